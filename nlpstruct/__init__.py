@@ -1,0 +1,1 @@
+"""Chunking, dependency parsing and semantic role labelling from one structured-learning engine."""

@@ -1,0 +1,199 @@
+"""The one annotation type that every layer shares.
+
+A sentence keeps a list per column, so that tasks read and fill whole columns at once.
+`Token` objects are made only when someone asks for them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+ROOT = -1
+"""The value in `Sentence.heads` of the word that depends on no other."""
+
+
+class Token(NamedTuple):
+    """A read-only view of one word. `head` is None for the root, and where there is no tree."""
+
+    i: int
+    text: str
+    start_char: int
+    end_char: int
+    lemma: str | None
+    upos: str | None
+    xpos: str | None
+    feats: str | None
+    head: int | None
+    deprel: str | None
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Span:
+    """The labelled words `start` to `end` (exclusive) of a sentence: a chunk or an argument."""
+
+    sentence: Sentence = field(compare=False)
+    start: int
+    end: int
+    label: str
+
+    @property
+    def start_char(self) -> int:
+        return self.sentence.start_char + self.sentence.offsets[self.start][0]
+
+    @property
+    def end_char(self) -> int:
+        return self.sentence.start_char + self.sentence.offsets[self.end - 1][1]
+
+    @property
+    def text(self) -> str:
+        offsets = self.sentence.offsets
+        return self.sentence.text[offsets[self.start][0] : offsets[self.end - 1][1]]
+
+    def __repr__(self) -> str:
+        return f"<{self.label} {self.start}:{self.end} {self.text!r}>"
+
+
+@dataclass(slots=True)
+class Frame:
+    """A predicate and its arguments, in the order of the sentence.
+
+    `predicate_tokens` holds all the words of a predicate such as "give ... up"; they are not
+    among the arguments. `functions` maps the roleset's numbered roles to PropBank's function
+    tags (`ARG0` to `PAG`) where a model knows them.
+    """
+
+    sentence: Sentence = field(compare=False)
+    predicate: int
+    predicate_tokens: tuple[int, ...]
+    roleset: str | None
+    arguments: list[Span] = field(default_factory=list)
+    functions: Mapping[str, str] = field(default_factory=dict, compare=False)
+
+    @property
+    def text(self) -> str:
+        """The predicate's own words."""
+        return " ".join(self.sentence.words[i] for i in self.predicate_tokens)
+
+    def __repr__(self) -> str:
+        arguments = "".join(f" {argument.label}={argument.text!r}" for argument in self.arguments)
+        return f"<Frame {self.roleset or self.text}{arguments}>"
+
+
+class Sentence:
+    """Words, and whatever is known about them. None always means "not annotated".
+
+    Attributes:
+        words: the syntactic words.
+        text: the sentence as it stands in the input.
+        offsets: each word's (start, end) within `text`. The words of a multiword token that do
+            not spell it ("du" for "de le") share the whole token's offsets.
+        start_char: where `text` starts in raw input; 0 for formats with a word to a row.
+        lemmas, upos, xpos, feats, heads, deprels: a value or None for each word. Heads count
+            from 0, and the root's is `ROOT`.
+        chunks, frames: None if unknown, which is not the same as an empty list.
+        partial_roles: whether `frames` may lack predicates or arguments.
+        source, line, id: the file, the first line in it, and the name of the sentence.
+        new_document, new_paragraph: whether one starts with this sentence.
+        comments, deps, misc, extra_rows: what a CoNLL-U file holds besides, kept as it was
+            written: whole comment lines, two raw columns (None unless read from such a file),
+            and the rows of ranges and empty nodes, each with the number of words before it.
+    """
+
+    def __init__(
+        self,
+        words: Sequence[str],
+        text: str | None = None,
+        offsets: Sequence[tuple[int, int]] | None = None,
+        *,
+        start_char: int = 0,
+        source: str | None = None,
+        line: int | None = None,
+        id: str | None = None,
+    ) -> None:
+        self.words = list(words)
+        self.text = " ".join(words) if text is None else text
+        self.offsets = locate_words(self.words, self.text) if offsets is None else list(offsets)
+        self.start_char = start_char
+        self.source = source
+        self.line = line
+        self.id = id
+        self.new_document = False
+        self.new_paragraph = False
+        size = len(self.words)
+        self.lemmas: list[str | None] = [None] * size
+        self.upos: list[str | None] = [None] * size
+        self.xpos: list[str | None] = [None] * size
+        self.feats: list[str | None] = [None] * size
+        self.heads: list[int | None] = [None] * size
+        self.deprels: list[str | None] = [None] * size
+        self.chunks: list[Span] | None = None
+        self.frames: list[Frame] | None = None
+        self.partial_roles = False
+        self.comments: list[str] = []
+        self.deps: list[str] | None = None
+        self.misc: list[str] | None = None
+        self.extra_rows: list[tuple[int, list[str]]] = []
+
+    @property
+    def tokens(self) -> list[Token]:
+        base = self.start_char
+        columns = (self.words, self.offsets, self.lemmas, self.upos, self.xpos, self.feats)
+        rows = zip(*columns, self.heads, self.deprels, strict=True)
+        return [
+            Token(i, word, base + start, base + end, lemma, upos, xpos, feats, None if h == ROOT else h, rel)
+            for i, (word, (start, end), lemma, upos, xpos, feats, h, rel) in enumerate(rows)
+        ]
+
+    def copy(self) -> Sentence:
+        """A sentence whose annotation can change without touching this one's."""
+        twin = copy(self)
+        vars(twin).update({name: list(value) for name, value in vars(self).items() if type(value) is list})
+
+        def moved(spans: list[Span]) -> list[Span]:
+            return [Span(twin, span.start, span.end, span.label) for span in spans]
+
+        if self.chunks is not None:
+            twin.chunks = moved(self.chunks)
+        if self.frames is not None:
+            twin.frames = [
+                Frame(twin, f.predicate, f.predicate_tokens, f.roleset, moved(f.arguments), f.functions)
+                for f in self.frames
+            ]
+        return twin
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __repr__(self) -> str:
+        return f"<Sentence {self.text!r}>"
+
+
+@dataclass
+class Document:
+    """A text and its sentences."""
+
+    text: str
+    sentences: list[Sentence]
+
+    def __iter__(self) -> Iterator[Sentence]:
+        return iter(self.sentences)
+
+    def __repr__(self) -> str:
+        opening = self.text if len(self.text) <= 40 else self.text[:39] + "…"
+        return f"<Document {opening!r}, sentences: {len(self.sentences)}>"
+
+
+def locate_words(words: Sequence[str], text: str) -> list[tuple[int, int]]:
+    """The offsets of `words`, in order, within `text`."""
+    offsets = []
+    end = 0
+    for word in words:
+        start = text.find(word, end)
+        if start < 0:
+            raise ValueError(f"the word {word!r} is not in the text {text!r}")
+        end = start + len(word)
+        offsets.append((start, end))
+    return offsets

@@ -1,0 +1,48 @@
+"""What PropBank's role labels mean."""
+
+from collections.abc import Mapping
+
+AUXILIARIES = frozenset({"be.03", "have.01", "do.01", "get.03"})
+"""The rolesets of auxiliary verbs, whose frames are nearly always empty."""
+
+_GLOSSES = {
+    "PAG": "agent",
+    "PPT": "patient",
+    "GOL": "goal",
+    "PRD": "attribute",
+    "MNR": "manner",
+    "DIR": "direction",
+    "VSP": "participant",
+    "LOC": "place",
+    "EXT": "extent",
+    "CAU": "cause",
+    "COM": "companion",
+    "PRP": "purpose",
+    "PNC": "purpose",
+    "TMP": "time",
+    "ADJ": "description",
+    "ADV": "circumstance",
+    "REC": "reciprocal",
+    "MOD": "modal",
+    "NEG": "negation",
+    "DIS": "connective",
+    "PRR": "event",
+    "LVB": "support",
+    "CXN": "construction",
+    "DSP": "speech",
+}
+_USUAL_FUNCTIONS = {"ARG0": "PAG", "ARGA": "PAG", "ARG1": "PPT"}
+
+
+def split_label(label: str) -> tuple[str, str]:
+    """The prefix (`R-` for a reference, `C-` for a continuation, or nothing) and the role itself."""
+    return (label[:2], label[2:]) if label.startswith(("R-", "C-")) else ("", label)
+
+
+def gloss(label: str, functions: Mapping[str, str]) -> str:
+    """A plain word for a role, given a frame's function tags; empty for labels that are not PropBank's."""
+    role = split_label(label)[1]
+    if not role.startswith("ARG"):
+        return ""
+    function = role.partition("-")[2] or functions.get(role) or _USUAL_FUNCTIONS.get(role, "VSP")
+    return _GLOSSES.get(function, "participant")
