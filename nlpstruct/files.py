@@ -1,0 +1,48 @@
+"""Writing a file so that nobody ever sees half of it."""
+
+import os
+import secrets
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield an empty temporary file that takes the place of `path` if the block succeeds.
+
+    The file keeps the permissions of the one it replaces, and a symbolic link stays a link. A
+    target that cannot be replaced, such as a pipe or /dev/stdout, is yielded itself.
+    """
+    try:
+        mode = path.stat().st_mode
+    except FileNotFoundError:
+        mode = None
+    if mode is not None and (not stat.S_ISREG(mode) or _names_descriptor(path)):
+        yield path
+        return
+    target = path.resolve()
+    # The name is short, since the target's may already be as long as the file system allows.
+    temporary = target.with_name(f".{secrets.token_hex(8)}{target.suffix[:16]}")
+    try:
+        try:
+            temporary.touch(0o666 if mode is None else 0o600, exist_ok=False)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        # Some writers (safetensors) swap in a private file of their own, so set the mode afterwards.
+        permissions = stat.S_IMODE(temporary.stat().st_mode if mode is None else mode)
+        yield temporary
+        temporary.chmod(permissions)
+        os.replace(temporary, target)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def _names_descriptor(path: Path) -> bool:
+    """Whether `path` leads to an open descriptor, as /dev/stdout does when it is redirected to a file."""
+    while path.parent.resolve() != Path("/dev/fd").resolve():
+        if not path.is_symlink():
+            return False
+        path = path.parent / path.readlink()
+    return True
