@@ -1,0 +1,27 @@
+"""Reading and writing sentences: a module for each format, behind one set of functions."""
+
+from nlpstruct.formats.decoding import Source, find_files, open_source
+from nlpstruct.formats.registry import (
+    INPUT_FORMATS,
+    OUTPUT_FORMATS,
+    RAW_FORMATS,
+    detect,
+    format_for,
+    parse,
+    read,
+    write,
+)
+
+__all__ = [
+    "INPUT_FORMATS",
+    "OUTPUT_FORMATS",
+    "RAW_FORMATS",
+    "Source",
+    "detect",
+    "find_files",
+    "format_for",
+    "open_source",
+    "parse",
+    "read",
+    "write",
+]

@@ -1,0 +1,275 @@
+"""Reading CoNLL-U, keeping all that is needed to write the same bytes back."""
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from nlpstruct.document import ROOT, Sentence
+from nlpstruct.errors import InputError
+from nlpstruct.formats import conllu_layers
+from nlpstruct.formats.conllu_text import Range, align
+from nlpstruct.formats.decoding import Source
+from nlpstruct.formats.rows import DOCUMENT_MARK, blocks, split_row
+
+logger = logging.getLogger(__name__)
+
+COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
+METADATA = re.compile(r"#\s*(?:(sent_id|text|global\.columns)\s*=(.*)|(newdoc|newpar|begin document)\b)")
+"""Matches the comments that we understand: a key and its value, or else a boundary."""
+
+_ID = re.compile(r"([0-9]{1,9})(?:([-.])([0-9]{1,9}))?")
+_HEADER = re.compile(r"\s*ID\s+(?:FORM|WORD|TOKEN)\s", re.IGNORECASE)
+_LOOSE = ("\t\t", " \t", "\t ", "\t\n", " \n", "\n ", "\n\t")
+
+
+class Unparsed(Sentence):
+    """A sentence that was read without a tree. Once it has one, the writer adds the comments it lacks."""
+
+
+class _Group(NamedTuple):
+    """The lines of one sentence: `first` is where it starts, and `line` is the number of its first row."""
+
+    comments: list[str]
+    rows: list[str]
+    first: int
+    line: int
+    new_document: bool
+
+
+class _Layers(NamedTuple):
+    """What `_` and a missing item mean depends on whether the file annotates that layer at all."""
+
+    feats: bool
+    roles: bool
+
+
+def read(source: Source) -> Iterator[Sentence]:
+    """The sentences of a CoNLL-U file."""
+    groups = list(_groups(source))
+    layers = _Layers(
+        feats=any(map(_has_feats, groups)),
+        roles=("Roles" in source.text or "roles" in source.text) and any(map(_has_roles, groups)),
+    )
+    for count, group in enumerate(groups, 1):
+        sentence = _sentence(group, layers, source.name)
+        sentence.id = sentence.id or str(count)
+        yield sentence
+
+
+def recognise(opening: str) -> bool:
+    """Whether a text begins like CoNLL-U, even if some rows are malformed."""
+    lines = [line for block in blocks(opening) for line in block.lines]
+    body = (line for line in lines if line[0] != "#" and not _HEADER.match(line))
+    rows = [split_row(line, len(COLUMNS)) for line in islice(body, 50)]
+    numbered = [row for row in rows if _ID.fullmatch(row[0]) and len(row) > 1]
+    if not numbered or len(numbered) < len(rows) / 2:
+        return False
+    if any(line.startswith(("# sent_id =", "# text =", "# global.columns =")) for line in lines):
+        return True
+    return any(
+        len(row) == len(COLUMNS)
+        and (row[6] == "_" or row[6].isdecimal())
+        and (row[5] == "_" or "=" in row[5])
+        for row in numbered
+    )
+
+
+def _groups(source: Source) -> Iterator[_Group]:
+    comments: list[str] = []
+    first = 0
+    new_document = False
+    for start, lines in blocks(source.text):
+        rows: list[str] = []
+        # The empty line at the end closes the last sentence of the block.
+        for number, line in enumerate([*lines, ""], start):
+            if "0" <= line < ":" and "-DOCSTART-" not in line:
+                rows.append(line)
+                continue
+            is_comment = line.lstrip(" \t").startswith("#")
+            is_mark = not is_comment and _is_mark(line)
+            if line and not (is_comment or is_mark or _HEADER.match(line)):
+                rows.append(line)
+                continue
+            if rows:
+                row_line = number - len(rows)
+                yield _Group(comments, rows, first if comments else row_line, row_line, new_document)
+                comments, rows, new_document = [], [], False
+            if is_comment:
+                first = first if comments else number
+                comments.append(line.lstrip(" \t"))
+            new_document |= is_mark
+    if comments:
+        logger.warning("%s:%d: comments with no sentence after them are left out", source.name, first)
+
+
+def _is_mark(line: str) -> bool:
+    return DOCUMENT_MARK.match(line) is not None
+
+
+def _has_feats(group: _Group) -> bool:
+    for line in group.rows:
+        row = line.split("\t")
+        if len(row) != len(COLUMNS) or row[5] != "_":
+            row = _loose_row(line)
+            if len(row) > 5 and row[5] != "_" and row[0].isdecimal():
+                return True
+    return False
+
+
+def _has_roles(group: _Group) -> bool:
+    items = (item for line in group.rows if "Roles" in line for item in _loose_row(line)[-1].split("|"))
+    return any(item.startswith(("Roles=", "Roleset=")) for item in items) or any(
+        map(conllu_layers.ROLES_COMMENT.match, group.comments)
+    )
+
+
+def _loose_row(line: str) -> list[str]:
+    """The fields of a row that was aligned by hand, or saved from a spreadsheet with empty cells."""
+    cells = [cell.strip(" ") for cell in line.split("\t")]
+    if len(cells) >= len(COLUMNS) and all(cells[:2]) and not any(cells[len(COLUMNS) :]):
+        return [cell or "_" for cell in cells[: len(COLUMNS)]]
+    # A short row with tabs is not split further: the space in a word would pass for the missing tab.
+    return split_row(line, len(COLUMNS) if len(cells) == 1 else None)
+
+
+def _split_rows(group: _Group, name: str) -> list[list[str]]:
+    rows = [line.split("\t") for line in group.rows]
+    body = "\n" + "\n".join(group.rows) + "\n"
+    if set(map(len, rows)) == {len(COLUMNS)} and not any(gap in body for gap in _LOOSE):
+        return rows
+    rows = [_loose_row(line) for line in group.rows]
+    for number, (line, row) in enumerate(zip(group.rows, rows, strict=True), group.line):
+        if len(row) != len(COLUMNS):
+            cause = f"expected {len(COLUMNS)} tab-separated columns, found {len(row)}"
+            if line.count("\t") == len(COLUMNS) - 1:
+                cause = f"{COLUMNS[[cell.strip() for cell in line.split(chr(9))].index('')]}: it is empty"
+            elif len(row) < len(COLUMNS):
+                cause += f" (the row ends before {COLUMNS[len(row)]})"
+            raise InputError(cause, name, number)
+    return rows
+
+
+class _Rows(NamedTuple):
+    words: list[list[str]]
+    lines: list[int]
+    extra: list[tuple[int, list[str]]]
+    ranges: list[Range]
+
+
+def _sort_rows(group: _Group, name: str) -> _Rows:
+    """Tell words from ranges and empty nodes, and check the IDs of all three."""
+    words, lines, extra, ranges = result = _Rows([], [], [], [])
+    range_line = 0
+    for number, row in enumerate(_split_rows(group, name), group.line):
+        count = len(words)
+        if row[0] == str(count + 1):
+            words.append(row)
+            lines.append(number)
+            continue
+        match = _ID.fullmatch(row[0])
+        if not match:
+            raise InputError(
+                f"ID: {row[0]!r} is not a number, a range (3-4) or a decimal (8.1)", name, number
+            )
+        if not match[2]:
+            hint = "; is a blank line missing before it?" if row[0] == "1" else ""
+            raise InputError(f"ID: expected {count + 1}, found {row[0]}{hint}", name, number)
+        if match[2] == "-":
+            if not count + 1 == int(match[1]) < int(match[3]) or (ranges and ranges[-1].end > count):
+                cause = f"ID: the range {row[0]} must cover the words that follow it, and overlap no other"
+                raise InputError(cause, name, number)
+            ranges.append(Range(count, int(match[3]), row[1], row[9]))
+            range_line = number
+        elif int(match[1]) != count:
+            raise InputError(f"ID: the empty node {row[0]} must follow word {match[1]}", name, number)
+        extra.append((count, row))
+    if ranges and ranges[-1].end > len(words):
+        raise InputError(f"ID: the range runs past the last word, {len(words)}", name, range_line)
+    if not words:
+        raise InputError("ID: the sentence has empty nodes but no words", name, group.line)
+    return result
+
+
+def _sentence(group: _Group, layers: _Layers, name: str) -> Sentence:
+    metadata = _metadata(group, name)
+    rows = _sort_rows(group, name)
+    _, forms, lemmas, upos, xpos, feats, heads, deprels, deps, misc = zip(*rows.words, strict=True)
+    text, offsets = align(forms, misc, rows.ranges, metadata.get("text"))
+    kind = Unparsed if "_" in heads else Sentence
+    sentence = kind(forms, text, offsets, source=name, line=group.first, id=metadata.get("sent_id"))
+    sentence.new_document = group.new_document or "newdoc" in metadata or "begin document" in metadata
+    sentence.new_paragraph = "newpar" in metadata
+    sentence.lemmas, sentence.upos, sentence.xpos, sentence.deprels = (
+        [None if value == "_" else value for value in column] for column in (lemmas, upos, xpos, deprels)
+    )
+    if "_" in forms:
+        for i, form in enumerate(forms):
+            if form == lemmas[i] == "_" and (upos[i] != "_" or any(sentence.lemmas)):
+                sentence.lemmas[i] = "_"
+    if layers.feats:
+        sentence.feats = ["" if value == "_" else value for value in feats]
+    sentence.heads = _heads(heads, rows.lines, name)
+    sentence.comments, sentence.extra_rows = group.comments, rows.extra
+    sentence.deps, sentence.misc = list(deps), list(misc)
+    if layers.roles or "Chunk=" in "".join(misc):
+        _read_layers(sentence, misc, rows.lines, metadata.get("roles") if layers.roles else "unknown")
+    return sentence
+
+
+def _metadata(group: _Group, name: str) -> dict[str, str]:
+    metadata: dict[str, str] = {}
+    for comment in group.comments:
+        if match := METADATA.match(comment):
+            metadata.setdefault(match[1] or match[3], (match[2] or "").strip())
+        elif match := conllu_layers.ROLES_COMMENT.match(comment):
+            metadata["roles"] = match[1]
+    if "global.columns" in metadata and tuple(metadata["global.columns"].split()) != COLUMNS:
+        raise InputError("this is CoNLL-U Plus with other columns than the standard ten", name, group.first)
+    return metadata
+
+
+def _read_layers(sentence: Sentence, misc: Sequence[str], lines: list[int], roles: str | None) -> None:
+    try:
+        sentence.chunks, frames = conllu_layers.decode(sentence, misc)
+    except conllu_layers.BadItem as error:
+        raise InputError(str(error), sentence.source, lines[error.position]) from None
+    if roles != "unknown":
+        sentence.frames, sentence.partial_roles = frames, roles == "partial"
+    elif frames:
+        cause = "MISC: the sentence has roles but says '# roles = unknown'; remove that, or say 'partial'"
+        raise InputError(cause, sentence.source, lines[frames[0].predicate])
+
+
+def _heads(column: Sequence[str], lines: list[int], name: str) -> list[int | None]:
+    size = len(column)
+    heads: list[int | None] = []
+    for value in column:
+        if value.isdecimal() and len(value) < 10 and (head := int(value)) <= size:
+            heads.append(head - 1)
+        elif value == "_":
+            heads.append(None)
+        else:
+            cause = f"{value} is out of range" if value.isdecimal() else f"{value!r} is not a word's ID"
+            raise InputError(f"HEAD: {cause}; expected 0 to {size}, or _", name, lines[len(heads)])
+    if cycle := _cycle(heads):
+        path = " -> ".join(str(word + 1) for word in [*cycle, cycle[0]])
+        raise InputError(f"HEAD: the heads form a cycle, {path}", name, lines[cycle[0]])
+    return heads
+
+
+def _cycle(heads: list[int | None]) -> list[int]:
+    """The words of a cycle, if there is one. Each word is climbed through once."""
+    visitor = [-1] * len(heads)
+    for start in range(len(heads)):
+        word: int | None = start
+        while word is not None and word != ROOT and visitor[word] < 0:
+            visitor[word] = start
+            word = heads[word]
+        if word is not None and word != ROOT and visitor[word] == start:
+            cycle = [word]
+            while (head := heads[cycle[-1]]) is not None and head != word:
+                cycle.append(head)
+            return cycle
+    return []

@@ -1,0 +1,202 @@
+"""Writing CoNLL-U: a sentence that came from it keeps all that did not change, any other is made valid."""
+
+import logging
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, lru_cache
+from itertools import chain, pairwise
+from pathlib import PurePath
+from typing import TextIO
+from unicodedata import is_normalized, normalize
+
+from nlpstruct.document import Sentence
+from nlpstruct.formats import conllu_layers
+from nlpstruct.formats.conllu_reader import METADATA, Unparsed
+from nlpstruct.formats.conllu_text import NO_SPACE
+
+logger = logging.getLogger(__name__)
+
+_ExtraRows = list[tuple[int, list[str]]]
+
+_LOOKAHEAD = 200
+_NOT_IN_NAMES = re.compile(r"[\s/\x00-\x1f]+")
+# One no-break space is part of a word, as in "10 000".
+_SPACE = re.compile(r"\s{2,}|[^\S\xa0\u2007\u202f]")
+
+
+def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
+    """Write each sentence as it arrives, with an id that no earlier one has."""
+    ids, documents = _Names(), _Names()
+    for sentence, has_roles in _watch_roles(sentences):
+        if sentence.misc is None:
+            forms, lemmas = _clean(sentence.words), _clean([lemma or "_" for lemma in sentence.lemmas])
+            text, misc, extra_rows = _spell(sentence, forms)
+            comments = _complete(sentence, sentence.comments, text, ids, documents)
+        else:
+            forms, lemmas = sentence.words, [lemma or "_" for lemma in sentence.lemmas]
+            misc, extra_rows = conllu_layers.update(sentence, sentence.misc), sentence.extra_rows
+            if isinstance(sentence, Unparsed) and None not in sentence.heads:
+                comments = _complete(sentence, sentence.comments, sentence.text, ids, documents)
+            else:
+                comments = _claim_id(sentence.comments, ids)
+        rows = _rows(sentence, forms, lemmas, misc)
+        for position, row in reversed(extra_rows):
+            rows.insert(position, "\t".join(row))
+        stream.write("\n".join([*_state_roles(sentence, comments, has_roles), *rows, "\n"]))
+
+
+def _watch_roles(sentences: Iterable[Sentence]) -> Iterator[tuple[Sentence, bool]]:
+    """Each sentence that has words, and whether the output says anything about roles.
+
+    A treebank without roles is written back without `# roles = unknown`, yet that comment is
+    needed on its first sentences if later ones have roles. So those wait, in a stream not for long.
+    """
+    limit = len(sentences) if isinstance(sentences, Sequence) else _LOOKAHEAD
+    rest = (sentence for sentence in sentences if sentence.words)
+    waiting = []
+    has_roles = False
+    for sentence in rest:
+        waiting.append(sentence)
+        has_roles = _speaks_of_roles(sentence)
+        if has_roles or len(waiting) > limit:
+            break
+    for count, sentence in enumerate(chain(waiting, rest)):
+        if not has_roles and _speaks_of_roles(sentence):
+            logger.warning("the first %d sentences have unknown roles, but will read as having none", count)
+            has_roles = True
+        yield sentence, has_roles
+
+
+def _speaks_of_roles(sentence: Sentence) -> bool:
+    if sentence.frames is not None or sentence.misc is None:
+        return True
+    return any(map(conllu_layers.ROLES_COMMENT.match, sentence.comments))
+
+
+def _state_roles(sentence: Sentence, comments: list[str], has_roles: bool) -> list[str]:
+    if not has_roles:
+        return comments
+    state = "unknown" if sentence.frames is None else "partial" if sentence.partial_roles else None
+    matches = [conllu_layers.ROLES_COMMENT.match(comment) for comment in comments]
+    kept = [line for line, match in zip(comments, matches, strict=True) if not match or match[1] == state]
+    if state and not any(match and match[1] == state for match in matches):
+        kept.append(f"# roles = {state}")
+    return kept
+
+
+class _Names:
+    """Hands out each name once, and numbers the repeats."""
+
+    def __init__(self) -> None:
+        self._uses: dict[str, int] = {}
+
+    def claim(self, wanted: str) -> str:
+        name = wanted
+        while name in self._uses:
+            self._uses[wanted] += 1
+            name = f"{wanted}.{self._uses[wanted]}"
+        self._uses[name] = 1
+        return name
+
+    def __len__(self) -> int:
+        return len(self._uses)
+
+
+def _claim_id(comments: list[str], ids: _Names) -> list[str]:
+    """The comments, with a new `sent_id` if an earlier sentence has this one."""
+    for i, comment in enumerate(comments):
+        if "sent_id" in comment and (match := METADATA.match(comment)) and match[1] == "sent_id":
+            wanted = match[2].strip()
+            name = ids.claim(wanted)
+            return comments if name == wanted else [*comments[:i], f"# sent_id = {name}", *comments[i + 1 :]]
+    return comments
+
+
+def _complete(sentence: Sentence, given: list[str], text: str, ids: _Names, documents: _Names) -> list[str]:
+    """The given comments, and around them those that a valid file needs."""
+    present = {match[1] or match[3] for match in map(METADATA.match, given) if match}
+    stem = _stem(sentence.source)
+    comments = []
+    if sentence.new_document and "newdoc" not in present:
+        comments.append(f"# newdoc id = {documents.claim(stem or 'document')}")
+    if sentence.new_paragraph and "newpar" not in present:
+        comments.append("# newpar")
+    comments += _claim_id(given, ids)
+    if "sent_id" not in present:
+        name = _name(sentence.id or str(len(ids) + 1))
+        # With the file's name in them, ids also stay apart when the outputs of several runs are joined.
+        comments.append(f"# sent_id = {ids.claim(f'{stem}-{name}' if stem and name.isdecimal() else name)}")
+    if "text" not in present:
+        comments.append(f"# text = {text}")
+    return comments
+
+
+@lru_cache(maxsize=16)
+def _stem(source: str | None) -> str:
+    return _name(PurePath(source).stem.strip("<>")) if source else ""
+
+
+def _name(text: str) -> str:
+    return _NOT_IN_NAMES.sub("_", normalize("NFC", text))
+
+
+def _clean(values: list[str]) -> list[str]:
+    """The values in NFC, with no white space that a field may not have."""
+    joined = "".join(values)
+    if joined.isprintable() and " " not in joined and is_normalized("NFC", joined) and all(values):
+        return values
+    return [_SPACE.sub(" ", normalize("NFC", value).strip()) or "_" for value in values]
+
+
+def _spell(sentence: Sentence, forms: list[str]) -> tuple[str, Sequence[str], _ExtraRows]:
+    """The text, the MISC column and the extra rows. The text is built from the forms, so they agree."""
+    glued = [left[1] >= right[0] for left, right in pairwise(sentence.offsets)]
+    glued.append(False)
+    tokens = list(forms)
+    extra_rows = [(position, _clean(list(row))) for position, row in sentence.extra_rows]
+    ranges = [(start, int(row[0].partition("-")[2]), row) for start, row in extra_rows if "-" in row[0]]
+    for start, end, row in ranges:
+        tokens[start:end] = [""] * (end - start - 1) + [row[1]]
+        glued[start : end - 1] = [True] * (end - start - 1)
+    text = "".join([token if glue else token + " " for token, glue in zip(tokens, glued, strict=True)])
+    if not is_normalized("NFC", text):
+        text = _part_combining(tokens, glued)
+    for start, end, row in ranges:
+        items = [item for item in row[9].split("|") if item not in ("_", NO_SPACE)]
+        row[9] = "|".join([*items, NO_SPACE] if glued[end - 1] else items) or "_"
+        glued[start:end] = [False] * (end - start)
+    misc = [
+        (f"{items}|{NO_SPACE}" if items else NO_SPACE) if glue else items or "_"
+        for items, glue in zip(conllu_layers.encode(sentence), glued, strict=True)
+    ]
+    return text[:-1], misc, extra_rows
+
+
+def _part_combining(tokens: list[str], glued: list[bool]) -> str:
+    """The text with a space before each token that NFC would merge into the last; `glued` is updated."""
+    text = ""
+    last = 0
+    for i, token in enumerate(tokens):
+        if token:
+            if not is_normalized("NFC", text + token):
+                glued[last] = False
+                text += " "
+            text += token if glued[i] else token + " "
+            last = i
+    return text
+
+
+def _rows(sentence: Sentence, forms: list[str], lemmas: list[str], misc: Sequence[str]) -> list[str]:
+    size = len(forms)
+    numbers = _numerals(1 << size.bit_length())
+    heads = ["_" if head is None else numbers[head + 1] for head in sentence.heads]
+    tags = (sentence.upos, sentence.xpos, sentence.feats, sentence.deprels)
+    upos, xpos, feats, deprels = ([value or "_" for value in column] for column in tags)
+    deps = sentence.deps or ["_"] * size
+    columns = (numbers[1 : size + 1], forms, lemmas, upos, xpos, feats, heads, deprels, deps, misc)
+    return list(map("\t".join, zip(*columns, strict=True)))
+
+
+@cache
+def _numerals(count: int) -> list[str]:
+    return [str(number) for number in range(count)]

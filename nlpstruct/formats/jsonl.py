@@ -1,0 +1,80 @@
+"""JSON Lines: a sentence a line.
+
+The lines are put together as text, which is several times faster than a dictionary for each word.
+"""
+
+from collections.abc import Iterable
+from json.encoder import encode_basestring as _quote
+from typing import TextIO
+
+from nlpstruct.document import ROOT, Frame, Sentence, Span
+
+# JSON allows these unescaped, but `str.splitlines` and many editors would end the line at them.
+_LINE_ENDS = {"\x85": "\\u0085", "\u2028": "\\u2028", "\u2029": "\\u2029"}
+
+
+class _Labels(dict[str | None, str]):
+    """The JSON of tags and labels, of which there are few."""
+
+    def __missing__(self, label: str | None) -> str:
+        self[label] = _string(label)
+        return self[label]
+
+
+def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
+    """Write each sentence as it arrives. A layer that is unknown is null."""
+    labels = _Labels()
+    for sentence in sentences:
+        chunks = "null" if sentence.chunks is None else _spans(sentence, sentence.chunks, labels)
+        frames = "null"
+        if sentence.frames is not None:
+            frames = f"[{', '.join([_frame(sentence, frame, labels) for frame in sentence.frames])}]"
+        partial = ', "partial_roles": true' if sentence.partial_roles else ""
+        line = (
+            f'{{"source": {labels[sentence.source]}, "id": {_string(sentence.id)}, '
+            f'"text": {_quote(sentence.text)}, "start_char": {sentence.start_char}, '
+            f'"tokens": [{_tokens(sentence, labels)}], "chunks": {chunks}, "frames": {frames}{partial}}}\n'
+        )
+        if not line.isascii():
+            for character, escape in _LINE_ENDS.items():
+                line = line.replace(character, escape)
+        stream.write(line)
+
+
+def _string(value: str | None) -> str:
+    return "null" if value is None else _quote(value)
+
+
+def _tokens(sentence: Sentence, labels: _Labels) -> str:
+    base = sentence.start_char
+    columns = (sentence.words, sentence.offsets, sentence.lemmas, sentence.upos, sentence.xpos)
+    rows = zip(*columns, sentence.feats, sentence.heads, sentence.deprels, strict=True)
+    return ", ".join(
+        [
+            f'{{"text": {_quote(word)}, "start_char": {base + start}, "end_char": {base + end}, '
+            f'"lemma": {"null" if lemma is None else _quote(lemma)}, "upos": {labels[upos]}, '
+            f'"xpos": {labels[xpos]}, "feats": {labels[feats]}, '
+            f'"head": {"null" if head is None or head == ROOT else head}, "deprel": {labels[deprel]}}}'
+            for word, (start, end), lemma, upos, xpos, feats, head, deprel in rows
+        ]
+    )
+
+
+def _spans(sentence: Sentence, spans: list[Span], labels: _Labels) -> str:
+    base, text, offsets = sentence.start_char, sentence.text, sentence.offsets
+    objects = []
+    for span in spans:
+        start, end = offsets[span.start][0], offsets[span.end - 1][1]
+        objects.append(
+            f'{{"label": {labels[span.label]}, "start": {span.start}, "end": {span.end}, '
+            f'"text": {_quote(text[start:end])}, "start_char": {base + start}, "end_char": {base + end}}}'
+        )
+    return f"[{', '.join(objects)}]"
+
+
+def _frame(sentence: Sentence, frame: Frame, labels: _Labels) -> str:
+    return (
+        f'{{"predicate": {frame.predicate}, '
+        f'"predicate_tokens": [{", ".join(map(str, frame.predicate_tokens))}], '
+        f'"roleset": {_string(frame.roleset)}, "arguments": {_spans(sentence, frame.arguments, labels)}}}'
+    )

@@ -1,0 +1,59 @@
+"""What the formats with a word to a row have in common: lines, sentence breaks and columns."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+DOCUMENT_MARK = re.compile(r"[ \t]*(?:\d+[ \t]+)?-DOCSTART-(?!\S)|#(?:begin|end) document\b")
+"""Matches a line that stands between documents and is not a word."""
+
+_WIDE_GAP = re.compile(r" {2,}|\t")
+_ANY_GAP = re.compile(r"[ \t]+")
+
+
+class Block(NamedTuple):
+    """Consecutive lines that are not blank, and the number of the first."""
+
+    line: int
+    lines: list[str]
+
+
+def split_lines(text: str) -> list[str]:
+    """Unlike `str.splitlines`, this never ends a line at U+2028, U+0085 or a form feed."""
+    if "\r" in text:
+        text = re.sub(r"\r\r?\n|\r", "\n", text)
+    return text.split("\n")
+
+
+def blocks(text: str) -> Iterator[Block]:
+    """The runs of lines between blank ones. A byte-order mark, where two files were joined, ends one too."""
+    lines: list[str] = []
+    first = 1
+    # DOS tools end a file with Ctrl-Z.
+    for number, line in enumerate(split_lines(text.removesuffix("\x1a")), 1):
+        if line and line[0] != "\ufeff" and not line.isspace():
+            lines.append(line)
+            continue
+        if lines:
+            yield Block(first, lines)
+        line = line.lstrip("\ufeff")
+        first, lines = (number, [line]) if line.strip() else (number + 1, [])
+    if lines:
+        yield Block(first, lines)
+
+
+def split_row(line: str, width: int | None = None) -> list[str]:
+    """The fields of a row that is separated by tabs or aligned with spaces.
+
+    Tabs are trusted most and single spaces least, so that a word may hold a space. The first
+    way that gives `width` fields wins; if none does, the caller finds a row of the wrong width.
+    """
+    line = line.strip(" \t")
+    tabbed = [field.strip(" ") for field in line.split("\t") if field.strip(" ")]
+    if len(tabbed) == width:
+        return tabbed
+    aligned = [field.strip(" ") for field in _WIDE_GAP.split(line) if field.strip(" ")]
+    if len(aligned) == width:
+        return aligned
+    spaced = _ANY_GAP.split(line)
+    return tabbed if len(tabbed) > 1 and len(spaced) != width else spaced

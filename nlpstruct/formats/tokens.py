@@ -1,0 +1,38 @@
+"""Tokenised text: a sentence a line, split at spaces."""
+
+import re
+from collections.abc import Iterator
+
+from nlpstruct.document import Sentence
+from nlpstruct.formats.decoding import Source
+from nlpstruct.formats.rows import DOCUMENT_MARK
+
+_LINE = re.compile(r"([^\r\n]*)(?:\r\r?\n|[\r\n]|\Z)")
+# A no-break space joins what stands on both sides of it, as in "10 000".
+_WORD = re.compile(r"[^\s\ufeff]+(?:[\xa0\u2007\u202f]+[^\s\ufeff]+)*")
+
+
+def read(source: Source) -> Iterator[Sentence]:
+    """The sentences, with offsets into the source's text. A blank line starts a paragraph."""
+    count = 0
+    new_document = new_paragraph = True
+    for number, line in enumerate(_LINE.finditer(source.text), 1):
+        spans = [word.span() for word in _WORD.finditer(line[1])]
+        if not spans or DOCUMENT_MARK.match(line[1], spans[0][0]):
+            new_paragraph = True
+            new_document = new_document or bool(spans)
+            continue
+        count += 1
+        first = spans[0][0]
+        sentence = Sentence(
+            [line[1][start:end] for start, end in spans],
+            line[1][first : spans[-1][1]],
+            [(start - first, end - first) for start, end in spans],
+            start_char=line.start() + first,
+            source=source.name,
+            line=number,
+            id=str(count),
+        )
+        sentence.new_document, sentence.new_paragraph = new_document, new_paragraph
+        new_document = new_paragraph = False
+        yield sentence
