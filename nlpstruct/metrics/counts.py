@@ -1,0 +1,57 @@
+"""Counts per gold sentence. Every score is a function of their sums, so sentences can be resampled."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Counts: TypeAlias = NDArray[np.int64]
+"""Shape (gold sentences, 3): how many items are correct, in the gold data, and in the system's output."""
+
+
+class Item(NamedTuple):
+    """Something to find in a gold sentence. It is correct if the other side has an equal item."""
+
+    sentence: int
+    place: Hashable
+    label: str = ""
+
+
+def tally(size: int, correct: Sequence[int], gold: Sequence[int], system: Sequence[int]) -> Counts:
+    """Counts for `size` sentences, from the sentence number of each item."""
+    columns = [np.bincount(np.array(items, np.int64), minlength=size) for items in (correct, gold, system)]
+    return np.stack(columns, axis=1)
+
+
+def count_matches(size: int, gold: Sequence[Item], system: Sequence[Item]) -> Counts:
+    """Counts for two collections of items. An item found twice is correct only once."""
+
+    def sentences(items: Iterable[Item]) -> list[int]:
+        return [item.sentence for item in items]
+
+    correct = (Counter(gold) & Counter(system)).elements()
+    return tally(size, sentences(correct), sentences(gold), sentences(system))
+
+
+def count_by_label(size: int, gold: Sequence[Item], system: Sequence[Item]) -> dict[str, Counts]:
+    """Counts for each label that either side uses, in alphabetical order."""
+    groups: dict[str, tuple[list[Item], list[Item]]] = {}
+    for side, items in enumerate((gold, system)):
+        for item in items:
+            groups.setdefault(item.label, ([], []))[side].append(item)
+    return {label: count_matches(size, *groups[label]) for label in sorted(groups)}
+
+
+def summarise(*counts: Counts) -> dict[str, float]:
+    """Precision, recall and F1 in percent (0 where nothing was counted), with the totals behind them."""
+    correct, gold, system = (sum(int(part[:, column].sum()) for part in counts) for column in range(3))
+    return {
+        "precision": 100 * correct / system if system else 0.0,
+        "recall": 100 * correct / gold if gold else 0.0,
+        "f1": 200 * correct / (gold + system) if gold + system else 0.0,
+        "correct": correct,
+        "gold": gold,
+        "system": system,
+    }

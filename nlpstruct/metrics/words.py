@@ -1,0 +1,127 @@
+"""Tagging and attachment scores, equal to those of the CoNLL 2018 evaluator.
+
+Each is the F1 over aligned words, which is plain accuracy where the words are the same.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from itertools import pairwise
+
+from nlpstruct.document import ROOT, Sentence
+from nlpstruct.metrics.alignment import Alignment, Side
+from nlpstruct.metrics.counts import Counts, Item, count_matches, summarise, tally
+
+# The features that counted as universal in 2018. Later additions would make scores incomparable.
+_UNIVERSAL_FEATURES = frozenset({
+    "Abbr", "Animacy", "Aspect", "Case", "Definite", "Degree", "Evident", "Foreign", "Gender", "Mood",
+    "NumType", "Number", "Person", "Polarity", "Polite", "Poss", "PronType", "Reflex", "Tense", "VerbForm",
+    "Voice",
+})  # fmt: skip
+
+
+def score_tagging(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, float | None]:
+    """`upos`, `xpos`, `feats`, `lemmas` (None where a side has no such column), `tokens` and `sentences`."""
+    counts = count_tagging(gold, system)
+    return {name: None if part is None else summarise(part)["f1"] for name, part in counts.items()}
+
+
+def score_parsing(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, float]:
+    """`uas` and `las`, with punctuation and without label subtypes. The heads need not form a tree."""
+    return {name: summarise(part)["f1"] for name, part in count_parsing(gold, system).items()}
+
+
+def count_tagging(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, Counts | None]:
+    """The counts behind `score_tagging`."""
+    alignment = Alignment(gold, system)
+    counts = {name: _count_column(alignment, name) for name in ("upos", "xpos", "feats", "lemmas")}
+    counts["tokens"] = _count_units(alignment, lambda side: ((t.first, t.last) for t in side.tokens))
+    counts["sentences"] = _count_units(alignment, lambda side: pairwise(side.starts))
+    return counts
+
+
+def count_parsing(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, Counts]:
+    """The counts behind `score_parsing`. A gold word without a head is left out."""
+    alignment = Alignment(gold, system)
+    gold_heads, system_heads = _heads(alignment.gold), _heads(alignment.system)
+    gold_labels, system_labels = (
+        [label and label.partition(":")[0] for label in _column(side, "deprels")]
+        for side in (alignment.gold, alignment.system)
+    )
+    known = [head is not None for head in gold_heads]
+
+    def attached(g: int, s: int) -> bool:
+        head = system_heads[s]
+        return head is not None and gold_heads[g] == (ROOT if head == ROOT else alignment.gold_word[head])
+
+    return {
+        "uas": _count_words(alignment, known, attached),
+        "las": _count_words(
+            alignment, known, lambda g, s: gold_labels[g] == system_labels[s] and attached(g, s)
+        ),
+    }
+
+
+def _count_column(alignment: Alignment, name: str) -> Counts | None:
+    gold, system = _column(alignment.gold, name), _column(alignment.system, name)
+    if not (any(gold) and any(system)):
+        return None
+    known = [True] * len(gold)
+    if name == "lemmas":
+        return _count_words(alignment, known, lambda g, s: gold[g] in (None, "_", system[s]))
+    if name == "feats":
+        # A sentence may well have no features, so here their absence does not mean "unknown".
+        gold, system = list(map(_universal, gold)), list(map(_universal, system))
+    else:
+        sentences = alignment.gold.sentences
+        known = [flag for sentence in sentences for flag in [any(getattr(sentence, name))] * len(sentence)]
+    return _count_words(alignment, known, lambda g, s: gold[g] == system[s])
+
+
+def _count_words(alignment: Alignment, known: list[bool], agree: Callable[[int, int], bool]) -> Counts:
+    """Count the aligned (gold, system) words that agree, among the gold words that are `known`."""
+    sentences = alignment.gold.sentences
+    homes = [number for number, sentence in enumerate(sentences) for _ in sentence.words]
+    gold = [home for home, is_known in zip(homes, known, strict=True) if is_known]
+    annotated = set(gold)
+    correct, system = [], []
+    for s, g in enumerate(alignment.gold_word):
+        if g is None:
+            if alignment.gold_sentence[s] in annotated:
+                system.append(alignment.gold_sentence[s])
+        elif known[g]:
+            system.append(homes[g])
+            if agree(g, s):
+                correct.append(homes[g])
+    return tally(len(sentences), correct, gold, system)
+
+
+def _count_units(alignment: Alignment, units: Callable[[Side], Iterable[tuple[int, int]]]) -> Counts:
+    """Count the tokens or sentences, given as ranges of words, that cover the same text."""
+    gold, system = (
+        [
+            Item(alignment.home(side, start), side.place(start, end))
+            for start, end in units(side)
+            if start < end
+        ]
+        for side in (alignment.gold, alignment.system)
+    )
+    return count_matches(len(alignment.gold.sentences), gold, system)
+
+
+def _column(side: Side, name: str) -> list[str | None]:
+    return [value for sentence in side.sentences for value in getattr(sentence, name)]
+
+
+def _heads(side: Side) -> list[int | None]:
+    """The heads as word numbers of the whole side; None for one that is outside its sentence."""
+    return [
+        head if head is None or head == ROOT else start + head if 0 <= head < len(sentence) else None
+        for sentence, start in side
+        for head in sentence.heads
+    ]
+
+
+@lru_cache(maxsize=4096)
+def _universal(feats: str | None) -> str:
+    pairs = (feats or "").split("|")
+    return "|".join(sorted(pair for pair in pairs if pair.partition("=")[0] in _UNIVERSAL_FEATURES))
