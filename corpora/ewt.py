@@ -1,0 +1,126 @@
+"""The English Web Treebank with every layer: UD's trees, PropBank's roles, and chunks derived by rules."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from nlpstruct import formats
+from nlpstruct.document import Sentence, Span
+from nlpstruct.errors import InputError
+from nlpstruct.files import replacing
+
+from .chunk_rules import derive_chunks
+from .propbank import Skeleton, read_rolesets, read_skeletons
+
+_TREEBANK = {split: f"ud-english-ewt/en_ewt-ud-{split}.conllu" for split in ("train", "dev", "test")}
+_SKELETONS = "propbank/propbank-release-ewt.tar.gz"
+_FRAME_FILES = "propbank/propbank-frames-3.1.tar.gz"
+_NEW_DOCUMENT = re.compile(r"#\s*newdoc id\s*=\s*(\S+)")
+
+_NO_SKELETON = "that PropBank lacks"
+_OTHER_SENTENCES = "that PropBank splits into a different number of sentences"
+
+
+@dataclass
+class SplitReport:
+    """What became of one split. Documents that are left out, and their sentences, count by reason."""
+
+    sentences: int = 0
+    joined: int = 0
+    predicates: int = 0
+    chunks: int = 0
+    documents_left_out: Counter[str] = field(default_factory=Counter)
+    sentences_in_them: Counter[str] = field(default_factory=Counter)
+    other_word_count: int = 0
+
+
+@dataclass
+class Report:
+    """What a build joined and what it left out."""
+
+    splits: dict[str, SplitReport]
+    rolesets: int
+
+    def lines(self) -> list[str]:
+        lines = []
+        for name, split in self.splits.items():
+            lines.append(
+                f"{name}: joined {split.joined:,} of {_count(split.sentences, 'sentence')}, "
+                f"with {_count(split.predicates, 'predicate')} and {_count(split.chunks, 'chunk')}"
+            )
+            for reason, documents in split.documents_left_out.items():
+                sentences = _count(split.sentences_in_them[reason], "sentence")
+                lines.append(f"  left out {_count(documents, 'document')} ({sentences}) {reason}")
+            if split.other_word_count:
+                sentences = _count(split.other_word_count, "sentence")
+                lines.append(f"  left out {sentences} that PropBank splits into a different number of words")
+        if any(split.joined < split.sentences for split in self.splits.values()):
+            lines.append("Sentences left out keep their tags and trees; their roles and chunks are unknown.")
+        return [*lines, f"{_count(self.rolesets, 'roleset')}. Chunks are derived by rules from Penn trees."]
+
+
+def build(corpora: Path, output: Path) -> Report:
+    """Write train.conllu, dev.conllu, test.conllu and rolesets.json into the folder `output`."""
+    if not corpora.is_dir():
+        raise InputError("no such folder of corpora", str(corpora))
+    sources = (*_TREEBANK.values(), _SKELETONS, _FRAME_FILES)
+    if missing := [name for name in sources if not (corpora / name).is_file()]:
+        raise InputError(f"missing {', '.join(missing)}; docs/corpora.md lists the sources", str(corpora))
+    if output.exists() and not output.is_dir():
+        raise InputError("the output must be a folder, but this is a file", str(output))
+
+    # Nothing is written until everything is read, so a damaged source leaves an earlier build whole.
+    skeletons = read_skeletons(corpora / _SKELETONS)
+    rolesets = read_rolesets(corpora / _FRAME_FILES)
+    splits = {split: list(formats.read(corpora / name)) for split, name in _TREEBANK.items()}
+    reports = {split: _join(sentences, skeletons) for split, sentences in splits.items()}
+
+    output.mkdir(parents=True, exist_ok=True)
+    for split, sentences in splits.items():
+        target = output / f"{split}.conllu"
+        with replacing(target) as path, path.open("w", encoding="utf-8", newline="\n") as file:
+            formats.write(sentences, file, "conllu")
+    with replacing(output / "rolesets.json") as path:
+        path.write_text(json.dumps(rolesets) + "\n", encoding="utf-8")
+    return Report(reports, len(rolesets))
+
+
+def _join(sentences: list[Sentence], skeletons: Mapping[str, list[Skeleton]]) -> SplitReport:
+    """Give frames and chunks to the sentences that line up with a skeleton."""
+    report = SplitReport(len(sentences))
+    for sentence in sentences:
+        sentence.frames = sentence.chunks = None
+    for name, document in _documents(sentences):
+        if len(skeletons.get(name, ())) != len(document):
+            reason = _OTHER_SENTENCES if name in skeletons else _NO_SKELETON
+            report.documents_left_out[reason] += 1
+            report.sentences_in_them[reason] += len(document)
+            continue
+        for sentence, skeleton in zip(document, skeletons[name], strict=True):
+            if len(sentence) != len(skeleton.rows):
+                report.other_word_count += 1
+                continue
+            sentence.frames = skeleton.frames(sentence)
+            sentence.chunks = [Span(sentence, *chunk) for chunk in derive_chunks(skeleton.tree())]
+            report.joined += 1
+            report.predicates += len(sentence.frames)
+            report.chunks += len(sentence.chunks)
+    return report
+
+
+def _documents(sentences: Iterable[Sentence]) -> list[tuple[str, list[Sentence]]]:
+    documents: list[tuple[str, list[Sentence]]] = []
+    for sentence in sentences:
+        if names := [match[1] for line in sentence.comments if (match := _NEW_DOCUMENT.match(line))]:
+            documents.append((names[0], []))
+        elif not documents:
+            raise InputError("expected a '# newdoc id' comment", sentence.source, sentence.line)
+        documents[-1][1].append(sentence)
+    return documents
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

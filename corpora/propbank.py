@@ -1,0 +1,115 @@
+"""PropBank's release archives, read in place: the skeleton files and the frame files."""
+
+import tarfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path, PurePosixPath
+from typing import TypedDict
+from xml.etree import ElementTree
+
+from nlpstruct.document import Frame, Sentence, Span
+from nlpstruct.errors import InputError
+from nlpstruct.formats.brackets import read_brackets
+
+from .penn import Tree, build_tree
+
+_SKELETON_ENDING = ".xml.gold_skel"
+_TAG, _TREE, _ROLESET, _FIRST_PREDICATE = 4, 5, 7, 8
+_PREDICATE_LABELS = ("V", "C-V")
+
+
+class Roleset(TypedDict):
+    """The (word, class) pairs that evoke a roleset, and the function tag of each numbered role."""
+
+    aliases: list[tuple[str, str]]
+    roles: dict[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Skeleton:
+    """The rows of one sentence whose words are masked, and where they start."""
+
+    rows: list[str]
+    source: str
+    line: int
+
+    def tree(self) -> Tree:
+        columns = self._columns()
+        return build_tree(columns[_TAG], read_brackets(columns[_TREE], self.source, self.line))
+
+    def frames(self, sentence: Sentence) -> list[Frame]:
+        """The frames, laid over the words of `sentence`."""
+        columns = self._columns()
+        predicates = [i for i, roleset in enumerate(columns[_ROLESET]) if roleset != "-"]
+        role_columns = columns[_FIRST_PREDICATE:]
+        if len(predicates) != len(role_columns):
+            cause = f"{len(predicates)} rolesets, but {len(role_columns)} columns of roles"
+            raise InputError(cause, self.source, self.line)
+        frames = []
+        for predicate, cells in zip(predicates, role_columns, strict=True):
+            words, arguments = {predicate}, []
+            for start, end, label, _ in read_brackets(cells, self.source, self.line):
+                if label in _PREDICATE_LABELS:
+                    words.update(range(start, end))
+                else:
+                    arguments.append(Span(sentence, start, end, label))
+            roleset = columns[_ROLESET][predicate]
+            frames.append(Frame(sentence, predicate, tuple(sorted(words)), roleset, arguments))
+        return frames
+
+    def _columns(self) -> list[tuple[str, ...]]:
+        rows = [row.split() for row in self.rows]
+        width = max(len(rows[0]), _FIRST_PREDICATE)
+        for line, row in enumerate(rows, self.line):
+            if len(row) != width:
+                raise InputError(f"expected {width} columns, found {len(row)}", self.source, line)
+        return list(zip(*rows, strict=True))
+
+
+def read_skeletons(archive: Path) -> dict[str, list[Skeleton]]:
+    """The sentences of each document, under the name that UD gives it: `GENRE-NAME`."""
+    documents = {}
+    for name, content in _files(archive, _SKELETON_ENDING):
+        path = PurePosixPath(name)
+        lines = enumerate(content.decode("utf-8", "replace").split("\n"), 1)
+        blocks = [list(block) for filled, block in groupby(lines, lambda x: bool(x[1].strip())) if filled]
+        documents[f"{path.parent.parent.name}-{path.name.removesuffix(_SKELETON_ENDING)}"] = [
+            Skeleton([row for _, row in block], f"{archive}/{name}", block[0][0]) for block in blocks
+        ]
+    return documents
+
+
+def read_rolesets(archive: Path) -> dict[str, Roleset]:
+    """Every roleset of the frame files, sorted by id, without their prose."""
+    rolesets = {}
+    for name, content in _files(archive, ".xml"):
+        try:
+            frameset = ElementTree.fromstring(content)
+        except ElementTree.ParseError as error:
+            raise InputError(f"not a frame file: {error}", f"{archive}/{name}") from error
+        for roleset in frameset.iter("roleset"):
+            aliases = [(a.text.strip(), a.get("pos", "")) for a in roleset.iter("alias") if a.text]
+            # A role numbered "m" is a typical modifier, and modifiers are open to every roleset.
+            numbered = [role for role in roleset.iter("role") if role.get("n", "").isdigit()]
+            rolesets[roleset.get("id", "")] = Roleset(
+                aliases=list(dict.fromkeys(aliases)),
+                roles={f"ARG{role.get('n')}": role.get("f", "").upper() for role in numbered},
+            )
+    return dict(sorted(rolesets.items()))
+
+
+def _files(archive: Path, ending: str) -> Iterator[tuple[str, bytes]]:
+    """The name and content of each file in an archive whose name has this ending."""
+    found = False
+    try:
+        with tarfile.open(archive) as members:
+            for member in members:
+                if member.isfile() and member.name.endswith(ending) and (file := members.extractfile(member)):
+                    found = True
+                    yield member.name, file.read()
+    except (tarfile.TarError, EOFError, zlib.error) as error:
+        raise InputError("the archive is damaged or incomplete", str(archive)) from error
+    if not found:
+        raise InputError(f"the archive holds no *{ending} files", str(archive))
