@@ -1,0 +1,22 @@
+"""The array types of the engine, and the offsets that pack a batch into one array."""
+
+from collections.abc import Iterable
+from itertools import accumulate
+
+import numpy as np
+from numpy.typing import NDArray
+
+Scores = NDArray[np.float32]
+Indices = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Codes = NDArray[np.uint32]
+
+
+def offsets_of(sizes: Iterable[int]) -> Indices:
+    """Where each of several runs starts when they are laid end to end, and where the last one ends."""
+    return np.fromiter(accumulate(sizes, initial=0), np.int64)
+
+
+def owners_of(offsets: Indices) -> Indices:
+    """The run that each element belongs to."""
+    return np.repeat(np.arange(len(offsets) - 1), offsets[1:] - offsets[:-1])

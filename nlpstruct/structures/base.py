@@ -1,0 +1,175 @@
+"""What every structure offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Indices, Scores
+from ..compiling import kernel
+from ..errors import Infeasible
+from .ilp import Program
+from .rules import Rule
+
+_Value = TypeVar("_Value", bound=np.generic)
+
+
+class Structure(ABC):
+    """The legal outputs for a batch of independent members, such as sentences.
+
+    A part is a position in one flat score vector, which is the named two-dimensional arrays of
+    `shapes` laid end to end. An output is a list of parts, and scores their sum; a part that the
+    batch shares, such as a transition, is listed as often as it is used. Minus infinity forbids.
+
+    Attributes:
+        offsets: the rows of the first array that belong to each member.
+        local: the arrays in which every row is one decision that a local trainer can learn.
+        exact: whether `best` always finds the best legal output.
+    """
+
+    local: tuple[str, ...] = ()
+    exact = True
+
+    def __init__(self, offsets: Indices, shapes: Mapping[str, tuple[int, int]]) -> None:
+        self.offsets = checked_offsets(offsets)
+        self.shapes = dict(shapes)
+        self.starts: dict[str, int] = {}
+        self.size = 0
+        for name, (rows, columns) in shapes.items():
+            if columns < 1:
+                raise ValueError(f"the array {name!r} needs at least one label")
+            self.starts[name] = self.size
+            self.size += rows * columns
+
+    @property
+    def members(self) -> int:
+        return len(self.offsets) - 1
+
+    @abstractmethod
+    def decode(self, scores: Scores) -> tuple[Indices, Indices]:
+        """The best output's parts, member by member, and the offsets of each member's parts."""
+
+    @abstractmethod
+    def formulate(self, program: Program, member: int) -> None:
+        """State one member's space as an integer linear program."""
+
+    def decode_under(self, scores: Scores, member: int, rules: Sequence[Rule]) -> Indices | None:
+        """One member's best parts under `rules`, or None if the dynamic program cannot hold them."""
+        return None
+
+    def best(self, scores: Scores) -> Indices:
+        """The parts of the best legal output. Raises `Infeasible` if a member has none."""
+        return self.decode(self._checked(scores))[0]
+
+    def best_by_ilp(self, scores: Scores) -> Indices:
+        """The same as `best`, by a general solver: slow, and independent of the dynamic program."""
+        scores = self._checked(scores)
+        return join_parts([self.solve(scores, member) for member in range(self.members)])
+
+    def solve(self, scores: Scores, member: int) -> Indices:
+        """One member's best parts, by integer linear programming."""
+        program = Program(scores)
+        self.formulate(program, member)
+        return program.solve()
+
+    def groups(self) -> tuple[Indices, Indices]:
+        """The independent local decisions: each picks one of the parts from a start to an end."""
+        edges = [
+            self.starts[name] + self.shapes[name][1] * np.arange(self.shapes[name][0] + 1)
+            for name in self.local
+        ]
+        return join_parts([e[:-1] for e in edges]), join_parts([e[1:] for e in edges])
+
+    def best_locally(self, scores: Scores) -> Indices:
+        """Each local decision's own best part, blind to the constraints: it may be illegal."""
+        return best_in_groups(self._checked(scores), *self.groups())
+
+    def is_legal(self, decisions: Indices) -> bool:
+        """Whether some legal output makes just these local decisions."""
+        scores = np.zeros(self.size, np.float32)
+        for start, end in zip(*self.groups(), strict=True):
+            scores[start:end] = -np.inf
+        scores[decisions] = 0
+        try:
+            self.best(scores)
+        except Infeasible:
+            return False
+        return True
+
+    def view(self, values: NDArray[_Value], name: str) -> NDArray[_Value]:
+        """The named array within a flat vector of scores or a mask; it shares the memory."""
+        rows, columns = self.shapes[name]
+        start = self.starts[name]
+        return values[start : start + rows * columns].reshape(rows, columns)
+
+    def cells(self, parts: Indices, name: str) -> tuple[Indices, Indices]:
+        """The rows and the columns of those parts that lie in the named array."""
+        rows, columns = self.shapes[name]
+        inside = parts - self.starts[name]
+        return np.divmod(inside[(inside >= 0) & (inside < rows * columns)], columns)
+
+    def labels(self, parts: Indices, name: str) -> Indices:
+        """The chosen column of each row of the named array, or -1."""
+        labels = np.full(self.shapes[name][0], -1)
+        rows, columns = self.cells(parts, name)
+        labels[rows] = columns
+        return labels
+
+    def part(self, name: str, row: int, column: int = 0) -> int:
+        return self.starts[name] + row * self.shapes[name][1] + column
+
+    def rows(self, member: int) -> range:
+        return range(self.offsets[member], self.offsets[member + 1])
+
+    def pick_one(self, program: Program, name: str, row: int) -> list[Any]:
+        """Give each column of a row a variable, and have the program choose exactly one."""
+        variables = [program.choice(self.part(name, row, c)) for c in range(self.shapes[name][1])]
+        program.require(program.sum(variables) == 1)
+        return variables
+
+    def _checked(self, scores: Scores) -> Scores:
+        scores = np.ascontiguousarray(scores, np.float32)
+        if scores.shape != (self.size,):
+            raise ValueError(f"expected {self.size} scores, got an array of shape {scores.shape}")
+        if self.size and not scores.max() < np.inf:
+            raise ValueError("scores must be finite or minus infinity")
+        return scores
+
+
+def checked_offsets(offsets: Indices) -> Indices:
+    offsets = np.ascontiguousarray(offsets, np.int64)
+    if offsets.ndim != 1 or not len(offsets) or offsets[0] != 0 or (offsets[1:] < offsets[:-1]).any():
+        raise ValueError("offsets must start at 0 and never fall")
+    return offsets
+
+
+def raise_if_failed(member: int) -> None:
+    """Kernels answer with the first member that has no legal output, or -1."""
+    if member >= 0:
+        raise Infeasible(f"member {member} of the batch has no legal output")
+
+
+def join_parts(pieces: Sequence[Indices]) -> Indices:
+    return np.concatenate(pieces) if pieces else np.zeros(0, np.int64)
+
+
+def best_in_groups(scores: Scores, starts: Indices, ends: Indices) -> Indices:
+    """The first best part of each group."""
+    parts = np.empty(len(starts), np.int64)
+    raise_if_failed(_argmax(scores, starts, ends, parts))
+    return parts
+
+
+@kernel
+def _argmax(scores: Scores, starts: Indices, ends: Indices, parts: Indices) -> int:
+    for group in range(len(starts)):
+        top = -np.inf
+        for part in range(starts[group], ends[group]):
+            if scores[part] > top:
+                top = scores[part]
+                parts[group] = part
+        if top == -np.inf:
+            return group
+    return -1

@@ -1,0 +1,89 @@
+"""Label sequences, decoded by Viterbi's algorithm."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from ..arrays import Indices, Scores
+from ..compiling import kernel
+from .base import Structure, raise_if_failed
+from .ilp import Program
+
+
+class Chain(Structure):
+    """One label for each position.
+
+    Arrays: `labels` (positions, L), and `transitions` (1, L·L) from one label to the next.
+    """
+
+    local = ("labels",)
+
+    def __init__(self, offsets: Indices, labels: int) -> None:
+        super().__init__(offsets, {"labels": (int(offsets[-1]), labels), "transitions": (1, labels * labels)})
+
+    def decode(self, scores: Scores) -> tuple[Indices, Indices]:
+        positions, labels = self.shapes["labels"]
+        transitions = self.view(scores, "transitions").reshape(labels, labels)
+        parts = np.empty(2 * positions, np.int64)
+        bounds = np.zeros(self.members + 1, np.int64)
+        table = np.full((positions, labels), -np.inf, np.float32)
+        raise_if_failed(
+            _viterbi(self.view(scores, "labels"), transitions, self.offsets, table, parts, bounds)
+        )
+        return parts[: bounds[-1]], bounds
+
+    def formulate(self, program: Program, member: int) -> None:
+        labels = range(self.shapes["labels"][1])
+        rows = [self.pick_one(program, "labels", row) for row in self.rows(member)]
+        for before, after in pairwise(rows):
+            steps = self.pick_one(program, "transitions", 0)
+            for label in labels:
+                program.require(program.sum(steps[label * len(labels) + b] for b in labels) == before[label])
+                program.require(program.sum(steps[a * len(labels) + label] for a in labels) == after[label])
+
+
+@kernel
+def _viterbi(
+    labels: Scores, transitions: Scores, offsets: Indices, table: Scores, parts: Indices, bounds: Indices
+) -> int:
+    """table[i, b] = labels[i, b] + max over a of (table[i - 1, a] + transitions[a, b]); O(n·L²).
+
+    `table` (positions, L) starts at minus infinity. The way back is found again instead of stored,
+    which leaves an inner loop that vectorises.
+    """
+    positions, size = labels.shape
+    count = 0
+    for member in range(len(offsets) - 1):
+        first, end = offsets[member], offsets[member + 1]
+        for i in range(first, end):
+            row = table[i]
+            if i == first:
+                for b in range(size):
+                    row[b] = labels[i, b]
+                continue
+            for a in range(size):
+                before = table[i - 1, a]
+                if before > -np.inf:
+                    steps = transitions[a]
+                    for b in range(size):
+                        value = before + steps[b]
+                        row[b] = value if value > row[b] else row[b]
+            for b in range(size):
+                row[b] += labels[i, b]
+        after = -1
+        for i in range(end - 1, first - 1, -1):
+            top, label = -np.inf, -1
+            for a in range(size):
+                value = table[i, a] + transitions[a, after] if after >= 0 else table[i, a]
+                if value > top:
+                    top, label = value, a
+            if label < 0:
+                return member
+            parts[count] = i * size + label
+            count += 1
+            if after >= 0:
+                parts[count] = positions * size + label * size + after
+                count += 1
+            after = label
+        bounds[member + 1] = count
+    return -1

@@ -1,0 +1,65 @@
+"""A structure under declared constraints."""
+
+import numpy as np
+
+from ..arrays import Indices, Mask, Scores, offsets_of
+from .base import Structure, join_parts
+from .ilp import Program
+from .rules import Rule, Rules
+
+
+class Constrained(Structure):
+    """The outputs of `base` in which each member's labels obey `rules`, and that use only `legal` parts.
+
+    The labels are the chosen columns of the base's first array, in the order of its rows.
+
+    Decoding is exact. The base decodes first, and a member that obeys the rules is done. Otherwise
+    the broken rules join the base's dynamic program, round by round, for as long as it can hold
+    them, and the integer linear program decides the rest.
+    """
+
+    def __init__(self, base: Structure, rules: Rules, legal: Mask | None = None) -> None:
+        super().__init__(base.offsets, base.shapes)
+        self.base = base
+        self.rules = rules
+        self.legal = legal
+        self.local = base.local
+        self._labelled = next(iter(base.shapes))
+        if self._labelled not in base.local:
+            raise TypeError(f"{type(base).__name__} has no sequence of labels to constrain")
+
+    def decode(self, scores: Scores) -> tuple[Indices, Indices]:
+        if self.legal is not None:
+            scores = np.where(self.legal, scores, np.float32(-np.inf))
+        parts, bounds = self.base.decode(scores)
+        labels = self.labels(parts, self._labelled).tolist()
+        rows = self.offsets.tolist()
+        mended = {
+            member: self._mend(scores, member, broken)
+            for member in range(self.members)
+            if (broken := self.rules.broken(labels[rows[member] : rows[member + 1]]))
+        }
+        if not mended:
+            return parts, bounds
+        pieces = [mended[m] if m in mended else parts[bounds[m] : bounds[m + 1]] for m in range(self.members)]
+        return join_parts(pieces), offsets_of(map(len, pieces))
+
+    def _mend(self, scores: Scores, member: int, enforced: list[Rule]) -> Indices:
+        while (parts := self.base.decode_under(scores, member, enforced)) is not None:
+            broken = self.rules.broken(self.cells(np.sort(parts), self._labelled)[1].tolist())
+            if not broken:
+                return parts
+            enforced += broken
+        return self.solve(scores, member)
+
+    def formulate(self, program: Program, member: int) -> None:
+        self.base.formulate(program, member)
+        rows = self.rows(member)
+        for rule in self.rules.rules if rows else ():
+            columns = (
+                [program.variables[self.part(self._labelled, row, label)] for row in rows]
+                for label in rule.labels
+            )
+            rule.formulate(program, *columns)
+        if self.legal is not None:
+            program.require(program.sum(v for p, v in program.variables.items() if not self.legal[p]) <= 0)

@@ -1,0 +1,139 @@
+"""Bracketed segments, decoded by the semi-Markov dynamic program (Sarawagi and Cohen, 2004)."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Indices, Scores
+from ..compiling import kernel
+from .base import Structure, raise_if_failed
+from .ilp import Program
+
+
+class Segmentation(Structure):
+    """Labelled segments that do not overlap. Label 0 is "none": a single position outside them all.
+
+    Arrays, for K labels:
+        `open`, `close` (positions, K): the bracket that opens or closes at a position, or none.
+        `inside` (positions, K): the label of the segment around a position.
+        `spans` (positions·W, K): a whole segment, in row start·W + min(length, W) - 1.
+        `transitions` (1, K·K): the labels of two neighbouring segments.
+    """
+
+    local = ("open", "close")
+
+    def __init__(self, offsets: Indices, labels: int, widths: int) -> None:
+        if widths < 1:
+            raise ValueError("a segmentation needs at least one width")
+        positions = int(offsets[-1])
+        shapes = dict.fromkeys(("open", "close", "inside"), (positions, labels))
+        shapes |= {"spans": (positions * widths, labels), "transitions": (1, labels * labels)}
+        super().__init__(offsets, shapes)
+        self.widths = widths
+
+    def decode(self, scores: Scores) -> tuple[Indices, Indices]:
+        positions, labels = self.shapes["open"]
+        parts = np.empty(5 * positions, np.int64)
+        bounds = np.zeros(self.members + 1, np.int64)
+        table = np.full((positions, labels), -np.inf)
+        back = np.zeros((2, positions, labels), np.int64)
+        raise_if_failed(_semi_markov(scores, self.offsets, self.widths, table, back, parts, bounds))
+        return parts[: bounds[-1]], bounds
+
+    def segments(self, parts: Indices) -> list[tuple[int, int, int]]:
+        """The (start, end, label) of each pair of matching brackets; the others are dropped."""
+        opened, closed = self.labels(parts, "open").tolist(), self.labels(parts, "close").tolist()
+        segments = []
+        for member in range(self.members):
+            start, label = 0, 0
+            for i in self.rows(member):
+                if opened[i]:
+                    start, label = i, opened[i]
+                if label and closed[i] == label:
+                    segments.append((start, i + 1, label))
+                    label = 0
+        return segments
+
+    def formulate(self, program: Program, member: int) -> None:
+        rows, labels = self.rows(member), range(self.shapes["open"][1])
+        uses: dict[tuple[str, int, int], list[Any]] = defaultdict(list)
+        for start in rows:
+            for label in labels:
+                for end in range(start + 1, (rows.stop if label else start + 1) + 1):
+                    row = start * self.widths + min(end - start, self.widths) - 1
+                    segment = program.choice(self.part("spans", row, label))
+                    uses["open", start, label].append(segment)
+                    uses["close", end - 1, label].append(segment)
+                    for i in range(start, end):
+                        uses["inside", i, label].append(segment)
+        for name in ("open", "close", "inside"):
+            for i in rows:
+                variables = self.pick_one(program, name, i)
+                # A bracket is "none" whenever it is nothing else.
+                for label in labels if name == "inside" else labels[1:]:
+                    program.require(variables[label] == program.sum(uses[name, i, label]))
+        for i in rows[1:]:
+            steps = [program.choice(self.part("transitions", 0, pair)) for pair in range(len(labels) ** 2)]
+            for label in labels:
+                leaving = program.sum(steps[label * len(labels) + b] for b in labels)
+                entering = program.sum(steps[a * len(labels) + label] for a in labels)
+                program.require(leaving == program.sum(uses["close", i - 1, label]))
+                program.require(entering == program.sum(uses["open", i, label]))
+
+
+@kernel
+def _semi_markov(
+    scores: Scores, offsets: Indices, widths: int, table: Any, back: Indices, parts: Indices, bounds: Indices
+) -> int:
+    """table[j, k] = max over i ≤ j and a of table[i - 1, a] + transition(a, k) + segment(i, j, k).
+
+    `table` (positions, K) starts at minus infinity. back[0, j, k] is the best i, and back[1, i, k]
+    the best a. The cost is O(n²·K + n·K²).
+    """
+    positions, size = table.shape
+    close, inside, spans = positions * size, 2 * positions * size, 3 * positions * size
+    transitions = spans + positions * widths * size
+    count = 0
+    for member in range(len(offsets) - 1):
+        first, end = offsets[member], offsets[member + 1]
+        for i in range(first, end):
+            for k in range(size):
+                total = 0.0 if i == first else -np.inf
+                for a in range(size if i > first else 0):
+                    value = table[i - 1, a] + scores[transitions + a * size + k]
+                    if value > total:
+                        total = value
+                        back[1, i, k] = a
+                total += scores[i * size + k]
+                for j in range(i, end if k else i + 1):
+                    if j > i:
+                        total += scores[j * size] + scores[close + (j - 1) * size]
+                    total += scores[inside + j * size + k]
+                    whole = spans + (i * widths + min(j - i, widths - 1)) * size + k
+                    value = total + scores[close + j * size + k] + scores[whole]
+                    if value > table[j, k]:
+                        table[j, k] = value
+                        back[0, j, k] = i
+        j, k = end - 1, 0
+        if j >= first:
+            for label in range(size):
+                if table[j, label] > table[j, k]:
+                    k = label
+            if table[j, k] == -np.inf:
+                return member
+        while j >= first:
+            i = back[0, j, k]
+            for position in range(i, j + 1):
+                parts[count] = position * size + (k if position == i else 0)
+                parts[count + 1] = close + position * size + (k if position == j else 0)
+                parts[count + 2] = inside + position * size + k
+                count += 3
+            parts[count] = spans + (i * widths + min(j - i, widths - 1)) * size + k
+            count += 1
+            if i > first:
+                parts[count] = transitions + back[1, i, k] * size + k
+                count += 1
+            j, k = i - 1, back[1, i, k]
+        bounds[member + 1] = count
+    return -1

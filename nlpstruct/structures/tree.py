@@ -1,0 +1,240 @@
+"""Dependency trees with a single root, decoded by Chu–Liu–Edmonds or by Eisner's algorithm."""
+
+from collections import defaultdict
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Indices, Scores, owners_of
+from ..compiling import kernel
+from .base import Structure, checked_offsets, raise_if_failed
+from .ilp import Program
+
+
+class Tree(Structure):
+    """One head for each node, no cycle, and exactly one node under the root.
+
+    Array: `arcs` (candidate arcs, 1). `offsets` gives each member's nodes, and `incoming` each node's
+    arcs. `heads` holds each arc's head, counted within the member, or -1 for the root; a node has
+    at most one arc from each head, and none from itself.
+    """
+
+    def __init__(self, offsets: Indices, incoming: Indices, heads: Indices) -> None:
+        super().__init__(offsets, {"arcs": (len(heads), 1)})
+        self.incoming = checked_offsets(incoming)
+        self.heads = np.ascontiguousarray(heads, np.int64)
+        if len(incoming) != offsets[-1] + 1 or incoming[-1] != len(heads):
+            raise ValueError("`incoming` must give the arcs of every node")
+        self._sizes = self.offsets[1:] - self.offsets[:-1]
+        limits = self._sizes[owners_of(self.incoming[self.offsets])]
+        if ((self.heads < -1) | (self.heads >= limits)).any():
+            raise ValueError("a head lies outside its member")
+
+    def groups(self) -> tuple[Indices, Indices]:
+        return self.incoming[:-1], self.incoming[1:]
+
+    def decode(self, scores: Scores) -> tuple[Indices, Indices]:
+        parts = np.empty(self.offsets[-1], np.int64)
+        raise_if_failed(self._search(scores, int(self._sizes.max(initial=0)), parts))
+        return parts, self.offsets
+
+    def _search(self, scores: Scores, longest: int, parts: Indices) -> int:
+        weights, arcs = np.empty((longest, longest + 1)), np.empty((longest, longest + 1, 2), np.int32)
+        nodes, costs = np.empty((7, 2 * longest), np.int64), np.empty(2 * longest)
+        graph = (scores, self.offsets, self.incoming, self.heads)
+        return _chu_liu_edmonds(*graph, weights, arcs, nodes, costs, parts)
+
+    def formulate(self, program: Program, member: int) -> None:
+        # Single-commodity flow (Martins, Smith and Xing, 2009): the root sends one unit to each node.
+        size = len(self.rows(member))
+        arcs = self._arcs(member)
+        chosen: dict[int, list[Any]] = defaultdict(list)
+        balance: dict[int, list[Any]] = defaultdict(list)
+        for arc, head, dependent in arcs:
+            variable, flow = program.choice(arc), program.amount(size)
+            program.require(flow <= size * variable)
+            chosen[dependent].append(variable)
+            balance[dependent].append(flow)
+            balance[head].append(-flow)
+        for node in range(size):
+            program.require(program.sum(chosen[node]) == 1)
+            program.require(program.sum(balance[node]) == 1)
+        program.require(program.sum(program.variables[arc] for arc, head, _ in arcs if head < 0) <= 1)
+
+    def _arcs(self, member: int) -> list[tuple[int, int, int]]:
+        """Each arc's part, head and dependent."""
+        return [
+            (arc, int(self.heads[arc]), dependent)
+            for dependent, node in enumerate(self.rows(member))
+            for arc in range(self.incoming[node], self.incoming[node + 1])
+        ]
+
+
+class ProjectiveTree(Tree):
+    """A `Tree` in which no two arcs cross, the root's included."""
+
+    def _search(self, scores: Scores, longest: int, parts: Indices) -> int:
+        chart, splits = np.empty((2, longest, longest)), np.empty((2, longest, longest), np.int32)
+        arcs, stack = np.empty((longest, longest + 1), np.int64), np.empty((2 * longest + 2, 3), np.int64)
+        return _eisner(scores, self.offsets, self.incoming, self.heads, arcs, chart, splits, stack, parts)
+
+    def formulate(self, program: Program, member: int) -> None:
+        super().formulate(program, member)
+        spans = sorted((min(head, node), max(head, node), arc) for arc, head, node in self._arcs(member))
+        for (left, right, arc), (other_left, other_right, other) in combinations(spans, 2):
+            if left < other_left < right < other_right:
+                program.require(program.variables[arc] + program.variables[other] <= 1)
+
+
+@kernel
+def _chu_liu_edmonds(
+    scores: Scores,
+    offsets: Indices,
+    incoming: Indices,
+    heads: Indices,
+    weights: Any,
+    arcs: Any,
+    nodes: Indices,
+    costs: Any,
+    parts: Indices,
+) -> int:
+    """The maximum spanning arborescence (Chu and Liu, 1965; Edmonds, 1967) in O(n²), after Tarjan (1977).
+
+    Each node takes its best incoming arc, and each cycle contracts into a new node, whose arcs score
+    what they gain over the arc that they would replace. An arc from the root is taken only where
+    there is no other, which finds the best tree among those with the fewest roots (Gabow and Tarjan,
+    1984). weights[row[v], u] is the best arc from the original node u (n for the root) into v, and
+    arcs[row[v], u] is that arc and its original dependent.
+    """
+    row, owner, parent, source = nodes[0], nodes[1], nodes[2], nodes[3]
+    entry, target, replaced = nodes[4], nodes[5], nodes[6]
+    for member in range(len(offsets) - 1):
+        first = offsets[member]
+        n = offsets[member + 1] - first
+        for v in range(n):
+            row[v] = owner[v] = v
+            for u in range(n + 1):
+                weights[v, u] = -np.inf
+            for arc in range(incoming[first + v], incoming[first + v + 1]):
+                u = heads[arc] if heads[arc] >= 0 else n
+                weights[v, u] = scores[arc]
+                arcs[v, u, 0] = arc
+                arcs[v, u, 1] = v
+        v, total, roots = 0, n, 0
+        while v < total:
+            here = row[v]
+            head, top = n, -np.inf
+            for u in range(n):
+                if weights[here, u] > top and owner[u] != v:
+                    head, top = u, weights[here, u]
+            roots += head == n
+            if weights[here, head] == -np.inf or roots > 1:
+                return member
+            source[v], costs[v], parent[v], replaced[v] = head, weights[here, head], -1, 0
+            entry[v], target[v] = arcs[here, head, 0], arcs[here, head, 1]
+            while head < n and owner[head] < v:
+                head = source[owner[head]]
+            if head < n and owner[head] == v:
+                for u in range(n + 1):
+                    weights[here, u] -= costs[v]
+                x = owner[source[v]]
+                while x != v:
+                    for u in range(n + 1):
+                        if weights[row[x], u] - costs[x] > weights[here, u]:
+                            weights[here, u] = weights[row[x], u] - costs[x]
+                            arcs[here, u, 0] = arcs[row[x], u, 0]
+                            arcs[here, u, 1] = arcs[row[x], u, 1]
+                    parent[x] = total
+                    x = owner[source[x]]
+                parent[v], row[total] = total, here
+                for u in range(n):
+                    if owner[u] <= v and parent[owner[u]] == total:
+                        owner[u] = total
+                total += 1
+            v += 1
+        # The arc into a cycle replaces the arc of every node that it passes on its way in.
+        for v in range(total - 1, -1, -1):
+            if not replaced[v]:
+                x = target[v]
+                parts[first + x] = entry[v]
+                while x != v:
+                    replaced[x] = 1
+                    x = parent[x]
+    return -1
+
+
+@kernel
+def _eisner(
+    scores: Scores,
+    offsets: Indices,
+    incoming: Indices,
+    heads: Indices,
+    arcs: Indices,
+    chart: Any,
+    splits: Any,
+    stack: Indices,
+    parts: Indices,
+) -> int:
+    """The best projective tree (Eisner, 1996) in O(n³).
+
+    For a head h and an end e on either side of it, chart[0, h, e] is the best complete span, and
+    chart[1, h, e] the best span with the arc h → e:
+        open(h, e) = arc(h, e) + max over m of complete(h, m) + complete(e, the node after m)
+        complete(h, e) = max over m of open(h, m) + complete(m, e)
+    The root's one child r joins complete(r, first) and complete(r, last).
+    """
+    for member in range(len(offsets) - 1):
+        first = offsets[member]
+        n = offsets[member + 1] - first
+        if n == 0:
+            continue
+        for v in range(n):
+            chart[0, v, v] = 0.0
+            for u in range(n + 1):
+                arcs[v, u] = -1
+            for arc in range(incoming[first + v], incoming[first + v + 1]):
+                arcs[v, heads[arc] if heads[arc] >= 0 else n] = arc
+        for width in range(1, n):
+            for left in range(n - width):
+                for step in range(-1, 2, 2):
+                    h = left if step > 0 else left + width
+                    e = h + step * width
+                    top = -np.inf
+                    for m in range(h, e, step):
+                        value = chart[0, h, m] + chart[0, e, m + step]
+                        if value > top:
+                            top = value
+                            splits[1, h, e] = m
+                    chart[1, h, e] = top + scores[arcs[e, h]] if arcs[e, h] >= 0 else -np.inf
+                    top = -np.inf
+                    for m in range(h + step, e + step, step):
+                        value = chart[1, h, m] + chart[0, m, e]
+                        if value > top:
+                            top = value
+                            splits[0, h, e] = m
+                    chart[0, h, e] = top
+        root, top = -1, -np.inf
+        for r in range(n):
+            if arcs[r, n] >= 0 and scores[arcs[r, n]] + chart[0, r, 0] + chart[0, r, n - 1] > top:
+                root, top = r, scores[arcs[r, n]] + chart[0, r, 0] + chart[0, r, n - 1]
+        if root < 0:
+            return member
+        parts[first + root] = arcs[root, n]
+        stack[0, 0], stack[0, 1], stack[0, 2] = 0, root, 0
+        stack[1, 0], stack[1, 1], stack[1, 2] = 0, root, n - 1
+        depth = 2
+        while depth:
+            depth -= 1
+            kind, h, e = stack[depth, 0], stack[depth, 1], stack[depth, 2]
+            if h == e:
+                continue
+            m = splits[kind, h, e]
+            stack[depth, 0], stack[depth, 2], stack[depth + 1, 0] = 1 - kind, m, 0
+            if kind:
+                parts[first + e] = arcs[e, h]
+                stack[depth + 1, 1], stack[depth + 1, 2] = e, m + (1 if e > h else -1)
+            else:
+                stack[depth + 1, 1], stack[depth + 1, 2] = m, e
+            depth += 2
+    return -1

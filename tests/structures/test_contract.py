@@ -1,0 +1,243 @@
+"""Every structure against brute-force enumeration, under random masks and ties."""
+
+from itertools import combinations, pairwise, product
+
+import networkx as nx
+import numpy as np
+import pytest
+
+from nlpstruct.arrays import offsets_of
+from nlpstruct.errors import Infeasible
+from nlpstruct.structures import (
+    AtMostOne,
+    Chain,
+    Choice,
+    Constrained,
+    Excludes,
+    Implies,
+    ProjectiveTree,
+    RequiresEarlier,
+    Rules,
+    Segmentation,
+    SpanSet,
+    Tree,
+    span_set,
+)
+
+# Each case returns a structure and, for each member, all its legal outputs as lists of parts.
+
+
+def sizes(rng, most, least=0):
+    return offsets_of(rng.integers(least, most + 1, rng.integers(1, 4)).tolist())
+
+
+def choice(rng):
+    s = Choice(sizes(rng, 3, least=1), 2)
+    return s, [[[2 * r + c] for r in s.rows(m) for c in range(2)] for m in range(s.members)]
+
+
+def chain(rng):
+    s = Chain(sizes(rng, 4), 3)
+
+    def parts(rows, labels):
+        steps = [s.part("transitions", 0, 3 * a + b) for a, b in pairwise(labels)]
+        return [s.part("labels", r, label) for r, label in zip(rows, labels, strict=True)] + steps
+
+    rows = map(s.rows, range(s.members))
+    return s, [[parts(r, labels) for labels in product(range(3), repeat=len(r))] for r in rows]
+
+
+def cuts(start, stop):
+    if start == stop:
+        yield []
+    for end in range(start + 1, stop + 1):
+        for label in range(0 if end == start + 1 else 1, 3):
+            yield from ([(start, end, label), *rest] for rest in cuts(end, stop))
+
+
+def segmentation(rng):
+    s = Segmentation(sizes(rng, 4), 3, widths=2)
+
+    def parts(segments):
+        found = [s.part("transitions", 0, 3 * a[2] + b[2]) for a, b in pairwise(segments)]
+        for start, end, label in segments:
+            found.append(s.part("spans", 2 * start + (end - start > 1), label))
+            for i in range(start, end):
+                found.append(s.part("open", i, label * (i == start)))
+                found.append(s.part("close", i, label * (i == end - 1)))
+                found.append(s.part("inside", i, label))
+        return found
+
+    return s, [[parts(c) for c in cuts(*s.offsets[m : m + 2])] for m in range(s.members)]
+
+
+def spans(rng):
+    offsets = sizes(rng, 4)
+    starts = np.concatenate([np.sort(rng.integers(0, 5, n)) for n in np.diff(offsets)])
+    ends = starts + rng.integers(1, 3, len(starts))
+    s = SpanSet(offsets, starts, ends, 4)
+
+    def outputs(rows):
+        for labels in product(range(4), repeat=len(rows)):
+            used = [r for r, label in zip(rows, labels, strict=True) if label]
+            if all(ends[a] <= starts[b] for a, b in combinations(used, 2)):
+                yield [4 * r + label for r, label in zip(rows, labels, strict=True)]
+
+    return s, [list(outputs(s.rows(m))) for m in range(s.members)]
+
+
+def complete_graph(kind, lengths):
+    heads = [h for n in lengths for d in range(n) for h in range(-1, n) if h != d]
+    return kind(offsets_of(lengths), offsets_of(n for n in lengths for _ in range(n)), np.array(heads, int))
+
+
+def is_tree(heads, projective):
+    for node in range(len(heads)):
+        for _ in heads:
+            node = heads[node] if node >= 0 else node
+        if node >= 0:
+            return False
+    arcs = sorted(sorted(arc) for arc in enumerate(heads))
+    crossing = any(a < c < b < d for (a, b), (c, d) in combinations(arcs, 2))
+    return heads.count(-1) == min(len(heads), 1) and not (projective and crossing)
+
+
+def trees_of(s):
+    def outputs(rows):
+        for arcs in product(*(range(s.incoming[r], s.incoming[r + 1]) for r in rows)):
+            if is_tree([s.heads[arc] for arc in arcs], isinstance(s, ProjectiveTree)):
+                yield list(arcs)
+
+    return s, [list(outputs(s.rows(m))) for m in range(s.members)]
+
+
+def tree(rng):
+    return trees_of(complete_graph(Tree, np.diff(sizes(rng, 4)).tolist()))
+
+
+def projective_tree(rng):
+    return trees_of(complete_graph(ProjectiveTree, np.diff(sizes(rng, 4)).tolist()))
+
+
+def constrained(case):
+    def build(rng):
+        base, outputs = case(rng)
+        name = next(iter(base.shapes))
+        pick = lambda: rng.permutation(np.arange(1, base.shapes[name][1]))[:2].tolist()  # noqa: E731
+        (once, _), (a, b), (c, d), (e, f) = pick(), pick(), pick(), pick()
+        checks = {
+            AtMostOne(once): lambda y: y.count(once) < 2,
+            Implies(a, b): lambda y: a not in y or b in y,
+            RequiresEarlier(c, d): lambda y: all(d in y[:i] for i, x in enumerate(y) if x == c),
+            Excludes(e, f): lambda y: not (e in y and f in y),
+        }
+        rules = [rule for rule in checks if rng.random() < 0.6]
+        legal = rng.random(base.size) > 0.05
+
+        def obeys(parts):
+            labels = base.cells(np.sort(np.array(parts, int)), name)[1].tolist()
+            return legal[parts].all() and all(checks[rule](labels) for rule in rules)
+
+        return Constrained(base, Rules(rules), legal), [list(filter(obeys, each)) for each in outputs]
+
+    build.__name__ = f"constrained_{case.__name__}"
+    return build
+
+
+CASES = [choice, chain, segmentation, spans, tree, projective_tree]
+CASES += [constrained(spans), constrained(chain), constrained(segmentation)]
+
+
+def random_scores(rng, size):
+    scores = rng.integers(-2, 3, size) if rng.random() < 0.5 else rng.normal(size=size)
+    return np.where(rng.random(size) < rng.choice([0, 0.1, 0.3]), -np.inf, scores).astype(np.float32)
+
+
+def check(decode, outputs, scores):
+    """Returns whether there was any legal output."""
+    tops = [max((scores[parts].sum() for parts in each), default=-np.inf) for each in outputs]
+    if min(tops) == -np.inf:
+        with pytest.raises(Infeasible):
+            decode(scores)
+        return False
+    best = [
+        [y for y in each if scores[y].sum() > top - 1e-4] for each, top in zip(outputs, tops, strict=True)
+    ]
+    answers = (sorted(part for parts in pieces for part in parts) for pieces in product(*best))
+    assert sorted(decode(scores).tolist()) in answers
+    return True
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(("decoder", "trials"), [("best", 150), ("best_by_ilp", 25)])
+def test_decoder_finds_the_best_legal_output(case, decoder, trials):
+    feasible = 0
+    for seed in range(trials):
+        rng = np.random.default_rng(seed)
+        structure, outputs = case(rng)
+        feasible += check(getattr(structure, decoder), outputs, random_scores(rng, structure.size))
+    assert feasible > trials / 3
+
+
+def test_rules_beyond_the_dynamic_program_go_to_the_ilp(monkeypatch):
+    monkeypatch.setattr(span_set, "MOST_TRACKED_LABELS", 1)
+    solved = []
+    solve = Constrained.solve
+    monkeypatch.setattr(Constrained, "solve", lambda *args: solved.append(1) or solve(*args))
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        structure, outputs = constrained(spans)(rng)
+        check(structure.best, outputs, random_scores(rng, structure.size))
+    assert solved
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_local_decisions_are_legal_just_when_some_output_makes_them(case):
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        structure, outputs = case(rng)
+        decisions = structure.best_locally(rng.normal(size=structure.size))
+        local = {part for start, end in zip(*structure.groups(), strict=True) for part in range(start, end)}
+        chosen = set(decisions.tolist())
+        legal = all(any(local.intersection(y) <= chosen for y in each) for each in outputs)
+        assert structure.is_legal(decisions) == legal
+
+
+@pytest.mark.parametrize(("kind", "count"), [(Tree, 5**4), (ProjectiveTree, 143)])
+def test_enumeration_matches_the_closed_form(kind, count):
+    assert len(trees_of(complete_graph(kind, [5]))[1][0]) == count
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_chu_liu_edmonds_agrees_with_networkx(seed):
+    rng = np.random.default_rng(seed)
+    n = int(rng.integers(5, 25))
+    structure = complete_graph(Tree, [n])
+    scores = rng.integers(-20, 20, structure.size).astype(np.float32)
+    graph = nx.DiGraph()
+    for arc, head in enumerate(structure.heads.tolist()):
+        # A toll on every arc from the root leaves NetworkX just one of them.
+        graph.add_edge(head, arc // n, weight=-int(scores[arc]) + 10_000 * (head < 0))
+    expected = 10_000 - nx.minimum_spanning_arborescence(graph).size("weight")
+    parts = structure.best(scores)
+    assert is_tree(structure.heads[parts].tolist(), projective=False)
+    assert scores[parts].sum() == expected
+
+
+@pytest.mark.parametrize("kind", [Tree, ProjectiveTree])
+def test_longer_trees_agree_with_the_ilp(kind):
+    structure = complete_graph(kind, [8, 7])
+    scores = np.random.default_rng(0).normal(size=structure.size)
+    assert sorted(structure.best(scores)) == sorted(structure.best_by_ilp(scores))
+
+
+def test_bad_arrays_never_reach_a_kernel():
+    chain = Chain(offsets_of([2]), 2)
+    with pytest.raises(ValueError, match="expected 8 scores"):
+        chain.best(np.zeros(7))
+    with pytest.raises(ValueError, match="finite"):
+        chain.best(np.full(8, np.nan))
+    with pytest.raises(ValueError, match="outside"):
+        Tree(offsets_of([1]), offsets_of([1]), np.array([3]))
+    with pytest.raises(ValueError, match="order"):
+        SpanSet(offsets_of([2]), np.array([1, 0]), np.array([2, 2]), 2)
