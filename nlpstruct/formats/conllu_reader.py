@@ -88,7 +88,7 @@ def _groups(source: Source) -> Iterator[_Group]:
                 rows.append(line)
                 continue
             is_comment = line.lstrip(" \t").startswith("#")
-            is_mark = not is_comment and _is_mark(line)
+            is_mark = not is_comment and DOCUMENT_MARK.match(line) is not None
             if line and not (is_comment or is_mark or _HEADER.match(line)):
                 rows.append(line)
                 continue
@@ -102,10 +102,6 @@ def _groups(source: Source) -> Iterator[_Group]:
             new_document |= is_mark
     if comments:
         logger.warning("%s:%d: comments with no sentence after them are left out", source.name, first)
-
-
-def _is_mark(line: str) -> bool:
-    return DOCUMENT_MARK.match(line) is not None
 
 
 def _has_feats(group: _Group) -> bool:
@@ -130,8 +126,8 @@ def _loose_row(line: str) -> list[str]:
     cells = [cell.strip(" ") for cell in line.split("\t")]
     if len(cells) >= len(COLUMNS) and all(cells[:2]) and not any(cells[len(COLUMNS) :]):
         return [cell or "_" for cell in cells[: len(COLUMNS)]]
-    # A short row with tabs is not split further: the space in a word would pass for the missing tab.
-    return split_row(line, len(COLUMNS) if len(cells) == 1 else None)
+    # Cells are not split further, or the space in a word would make up for a missing one.
+    return split_row(line, len(COLUMNS) if "\t" not in line.strip() else None)
 
 
 def _split_rows(group: _Group, name: str) -> list[list[str]]:
@@ -143,8 +139,11 @@ def _split_rows(group: _Group, name: str) -> list[list[str]]:
     for number, (line, row) in enumerate(zip(group.rows, rows, strict=True), group.line):
         if len(row) != len(COLUMNS):
             cause = f"expected {len(COLUMNS)} tab-separated columns, found {len(row)}"
-            if line.count("\t") == len(COLUMNS) - 1:
-                cause = f"{COLUMNS[[cell.strip() for cell in line.split(chr(9))].index('')]}: it is empty"
+            cells = [cell.strip(" ") for cell in line.split("\t")]
+            if len(cells) == len(COLUMNS):
+                cause = f"{COLUMNS[cells.index('')]}: the field is empty"
+            elif not _ID.match(row[0]):
+                cause = f"expected a row that starts with an ID, or a # comment, found {line[:30]!r}"
             elif len(row) < len(COLUMNS):
                 cause += f" (the row ends before {COLUMNS[len(row)]})"
             raise InputError(cause, name, number)

@@ -21,12 +21,19 @@ class _Writer(NamedTuple):
     endings: tuple[str, ...] = ()
 
 
+def _write_pretty(sentences: Iterable[Sentence], stream: TextIO) -> None:
+    from nlpstruct.formats import pretty  # Rich is slow to import
+
+    pretty.write(sentences, stream)
+
+
 _READERS = {
     "tokens": _Reader(tokens.read),
     "conllu": _Reader(conllu_reader.read, conllu_reader.recognise, (".conllu", ".conllup")),
     "conll2000": _Reader(conll2000.read, conll2000.recognise, (".conll2000",)),
 }
 _WRITERS = {
+    "pretty": _Writer(_write_pretty, (".txt",)),
     "conllu": _Writer(conllu_writer.write, (".conllu",)),
     "jsonl": _Writer(jsonl.write, (".jsonl", ".ndjson")),
 }

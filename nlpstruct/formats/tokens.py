@@ -1,19 +1,26 @@
 """Tokenised text: a sentence a line, split at spaces."""
 
+import logging
 import re
 from collections.abc import Iterator
 
 from nlpstruct.document import Sentence
 from nlpstruct.formats.decoding import Source
-from nlpstruct.formats.rows import DOCUMENT_MARK
+from nlpstruct.formats.rows import DOCUMENT_MARK, split_lines
+
+logger = logging.getLogger(__name__)
 
 _LINE = re.compile(r"([^\r\n]*)(?:\r\r?\n|[\r\n]|\Z)")
 # A no-break space joins what stands on both sides of it, as in "10 000".
 _WORD = re.compile(r"[^\s\ufeff]+(?:[\xa0\u2007\u202f]+[^\s\ufeff]+)*")
+_JOINED_WORDS = re.compile(r"\xa0[^\W\d]+\xa0")
 
 
 def read(source: Source) -> Iterator[Sentence]:
     """The sentences, with offsets into the source's text. A blank line starts a paragraph."""
+    if "\xa0" in source.text and (joined := _JOINED_WORDS.search(source.text)):
+        number = len(split_lines(source.text[: joined.start()]))
+        logger.warning("%s:%d: words joined by no-break spaces are read as one token", source.name, number)
     count = 0
     new_document = new_paragraph = True
     for number, line in enumerate(_LINE.finditer(source.text), 1):

@@ -1,0 +1,57 @@
+import io
+
+import pytest
+
+from nlpstruct import formats
+
+# Columns are aligned here for the reader's sake, and joined with tabs below.
+_SAMPLE = """\
+# newdoc id = diary
+# newpar
+# sent_id = diary-1
+#   a remark,  spaced  oddly
+# text = Kim didn't give it up.
+1    Kim     Kim   PROPN  NNP  Number=Sing   4  nsubj         _  Chunk=B-NP|Roles=4:B-ARG0
+2-3  didn't  _     _      _    _             _  _             _  _
+2    did     do    AUX    VBD  Tense=Past    4  aux           _  Chunk=B-VP|Roles=2:V|Roleset=do.01
+3    n't     not   PART   RB   _             4  advmod        _  Chunk=I-VP|Roles=4:B-ARGM-NEG
+4    give    give  VERB   VB   VerbForm=Inf  0  root          _  Chunk=I-VP|Roles=4:V|Roleset=give_up.07
+5    it      it    PRON   PRP  _             4  obj           _  Chunk=B-NP|Roles=4:B-ARG1|Cxn=a=b
+6    up      up    ADP    RP   _             4  compound:prt  _  Chunk=B-PRT|Roles=4:C-V|SpaceAfter=No
+7    .       .     PUNCT  .    _             4  punct         _  Chunk=O
+
+# sent_id = diary-2
+# roles = unknown
+# text = # café _ 10 000
+0.1  saw     see     VERB  VBD  _  _  _         0:root  _
+1    #       #       SYM   NN   _  2  compound  2:dep   _
+2    café    café    NOUN  NN   _  0  root      0.1:obj  _
+2.1  too     too     ADV   RB   _  _  _         2:dep   _
+3    _       _       SYM   NFP  _  2  punct     2:dep   _
+4    10 000  10 000  NUM   CD   _  2  nummod    2:dep   _
+
+"""
+
+
+@pytest.fixture(scope="session")
+def sample():
+    """Two CoNLL-U sentences with every layer, a range, empty nodes and awkward words."""
+    return "\n".join(
+        line if line.startswith("#") else "\t".join(cell.strip() for cell in line.split("  ") if cell)
+        for line in _SAMPLE.split("\n")
+    )
+
+
+@pytest.fixture(scope="session")
+def parsed():
+    return lambda text, format="conllu": list(formats.parse(formats.Source("in.txt", text), format))
+
+
+@pytest.fixture(scope="session")
+def written():
+    def write(sentences, format="conllu"):
+        stream = io.StringIO()
+        formats.write(sentences, stream, format)
+        return stream.getvalue()
+
+    return write
