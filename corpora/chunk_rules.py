@@ -112,6 +112,8 @@ def _end_of_heads(kind: str, children: list[Tree]) -> int:
     if kind == "VP":
         verbs = [i for i in heads if labels[i] in _VERBS]
         heads = verbs or [i for i in heads if labels[i] not in _ADVERBS]
+    elif kind == "UCP":
+        heads = [i for i in heads if labels[i] not in _ADVERBS]
     elif kind == "NP":
         heads += [i for i, label in enumerate(labels) if label in _NOMINALS or label == "QP"]
         if "NP" in labels:
