@@ -1,6 +1,8 @@
 """Bracketed segments, decoded by the semi-Markov dynamic program (Sarawagi and Cohen, 2004)."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -41,19 +43,19 @@ class Segmentation(Structure):
         raise_if_failed(_semi_markov(scores, self.offsets, self.widths, table, back, parts, bounds))
         return parts[: bounds[-1]], bounds
 
-    def segments(self, parts: Indices) -> list[tuple[int, int, int]]:
-        """The (start, end, label) of each pair of matching brackets; the others are dropped."""
+    def segments(self, parts: Indices) -> Iterator[list[tuple[int, int, int]]]:
+        """Each member's (start, end, label) for every pair of matching brackets; others are dropped."""
         opened, closed = self.labels(parts, "open").tolist(), self.labels(parts, "close").tolist()
-        segments = []
-        for member in range(self.members):
+        for first, end in pairwise(self.offsets.tolist()):
+            segments = []
             start, label = 0, 0
-            for i in self.rows(member):
-                if opened[i]:
-                    start, label = i, opened[i]
-                if label and closed[i] == label:
+            for i, (opening, closing) in enumerate(zip(opened[first:end], closed[first:end], strict=True)):
+                if opening:
+                    start, label = i, opening
+                if label and closing == label:
                     segments.append((start, i + 1, label))
                     label = 0
-        return segments
+            yield segments
 
     def formulate(self, program: Program, member: int) -> None:
         rows, labels = self.rows(member), range(self.shapes["open"][1])

@@ -1,0 +1,5 @@
+"""Labelled dependency trees."""
+
+from .task import Parsing
+
+__all__ = ["Parsing"]

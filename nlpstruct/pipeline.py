@@ -1,0 +1,123 @@
+"""Running a model's tasks in order."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Protocol, cast
+
+from . import formats
+from .batching import batches
+from .document import Document, Sentence
+from .model import DEFAULT_MODEL, Model
+from .task import Run, task_class, with_requirements
+
+
+class _Splitter(Protocol):
+    def split(self, texts: Sequence[str], by_line: bool = False) -> Iterator[tuple[int, Sentence]]: ...
+
+
+class Pipeline:
+    """Annotates text. Make one with `nlpstruct.load`."""
+
+    def __init__(
+        self, model: Model, tasks: Iterable[str] | None = None, *, decoder: str | None = None
+    ) -> None:
+        self.model = model
+        self.tasks = with_requirements(model.tasks if tasks is None else names_of(tasks))
+        model.require(self.tasks)
+        self._options: dict[str, Any] = {"decoder": decoder}
+
+    def __call__(self, text: str) -> Document:
+        return next(self.pipe([text]))
+
+    def pipe(self, texts: Iterable[str]) -> Iterator[Document]:
+        """A document for each text, in order. Short texts are batched, which is much faster."""
+        if isinstance(texts, str):
+            raise TypeError("pipe takes several texts; call the pipeline itself on one")
+        for batch in batches(map(_checked, texts), lambda text: len(text) // 5):
+            documents = [Document(text, []) for text in batch]
+            for number, sentence in self._splitter().split(batch):
+                _number(sentence, len(documents[number].sentences) + 1)
+                documents[number].sentences.append(sentence)
+            for _ in self._annotate((s for document in documents for s in document.sentences), self.run()):
+                pass
+            yield from documents
+
+    def annotate(self, sentences: Iterable[Sentence], keep: Iterable[str] = ()) -> Iterator[Sentence]:
+        """Annotated copies of sentences whose words are given.
+
+        The layers named in `keep` stand as they are, and only what they leave open is predicted.
+        `keep` takes the names of tasks, and "predicates" for frames without their arguments.
+        """
+        run = self.run(keep)
+        return self._annotate((self.erased(sentence, run) for sentence in sentences), run)
+
+    def sentences(self, source: formats.Source, format: str | None = None) -> Iterator[Sentence]:
+        """The sentences of a source in any format. Raw text is split, and nothing else is predicted."""
+        format = format or formats.detect(source)
+        if format not in formats.RAW_FORMATS:
+            yield from formats.parse(source, format)
+            return
+        line, position = 1, 0
+        for number, (_, sentence) in enumerate(self._splitter().split([source.text], format == "lines"), 1):
+            line += source.text.count("\n", position, sentence.start_char)
+            position = sentence.start_char
+            sentence.source, sentence.line = source.name, line
+            _number(sentence, number)
+            yield sentence
+
+    def run(self, keep: Iterable[str] = ()) -> Run:
+        """The conditions for a pass that keeps the named layers."""
+        kept = frozenset(names_of(keep))
+        for name in kept - {"predicates"}:
+            task_class(name)
+        return Run(kept, self._options)
+
+    def erased(self, sentence: Sentence, run: Run) -> Sentence:
+        """A copy without the layers that this pipeline is to predict."""
+        sentence = sentence.copy()
+        for name in self.tasks:
+            if name not in run.keep:
+                task_class(name).erase(sentence, run)
+        return sentence
+
+    def _annotate(self, sentences: Iterable[Sentence], run: Run) -> Iterator[Sentence]:
+        for batch in batches(sentences, len):
+            for name in self.tasks:
+                self.model.task(name).annotate(batch, run)
+            yield from batch
+
+    def _splitter(self) -> _Splitter:
+        return cast(_Splitter, self.model.task("tagging"))
+
+    def __repr__(self) -> str:
+        return f"<Pipeline {self.model.name}: {', '.join(self.tasks)}>"
+
+
+def load(
+    model: str | Path = DEFAULT_MODEL, tasks: Iterable[str] | None = None, *, decoder: str | None = None
+) -> Pipeline:
+    """Open a bundled model by its name, or a model file.
+
+    Args:
+        tasks: the tasks to run, with whatever they need; by default all that the model has.
+        decoder: "cle" or "eisner", in place of the one that the parser was trained with.
+    """
+    return Pipeline(Model.open(model), tasks, decoder=decoder)
+
+
+def names_of(names: Iterable[str]) -> list[str]:
+    """Names from a list, or from one string with commas."""
+    return (
+        [name.strip() for name in names.split(",") if name.strip()] if isinstance(names, str) else list(names)
+    )
+
+
+def _checked(text: str) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"expected text as a str, got {type(text).__name__}")
+    return text
+
+
+def _number(sentence: Sentence, number: int) -> None:
+    sentence.id = str(number)
+    sentence.new_document = number == 1

@@ -1,0 +1,138 @@
+"""The kernels that hash features and read or move their weights.
+
+A feature's hash picks a slot, and the weights of its columns (labels, or facets of labels) lie side
+by side from there. Items are handled in runs, template by template, so that hashing vectorises and
+memory reads overlap. Model files depend on the hash: it never changes.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Codes, Indices, Scores
+from ..compiling import kernel
+
+RUN = 64
+_MULTIPLIER = np.uint32(0x9E3779B1)
+_NOTHING, _BEFORE, _AFTER = np.uint32(1), np.uint32(2), np.uint32(3)
+
+
+@kernel
+def _mix(state: Any, value: Any) -> Any:
+    state = np.uint32(np.uint32(state ^ value) * _MULTIPLIER)
+    return np.uint32(state ^ (state >> np.uint32(15)))
+
+
+@kernel
+def _find_slots(features: Any, rows: Indices, slots: Codes, holders: Codes) -> int:
+    """List the slot of every feature of the items `rows`, and the place in `rows` of its holder.
+
+    `features` holds the items, the compiled templates, the table's bits and scratch space: `values`
+    (atoms, RUN) and `hashes` (RUN). There are at most RUN rows. Returns the number of features.
+    """
+    table, owners, fields, atoms, offsets, members, sets, seeds, bits, values, hashes = features
+    size, units = len(rows), len(table)
+    for atom in range(len(atoms)):
+        field, shift, column, out = fields[atoms[atom, 0]], atoms[atom, 1], atoms[atom, 2], values[atom]
+        for b in range(size):
+            unit = field[np.uint64(rows[b])]
+            if column < 0:
+                out[b] = np.uint32(unit)
+            elif unit < 0 or unit >= units:
+                out[b] = _NOTHING
+            elif shift == 0 or (0 <= unit + shift < units and owners[unit + shift] == owners[unit]):
+                out[b] = table[np.uint64(unit + shift), np.uint64(column)]
+            else:
+                out[b] = _BEFORE if shift < 0 else _AFTER
+    count = 0
+    drop = np.uint32(32 - bits)
+    for template in range(len(seeds)):
+        seed = seeds[template]
+        for b in range(size):
+            hashes[b] = seed
+        for member in range(offsets[template], offsets[template + 1]):
+            joined = values[members[member]]
+            for b in range(size):
+                hashes[b] = _mix(hashes[b], joined[b])
+        if sets[template] < 0:
+            next_slots, next_holders = slots[count:], holders[count:]
+            for b in range(size):
+                next_slots[b] = np.uint32(hashes[b] * _MULTIPLIER) >> drop
+                next_holders[b] = b
+            count += size
+            continue
+        for b in range(size):
+            rest = values[sets[template], b]
+            while rest:
+                others = np.uint32(rest & np.uint32(rest - np.uint32(1)))
+                lowest = np.uint32(
+                    np.uint32(rest ^ others) % np.uint32(37)
+                )  # A different number for each bit.
+                slots[np.uint64(count)] = np.uint32(_mix(hashes[b], lowest) * _MULTIPLIER) >> drop
+                holders[np.uint64(count)] = b
+                count += 1
+                rest = others
+    return count
+
+
+@kernel
+def score_items(
+    features: Any,
+    slots: Codes,
+    holders: Codes,
+    rows: Indices,
+    weights: Scores,
+    facet_offsets: Indices,
+    facets: Codes,
+    sums: Scores,
+    out: Scores,
+) -> None:
+    """out[item, label] = the sum, over the item's features and the label's facets, of their weights.
+
+    `slots`, `holders`, `rows` (RUN) and `sums` (RUN, columns) are scratch space.
+    """
+    width = np.uint64(sums.shape[1])
+    flat = sums.reshape(-1)
+    for start in range(0, len(out), RUN):
+        size = min(RUN, len(out) - start)
+        for b in range(size):
+            rows[b] = start + b
+        count = _find_slots(features, rows[:size], slots, holders)
+        for cell in range(size * sums.shape[1]):
+            flat[cell] = 0
+        if width == 1:
+            for feature in range(count):
+                flat[holders[feature]] += weights[slots[feature]]
+        else:
+            for feature in range(count):
+                target, slot = holders[feature] * width, np.uint64(slots[feature])
+                for column in range(width):
+                    flat[target + column] += weights[slot + column]
+        for b in range(size):
+            row, item = sums[b], out[start + b]
+            for label in range(len(item)):
+                total = np.float32(0)
+                for facet in range(np.uint64(facet_offsets[label]), np.uint64(facet_offsets[label + 1])):
+                    total += row[facets[facet]]
+                item[label] = total
+
+
+@kernel
+def add_to_weights(
+    features: Any,
+    slots: Codes,
+    holders: Codes,
+    rows: Indices,
+    labels: Indices,
+    amounts: Scores,
+    facet_offsets: Indices,
+    facets: Codes,
+    weights: Scores,
+) -> None:
+    """Add amounts[i] to every weight that the score of item rows[i] with labels[i] sums."""
+    for start in range(0, len(rows), RUN):
+        count = _find_slots(features, rows[start : start + RUN], slots, holders)
+        for feature in range(count):
+            i = start + holders[feature]
+            for facet in range(facet_offsets[labels[i]], facet_offsets[labels[i] + 1]):
+                weights[slots[feature] + facets[facet]] += amounts[i]

@@ -1,0 +1,96 @@
+"""A linear scorer over hashed features."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Indices, Scores, offsets_of
+from .hashing import RUN, add_to_weights, score_items
+from .items import Items
+from .problem import Problem
+from .templates import Templates
+
+_SET_BITS = 32
+
+
+class Block:
+    """How one array of a structure is scored.
+
+    Args:
+        templates: named groups of feature templates.
+        labels: the number of columns in the array, or each column's facets. A label scores the sum of
+            its facets, so labels with a facet in common learn from each other's examples.
+        bits: features share 2**bits slots.
+    """
+
+    def __init__(
+        self, templates: Mapping[str, Sequence[str]], labels: int | Sequence[Sequence[Hashable]], bits: int
+    ) -> None:
+        if not 1 <= bits <= 28:
+            raise ValueError("a block takes from 1 to 28 bits")
+        self.templates = Templates(templates)
+        self.bits = bits
+        self._labels = labels
+        facets = [[label] for label in range(labels)] if isinstance(labels, int) else labels
+        columns: dict[Hashable, int] = {}
+        flat = [columns.setdefault(facet, len(columns)) for label in facets for facet in label]
+        self.facets = (offsets_of(map(len, facets)), np.array(flat, np.uint32))
+        self.labels = len(facets)
+        self.width = max(len(columns), 1)
+        self.size = (1 << bits) + self.width
+
+    def description(self) -> dict[str, Any]:
+        """The constructor's arguments, for a model file."""
+        return {"templates": self.templates.groups, "labels": self._labels, "bits": self.bits}
+
+    def features(self, items: Items) -> tuple[Any, Any, Any]:
+        """The first arguments of the kernels, with scratch space of their own so that threads can share."""
+        compiled = self.templates.compiled_for(items)
+        scratch = np.empty((len(compiled.atoms), RUN), np.uint32), np.empty(RUN, np.uint32)
+        features = (items.table.codes, items.table.owners, items.values, *compiled, self.bits, *scratch)
+        most = RUN * (len(compiled.seeds) + _SET_BITS * self.templates.set_count)
+        return features, np.empty(most, np.uint32), np.empty(most, np.uint32)
+
+
+class LinearScorer:
+    """Scores a part by the sum of its features' weights. One vector holds the weights of all blocks."""
+
+    def __init__(self, blocks: Mapping[str, Block], weights: Scores | None = None) -> None:
+        self.blocks = dict(blocks)
+        offsets = offsets_of(block.size for block in blocks.values()).tolist()
+        self._ranges = dict(zip(blocks, map(slice, offsets, offsets[1:]), strict=True))
+        self.weights = np.zeros(offsets[-1], np.float32) if weights is None else weights
+        if self.weights.shape != (offsets[-1],) or self.weights.dtype != np.float32:
+            raise ValueError(f"expected {offsets[-1]} single-precision weights")
+
+    def score(self, problem: Problem) -> Scores:
+        """Arrays without a block score zero."""
+        scores = np.zeros(problem.structure.size, np.float32)
+        for name, block in self.blocks.items():
+            features = block.features(self._items(problem, name))
+            rows, sums = np.empty(RUN, np.int64), np.empty((RUN, block.width), np.float32)
+            weights = self.weights[self._ranges[name]]
+            score_items(*features, rows, weights, *block.facets, sums, problem.structure.view(scores, name))
+        return scores
+
+    def add(self, problem: Problem, parts: Indices, amounts: Scores, *targets: tuple[Scores, float]) -> None:
+        """Add Σ amounts[i]·features(parts[i]) to each target vector, times that target's factor."""
+        if len(parts) != len(amounts) or any(vector.shape != self.weights.shape for vector, _ in targets):
+            raise ValueError("expected an amount for each part, and vectors shaped like the weights")
+        for name, block in self.blocks.items():
+            items = self._items(problem, name)
+            inside = parts - problem.structure.starts[name]
+            chosen = (inside >= 0) & (inside < len(items) * block.labels)
+            rows, labels = np.divmod(inside[chosen], block.labels)
+            if len(rows):
+                features = block.features(items)
+                for vector, factor in targets:
+                    steps = amounts[chosen] * np.float32(factor)
+                    add_to_weights(*features, rows, labels, steps, *block.facets, vector[self._ranges[name]])
+
+    def _items(self, problem: Problem, name: str) -> Items:
+        items = problem.items[name]
+        if problem.structure.shapes[name] != (len(items), self.blocks[name].labels):
+            raise ValueError(f"the items and labels of {name!r} do not fit the structure's array")
+        return items

@@ -1,0 +1,34 @@
+"""What tasks, scorers, structures and trainers hand to one another."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from ..arrays import Mask, Scores
+from ..structures import Structure
+from .items import Items
+
+
+@dataclass(slots=True)
+class Problem:
+    """A batch of examples, posed as parts to be scored.
+
+    Attributes:
+        structure: the legal outputs.
+        items: what the rows of each of the structure's arrays stand for.
+        allowed: the parts that pruning leaves; None for all.
+        compatible: the parts that agree with the examples' annotation; None if there is none.
+        notes: whatever the task needs to write an answer back.
+    """
+
+    structure: Structure
+    items: Mapping[str, Items]
+    allowed: Mask | None = None
+    compatible: Mask | None = None
+    notes: Any = None
+
+
+class Scorer(Protocol):
+    def score(self, problem: Problem) -> Scores:
+        """A new flat vector with a score for every part."""
+        ...

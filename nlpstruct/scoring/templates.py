@@ -1,0 +1,85 @@
+"""Feature templates, and their translation into the integer tables that the kernels read."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Codes, Indices, offsets_of
+from .items import Items
+from .words import code
+
+_ATOM = re.compile(r"(?P<field>\w+)(?:(?:\[(?P<shift>[+-]?\d+)\])?\.(?P<column>\w+))?")
+_EACH = re.compile(r"each\((.+)\)")
+
+
+class Compiled(NamedTuple):
+    """Templates as integers.
+
+    Attributes:
+        atoms: (field, shift, table column or -1) for each distinct atom.
+        offsets, members: the atoms that each template joins.
+        sets: for each template, the atom whose bits it fires on, or -1.
+        seeds: each template's first hash value.
+    """
+
+    atoms: Indices
+    offsets: Indices
+    members: Indices
+    sets: Indices
+    seeds: Codes
+
+
+class Templates:
+    """Named groups of templates. A template joins atoms with ` + `:
+
+    `distance`           a field of the item
+    `head.word`          an attribute of the unit that the field `head` points at
+    `head[-1].word`      the same, of the unit before it
+    `each(between)`      fires once for each bit that is set in the value; at most one to a template
+    `bias`               always fires
+    """
+
+    def __init__(self, groups: Mapping[str, Sequence[str]]) -> None:
+        self.groups = {name: list(group) for name, group in groups.items()}
+        self._all = list(dict.fromkeys(template for group in groups.values() for template in group))
+        self.set_count = sum("each(" in template for template in self._all)
+        self._compiled: dict[tuple[tuple[str, ...], tuple[str, ...]], Compiled] = {}
+
+    def __len__(self) -> int:
+        return len(self._all)
+
+    def compiled_for(self, items: Items) -> Compiled:
+        names = (items.fields, items.table.columns)
+        if names not in self._compiled:
+            self._compiled[names] = self._compile(*names)
+        return self._compiled[names]
+
+    def _compile(self, fields: tuple[str, ...], columns: tuple[str, ...]) -> Compiled:
+        atoms: dict[tuple[int, int, int], int] = {}
+
+        def number(atom: str) -> int:
+            match = _ATOM.fullmatch(atom)
+            if not match or match["field"] not in fields or match["column"] not in (*columns, None):
+                known = f"the fields are {', '.join(fields)}; the attributes are {', '.join(columns)}"
+                raise ValueError(f"unknown atom {atom!r} in a template: {known}")
+            column = columns.index(match["column"]) if match["column"] else -1
+            key = (fields.index(match["field"]), int(match["shift"] or 0), column)
+            return atoms.setdefault(key, len(atoms))
+
+        members, sets = [], []
+        for template in self._all:
+            names = [name.strip() for name in template.split(" + ") if name != "bias"]
+            spread = [number(match[1]) for name in names if (match := _EACH.fullmatch(name))]
+            if len(spread) > 1:
+                raise ValueError(f"the template {template!r} has more than one each()")
+            sets.append(spread[0] if spread else -1)
+            members.append([number(name) for name in names if not _EACH.fullmatch(name)])
+        return Compiled(
+            np.array(list(atoms), np.int64).reshape(-1, 3),
+            offsets_of(map(len, members)),
+            np.array([atom for template in members for atom in template], np.int64),
+            np.array(sets, np.int64),
+            np.array([code(template) for template in self._all], np.uint32),
+        )

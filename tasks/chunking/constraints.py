@@ -1,0 +1,25 @@
+"""Bracket consistency.
+
+- A chunk that opens with a type closes with the same type, at that word or a later one.
+- Chunks neither overlap nor nest.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from nlpstruct.arrays import Indices
+from nlpstruct.document import Sentence
+from nlpstruct.structures import Segmentation
+
+WIDTHS = 6
+"""Chunks may be of any length, but those of this many words or more share one whole-span score."""
+
+
+def brackets(offsets: Indices, labels: int) -> Segmentation:
+    return Segmentation(offsets, labels, WIDTHS)
+
+
+def violations(sentence: Sentence) -> Iterator[str]:
+    for one, other in pairwise(sorted(sentence.chunks or (), key=lambda chunk: chunk.start)):
+        if other.start < one.end:
+            yield f"the chunks {one.text!r} and {other.text!r} overlap"

@@ -1,0 +1,34 @@
+"""What makes a tree.
+
+- Every word has one head, and there is no cycle.
+- Exactly one word depends on the root, and it alone has the root's label.
+- With the decoder `eisner`, no two arcs cross.
+"""
+
+from collections.abc import Iterator
+
+from nlpstruct.document import ROOT, Sentence
+from nlpstruct.errors import UsageError
+from nlpstruct.structures import ProjectiveTree, Tree
+
+DECODERS: dict[str, type[Tree]] = {"cle": Tree, "eisner": ProjectiveTree}
+
+
+def tree_class(decoder: str) -> type[Tree]:
+    if decoder not in DECODERS:
+        raise UsageError(f"unknown decoder {decoder!r}: choose from {', '.join(DECODERS)}")
+    return DECODERS[decoder]
+
+
+def violations(sentence: Sentence) -> Iterator[str]:
+    import networkx
+
+    roots = sentence.heads.count(ROOT)
+    if roots > 1 or (roots == 0 and None not in sentence.heads):
+        yield f"the tree has {roots} roots"
+    arcs = networkx.DiGraph((head, i) for i, head in enumerate(sentence.heads) if head is not None)
+    for cycle in networkx.simple_cycles(arcs):
+        yield f"the words {', '.join(str(i + 1) for i in sorted(cycle))} form a cycle"
+    for i, (head, label) in enumerate(zip(sentence.heads, sentence.deprels, strict=True), 1):
+        if head is not None and label is not None and (head == ROOT) != (label.lower() == "root"):
+            yield f"word {i} has the head {head + 1} and the label {label}"

@@ -1,0 +1,190 @@
+"""The fields that the parser's templates name, computed for a batch of words."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from nlpstruct.arrays import Codes, Indices
+from nlpstruct.compiling import kernel
+from nlpstruct.document import Sentence
+from nlpstruct.scoring import Items, Table, word_table
+
+WINDOW = 120
+"""No word takes a head further away than this, unless the input gives it."""
+OPEN = -2
+"""In place of a head that is not given."""
+
+_UPOS = "X ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB"
+_CLASSES: dict[str | None, int] = {tag: number for number, tag in enumerate(_UPOS.split())}
+_OTHER, ADJ, ADP, ADV, AUX, CCONJ, DET, _INTJ, NOUN, NUM, PART, PRON, PROPN, PUNCT, SCONJ, _SYM, VERB = range(
+    17
+)
+_MARKERS = 1 << ADP | 1 << CCONJ | 1 << SCONJ | 1 << PART
+_NOMINAL = 1 << NOUN | 1 << PROPN | 1 << NUM
+_MODIFIERS = _NOMINAL | 1 << ADJ | 1 << DET | 1 << ADV | 1 << _SYM
+
+_ARC_FIELDS = (
+    "head",
+    "dep",
+    "side",
+    "distance",
+    "between",
+    "verbs",
+    "commas",
+    "nouns",
+    "like_head",
+    "like_dep",
+)
+_LABEL_FIELDS = (
+    *("head", "dep", "side", "distance", "grand", "before", "after"),
+    *("first", "last", "marker", "children", "siblings"),
+)
+
+
+def tagged_words(sentences: Sequence[Sentence]) -> tuple[Table, Indices]:
+    """The table of words, and the number of each one's UPOS."""
+    tags = chain.from_iterable(sentence.upos for sentence in sentences)
+    classes = np.array([_CLASSES.get(tag, _OTHER) for tag in tags], np.int64)
+    return word_table(sentences, "lemma", "upos", "tag", "feats"), classes
+
+
+def given_heads(sentences: Sequence[Sentence]) -> Indices:
+    return np.array([OPEN if head is None else head for s in sentences for head in s.heads], np.int64)
+
+
+def candidate_arcs(sentences: Sequence[Sentence], given: Indices) -> tuple[Items, Indices, Indices]:
+    """The arcs, the offsets of each word's incoming ones, and their heads within the sentence."""
+    table, classes = tagged_words(sentences)
+    marker, phrase, clause = np.zeros((3, len(table)), np.uint32)
+    _describe_phrases(table.offsets, classes, table["word"], marker, phrase, clause)
+    most = int(np.minimum(np.diff(table.offsets), 2 * WINDOW + 2)[table.owners].sum())
+    values, heads = np.empty((len(_ARC_FIELDS), most), np.int32), np.empty(most, np.int64)
+    incoming = np.zeros(len(table) + 1, np.int64)
+    _describe_arcs(table.offsets, classes, given, np.empty(17, np.int64), values, incoming, heads)
+    table = table.extended(marker=marker, phrase=phrase, clause=clause)
+    return Items(table, _ARC_FIELDS, values[:, : incoming[-1]]), incoming, heads[: incoming[-1]]
+
+
+def attached_words(sentences: Sequence[Sentence]) -> Items:
+    """Each word in its place in the tree."""
+    table, classes = tagged_words(sentences)
+    heads = given_heads(sentences)
+    values = np.full((len(_LABEL_FIELDS), len(table)), -1, np.int32)
+    _describe_tree(np.where(heads < 0, -1, heads + table.offsets[table.owners]), classes, values)
+    return Items(table, _LABEL_FIELDS, values)
+
+
+@kernel
+def _bin(length: int) -> int:
+    return length if length < 6 else 6 if length < 8 else 7 if length < 12 else 8 if length < 20 else 9
+
+
+@kernel
+def _describe_phrases(
+    offsets: Indices, classes: Indices, words: Codes, marker: Codes, phrase: Codes, clause: Codes
+) -> None:
+    """Look left from each word, across its modifiers, for what introduces it.
+
+    `phrase` joins the UPOS found there, whether a noun follows, and whether a verb does. `clause` joins
+    the word that opened the stretch since the last verb, whether any verb came before, and whether one follows.
+    """
+    for member in range(len(offsets) - 1):
+        first, end = offsets[member], offsets[member + 1]
+        last_verb = -1
+        for i in range(first, end):
+            if classes[i] == VERB or classes[i] == AUX:
+                last_verb = i
+        opener, verb_seen = 0, 0
+        for i in range(first, end):
+            skipped = 1 << ADV | 1 << AUX if classes[i] == VERB else _MODIFIERS
+            j = i - 1
+            while j >= first and (skipped >> classes[j]) & 1:
+                j -= 1
+                if classes[j + 1] == DET:
+                    break
+            if j > first and classes[j] == PRON and classes[j - 1] == ADP:
+                j -= 1
+            left = classes[j] if j >= first else 17
+            if j >= first and ((_MARKERS | 1 << AUX | 1 << PUNCT) >> left) & 1:
+                marker[i] = words[j]
+            following = classes[i + 1] if i + 1 < end else _OTHER
+            phrase[i] = 4 * left + 2 * ((_NOMINAL >> following) & 1) + (following == VERB or following == AUX)
+            clause[i] = 4 * opener + 2 * verb_seen + (i < last_verb)
+            if classes[i] == VERB:
+                opener, verb_seen = 0, 1
+            elif classes[i] == SCONJ or (opener == 0 and (classes[i] == CCONJ or classes[i] == AUX)):
+                opener = classes[i]
+
+
+@kernel
+def _describe_arcs(
+    offsets: Indices,
+    classes: Indices,
+    given: Indices,
+    counts: Indices,
+    values: Any,
+    incoming: Indices,
+    heads: Indices,
+) -> None:
+    """Walk outwards from each dependent, counting the classes passed on the way: O(n·WINDOW)."""
+    arc = 0
+    for member in range(len(offsets) - 1):
+        first, end = offsets[member], offsets[member + 1]
+        for dep in range(first, end):
+            for side in range(-1, 2, 2):
+                for number in range(len(counts)):
+                    counts[number] = 0
+                between = 0
+                # The root stands just before the first word.
+                for head in range(dep + side, end if side > 0 else first - 2, side):
+                    root = head < first
+                    if root or abs(head - dep) <= WINDOW or head - first == given[dep]:
+                        heads[arc] = head - first
+                        values[0, arc], values[1, arc] = -1 if root else head, dep
+                        values[2, arc], values[3, arc] = side, side * _bin(abs(head - dep))
+                        values[4, arc] = between
+                        values[5, arc] = min(counts[VERB], 2) + 3 * min(counts[AUX], 1)
+                        values[6, arc] = min(counts[PUNCT], 2) + 3 * min(counts[CCONJ], 1)
+                        values[7, arc] = min(counts[NOUN] + counts[PROPN] + counts[PRON], 3)
+                        values[8, arc] = 0 if root else min(counts[classes[head]], 2)
+                        values[9, arc] = min(counts[classes[dep]], 2)
+                        arc += 1
+                    if not root:
+                        counts[classes[head]] += 1
+                        between |= 1 << classes[head]
+            incoming[dep + 1] = arc
+
+
+@kernel
+def _describe_tree(heads: Indices, classes: Indices, values: Any) -> None:
+    """Fill `values`, whose rows are `_LABEL_FIELDS` and which starts at -1."""
+    before, after, first, last, marker, children = (
+        values[5],
+        values[6],
+        values[7],
+        values[8],
+        values[9],
+        values[10],
+    )
+    for dep in range(len(heads)):
+        children[dep] = 0
+    for dep in range(len(heads)):
+        head = heads[dep]
+        side = 1 if head > dep else -1
+        values[0, dep], values[1, dep], values[2, dep] = head, dep, side
+        if head < 0:
+            continue
+        values[3, dep], values[4, dep] = side * _bin(abs(head - dep)), heads[head]
+        if last[head] < 0:
+            first[head] = dep
+        else:
+            before[dep], after[last[head]] = last[head], dep
+        last[head] = dep
+        if (_MARKERS >> classes[dep]) & 1 and (marker[head] < 0 or classes[dep] == CCONJ):
+            marker[head] = dep
+        if dep < head or classes[dep] != PUNCT:
+            children[head] |= 1 << classes[dep]
+    for dep in range(len(heads)):
+        values[11, dep] = children[heads[dep]] if heads[dep] >= 0 else 0

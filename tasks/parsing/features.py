@@ -1,0 +1,118 @@
+"""The feature templates of parsing, after McDonald, Crammer and Pereira (2005).
+
+`tag` is the XPOS, or the UPOS where there is none. Universal Dependencies hangs function words under
+content words, so `marker` gives each word the adposition or conjunction that probably introduces it, and
+`phrase` tells how its noun or verb group begins and whether the word ends it.
+"""
+
+# An arc from `head` to `dep`. `side` is its direction, and `distance` its signed length in bins.
+# `between` is the set of UPOS tags under it; `verbs`, `commas` and `nouns` count them, and `like_head` and
+# `like_dep` count those that have the UPOS of either end.
+ARCS = {
+    "words": [
+        "head.word + side",
+        "head.word + dep.word + side",
+        "head.lemma + dep.lemma",
+        "head.word + dep.upos + side",
+        "head.upos + dep.word + side",
+        "head.lemma + dep.tag + distance",
+        "head.tag + dep.word + distance",
+        "head.word + head.tag + dep.tag + side",
+        "head.suffix3 + dep.upos + side",
+        "head.upos + dep.suffix3 + side",
+        "head.shape + dep.shape + distance",
+    ],
+    "tags": [
+        "head.tag + distance",
+        "dep.tag + distance",
+        "head.upos + dep.upos + distance",
+        "head.tag + dep.tag + side",
+        "head.tag + dep.tag + distance",
+        "head.feats + dep.upos + side",
+        "head.upos + dep.feats + side",
+        "head.feats + dep.feats + side",
+    ],
+    "neighbours": [
+        *(f"head.upos + head[{h}].upos + dep[{d}].upos + dep.upos + side" for h in (-1, 1) for d in (-1, 1)),
+        *(f"head.tag + head[{n}].tag + dep.tag + side" for n in (-1, 1)),
+        *(f"head.tag + dep[{n}].tag + dep.tag + side" for n in (-1, 1)),
+        *(f"head.upos + head[{n}].upos + dep.upos + distance" for n in (-1, 1)),
+        *(f"head.upos + dep[{n}].upos + dep.upos + distance" for n in (-1, 1)),
+        *(f"head.upos + head[{n}].word + dep.upos + side" for n in (-1, 1)),
+        *(f"head.upos + dep[{n}].word + dep.upos + side" for n in (-1, 1)),
+        "head.upos + dep.upos + dep[1].upos + dep[2].upos + side",
+        "head[-2].upos + head[-1].upos + head.upos + dep.upos + side",
+    ],
+    "between": [
+        "head.upos + dep.upos + side + each(between)",
+        "head.upos + dep.upos + side + between",
+        "head.tag + dep.upos + side + verbs + commas",
+        "head.upos + dep.tag + side + verbs + nouns",
+        "head.upos + dep.upos + side + like_head + like_dep",
+        "head.upos + dep.word + side + like_head + verbs",
+        "head.upos + dep.word + side + like_dep + commas",
+    ],
+    "phrases": [
+        "head.lemma + dep.marker + side",
+        "head.upos + dep.marker + dep.lemma + side",
+        "head.tag + dep.marker + dep.tag + side",
+        "head.upos + dep.marker + dep.upos + side + verbs + nouns",
+        "head.upos + head.marker + dep.upos + dep.marker + side",
+        "head.upos + head.marker + dep.tag + side + like_head",
+        "head.upos + head.phrase + dep.upos + dep.phrase + side",
+        "head.tag + head.phrase + dep.upos + side + verbs",
+        "head.upos + head.phrase + dep.word + side + nouns",
+        "head.upos + dep.tag + dep.phrase + side + verbs + nouns",
+        "head.upos + head.phrase + head.clause + dep.upos + side",
+        "head.upos + dep.upos + dep.phrase + dep.clause + side",
+        "head.upos + head.clause + dep.upos + dep.clause + side + verbs",
+        "head.upos + dep.upos + dep.marker + dep.clause + side",
+    ],
+}
+
+# The label of the arc from `head` to `dep`, in a finished tree. `grand` is the head's head, `before` and
+# `after` are the dependent's siblings, `first` and `last` its outermost children, and `marker` its child
+# that is an adposition, a conjunction or a particle. `children` and `siblings` are sets of UPOS tags.
+LABELS = {
+    "words": [
+        "dep.word + side",
+        "dep.lemma + head.upos + side",
+        "dep.suffix3 + dep.upos",
+        "head.lemma + dep.upos + side",
+        "head.lemma + dep.lemma",
+        "head.shape + dep.shape + distance",
+    ],
+    "tags": [
+        "dep.upos + side",
+        "dep.tag + head.tag + side",
+        "dep.upos + head.upos + distance",
+        "dep.feats + head.upos + side",
+        "dep.upos + head.feats + side",
+        "dep.upos + head.upos + grand.upos + side",
+    ],
+    "neighbours": [
+        "dep[-1].word + dep.upos",
+        "dep[1].word + dep.upos",
+        "dep[-1].tag + dep.upos + dep[1].tag",
+        "dep.upos + head[-1].word + side",
+        "dep.upos + head[1].tag + side",
+    ],
+    "children": [
+        "dep.upos + head.upos + side + children",
+        "dep.upos + head.upos + each(children)",
+        "marker.word + dep.upos + head.upos + side",
+        "marker.word + head.lemma",
+        "marker.word + dep.lemma",
+        "first.word + dep.upos + head.upos",
+        "first.tag + dep.tag + last.tag + side",
+    ],
+    "siblings": [
+        "dep.upos + head.tag + side + siblings",
+        "dep.upos + head.upos + side + each(siblings)",
+        "before.tag + dep.upos + head.upos + side",
+        "after.tag + dep.upos + head.upos + side",
+        "after.lemma + dep.upos + head.tag + side",
+        "before.upos + dep.upos + after.upos + side + children",
+        "head.lemma + dep.upos + after.upos + side",
+    ],
+}

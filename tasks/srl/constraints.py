@@ -1,0 +1,62 @@
+"""The constraints on one predicate's arguments (Punyakanok, Roth and Yih, 2008).
+
+- Arguments do not overlap or embed each other or the predicate.
+- A core role appears at most once.
+- `R-X` needs an `X`, and `C-X` needs an earlier `X`.
+- Of the numbered roles, only the roleset's own appear.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from itertools import pairwise
+
+from nlpstruct.document import Frame
+from nlpstruct.roles import split_label
+from nlpstruct.structures import AtMostOne, Excludes, Implies, RequiresEarlier, Rule, Rules
+
+_CORE = re.compile(r"(?:ARG|A)[0-9A](?:-DSP)?")
+_NUMBERED = re.compile(r"(?:[RC]-)?(?:ARG|A)([0-9])(?:-DSP)?")
+
+
+def is_core(label: str) -> bool:
+    return bool(_CORE.fullmatch(label))
+
+
+def numbered_role(label: str) -> str | None:
+    """The role that a roleset must list for this label to appear: ARG1 for R-ARG1."""
+    match = _NUMBERED.fullmatch(label)
+    return f"ARG{match[1]}" if match else None
+
+
+def declare(labels: Collection[str], core: Collection[str]) -> Iterator[Rule]:
+    for label in labels:
+        prefix, role = split_label(label)
+        if label in core:
+            yield AtMostOne(label)
+            if label.endswith("-DSP") and label[:-4] in labels:  # Direct speech is one way to fill a role.
+                yield Excludes(label, label[:-4])
+        if prefix == "R-":
+            yield Implies(label, role)
+        if prefix == "C-":
+            yield RequiresEarlier(label, role)
+
+
+def is_licensed(label: str, roles: Mapping[str, str] | None) -> bool:
+    """Whether a roleset with these numbered roles (None if unknown) admits the label."""
+    role = numbered_role(label)
+    return role is None or roles is None or role in roles
+
+
+def violations(frame: Frame) -> Iterator[str]:
+    arguments = sorted(frame.arguments, key=lambda argument: argument.start)
+    labels = [argument.label for argument in arguments]
+    for one, other in pairwise(arguments):
+        if other.start < one.end:
+            yield f"{one.label} and {other.label} overlap"
+    for argument in arguments:
+        if any(argument.start <= word < argument.end for word in frame.predicate_tokens):
+            yield f"{argument.label} covers the predicate"
+        if not is_licensed(argument.label, frame.functions or None):
+            yield f"the roleset has no {argument.label}"
+    used = dict.fromkeys(labels)
+    yield from map(str, Rules(declare(used, [label for label in used if is_core(label)])).broken(labels))

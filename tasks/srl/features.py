@@ -1,0 +1,109 @@
+"""The feature templates of role labelling, after Gildea and Jurafsky (2002) and Xue and Palmer (2004).
+
+`tag` is the XPOS, or the UPOS where there is none. Each word also has `marker`, its preposition or
+subordinator; `frame`, which tells its voice and which core dependents it has; and `children`, the set of
+its dependents' relations.
+"""
+
+# A reading of the word `here`: not a predicate, or one of its rolesets. `sense` names the reading, `yes`
+# says whether it is a predicate, and `kind` how the lexicon lists it. The pointers follow the tree.
+PREDICATES = {
+    "whether": [
+        "kind + here.upos",
+        "kind + here.tag + here.deprel",
+        "yes + here.word + here.upos",
+        "yes + here.lemma + here.deprel",
+        "yes + here.upos + here.suffix3",
+        "yes + here.upos + here.shape + here[-1].case",
+        "yes + here.upos + here.deprel + head.upos",
+        "yes + here.upos + each(here.children)",
+        "yes + here.upos + head.lemma",
+        "yes + here[-1].tag + here.tag + here[1].tag",
+        "yes + here.upos + here[1].word",
+    ],
+    "particle": [
+        "kind + particle.deprel + attached",
+        "kind + particle.tag + particle[1].upos + gap",
+        "sense + particle.tag + attached",
+    ],
+    "sense": [
+        "sense",
+        "sense + here.upos",
+        "sense + here.word + here.tag",
+        "sense + here.deprel",
+        "sense + here.frame",
+        "sense + each(here.children)",
+        *(f"sense + here[{n}].word" for n in (-2, -1, 1, 2)),
+        *(f"sense + here[{n}].tag" for n in (-1, 1)),
+        "sense + here.deprel + head.tag",
+        "sense + head.lemma",
+        "sense + subject.lemma",
+        "sense + object.lemma",
+        "sense + object.suffix3",
+        "sense + complement.tag + complement.marker",
+        "sense + oblique.marker",
+    ],
+}
+
+# A candidate span from `first` to `last`, with its highest word `head`, for the predicate `verb`.
+# `path` is the chain of relations from the one to the other, `tags` that of their UPOS, and `steps` its
+# shape. `branch` is the predicate's last ancestor below the point where the two meet. `left_in` and `right_in` are the
+# head's outermost dependents in the span, and `left_out` and `right_out` the nearest ones outside it.
+# `cover` says which of those exist. `roles` codes the roleset's numbered roles with their function tags.
+ARGUMENTS = {
+    "path": [
+        "path + cover",
+        "path + side + verb.upos",
+        "path + verb.frame",
+        "path + cover + verb.tag + verb.marker",
+        "path + head.marker + verb.upos",
+        "path + head.tag + cover",
+        "path + head.lemma",
+        "path + head.frame",
+        "path + meeting.lemma",
+        "tags + side + cover",
+        "steps + head.deprel + branch.deprel + side + verb.frame",
+        "steps + verb.deprel + branch.frame + head.deprel",
+    ],
+    "predicate": [
+        "sense + path",
+        "sense + head.deprel + side + voice",
+        "sense + head.marker + near",
+        "sense + head.lemma",
+        "sense + head.upos + side + near",
+        "verb.lemma + path + head.marker",
+        "verb.lemma + first.word + near",
+        "roles + path + voice",
+        "roles + head.marker + head.upos + near",
+        "roles + head.deprel + verb.frame + near",
+    ],
+    "content": [
+        "head.lemma + near",
+        "head.word + side + verb.upos + near",
+        "head.suffix3 + head.deprel + near",
+        "head.shape + head.deprel + head.marker",
+        "head.marker + head.lemma",
+        "head.marker + head.deprel + side + near",
+        "first.word + near + cover",
+        "first.word + first[1].word + width",
+        "last.word + cover",
+        "first.tag + last.tag + width",
+    ],
+    "borders": [
+        "first[-1].word + first.tag",
+        "first[-1].tag + first.tag + side",
+        "last.tag + last[1].word",
+        "last.tag + last[1].tag + side",
+        "left_out.deprel + left_in.deprel + branch.deprel",
+        "right_out.deprel + right_in.deprel + branch.deprel",
+        "left_out.deprel + right_out.deprel + path",
+        "left_out.word + near",
+        "edges + cover + side",
+    ],
+    "position": [
+        "distance + head.deprel + verb.upos + near",
+        "distance + width + steps",
+        "distance + verb[-1].word + head.upos",
+        "distance + head.tag + verb.tag + voice",
+    ],
+}

@@ -1,0 +1,110 @@
+"""Which rolesets a word can evoke, and which roles each roleset has."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from nlpstruct.document import Sentence
+from nlpstruct.scoring.words import Memo, code, plain
+
+from . import constraints
+
+_CLASSES = {"VERB": "v", "AUX": "v", "NOUN": "n", "PROPN": "n", "ADJ": "j"}
+
+
+class Sense(NamedTuple):
+    """A reading of a word. `kind` 0 is "no predicate"; the others tell how the lexicon lists it."""
+
+    roleset: str | None
+    code: int
+    kind: int
+
+
+NO_PREDICATE = Sense(None, 0, 0)
+_GUESSED, _LISTED = 1, 2
+
+
+class Readings(NamedTuple):
+    """A word's senses, alone and with each particle. A verb that the lexicon lacks is `certain` to be one."""
+
+    alone: tuple[Sense, ...]
+    with_particle: Mapping[str, Sequence[Sense]]
+    certain: bool
+
+
+def key(word: str) -> str:
+    return plain(word).lower()
+
+
+def survey(
+    sentences: Sequence[Sentence], rolesets: Mapping[str, Any] | None, inherited: Mapping[str, Any] | None
+) -> dict[str, Any]:
+    """Gather the lexicon from the training data, and from an inventory or else an earlier model's lexicon.
+
+    `senses` maps a word to entries (roleset, particle, word classes).
+    """
+    senses: dict[str, dict[tuple[str, str], set[str]]] = defaultdict(lambda: defaultdict(set))
+    roles: dict[str, dict[str, str]] = {}
+    frames = [(sentence, frame) for sentence in sentences for frame in sentence.frames or ()]
+    named = any(frame.roleset for _, frame in frames)
+    if rolesets and named:
+        for name, roleset in rolesets.items():
+            roles[name] = dict(roleset["roles"])
+            for alias, word_class in roleset["aliases"]:
+                word, _, particle = key(alias).partition("_")
+                if word_class != "l" and "_" not in particle:
+                    senses[word][name, particle].add(word_class)
+    elif inherited and any(frame.roleset in inherited["roles"] for _, frame in frames):
+        roles = {name: dict(listed) for name, listed in inherited["roles"].items()}
+        for word, entries in inherited["senses"].items():
+            for name, particle, classes in entries:
+                senses[word][name, particle].update(classes)
+    for sentence, frame in frames:
+        at, name = frame.predicate, frame.roleset or ""
+        others = [i for i in frame.predicate_tokens if i > at]
+        entry = (name, key(sentence.words[others[0]]) if len(others) == 1 else "")
+        keys = (key(sentence.lemmas[at] or sentence.words[at]), key(sentence.words[at]))
+        if not any(entry in senses.get(word, ()) for word in keys):
+            senses[keys[0]][entry].add(_CLASSES.get(sentence.upos[at] or "", "x"))
+        for argument in frame.arguments if name in roles else ():
+            if role := constraints.numbered_role(argument.label):
+                roles[name].setdefault(role, "VSP")
+    listed = {
+        w: [(*e, "".join(sorted(c))) for e, c in sorted(entries.items())] for w, entries in senses.items()
+    }
+    return {"senses": listed, "roles": roles, "named": named}
+
+
+class Lexicon:
+    def __init__(self, state: Mapping[str, Any]) -> None:
+        self.roles: Mapping[str | None, Mapping[str, str]] = state["roles"]
+        self._senses: Mapping[str, Sequence[tuple[str, str, str]]] = state["senses"]
+        self._named: bool = state["named"]
+        self.readings = Memo(self._look_up)
+        """The readings for a (word, lemma, UPOS), or None if it cannot be a predicate."""
+
+    def guess(self, word: str) -> Sense:
+        """The sense of a predicate that the lexicon lacks: its lemma's first."""
+        return Sense(f"{'_'.join(key(word).split())}.01" if self._named else None, _GUESSED, _GUESSED)
+
+    def _look_up(self, tagged: tuple[str, str | None, str | None]) -> Readings | None:
+        word, lemma, upos = key(tagged[0]), key(tagged[1] or tagged[0]), tagged[2]
+        word_class = _CLASSES.get(upos or "", "x")
+        found: dict[tuple[str, str], bool] = {}
+        for form in dict.fromkeys((lemma, word)):
+            for name, particle, classes in self._senses.get(form, ()):
+                found[name, particle] = found.get((name, particle), False) or word_class in classes
+        senses: dict[str, list[Sense]] = defaultdict(list)
+        for (name, particle), fits in sorted(found.items(), key=lambda entry: not entry[1]):
+            light = name.endswith(".LV")
+            kind = _LISTED + fits + 2 * bool(particle) + 4 * (3 if light else min(len(senses[particle]), 2))
+            senses[particle].append(Sense(name or None, code(f"{name or lemma} {particle}"), kind))
+        alone = senses.pop("", [])
+        unseen = upos == "VERB" and not alone and any(map(str.isalpha, word))
+        if unseen:
+            alone = [self.guess(lemma)]
+        return (
+            Readings((NO_PREDICATE, *alone), dict(senses), unseen and self._named)
+            if alone or senses
+            else None
+        )

@@ -1,0 +1,104 @@
+"""The dependency trees of a batch, in the form that role labelling reads."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+
+from nlpstruct.arrays import Indices
+from nlpstruct.compiling import kernel
+from nlpstruct.document import Sentence
+from nlpstruct.errors import InputError
+from nlpstruct.scoring import word_table
+from nlpstruct.scoring.words import Memo
+
+# One bit of `children` for each. The first six, and the passive, make up a word's `frame`.
+_RELATIONS = (
+    *("nsubj", "obj", "iobj", "ccomp", "xcomp", "cop", "passive", "obl", "case", "mark", "punct", "aux"),
+    *("csubj", "expl", "advcl", "advmod", "nmod", "appos", "nummod", "acl", "amod", "det", "conj", "cc"),
+    *("compound", "compound:prt", "nmod:poss", "acl:relcl", "flat", "parataxis", "other"),
+)
+_SUBJECT, _OBJECT, _IOBJ, _CCOMP, _XCOMP, _COP, _PASSIVE, _OBLIQUE, _CASE, _MARK, _PUNCT = range(11)
+_NMOD = _RELATIONS.index("nmod")
+_OTHER = len(_RELATIONS) - 1
+
+
+def _number(label: str | None) -> int:
+    for name in ("passive" if label == "aux:pass" else label, (label or "").partition(":")[0]):
+        if name in _RELATIONS:
+            return _RELATIONS.index(name)
+    return _OTHER
+
+
+_numbers = Memo(_number)
+
+
+class Forest:
+    """Words are numbered through the batch, and -1 is no word.
+
+    Attributes:
+        table: the words' attributes.
+        shape: rows of each word's head, depth, first child, next sibling, the first and last word of its
+            subtree, and whether it is punctuation.
+        dependents: rows of each word's subject, object, clausal complement and first oblique.
+    """
+
+    def __init__(self, sentences: Sequence[Sentence]) -> None:
+        table = word_table(sentences, "lemma", "upos", "tag", "deprel")
+        local = np.array([-1 if head is None else head for s in sentences for head in s.heads], np.int64)
+        labels = chain.from_iterable(sentence.deprels for sentence in sentences)
+        relations = np.fromiter(map(_numbers.__getitem__, labels), np.int64, len(table))
+        self.shape = np.full((7, len(table)), -1)
+        self.shape[0] = np.where(local < 0, -1, local + table.offsets[table.owners])
+        self.shape[6] = relations == _PUNCT
+        self.dependents = np.full((4, len(table)), -1)
+        markers, children = np.full(len(table), -1), np.zeros(len(table), np.int64)
+        outside = np.flatnonzero(self.shape[0] >= table.offsets[table.owners + 1])
+        stray = (
+            outside[0] if len(outside) else _grow(self.shape, relations, self.dependents, markers, children)
+        )
+        if stray >= 0:
+            sentence = sentences[table.owners[stray]]
+            raise InputError("the heads do not form a tree", sentence.source, sentence.line)
+        marker = np.where(markers < 0, 0, table["word"][markers])
+        self.table = table.extended(marker=marker, children=children, frame=children & 127)
+        self.passive = (children >> _PASSIVE) & 1
+
+
+@kernel
+def _grow(
+    shape: Indices, relations: Indices, dependents: Indices, markers: Indices, children: Indices
+) -> int:
+    """Fill in everything from the heads. Returns a word under a cycle, or -1."""
+    heads, depths, first_child, next_sibling, left, right = (
+        shape[0],
+        shape[1],
+        shape[2],
+        shape[3],
+        shape[4],
+        shape[5],
+    )
+    for word in range(len(heads)):
+        left[word] = right[word] = word
+    for word in range(len(heads) - 1, -1, -1):
+        depths[word], above = 0, heads[word]
+        while above >= 0:
+            depths[word] += 1
+            if depths[word] > len(heads):
+                return word
+            left[above], right[above] = min(left[above], word), max(right[above], word)
+            above = heads[above]
+        head, relation = heads[word], relations[word]
+        if head < 0:
+            continue
+        next_sibling[word], first_child[head] = first_child[head], word
+        children[head] |= 1 << relation
+        if relation <= _OBJECT:
+            dependents[relation, head] = word
+        elif _CCOMP <= relation <= _XCOMP:
+            dependents[2, head] = word
+        elif (relation == _OBLIQUE or relation == _NMOD) and word > head:
+            dependents[3, head] = word
+        elif _CASE <= relation <= _MARK:
+            markers[head] = word
+    return -1

@@ -1,0 +1,72 @@
+"""The role labelling task: first the predicates, then their arguments."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from nlpstruct.batching import batches
+from nlpstruct.document import Sentence
+from nlpstruct.metrics import score_roles
+from nlpstruct.roles import split_label
+from nlpstruct.task import Run, Task
+
+from . import constraints, lexicon
+from .arguments import Arguments
+from .predicates import Predicates
+
+
+class RoleLabelling(Task[Sentence]):
+    name = "srl"
+    requires = ("parsing",)
+
+    def __init__(self, state: dict[str, Any]) -> None:
+        super().__init__(state)
+        self._lexicon = lexicon.Lexicon(state)
+        self._arguments = Arguments(state["labels"], state["core"], self._lexicon)
+        self.steps = [Predicates(self._lexicon), self._arguments]
+
+    @classmethod
+    def survey(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
+        seen = {a.label for sentence in examples for frame in sentence.frames or () for a in frame.arguments}
+        labels = sorted(seen | {split_label(label)[1] for label in seen})
+        core = [label for label in labels if constraints.is_core(label)]
+        inherited = None if options.get("rolesets") or "inherited" not in options else options["inherited"]()
+        return {
+            "labels": labels,
+            "core": core,
+            **lexicon.survey(examples, options.get("rolesets"), inherited),
+        }
+
+    @staticmethod
+    def is_annotated(example: Sentence) -> bool:
+        return example.frames is not None
+
+    @staticmethod
+    def erase(example: Sentence, run: Run) -> None:
+        if "predicates" not in run.keep:
+            example.frames = None
+        for frame in example.frames or ():
+            frame.arguments = []
+        example.partial_roles = example.frames is not None
+
+    @staticmethod
+    def score(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, Any]:
+        return score_roles(gold, system)
+
+    @staticmethod
+    def violations(example: Sentence) -> Iterator[str]:
+        for frame in example.frames or ():
+            for violation in constraints.violations(frame):
+                yield f"in the frame of word {frame.predicate + 1} ({frame.roleset or frame.text}): {violation}"
+
+    def labels(self) -> dict[str, list[str]]:
+        return {"roles": self.state["labels"], "core roles": self.state["core"]}
+
+    def ceiling(self, examples: Sequence[Sentence]) -> float | None:
+        counts = [self._arguments.reach(batch) for batch in batches(examples, len)]
+        total = sum(wanted for _, wanted in counts)
+        return 100 * sum(reached for reached, _ in counts) / total if total else None
+
+    def annotate(self, examples: Sequence[Sentence], run: Run) -> None:
+        for frame in (frame for sentence in examples for frame in sentence.frames or ()):
+            frame.functions = self._lexicon.roles.get(frame.roleset, {})
+        super().annotate([s for s in examples if s.frames is None or s.partial_roles], run)

@@ -1,0 +1,96 @@
+"""The feature templates of tagging. `here` points at the word being decided."""
+
+# `gap` is what follows the word: nothing, a space or a line break. At a line break, `fullness`, `length`
+# and `look` describe the line (see `layout.line_ends`).
+BREAKS = {
+    "marks": [
+        "gap",
+        "gap + here.word",
+        "gap + here.shape",
+        "here.word + here[-1].word",
+        "here.word + here[-1].shape + here[-1].length",
+        "gap + here[1].form",
+        "gap + here[1].shape",
+        "gap + here.shape + here[1].shape",
+        "gap + here.word + here[1].case",
+        "here.word + here[1].form",
+        "here.shape + here[1].form",
+        "here.suffix1 + here[1].form",
+        "gap + here.suffix1 + here[1].case",
+    ],
+    "context": [
+        "gap + here[-1].shape + here.shape + here[1].shape",
+        "gap + here.shape + here[1].shape + here[2].shape",
+        "here[-1].word + here.word + here[1].case",
+        "here[-2].case + here[-1].case + here.shape + here[1].case",
+        "here.shape + here[1].case + here[2].word",
+        "here[1].form + here[2].word",
+    ],
+    "layout": [
+        "fullness + length",
+        "fullness + look",
+        "fullness + here[1].case",
+        "fullness + here.case + here[1].case",
+        "fullness + length + look + here[1].case",
+        "length + look + here.case",
+    ],
+}
+
+TAGS = {
+    "word": ["bias", "here.word", "here.form", "here.shape", "here.case + here[-1].case", "here.length"],
+    "affixes": [
+        *(f"here.prefix{n}" for n in (1, 2, 3, 4)),
+        *(f"here.suffix{n}" for n in (1, 2, 3, 4, 5)),
+        "here.case + here.suffix2",
+        "here.case + here.suffix3",
+    ],
+    "context": [
+        *(f"here[{n}].word" for n in (-2, -1, 1, 2)),
+        *(f"here[{n}].{affix}" for n in (-1, 1) for affix in ("suffix2", "suffix3")),
+        "here[-1].shape + here.shape",
+        "here.shape + here[1].shape",
+        "here[-2].case + here[-1].case + here.case + here[1].case + here[2].case",
+    ],
+    "pairs": [
+        "here[-1].word + here.word",
+        "here.word + here[1].word",
+        "here[-1].word + here[1].word",
+        "here[-2].word + here[-1].word",
+        "here[1].word + here[2].word",
+        "here[-1].word + here.suffix2",
+        "here.suffix2 + here[1].word",
+        "here.word + here[1].suffix2",
+        "here.word + here[1].shape",
+    ],
+    # `usual` names the tags that the word often had in training, and is empty for rare words.
+    "lexicon": [
+        "here.usual",
+        "here.usual + here.case",
+        "here[1].usual",
+        "here[2].usual",
+        "here.word + here[1].usual",
+        "here.word + here[2].usual",
+        "here[-1].usual + here.word",
+        "here.usual + here[1].usual",
+        "here[1].usual + here[2].usual",
+    ],
+}
+
+TRANSITIONS = {"transitions": ["bias"]}
+
+MORPHOLOGY = {
+    "word": [
+        "here.upos + here.xpos",
+        "here.word + here.upos + here.xpos",
+        "here.upos + here.shape",
+        "here.upos + here.prefix2",
+        *(f"here.upos + here.suffix{n}" for n in (1, 2, 3, 4)),
+    ],
+    "context": [
+        *(f"here.upos + here.xpos + here[{n}].word" for n in (-3, -2, -1, 1)),
+        "here.upos + here.xpos + here[-1].upos + here[-1].xpos",
+        "here.upos + here.xpos + here[1].upos + here[1].xpos",
+        "here.upos + here[-1].suffix2",
+        "here.word + here[-1].upos + here[1].upos",
+    ],
+}

@@ -1,0 +1,94 @@
+"""Paragraphs and lines: what they say about sentence breaks, and how to imitate them for training."""
+
+import random
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+
+from nlpstruct.document import Sentence
+
+LINE_END = r"(?:\r\n|\r(?!\n)|[\n\x85\u2028\v\f])"
+_LINE = re.compile(r"[^\r\n\x85\u2028\v\f]+")
+_BLANK_LINE = re.compile(rf"{LINE_END}(?:[^\S\r\n\x85\u2028\v\f]|[\u200b\ufeff])*{LINE_END}|\u2029")
+_ROW_END = re.compile(r"\r\n?|\n")
+_FINISHED = re.compile(r"[.!?…][\"'”’)\]]*\s*$")
+_BULLET = re.compile(r"\s*(?:[-*•‣◦·]|#+|\d{1,2}[.)])\s")
+
+
+def blocks(text: str, by_line: bool) -> Iterator[tuple[int, str]]:
+    """The start and text of each paragraph, or of each line."""
+    start = 0
+    for border in (_ROW_END if by_line else _BLANK_LINE).finditer(text):
+        yield start, text[start : border.start()]
+        start = border.end()
+    yield start, text[start:]
+
+
+def line_ends(passage: Sentence) -> Iterator[tuple[int, int, int, int]]:
+    """For each line but the last: its last word, and codes for how full it is, its length and its look.
+
+    A line is full (1) if the next word would not have fitted within the width of the lines around it.
+    """
+    lines = [(match.end(), match[0].rstrip()) for match in _LINE.finditer(passage.text) if match[0].strip()]
+    for number, (end, line) in enumerate(lines[:-1]):
+        after = bisect_left(passage.offsets, (end, end))
+        if not 0 < after < len(passage):
+            continue
+        following = lines[number + 1][1]
+        width = max(len(other) for _, other in lines[max(number - 2, 0) : number + 3])
+        needed = len(line) + 1 + len(following.split(None, 1)[0])
+        fullness = 4 - bisect_left((0.55, 0.85, 1), needed / width)
+        words = [word for word in line.split() if len(word) > 3]
+        titled = 4 * sum(word[0].isupper() for word in words) >= 3 * len(words)
+        fresh = number == 0 or bool(_FINISHED.search(lines[number - 1][1][-9:]))
+        listed = bool(_BULLET.match(following))
+        yield (
+            after - 1,
+            fullness,
+            1 + bisect_left((20, 38, 55, 105), len(line)),
+            1 + titled + 2 * fresh + 4 * listed,
+        )
+
+
+def imitate(sentences: Sequence[Sentence]) -> Iterator[tuple[str, set[int]]]:
+    """Texts laid out as people save them, and the offsets at which their sentences start.
+
+    Treebanks drop line breaks, so these are put back at random: paragraphs are left on one line, wrapped
+    at some width, or written a sentence to a line. A sentence without final punctuation, such as a
+    headline, usually ends its line.
+    """
+    chance = random.Random(0)
+    for width in (None, "wrapped", "wrapped", "a sentence a line"):
+        start = 0
+        while start < len(sentences):
+            end = start + chance.randint(2, 8)
+            group = sentences[start:end]
+            start = end
+            if width == "a sentence a line" and chance.random() < 0.6:
+                continue
+            lines: list[list[str]] = []
+            for sentence in group:
+                unfinished = lines and not _FINISHED.search(lines[-1][-1]) and chance.random() < 0.8
+                if not lines or unfinished or sentence.new_paragraph or width == "a sentence a line":
+                    lines.append([])
+                lines[-1].append(" ".join(sentence.text.split()))
+            starts, offset = set(), 0
+            for text in (text for line in lines for text in line):
+                starts.add(offset)
+                offset += len(text) + 1
+            texts = [" ".join(line) for line in lines]
+            if width == "wrapped":
+                columns = chance.choice((chance.randint(20, 60), 72, 80, chance.randint(60, 100)))
+                texts = [_wrap(text, columns, chance) for text in texts]
+            yield "\n".join(texts), starts
+
+
+def _wrap(text: str, columns: int, chance: random.Random) -> str:
+    """Turn spaces into line breaks; now and then early, as someone typing by hand does."""
+    lines = [""]
+    for word in text.split(" "):
+        early = not word[:1].isupper() and chance.random() < 0.01
+        if lines[-1] and (early or len(lines[-1]) + 1 + len(word) > columns):
+            lines.append("")
+        lines[-1] += f" {word}" if lines[-1] else word
+    return "\n".join(lines)
