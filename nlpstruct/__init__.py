@@ -1,1 +1,37 @@
 """Chunking, dependency parsing and semantic role labelling from one structured-learning engine."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .document import Document, Frame, Sentence, Span, Token
+from .errors import InputError, ModelError, NlpstructError, UsageError
+
+if TYPE_CHECKING:
+    from .pipeline import Pipeline, load
+
+__all__ = [
+    "Document",
+    "Frame",
+    "InputError",
+    "ModelError",
+    "NlpstructError",
+    "Pipeline",
+    "Sentence",
+    "Span",
+    "Token",
+    "UsageError",
+    "load",
+]
+
+# These bring in Numba, which `nlpstruct --help` should not wait for.
+_LAZY = {"Pipeline": ".pipeline", "load": ".pipeline"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_LAZY[name], __name__), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

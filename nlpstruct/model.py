@@ -29,11 +29,15 @@ class Model:
 
     Attributes:
         name: where it came from, for messages.
+        format: the version of the file that it was read from.
+        card: the model card of a bundled model.
         conditions: for each task, how it was trained.
     """
 
     def __init__(self, name: str = "the new model") -> None:
         self.name = name
+        self.format = FORMAT_VERSION
+        self.card: Path | None = None
         self.conditions: dict[str, dict[str, Any]] = {}
         self._tensors: Tensors = {}
         self._tasks: dict[str, Task[Any]] = {}
@@ -111,10 +115,11 @@ class Model:
             cause = "this is a folder, not a model file" if path.is_dir() else "no such model file"
             raise ModelError(f"{name}: {cause}; the bundled models are {', '.join(bundled)}")
         model = cls(str(name))
+        model.card = path.with_suffix(".md") if name in bundled else None
         try:
             with safetensors.safe_open(path, "numpy") as file:
                 header = json.loads(file.metadata()[_KEY])
-                version = header["format"]
+                model.format = version = header["format"]
                 if version > FORMAT_VERSION:
                     cause = f"its format is {version}, and this nlpstruct reads up to {FORMAT_VERSION}"
                     raise ModelError(f"{name}: {cause}; upgrade nlpstruct")

@@ -51,6 +51,10 @@ class Pipeline:
         run = self.run(keep)
         return self._annotate((self.erased(sentence, run) for sentence in sentences), run)
 
+    def split(self, text: str, by_line: bool = False) -> list[Sentence]:
+        """The sentences of raw text, with their words and no other annotation."""
+        return list(self.sentences(formats.Source("<text>", text), "lines" if by_line else "text"))
+
     def sentences(self, source: formats.Source, format: str | None = None) -> Iterator[Sentence]:
         """The sentences of a source in any format. Raw text is split, and nothing else is predicted."""
         format = format or formats.detect(source)

@@ -152,8 +152,8 @@ class Task(ABC, Generic[Example]):
     def labels(self) -> dict[str, list[str]]:
         """The label sets, by name."""
 
-    def ceiling(self, examples: Sequence[Example]) -> float | None:
-        """The percentage of the annotation that the candidates can reach, if the task prunes any away."""
+    def ceiling(self, gold: Sequence[Example], system: Sequence[Example]) -> float | None:
+        """If the task prunes: the percentage of `gold` in reach from the earlier layers of `system`."""
         return None
 
     def annotate(self, examples: Sequence[Example], run: Run) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from .batching import batches
 from .document import Sentence
 from .errors import InputError, ModelError, UsageError
-from .learning import Outcome, Progress, Settings, fit
+from .learning import Outcome, Settings, Track, fit, untracked
 from .model import DEFAULT_MODEL, Model
 from .scoring import LinearScorer
 from .task import Run, Step, Task, task_class, with_requirements
@@ -34,7 +34,7 @@ class Training:
     keep: frozenset[str] = frozenset()
     folds: int = 4
     options: Mapping[str, Any] = field(default_factory=dict)
-    progress: Progress = field(default_factory=Progress)
+    track: Track = untracked
 
     def train(self, tasks: Iterable[str], train: Iterable[Sentence], dev: Iterable[Sentence] = ()) -> Model:
         """A model of `tasks` and all that they need. `dev` decides when each step stops."""
@@ -101,7 +101,7 @@ class Training:
     def _train_task(self, name: str, model: Model, train: list[Sentence], dev: list[Sentence]) -> None:
         train, dev = (list(filter(task_class(name).is_annotated, part)) for part in (train, dev))
         task = self._survey(name, train)
-        if (ceiling := task.ceiling(train)) is not None:
+        if (ceiling := task.ceiling(train, train)) is not None:
             logger.info("%s: the candidates reach %.1f%% of the annotation", name, ceiling)
         outcomes = {
             step.name: self._fit(step, train, dev, self.settings, f"{name} {step.name}")
@@ -143,7 +143,7 @@ class Training:
         self, step: Step[Any], train: Sequence[Any], dev: Sequence[Any], settings: Settings, title: str
     ) -> Outcome:
         run = Run()
-        lessons = self.progress.track(step.lessons(train), f"{title}, preparing")
+        lessons = self.track(step.lessons(train), f"{title}, preparing")
         problems = [problem for one in lessons if (problem := step.pose([one], run)).compatible is not None]
         gold = step.lessons(dev)
         system = [example.copy() for example in gold]
@@ -158,7 +158,7 @@ class Training:
                 step.write(batch, problem, step.answer(problem, scorer))
             return step.measure(gold, system)
 
-        return fit(step.blocks(), problems, settings, measure if gold else None, self.progress, title)
+        return fit(step.blocks(), problems, settings, measure if gold else None, self.track, title)
 
     def _cross_validate(self, model: Model, name: str, sentences: list[Sentence]) -> None:
         """Replace a layer by the predictions of models that did not see the sentence in question.

@@ -1,0 +1,59 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import gc
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from ..errors import NlpstructError, UsageError
+from . import corpus, evaluate, info, tag, train
+from .terminal import report, show_log
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(tag.tag)
+app.command()(train.train)
+app.command()(evaluate.evaluate)
+app.command()(info.info)
+app.add_typer(corpus.app, name="corpus")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"nlpstruct {version('nlpstruct')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Chunks, dependency trees and semantic roles. Start with: nlpstruct tag FILE"""
+
+
+def main() -> None:
+    # Imports and corpora make millions of objects that live on; the collector need not keep visiting them.
+    gc.set_threshold(200_000, 20, 20)
+    with show_log():
+        try:
+            app(prog_name="nlpstruct")
+        except NlpstructError as error:
+            report(error)
+            sys.exit(2 if isinstance(error, UsageError) else 1)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(1)
+        except OSError as error:
+            report(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error)
+            sys.exit(1)

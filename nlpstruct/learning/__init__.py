@@ -1,6 +1,6 @@
 """Trainers. They see problems and scores, and never a task."""
 
-from .loop import Outcome, Progress, Settings, fit
+from .loop import Outcome, Settings, Track, fit, untracked
 from .objectives import OBJECTIVES
 
-__all__ = ["OBJECTIVES", "Outcome", "Progress", "Settings", "fit"]
+__all__ = ["OBJECTIVES", "Outcome", "Settings", "Track", "fit", "untracked"]

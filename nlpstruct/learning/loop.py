@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -42,11 +42,14 @@ class Settings:
             raise UsageError("epochs and patience must be at least 1, and margin and seed at least 0")
 
 
-class Progress:
-    """Watches long work. This one shows nothing; the command line has bars."""
+class Track(Protocol):
+    """Passes items through, and may show how far the work has come."""
 
-    def track(self, items: Sequence[_Item], title: str) -> Iterable[_Item]:
-        return items
+    def __call__(self, items: Sequence[_Item], title: str) -> Iterable[_Item]: ...
+
+
+def untracked(items: Sequence[_Item], title: str) -> Iterable[_Item]:
+    return items
 
 
 @dataclass(frozen=True)
@@ -64,11 +67,10 @@ def fit(
     problems: Sequence[Problem],
     settings: Settings,
     measure: Callable[[LinearScorer], float] | None = None,
-    progress: Progress | None = None,
+    track: Track = untracked,
     title: str = "training",
 ) -> Outcome:
     """Learn weights for `blocks` from annotated problems. `measure` scores a model on dev data."""
-    progress = progress or Progress()
     scorer = LinearScorer(blocks)
     unit = max(len(block.templates) for block in blocks.values())
     objective = OBJECTIVES[settings.trainer](settings.margin * unit)
@@ -78,7 +80,7 @@ def fit(
     best: Outcome | None = None
     for epoch in range(1, settings.epochs + 1):
         shuffled = [problems[i] for i in random.permutation(len(problems))]
-        for problem in progress.track(shuffled, f"{title}, epoch {epoch}"):
+        for problem in track(shuffled, f"{title}, epoch {epoch}"):
             optimiser.step(problem, objective.direction(problem, scorer.score(problem)))
         if measure is None:
             continue

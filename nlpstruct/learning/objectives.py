@@ -39,12 +39,12 @@ class Objective(ABC):
     def make_reachable(self, problem: Problem) -> bool:
         """If no answer agrees with the annotation, accept the nearest one too. Says whether it had to."""
         compatible = annotation_of(problem)
-        misses = prune(problem, compatible.astype(np.float32) - 1)
+        misses = np.where(compatible, np.float32(0), np.float32(-1))
         try:
-            nearest = self.answer(problem, misses)
+            nearest = self.answer(problem, prune(problem, misses))
         except Infeasible:
             problem.allowed = None
-            nearest = self.answer(problem, compatible.astype(np.float32) - 1)
+            nearest = self.answer(problem, misses)
         reachable = bool(compatible[nearest].all())
         compatible[nearest] = True
         return not reachable
@@ -53,7 +53,8 @@ class Objective(ABC):
         """features(truth) - features(rival), or None if the rival is right."""
         compatible = annotation_of(problem)
         scores = prune(problem, scores)
-        rival = self.answer(problem, scores + self.cost * ~compatible if self.cost else scores)
+        augmented: Scores = np.add(scores, self.cost * ~compatible) if self.cost else scores
+        rival = self.answer(problem, augmented)
         if compatible[rival].all():
             return None
         truth = self.answer(problem, np.where(compatible, scores, _FORBIDDEN))

@@ -24,4 +24,5 @@ class AveragedPerceptron:
         self._seen += 1
 
     def average(self) -> Scores:
-        return self._scorer.weights - self._timed_steps / np.float32(max(self._seen, 1))
+        mean: Scores = np.subtract(self._scorer.weights, self._timed_steps / max(self._seen, 1))
+        return mean

@@ -21,7 +21,7 @@ class Table:
             raise ValueError(f"expected a table of shape {(offsets[-1], len(columns))}, got {codes.shape}")
         self.offsets = offsets
         self.columns = tuple(columns)
-        self.codes = np.require(codes, np.uint32, "CW")
+        self.codes = np.require(codes, np.uint32, ("C", "W"))
         self.owners = owners_of(offsets)
 
     def __len__(self) -> int:
@@ -47,7 +47,7 @@ class Items:
             raise ValueError(f"expected a row of values for each of the fields {fields}")
         self.table = table
         self.fields = tuple(fields)
-        self.values = np.require(values, np.int32, "CW")
+        self.values = np.require(values, np.int32, ("C", "W"))
 
     @classmethod
     def of(cls, table: Table, fields: Mapping[str, NDArray[Any]]) -> "Items":

@@ -88,8 +88,8 @@ def codes(texts: Iterable[str | None]) -> Codes:
 def word_table(sentences: Sequence[Sentence], *layers: str) -> Table:
     """The words' spelling attributes, and the named `layers`: lemma, upos, xpos, tag, feats or deprel.
 
-    `tag` is the XPOS, or the UPOS where there is none. `form` is the word as written, `word` is in lower case with every digit as 0, and `shape` keeps the
-    runs of capitals, small letters and digits ("Xx-0").
+    `tag` is the XPOS, or the UPOS where there is none. `form` is the word as written, `word` is in lower
+    case with every digit as 0, and `shape` keeps the runs of capitals, small letters and digits ("Xx-0").
     """
     words = chain.from_iterable(sentence.words for sentence in sentences)
     spelling = np.frombuffer(b"".join(map(_described.__getitem__, words)), np.uint32)

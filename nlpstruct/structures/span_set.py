@@ -52,7 +52,7 @@ class SpanSet(Structure):
 
     def _decode(self, scores: Scores, offsets: Indices, tracked: Indices, rules: Indices) -> Indices:
         labels = self.view(scores, "labels")
-        parts = np.arange(offsets[0], offsets[-1]) * labels.shape[1]
+        parts: Indices = np.arange(offsets[0], offsets[-1]) * labels.shape[1]
         shape = (len(parts) + len(offsets), 1 << len(tracked))
         table, back = np.full(shape, -np.inf), np.empty((*shape, 3), np.int64)
         raise_if_failed(_schedule(labels, offsets, self._next_free, tracked, rules, table, back, parts))

@@ -27,7 +27,7 @@ class Brackets(Step[Sentence]):
     def blocks(self) -> dict[str, Block]:
         labels = len(self._types)
         # Every bracket also learns that a chunk of some type opens or closes here.
-        facets = [[0], *([label, "any"] for label in range(1, labels))]
+        facets = [[0], *([label, labels] for label in range(1, labels))]
         return {
             **{name: Block(features.WORDS, facets, bits=20) for name in _WORD_ARRAYS},
             "spans": Block(features.SPANS, labels, bits=20),

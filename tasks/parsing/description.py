@@ -88,7 +88,7 @@ def _describe_phrases(
     """Look left from each word, across its modifiers, for what introduces it.
 
     `phrase` joins the UPOS found there, whether a noun follows, and whether a verb does. `clause` joins
-    the word that opened the stretch since the last verb, whether any verb came before, and whether one follows.
+    what opened the stretch since the last verb, whether any verb came before, and whether one follows.
     """
     for member in range(len(offsets) - 1):
         first, end = offsets[member], offsets[member + 1]
@@ -110,7 +110,7 @@ def _describe_phrases(
             if j >= first and ((_MARKERS | 1 << AUX | 1 << PUNCT) >> left) & 1:
                 marker[i] = words[j]
             following = classes[i + 1] if i + 1 < end else _OTHER
-            phrase[i] = 4 * left + 2 * ((_NOMINAL >> following) & 1) + (following == VERB or following == AUX)
+            phrase[i] = 4 * left + 2 * ((_NOMINAL >> following) & 1) + (following in (VERB, AUX))
             clause[i] = 4 * opener + 2 * verb_seen + (i < last_verb)
             if classes[i] == VERB:
                 opener, verb_seen = 0, 1

@@ -33,7 +33,7 @@ class Arcs(Step[Sentence]):
     def pose(self, examples: Sequence[Sentence], run: Run) -> Problem:
         for sentence in examples:
             if len(sentence) > LONGEST_SENTENCE:
-                cause = f"a sentence of {len(sentence):,} words is too long to parse (the limit is {LONGEST_SENTENCE:,})"
+                cause = f"this sentence has {len(sentence):,} words; the parser takes {LONGEST_SENTENCE:,}"
                 raise InputError(cause, sentence.source, sentence.line)
         given = description.given_heads(examples)
         items, incoming, heads = description.candidate_arcs(examples, given)

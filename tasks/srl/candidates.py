@@ -103,7 +103,7 @@ def _propose(
         shape[5],
         shape[6],
     )
-    count = next_own = next_given = np.int64(0)
+    count = next_own = next_given = offsets[0]  # Not a literal 0, for which Numba compiles callees anew.
     for p in range(len(verbs)):
         first = offsets[p]
         blocked[verbs[p]] = p
@@ -146,7 +146,7 @@ def _describe(shape: Indices, relations: Codes, tags: Codes, values: Any) -> Non
     """Fill the rows of `values` after the first three."""
     heads, depths, first_child, next_sibling, punctuation = shape[0], shape[1], shape[2], shape[3], shape[6]
     for c in range(values.shape[1]):
-        verb, first, last = np.int64(values[0, c]), np.int64(values[1, c]), np.int64(values[2, c])
+        verb, first, last = values[0, c] + 0, values[1, c] + 0, values[2, c] + 0  # Widened to 64 bits.
         head, tops = first, 0
         for word in range(first, last + 1):
             if depths[word] + 1000 * punctuation[word] < depths[head] + 1000 * punctuation[head]:

@@ -47,9 +47,10 @@ PREDICATES = {
 
 # A candidate span from `first` to `last`, with its highest word `head`, for the predicate `verb`.
 # `path` is the chain of relations from the one to the other, `tags` that of their UPOS, and `steps` its
-# shape. `branch` is the predicate's last ancestor below the point where the two meet. `left_in` and `right_in` are the
-# head's outermost dependents in the span, and `left_out` and `right_out` the nearest ones outside it.
-# `cover` says which of those exist. `roles` codes the roleset's numbered roles with their function tags.
+# shape (`near` is a coarser one). The two lines of ancestors join at `meeting`, and `branch` is the last
+# word below it on the predicate's side. `left_in` and `right_in` are the head's outermost dependents in
+# the span, `left_out` and `right_out` the nearest outside it, and `cover` says whether there are such.
+# `roles` codes the roleset's numbered roles with their function tags.
 ARGUMENTS = {
     "path": [
         "path + cover",

@@ -96,9 +96,7 @@ class Predicates(Step[Sentence]):
             rows = [fits for word in words for fits in _compatible(word, examples[word.sentence], run)]
             problem.compatible = np.array(rows, np.bool_)
             # An annotator's "not a predicate" overrules the rule for unseen verbs.
-            allowed[offsets[:-1]] |= np.array(
-                [sum(rows[a:b]) == 1 for a, b in zip(offsets, offsets[1:], strict=False)], np.bool_
-            )
+            allowed[offsets[:-1]] |= np.bincount(owners_of(offsets), problem.compatible) == 1
         return problem
 
     def write(self, examples: Sequence[Sentence], problem: Problem, parts: Indices) -> None:

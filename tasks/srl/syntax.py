@@ -97,7 +97,7 @@ def _grow(
             dependents[relation, head] = word
         elif _CCOMP <= relation <= _XCOMP:
             dependents[2, head] = word
-        elif (relation == _OBLIQUE or relation == _NMOD) and word > head:
+        elif relation in (_OBLIQUE, _NMOD) and word > head:
             dependents[3, head] = word
         elif _CASE <= relation <= _MARK:
             markers[head] = word

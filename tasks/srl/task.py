@@ -56,12 +56,15 @@ class RoleLabelling(Task[Sentence]):
     def violations(example: Sentence) -> Iterator[str]:
         for frame in example.frames or ():
             for violation in constraints.violations(frame):
-                yield f"in the frame of word {frame.predicate + 1} ({frame.roleset or frame.text}): {violation}"
+                yield f"{frame.roleset or frame.text} at word {frame.predicate + 1}: {violation}"
 
     def labels(self) -> dict[str, list[str]]:
         return {"roles": self.state["labels"], "core roles": self.state["core"]}
 
-    def ceiling(self, examples: Sequence[Sentence]) -> float | None:
+    def ceiling(self, gold: Sequence[Sentence], system: Sequence[Sentence]) -> float | None:
+        examples = [sentence.copy() for sentence in system]
+        for example, truth in zip(examples, gold, strict=True):
+            example.frames = truth.frames
         counts = [self._arguments.reach(batch) for batch in batches(examples, len)]
         total = sum(wanted for _, wanted in counts)
         return 100 * sum(reached for reached, _ in counts) / total if total else None

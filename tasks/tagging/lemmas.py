@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from os.path import commonprefix
 from typing import Any
 
 from nlpstruct.document import Sentence
@@ -18,7 +17,7 @@ _LONGEST_ENDING = 6
 def _edit(word: str, lemma: str) -> Edit:
     def after(lower: bool) -> Edit:
         form = word.lower() if lower else word
-        kept = len(commonprefix([form, lemma]))
+        kept = max(n for n in range(len(form) + 1) if lemma.startswith(form[:n]))
         return lower, len(form) - kept, lemma[kept:]
 
     return min(after(word[:1].islower() or lemma.islower()), after(False), after(True), key=lambda e: e[1])
@@ -40,11 +39,11 @@ def survey(sentences: Sequence[Sentence]) -> dict[str, Any]:
                 seen[plain(word), upos, xpos][lemma] += 1
     if not seen:
         return {"lemmas": None}
-    lemmas = {word: counts.most_common(1)[0][0] for word, counts in seen.items()}
+    lemmas = {tagged: counts.most_common(1)[0][0] for tagged, counts in seen.items()}
     votes: dict[str, Counter[Edit]] = defaultdict(Counter)
-    for word, lemma in lemmas.items():
-        edit = _edit(word[0], lemma)
-        for length, key in enumerate(_endings(*word)):
+    for tagged, lemma in lemmas.items():
+        edit = _edit(tagged[0], lemma)
+        for length, key in enumerate(_endings(*tagged)):
             if edit[1] <= length:
                 votes[key][edit] += 1
     lemmatiser = Lemmatiser({"endings": {}, "words": {}})

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -90,4 +91,4 @@ class Tags(Step[Sentence]):
 
     def measure(self, gold: Sequence[Sentence], system: Sequence[Sentence]) -> float:
         scores = score_tagging(gold, system)
-        return float(np.mean([scores[name] for name in ("upos", "xpos") if scores[name] is not None] or 0))
+        return fmean([score for name in ("upos", "xpos") if (score := scores[name]) is not None] or [0])

@@ -37,7 +37,8 @@ class Tagging(Task[Sentence]):
 
     @staticmethod
     def erase(example: Sentence, run: Run) -> None:
-        example.upos, example.xpos, example.feats, example.lemmas = ([None] * len(example) for _ in range(4))
+        for column in (example.upos, example.xpos, example.feats, example.lemmas):
+            column[:] = [None] * len(example)
 
     @staticmethod
     def score(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, Any]:

@@ -1,0 +1,41 @@
+# Every target sets up the environment that it needs, under $(VENV).
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+EWT := build/ewt
+
+.PHONY: demo test lint model benchmark clean
+
+demo: $(VENV)/.installed
+	$(BIN)/nlpstruct tag examples/story.txt --to pretty
+
+# Compiled code checks no bounds unless it is asked to, and that build needs a cache of its own.
+test: $(VENV)/.dev
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$(abspath $(VENV))/numba-checked" $(BIN)/python -m pytest
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict nlpstruct tasks corpora
+
+# These two need NLPSTRUCT_CORPORA: see docs/corpora.md.
+model: $(VENV)/.installed
+	$(BIN)/nlpstruct corpus build ewt -o $(EWT)
+	$(BIN)/nlpstruct train tagging,chunking,parsing,srl --train $(EWT)/train.conllu --dev $(EWT)/dev.conllu \
+		--rolesets $(EWT)/rolesets.json --margin 2 --epochs 10 -o nlpstruct/pretrained/en-fast.model
+
+benchmark: $(VENV)/.installed
+	$(BIN)/python benchmarks/accuracy.py
+	$(BIN)/python benchmarks/speed.py
+
+clean:
+	rm -rf $(VENV) build dist *.egg-info
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.installed
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	touch $@

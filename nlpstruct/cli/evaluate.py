@@ -1,0 +1,64 @@
+"""`nlpstruct evaluate`."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from . import options
+from .scores import print_scores
+from .terminal import printable
+
+
+def evaluate(
+    gold: Annotated[str, typer.Argument(metavar="GOLD", help="An annotated file or folder.")],
+    model: options.Model = "en-fast",
+    tasks: options.Tasks = None,
+    keep: options.Keep = "",
+    raw: Annotated[
+        bool, typer.Option("--raw", help="Start from the text, not from the gold tokens.")
+    ] = False,
+    gold_predicates: Annotated[
+        bool, typer.Option("--gold-predicates", help="Give the predicates' words.")
+    ] = False,
+    no_inference: Annotated[
+        bool, typer.Option("--no-inference", help="Make each decision alone, and count the illegal outputs.")
+    ] = False,
+    as_json: options.Json = False,
+    decoder: options.Decoder = None,
+    source_format: options.From = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Score a model on the layers that GOLD has."""
+    from .. import evaluation
+    from ..errors import InputError
+    from ..pipeline import load
+    from .streams import read_corpus
+
+    pipeline = load(model, decoder=decoder)
+    sentences = read_corpus([gold], source_format, encoding)
+    if not sentences:
+        raise InputError("there are no sentences to score", gold)
+    result = evaluation.evaluate(
+        pipeline,
+        sentences,
+        tasks=tasks,
+        keep=keep,
+        raw=raw,
+        gold_predicates=gold_predicates,
+        inference=not no_inference,
+    )
+    if as_json:
+        conditions = {"given": result.given, "predicted": result.predicted, "inference": not no_inference}
+        print(
+            json.dumps(
+                {name: scores | {"conditions": conditions} for name, scores in result.scores.items()},
+                indent=2,
+            )
+        )
+        return
+    print(printable(f"{model} on {gold}: {len(sentences):,} sentences, {sum(map(len, sentences)):,} words"))
+    print(f"given:      {', '.join(result.given)}")
+    print(f"predicted:  {', '.join(result.predicted)}{', without inference' * no_inference}")
+    for name, scores in result.scores.items():
+        print_scores(name, scores)

@@ -1,0 +1,82 @@
+"""`nlpstruct info`."""
+
+import json
+import textwrap
+from typing import Annotated, Any
+
+import typer
+
+from . import options
+from .terminal import printable
+
+
+def info(
+    model: Annotated[
+        str, typer.Argument(metavar="[MODEL]", help="A model file, or a bundled model's name.")
+    ] = "en-fast",
+    as_json: options.Json = False,
+) -> None:
+    """Show a model's tasks, labels and training conditions; with --json, its templates too."""
+    from ..model import Model
+
+    opened = Model.open(model)
+    tasks = {}
+    for name, conditions in opened.conditions.items():
+        steps = opened.description(name)["steps"]
+        tasks[name] = {
+            "conditions": conditions,
+            "labels": opened.task(name).labels(),
+            "weights": opened.weight_count(name),
+            "templates": {
+                step: {a: block["templates"] for a, block in arrays.items()} for step, arrays in steps.items()
+            },
+        }
+    if as_json:
+        print(
+            json.dumps(
+                {
+                    "model": model,
+                    "format": opened.format,
+                    "card": opened.card and str(opened.card),
+                    "tasks": tasks,
+                },
+                indent=2,
+            )
+        )
+        return
+    print(printable(f"{model}: format {opened.format}, {len(opened.to_bytes()) / 1e6:.1f} MB"))
+    if opened.card:
+        print(f"sources, licence and scores: {opened.card}")
+    for name, task in tasks.items():
+        print(f"\n{name}")
+        for title, text in _facts(task).items():
+            if text:
+                print(
+                    textwrap.fill(
+                        printable(text),
+                        100,
+                        initial_indent=f"  {title:<12}",
+                        subsequent_indent=" " * 14,
+                        break_on_hyphens=False,
+                    )
+                )
+
+
+def _facts(task: dict[str, Any]) -> dict[str, str]:
+    trained = task["conditions"]
+    steps = (
+        f"{name} (epochs {step['epochs']}"
+        + (")" if step["dev_score"] is None else f", dev {step['dev_score']:.2f})")
+        for name, step in trained["steps"].items()
+    )
+    return {
+        "copied from": trained.get("copied_from", ""),
+        "data": ", ".join(
+            [f"{trained['sentences']:,} sentences, {trained['words']:,} words", *trained["files"]]
+        ),
+        "inputs": "; ".join(f"{name}: {how}" for name, how in trained["inputs"].items()),
+        "trainer": f"{trained['trainer']}, margin {trained['margin']:g}, seed {trained['seed']}",
+        "steps": ", ".join(steps),
+        "weights": f"{task['weights']:,}",
+        **{name: " ".join(labels) for name, labels in task["labels"].items()},
+    }

@@ -1,0 +1,63 @@
+"""Where a command's sentences come from, and where they go."""
+
+import io
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from .. import formats
+from ..document import Sentence
+from ..errors import InputError, UsageError
+from ..files import replacing
+
+
+def read_corpus(paths: Iterable[str], format: str | None, encoding: str | None) -> list[Sentence]:
+    return [
+        sentence for path in formats.find_files(paths) for sentence in formats.read(path, format, encoding)
+    ]
+
+
+def check_output(output: Path, inputs: Iterable[str | Path] = ()) -> None:
+    """Refuse now what would fail, or destroy an input, after the work is done."""
+    if output.is_dir():
+        raise UsageError(f"{output}: this is a folder; name a file for the output")
+    if not output.parent.is_dir():
+        raise InputError("no such folder for the output", str(output.parent))
+    if not os.access(output if output.exists() else output.parent, os.W_OK):
+        raise InputError("the output cannot be written: permission denied", str(output))
+    if any(is_same_file(output, path) for path in inputs):
+        raise UsageError(f"{output}: the output would overwrite an input")
+
+
+def is_same_file(output: Path, path: str | Path) -> bool:
+    return output.is_file() and os.path.isfile(path) and output.samefile(path)
+
+
+def output_format(to: str | None, output: Path | None) -> str:
+    if to is not None:
+        return checked_format(to, formats.OUTPUT_FORMATS)
+    if output is not None:
+        return formats.format_for(output) or "conllu"
+    return "pretty" if sys.stdout.isatty() else "conllu"
+
+
+def checked_format(name: str, known: Sequence[str]) -> str:
+    if name not in known:
+        raise UsageError(f"unknown format {name!r}: choose from {', '.join(known)}")
+    return name
+
+
+@contextmanager
+def open_output(output: Path | None, format: str) -> Iterator[TextIO]:
+    """Standard output, or a file that appears only once it is whole."""
+    if output is not None:
+        with replacing(output) as temporary, temporary.open("w", encoding="utf-8", newline="\n") as stream:
+            yield stream
+        return
+    if format != "pretty" and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+    yield sys.stdout
+    sys.stdout.flush()

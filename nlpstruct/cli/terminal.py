@@ -1,0 +1,64 @@
+"""Messages, progress bars and tables. Whatever comes from a user's file is shown as plain text."""
+
+import logging
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+_Item = TypeVar("_Item")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+
+
+def printable(text: object) -> str:
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(text))
+
+
+def report(problem: object, level: str = "error") -> None:
+    print(f"{level}: {printable(problem)}", file=sys.stderr)
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time, since a progress bar stands in for standard error while it shows.
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + printable(record.getMessage()), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def show_log() -> Iterator[None]:
+    logger, handler = logging.getLogger("nlpstruct"), _Handler()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+
+
+def track(items: Sequence[_Item], title: str) -> Iterable[_Item]:
+    """The items, with a progress bar if standard error is a terminal."""
+    return _with_bar(items, title) if sys.stderr.isatty() else items
+
+
+def _with_bar(items: Sequence[_Item], title: str) -> Iterator[_Item]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        yield from bar.track(items, description=title)
+
+
+def print_table(rows: Sequence[Sequence[object]], indent: str = "") -> None:
+    """The first column is set to the left, and the others to the right."""
+    cells = [[_cell(value) for value in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for first, *others in cells:
+        print(indent + "  ".join([first.ljust(widths[0]), *map(str.rjust, others, widths[1:])]).rstrip())
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.2f}"
+    return f"{value:,}" if isinstance(value, int) else "-" if value is None else printable(value)

@@ -1,0 +1,70 @@
+"""`nlpstruct train`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from . import options
+from .terminal import track
+
+
+def train(
+    tasks: Annotated[
+        str, typer.Argument(metavar="TASKS", help="Comma-separated: tagging, chunking, parsing, srl.")
+    ],
+    train: Annotated[
+        list[str], typer.Option("--train", metavar="FILE", help="Annotated data; may be repeated.")
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
+    more: Annotated[
+        list[str] | None, typer.Argument(metavar="[FILE]...", help="More files for --train.")
+    ] = None,
+    dev: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Held-out data, for early stopping.")
+    ] = None,
+    base: Annotated[
+        str, typer.Option(metavar="MODEL", help="Supplies what the data cannot teach.")
+    ] = "en-fast",
+    trainer: Annotated[str, typer.Option(metavar="NAME", help="ibt (inference-based) or local.")] = "ibt",
+    epochs: Annotated[int, typer.Option(help="The most passes over the data.")] = 10,
+    patience: Annotated[
+        int, typer.Option(help="Stop after this many passes without a better dev score.")
+    ] = 3,
+    margin: Annotated[
+        float, typer.Option(help="How far the truth must win; 0 is the plain perceptron.")
+    ] = 0.0,
+    seed: Annotated[int, typer.Option(help="Decides the order of the examples.")] = 0,
+    folds: Annotated[int, typer.Option(help="Folds for the predictions that later tasks learn from.")] = 4,
+    keep: Annotated[
+        str,
+        typer.Option(
+            metavar="TASKS", help="Later tasks learn from these tasks' annotation, not from predictions."
+        ),
+    ] = "",
+    rolesets: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The inventory of rolesets that `corpus build` writes."),
+    ] = None,
+    decoder: options.Decoder = None,
+    source_format: options.From = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Train a model of TASKS and all that they need."""
+    from ..learning import Settings
+    from ..pipeline import names_of
+    from ..rolesets import read_rolesets
+    from ..task import with_requirements
+    from ..training import Training
+    from . import streams
+
+    files = [*train, *(more or ())]
+    settings = Settings(trainer, epochs, patience, margin, seed)
+    with_requirements(names_of(tasks))
+    streams.check_output(output, [*files, dev or ""])
+    choices = {"decoder": decoder, "rolesets": read_rolesets(rolesets) if rolesets else None}
+    training = Training(settings, base, frozenset(names_of(keep)), folds, choices, track)
+    corpora = (streams.read_corpus(paths, source_format, encoding) for paths in (files, [dev] if dev else []))
+    training.train(names_of(tasks), *corpora).save(output)
+    print(f"wrote {output}", file=sys.stderr)

@@ -1,0 +1,99 @@
+"""Scoring a pipeline on an annotated corpus."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .batching import batches
+from .document import Sentence
+from .errors import InputError, UsageError
+from .pipeline import Pipeline, names_of
+from .task import Run, task_class, with_requirements
+
+
+@dataclass
+class Evaluation:
+    """Scores from 0 to 100 for each task, and what the model was given and what it predicted."""
+
+    scores: dict[str, dict[str, Any]]
+    given: list[str]
+    predicted: list[str]
+    system: list[Sentence]
+
+
+def evaluate(
+    pipeline: Pipeline,
+    gold: Iterable[Sentence],
+    *,
+    tasks: Iterable[str] | None = None,
+    keep: Iterable[str] = (),
+    raw: bool = False,
+    gold_predicates: bool = False,
+    inference: bool = True,
+) -> Evaluation:
+    """Predict all that is not given, and score the layers that `gold` has.
+
+    Args:
+        tasks: the tasks to score; by default all that are both predicted and annotated.
+        keep: the layers to give to the model, beside the tokens.
+        raw: start from the text, with its paragraphs, in place of the gold tokens and sentences.
+        gold_predicates: give the predicates' words. Their rolesets are still predicted.
+        inference: if false, each task makes its decisions one by one, and counts its `illegal` sentences.
+            It still reads the legal output of the tasks before it.
+    """
+    gold = list(gold)
+    kept = names_of(keep)
+    if raw and (kept or gold_predicates):
+        raise UsageError("starting from raw text leaves no annotation to keep")
+    run = pipeline.run([*kept, *["predicates"] * gold_predicates])
+    scored = _scored_tasks(pipeline, gold, tasks, run)
+    system = pipeline.split(_text(gold)) if raw else [pipeline.erased(sentence, run) for sentence in gold]
+    for sentence in system if gold_predicates and "predicates" not in kept else ():
+        for frame in sentence.frames or ():
+            frame.roleset = None
+    scores = {}
+    order = with_requirements(scored)
+    for name in order:
+        task = pipeline.model.task(name)
+        output, local = system, replace(run, inference=False, illegal=set())
+        if not inference and name in scored:
+            output = [sentence.copy() for sentence in system]
+            task.annotate(output, local)
+        for batch in batches(system, len):
+            task.annotate(batch, run)
+        if name in scored:
+            scores[name] = task.score(gold, output)
+            if not inference:
+                scores[name] |= {"illegal": len(local.illegal), "outputs": len(output)}
+            if not raw and (ceiling := task.ceiling(gold, system)) is not None:
+                scores[name]["ceiling"] = ceiling
+    given = ["text and paragraphs"] if raw else ["tokens", "sentences", *kept]
+    given += ["predicate words"] * (gold_predicates and "predicates" not in kept)
+    predicted = ["tokens", "sentences"] * raw + [name for name in order if name not in kept]
+    return Evaluation(scores, given, predicted, system)
+
+
+def _scored_tasks(
+    pipeline: Pipeline, gold: Sequence[Sentence], tasks: Iterable[str] | None, run: Run
+) -> list[str]:
+    source = gold[0].source if gold else None
+    if not gold:
+        raise InputError("there are no sentences to score")
+
+    def annotated(name: str) -> bool:
+        return any(map(task_class("srl" if name == "predicates" else name).is_annotated, gold))
+
+    asked = [] if tasks is None else names_of(tasks)
+    for name in [*asked, *sorted(run.keep)]:
+        if not annotated(name):
+            raise InputError(f"there is no annotation for {name}", source)
+    pipeline.model.require(asked)
+    scored = [name for name in asked or pipeline.tasks if name not in run.keep and annotated(name)]
+    if not scored:
+        raise InputError(f"nothing to score: the model predicts {', '.join(pipeline.tasks)}", source)
+    return scored
+
+
+def _text(sentences: Sequence[Sentence]) -> str:
+    pieces = (("\n\n" if s.new_document or s.new_paragraph else " ") + s.text for s in sentences)
+    return "".join(pieces).lstrip()

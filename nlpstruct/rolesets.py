@@ -1,0 +1,25 @@
+"""Reading an inventory of rolesets, as `corpus build` writes it."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from .errors import InputError
+from .formats import open_source
+
+
+def read_rolesets(path: str | Path) -> dict[str, Any]:
+    """{"give.01": {"aliases": [["give", "v"], ...], "roles": {"ARG0": "PAG", ...}}, ...}"""
+    source = open_source(path)
+    try:
+        return {
+            name: {
+                "aliases": [(str(alias), str(word_class)) for alias, word_class in roleset["aliases"]],
+                "roles": {role: str(function) for role, function in roleset["roles"].items()},
+            }
+            for name, roleset in json.loads(source.text).items()
+        }
+    except json.JSONDecodeError as error:
+        raise InputError(f"not JSON: {error.msg}", source.name, error.lineno) from None
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise InputError('expected each roleset with its "aliases" and its "roles"', source.name) from None
