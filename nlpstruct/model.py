@@ -57,11 +57,9 @@ class Model:
             task = task_class(name)(described["state"])
             for step in task.steps:
                 blocks = {array: Block(**block) for array, block in described["steps"][step.name].items()}
-                step.scorer = scorer = LinearScorer(blocks)
-                used = np.unpackbits(self._tensors[f"{name}/{step.name}/used"], count=len(scorer.weights))
-                scorer.weights[np.flatnonzero(used.view(np.bool_))] = self._tensors[
-                    f"{name}/{step.name}/weights"
-                ]
+                step.scorer = LinearScorer(
+                    blocks, self._codes(name, step.name), described["scales"][step.name]
+                )
             self._tasks[name] = task
         return self._tasks[name]
 
@@ -73,24 +71,23 @@ class Model:
         return described
 
     def weight_count(self, name: str) -> int:
-        return sum(
-            t.size
-            for key, t in self._tensors.items()
-            if key.startswith(f"{name}/") and key.endswith("/weights")
-        )
+        """How many of a task's weights are not zero."""
+        return sum(int(np.count_nonzero(self._codes(name, step))) for step in self.description(name)["steps"])
+
+    def _codes(self, name: str, step: str) -> NDArray[np.int8]:
+        # The copy is NumPy's own memory, which gets huge pages where the system has them.
+        return np.frombuffer(zlib.decompress(self._tensors[f"{name}/{step}/weights"].data), np.int8).copy()
 
     def add(self, task: Task[Any], scorers: Mapping[str, LinearScorer], conditions: dict[str, Any]) -> None:
         """Pack a trained task. It then predicts just as it will after saving and loading."""
-        steps = {
-            step: {a: block.description() for a, block in s.blocks.items()} for step, s in scorers.items()
-        }
-        text = json.dumps({"state": task.state, "steps": steps}, separators=(",", ":"))
-        self._tensors[f"{task.name}/description"] = np.frombuffer(zlib.compress(text.encode()), np.uint8)
+        described: dict[str, Any] = {"state": task.state, "steps": {}, "scales": {}}
         for step, scorer in scorers.items():
-            largest = np.finfo(np.float16).max
-            weights = np.clip(scorer.weights, -largest, largest).astype(np.float16)
-            self._tensors[f"{task.name}/{step}/used"] = np.packbits(weights != 0)
-            self._tensors[f"{task.name}/{step}/weights"] = weights[weights != 0]
+            packed = scorer.quantised()
+            described["steps"][step] = {array: block.description() for array, block in packed.blocks.items()}
+            described["scales"][step] = packed.scales
+            self._tensors[f"{task.name}/{step}/weights"] = _compressed(packed.weights.tobytes(), zlib.Z_RLE)
+        text = json.dumps(described, separators=(",", ":"))
+        self._tensors[f"{task.name}/description"] = _compressed(text.encode(), zlib.Z_DEFAULT_STRATEGY)
         self.conditions[task.name] = conditions
 
     def copy_from(self, base: "Model", name: str) -> None:
@@ -132,6 +129,11 @@ class Model:
         if checksum != _checksum(model._tensors):
             raise ModelError(f"{name}: the model file is damaged (its checksum is wrong)")
         return model
+
+
+def _compressed(data: bytes, strategy: int) -> NDArray[np.uint8]:
+    compressor = zlib.compressobj(strategy=strategy)
+    return np.frombuffer(compressor.compress(data) + compressor.flush(), np.uint8)
 
 
 def _checksum(tensors: Tensors) -> int:

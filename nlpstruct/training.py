@@ -181,7 +181,7 @@ class Training:
                         self.settings, epochs=model.conditions[name]["steps"][step.name]["epochs"]
                     )
                     title = f"{name} {step.name}, fold {fold + 1} of {folds}"
-                    step.scorer = self._fit(step, others, (), settings, title).scorer
+                    step.scorer = self._fit(step, others, (), settings, title).scorer.quantised()
             self._predict(task, annotated[start:end])
             logger.info("%s: fold %d of %d predicted for the later tasks", name, fold + 1, folds)
 

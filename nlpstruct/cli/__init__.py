@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
 import gc
 import os
 import sys
@@ -45,6 +46,7 @@ def _options(
 def main() -> None:
     # Imports and corpora make millions of objects that live on; the collector need not keep visiting them.
     gc.set_threshold(200_000, 20, 20)
+    atexit.register(gc.freeze)
     with show_log():
         try:
             app(prog_name="nlpstruct")

@@ -8,6 +8,10 @@ memory reads overlap. Model files depend on the hash: it never changes.
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from ..arrays import Codes, Indices, Scores
 from ..compiling import kernel
@@ -15,6 +19,21 @@ from ..compiling import kernel
 RUN = 64
 _MULTIPLIER = np.uint32(0x9E3779B1)
 _NOTHING, _BEFORE, _AFTER = np.uint32(1), np.uint32(2), np.uint32(3)
+_AHEAD = 24
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """Start to fetch array[index] into the cache. Waiting for memory is most of the cost of scoring."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+        builder.call(prefetch, [address, *map(cgutils.int32_t, (0, 3, 1))])  # To read, to keep, as data.
+
+    return types.void(array, index), generate
 
 
 @kernel
@@ -81,7 +100,8 @@ def score_items(
     slots: Codes,
     holders: Codes,
     rows: Indices,
-    weights: Scores,
+    weights: Any,
+    scale: float,
     facet_offsets: Indices,
     facets: Codes,
     sums: Scores,
@@ -89,6 +109,7 @@ def score_items(
 ) -> None:
     """out[item, label] = the sum, over the item's features and the label's facets, of their weights.
 
+    Unless `scale` is 0, `weights` holds codes, and the code c stands for the weight scale·c·|c|.
     `slots`, `holders`, `rows` (RUN) and `sums` (RUN, columns) are scratch space.
     """
     width = np.uint64(sums.shape[1])
@@ -102,19 +123,25 @@ def score_items(
             flat[cell] = 0
         if width == 1:
             for feature in range(count):
-                flat[holders[feature]] += weights[slots[feature]]
+                _prefetch(weights, np.uint64(slots[min(feature + 2 * _AHEAD, count - 1)]))
+                weight = np.float32(weights[slots[feature]])
+                flat[holders[feature]] += weight * abs(weight) if scale else weight
         else:
             for feature in range(count):
+                coming = np.uint64(slots[min(feature + _AHEAD, count - 1)])
+                _prefetch(weights, coming)
+                _prefetch(weights, coming + width)
                 target, slot = holders[feature] * width, np.uint64(slots[feature])
                 for column in range(width):
-                    flat[target + column] += weights[slot + column]
+                    weight = np.float32(weights[slot + column])
+                    flat[target + column] += weight * abs(weight) if scale else weight
         for b in range(size):
             row, item = sums[b], out[start + b]
             for label in range(len(item)):
                 total = np.float32(0)
                 for facet in range(np.uint64(facet_offsets[label]), np.uint64(facet_offsets[label + 1])):
                     total += row[facets[facet]]
-                item[label] = total
+                item[label] = total * scale if scale else total
 
 
 @kernel

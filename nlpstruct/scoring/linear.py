@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Indices, Scores, offsets_of
 from .hashing import RUN, add_to_weights, score_items
@@ -54,15 +55,35 @@ class Block:
 
 
 class LinearScorer:
-    """Scores a part by the sum of its features' weights. One vector holds the weights of all blocks."""
+    """Scores a part by the sum of its features' weights. One vector holds the weights of all blocks.
 
-    def __init__(self, blocks: Mapping[str, Block], weights: Scores | None = None) -> None:
+    A quantised scorer has `scales`, one for each block, and a byte for each weight: the code c stands for
+    scale·c·|c|. That is fine near zero, where most weights lie, and keeps far more of them in the cache.
+    """
+
+    def __init__(
+        self,
+        blocks: Mapping[str, Block],
+        weights: NDArray[Any] | None = None,
+        scales: Mapping[str, float] | None = None,
+    ) -> None:
         self.blocks = dict(blocks)
+        self.scales = dict(scales or {})
         offsets = offsets_of(block.size for block in blocks.values()).tolist()
         self._ranges = dict(zip(blocks, map(slice, offsets, offsets[1:]), strict=True))
         self.weights = np.zeros(offsets[-1], np.float32) if weights is None else weights
-        if self.weights.shape != (offsets[-1],) or self.weights.dtype != np.float32:
-            raise ValueError(f"expected {offsets[-1]} single-precision weights")
+        if self.weights.shape != (offsets[-1],) or self.weights.dtype != (np.int8 if scales else np.float32):
+            raise ValueError(f"expected {offsets[-1]} weights: bytes with scales, or else 32-bit floats")
+
+    def quantised(self) -> "LinearScorer":
+        if self.scales:
+            return self
+        codes, scales = np.zeros(len(self.weights), np.int8), {}
+        for name, where in self._ranges.items():
+            weights = self.weights[where]
+            scales[name] = (float(np.abs(weights).max()) or 1.0) / 127**2
+            codes[where] = np.copysign(np.rint(np.sqrt(np.abs(weights) / scales[name])), weights)
+        return LinearScorer(self.blocks, codes, scales)
 
     def score(self, problem: Problem) -> Scores:
         """Arrays without a block score zero."""
@@ -70,8 +91,8 @@ class LinearScorer:
         for name, block in self.blocks.items():
             features = block.features(self._items(problem, name))
             rows, sums = np.empty(RUN, np.int64), np.empty((RUN, block.width), np.float32)
-            weights = self.weights[self._ranges[name]]
-            score_items(*features, rows, weights, *block.facets, sums, problem.structure.view(scores, name))
+            weights = self.weights[self._ranges[name]], self.scales.get(name, 0.0)
+            score_items(*features, rows, *weights, *block.facets, sums, problem.structure.view(scores, name))
         return scores
 
     def add(self, problem: Problem, parts: Indices, amounts: Scores, *targets: tuple[Scores, float]) -> None:

@@ -39,6 +39,7 @@ _ATTRIBUTES = (
     *("prefix1", "prefix2", "prefix3", "prefix4"),
     *("suffix1", "suffix2", "suffix3", "suffix4", "suffix5"),
 )
+_PACK = struct.Struct(f"={len(_ATTRIBUTES)}I").pack
 
 
 class Memo(dict[_Key, _Value]):
@@ -67,14 +68,19 @@ def plain(word: str) -> str:
 
 def _describe(word: str) -> bytes:
     form = plain(word)
-    lower = _DIGIT.sub("0", form.lower())
-    kinds = "".join(["X" if c.isupper() else "x" if c.isalpha() else "0" if c.isdigit() else c for c in form])
-    shape = _RUN.sub(r"\1", kinds)[:6]
-    case = "XX" if form.isupper() and len(form) > 1 else kinds[:1] if form[:1].isalnum() else "."
+    if form.isascii() and form.isalpha() and (form.islower() or form.istitle()) and len(form) > 1:
+        lower, (shape, case) = form.lower(), ("x", "x") if form.islower() else ("Xx", "X")  # Most words.
+    else:
+        lower = _DIGIT.sub("0", form.lower())
+        kinds = "".join(
+            ["X" if c.isupper() else "x" if c.isalpha() else "0" if c.isdigit() else c for c in form]
+        )
+        shape = _RUN.sub(r"\1", kinds)[:6]
+        case = "XX" if form.isupper() and len(form) > 1 else kinds[:1] if form[:1].isalnum() else "."
     prefixes = (lower[:1], lower[:2], lower[:3], lower[:4])
     suffixes = (lower[-1:], lower[-2:], lower[-3:], lower[-4:], lower[-5:])
     values = (form, lower, shape, case, str(min(len(form), 8)), *prefixes, *suffixes)
-    return struct.pack(f"={len(values)}I", *map(code, values))
+    return _PACK(*[crc32(value.encode("utf-8", "surrogatepass")) for value in values])
 
 
 _described = Memo(_describe)

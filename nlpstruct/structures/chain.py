@@ -24,11 +24,12 @@ class Chain(Structure):
     def decode(self, scores: Scores) -> tuple[Indices, Indices]:
         positions, labels = self.shapes["labels"]
         transitions = self.view(scores, "transitions").reshape(labels, labels)
+        limits = np.array([transitions.min(1), transitions.max(1)])
         parts = np.empty(2 * positions, np.int64)
         bounds = np.zeros(self.members + 1, np.int64)
         table = np.full((positions, labels), -np.inf, np.float32)
         raise_if_failed(
-            _viterbi(self.view(scores, "labels"), transitions, self.offsets, table, parts, bounds)
+            _viterbi(self.view(scores, "labels"), transitions, limits, self.offsets, table, parts, bounds)
         )
         return parts[: bounds[-1]], bounds
 
@@ -44,12 +45,19 @@ class Chain(Structure):
 
 @kernel
 def _viterbi(
-    labels: Scores, transitions: Scores, offsets: Indices, table: Scores, parts: Indices, bounds: Indices
+    labels: Scores,
+    transitions: Scores,
+    limits: Scores,
+    offsets: Indices,
+    table: Scores,
+    parts: Indices,
+    bounds: Indices,
 ) -> int:
     """table[i, b] = labels[i, b] + max over a of (table[i - 1, a] + transitions[a, b]); O(n·L²).
 
     `table` (positions, L) starts at minus infinity. The way back is found again instead of stored,
-    which leaves an inner loop that vectorises.
+    which leaves an inner loop that vectorises. `limits` holds each label's worst and best transition: a
+    label whose best falls short of another's worst is never the way to anywhere, and is skipped.
     """
     positions, size = labels.shape
     count = 0
@@ -61,9 +69,12 @@ def _viterbi(
                 for b in range(size):
                     row[b] = labels[i, b]
                 continue
+            floor = -np.inf
+            for a in range(size):
+                floor = max(floor, table[i - 1, a] + limits[0, a])
             for a in range(size):
                 before = table[i - 1, a]
-                if before > -np.inf:
+                if before > -np.inf and before + limits[1, a] >= floor:
                     steps = transitions[a]
                     for b in range(size):
                         value = before + steps[b]

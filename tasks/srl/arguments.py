@@ -39,6 +39,7 @@ class Arguments(Step[Sentence]):
         self._rules = Rules(constraints.declare(labels, core)).numbered(self._numbers)
         self._lexicon = lexicon
         self._rolesets = Memo(self._describe_roleset)
+        self._licences = Memo(self._license)
 
     def blocks(self) -> dict[str, Block]:
         # A label learns with all arguments, with its role, and with the other R- or C- labels.
@@ -52,7 +53,10 @@ class Arguments(Step[Sentence]):
         """A code for its roles, and which labels it admits."""
         roles = self._lexicon.roles.get(roleset)
         summary = None if roles is None else " ".join(f"{role}:{tag}" for role, tag in sorted(roles.items()))
-        return code(summary), bytes(constraints.is_licensed(label, roles) for label in self._labels)
+        return code(summary), self._licences[None if roles is None else frozenset(roles)]
+
+    def _license(self, roles: frozenset[str] | None) -> bytes:
+        return bytes(constraints.is_licensed(label, roles) for label in self._labels)
 
     def pose(self, examples: Sequence[Sentence], run: Run) -> Problem:
         forest = Forest(examples)

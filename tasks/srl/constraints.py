@@ -7,7 +7,7 @@
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from itertools import pairwise
 
 from nlpstruct.document import Frame
@@ -41,7 +41,7 @@ def declare(labels: Collection[str], core: Collection[str]) -> Iterator[Rule]:
             yield RequiresEarlier(label, role)
 
 
-def is_licensed(label: str, roles: Mapping[str, str] | None) -> bool:
+def is_licensed(label: str, roles: Collection[str] | None) -> bool:
     """Whether a roleset with these numbered roles (None if unknown) admits the label."""
     role = numbered_role(label)
     return role is None or roles is None or role in roles

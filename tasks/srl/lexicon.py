@@ -89,6 +89,8 @@ class Lexicon:
 
     def _look_up(self, tagged: tuple[str, str | None, str | None]) -> Readings | None:
         word, lemma, upos = key(tagged[0]), key(tagged[1] or tagged[0]), tagged[2]
+        if upos != "VERB" and word not in self._senses and lemma not in self._senses:
+            return None
         word_class = _CLASSES.get(upos or "", "x")
         found: dict[tuple[str, str], bool] = {}
         for form in dict.fromkeys((lemma, word)):
