@@ -22,7 +22,7 @@ lint: $(VENV)/.dev
 model: $(VENV)/.installed
 	$(BIN)/nlpstruct corpus build ewt -o $(EWT)
 	$(BIN)/nlpstruct train tagging,chunking,parsing,srl --train $(EWT)/train.conllu --dev $(EWT)/dev.conllu \
-		--rolesets $(EWT)/rolesets.json --margin 2 --epochs 10 -o nlpstruct/pretrained/en-fast.model
+		--rolesets $(EWT)/rolesets.json --margin 1.5 --epochs 10 -o nlpstruct/pretrained/en-fast.model
 
 benchmark: $(VENV)/.installed
 	$(BIN)/python benchmarks/accuracy.py

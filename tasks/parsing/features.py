@@ -21,10 +21,12 @@ ARCS = {
         "head.suffix3 + dep.upos + side",
         "head.upos + dep.suffix3 + side",
         "head.shape + dep.shape + distance",
+        "head.case + dep.case + head.upos + dep.upos + distance",
     ],
     "tags": [
         "head.tag + distance",
         "dep.tag + distance",
+        "head.upos + dep.upos + side",
         "head.upos + dep.upos + distance",
         "head.tag + dep.tag + side",
         "head.tag + dep.tag + distance",
@@ -42,6 +44,10 @@ ARCS = {
         *(f"head.upos + dep[{n}].word + dep.upos + side" for n in (-1, 1)),
         "head.upos + dep.upos + dep[1].upos + dep[2].upos + side",
         "head[-2].upos + head[-1].upos + head.upos + dep.upos + side",
+        "head.upos + head[1].upos + head[2].upos + dep.upos + side",
+        "head.upos + dep[-2].upos + dep[-1].upos + dep.upos + side",
+        "head.upos + dep.word + dep[1].upos + distance",
+        "head.upos + dep[-1].upos + dep.word + side + like_head",
     ],
     "between": [
         "head.upos + dep.upos + side + each(between)",
@@ -114,5 +120,8 @@ LABELS = {
         "after.lemma + dep.upos + head.tag + side",
         "before.upos + dep.upos + after.upos + side + children",
         "head.lemma + dep.upos + after.upos + side",
+        "before.word + dep.upos + side",
+        "dep.tag + after.tag + head.feats + side",
+        "marker.word + dep.upos + siblings",
     ],
 }

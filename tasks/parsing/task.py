@@ -28,7 +28,7 @@ class Arcs(Step[Sentence]):
         self._root_label = root_label
 
     def blocks(self) -> dict[str, Block]:
-        return {"arcs": Block(features.ARCS, 1, bits=22)}
+        return {"arcs": Block(features.ARCS, 1, bits=23)}
 
     def pose(self, examples: Sequence[Sentence], run: Run) -> Problem:
         for sentence in examples:

@@ -19,6 +19,8 @@ from . import candidates, constraints, features
 from .lexicon import Lexicon
 from .syntax import Forest
 
+_TRANSITIVE = {"ARG0": "PAG", "ARG1": "PPT"}
+
 
 class _Candidates(NamedTuple):
     """Each candidate's frame, and its words within the sentence."""
@@ -52,7 +54,9 @@ class Arguments(Step[Sentence]):
     def _describe_roleset(self, roleset: str | None) -> tuple[int, bytes]:
         """A code for its roles, and which labels it admits."""
         roles = self._lexicon.roles.get(roleset)
-        summary = None if roles is None else " ".join(f"{role}:{tag}" for role, tag in sorted(roles.items()))
+        # A roleset that the inventory lacks is scored as a plain transitive verb; a light verb as itself.
+        typical = _TRANSITIVE if roles is None and not (roleset or "").endswith(".LV") else roles
+        summary = None if typical is None else " ".join(f"{r}:{tag}" for r, tag in sorted(typical.items()))
         return code(summary), self._licences[None if roles is None else frozenset(roles)]
 
     def _license(self, roles: frozenset[str] | None) -> bytes:

@@ -1,0 +1,62 @@
+"""Scores on the test splits: the bundled model on EWT, and chunkers trained on CoNLL-2000.
+
+Usage: python benchmarks/accuracy.py [ewt] [conll2000]
+"""
+
+import sys
+
+from common import WORK, corpora, evaluate, ewt, print_row, run
+
+_EWT_COLUMNS = {
+    "tagging": ("tokens", "sentences", "upos", "xpos", "feats", "lemmas"),
+    "parsing": ("uas", "las"),
+    "chunking": ("f1",),
+    "srl": ("f1", "ceiling"),
+}
+_EWT_CONDITIONS = {
+    "tokens": [],
+    "text and paragraphs": ["--raw"],
+    "tokens, predicate words": ["--gold-predicates", "--tasks", "srl"],
+    "tokens, tags, trees, predicate words": [
+        "--gold-predicates",
+        "--keep",
+        "tagging,parsing",
+        "--tasks",
+        "srl",
+    ],
+}
+
+
+def bundled_model() -> None:
+    print_row("given", *(f"{task} {key}" for task, keys in _EWT_COLUMNS.items() for key in keys))
+    for given, flags in _EWT_CONDITIONS.items():
+        scores = evaluate(ewt("test"), *flags)
+        print_row(
+            given, *(scores.get(task, {}).get(key, "") for task, keys in _EWT_COLUMNS.items() for key in keys)
+        )
+
+
+def conll2000() -> None:
+    """The corpus has no dev split, so the last tenth of train decides the number of epochs."""
+    folder = corpora() / "conll2000"
+    sentences = (folder / "train.txt").read_text(encoding="utf-8").strip().split("\n\n")
+    cut = len(sentences) * 9 // 10
+    WORK.mkdir(exist_ok=True)
+    train, dev, model = (WORK / f"conll2000.{ending}" for ending in ("train", "dev", "model"))
+    train.write_text("\n\n".join(sentences[:cut]) + "\n", encoding="utf-8")
+    dev.write_text("\n\n".join(sentences[cut:]) + "\n", encoding="utf-8")
+    print_row("trainer", "margin", "inference", "F1", "illegal sentences")
+    for trainer, margin in (("local", 0), ("ibt", 0), ("ibt", 1.5)):
+        flags = ("--keep", "tagging", "--trainer", trainer, "--margin", margin)
+        run("train", "chunking", "--train", train, "--dev", dev, *flags, "-o", model)
+        for without in (["--no-inference"], []) if trainer == "local" else ([],):
+            scores = evaluate(folder / "test.txt", "-m", model, "--keep", "tagging", *without)["chunking"]
+            print_row(
+                trainer, margin, "no" if without else "yes", f"{scores['f1']:.2f}", scores.get("illegal", 0)
+            )
+
+
+if __name__ == "__main__":
+    benchmarks = {"ewt": bundled_model, "conll2000": conll2000}
+    for name in sys.argv[1:] or benchmarks:
+        benchmarks[name]()

@@ -1,0 +1,40 @@
+"""What the benchmarks share: the corpora, a work folder and the installed command."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+WORK = Path(__file__).parents[1] / "build"
+COMMAND = [sys.executable, "-m", "nlpstruct"]
+
+
+def corpora() -> Path:
+    folder = os.environ.get("NLPSTRUCT_CORPORA")
+    if not folder:
+        sys.exit("set NLPSTRUCT_CORPORA to the folder of corpora: see docs/corpora.md")
+    return Path(folder)
+
+
+def run(*arguments: object) -> str:
+    print("$ nlpstruct", *arguments, file=sys.stderr)
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, encoding="utf-8").stdout
+
+
+def evaluate(*arguments: object) -> dict[str, Any]:
+    scores: dict[str, Any] = json.loads(run("evaluate", *arguments, "--json"))
+    return scores
+
+
+def ewt(split: str) -> Path:
+    path = WORK / "ewt" / f"{split}.conllu"
+    if not path.exists():
+        run("corpus", "build", "ewt", "--corpora", corpora(), "-o", path.parent)
+    return path
+
+
+def print_row(*cells: object) -> None:
+    print("|", " | ".join(f"{c:.1f}" if isinstance(c, float) else str(c) for c in cells), "|", flush=True)

@@ -1,0 +1,93 @@
+import random
+
+import numpy as np
+import pytest
+
+from nlpstruct import Frame, Sentence, Span
+from nlpstruct.task import task_class
+from nlpstruct.tasks.srl import candidates
+from nlpstruct.tasks.srl.syntax import Forest
+
+
+def frames_of(nlp, text):
+    return {frame.roleset: frame for frame in nlp(text).sentences[0].frames}
+
+
+def roles(frame):
+    return {argument.label: argument.text for argument in frame.arguments}
+
+
+def test_particles_belong_to_the_predicate(nlp):
+    frame = frames_of(nlp, "She gave the job up.")["give_up.07"]
+    assert frame.predicate_tokens == (1, 4)
+    assert roles(frame) == {"ARG0": "She", "ARG1": "the job"}
+
+
+def test_main_verb_be_and_have(nlp):
+    assert roles(frames_of(nlp, "The soup is very cold.")["be.01"]) == {
+        "ARG1": "The soup",
+        "ARG2": "very cold",
+    }
+    assert roles(frames_of(nlp, "We have two cats.")["have.03"]) == {"ARG0": "We", "ARG1": "two cats"}
+
+
+def test_nouns_and_adjectives_are_predicates(nlp):
+    assert {"decide.01", "happy.01"} <= set(frames_of(nlp, "I am happy with your decision."))
+
+
+def test_an_unseen_verb_gets_a_frame(nlp):
+    assert roles(frames_of(nlp, "They have blicked the data.")["blick.01"]) == {
+        "ARG0": "They",
+        "ARG1": "the data",
+    }
+
+
+def random_tree(chance, start, end, head, heads):
+    while start < end:
+        stop = end if head < 0 else chance.randint(start + 1, end)
+        node = chance.randrange(start, stop)
+        heads[node] = head
+        random_tree(chance, start, node, node, heads)
+        random_tree(chance, node + 1, stop, node, heads)
+        start = stop
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_candidates_are_subtrees_and_runs_around_each_ancestor(seed):
+    chance = random.Random(seed)
+    sentence = Sentence(["w"] * 9)
+    heads = sentence.heads
+    random_tree(chance, 0, 9, -1, heads)
+    verb = chance.randrange(9)
+
+    def subtree(node):
+        return {node}.union(*(subtree(child) for child in range(9) if heads[child] == node))
+
+    expected, node = set(), verb
+    while node >= 0:
+        units = sorted([{node}, *(subtree(child) for child in range(9) if heads[child] == node)], key=min)
+        runs = [set().union(*units[a:b]) for a in range(len(units)) for b in range(a + 1, len(units) + 1)]
+        expected |= {(min(r), max(r) + 1) for r in runs if verb not in r and (node in r or r in units)}
+        node = heads[node]
+    nothing = np.zeros((0, 3), np.int64)
+    _, starts, ends = candidates.propose(Forest([sentence]), np.array([verb]), nothing, nothing)
+    assert list(zip(starts, ends, strict=True)) == sorted(expected)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([(0, 2, "ARG0"), (1, 2, "ARG1")], "overlap"),
+        ([(2, 5, "ARG0")], "covers the predicate"),
+        ([(0, 1, "ARG0"), (1, 2, "ARG0")], "at most once"),
+        ([(0, 1, "R-ARG0")], "needs ARG0"),
+        ([(0, 1, "C-ARG1"), (1, 2, "ARG1")], "earlier ARG1"),
+        ([(0, 1, "ARG4")], "no ARG4"),
+    ],
+)
+def test_each_constraint_is_reported(arguments, cause):
+    sentence = Sentence(list("abcde"))
+    spans = [Span(sentence, *argument) for argument in arguments]
+    sentence.frames = [Frame(sentence, 4, (4,), "see.01", spans, {"ARG0": "PAG", "ARG1": "PPT"})]
+    (violation,) = task_class("srl").violations(sentence)
+    assert cause in violation

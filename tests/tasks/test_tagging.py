@@ -1,0 +1,71 @@
+import textwrap
+
+import pytest
+
+from nlpstruct import Sentence
+from nlpstruct.tasks.tagging import lemmas
+from nlpstruct.tasks.tagging.tokeniser import tokeniser
+
+PROSE = [
+    "Dr. Okoye flew to the U.S. on Monday and met President Ito of the Harbour Society in New York.",
+    "Nobody had expected the two of them to agree on anything, but I am told that they did.",
+    "Was it luck?",
+    "The talks, which cost $3.5 million, ended at 5 p.m. with a short statement.",
+]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "I do|n't|, we ca|n’t|, DO|N'T|, can|not",
+        "Kim|'s e-mail is non-stop and well|-|known|!!!",
+        "call 555-010-0199 at 7:30|PM|, etc. ****|now|****",
+        "(|see https://example.org/a-b?c=1|) 👍🏽|🇳🇿",
+        "yes|--|no|—|maybe",
+    ],
+)
+def test_words_follow_universal_dependencies(words):
+    assert tokeniser("en")(words.replace("|", ""))[0] == words.replace("|", " ").split()
+
+
+def sentences_of(nlp, text):
+    return [" ".join(sentence.text.split()) for sentence in nlp.split(text)]
+
+
+@pytest.mark.parametrize("width", [30, 45, 60, 72, 80, 1000])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_wrapped_lines_join(nlp, width, line_end):
+    assert sentences_of(nlp, line_end.join(textwrap.wrap(" ".join(PROSE), width))) == PROSE
+
+
+@pytest.mark.parametrize("headline", ["Storm Closes Harbour", "Council votes to reopen the library"])
+@pytest.mark.parametrize("width", [72, 1000])
+def test_a_headline_stands_alone(nlp, headline, width):
+    assert sentences_of(nlp, f"{headline}\n{textwrap.fill(' '.join(PROSE), width)}") == [headline, *PROSE]
+
+
+@pytest.mark.parametrize("gap", ["\n\n", "\r\n\r\n", "\n \t\n", "\r\r", "\u2029"])
+def test_a_blank_line_always_ends_a_sentence(nlp, gap):
+    assert sentences_of(nlp, f"She gave it to{gap}the baker.") == ["She gave it to", "the baker."]
+
+
+def test_a_line_is_a_sentence_when_asked(nlp):
+    assert [s.text for s in nlp.split("One. Two.\r\n\r\nand\nthree", by_line=True)] == [
+        "One. Two.",
+        "and",
+        "three",
+    ]
+
+
+def test_contractions_are_multiword_tokens(nlp):
+    (sentence,) = nlp.split("Kim's dog shouldn't've left.")
+    assert [row[:2] for _, row in sentence.extra_rows] == [["1-2", "Kim's"], ["4-6", "shouldn't've"]]
+
+
+def test_lemmas_generalise_by_ending_and_keep_exceptions():
+    pairs = {"cities": "city", "ponies": "pony", "Cats": "cat", "dogs": "dog", "owls": "owl", "mice": "mouse"}
+    sentence = Sentence(list(pairs))
+    sentence.lemmas, sentence.upos = list(pairs.values()), ["NOUN"] * len(pairs)
+    find = lemmas.Lemmatiser(lemmas.survey([sentence])["lemmas"]).find
+    found = [find((word, "NOUN", None)) for word in ("berries", "Boats", "Mice", "rice")]
+    assert found == ["berry", "boat", "mouse", "rice"]
