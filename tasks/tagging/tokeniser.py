@@ -3,7 +3,9 @@
 import logging
 import re
 from functools import cache
+from itertools import accumulate, pairwise
 from typing import Any
+from unicodedata import normalize
 
 from nlpstruct.errors import UsageError
 from nlpstruct.scoring.words import Memo
@@ -45,6 +47,8 @@ class Tokeniser:
         plain = chunk.isascii() and chunk.isalpha() and chunk not in self._special
         if plain or len(chunk) > _LONGEST_CHUNK:
             return (chunk,)
+        if (composed := normalize("NFC", chunk)) != chunk:
+            return _cut_alike(chunk, self._split(composed))
         if len(self._spacy.vocab) > _VOCABULARY_LIMIT:
             self._spacy = self._build()
         try:
@@ -70,6 +74,13 @@ class Tokeniser:
                 "spaCy's tokeniser for %r needs another package: using its general one", self.language
             )
             return spacy.blank("xx").tokenizer
+
+
+def _cut_alike(chunk: str, pieces: tuple[str, ...]) -> tuple[str, ...]:
+    """Cut a chunk with decomposed accents where its composed form is cut into `pieces`."""
+    ends = {len(normalize("NFC", chunk[:end])): end for end in range(1, len(chunk) + 1)}
+    cuts = {ends[length] for length in accumulate(map(len, pieces)) if length in ends}
+    return tuple(chunk[start:end] for start, end in pairwise(sorted({0, *cuts, len(chunk)})))
 
 
 _JOINING = re.compile("[\u200d\ufe0e\ufe0f\u20e3\u0300-\u036f\U0001f3fb-\U0001f3ff]")

@@ -22,6 +22,7 @@ PROSE = [
         "call 555-010-0199 at 7:30|PM|, etc. ****|now|****",
         "(|see https://example.org/a-b?c=1|) 👍🏽|🇳🇿",
         "yes|--|no|—|maybe",
+        "cafe\u0301|-|bar caf\xe9|-|bar",
     ],
 )
 def test_words_follow_universal_dependencies(words):
