@@ -25,11 +25,26 @@ Keep = Annotated[
 From = Annotated[
     str | None,
     typer.Option(
-        "--from", metavar="FORMAT", help="text, lines, tokens, conllu or conll2000. Default: detected."
+        "--from",
+        metavar="FORMAT",
+        help="text, lines, tokens, conllu, conllx, conll2000, conll2012, props or jsonl. Default: detected.",
     ),
 ]
 Encoding = Annotated[
     str | None, typer.Option("--encoding", metavar="NAME", help="The input's encoding. Default: detected.")
+]
+Columns = Annotated[
+    str | None,
+    typer.Option(
+        "--columns", metavar="NAMES", help="The input's columns in their order, as in word,_,tag,chunk."
+    ),
+]
+Words = Annotated[
+    str | None,
+    typer.Option("--words", metavar="FILE", help="The words of a props or CoNLL-2012 file that lacks them."),
+]
+SkipBad = Annotated[
+    bool, typer.Option("--skip-bad", help="Leave out malformed sentences, report them and go on.")
 ]
 Decoder = Annotated[
     str | None,

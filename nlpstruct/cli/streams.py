@@ -1,23 +1,64 @@
 """Where a command's sentences come from, and where they go."""
 
 import io
+import logging
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from .. import formats
 from ..document import Sentence
 from ..errors import InputError, UsageError
 from ..files import replacing
 
+if TYPE_CHECKING:
+    from ..pipeline import Pipeline
 
-def read_corpus(paths: Iterable[str], format: str | None, encoding: str | None) -> list[Sentence]:
-    return [
-        sentence for path in formats.find_files(paths) for sentence in formats.read(path, format, encoding)
-    ]
+logger = logging.getLogger(__name__)
+
+
+def reading(
+    source_format: str | None = None,
+    encoding: str | None = None,
+    columns: str | None = None,
+    words: str | Path | None = None,
+    skip_bad: bool = False,
+    model: str = "en-fast",
+    *,
+    need_words: bool = False,
+) -> formats.Reading:
+    """A command's choices for its input. The model is loaded only if a text has to be split."""
+    if source_format is not None:
+        checked_format(source_format, formats.INPUT_FORMATS)
+
+    def split(text: str) -> list[Sentence]:
+        return splitter(model).split(text)
+
+    return formats.Reading(source_format, encoding, columns, words, skip_bad, split, need_words)
+
+
+@lru_cache(maxsize=1)
+def splitter(model: str) -> "Pipeline":
+    from ..pipeline import load
+
+    return load(model, "tagging")
+
+
+def read_corpus(paths: Iterable[str | Path], reading: formats.Reading) -> list[Sentence]:
+    """The sentences of files and folders."""
+    before = reading.skipped
+    sentences = [sentence for path in formats.find_files(paths) for sentence in formats.read(path, reading)]
+    report_skipped(reading.skipped - before)
+    return sentences
+
+
+def report_skipped(count: int) -> None:
+    if count:
+        logger.warning("skipped %d malformed sentence%s", count, "" if count == 1 else "s")
 
 
 def check_output(output: Path, inputs: Iterable[str | Path] = ()) -> None:

@@ -30,6 +30,9 @@ def tag(
         Path | None, typer.Option("--output", "-o", help="The file to write; its ending chooses the format.")
     ] = None,
     encoding: options.Encoding = None,
+    columns: options.Columns = None,
+    words: options.Words = None,
+    skip_bad: options.SkipBad = False,
     decoder: options.Decoder = None,
 ) -> None:
     """Annotate text with tags, chunks, a dependency tree and semantic roles."""
@@ -38,8 +41,7 @@ def tag(
     from . import streams
 
     to = streams.output_format(to, output)
-    if source_format is not None:
-        streams.checked_format(source_format, formats.INPUT_FORMATS)
+    reading = streams.reading(source_format, encoding, columns, words, skip_bad, model, need_words=True)
     paths = list(formats.find_files(inputs or ["-"]))
     if output is not None:
         streams.check_output(output, inputs or ())
@@ -55,7 +57,7 @@ def tag(
         quiet = len(paths) < 2 or (output is None and sys.stdout.isatty())
         for path in paths if quiet else track(paths, "tagging"):
             try:
-                yield from pipeline.sentences(formats.open_source(path, encoding), source_format)
+                yield from pipeline.sentences(formats.open_source(path, encoding), reading)
             except InputError as error:
                 failures += 1
                 if failures == len(paths):
@@ -64,5 +66,6 @@ def tag(
 
     with streams.open_output(output, to) as stream:
         formats.write(pipeline.annotate(sentences(), keep), stream, to)
+    streams.report_skipped(reading.skipped)
     if failures:
         raise typer.Exit(1)

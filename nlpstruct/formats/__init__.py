@@ -1,6 +1,7 @@
 """Reading and writing sentences: a module for each format, behind one set of functions."""
 
 from nlpstruct.formats.decoding import Source, find_files, open_source
+from nlpstruct.formats.reading import Reading
 from nlpstruct.formats.registry import (
     INPUT_FORMATS,
     OUTPUT_FORMATS,
@@ -16,6 +17,7 @@ __all__ = [
     "INPUT_FORMATS",
     "OUTPUT_FORMATS",
     "RAW_FORMATS",
+    "Reading",
     "Source",
     "detect",
     "find_files",

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError
 from nlpstruct.formats.decoding import Source
+from nlpstruct.formats.reading import Reading
 from nlpstruct.formats.rows import DOCUMENT_MARK, Block, blocks, split_row
 from nlpstruct.formats.schemes import is_tag, spans_from_tags
 
@@ -25,7 +26,7 @@ _COMMENT = re.compile(r"# ?(?:[\w.]+ ?= |newdoc$|newpar$)")
 _SAMPLE = 200
 
 
-def read(source: Source) -> Iterator[Sentence]:
+def read(source: Source, reading: Reading) -> Iterator[Sentence]:
     """The sentences of a file whose columns are named by a header row or plain from their content."""
     groups = _groups(source.text)
     opening = list(islice(groups, _SAMPLE))
@@ -39,8 +40,12 @@ def read(source: Source) -> Iterator[Sentence]:
         if _header(lines[0]) == columns:
             line, lines = line + 1, lines[1:]
         if lines:
-            sentence = _sentence(Block(line, lines), columns, source.name)
             count += 1
+            try:
+                sentence = _sentence(Block(line, lines), columns, source.name)
+            except InputError as error:
+                reading.bad(error)
+                continue
             sentence.id, sentence.new_document = str(count), new_document
             new_document = False
             yield sentence

@@ -11,6 +11,7 @@ from nlpstruct.errors import InputError
 from nlpstruct.formats import conllu_layers
 from nlpstruct.formats.conllu_text import Range, align
 from nlpstruct.formats.decoding import Source
+from nlpstruct.formats.reading import Reading
 from nlpstruct.formats.rows import DOCUMENT_MARK, blocks, split_row
 
 logger = logging.getLogger(__name__)
@@ -45,7 +46,7 @@ class _Layers(NamedTuple):
     roles: bool
 
 
-def read(source: Source) -> Iterator[Sentence]:
+def read(source: Source, reading: Reading) -> Iterator[Sentence]:
     """The sentences of a CoNLL-U file."""
     groups = list(_groups(source))
     layers = _Layers(
@@ -53,7 +54,11 @@ def read(source: Source) -> Iterator[Sentence]:
         roles=("Roles" in source.text or "roles" in source.text) and any(map(_has_roles, groups)),
     )
     for count, group in enumerate(groups, 1):
-        sentence = _sentence(group, layers, source.name)
+        try:
+            sentence = _sentence(group, layers, source.name)
+        except InputError as error:
+            reading.bad(error)
+            continue
         sentence.id = sentence.id or str(count)
         yield sentence
 

@@ -6,12 +6,13 @@ from typing import NamedTuple, TextIO
 
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
-from nlpstruct.formats import conll2000, conllu_reader, conllu_writer, jsonl, tokens
+from nlpstruct.formats import conll2000, conllu_reader, conllu_writer, jsonl, jsonl_reader, tokens
 from nlpstruct.formats.decoding import Source, open_source
+from nlpstruct.formats.reading import Reading
 
 
 class _Reader(NamedTuple):
-    read: Callable[[Source], Iterator[Sentence]]
+    read: Callable[[Source, Reading], Iterator[Sentence]]
     recognise: Callable[[str], bool] | None = None
     endings: tuple[str, ...] = ()
 
@@ -29,6 +30,7 @@ def _write_pretty(sentences: Iterable[Sentence], stream: TextIO) -> None:
 
 _READERS = {
     "tokens": _Reader(tokens.read),
+    "jsonl": _Reader(jsonl_reader.read, jsonl_reader.recognise, (".jsonl", ".ndjson")),
     "conllu": _Reader(conllu_reader.read, conllu_reader.recognise, (".conllu", ".conllup")),
     "conll2000": _Reader(conll2000.read, conll2000.recognise, (".conll2000",)),
 }
@@ -45,8 +47,10 @@ INPUT_FORMATS = (*RAW_FORMATS, *_READERS)
 OUTPUT_FORMATS = tuple(_WRITERS)
 
 
-def detect(source: Source) -> str:
-    """The format that a source's name gives, or else its content; "text" if neither does."""
+def detect(source: Source, reading: Reading | None = None) -> str:
+    """The format that was asked for, or else that the name or the content gives; "text" if none does."""
+    if reading and reading.format:
+        return reading.format
     ending = PurePath(source.name).suffix.lower()
     for name, reader in _READERS.items():
         if ending in reader.endings:
@@ -57,22 +61,24 @@ def detect(source: Source) -> str:
     return "text"
 
 
-def parse(source: Source, format: str | None = None) -> Iterator[Sentence]:
+def parse(source: Source, reading: Reading | None = None) -> Iterator[Sentence]:
     """The sentences of a source in a format that brings its own tokens."""
+    reading = reading or Reading()
+    format = reading.format
     if format is not None and format not in INPUT_FORMATS:
         raise UsageError(f"unknown input format {format!r}; choose from {', '.join(INPUT_FORMATS)}")
-    format = format or detect(source)
+    format = detect(source, reading)
     if format in _READERS:
-        return _READERS[format].read(source)
+        return _READERS[format].read(source, reading)
     if not source.text.strip():
         return iter(())
     cause = f"this is raw text, with no tokens or annotation; expected {', '.join(_READERS)} (see --from)"
     raise InputError(cause, source.name)
 
 
-def read(path: str | Path, format: str | None = None, encoding: str | None = None) -> Iterator[Sentence]:
+def read(path: str | Path, reading: Reading | None = None) -> Iterator[Sentence]:
     """The sentences of a file, or of standard input for "-"."""
-    return parse(open_source(path, encoding), format)
+    return parse(open_source(path, reading.encoding if reading else None), reading)
 
 
 def write(sentences: Iterable[Sentence], stream: TextIO, format: str) -> None:

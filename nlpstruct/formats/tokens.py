@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from nlpstruct.document import Sentence
 from nlpstruct.formats.decoding import Source
+from nlpstruct.formats.reading import Reading
 from nlpstruct.formats.rows import DOCUMENT_MARK, split_lines
 
 logger = logging.getLogger(__name__)
@@ -16,7 +17,7 @@ _WORD = re.compile(r"[^\s\ufeff]+(?:[\xa0\u2007\u202f]+[^\s\ufeff]+)*")
 _JOINED_WORDS = re.compile(r"\xa0[^\W\d]+\xa0")
 
 
-def read(source: Source) -> Iterator[Sentence]:
+def read(source: Source, reading: Reading) -> Iterator[Sentence]:
     """The sentences, with offsets into the source's text. A blank line starts a paragraph."""
     if "\xa0" in source.text and (joined := _JOINED_WORDS.search(source.text)):
         number = len(split_lines(source.text[: joined.start()]))

@@ -44,7 +44,10 @@ def sample():
 
 @pytest.fixture(scope="session")
 def parsed():
-    return lambda text, format="conllu": list(formats.parse(formats.Source("in.txt", text), format))
+    def parse(text, format="conllu", **choices):
+        return list(formats.parse(formats.Source("in.txt", text), formats.Reading(format, **choices)))
+
+    return parse
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,41 @@
+"""The choices that every reader is given."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from nlpstruct.document import Sentence
+from nlpstruct.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Reading:
+    """How to read, and how many bad sentences were passed over.
+
+    Attributes:
+        format, encoding: detected if None.
+        columns: the names of a file's columns, with commas, where their order is not the usual one.
+        words: a file that holds the words which the input lacks.
+        skip_bad: whether a malformed sentence is left out, with a warning, and not an error.
+        split: finds the sentences and words of a text that brings no tokens.
+        need_words: whether it is an error that the words are masked or missing.
+    """
+
+    format: str | None = None
+    encoding: str | None = None
+    columns: str | None = None
+    words: str | Path | None = None
+    skip_bad: bool = False
+    split: Callable[[str], list[Sentence]] | None = None
+    need_words: bool = False
+    skipped: int = 0
+
+    def bad(self, error: InputError) -> None:
+        """Raise the error of one sentence or, with `skip_bad`, report and count it."""
+        if not self.skip_bad:
+            raise error
+        self.skipped += 1
+        logger.warning("%s (skipped)", error)
