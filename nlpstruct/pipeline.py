@@ -7,6 +7,7 @@ from typing import Any, Protocol, cast
 from . import formats
 from .batching import batches
 from .document import Document, Sentence
+from .errors import UsageError
 from .model import DEFAULT_MODEL, Model
 from .task import Run, task_class, with_requirements
 
@@ -23,8 +24,12 @@ class Pipeline:
     ) -> None:
         self.model = model
         self.tasks = with_requirements(model.tasks if tasks is None else names_of(tasks))
+        if not self.tasks:
+            raise UsageError(f"name at least one task: {', '.join(model.tasks)}")
         model.require(self.tasks)
         self._options: dict[str, Any] = {"decoder": decoder}
+        for name in self.tasks:
+            task_class(name).check(self._options)
 
     def __call__(self, text: str) -> Document:
         return next(self.pipe([text]))
@@ -53,13 +58,15 @@ class Pipeline:
 
     def split(self, text: str, by_line: bool = False) -> list[Sentence]:
         """The sentences of raw text, with their words and no other annotation."""
-        return list(self.sentences(formats.Source("<text>", text), "lines" if by_line else "text"))
+        reading = formats.Reading("lines" if by_line else "text")
+        return list(self.sentences(formats.Source("<text>", text), reading))
 
-    def sentences(self, source: formats.Source, format: str | None = None) -> Iterator[Sentence]:
+    def sentences(self, source: formats.Source, reading: formats.Reading | None = None) -> Iterator[Sentence]:
         """The sentences of a source in any format. Raw text is split, and nothing else is predicted."""
-        format = format or formats.detect(source)
+        reading = reading or formats.Reading(split=self.split)
+        format = formats.detect(source, reading)
         if format not in formats.RAW_FORMATS:
-            yield from formats.parse(source, format)
+            yield from formats.parse(source, reading)
             return
         line, position = 1, 0
         for number, (_, sentence) in enumerate(self._splitter().split([source.text], format == "lines"), 1):

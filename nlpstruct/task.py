@@ -124,6 +124,10 @@ class Task(ABC, Generic[Example]):
         self.state = state
 
     @classmethod
+    def check(cls, options: Mapping[str, Any], examples: Sequence[Example] = ()) -> None:
+        """Raise `UsageError` for a wrong option, before any work starts. `examples` is the training data."""
+
+    @classmethod
     @abstractmethod
     def survey(cls, examples: Sequence[Example], options: Mapping[str, Any]) -> dict[str, Any]:
         """The state of a new model, gathered from annotated examples."""

@@ -45,6 +45,8 @@ class Training:
             task_class(name)
         train, dev = ([sentence.copy() for sentence in part if sentence.words] for part in (train, dev))
         order = with_requirements(asked)
+        for name in order:
+            task_class(name).check(self.options, train)
         copied = self._to_copy(asked, order, train)
         model = Model()
         for position, name in enumerate(order):
@@ -84,6 +86,10 @@ class Training:
                     copied.setdefault(needed, name)
         if copied:
             self._base.require(copied)
+            theirs = self._base.description("tagging")["state"]["language"] if "tagging" in copied else None
+            if theirs and self.options.get("language") not in (None, theirs):
+                cause = f"the data cannot teach {copied['tagging']}, and {self.base} is for {theirs!r}"
+                raise UsageError(f"{cause}: name a model of your language with --base")
         return copied
 
     def _survey(self, name: str, examples: Sequence[Sentence]) -> Task[Any]:
@@ -99,6 +105,8 @@ class Training:
         return kind(kind.survey(examples, {**self.options, "inherited": inherited}))
 
     def _train_task(self, name: str, model: Model, train: list[Sentence], dev: list[Sentence]) -> None:
+        if dev and not any(map(task_class(name).is_annotated, dev)):
+            logger.warning("the dev data has no annotation for %s, which therefore runs all its epochs", name)
         train, dev = (list(filter(task_class(name).is_annotated, part)) for part in (train, dev))
         task = self._survey(name, train)
         if (ceiling := task.ceiling(train, train)) is not None:

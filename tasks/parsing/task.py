@@ -72,7 +72,7 @@ class Labels(Step[Sentence]):
         return {"options": Block(features.LABELS, facets, bits=21)}
 
     def lessons(self, examples: Sequence[Sentence]) -> list[Sentence]:
-        return [sentence for sentence in examples if None not in sentence.heads]
+        return [sentence for sentence in examples if None not in sentence.heads and any(sentence.deprels)]
 
     def pose(self, examples: Sequence[Sentence], run: Run) -> Problem:
         items = description.attached_words(examples)
@@ -104,9 +104,12 @@ class Parsing(Task[Sentence]):
         self.steps = [Arcs(state["decoder"], state["root"]), Labels(state["labels"], state["root"])]
 
     @classmethod
+    def check(cls, options: Mapping[str, Any], examples: Sequence[Sentence] = ()) -> None:
+        constraints.tree_class(options.get("decoder") or "cle")
+
+    @classmethod
     def survey(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
         decoder = options.get("decoder") or "cle"
-        constraints.tree_class(decoder)
         arcs = [arc for s in examples for arc in zip(s.heads, s.deprels, strict=True) if arc[1]]
         roots = Counter(label for head, label in arcs if head == ROOT)
         root = roots.most_common(1)[0][0] if roots else "root"

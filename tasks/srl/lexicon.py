@@ -1,6 +1,6 @@
 """Which rolesets a word can evoke, and which roles each roleset has."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -72,7 +72,14 @@ def survey(
     listed = {
         w: [(*e, "".join(sorted(c))) for e, c in sorted(entries.items())] for w, entries in senses.items()
     }
-    return {"senses": listed, "roles": roles, "named": named}
+    return {"senses": listed, "roles": roles, "named": named, "verb_tags": _verb_tags(sentences)}
+
+
+def _verb_tags(sentences: Sequence[Sentence]) -> list[str]:
+    """For words without a UPOS: the XPOS tags that nearly always mark a predicate."""
+    words = Counter(x for s in sentences for u, x in zip(s.upos, s.xpos, strict=True) if x and not u)
+    predicates = Counter(s.xpos[frame.predicate] for s in sentences for frame in s.frames or ())
+    return sorted(tag for tag, count in words.items() if predicates[tag] >= 0.7 * count)
 
 
 class Lexicon:
@@ -80,15 +87,17 @@ class Lexicon:
         self.roles: Mapping[str | None, Mapping[str, str]] = state["roles"]
         self._senses: Mapping[str, Sequence[tuple[str, str, str]]] = state["senses"]
         self._named: bool = state["named"]
+        self._verb_tags = frozenset(state.get("verb_tags", ()))
         self.readings = Memo(self._look_up)
-        """The readings for a (word, lemma, UPOS), or None if it cannot be a predicate."""
+        """The readings for a (word, lemma, UPOS, XPOS), or None if it cannot be a predicate."""
 
     def guess(self, word: str) -> Sense:
         """The sense of a predicate that the lexicon lacks: its lemma's first."""
         return Sense(f"{'_'.join(key(word).split())}.01" if self._named else None, _GUESSED, _GUESSED)
 
-    def _look_up(self, tagged: tuple[str, str | None, str | None]) -> Readings | None:
-        word, lemma, upos = key(tagged[0]), key(tagged[1] or tagged[0]), tagged[2]
+    def _look_up(self, tagged: tuple[str, str | None, str | None, str | None]) -> Readings | None:
+        word, lemma = key(tagged[0]), key(tagged[1] or tagged[0])
+        upos = tagged[2] or ("VERB" if tagged[3] in self._verb_tags else None)
         if upos != "VERB" and word not in self._senses and lemma not in self._senses:
             return None
         word_class = _CLASSES.get(upos or "", "x")

@@ -40,7 +40,7 @@ class Predicates(Step[Sentence]):
         return {"options": Block(features.PREDICATES, 1, bits=21)}
 
     def _words(self, number: int, sentence: Sentence) -> list[_Word]:
-        tagged = zip(sentence.words, sentence.lemmas, sentence.upos, strict=True)
+        tagged = zip(sentence.words, sentence.lemmas, sentence.upos, sentence.xpos, strict=True)
         readings = list(map(self._lexicon.readings.__getitem__, tagged))
         for frame in sentence.frames or ():  # A given predicate has a reading, whatever the lexicon says.
             at = frame.predicate

@@ -5,6 +5,7 @@ from typing import Any
 
 from nlpstruct.batching import batches
 from nlpstruct.document import Sentence
+from nlpstruct.errors import UsageError
 from nlpstruct.metrics import score_roles
 from nlpstruct.roles import split_label
 from nlpstruct.task import Run, Task
@@ -25,10 +26,21 @@ class RoleLabelling(Task[Sentence]):
         self.steps = [Predicates(self._lexicon), self._arguments]
 
     @classmethod
+    def check(cls, options: Mapping[str, Any], examples: Sequence[Sentence] = ()) -> None:
+        seen = {a.label for sentence in examples for frame in sentence.frames or () for a in frame.arguments}
+        if examples and (unknown := [label for label in options.get("core") or () if label not in seen]):
+            raise UsageError(
+                f"the core role {unknown[0]!r} is not in the data, which has {', '.join(sorted(seen))}"
+            )
+
+    @classmethod
     def survey(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
         seen = {a.label for sentence in examples for frame in sentence.frames or () for a in frame.arguments}
         labels = sorted(seen | {split_label(label)[1] for label in seen})
-        core = [label for label in labels if constraints.is_core(label)]
+        named = options.get("core")
+        core = [
+            label for label in labels if (constraints.is_core(label) if named is None else label in named)
+        ]
         inherited = None if options.get("rolesets") or "inherited" not in options else options["inherited"]()
         return {
             "labels": labels,

@@ -1,11 +1,12 @@
 """Where sentences end within a paragraph."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise
 
 import numpy as np
 
-from nlpstruct.arrays import Indices
+from nlpstruct.arrays import Indices, Mask
 from nlpstruct.document import Sentence
 from nlpstruct.scoring import Block, Items, Problem, word_table
 from nlpstruct.structures import Choice
@@ -16,6 +17,9 @@ from .tokeniser import tokeniser
 
 LONGEST_SENTENCE = 250
 """Raw text that runs on for more words than this is cut, since parsing takes quadratic time."""
+
+_FOOTNOTE = re.compile(r"\[\d+\]")
+_NEVER, _ALWAYS = (True, False), (False, True)
 
 
 class Passage(Sentence):
@@ -74,6 +78,8 @@ class Breaks(Step[Passage]):
             problem.compatible = np.column_stack([~ends, ends])
             problem.compatible[table.offsets[1:] - 1] = True  # The end of a passage teaches nothing.
             problem.compatible = problem.compatible.ravel()
+        else:
+            problem.allowed = _allowed(examples, table.offsets).ravel()
         return problem
 
     def write(self, examples: Sequence[Passage], problem: Problem, parts: Indices) -> None:
@@ -91,3 +97,18 @@ class Breaks(Step[Passage]):
             {(n, *cut) for n, p in enumerate(side) for cut in p.cuts()} for side in (gold, system)
         )
         return 200 * len(expected & found) / max(len(expected) + len(found), 1)
+
+
+def _allowed(passages: Sequence[Passage], offsets: Indices) -> Mask:
+    """What treebanks cannot teach: a list item starts a sentence, and a footnote mark stays with its own."""
+    allowed = np.ones((offsets[-1], 2), np.bool_)
+    for passage, first in zip(passages, offsets.tolist(), strict=False):
+        rows = allowed[first : first + len(passage)]
+        for i, word in enumerate(passage.words[1:] if "]" in passage.text else (), 1):
+            if _FOOTNOTE.fullmatch(word):
+                final = passage.words[i - 1] in (".", "!", "?") or not rows[i - 1, 0]
+                rows[i - 1], rows[i] = _NEVER, _ALWAYS if final else _NEVER
+        for start, end in layout.list_items(passage):
+            rows[start:end] = _NEVER
+            rows[max(start - 1, 0) : start] = _ALWAYS
+    return allowed

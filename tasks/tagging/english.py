@@ -38,6 +38,7 @@ def patterns() -> dict[str, Any]:
 
     prefixes = [f"(?:{_RUNS})", r"[!?][!?.]+", r"-(?=[^\W\d])", *(EnglishDefaults.prefixes or ())]
     suffixes = [f"(?:{_RUNS})", r"\.?[!?][!?.]*", r"(?<=\w)-", r"(?<=\d)(?:[AP]M|[ap]m|bn)", r"`s"]
+    suffixes.append(r"(?<=\S)\[\d{1,3}\]")  # A footnote mark.
     suffixes += EnglishDefaults.suffixes or ()
     infixes = [r"(?<=[^\W\d]{2})[(;](?=\w)", r"(?<=\w)(?:--+|—)(?=[\w\"“‘])", r"(?<=[a-z]{2})[!?]+(?=\w)"]
     infixes += [r"(?<=\.)-(?=[a-z])", r"(?<=[\"”’)])(?:--+|—)", *(EnglishDefaults.infixes or ())]

@@ -50,6 +50,15 @@ def line_ends(passage: Sentence) -> Iterator[tuple[int, int, int, int]]:
         )
 
 
+def list_items(passage: Sentence) -> Iterator[tuple[int, int]]:
+    """The words (start, end) of each marker of a list item. One dash alone may be mere punctuation."""
+    markers = [m for line in _LINE.finditer(passage.text) if (m := _BULLET.match(passage.text, *line.span()))]
+    if len(markers) > 1:
+        for marker in markers:
+            start, end = (bisect_left(passage.offsets, (edge, edge)) for edge in marker.span())
+            yield start, end
+
+
 def imitate(sentences: Sequence[Sentence]) -> Iterator[tuple[str, set[int]]]:
     """Texts laid out as people save them, and the offsets at which their sentences start.
 

@@ -47,6 +47,9 @@ class Morphology(Step[Sentence]):
         facets = [bundle.split("|") for bundle in self.bundles]
         return {"options": Block(features.MORPHOLOGY, facets, bits=20)}
 
+    def lessons(self, examples: Sequence[Sentence]) -> list[Sentence]:
+        return [sentence for sentence in examples if sentence.feats.count(None) < len(sentence)]
+
     def _find_candidates(self, word: tuple[str | None, str | None, str | None]) -> tuple[bytes, bytes]:
         """The allowed and the compatible bundles for a word's UPOS, XPOS and given features."""
         upos, xpos, given = word

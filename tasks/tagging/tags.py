@@ -26,8 +26,9 @@ _FREQUENT = 5
 
 def survey(sentences: Sequence[Sentence]) -> dict[str, Any]:
     seen = {pair for sentence in sentences for pair in zip(sentence.upos, sentence.xpos, strict=True)}
-    most = max(sum(tag is not None for tag in pair) for pair in seen)
-    pairs = sorted((pair for pair in seen if sum(tag is not None for tag in pair) == most), key=str)
+    # Half a pair is a label only where no whole pair holds its tag.
+    covered = {half for upos, xpos in seen if upos and xpos for half in ((upos, None), (None, xpos))}
+    pairs = sorted(seen - covered - {(None, None)}, key=str)
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for sentence in sentences:
         for word, upos, xpos in zip(sentence.words, sentence.upos, sentence.xpos, strict=True):

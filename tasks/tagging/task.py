@@ -27,8 +27,13 @@ class Tagging(Task[Sentence]):
         self.steps = [self._breaks, self._tags, *self._morphology]
 
     @classmethod
+    def check(cls, options: Mapping[str, Any], examples: Sequence[Sentence] = ()) -> None:
+        if options.get("language"):
+            tokeniser(options["language"])
+
+    @classmethod
     def survey(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
-        state = {"language": options.get("language", "en")}
+        state = {"language": options.get("language") or "en"}
         return state | tags.survey(examples) | morphology.survey(examples) | lemmas.survey(examples)
 
     @staticmethod

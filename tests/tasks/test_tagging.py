@@ -3,7 +3,7 @@ import textwrap
 import pytest
 
 from nlpstruct import Sentence
-from nlpstruct.tasks.tagging import lemmas
+from nlpstruct.tasks.tagging import lemmas, tags
 from nlpstruct.tasks.tagging.tokeniser import tokeniser
 
 PROSE = [
@@ -48,6 +48,25 @@ def test_a_headline_stands_alone(nlp, headline, width):
 @pytest.mark.parametrize("gap", ["\n\n", "\r\n\r\n", "\n \t\n", "\r\r", "\u2029"])
 def test_a_blank_line_always_ends_a_sentence(nlp, gap):
     assert sentences_of(nlp, f"She gave it to{gap}the baker.") == ["She gave it to", "the baker."]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [["To do:", "* buy milk", "* call the bank"], ["1. apples", "2. pears", "3. plums"], ["- one", "- two"]],
+)
+def test_each_list_item_stands_alone(nlp, lines):
+    assert sentences_of(nlp, "\n".join(lines)) == lines
+
+
+def test_footnote_marks_stay_with_their_sentence(nlp):
+    sentences = ["It was built in 1990.[1]", "It is long,[2] and old.[3][4]", "Kim agreed."]
+    assert sentences_of(nlp, " ".join(sentences)) == sentences
+
+
+def test_tags_that_only_half_annotated_data_has_are_kept():
+    whole, half = Sentence(["a"]), Sentence(["a", "b"])
+    whole.upos, whole.xpos, half.xpos = ["DET"], ["DT"], ["DT", "NN"]
+    assert tags.survey([whole, half])["tags"] == [("DET", "DT"), (None, "NN")]
 
 
 def test_a_line_is_a_sentence_when_asked(nlp):
