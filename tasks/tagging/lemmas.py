@@ -1,7 +1,7 @@
 """Lemmas, by the edit that training words with the same tags and the longest common ending took."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from nlpstruct.document import Sentence
@@ -23,11 +23,10 @@ def _edit(word: str, lemma: str) -> Edit:
     return min(after(word[:1].islower() or lemma.islower()), after(False), after(True), key=lambda e: e[1])
 
 
-def _endings(word: str, upos: str | None, xpos: str | None) -> Iterator[str]:
+def _endings(word: str, upos: str | None, xpos: str | None) -> list[str]:
     """The keys of a word's endings, from the shortest on."""
-    lower = word.lower()
-    for length in range(min(len(lower), _LONGEST_ENDING) + 1):
-        yield f"{upos}\t{xpos}\t{lower[len(lower) - length :]}"
+    tags, lower = f"{upos}\t{xpos}\t", word.lower()
+    return [tags, *[tags + lower[-length:] for length in range(1, min(len(lower), _LONGEST_ENDING) + 1)]]
 
 
 def survey(sentences: Sequence[Sentence]) -> dict[str, Any]:

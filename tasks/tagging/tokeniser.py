@@ -14,6 +14,7 @@ from . import english
 
 # Zero-width spaces and byte-order marks separate words as white space does.
 _CHUNK = re.compile(r"[^\s\u200b\ufeff]+")
+_WORD_AND_MARK = re.compile(r"[A-Za-z]+[a-z][.,;?!]").fullmatch
 _LONGEST_CHUNK = 300
 """spaCy's rules take quadratic time, so longer runs without a space (encoded data, say) stay whole."""
 _VOCABULARY_LIMIT = 200_000
@@ -47,6 +48,12 @@ class Tokeniser:
         plain = chunk.isascii() and chunk.isalpha() and chunk not in self._special
         if plain or len(chunk) > _LONGEST_CHUNK:
             return (chunk,)
+        if (
+            self.language == "en"
+            and _WORD_AND_MARK(chunk)
+            and self._special.isdisjoint((chunk, chunk[:-1], chunk[-2:]))
+        ):
+            return chunk[:-1], chunk[-1]  # What the rules would say, at a tenth of the cost.
         if (composed := normalize("NFC", chunk)) != chunk:
             return _cut_alike(chunk, self._split(composed))
         if len(self._spacy.vocab) > _VOCABULARY_LIMIT:
