@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -29,6 +30,21 @@ From = Annotated[
         metavar="FORMAT",
         help="text, lines, tokens, conllu, conllx, conll2000, conll2012, props or jsonl. Default: detected.",
     ),
+]
+To = Annotated[
+    str | None,
+    typer.Option(
+        "--to",
+        metavar="FORMAT",
+        help="pretty (on a terminal), conllu (otherwise), jsonl, conll2000, conll2012 or props.",
+    ),
+]
+Inputs = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[INPUT]...", help="Files, folders or -. Default: standard input."),
+]
+Output = Annotated[
+    Path | None, typer.Option("--output", "-o", help="The file to write; its ending chooses the format.")
 ]
 Encoding = Annotated[
     str | None, typer.Option("--encoding", metavar="NAME", help="The input's encoding. Default: detected.")

@@ -1,5 +1,6 @@
 """Where a command's sentences come from, and where they go."""
 
+import gzip
 import io
 import logging
 import os
@@ -61,6 +62,15 @@ def report_skipped(count: int) -> None:
         logger.warning("skipped %d malformed sentence%s", count, "" if count == 1 else "s")
 
 
+def input_paths(inputs: list[str] | None, output: Path | None, words: str | None) -> list[Path | str]:
+    """The files to read, without an earlier output that lies in one of their folders."""
+    paths = list(formats.find_files(inputs or ["-"]))
+    if output is None:
+        return paths
+    check_output(output, [*(inputs or ()), *([words] if words else ())])
+    return [path for path in paths if not is_same_file(output, path)]
+
+
 def check_output(output: Path, inputs: Iterable[str | Path] = ()) -> None:
     """Refuse now what would fail, or destroy an input, after the work is done."""
     if output.is_dir():
@@ -95,8 +105,11 @@ def checked_format(name: str, known: Sequence[str]) -> str:
 def open_output(output: Path | None, format: str) -> Iterator[TextIO]:
     """Standard output, or a file that appears only once it is whole."""
     if output is not None:
-        with replacing(output) as temporary, temporary.open("w", encoding="utf-8", newline="\n") as stream:
-            yield stream
+        with replacing(output) as temporary, temporary.open("wb") as file:
+            # Without a name or a time in it, the same sentences give the same bytes.
+            packed = gzip.GzipFile("", "wb", 6, file, mtime=0) if output.suffix.lower() == ".gz" else file
+            with io.TextIOWrapper(packed, encoding="utf-8", newline="\n") as stream:
+                yield stream
         return
     if format != "pretty" and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")

@@ -2,8 +2,6 @@
 
 import sys
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Annotated
 
 import typer
 
@@ -14,21 +12,13 @@ from .terminal import report, track
 
 
 def tag(
-    inputs: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[INPUT]...", help="Files, folders or -. Default: standard input."),
-    ] = None,
+    inputs: options.Inputs = None,
     model: options.Model = "en-fast",
     tasks: options.Tasks = None,
     keep: options.Keep = "",
     source_format: options.From = None,
-    to: Annotated[
-        str | None,
-        typer.Option("--to", metavar="FORMAT", help="pretty (on a terminal), conllu (otherwise) or jsonl."),
-    ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="The file to write; its ending chooses the format.")
-    ] = None,
+    to: options.To = None,
+    output: options.Output = None,
     encoding: options.Encoding = None,
     columns: options.Columns = None,
     words: options.Words = None,
@@ -42,11 +32,9 @@ def tag(
 
     to = streams.output_format(to, output)
     reading = streams.reading(source_format, encoding, columns, words, skip_bad, model, need_words=True)
-    paths = list(formats.find_files(inputs or ["-"]))
-    if output is not None:
-        streams.check_output(output, inputs or ())
-        paths = [path for path in paths if not streams.is_same_file(output, path)]
+    paths = streams.input_paths(inputs, output, words)
     pipeline = load(model, tasks, decoder=decoder)
+    reading.split = pipeline.split
     if "-" in paths and sys.stdin.isatty():
         print("Type or paste text, then press Ctrl-D on a line of its own.", file=sys.stderr)
     failures = 0

@@ -1,6 +1,7 @@
 """Reading and writing sentences: a module for each format, behind one set of functions."""
 
 from nlpstruct.formats.decoding import Source, find_files, open_source
+from nlpstruct.formats.losses import losses
 from nlpstruct.formats.reading import Reading
 from nlpstruct.formats.registry import (
     INPUT_FORMATS,
@@ -12,6 +13,7 @@ from nlpstruct.formats.registry import (
     read,
     write,
 )
+from nlpstruct.formats.words import is_masked
 
 __all__ = [
     "INPUT_FORMATS",
@@ -22,6 +24,8 @@ __all__ = [
     "detect",
     "find_files",
     "format_for",
+    "is_masked",
+    "losses",
     "open_source",
     "parse",
     "read",

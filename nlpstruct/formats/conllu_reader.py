@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from nlpstruct.document import ROOT, Sentence
+from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError
 from nlpstruct.formats import conllu_layers
 from nlpstruct.formats.conllu_text import Range, align
 from nlpstruct.formats.decoding import Source
+from nlpstruct.formats.heads import read_heads
 from nlpstruct.formats.reading import Reading
 from nlpstruct.formats.rows import DOCUMENT_MARK, blocks, split_row
 
@@ -214,7 +215,7 @@ def _sentence(group: _Group, layers: _Layers, name: str) -> Sentence:
                 sentence.lemmas[i] = "_"
     if layers.feats:
         sentence.feats = ["" if value == "_" else value for value in feats]
-    sentence.heads = _heads(heads, rows.lines, name)
+    sentence.heads = read_heads(heads, rows.lines, name)
     sentence.comments, sentence.extra_rows = group.comments, rows.extra
     sentence.deps, sentence.misc = list(deps), list(misc)
     if layers.roles or "Chunk=" in "".join(misc):
@@ -244,36 +245,3 @@ def _read_layers(sentence: Sentence, misc: Sequence[str], lines: list[int], role
     elif frames:
         cause = "MISC: the sentence has roles but says '# roles = unknown'; remove that, or say 'partial'"
         raise InputError(cause, sentence.source, lines[frames[0].predicate])
-
-
-def _heads(column: Sequence[str], lines: list[int], name: str) -> list[int | None]:
-    size = len(column)
-    heads: list[int | None] = []
-    for value in column:
-        if value.isdecimal() and len(value) < 10 and (head := int(value)) <= size:
-            heads.append(head - 1)
-        elif value == "_":
-            heads.append(None)
-        else:
-            cause = f"{value} is out of range" if value.isdecimal() else f"{value!r} is not a word's ID"
-            raise InputError(f"HEAD: {cause}; expected 0 to {size}, or _", name, lines[len(heads)])
-    if cycle := _cycle(heads):
-        path = " -> ".join(str(word + 1) for word in [*cycle, cycle[0]])
-        raise InputError(f"HEAD: the heads form a cycle, {path}", name, lines[cycle[0]])
-    return heads
-
-
-def _cycle(heads: list[int | None]) -> list[int]:
-    """The words of a cycle, if there is one. Each word is climbed through once."""
-    visitor = [-1] * len(heads)
-    for start in range(len(heads)):
-        word: int | None = start
-        while word is not None and word != ROOT and visitor[word] < 0:
-            visitor[word] = start
-            word = heads[word]
-        if word is not None and word != ROOT and visitor[word] == start:
-            cycle = [word]
-            while (head := heads[cycle[-1]]) is not None and head != word:
-                cycle.append(head)
-            return cycle
-    return []

@@ -133,7 +133,7 @@ def _complete(sentence: Sentence, given: list[str], text: str, ids: _Names, docu
 
 @lru_cache(maxsize=16)
 def _stem(source: str | None) -> str:
-    return _name(PurePath(source).stem.strip("<>")) if source else ""
+    return _name(PurePath(source.removesuffix(".gz")).stem.strip("<>")) if source else ""
 
 
 def _name(text: str) -> str:

@@ -1,10 +1,12 @@
 """From paths to text: finding files, refusing binary ones and decoding the rest."""
 
 import codecs
+import gzip
 import logging
 import os
 import re
 import sys
+import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,7 +28,7 @@ _SIGNATURES: dict[bytes | tuple[bytes, ...], str] = {
     b"PK\x03\x04": "a zip archive or an office document, not plain text; unpack it or save it as text",
     (b"\xd0\xcf\x11\xe0", b"{\\rtf1"): "an office document, not plain text; save it as text first",
     (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a"): "an image, not text",
-    (b"\x1f\x8b", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"): "a compressed file, not plain text; unpack it first",
+    (b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"): "a compressed file, not plain text; unpack it first",
 }
 _CONTROLS = re.compile(r"[\x01-\x06\x0e-\x19]")
 
@@ -40,7 +42,7 @@ class Source:
 
 
 def open_source(path: str | Path, encoding: str | None = None) -> Source:
-    """Read and decode a file, or standard input for "-"."""
+    """Read and decode a file, gzipped or not, or standard input for "-"."""
     # A file name that is not valid Unicode could not be written into the output.
     name = "<stdin>" if path == "-" else os.fsencode(path).decode(sys.getfilesystemencoding(), "replace")
     if path != "-" and os.path.isdir(path):
@@ -49,6 +51,13 @@ def open_source(path: str | Path, encoding: str | None = None) -> Source:
         data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
     except OSError as error:
         raise _unreadable(error, name) from None
+    if data.startswith(b"\x1f\x8b"):
+        try:
+            data = gzip.decompress(data)
+        except (OSError, EOFError, zlib.error):
+            raise InputError("the compressed file is damaged or incomplete", name) from None
+    if data[257:263] in (b"ustar\0", b"ustar "):
+        raise InputError("this is a tar archive; unpack it, and name the folder", name)
     return Source(name, _decode(data, name, encoding).removeprefix("\ufeff"))
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from nlpstruct.document import Sentence
@@ -22,6 +22,7 @@ class Reading:
         skip_bad: whether a malformed sentence is left out, with a warning, and not an error.
         split: finds the sentences and words of a text that brings no tokens.
         need_words: whether it is an error that the words are masked or missing.
+        left_out: the layers that the input had and a `Sentence` has no place for.
     """
 
     format: str | None = None
@@ -32,6 +33,7 @@ class Reading:
     split: Callable[[str], list[Sentence]] | None = None
     need_words: bool = False
     skipped: int = 0
+    left_out: set[str] = field(default_factory=set)
 
     def bad(self, error: InputError) -> None:
         """Raise the error of one sentence or, with `skip_bad`, report and count it."""

@@ -6,7 +6,19 @@ from typing import NamedTuple, TextIO
 
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
-from nlpstruct.formats import conll2000, conllu_reader, conllu_writer, jsonl, jsonl_reader, tokens
+from nlpstruct.formats import (
+    conll2000,
+    conll2012,
+    conllu_reader,
+    conllu_writer,
+    conllx,
+    jsonl,
+    jsonl_reader,
+    props,
+    table,
+    tokens,
+    words,
+)
 from nlpstruct.formats.decoding import Source, open_source
 from nlpstruct.formats.reading import Reading
 
@@ -31,13 +43,19 @@ def _write_pretty(sentences: Iterable[Sentence], stream: TextIO) -> None:
 _READERS = {
     "tokens": _Reader(tokens.read),
     "jsonl": _Reader(jsonl_reader.read, jsonl_reader.recognise, (".jsonl", ".ndjson")),
+    "conllx": _Reader(conllx.read, conllx.recognise, (".conllx",)),
     "conllu": _Reader(conllu_reader.read, conllu_reader.recognise, (".conllu", ".conllup")),
+    "conll2012": _Reader(conll2012.read, conll2012.recognise, (".conll2012", ".gold_conll", ".gold_skel")),
+    "props": _Reader(props.read, props.recognise, (".props",)),
     "conll2000": _Reader(conll2000.read, conll2000.recognise, (".conll2000",)),
 }
 _WRITERS = {
     "pretty": _Writer(_write_pretty, (".txt",)),
     "conllu": _Writer(conllu_writer.write, (".conllu",)),
     "jsonl": _Writer(jsonl.write, (".jsonl", ".ndjson")),
+    "conll2000": _Writer(conll2000.write, (".conll2000",)),
+    "conll2012": _Writer(conll2012.write, (".conll2012", ".gold_conll")),
+    "props": _Writer(props.write, (".props",)),
 }
 _OPENING = 50_000
 
@@ -51,7 +69,9 @@ def detect(source: Source, reading: Reading | None = None) -> str:
     """The format that was asked for, or else that the name or the content gives; "text" if none does."""
     if reading and reading.format:
         return reading.format
-    ending = PurePath(source.name).suffix.lower()
+    if reading and reading.columns:
+        return "conll2000"
+    ending = _ending(source.name)
     for name, reader in _READERS.items():
         if ending in reader.endings:
             return name
@@ -68,8 +88,20 @@ def parse(source: Source, reading: Reading | None = None) -> Iterator[Sentence]:
     if format is not None and format not in INPUT_FORMATS:
         raise UsageError(f"unknown input format {format!r}; choose from {', '.join(INPUT_FORMATS)}")
     format = detect(source, reading)
+    if reading.columns and format in (*RAW_FORMATS, "tokens", "jsonl"):
+        raise UsageError(f"--columns is for files with a word to a row, which {format} is not")
+    if reading.words and format not in ("props", "conll2012") and not reading.columns:
+        raise UsageError(f"--words is for props and conll2012, but {source.name} is {format}")
     if format in _READERS:
-        return _READERS[format].read(source, reading)
+        if reading.columns:
+            sentences = table.read(source, reading, table.named_columns(reading.columns))
+        else:
+            sentences = _READERS[format].read(source, reading)
+        if reading.words:
+            given = open_source(reading.words, reading.encoding)
+            known = words.read(given) if detect(given) == "text" else parse(given)
+            sentences = words.supply(sentences, list(known), given.name, reading)
+        return words.required(sentences) if reading.need_words else sentences
     if not source.text.strip():
         return iter(())
     cause = f"this is raw text, with no tokens or annotation; expected {', '.join(_READERS)} (see --from)"
@@ -88,7 +120,11 @@ def write(sentences: Iterable[Sentence], stream: TextIO, format: str) -> None:
     _WRITERS[format].write(sentences, stream)
 
 
+def _ending(path: str | Path) -> str:
+    return PurePath(str(path).lower().removesuffix(".gz")).suffix
+
+
 def format_for(path: str | Path) -> str | None:
     """The output format that a file's ending asks for, if any."""
-    ending = PurePath(path).suffix.lower()
+    ending = _ending(path)
     return next((name for name, writer in _WRITERS.items() if ending in writer.endings), None)

@@ -1,12 +1,17 @@
 """What the formats with a word to a row have in common: lines, sentence breaks and columns."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-DOCUMENT_MARK = re.compile(r"[ \t]*(?:\d+[ \t]+)?-DOCSTART-(?!\S)|#(?:begin|end) document\b")
+DOCUMENT_MARK = re.compile(
+    r"[ \t]*(?:(?:\S+[ \t]+\d+[ \t]+)?\d+[ \t]+)?-DOCSTART-(?!\S)|#(?:begin|end) document\b"
+)
 """Matches a line that stands between documents and is not a word."""
 
+# `#` is also a word, so only a line that could not be a row counts as a comment.
+_COMMENT = re.compile(r"# ?(?:[\w.]+ ?= |newdoc$|newpar$)")
+_BREAKS = re.compile(r"[\t\r\n]+")
 _WIDE_GAP = re.compile(r" {2,}|\t")
 _ANY_GAP = re.compile(r"[ \t]+")
 
@@ -40,6 +45,32 @@ def blocks(text: str) -> Iterator[Block]:
         first, lines = (number, [line]) if line.strip() else (number + 1, [])
     if lines:
         yield Block(first, lines)
+
+
+def sentence_blocks(text: str) -> Iterator[tuple[Block, bool]]:
+    """Each sentence's rows, and whether a document boundary comes before them."""
+    boundary = False
+    for first, lines in blocks(text):
+        start = 0
+        for i, line in enumerate(lines):
+            if line[0] != "#" and "-DOCSTART-" not in line:
+                continue
+            mark = DOCUMENT_MARK.match(line)
+            if mark or (i == start and _COMMENT.match(line)):
+                if i > start:
+                    yield Block(first + start, lines[start:i]), boundary
+                    boundary = False
+                boundary = boundary or bool(mark) or "newdoc" in line[:8]
+                start = i + 1
+        if start < len(lines):
+            yield Block(first + start, lines[start:]), boundary
+            boundary = False
+
+
+def join_rows(columns: Iterable[Sequence[str]], separator: str = "\t") -> str:
+    """A sentence's rows, and the blank line after them."""
+    cells = ([_BREAKS.sub(" ", cell).strip(" ") or "_" for cell in column] for column in columns)
+    return "".join(separator.join(row) + "\n" for row in zip(*cells, strict=True)) + "\n"
 
 
 def split_row(line: str, width: int | None = None) -> list[str]:

@@ -1,0 +1,41 @@
+"""`nlpstruct convert`."""
+
+from ..document import Sentence
+from . import options
+from .terminal import report
+
+
+def convert(
+    inputs: options.Inputs = None,
+    to: options.To = None,
+    output: options.Output = None,
+    source_format: options.From = None,
+    encoding: options.Encoding = None,
+    columns: options.Columns = None,
+    words: options.Words = None,
+    skip_bad: options.SkipBad = False,
+    model: options.Model = "en-fast",
+) -> None:
+    """Write a corpus in another format, and say what that format cannot hold."""
+    from .. import formats
+    from . import streams
+
+    to = streams.output_format(to, output)
+    reading = streams.reading(source_format, encoding, columns, words, skip_bad, model)
+    sentences: list[Sentence] = []
+    for path in streams.input_paths(inputs, output, words):
+        source = formats.open_source(path, encoding)
+        if formats.detect(source, reading) in formats.RAW_FORMATS and source.text.strip():
+            report(f"{source.name}: read as raw text, and only split into sentences and words", "warning")
+            sentences += streams.splitter(model).sentences(source, reading)
+        else:
+            sentences += formats.parse(source, reading)
+    with streams.open_output(output, to) as stream:
+        formats.write(sentences, stream, to)
+    streams.report_skipped(reading.skipped)
+    if reading.left_out:
+        report(f"not read from the input: {', '.join(sorted(reading.left_out))}", "warning")
+    if lost := formats.losses(sentences, to):
+        report(f"{to} cannot hold: {', '.join(lost)}", "warning")
+    if to != "props" and any(map(formats.is_masked, sentences)):
+        report("the input lacks its words, so [WORD] stands for each; --words supplies them", "warning")
