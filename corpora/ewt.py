@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from nlpstruct.document import Sentence, Span
 from nlpstruct.errors import InputError
 from nlpstruct.files import replacing
 
+from .catalogue import CORPORA, corpora_folder
 from .chunk_rules import derive_chunks
 from .propbank import Skeleton, read_rolesets, read_skeletons
 
@@ -64,11 +66,12 @@ class Report:
 
 def build(corpora: Path, output: Path) -> Report:
     """Write train.conllu, dev.conllu, test.conllu and rolesets.json into the folder `output`."""
-    if not corpora.is_dir():
-        raise InputError("no such folder of corpora", str(corpora))
     sources = (*_TREEBANK.values(), _SKELETONS, _FRAME_FILES)
     if missing := [name for name in sources if not (corpora / name).is_file()]:
-        raise InputError(f"missing {', '.join(missing)}; docs/corpora.md lists the sources", str(corpora))
+        names = [name for name, corpus in CORPORA.items() if set(corpus.missing(corpora)) & set(missing)]
+        cause = f"missing {', '.join(missing)}" if corpora.is_dir() else "no such folder of corpora"
+        option = "" if corpora == corpora_folder() else f" --corpora {shlex.quote(str(corpora))}"
+        raise InputError(f"{cause}; run: nlpstruct corpus fetch {' '.join(names)}{option}", str(corpora))
     if output.exists() and not output.is_dir():
         raise InputError("the output must be a folder, but this is a file", str(output))
 

@@ -1,29 +1,146 @@
 """`nlpstruct corpus`."""
 
+import logging
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from .. import formats
 from ..errors import UsageError
+from . import options, streams
+from .terminal import print_table, printable
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Prepare public corpora.")
+if TYPE_CHECKING:
+    from ..checking import Counts
+
+logger = logging.getLogger(__name__)
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Fetch, build and check corpora.")
+
+_Corpora = Annotated[
+    Path | None,
+    typer.Option(
+        "--corpora",
+        metavar="DIR",
+        help="The folder of corpora. Default: NLPSTRUCT_CORPORA, or else a folder among your user data.",
+    ),
+]
+
+
+@app.command("list")
+def list_corpora(corpora: _Corpora = None) -> None:
+    """Show the corpora that can be fetched, and which of them are present."""
+    catalogue = import_module("nlpstruct.corpora.catalogue")
+    folder = catalogue.corpora_folder(corpora)
+    rows = [("name", "what", "licence", "use", "present")]
+    for corpus in catalogue.CORPORA.values():
+        missing = len(corpus.missing(folder))
+        present = "no" if missing == len(corpus.files) else "partly" if missing else "yes"
+        rows.append((corpus.name, corpus.what, corpus.licence, corpus.use, present))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    print(f"\nThe folder of corpora is {printable(folder)}")
+
+
+@app.command()
+def fetch(
+    names: Annotated[list[str], typer.Argument(metavar="NAME...", help="Names from `corpus list`.")],
+    corpora: _Corpora = None,
+    mirror: Annotated[
+        str | None, typer.Option(metavar="URL", help="A server that stands in for https://github.com.")
+    ] = None,
+) -> None:
+    """Download corpora from their pinned sources, and verify them."""
+    catalogue = import_module("nlpstruct.corpora.catalogue")
+    fetching = import_module("nlpstruct.corpora.fetching")
+    folder = catalogue.corpora_folder(corpora)
+    for corpus in [catalogue.find_corpus(name) for name in names]:
+        print(f"{corpus.name}: {corpus.what}, by {corpus.credit}\n  licence: {corpus.licence}", flush=True)
+        for file in corpus.files:
+            target = folder / file.path
+            if fetching.is_intact(file, folder):
+                print(f"  already there: {printable(target)}", flush=True)
+                continue
+            if target.exists():
+                logger.warning("%s: this differs from the pinned file, which will replace it", target)
+            with _download_bar(target.name) as progress:
+                fetching.fetch(file, folder, catalogue.GITHUB if mirror is None else mirror, progress)
+            print(f"  fetched: {printable(target)}", flush=True)
+
+
+@contextmanager
+def _download_bar(title: str) -> Iterator[Callable[[int, int | None], None]]:
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, DownloadColumn, Progress, TransferSpeedColumn
+
+    columns = (f"  {title}", BarColumn(), DownloadColumn(), TransferSpeedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 @app.command()
 def build(
     name: Annotated[str, typer.Argument(metavar="NAME", help="ewt: UD English EWT with PropBank's roles.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write.")],
-    corpora: Annotated[
-        Path | None,
-        typer.Option(envvar="NLPSTRUCT_CORPORA", metavar="DIR", help="The folder of source corpora."),
-    ] = None,
+    corpora: _Corpora = None,
 ) -> None:
     """Join source corpora into train, dev and test files, and report what was left out."""
     if name != "ewt":
         raise UsageError(f"unknown corpus {name!r}: only ewt can be built")
-    if corpora is None:
-        raise UsageError("name the folder of source corpora with --corpora or NLPSTRUCT_CORPORA")
-    for line in import_module("nlpstruct.corpora.ewt").build(corpora, output).lines():
+    folder = import_module("nlpstruct.corpora.catalogue").corpora_folder(corpora)
+    for line in import_module("nlpstruct.corpora.ewt").build(folder, output).lines():
         print(line)
+
+
+@app.command()
+def check(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Annotated files, or folders.")],
+    source_format: options.From = None,
+    encoding: options.Encoding = None,
+    columns: options.Columns = None,
+    words: options.Words = None,
+    model: options.Model = "en-fast",
+) -> None:
+    """Print counts, and every malformed sentence and broken constraint. Exit with 1 if there is any."""
+    from ..checking import Checker
+
+    checker = Checker(streams.reading(source_format, encoding, columns, words, True, model), model)
+    problems = [problem for path in list(formats.find_files(files)) for problem in checker.check(path)]
+    _print_counts(checker.counts)
+    print()
+    for problem in problems:
+        print(printable(problem))
+    print(f"{len(problems):,} problem{'' if len(problems) == 1 else 's'}")
+    if problems:
+        raise typer.Exit(1)
+
+
+def _print_counts(counts: "Counts") -> None:
+    sizes = [("documents", counts.documents), ("sentences", counts.sentences), ("words", counts.words)]
+    if counts.predicates:
+        sizes.append(("predicates", counts.predicates))
+    if counts.trees:
+        sizes += [("crossing arcs", counts.crossing_arcs), ("trees with them", counts.crossing_trees)]
+    print_table(sizes)
+    if not counts.sentences:
+        return
+    print()
+    layers = [(layer, n, 100 * n / counts.sentences) for layer, n in counts.covered.items()]
+    print_table([("layer", "sentences", "%"), *layers])
+    for layer, labels in counts.labels.items():
+        if labels:
+            print(f"\n{layer}: {labels.total():,} in {len(labels):,} label{'' if len(labels) == 1 else 's'}")
+            cells = [f"{printable(label)} {count:,}" for label, count in labels.most_common()]
+            width = max(map(len, cells)) + 2
+            across = max(1, 78 // width)
+            for start in range(0, len(cells), across):
+                print("  " + "".join(cell.ljust(width) for cell in cells[start : start + across]).rstrip())

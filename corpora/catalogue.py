@@ -1,0 +1,154 @@
+"""The public corpora that can be fetched: where each is pinned upstream, and where it is kept."""
+
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from nlpstruct.errors import UsageError
+
+GITHUB = "https://github.com"
+
+
+@dataclass(frozen=True)
+class File:
+    """A file of a corpus: its place in the folder of corpora, its address under GitHub's, and its SHA-256.
+
+    A file with `members` is an archive of the upstream files that match those patterns. GitHub makes
+    archives on demand and their bytes vary, so its checksum covers the members' paths and contents.
+    """
+
+    path: str
+    address: str
+    checksum: str
+    members: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Corpus:
+    name: str
+    what: str
+    credit: str
+    licence: str
+    use: str
+    files: tuple[File, ...]
+
+    def missing(self, folder: Path) -> list[str]:
+        return [file.path for file in self.files if not (folder / file.path).is_file()]
+
+
+def _files(folder: str, upstream: str, checksums: dict[str, str]) -> tuple[File, ...]:
+    return tuple(File(f"{folder}/{name}", f"{upstream}/{name}", sha) for name, sha in checksums.items())
+
+
+_ALL = (
+    Corpus(
+        name="ewt",
+        what="UD English EWT 2.16",
+        credit="its Universal Dependencies contributors",
+        licence="CC BY-SA 4.0",
+        use="bundled models",
+        files=_files(
+            "ud-english-ewt",
+            "UniversalDependencies/UD_English-EWT/raw/r2.16",
+            {
+                "LICENSE.txt": "b3d1b0f4c6ae151f7eb78738f46ebd5ee140f8a7f76501ba26af123140d35ae7",
+                "en_ewt-ud-dev.conllu": "531a54ff90d6ab12201c5a50c3e78e6ddac4de69abc4bce5d275d3cd29efe2b6",
+                "en_ewt-ud-test.conllu": "e266e515a0a7547657ed3d90d9ba46487d6bd251f27ad4269d4e8a427c8555cd",
+                "en_ewt-ud-train.conllu": "3fb78e2b55482c8ee00caa653af436c88c9e5bc9a73ce26e4ae3ddc79d2b7e7b",
+            },
+        ),
+    ),
+    Corpus(
+        name="propbank",
+        what="EWT's roles, and rolesets 3.1",
+        credit="the PropBank project",
+        licence="CC BY-SA 4.0",
+        use="bundled models",
+        files=(
+            File(
+                "propbank/propbank-release-ewt.tar.gz",
+                "propbank/propbank-release/archive/4abade0b53ce4a181e1d98b3518101c1a44d395a.tar.gz",
+                "7167e005cc372009b9b6796dbc6d502637094e4b3cc06637871ae4a68db11ed3",
+                ("LICENSE", "data/google/ewt/*.gold_skel"),
+            ),
+            File(
+                "propbank/propbank-frames-3.1.tar.gz",
+                "propbank/propbank-frames/archive/v3.1.tar.gz",
+                "afd830c9e302169a4a226fb616a19c10e19f8b7039bc253af0a84963507bd017",
+                ("LICENSE", "frames/*.xml"),
+            ),
+        ),
+    ),
+    Corpus(
+        name="conll2000",
+        what="CoNLL-2000 chunking",
+        credit="Tjong Kim Sang and Buchholz",
+        licence="WSJ text, research use",
+        use="benchmarks only",
+        files=_files(
+            "conll2000",
+            "teropa/nlp/raw/f89bc5a15b516208de1cfe2abe9692b7ed9a43e2/resources/corpora/conll2000",
+            {
+                "test.txt": "73b7b1e565fa75a1e22fe52ecdf41b6624d6f59dacb591d44252bf4d692b1628",
+                "train.txt": "82033cd7a72b209923a98007793e8f9de3abc1c8b79d646c50648eb949b87cea",
+            },
+        ),
+    ),
+    Corpus(
+        name="hungarian",
+        what="UD Hungarian Szeged",
+        credit="its Universal Dependencies contributors",
+        licence="CC BY-NC-SA 3.0",
+        use="benchmarks only",
+        files=_files(
+            "ud-hungarian-szeged",
+            "UniversalDependencies/UD_Hungarian-Szeged/raw/8f08ba648e6f6345212a721b7cb1ad78c5924f0e",
+            {
+                "LICENSE.txt": "d0555fe66e793bf2609de31c72b6028ce4c7ea197089928a0d0bb00001641e1d",
+                "hu_szeged-ud-dev.conllu": (
+                    "8cb5b630e09d5d938ce624b06fe3abe57a631533f5aef186ba533daca6e4ab5b"
+                ),
+                "hu_szeged-ud-test.conllu": (
+                    "9031ec98f775ceae6940580a1bb4ef8a2a9e9bee38c40eb9e8ce0f006b56fa59"
+                ),
+                "hu_szeged-ud-train.conllu": (
+                    "1e9d02111d6e842ad60d20cccfb43d8f758b4cc311d13e2044af2e285372847a"
+                ),
+            },
+        ),
+    ),
+    Corpus(
+        name="vietnamese",
+        what="UD Vietnamese VTB",
+        credit="its Universal Dependencies contributors",
+        licence="CC BY-SA 4.0",
+        use="benchmarks only",
+        files=_files(
+            "ud-vietnamese-vtb",
+            "UniversalDependencies/UD_Vietnamese-VTB/raw/e8fa54835582fb5d0c767f19f0992675726fa084",
+            {
+                "LICENSE.txt": "df653272772ee86b0098bfc640b0ab583f6ecf59bb6254b82feaba3aed3ed93c",
+                "vi_vtb-ud-dev.conllu": "0b779257b9225575b3b30e15d64cc4ef9945a77f8cceb9f92d794b483a2752dd",
+                "vi_vtb-ud-test.conllu": "abc1b0ea98661bbb494a8c0da123ba2fe1a3ef71322c380fe66468884d9b4285",
+                "vi_vtb-ud-train.conllu": "1df180722db99b724f7368aca50597133bee28606de3394cd8d12a57da89978d",
+            },
+        ),
+    ),
+)
+CORPORA = {corpus.name: corpus for corpus in _ALL}
+
+
+def find_corpus(name: str) -> Corpus:
+    if name not in CORPORA:
+        raise UsageError(f"unknown corpus {name!r}: choose from {', '.join(CORPORA)}")
+    return CORPORA[name]
+
+
+def corpora_folder(given: Path | None = None) -> Path:
+    """The folder that was given, or else NLPSTRUCT_CORPORA, or else one among the user's data."""
+    if chosen := given or os.environ.get("NLPSTRUCT_CORPORA"):
+        return Path(os.path.expanduser(chosen))
+    variable = "LOCALAPPDATA" if sys.platform == "win32" else "XDG_DATA_HOME"
+    usual = "Library/Application Support" if sys.platform == "darwin" else ".local/share"
+    return Path(os.environ.get(variable) or Path.home() / usual) / "nlpstruct" / "corpora"
