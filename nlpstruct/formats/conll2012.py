@@ -55,6 +55,10 @@ def _sentence(block: Block, name: str, left_out: set[str]) -> Sentence:
         if number != str(first + i):
             hint = "; is a blank line missing before it?" if number == str(first) else ""
             raise InputError(f"word number: expected {first + i}, found {number}{hint}", name, block.line + i)
+    for line, piece in enumerate(fields["parse"], block.line):
+        # An empty field shifts the rest to the left, and a tag would pass for the word.
+        if "*" not in piece and (piece not in ("-", "_") or "*" in fields["tag"][line - block.line]):
+            raise InputError(f"parse: expected a piece of a tree such as (NP*, found {piece!r}", name, line)
     sentence = Sentence(fields["word"], source=name, line=block.line)
     sentence.xpos = [None if tag in ("-", "_") else tag for tag in fields["tag"]]
     predicates = [i for i, roleset in enumerate(fields["roleset"]) if roleset != "-"]

@@ -36,6 +36,8 @@ def recognise(opening: str) -> bool:
     rows = _opening_rows(opening)
     if not any(cell.startswith("(V*") for row in rows for cell in row[1:]):
         return False
+    if any(len(row) > 7 and CELL.match(row[5]) and row[2][0].isdecimal() for row in rows):
+        return False  # CoNLL-2012 with damaged numbers, whose first column holds no words
     return sum(CELL.match(row[-1]) is not None or row[-1] == "-" for row in rows) >= 0.8 * len(rows)
 
 
