@@ -65,7 +65,7 @@ class Pipeline:
         """The sentences of a source in any format. Raw text is split, and nothing else is predicted."""
         reading = reading or formats.Reading(split=self.split)
         format = formats.detect(source, reading)
-        if format not in formats.RAW_FORMATS:
+        if format not in formats.RAW_FORMATS or reading.columns or reading.words:
             yield from formats.parse(source, reading)
             return
         line, position = 1, 0
