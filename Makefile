@@ -18,7 +18,7 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict nlpstruct tasks corpora
 
-# These two need NLPSTRUCT_CORPORA: see docs/corpora.md.
+# These need corpora: see docs/corpora.md.
 model: $(VENV)/.installed
 	$(BIN)/nlpstruct corpus build ewt -o $(EWT)
 	$(BIN)/nlpstruct train tagging,chunking,parsing,srl --train $(EWT)/train.conllu --dev $(EWT)/dev.conllu \
@@ -26,6 +26,7 @@ model: $(VENV)/.installed
 
 benchmark: $(VENV)/.installed
 	$(BIN)/python benchmarks/accuracy.py
+	$(BIN)/python benchmarks/treebanks.py
 	$(BIN)/python benchmarks/speed.py
 
 clean:

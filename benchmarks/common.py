@@ -1,21 +1,19 @@
 """What the benchmarks share: the corpora, a work folder and the installed command."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
 from typing import Any
+
+from nlpstruct.corpora.catalogue import corpora_folder
 
 WORK = Path(__file__).parents[1] / "build"
 COMMAND = [sys.executable, "-m", "nlpstruct"]
 
 
 def corpora() -> Path:
-    folder = os.environ.get("NLPSTRUCT_CORPORA")
-    if not folder:
-        sys.exit("set NLPSTRUCT_CORPORA to the folder of corpora: see docs/corpora.md")
-    return Path(folder)
+    return corpora_folder()
 
 
 def run(*arguments: object) -> str:

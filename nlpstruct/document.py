@@ -94,6 +94,7 @@ class Sentence:
         lemmas, upos, xpos, feats, heads, deprels: a value or None for each word. Heads count
             from 0, and the root's is `ROOT`.
         chunks, frames: None if unknown, which is not the same as an empty list.
+        chunk_tags: the tags that the chunks were read from, for strict scoring.
         partial_roles: whether `frames` may lack predicates or arguments.
         source, line, id: the file, the first line in it, and the name of the sentence.
         new_document, new_paragraph: whether one starts with this sentence.
@@ -130,6 +131,7 @@ class Sentence:
         self.heads: list[int | None] = [None] * size
         self.deprels: list[str | None] = [None] * size
         self.chunks: list[Span] | None = None
+        self.chunk_tags: list[str] | None = None
         self.frames: list[Frame] | None = None
         self.partial_roles = False
         self.comments: list[str] = []

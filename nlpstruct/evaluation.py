@@ -7,18 +7,23 @@ from typing import Any
 from .batching import batches
 from .document import Sentence
 from .errors import InputError, UsageError
+from .metrics.report import TASKS, full_scores
 from .pipeline import Pipeline, names_of
 from .task import Run, task_class, with_requirements
 
 
 @dataclass
 class Evaluation:
-    """Scores from 0 to 100 for each task, and what the model was given and what it predicted."""
+    """Scores from 0 to 100 for each task, and what the model was given and what it predicted.
+
+    `outputs` holds the sentences that each task was scored on: `system`, unless inference was off.
+    """
 
     scores: dict[str, dict[str, Any]]
     given: list[str]
     predicted: list[str]
     system: list[Sentence]
+    outputs: dict[str, list[Sentence]]
 
 
 def evaluate(
@@ -30,6 +35,7 @@ def evaluate(
     raw: bool = False,
     gold_predicates: bool = False,
     inference: bool = True,
+    spurious: bool = True,
 ) -> Evaluation:
     """Predict all that is not given, and score the layers that `gold` has.
 
@@ -40,6 +46,7 @@ def evaluate(
         gold_predicates: give the predicates' words. Their rolesets are still predicted.
         inference: if false, each task makes its decisions one by one, and counts its `illegal` sentences.
             It still reads the legal output of the tasks before it.
+        spurious: whether the arguments of a predicate that the gold lacks count as wrong.
     """
     gold = list(gold)
     kept = names_of(keep)
@@ -51,7 +58,7 @@ def evaluate(
     for sentence in system if gold_predicates and "predicates" not in kept else ():
         for frame in sentence.frames or ():
             frame.roleset = None
-    scores = {}
+    scores, outputs = {}, {}
     order = with_requirements(scored)
     for name in order:
         task = pipeline.model.task(name)
@@ -62,7 +69,12 @@ def evaluate(
         for batch in batches(system, len):
             task.annotate(batch, run)
         if name in scored:
-            scores[name] = task.score(gold, output)
+            outputs[name] = output
+            scores[name] = (
+                full_scores(name, gold, output, spurious=spurious)
+                if name in TASKS
+                else task.score(gold, output)
+            )
             if not inference:
                 scores[name] |= {"illegal": len(local.illegal), "outputs": len(output)}
             if not raw and (ceiling := task.ceiling(gold, system)) is not None:
@@ -70,7 +82,7 @@ def evaluate(
     given = ["text and paragraphs"] if raw else ["tokens", "sentences", *kept]
     given += ["predicate words"] * (gold_predicates and "predicates" not in kept)
     predicted = ["tokens", "sentences"] * raw + [name for name in order if name not in kept]
-    return Evaluation(scores, given, predicted, system)
+    return Evaluation(scores, given, predicted, system, outputs)
 
 
 def _scored_tasks(
@@ -89,6 +101,8 @@ def _scored_tasks(
             raise InputError(f"there is no annotation for {name}", source)
     pipeline.model.require(asked)
     scored = [name for name in asked or pipeline.tasks if name not in run.keep and annotated(name)]
+    if asked and not scored:
+        raise UsageError("every task to be scored is also kept")
     if not scored:
         raise InputError(f"nothing to score: the model predicts {', '.join(pipeline.tasks)}", source)
     return scored

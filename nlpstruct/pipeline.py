@@ -1,5 +1,6 @@
 """Running a model's tasks in order."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol, cast
@@ -10,6 +11,8 @@ from .document import Document, Sentence
 from .errors import UsageError
 from .model import DEFAULT_MODEL, Model
 from .task import Run, task_class, with_requirements
+
+logger = logging.getLogger(__name__)
 
 
 class _Splitter(Protocol):
@@ -54,7 +57,7 @@ class Pipeline:
         `keep` takes the names of tasks, and "predicates" for frames without their arguments.
         """
         run = self.run(keep)
-        return self._annotate((self.erased(sentence, run) for sentence in sentences), run)
+        return self._annotate((self.erased(sentence, run) for sentence in _watch_kept(sentences, run)), run)
 
     def split(self, text: str, by_line: bool = False) -> list[Sentence]:
         """The sentences of raw text, with their words and no other annotation."""
@@ -121,6 +124,22 @@ def names_of(names: Iterable[str]) -> list[str]:
     return (
         [name.strip() for name in names.split(",") if name.strip()] if isinstance(names, str) else list(names)
     )
+
+
+def _watch_kept(sentences: Iterable[Sentence], run: Run) -> Iterator[Sentence]:
+    """Pass the sentences on, and warn of a layer that is to be kept but is in none of them."""
+    absent, last = sorted(run.keep), None
+    for last in sentences:
+        absent = [
+            name
+            for name in absent
+            if not task_class("srl" if name == "predicates" else name).is_annotated(last)
+        ]
+        yield last
+    if absent and last is not None:
+        logger.warning(
+            "%s has no %s to keep; it is predicted", last.source or "the input", " or ".join(absent)
+        )
 
 
 def _checked(text: str) -> str:

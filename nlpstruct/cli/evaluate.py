@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from . import options
-from .scores import print_scores
+from .scores import print_labels, print_scores
 from .terminal import printable
 
 
@@ -24,19 +24,29 @@ def evaluate(
     no_inference: Annotated[
         bool, typer.Option("--no-inference", help="Make each decision alone, and count the illegal outputs.")
     ] = False,
+    end_to_end: Annotated[
+        bool,
+        typer.Option("--end-to-end/--srl-eval", help="Whether a spurious predicate's arguments are wrong."),
+    ] = True,
+    details: options.Details = False,
     as_json: options.Json = False,
     decoder: options.Decoder = None,
     source_format: options.From = None,
     encoding: options.Encoding = None,
+    columns: options.Columns = None,
+    words: options.Words = None,
+    skip_bad: options.SkipBad = False,
 ) -> None:
     """Score a model on the layers that GOLD has."""
     from .. import evaluation
     from ..errors import InputError
     from ..pipeline import load
-    from .streams import read_corpus
+    from . import streams
 
     pipeline = load(model, decoder=decoder)
-    sentences = read_corpus([gold], source_format, encoding)
+    sentences = streams.read_corpus(
+        [gold], streams.reading(source_format, encoding, columns, words, skip_bad, model, need_words=True)
+    )
     if not sentences:
         raise InputError("there are no sentences to score", gold)
     result = evaluation.evaluate(
@@ -47,6 +57,7 @@ def evaluate(
         raw=raw,
         gold_predicates=gold_predicates,
         inference=not no_inference,
+        spurious=end_to_end,
     )
     if as_json:
         conditions = {"given": result.given, "predicted": result.predicted, "inference": not no_inference}
@@ -62,3 +73,5 @@ def evaluate(
     print(f"predicted:  {', '.join(result.predicted)}{', without inference' * no_inference}")
     for name, scores in result.scores.items():
         print_scores(name, scores)
+        if details:
+            print_labels(scores)

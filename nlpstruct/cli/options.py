@@ -69,3 +69,4 @@ Decoder = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Details = Annotated[bool, typer.Option("--details", help="Show every label, and the commonest confusions.")]

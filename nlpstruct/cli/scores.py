@@ -3,25 +3,72 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .terminal import print_table
+from .terminal import print_table, printable
 
 _COUNTS = ("precision", "recall", "f1", "correct", "gold", "system")
+_HEADER = ("precision", "recall", "F1", "correct", "gold", "system")
 _NAMES = {"upos": "UPOS", "xpos": "XPOS", "uas": "UAS", "las": "LAS", "f1": "F1"}
+_CONVENTIONS = {
+    "end-to-end": "end to end: the arguments of a spurious predicate are wrong (see --srl-eval)",
+    "srl-eval.pl": "as by srl-eval.pl: the arguments of a spurious predicate are left out (see --end-to-end)",
+}
+_CONFUSIONS = 10
 
 
 def print_scores(task: str, scores: Mapping[str, Any]) -> None:
+    """The main scores of `metrics.full_scores`, and how they were counted."""
     print(f"\n{task}")
+    intervals = {name: _range(ends) for name, ends in scores["intervals"].items()}
+    rows: list[list[object]]
     if "f1" in scores:
-        rows = {
-            "all": scores,
-            **{name: scores[name] for name in ("predicates", "rolesets") if name in scores},
-        }
-        header = ["", *(_NAMES.get(key, key) for key in _COUNTS)]
-        print_table([header, *([name, *(row[key] for key in _COUNTS)] for name, row in rows.items())], "  ")
+        rows = [["", *_HEADER, "95% interval"]]
+        for name, interval in intervals.items():
+            title, row = ("all", scores) if name == "f1" else (name, scores[name])
+            if row is scores or row["gold"]:
+                rows.append([title, *(row[key] for key in _COUNTS), interval])
     else:
-        shown = {key: value for key, value in scores.items() if isinstance(value, float)}
-        print_table([[_NAMES.get(key, key), value] for key, value in shown.items()], "  ")
+        rows = [["", "score", "95% interval"]]
+        rows += [[_NAMES.get(name, name), scores[name], interval] for name, interval in intervals.items()]
+    print_table(rows, "  ")
+    if "convention" in scores:
+        print(
+            "  {propositions:,} propositions, {perfect_propositions_percent:.2f}% perfect".format_map(scores)
+        )
+        print(f"  counted {_CONVENTIONS[scores['convention']]}")
+    if scores.get("schemes"):
+        schemes = ", ".join(f"{name} in {scheme}" for name, scheme in scores["schemes"].items())
+        print(printable(f"  strict: ill-formed tags are no chunk ({schemes})"))
     if "ceiling" in scores:
         print(f"  the candidates reach {scores['ceiling']:.2f}% of the gold")
     if "illegal" in scores:
         print(f"  illegal outputs: {scores['illegal']:,} of {scores['outputs']:,} sentences")
+
+
+def print_labels(scores: Mapping[str, Any], limit: int | None = None) -> None:
+    """A row for each label, commonest first, and the commonest confusions. `limit` shortens both."""
+    for prefix, title in (("", "label"), ("upos_", "UPOS"), ("xpos_", "XPOS")):
+        labels = scores.get(f"{prefix}labels")
+        if not labels:
+            continue
+        shown = sorted(labels, key=lambda label: -labels[label]["gold"])[:limit]
+        print()
+        print_table([[title, *_HEADER], *([x, *(labels[x][key] for key in _COUNTS)] for x in shown)], "  ")
+        if len(shown) < len(labels):
+            print(f"  and {len(labels) - len(shown)} more (see --details)")
+        if confused := scores[f"{prefix}confusions"][: limit // 2 if limit else _CONFUSIONS]:
+            print()
+            rows = ([f"{pair['gold']} -> {pair['system']}", pair["count"]] for pair in confused)
+            print_table([["gold -> system", "times"], *rows], "  ")
+
+
+def print_comparison(other: str, tests: Mapping[str, Any]) -> None:
+    print(printable(f"\nagainst {other} (paired randomisation test, two-sided)"))
+    rows: list[list[object]] = [["", "system", "other", "difference", "95% interval", "p"]]
+    for name, test in tests.items():
+        gain = [f"{test['difference']:+.2f}", _range(test["interval"]), f"{test['p']:.4f}"]
+        rows.append([_NAMES.get(name, name), test["system"], test["other"], *gain])
+    print_table(rows, "  ")
+
+
+def _range(ends: tuple[float, float]) -> str:
+    return f"{ends[0]:.2f} to {ends[1]:.2f}"

@@ -45,7 +45,8 @@ def tag(
         quiet = len(paths) < 2 or (output is None and sys.stdout.isatty())
         for path in paths if quiet else track(paths, "tagging"):
             try:
-                yield from pipeline.sentences(formats.open_source(path, encoding), reading)
+                given = pipeline.sentences(formats.open_source(path, encoding), reading)
+                yield from pipeline.annotate(given, keep)
             except InputError as error:
                 failures += 1
                 if failures == len(paths):
@@ -53,7 +54,7 @@ def tag(
                 report(error)
 
     with streams.open_output(output, to) as stream:
-        formats.write(pipeline.annotate(sentences(), keep), stream, to)
+        formats.write(sentences(), stream, to)
     streams.report_skipped(reading.skipped)
     if failures:
         raise typer.Exit(1)

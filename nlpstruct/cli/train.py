@@ -47,9 +47,22 @@ def train(
         Path | None,
         typer.Option(metavar="FILE", help="The inventory of rolesets that `corpus build` writes."),
     ] = None,
+    core: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LABELS", help="The roles that a predicate has at most once. Default: ARG0 to ARG9."
+        ),
+    ] = None,
+    lang: Annotated[
+        str | None,
+        typer.Option(metavar="CODE", help="The language of spaCy's tokeniser, or xx. Default: en."),
+    ] = None,
     decoder: options.Decoder = None,
     source_format: options.From = None,
     encoding: options.Encoding = None,
+    columns: options.Columns = None,
+    words: options.Words = None,
+    skip_bad: options.SkipBad = False,
 ) -> None:
     """Train a model of TASKS and all that they need."""
     from ..learning import Settings
@@ -63,8 +76,14 @@ def train(
     settings = Settings(trainer, epochs, patience, margin, seed)
     with_requirements(names_of(tasks))
     streams.check_output(output, [*files, dev or ""])
-    choices = {"decoder": decoder, "rolesets": read_rolesets(rolesets) if rolesets else None}
+    choices = {
+        "decoder": decoder,
+        "language": lang,
+        "core": None if core is None else names_of(core),
+        "rolesets": read_rolesets(rolesets) if rolesets else None,
+    }
     training = Training(settings, base, frozenset(names_of(keep)), folds, choices, track)
-    corpora = (streams.read_corpus(paths, source_format, encoding) for paths in (files, [dev] if dev else []))
+    reading = streams.reading(source_format, encoding, columns, words, skip_bad, base, need_words=True)
+    corpora = (streams.read_corpus(paths, reading) for paths in (files, [dev] if dev else []))
     training.train(names_of(tasks), *corpora).save(output)
     print(f"wrote {output}", file=sys.stderr)

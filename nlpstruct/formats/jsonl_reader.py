@@ -109,8 +109,12 @@ def _tokenised(row: dict[str, Any]) -> Sentence:
     offsets = [(start - base, end - base) for start, end in edges if start is not None and end is not None]
     if len(offsets) < len(words):
         offsets = locate_words(words, text)
-    elif not all(0 <= start < end <= len(text) for start, end in offsets):
-        raise ValueError("a token's start_char and end_char lie outside the text")
+    for word, (start, end) in zip(words, offsets, strict=True):
+        # The words of a multiword token share its offsets, and need not spell it.
+        if not 0 <= start < end <= len(text) or (
+            text[start:end] != word and offsets.count((start, end)) == 1
+        ):
+            raise ValueError(f"the text at {base + start}-{base + end} is not the token {word!r}")
     sentence = Sentence(words, text, offsets, start_char=base)
     for field, column in _COLUMNS.items():
         setattr(sentence, column, [_optional(token, field, str) for token in tokens])

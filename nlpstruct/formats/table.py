@@ -113,6 +113,7 @@ def sentence(block: Block, columns: Sequence[str], name: str) -> Sentence:
         for number, tag in zip(numbers, fields["chunk"], strict=True):
             if not is_tag(tag):
                 raise InputError(f"chunk: {tag!r} is not a chunk tag such as B-NP, I-NP or O", name, number)
+        made.chunk_tags = list(fields["chunk"])
         made.chunks = spans_from_tags(made, enumerate(fields["chunk"]))
     if "roles" in columns and "predicate" in fields:
         targets = {i: target for i, target in enumerate(fields["predicate"]) if target not in ("-", "_")}

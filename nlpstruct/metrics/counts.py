@@ -19,6 +19,13 @@ class Item(NamedTuple):
     label: str = ""
 
 
+class Items(NamedTuple):
+    """What there is to find, and what was found."""
+
+    gold: list[Item]
+    system: list[Item]
+
+
 def tally(size: int, correct: Sequence[int], gold: Sequence[int], system: Sequence[int]) -> Counts:
     """Counts for `size` sentences, from the sentence number of each item."""
     columns = [np.bincount(np.array(items, np.int64), minlength=size) for items in (correct, gold, system)]
@@ -42,6 +49,18 @@ def count_by_label(size: int, gold: Sequence[Item], system: Sequence[Item]) -> d
         for item in items:
             groups.setdefault(item.label, ([], []))[side].append(item)
     return {label: count_matches(size, *groups[label]) for label in sorted(groups)}
+
+
+def confusions(gold: Sequence[Item], system: Sequence[Item]) -> list[dict[str, str | int]]:
+    """How often the system has one label in the very place of another, commonest first."""
+    missed = {(item.sentence, item.place): item.label for item in Counter(gold) - Counter(system)}
+    pairs = Counter(
+        (missed[item.sentence, item.place], item.label)
+        for item in Counter(system) - Counter(gold)
+        if (item.sentence, item.place) in missed
+    )
+    ranked = sorted(pairs, key=lambda pair: (-pairs[pair], pair))
+    return [{"gold": pair[0], "system": pair[1], "count": pairs[pair]} for pair in ranked]
 
 
 def summarise(*counts: Counts) -> dict[str, float]:

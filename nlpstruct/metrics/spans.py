@@ -1,20 +1,23 @@
 """Chunk scores as conlleval counts them, and role scores as srl-eval.pl does."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from nlpstruct.document import Frame, Sentence
 from nlpstruct.metrics.alignment import Alignment, Side
-from nlpstruct.metrics.counts import Counts, Item, count_by_label, count_matches, summarise
+from nlpstruct.metrics.counts import Item, Items, count_by_label, count_matches, summarise
 from nlpstruct.roles import split_label
 
 _Place = tuple[float, float]
 
 
-class RoleCounts(NamedTuple):
-    labels: dict[str, Counts]
-    predicates: Counts
-    rolesets: Counts
+class RoleItems(NamedTuple):
+    """The place of an argument is that of its predicate, followed by those of its pieces."""
+
+    arguments: Items
+    predicates: Items
+    rolesets: Items
 
 
 class _Proposition(NamedTuple):
@@ -27,7 +30,7 @@ class _Proposition(NamedTuple):
 
 def score_chunking(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, Any]:
     """`precision`, `recall`, `f1`, `correct`, `gold` and `system`; under `labels`, the same for each type."""
-    return _summarise_labels(count_chunking(gold, system))
+    return _summarise_labels(len(gold), chunk_items(gold, system))
 
 
 def score_roles(
@@ -40,13 +43,27 @@ def score_roles(
     left out, as srl-eval.pl leaves them out. Where the gold roles are partial, only the predicates
     that they name count, and only the system's arguments that overlap theirs.
     """
-    counts = count_roles(gold, system, spurious=spurious)
-    scores = _summarise_labels(counts.labels)
-    return {**scores, "predicates": summarise(counts.predicates), "rolesets": summarise(counts.rolesets)}
+    roles = role_items(gold, system, spurious=spurious)
+    return _summarise_labels(len(gold), roles.arguments) | {
+        "predicates": summarise(count_matches(len(gold), *roles.predicates)),
+        "rolesets": summarise(count_matches(len(gold), *roles.rolesets)),
+    }
 
 
-def count_chunking(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, Counts]:
-    """The counts behind `score_chunking`, by chunk type."""
+def percent_perfect(roles: RoleItems, *, spurious: bool = True) -> float:
+    """The share of gold predicates with no argument missed and none added.
+
+    For srl-eval.pl (`spurious=False`), that includes a missed predicate that has no arguments.
+    """
+    gold, system = map(Counter, roles.arguments)
+    flawed = {cast(tuple[_Place, ...], item.place)[0] for item in (gold - system) + (system - gold)}
+    expected, found = roles.predicates.gold, set(roles.predicates.system)
+    perfect = sum(p.place not in flawed and (p in found or not spurious) for p in expected)
+    return 100 * perfect / len(expected) if expected else 0.0
+
+
+def chunk_items(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Items:
+    """The chunks that `score_chunking` counts."""
     alignment = Alignment(gold, system)
 
     def chunks(side: Side) -> list[Item]:
@@ -57,11 +74,11 @@ def count_chunking(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict
         )
         return [item for item in items if gold[item.sentence].chunks is not None]
 
-    return count_by_label(len(gold), chunks(alignment.gold), chunks(alignment.system))
+    return Items(chunks(alignment.gold), chunks(alignment.system))
 
 
-def count_roles(gold: Sequence[Sentence], system: Sequence[Sentence], *, spurious: bool = True) -> RoleCounts:
-    """The counts behind `score_roles`."""
+def role_items(gold: Sequence[Sentence], system: Sequence[Sentence], *, spurious: bool = True) -> RoleItems:
+    """What `score_roles` counts."""
     alignment = Alignment(gold, system)
     expected = list(_propositions(alignment, alignment.gold))
     partners = {proposition.predicate: proposition for proposition in expected}
@@ -88,10 +105,10 @@ def count_roles(gold: Sequence[Sentence], system: Sequence[Sentence], *, spuriou
         named = (p for p in side if partners.get(p.predicate, p).roleset)
         return [p.predicate._replace(label=p.roleset) for p in named if p.roleset]
 
-    return RoleCounts(
-        count_by_label(len(gold), arguments(expected), arguments(found)),
-        count_matches(len(gold), [p.predicate for p in expected], [p.predicate for p in found]),
-        count_matches(len(gold), rolesets(expected), rolesets(found)),
+    return RoleItems(
+        Items(arguments(expected), arguments(found)),
+        Items([p.predicate for p in expected], [p.predicate for p in found]),
+        Items(rolesets(expected), rolesets(found)),
     )
 
 
@@ -126,7 +143,8 @@ def _overlapping(system: _Proposition, gold: _Proposition) -> list[tuple[str, li
     ]
 
 
-def _summarise_labels(counts: dict[str, Counts]) -> dict[str, Any]:
+def _summarise_labels(size: int, items: Items) -> dict[str, Any]:
+    counts = count_by_label(size, *items)
     return {
         **summarise(*counts.values()),
         "labels": {label: summarise(part) for label, part in counts.items()},

@@ -3,13 +3,13 @@
 Each is the F1 over aligned words, which is plain accuracy where the words are the same.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
 from nlpstruct.document import ROOT, Sentence
 from nlpstruct.metrics.alignment import Alignment, Side
-from nlpstruct.metrics.counts import Counts, Item, count_matches, summarise, tally
+from nlpstruct.metrics.counts import Counts, Item, Items, count_matches, summarise, tally
 
 # The features that counted as universal in 2018. Later additions would make scores incomparable.
 _UNIVERSAL_FEATURES = frozenset({
@@ -17,6 +17,9 @@ _UNIVERSAL_FEATURES = frozenset({
     "NumType", "Number", "Person", "Polarity", "Polite", "Poss", "PronType", "Reflex", "Tense", "VerbForm",
     "Voice",
 })  # fmt: skip
+
+# For each word, what must agree besides its label (its head, or nothing), and the label.
+_Labelled = Sequence[tuple[Hashable, str | None]]
 
 
 def score_tagging(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, float | None]:
@@ -43,10 +46,7 @@ def count_parsing(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[
     """The counts behind `score_parsing`. A gold word without a head is left out."""
     alignment = Alignment(gold, system)
     gold_heads, system_heads = _heads(alignment.gold), _heads(alignment.system)
-    gold_labels, system_labels = (
-        [label and label.partition(":")[0] for label in _column(side, "deprels")]
-        for side in (alignment.gold, alignment.system)
-    )
+    gold_labels, system_labels = _relations(alignment.gold), _relations(alignment.system)
     known = [head is not None for head in gold_heads]
 
     def attached(g: int, s: int) -> bool:
@@ -61,6 +61,43 @@ def count_parsing(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[
     }
 
 
+def tag_items(gold: Sequence[Sentence], system: Sequence[Sentence], column: str) -> Items:
+    """The words behind the score of `upos` or `xpos`, labelled with their tags."""
+    alignment = Alignment(gold, system)
+    ours, theirs = (
+        [(None, tag) for tag in _column(side, column)] for side in (alignment.gold, alignment.system)
+    )
+    return _word_items(alignment, _tagged(alignment.gold, column), ours, theirs)
+
+
+def relation_items(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Items:
+    """The arcs behind `las`, labelled with their relations."""
+    alignment = Alignment(gold, system)
+    heads = _heads(alignment.gold)
+    found = [
+        head if head is None or head == ROOT else alignment.gold_word[head]
+        for head in _heads(alignment.system)
+    ]
+    return _word_items(
+        alignment,
+        [head is not None for head in heads],
+        list(zip(heads, _relations(alignment.gold), strict=True)),
+        list(zip(found, _relations(alignment.system), strict=True)),
+    )
+
+
+def _word_items(alignment: Alignment, known: list[bool], gold: _Labelled, system: _Labelled) -> Items:
+    homes = [number for number, sentence in enumerate(alignment.gold.sentences) for _ in sentence.words]
+    expected = [Item(homes[g], (g, head), label or "_") for g, (head, label) in enumerate(gold) if known[g]]
+    annotated = {item.sentence for item in expected}
+    found = [
+        Item(home if g is None else homes[g], (g, head), label or "_")
+        for g, home, (head, label) in zip(alignment.gold_word, alignment.gold_sentence, system, strict=True)
+        if (home in annotated if g is None else known[g])
+    ]
+    return Items(expected, found)
+
+
 def _count_column(alignment: Alignment, name: str) -> Counts | None:
     gold, system = _column(alignment.gold, name), _column(alignment.system, name)
     if not (any(gold) and any(system)):
@@ -72,8 +109,7 @@ def _count_column(alignment: Alignment, name: str) -> Counts | None:
         # A sentence may well have no features, so here their absence does not mean "unknown".
         gold, system = list(map(_universal, gold)), list(map(_universal, system))
     else:
-        sentences = alignment.gold.sentences
-        known = [flag for sentence in sentences for flag in [any(getattr(sentence, name))] * len(sentence)]
+        known = _tagged(alignment.gold, name)
     return _count_words(alignment, known, lambda g, s: gold[g] == system[s])
 
 
@@ -110,6 +146,15 @@ def _count_units(alignment: Alignment, units: Callable[[Side], Iterable[tuple[in
 
 def _column(side: Side, name: str) -> list[str | None]:
     return [value for sentence in side.sentences for value in getattr(sentence, name)]
+
+
+def _tagged(side: Side, name: str) -> list[bool]:
+    """For each word, whether its sentence has this column."""
+    return [flag for sentence in side.sentences for flag in [any(getattr(sentence, name))] * len(sentence)]
+
+
+def _relations(side: Side) -> list[str | None]:
+    return [label and label.partition(":")[0] for label in _column(side, "deprels")]
 
 
 def _heads(side: Side) -> list[int | None]:

@@ -1,0 +1,105 @@
+"""`nlpstruct score`."""
+
+import json
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import typer
+
+from ..document import Sentence
+from ..errors import InputError, UsageError
+from . import options
+from .scores import print_comparison, print_labels, print_scores
+
+
+def score(
+    task: Annotated[str, typer.Argument(metavar="TASK", help="tagging, chunking, parsing or srl.")],
+    gold: Annotated[str, typer.Argument(metavar="GOLD", help="The annotated file or folder.")],
+    system: Annotated[str, typer.Argument(metavar="SYSTEM", help="A system's output for the same text.")],
+    against: Annotated[
+        str | None,
+        typer.Option(metavar="OTHER", help="Another system's output, for a paired significance test."),
+    ] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Ill-formed chunk tags make no chunk.")] = False,
+    scheme: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="For --strict: IOB2, IOB1, BIOES, IOE2 or IOE1. Default: detected."
+        ),
+    ] = None,
+    end_to_end: Annotated[
+        bool,
+        typer.Option("--end-to-end/--srl-eval", help="Whether a spurious predicate's arguments are wrong."),
+    ] = False,
+    details: options.Details = False,
+    as_json: options.Json = False,
+    source_format: options.From = None,
+    encoding: options.Encoding = None,
+    columns: options.Columns = None,
+    words: options.Words = None,
+    skip_bad: options.SkipBad = False,
+) -> None:
+    """Score a system's output as the shared tasks' own scripts do."""
+    from ..metrics import report
+    from ..metrics.strict import drop_ill_formed
+    from . import streams
+
+    report.check_task(task)
+    if (strict or scheme) and task != "chunking":
+        raise UsageError("--strict and --scheme are for chunking")
+    reading = streams.reading(source_format, encoding, columns, words, skip_bad)
+    paths = {"gold": gold, "system": system} | ({"other": against} if against else {})
+    sides = {name: streams.read_corpus([path], reading) for name, path in paths.items()}
+    schemes = {}
+    for name, sentences in sides.items():
+        if not sentences or (name == "gold" and not report.has_layer(task, sentences)):
+            raise InputError(f"there is no annotation for {task}", paths[name])
+        if strict or scheme:
+            schemes[name] = drop_ill_formed([(s, _chunk_tags(s)) for s in sentences if s.chunks], scheme)
+    _share_words(list(sides.values()))
+    scores: dict[str, Any] = report.full_scores(task, sides["gold"], sides["system"], spurious=end_to_end)
+    if schemes:
+        scores["schemes"] = schemes
+    if against:
+        counts = (
+            report.sentence_counts(task, sides["gold"], sides[n], spurious=end_to_end)
+            for n in ("system", "other")
+        )
+        scores["against"] = report.compare_systems(*counts)
+    if as_json:
+        print(json.dumps(scores, indent=2))
+        return
+    print_scores(task, scores)
+    print_labels(scores, None if details else 12)
+    if against:
+        print_comparison(against, scores["against"])
+
+
+def _chunk_tags(sentence: Sentence) -> list[str]:
+    """The tags as they were written."""
+    if sentence.chunk_tags is not None:
+        return sentence.chunk_tags
+    if sentence.misc is None:
+        raise InputError("--strict needs a format with a chunk tag on each word", sentence.source)
+    return [next((i[6:] for i in misc.split("|") if i.startswith("Chunk=")), "O") for misc in sentence.misc]
+
+
+def _share_words(sides: Sequence[list[Sentence]]) -> None:
+    """Files without words line up by position, so their sentences must be equally many and equally long."""
+    from ..formats import is_masked
+
+    worded = next((side for side in sides if not any(map(is_masked, side))), sides[0])
+    for side in sides:
+        if side is worded or not any(map(is_masked, side)):
+            continue
+        for sentence, other in zip(side, worded, strict=False):
+            if len(sentence) != len(other):
+                place = f"{other.source}:{other.line}"
+                cause = f"this sentence has {len(sentence)} words, but {len(other)} at {place}"
+                raise InputError(cause, sentence.source, sentence.line)
+            sentence.words, sentence.text, sentence.offsets = other.words, other.text, other.offsets
+            sentence.extra_rows = other.extra_rows
+        if len(side) != len(worded):
+            shorter, longer = sorted((side, worded), key=len)
+            extra = longer[len(shorter)]
+            raise InputError(f"{shorter[0].source} ends before this sentence", extra.source, extra.line)
