@@ -25,13 +25,13 @@ class Brackets(Step[Sentence]):
         self._types = ["", *types]
 
     def blocks(self) -> dict[str, Block]:
-        labels = len(self._types)
         # Every bracket also learns that a chunk of some type opens or closes here.
-        facets = [[0], *([label, labels] for label in range(1, labels))]
+        facets = [[""], *([f"type {name}", "any"] for name in self._types[1:])]
+        pairs = [[f"{one}>{other}"] for one in self._types for other in self._types]
         return {
             **{name: Block(features.WORDS, facets, bits=20) for name in _WORD_ARRAYS},
-            "spans": Block(features.SPANS, labels, bits=20),
-            "transitions": Block(features.TRANSITIONS, labels * labels, bits=1),
+            "spans": Block(features.SPANS, [[name] for name in self._types], bits=20),
+            "transitions": Block(features.TRANSITIONS, pairs, bits=1),
         }
 
     def pose(self, examples: Sequence[Sentence], run: Run) -> Problem:
