@@ -1,6 +1,7 @@
 """`nlpstruct evaluate`."""
 
 import json
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -30,6 +31,10 @@ def evaluate(
     ] = True,
     details: options.Details = False,
     as_json: options.Json = False,
+    html: Annotated[
+        Path | None,
+        typer.Option("--html", metavar="PATH", help="Also write a page of the scores and wrong sentences."),
+    ] = None,
     decoder: options.Decoder = None,
     source_format: options.From = None,
     encoding: options.Encoding = None,
@@ -41,11 +46,12 @@ def evaluate(
     from .. import evaluation
     from ..errors import InputError
     from ..pipeline import load
-    from . import streams
+    from . import report_page, streams
 
+    paths = streams.input_paths([gold], html, words)
     pipeline = load(model, decoder=decoder)
     sentences = streams.read_corpus(
-        [gold], streams.reading(source_format, encoding, columns, words, skip_bad, model, need_words=True)
+        paths, streams.reading(source_format, encoding, columns, words, skip_bad, model, need_words=True)
     )
     if not sentences:
         raise InputError("there are no sentences to score", gold)
@@ -59,6 +65,14 @@ def evaluate(
         inference=not no_inference,
         spurious=end_to_end,
     )
+    heading = [
+        f"{model} on {gold}: {len(sentences):,} sentences, {sum(map(len, sentences)):,} words",
+        f"given:      {', '.join(result.given)}",
+        f"predicted:  {', '.join(result.predicted)}{', without inference' * no_inference}",
+    ]
+    if html is not None:
+        with streams.open_output(html, "html") as stream:
+            report_page.write(stream, heading, sentences, result, end_to_end)
     if as_json:
         conditions = {"given": result.given, "predicted": result.predicted, "inference": not no_inference}
         print(
@@ -68,9 +82,7 @@ def evaluate(
             )
         )
         return
-    print(printable(f"{model} on {gold}: {len(sentences):,} sentences, {sum(map(len, sentences)):,} words"))
-    print(f"given:      {', '.join(result.given)}")
-    print(f"predicted:  {', '.join(result.predicted)}{', without inference' * no_inference}")
+    print(*map(printable, heading), sep="\n")
     for name, scores in result.scores.items():
         print_scores(name, scores)
         if details:

@@ -1,0 +1,171 @@
+"""The page of `evaluate --html`: the scores, and the wrong sentences with gold beside prediction."""
+
+import io
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import redirect_stdout
+from html import escape
+from typing import Any, TextIO, cast
+
+from ..document import Sentence
+from ..evaluation import Evaluation
+from ..formats import html_arcs, html_page, html_rows
+from ..formats.html_page import safe
+from ..metrics import sentence_counts, spans, words
+from ..metrics.alignment import Alignment, Side
+from ..metrics.counts import Item, Items
+from ..metrics.report import TASKS
+from .scores import print_labels, print_scores
+
+_WIDTH = 565
+_COLUMNS = ("upos", "xpos", "feats", "lemmas")
+_LEGEND = "A dashed red line and &times; mark what the other side lacks. Predicates that agree are left out."
+
+
+def write(
+    stream: TextIO, conditions: Sequence[str], gold: Sequence[Sentence], result: Evaluation, spurious: bool
+) -> None:
+    """`conditions` are the lines that head the scores, and `spurious` is as for `evaluate`."""
+    title, *others = conditions
+    stream.write(html_page.opening(title) + f"<h1>{safe(title)}</h1>")
+    stream.writelines(f"<p>{safe(line)}</p>" for line in others)
+    for task, scores in result.scores.items():
+        stream.write(_scores(task, scores))
+    stream.write(f"<h2>Wrong sentences</h2><p>{_LEGEND}</p>\n")
+    for task in filter(TASKS.__contains__, result.scores):
+        system = result.outputs[task]
+        counts = sentence_counts(task, gold, system, spurious=spurious)
+        flaws = {name: (part != part[:, :1]).any(axis=1) for name, part in counts.items()}
+        flaws = {name: flags for name, flags in flaws.items() if name in result.scores[task]["intervals"]}
+        wrong = sum(map(any, zip(*flaws.values(), strict=True)))
+        stream.write(f'<details id="{task}"{" open" * (len(result.scores) == 1)}>')
+        stream.write(f"<summary>{task}: {wrong:,} of {len(gold):,} sentences</summary>\n")
+        for ours, theirs in _passages(gold, system):
+            if names := [name for name, flags in flaws.items() if flags[ours].any()]:
+                heads = "".join(html_rows.heading(s, i) for i, s in enumerate(gold[ours], ours.start + 1))
+                pair = _pair(task, gold[ours], system[theirs], names, spurious)
+                stream.write(f"<section>{heads}{pair}</section>\n")
+        stream.write("</details>\n")
+    stream.write(html_page.CLOSING)
+
+
+def _scores(task: str, scores: Mapping[str, Any]) -> str:
+    """The terminal's own tables, so that the two cannot disagree."""
+    with redirect_stdout(io.StringIO()) as main:
+        print_scores(task, scores)
+    with redirect_stdout(io.StringIO()) as labels:
+        print_labels(scores)
+
+    def block(text: str) -> str:
+        lines = escape(text.strip("\n")).encode("utf-8", "backslashreplace").decode()
+        return f"<pre>{lines}</pre>"
+
+    tables = block(main.getvalue().lstrip().partition("\n")[2])
+    if labels.getvalue():
+        tables += f"<details><summary>labels and confusions</summary>{block(labels.getvalue())}</details>"
+    return f"<h2>{safe(task)}</h2>{tables}\n"
+
+
+def _passages(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Iterator[tuple[slice, slice]]:
+    """The shortest runs of sentences that hold the same text on both sides."""
+    alignment = Alignment(gold, system)
+    ends = {alignment.system.positions[start]: i for i, start in enumerate(alignment.system.starts)}
+    g = s = 0
+    for i, start in enumerate(alignment.gold.starts[1:], 1):
+        if (j := ends.get(alignment.gold.positions[start])) is not None:
+            yield slice(g, i), slice(s, j)
+            g, s = i, j
+
+
+def _pair(
+    task: str, gold: Sequence[Sentence], system: Sequence[Sentence], flaws: list[str], spurious: bool
+) -> str:
+    alignment = Alignment(gold, system)
+    if task == "tagging":
+        sides = _tags(alignment, [name for name in _COLUMNS if name in flaws])
+    elif task == "parsing":
+        sides = _trees(alignment, "las" in flaws)
+    elif task == "chunking":
+        sides = _chunks(alignment)
+    else:
+        sides = _frames(alignment, spurious)
+    titled = zip(("gold", "predicted"), sides, strict=True)
+    return f'<div class="n-pair">{"".join(f"<div><p><b>{t}</b></p>{side}</div>" for t, side in titled)}</div>'
+
+
+def _unmatched(items: Items) -> tuple[Counter[Item], Counter[Item]]:
+    gold, system = map(Counter, items)
+    return gold - system, system - gold
+
+
+def _partners(alignment: Alignment) -> tuple[dict[int, int], dict[int, int]]:
+    """For the gold words and for the system's, the word on the other side."""
+    backward = {s: g for s, g in enumerate(alignment.gold_word) if g is not None}
+    return {g: s for s, g in backward.items()}, backward
+
+
+def _tags(alignment: Alignment, columns: list[str]) -> Iterator[str]:
+    sides = (alignment.gold, alignment.system)
+    values = [{c: [v for s in side.sentences for v in getattr(s, c)] for c in columns} for side in sides]
+
+    def differences(own: int, word: int, partner: int) -> Iterator[str]:
+        for column in columns:
+            ours, theirs = values[own][column][word] or "", values[1 - own][column][partner] or ""
+            if column == "feats":
+                own_set, other_set = (set(filter(None, feats.split("|"))) for feats in (ours, theirs))
+                yield from sorted(own_set - other_set) or [f"no {x}" for x in sorted(other_set - own_set)]
+            elif ours != theirs and (theirs if own else ours) not in ("", "_"):
+                yield f"lemma {ours}" if column == "lemmas" else ours
+
+    for own, (side, partners) in enumerate(zip(sides, _partners(alignment), strict=True)):
+        rows = []
+        for sentence, start in side:
+            labels = (
+                ", ".join(differences(own, i, partners[i])) if i in partners else "token"
+                for i in range(start, start + len(sentence))
+            )
+            boxes = (html_rows.Box(i, i + 1, label, wrong=True) for i, label in enumerate(labels) if label)
+            rows.append(html_rows.row("", "sentence", sentence, boxes))
+        yield "".join(rows)
+
+
+def _trees(alignment: Alignment, labelled: bool) -> Iterator[str]:
+    items = words.relation_items(alignment.gold.sentences, alignment.system.sentences)
+    if not labelled:
+        items = Items(*([item._replace(label="") for item in side] for side in items))
+    missed = {cast(tuple[int, Hashable], item.place)[0] for item in _unmatched(items)[0]}
+    extra = {s for s, g in enumerate(alignment.gold_word) if g is None or g in missed}
+    for side, wrong in ((alignment.gold, missed), (alignment.system, extra)):
+        yield "".join(html_arcs.draw(s, _WIDTH, {i - start for i in wrong}) for s, start in side)
+
+
+def _chunks(alignment: Alignment) -> Iterator[str]:
+    items = spans.chunk_items(alignment.gold.sentences, alignment.system.sentences)
+    for side, unmatched in zip((alignment.gold, alignment.system), _unmatched(items), strict=True):
+        places = {item.place for item in unmatched}
+        yield "".join(
+            html_rows.chunk_row(
+                s, [c for c in s.chunks or () if side.place(i + c.start, i + c.end) in places]
+            )
+            for s, i in side
+        )
+
+
+def _frames(alignment: Alignment, spurious: bool) -> Iterator[str]:
+    items = spans.role_items(alignment.gold.sentences, alignment.system.sentences, spurious=spurious)
+    arguments = [
+        [cast(tuple[Hashable, ...], item.place) for item in side] for side in _unmatched(items.arguments)
+    ]
+    predicates = {item.place for part in items[1:] for side in _unmatched(part) for item in side}
+    shown = predicates | {place[0] for side in arguments for place in side}
+
+    def rows(side: Side, pieces: set[tuple[Hashable, Hashable]]) -> Iterator[str]:
+        for sentence, i in side:
+            for frame in sentence.frames or ():
+                if (at := side.place(i + frame.predicate, i + frame.predicate + 1)) in shown:
+                    wrong = [a for a in frame.arguments if (at, side.place(i + a.start, i + a.end)) in pieces]
+                    yield html_rows.frame_row(frame, wrong, at in predicates)
+
+    for side, places in zip((alignment.gold, alignment.system), arguments, strict=True):
+        pieces = {(place[0], piece) for place in places for piece in place[1:]}
+        yield "".join(rows(side, pieces)) or '<p class="n-note">no such predicate</p>'
