@@ -17,7 +17,6 @@ from ..metrics.counts import Item, Items
 from ..metrics.report import TASKS
 from .scores import print_labels, print_scores
 
-_WIDTH = 565
 _COLUMNS = ("upos", "xpos", "feats", "lemmas")
 _LEGEND = "A dashed red line and &times; mark what the other side lacks. Predicates that agree are left out."
 
@@ -90,7 +89,9 @@ def _pair(
     else:
         sides = _frames(alignment, spurious)
     titled = zip(("gold", "predicted"), sides, strict=True)
-    return f'<div class="n-pair">{"".join(f"<div><p><b>{t}</b></p>{side}</div>" for t, side in titled)}</div>'
+    halves = "".join(f"<div><p><b>{title}</b></p>{side}</div>" for title, side in titled)
+    # Half a page would cut most trees into many lines, so long ones stand one above the other.
+    return f'<div class="n-pair{" n-trees" * (task == "parsing")}">{halves}</div>'
 
 
 def _unmatched(items: Items) -> tuple[Counter[Item], Counter[Item]]:
@@ -136,7 +137,7 @@ def _trees(alignment: Alignment, labelled: bool) -> Iterator[str]:
     missed = {cast(tuple[int, Hashable], item.place)[0] for item in _unmatched(items)[0]}
     extra = {s for s, g in enumerate(alignment.gold_word) if g is None or g in missed}
     for side, wrong in ((alignment.gold, missed), (alignment.system, extra)):
-        yield "".join(html_arcs.draw(s, _WIDTH, {i - start for i in wrong}) for s, start in side)
+        yield "".join(html_arcs.draw(s, html_page.WIDTH, {i - start for i in wrong}) for s, start in side)
 
 
 def _chunks(alignment: Alignment) -> Iterator[str]:

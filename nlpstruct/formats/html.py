@@ -7,7 +7,6 @@ from nlpstruct import roles
 from nlpstruct.document import Sentence
 from nlpstruct.formats import html_arcs, html_page, html_rows
 
-_PAGE_WIDTH = 1160
 _NOTEBOOK_WIDTH = 860
 
 
@@ -16,7 +15,7 @@ def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
     stream.write(html_page.opening("nlpstruct"))
     count = 0
     for count, sentence in enumerate(sentences, 1):
-        stream.write(_section(sentence, count, _PAGE_WIDTH))
+        stream.write(_section(sentence, count, html_page.WIDTH))
     stream.write('<p class="n-note">no sentences</p>\n' * (not count) + html_page.CLOSING)
 
 

@@ -127,7 +127,7 @@ class _Tree:
 
         def add(word: int, path: str, label: tuple[float, float] | None) -> None:
             wrong = word in self.wrong
-            paths.append(f'<path d="{path}"{" class=n-wrong" * wrong}/>')
+            paths.append(f'<path d="{path}"' + ' class="n-wrong"' * wrong + "/>")
             if label:
                 paths.append(f'<path d="M{middles[word] - 3:.0f} {floor - 6}l3 6l3-6"/>')
                 texts.append(_text(*label, self.labels[word], "n-rel" + " n-wrong" * wrong))
@@ -151,5 +151,7 @@ class _Tree:
             texts.append(_text(x, floor + 16, self.words[word]))
             if self.tags[word]:
                 texts.append(_text(x, floor + 31, self.tags[word], "n-tag"))
-        size = f'width="{width:.0f}" height="{floor + 36}"'
+        # In a narrow window the tree shrinks while it stays legible, and then scrolls.
+        size = f'width="{width:.0f}" viewBox="0 0 {width:.0f} {floor + 36}"'
+        size += f' style="min-width:{width * 0.75:.0f}px"'
         return f'<svg {size} role="img" aria-label="dependency tree">{"".join(paths + texts)}</svg>'

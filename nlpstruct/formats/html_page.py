@@ -19,7 +19,7 @@ STYLE = """<style>
 .nlpstruct .n-note{color:#596475;font-size:12px;font-weight:400}
 .nlpstruct .n-text{font-size:18px;margin:2px 0 8px}
 .nlpstruct .n-tree{overflow-x:auto}
-.nlpstruct svg{display:block;margin:6px 0;max-width:none;text-anchor:middle}
+.nlpstruct svg{display:block;margin:6px 0;max-width:100%;height:auto;text-anchor:middle}
 .nlpstruct text{fill:#1c2330;font-size:15px}
 .nlpstruct path{fill:none;stroke:#66758a;stroke-width:1.1}
 .nlpstruct .n-tag,.nlpstruct .n-far{font-size:11px;fill:#596475}
@@ -43,10 +43,14 @@ STYLE = """<style>
 .nlpstruct path.n-wrong{stroke:#c01c28;stroke-width:1.8;stroke-dasharray:5 2}
 .nlpstruct text.n-wrong{fill:#c01c28;font-weight:700}
 .nlpstruct .n-pair{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(440px,100%),1fr));gap:24px}
+.nlpstruct .n-trees{display:flex;flex-wrap:wrap;gap:0 48px}
 .nlpstruct .n-pair>div{min-width:0}
 .nlpstruct pre{font-size:13px;margin:8px 0;overflow-x:auto}
 .nlpstruct summary{cursor:pointer;font-weight:700;margin:8px 0}
 </style>"""
+
+WIDTH = 1160
+"""The pixels that the style sheet gives to a line."""
 
 CLOSING = "</main>\n</body>\n</html>\n"
 

@@ -23,7 +23,7 @@ class Box(NamedTuple):
 
 
 def row(name: str, note: str, sentence: Sentence, boxes: Iterable[Box], context: int | None = None) -> str:
-    """The sentence with its boxes. `context` is how many words to keep before the first and after the last."""
+    """The sentence with its boxes. `context` is how many words to keep on either side of them."""
     boxes = sorted(boxes)
     first, last = 0, len(sentence)
     if boxes and context is not None:
