@@ -41,6 +41,12 @@ def annotator(system: str, spacy_model: str) -> Callable[[list[str]], Iterable[S
 
         pipe: Callable[[list[str]], Iterable[Sized]] = spacy.load(spacy_model, exclude=["ner"]).pipe
         return pipe
+    if system == "component":
+        import spacy
+
+        blank = spacy.blank("en")
+        blank.add_pipe("nlpstruct")
+        return lambda texts: blank.pipe(texts)
     import nlpstruct
 
     nlp = nlpstruct.load()
@@ -67,14 +73,15 @@ def seconds(command: list[str], **environment: str) -> float:
 
 
 def main(spacy_model: str) -> None:
-    speeds: dict[str, list[float]] = {"spacy": [], "nlpstruct": []}
+    speeds: dict[str, list[float]] = {"spacy": [], "nlpstruct": [], "component": []}
     for _ in range(ROUNDS):
         for system, found in speeds.items():
             command = [sys.executable, __file__, spacy_model, system]
             found.append(float(subprocess.check_output(command, env=os.environ | _ONE_THREAD)))
-    print_row("system", "words/s", "ratio to spaCy")
+    print_row("system", "words/s", "ratio to spaCy", "ratio to nlpstruct")
     for system, found in speeds.items():
-        print_row(system, round(median(found)), median(found) / median(speeds["spacy"]))
+        ratios = (median(found) / median(speeds[other]) for other in ("spacy", "nlpstruct"))
+        print_row(system, round(median(found)), *ratios)
     peer = [sys.executable, "-c", f"import spacy; spacy.load({spacy_model!r}, exclude=['ner'])(input())"]
     print_row("start-up", "seconds")
     for name, command in {"spacy": peer, "tag": [*COMMAND, "tag"], "--help": [*COMMAND, "--help"]}.items():

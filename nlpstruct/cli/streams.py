@@ -88,6 +88,8 @@ def is_same_file(output: Path, path: str | Path) -> bool:
 
 
 def output_format(to: str | None, output: Path | None) -> str:
+    if to == "spacy" and output is None and sys.stdout.isatty():
+        raise UsageError("spacy is a binary format; name a file with -o, or redirect the output")
     if to is not None:
         return checked_format(to, formats.OUTPUT_FORMATS)
     if output is not None:

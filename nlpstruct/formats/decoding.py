@@ -39,6 +39,8 @@ class Source:
 
     name: str
     text: str = field(repr=False)
+    # The bytes of a spaCy DocBin, the one binary format, whose text is empty.
+    data: bytes = field(default=b"", repr=False)
 
 
 def open_source(path: str | Path, encoding: str | None = None) -> Source:
@@ -56,6 +58,8 @@ def open_source(path: str | Path, encoding: str | None = None) -> Source:
             data = gzip.decompress(data)
         except (OSError, EOFError, zlib.error):
             raise InputError("the compressed file is damaged or incomplete", name) from None
+    if _is_docbin(data):
+        return Source(name, "", data=data)
     if data[257:263] in (b"ustar\0", b"ustar "):
         raise InputError("this is a tar archive; unpack it, and name the folder", name)
     return Source(name, _decode(data, name, encoding).removeprefix("\ufeff"))
@@ -75,6 +79,14 @@ def find_files(paths: Iterable[str | Path]) -> Iterator[Path | str]:
             yield Path(path)
         else:
             raise InputError("no such file or folder", str(path))
+
+
+def _is_docbin(data: bytes) -> bool:
+    """Whether this is a zlib stream of a MessagePack map whose first key is "version"."""
+    try:
+        return zlib.decompressobj().decompress(data[:4096], 9)[1:] == b"\xa7version"
+    except zlib.error:
+        return False
 
 
 def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:

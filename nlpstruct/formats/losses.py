@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from nlpstruct.document import Sentence
 from nlpstruct.formats.words import is_masked
 
+_UNIVERSAL_TAGS = "ADJ ADP ADV AUX CCONJ CONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X"
 _KEPT_NOTES = ("Chunk=", "Roles=", "Roleset=", "SpaceAfter=No")
 
 
@@ -30,6 +31,9 @@ _LAYERS: dict[str, Callable[[Sentence], object]] = {
     "lemmas": lambda s: any(s.lemmas),
     "lemmas of words other than predicates": _has_other_lemmas,
     "UPOS": lambda s: any(s.upos),
+    "UPOS tags outside the universal set": lambda s: set(s.upos) - {None, *_UNIVERSAL_TAGS.split()},
+    "labels without heads": lambda s: any(r and h is None for h, r in zip(s.heads, s.deprels, strict=True)),
+    "unspelt tokens": lambda s: [s.text[start:end] for start, end in s.offsets] != s.words,
     "XPOS": lambda s: any(s.xpos),
     "features": lambda s: any(s.feats),
     "dependency trees": lambda s: any(head is not None for head in s.heads) or any(s.deprels),
@@ -49,6 +53,7 @@ _NOT_IN_BRACKETS = {"lemmas of words other than predicates", "chunks", "the mark
 _LOST = {
     "conllu": {"character offsets"},
     "jsonl": _CONLLU_ONLY,
+    "spacy": _CONLLU_ONLY | {"UPOS tags outside the universal set", "labels without heads", "unspelt tokens"},
     "conll2000": _CONLLU_ONLY | _NOT_IN_ROWS | {"lemmas", "roles"},
     "conll2012": _CONLLU_ONLY | _NOT_IN_ROWS | _NOT_IN_BRACKETS,
     "props": _CONLLU_ONLY | _NOT_IN_ROWS | _NOT_IN_BRACKETS | {"words", "XPOS", "rolesets"},

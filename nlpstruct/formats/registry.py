@@ -1,8 +1,9 @@
 """The formats by name, and how one is chosen. A new format is a module and a row in a table here."""
 
 from collections.abc import Callable, Iterable, Iterator
+from importlib import import_module
 from pathlib import Path, PurePath
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
@@ -34,14 +35,14 @@ class _Writer(NamedTuple):
     endings: tuple[str, ...] = ()
 
 
-def _write_pretty(sentences: Iterable[Sentence], stream: TextIO) -> None:
-    from nlpstruct.formats import pretty  # Rich is slow to import
-
-    pretty.write(sentences, stream)
+def _lazy(module: str, function: str) -> Callable[..., Any]:
+    """A function of a format whose libraries are slow to import."""
+    return lambda *arguments: getattr(import_module(f"nlpstruct.formats.{module}"), function)(*arguments)
 
 
 _READERS = {
     "tokens": _Reader(tokens.read),
+    "spacy": _Reader(_lazy("docbin", "read"), None, (".spacy",)),
     "jsonl": _Reader(jsonl_reader.read, jsonl_reader.recognise, (".jsonl", ".ndjson")),
     "conllx": _Reader(conllx.read, conllx.recognise, (".conllx",)),
     "conllu": _Reader(conllu_reader.read, conllu_reader.recognise, (".conllu", ".conllup")),
@@ -50,12 +51,15 @@ _READERS = {
     "conll2000": _Reader(conll2000.read, conll2000.recognise, (".conll2000",)),
 }
 _WRITERS = {
-    "pretty": _Writer(_write_pretty, (".txt",)),
+    "pretty": _Writer(_lazy("pretty", "write"), (".txt",)),
     "conllu": _Writer(conllu_writer.write, (".conllu",)),
     "jsonl": _Writer(jsonl.write, (".jsonl", ".ndjson")),
     "conll2000": _Writer(conll2000.write, (".conll2000",)),
     "conll2012": _Writer(conll2012.write, (".conll2012", ".gold_conll")),
     "props": _Writer(props.write, (".props",)),
+    "csv": _Writer(_lazy("csv", "write"), (".csv",)),
+    "html": _Writer(_lazy("html", "write"), (".html", ".htm")),
+    "spacy": _Writer(_lazy("docbin", "write"), (".spacy",)),
 }
 _OPENING = 50_000
 
@@ -67,6 +71,10 @@ OUTPUT_FORMATS = tuple(_WRITERS)
 
 def detect(source: Source, reading: Reading | None = None) -> str:
     """The format that was asked for, or else that the name or the content gives; "text" if none does."""
+    if source.data:
+        if reading and (reading.format not in (None, "spacy") or reading.columns):
+            raise InputError(f"this is a spaCy DocBin, not {reading.format or 'a table'}", source.name)
+        return "spacy"
     if reading and reading.format:
         return reading.format
     if reading and reading.columns:

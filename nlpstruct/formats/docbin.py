@@ -1,0 +1,132 @@
+"""spaCy's `DocBin`: a Doc for each document, cut where the known layers change or it grows long."""
+
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import Any, TextIO
+
+from spacy.tokens import Doc, DocBin
+from spacy.vocab import Vocab
+
+from nlpstruct.document import Sentence
+from nlpstruct.errors import InputError, UsageError
+from nlpstruct.formats.decoding import Source
+from nlpstruct.formats.doc_spans import CHUNKS, FRAMES, Placed, set_chunks, set_frames
+from nlpstruct.formats.doc_words import Words, sentences_of
+from nlpstruct.formats.reading import Reading
+
+# What a Doc has no field for goes into its user data, under this key.
+_KEY = "nlpstruct"
+_NOTES = ("id", "start_char", "new_document", "new_paragraph")
+# Setting a Doc's heads and scoring it in spaCy are slow for a whole corpus in one piece.
+_MOST_SENTENCES = 1000
+
+
+def read(source: Source, reading: Reading) -> Iterator[Sentence]:
+    """The sentences of each Doc. A Doc's number stands for the line."""
+    if not source.data and not source.text:
+        return
+    for number, doc in enumerate(_docs(source), 1):
+        reading.left_out.update(f"the span group {key!r}" for key in doc.spans if key not in (CHUNKS, FRAMES))
+        reading.left_out.update(name for name in ("ents", "cats") if getattr(doc, name))
+        notes = doc.user_data.get(_KEY, {})
+        # spaCy infers breaks from heads, which is wrong for a sentence with a partial tree or two roots.
+        bounds = notes["bounds"] if notes.get("bounds", [None])[-1] == len(doc) else None
+        try:
+            sentences = sentences_of(doc, bounds)
+        except ValueError as error:
+            reading.bad(InputError(f"Doc {number}: {error}", source.name))
+            continue
+        for i, sentence in enumerate(sentences):
+            sentence.source, sentence.line, sentence.new_document = source.name, number, i == 0
+            if bounds and len(sentences) == len(notes["sentences"]):
+                vars(sentence).update(zip(_NOTES, notes["sentences"][i], strict=False))
+            yield sentence
+
+
+def _docs(source: Source) -> Iterator[Doc]:
+    if not source.data:
+        raise InputError("this is text, not a spaCy DocBin", source.name)
+    try:
+        yield from DocBin().from_bytes(source.data).get_docs(Vocab())
+    except (ValueError, KeyError, IndexError, TypeError, zlib.error):
+        raise InputError("the spaCy DocBin is damaged or incomplete", source.name) from None
+
+
+def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
+    """Write to the bytes under `stream`, once all the sentences have arrived."""
+    if not hasattr(stream, "buffer") or stream.isatty():
+        raise UsageError("spacy is a binary format; write it to a file")
+    vocab, docs = Vocab(), DocBin(store_user_data=True)
+    for group in _groups(sentences):
+        docs.add(_doc(vocab, group))
+    stream.flush()
+    stream.buffer.write(docs.to_bytes())
+
+
+def _groups(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
+    group: list[Sentence] = []
+    for sentence in filter(len, sentences):
+        if group and (
+            sentence.new_document or len(group) == _MOST_SENTENCES or _kind(sentence) != _kind(group[0])
+        ):
+            yield group
+            group = []
+        group.append(sentence)
+    if group:
+        yield group
+
+
+def _kind(sentence: Sentence) -> tuple[Any, ...]:
+    """What must be the same for all the sentences of a Doc."""
+    return (
+        sentence.source,
+        sentence.chunks is None,
+        sentence.frames is None,
+        sentence.partial_roles,
+        _has_tree(sentence),
+    )
+
+
+def _has_tree(sentence: Sentence) -> bool:
+    return any(head is not None for head in sentence.heads)
+
+
+def _doc(vocab: Vocab, sentences: list[Sentence]) -> Doc:
+    forms: list[str] = []
+    spaces: list[bool] = []
+    placed, bounds = [], [0]
+    for sentence, following in zip(sentences, [*sentences[1:], None], strict=True):
+        places = []
+        for word, gap in zip(sentence.words, _gaps(sentence, following), strict=True):
+            places.append(len(forms))
+            forms.append(word)
+            spaces.append(gap.startswith(" "))
+            if rest := gap.removeprefix(" "):
+                forms.append(rest)
+                spaces.append(False)
+        placed.append(Placed(sentence, places))
+        bounds.append(len(forms))
+    doc = Doc(vocab, forms, spaces)
+    words = Words(doc)
+    words.set_breaks(bounds)
+    words.set_tags(placed, overwrite=True)
+    if _has_tree(sentences[0]):
+        words.set_trees(placed, bounds)
+    if sentences[0].chunks is not None:
+        set_chunks(doc, placed)
+    if sentences[0].frames is not None:
+        set_frames(doc, placed)
+    notes = [[getattr(sentence, name) for name in _NOTES] for sentence in sentences]
+    doc.user_data[_KEY] = {"bounds": bounds, "sentences": notes}
+    return doc
+
+
+def _gaps(sentence: Sentence, following: Sentence | None) -> Iterator[str]:
+    """The white space after each word."""
+    for (_, end), (start, _) in zip(sentence.offsets, sentence.offsets[1:], strict=False):
+        gap = sentence.text[end:start]
+        yield gap if start == end or gap.isspace() else " "
+    if following is None or following.start_char == sentence.start_char + len(sentence.text):
+        yield ""
+    else:
+        yield "\n\n" if following.new_paragraph else " "

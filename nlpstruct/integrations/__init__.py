@@ -1,0 +1,1 @@
+"""nlpstruct inside other libraries."""
