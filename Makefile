@@ -21,7 +21,8 @@ lint: $(VENV)/.dev
 # These need corpora: see docs/corpora.md.
 model: $(VENV)/.installed
 	$(BIN)/nlpstruct corpus build ewt -o $(EWT)
-	$(BIN)/nlpstruct train tagging,chunking,parsing,srl --train $(EWT)/train.conllu --dev $(EWT)/dev.conllu \
+	$(BIN)/nlpstruct train tagging,chunking,parsing,srl --train $(EWT)/train.conllu \
+		--train $(EWT)/train-quotations.conllu --dev $(EWT)/dev.conllu \
 		--rolesets $(EWT)/rolesets.json --margin 1.5 --epochs 10 -o nlpstruct/pretrained/en-fast.model
 
 benchmark: $(VENV)/.installed

@@ -16,6 +16,7 @@ from nlpstruct.files import replacing
 from .catalogue import CORPORA, corpora_folder
 from .chunk_rules import derive_chunks
 from .propbank import Skeleton, read_rolesets, read_skeletons
+from .quotations import speaker_last
 
 _TREEBANK = {split: f"ud-english-ewt/en_ewt-ud-{split}.conllu" for split in ("train", "dev", "test")}
 _SKELETONS = "propbank/propbank-release-ewt.tar.gz"
@@ -65,7 +66,7 @@ class Report:
 
 
 def build(corpora: Path, output: Path) -> Report:
-    """Write train.conllu, dev.conllu, test.conllu and rolesets.json into the folder `output`."""
+    """Write the three splits, train-quotations.conllu and rolesets.json into the folder `output`."""
     sources = (*_TREEBANK.values(), _SKELETONS, _FRAME_FILES)
     if missing := [name for name in sources if not (corpora / name).is_file()]:
         names = [name for name, corpus in CORPORA.items() if set(corpus.missing(corpora)) & set(missing)]
@@ -80,6 +81,7 @@ def build(corpora: Path, output: Path) -> Report:
     rolesets = read_rolesets(corpora / _FRAME_FILES)
     splits = {split: list(formats.read(corpora / name)) for split, name in _TREEBANK.items()}
     reports = {split: _join(sentences, skeletons) for split, sentences in splits.items()}
+    splits["train-quotations"] = [new for sentence in splits["train"] for new in speaker_last(sentence)]
 
     output.mkdir(parents=True, exist_ok=True)
     for split, sentences in splits.items():

@@ -7,10 +7,13 @@ from .document import Document, Frame, Sentence, Span, Token
 from .errors import InputError, ModelError, NlpstructError, UsageError
 
 if TYPE_CHECKING:
+    from .api import read, train, write
+    from .evaluation import Evaluation, evaluate
     from .pipeline import Pipeline, load
 
 __all__ = [
     "Document",
+    "Evaluation",
     "Frame",
     "InputError",
     "ModelError",
@@ -20,11 +23,19 @@ __all__ = [
     "Span",
     "Token",
     "UsageError",
+    "evaluate",
     "load",
+    "read",
+    "train",
+    "write",
 ]
 
 # These bring in Numba, which `nlpstruct --help` should not wait for.
-_LAZY = {"Pipeline": ".pipeline", "load": ".pipeline"}
+_LAZY = {
+    **dict.fromkeys(("Pipeline", "load"), ".pipeline"),
+    **dict.fromkeys(("Evaluation", "evaluate"), ".evaluation"),
+    **dict.fromkeys(("read", "train", "write"), ".api"),
+}
 
 if not TYPE_CHECKING:
 

@@ -9,10 +9,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
+
+from .roles import split_label
+
+if TYPE_CHECKING:
+    import networkx
 
 ROOT = -1
 """The value in `Sentence.heads` of the word that depends on no other."""
+
+_PICTURED = 20
 
 
 class Token(NamedTuple):
@@ -52,6 +60,45 @@ class Span:
         offsets = self.sentence.offsets
         return self.sentence.text[offsets[self.start][0] : offsets[self.end - 1][1]]
 
+    @property
+    def head(self) -> Token | None:
+        """The word that is highest in the tree ("Friday" in "on Friday"), or None without a tree."""
+        sentence = self.sentence
+
+        def rank(word: int) -> tuple[bool, int]:
+            depth, above = 0, sentence.heads[word]
+            while above is not None and above != ROOT and depth < len(sentence):
+                depth, above = depth + 1, sentence.heads[above]
+            return sentence.deprels[word] == "punct", depth
+
+        attached = [word for word in range(self.start, self.end) if sentence.heads[word] is not None]
+        return sentence.tokens[min(attached, key=rank)] if attached else None
+
+    @property
+    def pieces(self) -> list[Span]:
+        """An argument and its continuations (`C-`), in order. Any other span is its only piece."""
+        role, pieces = self.label.removeprefix("C-"), [self]
+        for other in self._arguments():
+            if other.start > self.start and other.label == role:
+                break
+            if other.start > self.start and other.label == f"C-{role}":
+                pieces.append(other)
+        return pieces
+
+    @property
+    def referent(self) -> Span | None:
+        """For a reference (`R-`) such as "who": the nearest such argument before it, or else after it."""
+        prefix, role = split_label(self.label)
+        found = [other for other in self._arguments() if other.label == role] if prefix == "R-" else []
+        return min(
+            found, key=lambda other: (other.start > self.start, abs(other.start - self.start)), default=None
+        )
+
+    def _arguments(self) -> list[Span]:
+        """Those of the frame that this span belongs to."""
+        frames = self.sentence.frames or ()
+        return next((f.arguments for f in frames if any(a is self for a in f.arguments)), [])
+
     def __repr__(self) -> str:
         return f"<{self.label} {self.start}:{self.end} {self.text!r}>"
 
@@ -76,6 +123,28 @@ class Frame:
     def text(self) -> str:
         """The predicate's own words."""
         return " ".join(self.sentence.words[i] for i in self.predicate_tokens)
+
+    @property
+    def negated(self) -> bool:
+        """Whether a word such as "not" or "never" is an argument."""
+        return any(argument.label == "ARGM-NEG" for argument in self.arguments)
+
+    @property
+    def modal(self) -> bool:
+        """Whether a modal verb such as "may" or "will" is an argument."""
+        return any(argument.label == "ARGM-MOD" for argument in self.arguments)
+
+    def describe(self, label: str) -> str:
+        """A role's own description ("giver"); empty unless PropBank's frame files have been fetched."""
+        if not self.roleset:
+            return ""
+        known: dict[str, str] = import_module("nlpstruct.corpora.descriptions").descriptions(self.roleset)
+        return known.get(split_label(label)[1], "")
+
+    def _repr_html_(self) -> str:
+        alone = self.sentence.copy()
+        alone.frames = [frame for frame in alone.frames or () if frame.predicate == self.predicate]
+        return _picture([alone])
 
     def __repr__(self) -> str:
         arguments = "".join(f" {argument.label}={argument.text!r}" for argument in self.arguments)
@@ -166,8 +235,17 @@ class Sentence:
             ]
         return twin
 
+    def to_networkx(self) -> networkx.MultiDiGraph[int]:
+        """A node for each word, with edges of the `kind` "dependency" and "role" (to the argument's head)."""
+        from .graphs import to_networkx
+
+        return to_networkx(self)
+
     def __len__(self) -> int:
         return len(self.words)
+
+    def _repr_html_(self) -> str:
+        return _picture([self])
 
     def __repr__(self) -> str:
         return f"<Sentence {self.text!r}>"
@@ -183,9 +261,20 @@ class Document:
     def __iter__(self) -> Iterator[Sentence]:
         return iter(self.sentences)
 
+    def _repr_html_(self) -> str:
+        more = len(self.sentences) - _PICTURED
+        return _picture(self.sentences[:_PICTURED]) + (
+            f"<p>… and {more:,} more sentences</p>" if more > 0 else ""
+        )
+
     def __repr__(self) -> str:
         opening = self.text if len(self.text) <= 40 else self.text[:39] + "…"
         return f"<Document {opening!r}, sentences: {len(self.sentences)}>"
+
+
+def _picture(sentences: Sequence[Sentence]) -> str:
+    """What a notebook shows."""
+    return str(import_module("nlpstruct.formats.html").fragment(sentences))
 
 
 def locate_words(words: Sequence[str], text: str) -> list[tuple[int, int]]:

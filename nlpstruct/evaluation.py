@@ -7,6 +7,7 @@ from typing import Any
 from .batching import batches
 from .document import Sentence
 from .errors import InputError, UsageError
+from .formats.words import required
 from .metrics.report import TASKS, full_scores
 from .pipeline import Pipeline, names_of
 from .task import Run, task_class, with_requirements
@@ -24,6 +25,13 @@ class Evaluation:
     predicted: list[str]
     system: list[Sentence]
     outputs: dict[str, list[Sentence]]
+
+    def __repr__(self) -> str:
+        rows = (
+            (task, key, row.get(key)) for task, row in self.scores.items() for key in ("upos", "las", "f1")
+        )
+        headlines = ", ".join(f"{task} {key} {value:.2f}" for task, key, value in rows if value is not None)
+        return f"<Evaluation {headlines}; given {', '.join(self.given)}>"
 
 
 def evaluate(
@@ -48,7 +56,7 @@ def evaluate(
             It still reads the legal output of the tasks before it.
         spurious: whether the arguments of a predicate that the gold lacks count as wrong.
     """
-    gold = list(gold)
+    gold = list(required(gold))
     kept = names_of(keep)
     if raw and (kept or gold_predicates):
         raise UsageError("starting from raw text leaves no annotation to keep")

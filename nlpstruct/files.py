@@ -1,11 +1,14 @@
 """Writing a file so that nobody ever sees half of it."""
 
+import gzip
+import io
 import os
 import secrets
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 
 @contextmanager
@@ -37,6 +40,16 @@ def replacing(path: Path) -> Iterator[Path]:
         os.replace(temporary, target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[TextIO]:
+    """A UTF-8 stream into a file that appears once it is whole; compressed, if its name ends in .gz."""
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        # Without a name or a time in it, the same sentences give the same bytes.
+        packed = gzip.GzipFile("", "wb", 6, file, mtime=0) if path.suffix.lower() == ".gz" else file
+        with io.TextIOWrapper(packed, encoding="utf-8", newline="\n") as stream:
+            yield stream
 
 
 def _names_descriptor(path: Path) -> bool:

@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Protocol, cast
 
 from . import formats
 from .batching import batches
-from .document import Document, Sentence
+from .document import Document, Frame, Sentence
 from .errors import UsageError
 from .model import DEFAULT_MODEL, Model
 from .task import Run, task_class, with_requirements
@@ -18,12 +19,20 @@ logger = logging.getLogger(__name__)
 class _Splitter(Protocol):
     def split(self, texts: Sequence[str], by_line: bool = False) -> Iterator[tuple[int, Sentence]]: ...
 
+    def split_words(self, texts: Sequence[Sentence]) -> list[list[tuple[int, int]]]: ...
+
 
 class Pipeline:
     """Annotates text. Make one with `nlpstruct.load`."""
 
     def __init__(
-        self, model: Model, tasks: Iterable[str] | None = None, *, decoder: str | None = None
+        self,
+        model: Model,
+        tasks: Iterable[str] | None = None,
+        *,
+        decoder: str | None = None,
+        predicates: Iterable[str] | None = None,
+        predicate_classes: Iterable[str] | None = None,
     ) -> None:
         self.model = model
         self.tasks = with_requirements(model.tasks if tasks is None else names_of(tasks))
@@ -31,11 +40,30 @@ class Pipeline:
             raise UsageError(f"name at least one task: {', '.join(model.tasks)}")
         model.require(self.tasks)
         self._options: dict[str, Any] = {"decoder": decoder}
+        for option, names in {"predicates": predicates, "predicate_classes": predicate_classes}.items():
+            if names is not None and "srl" not in self.tasks:
+                raise UsageError("choosing predicates needs the task srl")
+            self._options[option] = None if names is None else names_of(names)
         for name in self.tasks:
             task_class(name).check(self._options)
 
-    def __call__(self, text: str) -> Document:
-        return next(self.pipe([text]))
+    def __call__(self, text: str | Sequence[str], predicates: Iterable[int] | None = None) -> Document:
+        """Annotate a text, or one sentence as a list of words, of which `predicates` may name positions."""
+        if isinstance(text, str):
+            if predicates is not None:
+                raise UsageError("positions need a list of words; for text, name predicates in `load`")
+            return next(self.pipe([text]))
+        if not isinstance(text, Sequence) or not all(isinstance(word, str) and word.strip() for word in text):
+            raise TypeError("expected a text, or a list of words of which none is blank")
+        sentence = Sentence(text, id="1")
+        run = self.run(() if predicates is None else ["predicates"])
+        if predicates is not None:
+            chosen = sorted(set(predicates))
+            if not all(isinstance(i, Integral) and 0 <= i < len(sentence) for i in chosen):
+                raise UsageError(f"predicates are positions from 0 to {len(sentence) - 1}, not {chosen}")
+            sentence.frames = [Frame(sentence, int(i), (int(i),), None) for i in chosen]
+            sentence.partial_roles = True
+        return Document(sentence.text, list(self._annotate([sentence] if text else [], run)))
 
     def pipe(self, texts: Iterable[str]) -> Iterator[Document]:
         """A document for each text, in order. Short texts are batched, which is much faster."""
@@ -59,10 +87,18 @@ class Pipeline:
         run = self.run(keep)
         return self._annotate((self.erased(sentence, run) for sentence in _watch_kept(sentences, run)), run)
 
+    def save(self, path: str | Path) -> None:
+        """Write the whole model to a file that `load` opens."""
+        self.model.save(path)
+
     def split(self, text: str, by_line: bool = False) -> list[Sentence]:
         """The sentences of raw text, with their words and no other annotation."""
         reading = formats.Reading("lines" if by_line else "text")
         return list(self.sentences(formats.Source("<text>", text), reading))
+
+    def split_words(self, texts: Sequence[Sentence]) -> list[list[tuple[int, int]]]:
+        """For each text whose words are given: its sentences, as ranges of words."""
+        return self._splitter().split_words(texts)
 
     def sentences(self, source: formats.Source, reading: formats.Reading | None = None) -> Iterator[Sentence]:
         """The sentences of a source in any format. Raw text is split, and nothing else is predicted."""
@@ -108,15 +144,24 @@ class Pipeline:
 
 
 def load(
-    model: str | Path = DEFAULT_MODEL, tasks: Iterable[str] | None = None, *, decoder: str | None = None
+    model: str | Path = DEFAULT_MODEL,
+    tasks: Iterable[str] | None = None,
+    *,
+    decoder: str | None = None,
+    predicates: Iterable[str] | None = None,
+    predicate_classes: Iterable[str] | None = None,
 ) -> Pipeline:
     """Open a bundled model by its name, or a model file.
 
     Args:
         tasks: the tasks to run, with whatever they need; by default all that the model has.
         decoder: "cle" or "eisner", in place of the one that the parser was trained with.
+        predicates: words or lemmas. Each occurrence is a predicate, and no other word is.
+        predicate_classes: any of "verbs", "nouns", "adjectives" and "auxiliaries"; by default all.
     """
-    return Pipeline(Model.open(model), tasks, decoder=decoder)
+    return Pipeline(
+        Model.open(model), tasks, decoder=decoder, predicates=predicates, predicate_classes=predicate_classes
+    )
 
 
 def names_of(names: Iterable[str]) -> list[str]:

@@ -10,6 +10,7 @@ from typing import Any
 from .batching import batches
 from .document import Sentence
 from .errors import InputError, ModelError, UsageError
+from .formats.words import required
 from .learning import Outcome, Settings, Track, fit, untracked
 from .model import DEFAULT_MODEL, Model
 from .scoring import LinearScorer
@@ -43,7 +44,9 @@ class Training:
             raise UsageError("training needs a task, and at least 2 folds")
         for name in self.keep:
             task_class(name)
-        train, dev = ([sentence.copy() for sentence in part if sentence.words] for part in (train, dev))
+        train, dev = (
+            [sentence.copy() for sentence in required(part) if sentence.words] for part in (train, dev)
+        )
         order = with_requirements(asked)
         for name in order:
             task_class(name).check(self.options, train)

@@ -28,7 +28,7 @@ From = Annotated[
     typer.Option(
         "--from",
         metavar="FORMAT",
-        help="text, lines, tokens, conllu, conllx, conll2000, conll2012, props or jsonl. Default: detected.",
+        help="text, lines, tokens, conllu, conllx, conll2000, conll2012, props, jsonl or spacy. Default: detected.",
     ),
 ]
 To = Annotated[
@@ -36,7 +36,7 @@ To = Annotated[
     typer.Option(
         "--to",
         metavar="FORMAT",
-        help="pretty (on a terminal), conllu (otherwise), jsonl, conll2000, conll2012 or props.",
+        help="pretty (on a terminal), conllu (otherwise), jsonl, csv, html, spacy, conll2000, conll2012 or props.",
     ),
 ]
 Inputs = Annotated[

@@ -1,6 +1,7 @@
 """`nlpstruct score`."""
 
 import json
+import logging
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -54,6 +55,8 @@ def score(
     for name, sentences in sides.items():
         if not sentences or (name == "gold" and not report.has_layer(task, sentences)):
             raise InputError(f"there is no annotation for {task}", paths[name])
+        if name != "gold" and not report.has_layer(task, sentences):
+            logging.getLogger(__name__).warning("%s has no annotation for %s", paths[name], task)
         if strict or scheme:
             schemes[name] = drop_ill_formed([(s, _chunk_tags(s)) for s in sentences if s.chunks], scheme)
     _share_words(list(sides.values()))

@@ -2,11 +2,12 @@
 
 import sys
 from collections.abc import Iterator
+from typing import Annotated
 
 import typer
 
 from ..document import Sentence
-from ..errors import InputError
+from ..errors import InputError, UsageError
 from . import options
 from .terminal import report, track
 
@@ -24,6 +25,14 @@ def tag(
     words: options.Words = None,
     skip_bad: options.SkipBad = False,
     decoder: options.Decoder = None,
+    predicates: Annotated[
+        str | None,
+        typer.Option(metavar="WORDS", help="Comma-separated words or lemmas: the only predicates."),
+    ] = None,
+    predicate_classes: Annotated[
+        str | None,
+        typer.Option(metavar="CLASSES", help="Any of verbs, nouns, adjectives, auxiliaries. Default: all."),
+    ] = None,
 ) -> None:
     """Annotate text with tags, chunks, a dependency tree and semantic roles."""
     from .. import formats
@@ -33,7 +42,9 @@ def tag(
     to = streams.output_format(to, output)
     reading = streams.reading(source_format, encoding, columns, words, skip_bad, model, need_words=True)
     paths = streams.input_paths(inputs, output, words)
-    pipeline = load(model, tasks, decoder=decoder)
+    pipeline = load(model, tasks, decoder=decoder, predicates=predicates, predicate_classes=predicate_classes)
+    if to == "csv" and "srl" not in pipeline.tasks:
+        raise UsageError("csv has a row for each frame, so it needs the task srl")
     reading.split = pipeline.split
     if "-" in paths and sys.stdin.isatty():
         print("Type or paste text, then press Ctrl-D on a line of its own.", file=sys.stderr)

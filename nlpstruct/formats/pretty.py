@@ -140,7 +140,10 @@ def _frames(page: _Page, sentence: Sentence) -> Iterator[_Line]:
                 lead += [(roles.gloss(argument.label, frame.functions).ljust(gloss_width), style), ("  ", "")]
             lead += [(page.cell(page.safe(argument.label), label_width), "dim"), ("  ", "")]
             indent = _length(lead)
-            for i, line in enumerate(page.wrap(page.safe(argument.text), style, page.body - indent)):
+            units = [[(word, style)] for word in page.safe(argument.text).split(" ")]
+            if description := frame.describe(argument.label):
+                units += [[(word, "dim")] for word in page.safe(f"({description})").split(" ")]
+            for i, line in enumerate(_flow(units, page.body - indent)):
                 yield [*([(" " * indent, "")] if i else lead), *line]
     if sentence.partial_roles:
         yield [("(only partly annotated)", "dim")]

@@ -4,6 +4,9 @@ Subtrees alone miss one argument in eight, because Universal Dependencies makes 
 the subject of "is" hangs under its complement, and a relative clause under its argument. So at the
 predicate and at each of its ancestors, the candidates are every child's subtree, and every run of adjacent
 children that includes the ancestor but not the predicate; each with and without punctuation at its edges.
+
+The commonest parse error hangs an argument under the one before it ("bought [a van from Lee]"). So the
+predicate's dependents on its right are also offered in two halves, cut before their last phrase.
 """
 
 from typing import Any

@@ -95,12 +95,20 @@ class Lexicon:
         """The sense of a predicate that the lexicon lacks: its lemma's first."""
         return Sense(f"{'_'.join(key(word).split())}.01" if self._named else None, _GUESSED, _GUESSED)
 
+    def _is_verb(self, word: str) -> bool:
+        return any("v" in classes for _, _, classes in self._senses.get(word, ()))
+
     def _look_up(self, tagged: tuple[str, str | None, str | None, str | None]) -> Readings | None:
         word, lemma = key(tagged[0]), key(tagged[1] or tagged[0])
         upos = tagged[2] or ("VERB" if tagged[3] in self._verb_tags else None)
         if upos != "VERB" and word not in self._senses and lemma not in self._senses:
             return None
         word_class = _CLASSES.get(upos or "", "x")
+        if upos == "VERB" and not self._is_verb(lemma) and word.endswith(("ed", "ing", "s")):
+            # The lemmatiser may cut an ending one letter wrong ("smil"), and the lexicon knows more verbs.
+            lemma = next(
+                filter(self._is_verb, (word[: len(lemma) + 1], lemma + "e", lemma[:-1], word[:-2])), lemma
+            )
         found: dict[tuple[str, str], bool] = {}
         for form in dict.fromkeys((lemma, word)):
             for name, particle, classes in self._senses.get(form, ()):

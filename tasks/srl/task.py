@@ -1,6 +1,7 @@
 """The role labelling task: first the predicates, then their arguments."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from nlpstruct.batching import batches
@@ -10,7 +11,7 @@ from nlpstruct.metrics import score_roles
 from nlpstruct.roles import split_label
 from nlpstruct.task import Run, Task
 
-from . import constraints, lexicon
+from . import constraints, lexicon, selection
 from .arguments import Arguments
 from .predicates import Predicates
 
@@ -27,6 +28,9 @@ class RoleLabelling(Task[Sentence]):
 
     @classmethod
     def check(cls, options: Mapping[str, Any], examples: Sequence[Sentence] = ()) -> None:
+        for name in options.get("predicate_classes") or ():
+            if name not in selection.CLASSES:
+                raise UsageError(f"unknown class {name!r}: choose from {', '.join(selection.CLASSES)}")
         seen = {a.label for sentence in examples for frame in sentence.frames or () for a in frame.arguments}
         if examples and (unknown := [label for label in options.get("core") or () if label not in seen]):
             raise UsageError(
@@ -84,4 +88,18 @@ class RoleLabelling(Task[Sentence]):
     def annotate(self, examples: Sequence[Sentence], run: Run) -> None:
         for frame in (frame for sentence in examples for frame in sentence.frames or ()):
             frame.functions = self._lexicon.roles.get(frame.roleset, {})
-        super().annotate([s for s in examples if s.frames is None or s.partial_roles], run)
+        unfinished = [s for s in examples if s.frames is None or s.partial_roles]
+        given = [{frame.predicate for frame in sentence.frames or ()} for sentence in unfinished]
+        if (names := run.options.get("predicates")) is not None:
+            run = replace(run, keep=run.keep | {"predicates"})
+            for sentence in unfinished:
+                if sentence.frames is None:
+                    selection.mark_named(sentence, names)
+        self.steps[0].predict(unfinished, run)
+        if (classes := run.options.get("predicate_classes")) is not None:
+            for sentence, kept in zip(unfinished, given, strict=True):
+                frames = sentence.frames or ()
+                sentence.frames = [
+                    f for f in frames if f.predicate in kept or selection.class_of(f) in classes
+                ]
+        self._arguments.predict(unfinished, run)

@@ -1,5 +1,6 @@
 """The tagging task: from raw text to tagged words."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
@@ -72,6 +73,15 @@ class Tagging(Task[Sentence]):
                     sentence.new_paragraph = start == 0 and not by_line
                     yield number, sentence
 
+    def split_words(self, texts: Sequence[Sentence]) -> list[list[tuple[int, int]]]:
+        """The sentences, as ranges of words, of texts whose words are given."""
+        found: list[list[tuple[int, int]]] = [[] for _ in texts]
+        for batch in batches(_paragraphs(texts), lambda entry: len(entry[2])):
+            self._breaks.predict([passage for _, _, passage in batch], Run())
+            for number, first, passage in batch:
+                found[number] += [(first + start, first + end) for start, end in passage.cuts()]
+        return found
+
     def _passages(self, texts: Sequence[str], by_line: bool) -> Iterator[tuple[int, Passage]]:
         for number, text in enumerate(texts):
             for start, block in layout.blocks(text, by_line):
@@ -92,3 +102,13 @@ class Tagging(Task[Sentence]):
                 row = [f"{opening + 1}-{closing}", "".join(words[opening:closing]), *"_" * 8]
                 sentence.extra_rows.append((opening, row))
         return sentence
+
+
+def _paragraphs(texts: Sequence[Sentence]) -> Iterator[tuple[int, int, Passage]]:
+    """Each paragraph, with the number of its text and of its first word."""
+    for number, text in enumerate(texts):
+        starts = [bisect_left(text.offsets, (start, start)) for start, _ in layout.blocks(text.text, False)]
+        for first, end in pairwise([*dict.fromkeys([*starts, len(text)])]):
+            left, right = text.offsets[first][0], text.offsets[end - 1][1]
+            offsets = [(a - left, b - left) for a, b in text.offsets[first:end]]
+            yield number, first, Passage(text.words[first:end], text.text[left:right], offsets)

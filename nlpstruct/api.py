@@ -1,0 +1,72 @@
+"""Corpora and training for Python callers: what the commands do, with objects in place of files."""
+
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from . import formats
+from .document import Sentence
+from .errors import UsageError
+from .files import writing
+from .learning import Settings
+from .model import DEFAULT_MODEL
+from .pipeline import Pipeline, load, names_of
+from .rolesets import read_rolesets
+from .training import Training
+
+
+def read(
+    path: str | Path,
+    format: str | None = None,
+    *,
+    encoding: str | None = None,
+    columns: str | None = None,
+    words: str | Path | None = None,
+    skip_bad: bool = False,
+) -> list[Sentence]:
+    """The sentences of an annotated or tokenised file, or of a folder. The format is detected."""
+    splitter = cache(lambda: load(tasks="tagging"))
+    reading = formats.Reading(format, encoding, columns, words, skip_bad, lambda text: splitter().split(text))
+    return [sentence for file in formats.find_files([path]) for sentence in formats.read(file, reading)]
+
+
+def write(sentences: Iterable[Sentence], path: str | Path, format: str | None = None) -> None:
+    """Write sentences, or a document, to a file that appears when whole. Its ending gives the format."""
+    format = format or formats.format_for(path)
+    if format is None:
+        raise UsageError(
+            f"{path}: the ending names no format; choose from {', '.join(formats.OUTPUT_FORMATS)}"
+        )
+    with writing(Path(path)) as stream:
+        formats.write(sentences, stream, format)
+
+
+def train(
+    tasks: Iterable[str],
+    sentences: Iterable[Sentence],
+    dev: Iterable[Sentence] = (),
+    *,
+    trainer: str = "ibt",
+    epochs: int = 10,
+    patience: int = 3,
+    margin: float = 0.0,
+    seed: int = 0,
+    folds: int = 4,
+    keep: Iterable[str] = (),
+    base: str | Path = DEFAULT_MODEL,
+    lang: str | None = None,
+    decoder: str | None = None,
+    core: Iterable[str] | None = None,
+    rolesets: str | Path | None = None,
+) -> Pipeline:
+    """Train `tasks` and all that they need. The arguments are the options of `nlpstruct train`."""
+    options = {
+        "language": lang,
+        "decoder": decoder,
+        "core": None if core is None else names_of(core),
+        "rolesets": read_rolesets(rolesets) if rolesets else None,
+    }
+    training = Training(
+        Settings(trainer, epochs, patience, margin, seed), base, frozenset(names_of(keep)), folds, options
+    )
+    return Pipeline(training.train(names_of(tasks), sentences, dev))

@@ -1,0 +1,130 @@
+import csv
+import gzip
+import io
+import json
+import re
+import shlex
+from pathlib import Path
+
+import networkx as nx
+import pytest
+
+import nlpstruct
+from nlpstruct import Frame, Sentence, Span, UsageError
+
+ROOT = Path(__file__).parents[1]
+
+
+def rolesets(document):
+    return [frame.roleset for sentence in document for frame in sentence.frames]
+
+
+def test_predicates_by_class_name_and_position(nlp):
+    text = "She has announced a decision and is happy."
+    assert rolesets(nlpstruct.load(predicate_classes="verbs")(text)) == ["announce.01", "be.01"]
+    assert rolesets(nlpstruct.load(predicate_classes=["nouns", "auxiliaries"])(text)) == [
+        "have.01",
+        "decide.01",
+    ]
+    assert rolesets(nlpstruct.load(predicates=["Announce"])(text + " Dogs bark.")) == ["announce.01"]
+    assert rolesets(nlp(["She", "smiled", "and", "left"], predicates=[1])) == ["smile.01"]
+    assert [f.predicate for f in nlp(["a", "qwzx"], predicates=[1]).sentences[0].frames] == [1]
+    with pytest.raises(UsageError, match="0 to 1"):
+        nlp(["a", "b"], predicates=[2])
+    with pytest.raises(UsageError, match="unknown class"):
+        nlpstruct.load(predicate_classes="verb")
+
+
+def test_pieces_and_referents_stay_within_their_frame():
+    s = Sentence(list("abcdefgh"))
+    labels = {0: "ARG1", 1: "R-ARG1", 3: "C-ARG1", 4: "ARGM-TMP", 5: "ARGM-TMP", 6: "C-ARGM-TMP"}
+    s.frames = [Frame(s, 7, (7,), None, [Span(s, 0, 1, "ARG1")])]
+    s.frames.append(Frame(s, 2, (2,), None, [Span(s, i, i + 1, label) for i, label in labels.items()]))
+    arguments = s.frames[1].arguments
+    assert ["".join(p.text for p in a.pieces) for a in arguments] == ["ad", "b", "d", "e", "fg", "g"]
+    assert [a.referent for a in arguments] == [None, arguments[0], None, None, None, None]
+    assert len(s.frames[0].arguments[0].pieces) == 1
+    assert arguments[0].head is None
+
+
+def test_the_graph_holds_the_tree_and_the_roles(toy, tmp_path):
+    (sentence,) = toy(1)
+    graph = sentence.to_networkx()
+    edges = {
+        kind: [e for e in graph.edges(data=True) if e[2]["kind"] == kind] for kind in ("dependency", "role")
+    }
+    assert nx.is_arborescence(nx.DiGraph(edges["dependency"]))
+    assert {data["label"]: word for _, word, data in edges["role"]}["ARG0"] == 1
+    nx.write_graphml(graph, tmp_path / "graph.xml")
+    assert len(nx.read_graphml(tmp_path / "graph.xml")) == len(sentence)
+
+
+def test_csv_has_a_row_per_frame_and_no_formula(cli):
+    text = '=1+1 said, "Café owners\nwho smoke will not leave."'
+    out = cli("tag", "--to", "csv", stdin=text.encode()).out
+    assert out.startswith("\ufeff")
+    rows = list(csv.DictReader(io.StringIO(out[1:], newline="")))
+    assert not any(cell.startswith(tuple("=+-@")) for row in rows for cell in row.values())
+    assert all(text[int(row["start_char"]) : int(row["end_char"])] == row["predicate"] for row in rows)
+    smoke, leave = (next(row for row in rows if row["predicate"] == word) for word in ("smoke", "leave"))
+    assert (smoke["ARG0"], smoke["negated"], leave["negated"], leave["modal"]) == (
+        "Café owners",
+        "False",
+        "True",
+        "True",
+    )
+    assert all(text[a["start_char"] : a["end_char"]] == a["text"] for a in json.loads(leave["arguments"]))
+
+
+def test_descriptions_come_from_fetched_frame_files(nlp, tmp_path, monkeypatch):
+    frame = nlp("Kim gave Lee a book.").sentences[0].frames[0]
+    monkeypatch.setenv("NLPSTRUCT_CORPORA", str(tmp_path / "none"))
+    assert frame.describe("ARG0") == ""
+    (tmp_path / "propbank").mkdir()
+    xml = '<roleset id="give.01"><roles><role descr="the &quot;source&quot;" n="0"/></roles></roleset>'
+    (tmp_path / "propbank" / "propbank-frames-3.1.tar.gz").write_bytes(gzip.compress(xml.encode()))
+    monkeypatch.setenv("NLPSTRUCT_CORPORA", str(tmp_path))
+    assert (frame.describe("R-ARG0"), frame.describe("ARG1")) == ('the "source"', "")
+
+
+def test_every_real_roleset_is_described_as_an_xml_parser_reads_it(corpora):
+    from nlpstruct.corpora.descriptions import descriptions
+    from nlpstruct.corpora.propbank import read_rolesets
+
+    for name, roleset in read_rolesets(corpora / "propbank" / "propbank-frames-3.1.tar.gz").items():
+        assert set(roleset["roles"]) <= set(descriptions(name))
+    assert descriptions("give.01")["ARG0"] == "giver"
+
+
+def test_notebooks_get_pictures(nlp):
+    document = nlp("Kim left and Lee slept.")
+    first = document.sentences[0].frames[0]
+    assert "<svg" in document._repr_html_()
+    assert "sleep.01" in document.sentences[0]._repr_html_()
+    assert "sleep.01" not in first._repr_html_()
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.M | re.S)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/spacy.md"])
+def test_the_python_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    namespace = {}
+    for block in blocks(page, "python"):
+        exec(block, namespace)
+    assert "nlp" in namespace
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/tagging.md", "docs/own-roles.md"])
+def test_the_shell_examples_run(page, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    lines = [shlex.split(line, comments=True) for block in blocks(page, "sh") for line in block.splitlines()]
+    commands = [words for words in lines if "nlpstruct" in words]
+    assert commands
+    for words in commands:
+        stdin = words[1].encode() if words[0] == "echo" else b""
+        result = cli(*words[words.index("nlpstruct") + 1 :], stdin=stdin)
+        assert result.status == 0, result.err
