@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 _Item = TypeVar("_Item")
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def printable(text: object) -> str:
