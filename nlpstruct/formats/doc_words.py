@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-from spacy.parts_of_speech import IDS as UNIVERSAL_TAGS
+from spacy.parts_of_speech import IDS
 from spacy.tokens import Doc
 from spacy.tokens import Span as DocSpan
 
@@ -19,6 +19,7 @@ from nlpstruct.formats.doc_spans import CHUNKS, FRAMES, Placed
 from nlpstruct.formats.heads import read_heads
 
 _COLUMNS = {"TAG": "xpos", "POS": "upos", "LEMMA": "lemmas", "MORPH": "feats"}
+_UNIVERSAL_TAGS = {name: int(number) for name, number in IDS.items()}
 _OF_SPACE = {"TAG": "_SP", "POS": "SPACE", "MORPH": ""}
 
 
@@ -63,22 +64,25 @@ class Words:
         """Write tags, lemmas and features: where a token has none, or everywhere."""
         vocab, size = self.doc.vocab, len(self.forms)
         places = [place for _, some in placed for place in some]
-        old = self.doc.to_array(list(_COLUMNS)).reshape(size, -1)
-        new = np.zeros_like(old)
-        spaces = sorted(set(range(size)).difference(places))
-        for k, (attribute, column) in enumerate(_COLUMNS.items()):
+        spaces = sorted(set(range(size)).difference(places)) if len(places) < size else []
+        columns = []
+        for attribute, column in _COLUMNS.items():
             values = [value for sentence, _ in placed for value in getattr(sentence, column)]
-            if values.count(None) == len(values):
-                continue
-            values += [_OF_SPACE.get(attribute, self.forms[i]) for i in spaces]
-            key = vocab.morphology.add if attribute == "MORPH" else vocab.strings.add
+            if spaces:
+                is_known = values.count(None) < len(values)
+                values += [_OF_SPACE.get(attribute, self.forms[i]) if is_known else None for i in spaces]
             if attribute == "POS":
-                keys = {value: int(UNIVERSAL_TAGS.get(value, 0)) for value in set(values)}
+                columns.append([_UNIVERSAL_TAGS.get(value, 0) for value in values])
             else:
-                keys = {value: 0 if value is None else key(value) for value in set(values)}
-            new[places + spaces, k] = np.array([keys[value] for value in values], np.uint64)
-        first, second = (new, old) if overwrite else (old, new)
-        self.doc.from_array(list(_COLUMNS), np.where(first != 0, first, second))
+                key = vocab.morphology.add if attribute == "MORPH" else vocab.strings.add
+                columns.append([0 if value is None else key(value) for value in values])
+        rows = np.empty((size, len(columns)), np.uint64)
+        rows[places + spaces] = np.array(columns, np.uint64).T
+        old = self.doc.to_array(list(_COLUMNS))
+        if old.any():
+            first, second = (rows, old) if overwrite else (old, rows)
+            rows = np.where(first != 0, first, second)
+        self.doc.from_array(list(_COLUMNS), rows)
 
     def set_trees(self, placed: Sequence[Placed], bounds: Sequence[int]) -> None:
         """Write heads and labels. White space hangs from the word before it, or else the one after."""
@@ -146,12 +150,17 @@ def sentences_of(doc: Doc, bounds: Sequence[int] | None = None) -> list[Sentence
     return [sentence for sentence, _ in placed]
 
 
+def _features(morph: str) -> str:
+    """In CoNLL-U's order, which unlike spaCy's ignores case."""
+    return "|".join(sorted(morph.split("|"), key=str.lower))
+
+
 def _read_columns(doc: Doc, sentence: Sentence, places: Sequence[int], offsets: list[int]) -> None:
     tokens = [doc[place] for place in places]
     sentence.xpos = [token.tag_ or None for token in tokens]
     sentence.upos = [token.pos_ or None for token in tokens]
     sentence.lemmas = [token.lemma_ or None for token in tokens]
-    sentence.feats = [str(token.morph) if token.has_morph() else None for token in tokens]
+    sentence.feats = [_features(str(token.morph)) if token.has_morph() else None for token in tokens]
     numbers = {place: str(number) for number, place in enumerate(places, 1)}
     column = []
     for token in tokens:

@@ -62,16 +62,19 @@ class Component:
                 yield from batch
 
     def _annotate(self, docs: list[Doc]) -> None:
-        from ..formats.doc_spans import CHUNKS, FRAMES, Placed, set_chunks, set_frames
+        from ..formats.doc_spans import CHUNKS, FRAMES, set_chunks, set_frames
         from ..formats.doc_words import Words
 
         tasks = self.pipeline.tasks
         texts = [Words(doc) for doc in docs]
         all_bounds = self._bounds(texts)
         bare = [words.bare(bounds) for words, bounds in zip(texts, all_bounds, strict=True)]
-        annotated = self.pipeline.annotate(sentence for some in bare for sentence, _ in some)
-        for doc, words, bounds, some in zip(docs, texts, all_bounds, bare, strict=True):
-            placed = [Placed(next(annotated), places) for _, places in some]
+        # The sentences are new, so the copies that `Pipeline.annotate` makes would only cost time.
+        run = self.pipeline.run()
+        for batch in batches((sentence for placed in bare for sentence, _ in placed), len):
+            for name in tasks:
+                self.pipeline.model.task(name).annotate(batch, run)
+        for doc, words, bounds, placed in zip(docs, texts, all_bounds, bare, strict=True):
             had_tree = len(doc) > 0 and doc.has_annotation("DEP")
             sets_tree = "parsing" in tasks and (self.overwrite or not had_tree)
             if len(doc):
