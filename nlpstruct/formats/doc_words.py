@@ -22,17 +22,23 @@ _COLUMNS = {"TAG": "xpos", "POS": "upos", "LEMMA": "lemmas", "MORPH": "feats"}
 _UNIVERSAL_TAGS = {name: int(number) for name, number in IDS.items()}
 _OF_SPACE = {"TAG": "_SP", "POS": "SPACE", "MORPH": ""}
 
+Keys = dict[tuple[int, str], dict[str | None, int]]
+"""The keys of the values already added to a vocabulary, by attribute. The Docs of a batch share them."""
+
 
 class Words:
     """A Doc's tokens, read once.
 
     Attributes:
         breaks: for each token, 1 if a sentence starts there, -1 if none does, and 0 if that is open.
+        has_tree: whether any token had a dependency label.
     """
 
-    def __init__(self, doc: Doc) -> None:
+    def __init__(self, doc: Doc, keys: Keys | None = None) -> None:
         self.doc = doc
-        rows = doc.to_array(["ORTH", "IDX", "SPACY", "SENT_START"]).reshape(-1, 4)
+        self._keys = {} if keys is None else keys
+        rows = doc.to_array(["ORTH", "IDX", "SPACY", "SENT_START", "DEP"]).reshape(-1, 5)
+        self.has_tree = bool(rows[:, 4].any())
         orths, self.starts, spaces = rows[:, :3].T.tolist()
         self.breaks: list[int] = rows[:, 3].astype(np.int64).tolist()
         strings = doc.vocab.strings
@@ -74,8 +80,10 @@ class Words:
             if attribute == "POS":
                 columns.append([_UNIVERSAL_TAGS.get(value, 0) for value in values])
             else:
-                key = vocab.morphology.add if attribute == "MORPH" else vocab.strings.add
-                columns.append([0 if value is None else key(value) for value in values])
+                add = vocab.morphology.add if attribute == "MORPH" else vocab.strings.add
+                known = self._keys.setdefault((id(vocab), attribute), {None: 0})
+                known.update({value: add(value) for value in set(values).difference(known)})
+                columns.append([known[value] for value in values])
         rows = np.empty((size, len(columns)), np.uint64)
         rows[places + spaces] = np.array(columns, np.uint64).T
         old = self.doc.to_array(list(_COLUMNS))

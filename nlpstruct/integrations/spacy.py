@@ -57,16 +57,18 @@ class Component:
     def pipe(self, docs: Iterable[Doc], batch_size: int | None = None) -> Iterator[Doc]:
         """Annotate in batches, which are cut by their words. `batch_size` limits their Docs as well."""
         for some in minibatch(docs, batch_size or 1000):
-            for batch in batches(some, len):
+            # Several of the engine's batches at a time, so that few of them are small remainders.
+            for batch in batches(some, lambda doc: len(doc) // 3):
                 self._annotate(batch)
                 yield from batch
 
     def _annotate(self, docs: list[Doc]) -> None:
         from ..formats.doc_spans import CHUNKS, FRAMES, set_chunks, set_frames
-        from ..formats.doc_words import Words
+        from ..formats.doc_words import Keys, Words
 
         tasks = self.pipeline.tasks
-        texts = [Words(doc) for doc in docs]
+        keys: Keys = {}
+        texts = [Words(doc, keys) for doc in docs]
         all_bounds = self._bounds(texts)
         bare = [words.bare(bounds) for words, bounds in zip(texts, all_bounds, strict=True)]
         # The sentences are new, so the copies that `Pipeline.annotate` makes would only cost time.
@@ -75,13 +77,14 @@ class Component:
             for name in tasks:
                 self.pipeline.model.task(name).annotate(batch, run)
         for doc, words, bounds, placed in zip(docs, texts, all_bounds, bare, strict=True):
-            had_tree = len(doc) > 0 and doc.has_annotation("DEP")
+            had_tree = words.has_tree
             sets_tree = "parsing" in tasks and (self.overwrite or not had_tree)
             if len(doc):
-                words.set_breaks(bounds)
                 words.set_tags(placed, self.overwrite)
                 if sets_tree:
-                    words.set_trees(placed, bounds)
+                    words.set_trees(placed, bounds)  # spaCy derives the breaks from whole trees
+                elif not had_tree:
+                    words.set_breaks(bounds)
             if "chunking" in tasks and (self.overwrite or CHUNKS not in doc.spans):
                 set_chunks(doc, placed)
                 doc.spans[CHUNKS].attrs[_OTHER_TREE] = had_tree and not sets_tree
@@ -95,7 +98,7 @@ class Component:
         stretches = [
             (number, stretch)
             for number, words in enumerate(texts)
-            if 0 in words.breaks[1:] and not words.doc.has_annotation("DEP")
+            if 0 in words.breaks[1:] and not words.has_tree
             for stretch in words.bare(bounds[number])
         ]
         found = self.pipeline.split_words([sentence for _, (sentence, _) in stretches]) if stretches else []
