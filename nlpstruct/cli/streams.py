@@ -1,6 +1,5 @@
 """Where a command's sentences come from, and where they go."""
 
-import gzip
 import io
 import logging
 import os
@@ -14,7 +13,7 @@ from typing import TYPE_CHECKING, TextIO
 from .. import formats
 from ..document import Sentence
 from ..errors import InputError, UsageError
-from ..files import replacing
+from ..files import writing
 
 if TYPE_CHECKING:
     from ..pipeline import Pipeline
@@ -107,11 +106,8 @@ def checked_format(name: str, known: Sequence[str]) -> str:
 def open_output(output: Path | None, format: str) -> Iterator[TextIO]:
     """Standard output, or a file that appears only once it is whole."""
     if output is not None:
-        with replacing(output) as temporary, temporary.open("wb") as file:
-            # Without a name or a time in it, the same sentences give the same bytes.
-            packed = gzip.GzipFile("", "wb", 6, file, mtime=0) if output.suffix.lower() == ".gz" else file
-            with io.TextIOWrapper(packed, encoding="utf-8", newline="\n") as stream:
-                yield stream
+        with writing(output) as stream:
+            yield stream
         return
     if format != "pretty" and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
