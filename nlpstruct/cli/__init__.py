@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from ..errors import NlpstructError, UsageError
-from . import convert, corpus, evaluate, info, score, tag, train
+from . import compare, convert, corpus, evaluate, info, score, tag, train
 from .terminal import report, show_log
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ app.command()(tag.tag)
 app.command()(train.train)
 app.command()(evaluate.evaluate)
 app.command()(score.score)
+app.command()(compare.compare)
 app.command()(convert.convert)
 app.command()(info.info)
 app.add_typer(corpus.app, name="corpus")

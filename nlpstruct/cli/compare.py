@@ -1,0 +1,138 @@
+"""`nlpstruct compare`."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..errors import UsageError
+from . import options
+from .terminal import print_table, printable
+
+if TYPE_CHECKING:
+    from ..comparison.data import Data
+    from ..comparison.grid import Row
+
+_METHODS = "lo,l+i,ibt,crf,m3n,maxendnet"
+
+
+def compare(
+    task: Annotated[
+        str, typer.Argument(metavar="TASK", help="tagging, chunking, parsing or srl; or synthetic.")
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for results, plots and runs.")
+    ],
+    train: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="Annotated data; may be repeated.")
+    ] = None,
+    test: Annotated[str | None, typer.Option(metavar="FILE", help="The data that is only scored.")] = None,
+    dev: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Picks the epoch and c. Default: the last tenth of --train."),
+    ] = None,
+    methods: Annotated[
+        str,
+        typer.Option(metavar="NAMES", help="Comma-separated. ibt+rich and the like add the richer parts."),
+    ] = _METHODS,
+    sizes: Annotated[
+        str | None,
+        typer.Option(metavar="N,...", help="Numbers of training sentences. Default: 100,1000,all."),
+    ] = None,
+    features: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SET", help="Feature groups: all, words,tags or -words; may be repeated."),
+    ] = None,
+    seeds: Annotated[int, typer.Option(metavar="N", help="Runs with other subsets and orders.")] = 3,
+    epochs: Annotated[int, typer.Option(metavar="N", help="The most passes over the data.")] = 10,
+    scores: Annotated[
+        str, typer.Option(metavar="KIND", help="The local scores of lo and l+i: perceptron or softmax.")
+    ] = "perceptron",
+    tune: Annotated[
+        bool, typer.Option("--tune", help="Choose c from three values, on the dev data.")
+    ] = False,
+    jobs: Annotated[int, typer.Option(metavar="N", help="How many runs go on at once.")] = min(
+        os.cpu_count() or 1, 2
+    ),
+    base: Annotated[
+        str, typer.Option(metavar="MODEL", help="Supplies the earlier layers that the data lacks.")
+    ] = "en-fast",
+    source_format: options.From = None,
+    encoding: options.Encoding = None,
+    columns: options.Columns = None,
+    words: options.Words = None,
+    skip_bad: options.SkipBad = False,
+) -> None:
+    """Compare ways of training on your corpus. Run it again to resume."""
+    if seeds < 1 or jobs < 1:
+        raise UsageError("--seeds and --jobs must be at least 1")
+    if output.exists() and not output.is_dir():
+        raise UsageError(f"{output}: this is a file; name a folder for the output")
+    if task == "synthetic":
+        if train or test or dev or features or tune or methods != _METHODS:
+            raise UsageError("synthetic has its own data and methods; it takes --seeds, --sizes and --jobs")
+        _synthetic(output, seeds, sizes, jobs)
+        return
+
+    from ..comparison import plots, summary
+    from ..comparison.data import prepare
+    from ..comparison.grid import Grid
+    from ..pipeline import names_of
+    from ..task import task_class
+    from . import streams
+
+    task_class(task)
+    if not train or not test:
+        raise UsageError(f"comparing on {task} needs --train and --test")
+    sets = [() if text == "all" else tuple(names_of(text)) for text in features or ["all"]]
+    numbers = _sizes("100,1000,all" if sizes is None else sizes)
+    grid = Grid(list(names_of(methods.lower())), numbers, sets, seeds, epochs, scores, tune)
+    reading = streams.reading(source_format, encoding, columns, words, skip_bad, base, need_words=True)
+    held_out = streams.read_corpus([dev], reading) if dev else None
+    data = prepare(
+        task, streams.read_corpus(train, reading), held_out, streams.read_corpus([test], reading), base
+    )
+    rows = grid.run(data, output / "runs", jobs)
+    summary.write_csv(rows, output / "results.csv")
+    _show(data, rows, seeds, dev)
+    for path in [output / "results.csv", *plots.draw(rows, output)]:
+        print(f"wrote {printable(path)}", file=sys.stderr)
+
+
+def _synthetic(output: Path, seeds: int, sizes: str | None, jobs: int) -> None:
+    from ..comparison import synthetic
+
+    numbers = [] if sizes is None else _sizes(sizes)
+    if None in numbers:
+        raise UsageError("synthetic data has no size 'all': give numbers")
+    output.mkdir(parents=True, exist_ok=True)
+    print(*synthetic.run(output, seeds, sorted(set(filter(None, numbers))) or None, jobs), sep="\n")
+
+
+def _sizes(text: str) -> list[int | None]:
+    """None stands for `all`."""
+    parts = [part.strip() for part in text.split(",")]
+    for part in parts:
+        if part != "all" and not (part.isdecimal() and int(part)):
+            raise UsageError(f"{part!r} is not a size: give numbers above 0 or all, as in 100,1000,all")
+    return [None if part == "all" else int(part) for part in parts]
+
+
+def _show(data: "Data", rows: Sequence["Row"], seeds: int, dev: str | None) -> None:
+    from ..comparison.summary import grouped, mean, table, verdict
+
+    print(f"{data.task}: {rows[0].metric} on {len(data.test):,} test sentences")
+    print(f"dev: {len(data.dev):,} sentences, from {printable(dev or 'the end of the training data')}")
+    for layer, origin in data.inputs.items():
+        print(f"{layer}: {printable(origin)}")
+    print(f"local scores: {rows[0].local_scores}")
+    print(f"seeds: {seeds}; ± is the standard deviation over them")
+    for features, part in grouped(rows, "features").items():
+        for size, runs in grouped(part, "size").items():
+            print(f"\n{size:,} sentences, features: {features}, κ = {mean(runs, 'kappa'):.3f}")
+            print_table(table(runs), "  ")
+            if lead := verdict(runs):
+                print(f"  {lead}")

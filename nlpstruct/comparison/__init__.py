@@ -1,0 +1,1 @@
+"""Experiments that set ways of training against one another."""

@@ -1,0 +1,85 @@
+"""One cell of a comparison: a training run, and the scores of its weights on the test data."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..batching import batches
+from ..document import Sentence
+from ..fitting import fit_step
+from ..learning import Settings
+from ..metrics.report import TASKS, sentence_counts
+from ..model import Model
+from ..task import Run, Task
+from .data import Data
+
+_TUNING_FACTORS = (1.0, 0.2, 5.0)  # The default comes first, so that it wins a tie.
+_TESTED = ("f1", "uas", "upos", "xpos")
+
+
+@dataclass(frozen=True)
+class Cell:
+    """All that decides a run's result, besides the data. The seed in `settings` also picks the subset."""
+
+    settings: Settings
+    size: int
+    features: tuple[str, ...]
+    rich: bool
+    tune: bool
+
+    def candidates(self) -> Iterator[Settings]:
+        """The settings among which the dev data chooses."""
+        if not self.tune:
+            yield self.settings
+            return
+        for factor in _TUNING_FACTORS:
+            yield replace(self.settings, c=self.settings.cost * factor)
+
+
+def has_cost(settings: Settings) -> bool:
+    """Whether the trainer weighs the data against a prior; perceptrons do not."""
+    return settings.family != "perceptron"
+
+
+def run_cell(data: Data, cell: Cell) -> dict[str, Any]:
+    """Train, and score under `joint` with inference; a local run also under `alone`, without it."""
+    train = data.subset(cell.size, cell.settings.seed)
+    task = data.survey(train)
+    step, local = task.main_step, cell.settings.trainer == "local"
+    # A local run must not see the decoder's output, not even to choose its epoch.
+    options: dict[str, Any] = {"features": cell.features, "local_only": not cell.rich, "inference": not local}
+    settings, outcome = max(
+        ((settings, fit_step(step, train, data.dev, settings, **options)) for settings in cell.candidates()),
+        key=lambda tried: tried[1].dev_score or 0.0,
+    )
+    step.scorer = packed = outcome.scorer.quantised()
+    model = Model()
+    model.add(task, {step.name: packed}, {})
+    result = {
+        "dev_score": outcome.dev_score,
+        "epochs": outcome.epochs,
+        "c": settings.cost if has_cost(settings) else None,
+        "seconds": outcome.seconds * outcome.epochs,
+        "weights": model.weight_count(task.name),
+        "bytes": len(model.to_bytes()),
+        "joint": _score(task, data.test, inference=True),
+    }
+    if local:
+        result["alone"] = _score(task, data.test, inference=False)
+    return result
+
+
+def _score(task: Task[Any], gold: list[Sentence], inference: bool) -> dict[str, Any]:
+    step, run = task.main_step, Run(inference=inference)
+    system = [sentence.copy() for sentence in gold]
+    for batch in batches(system, len):
+        for sentence in batch:
+            step.erase(sentence)
+        step.predict(batch, run)
+    illegal = sum(id(s) in run.illegal or (inference and any(task.violations(s))) for s in system)
+    counts = sentence_counts(task.name, gold, system) if task.name in TASKS else {}
+    return {
+        "score": step.measure(gold, system),
+        "illegal": illegal / len(system),
+        "counts": next((counts[name].tolist() for name in _TESTED if name in counts), None),
+    }

@@ -1,0 +1,107 @@
+"""The grid of a comparison: methods × sizes × feature sets × seeds."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+
+from ..errors import UsageError
+from ..fitting import check_features
+from ..learning import Settings
+from .cells import Cell, has_cost
+from .data import Data
+from .store import results_of
+
+logger = logging.getLogger(__name__)
+
+_JOINT = ("ibt", "crf", "m3n", "maxendnet")
+_TRAINERS = {"lo": "local", "l+i": "local"} | {name + end: name for end in ("", "+rich") for name in _JOINT}
+
+
+@dataclass(frozen=True)
+class Row:
+    """One method's result for one size, feature set and seed. docs/compare.md explains the fields."""
+
+    task: str
+    method: str
+    features: str
+    size: int
+    seed: int
+    metric: str
+    score: float
+    illegal: float
+    kappa: float
+    local_scores: str
+    dev_score: float
+    epochs: int
+    c: float | None
+    seconds: float
+    weights: int
+    bytes: int
+    counts: list[list[int]] | None = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """What to compare. A size of None is all of the training data, and an empty feature set all groups."""
+
+    methods: Sequence[str]
+    sizes: Sequence[int | None]
+    features: Sequence[tuple[str, ...]]
+    seeds: int
+    epochs: int
+    scores: str
+    tune: bool
+
+    def __post_init__(self) -> None:
+        if not self.methods:
+            raise UsageError("--methods names no method")
+        for method in self.methods:
+            if method not in _TRAINERS:
+                raise UsageError(f"unknown method {method!r}: choose from {', '.join(_TRAINERS)}")
+        self._cell("lo", 1, (), 0)  # Refuses bad settings before any corpus is read.
+
+    def run(self, data: Data, folder: Path, jobs: int) -> list[Row]:
+        """A row for each point of the grid. Runs are saved in `folder`, and taken from there."""
+        step = data.survey(data.train).main_step
+        for features in self.features:
+            check_features([step], features)
+        sizes, seeds = self._sizes(len(data.train)), range(self.seeds)
+        points = list(product(dict.fromkeys(self.features), sizes, dict.fromkeys(self.methods), seeds))
+        # κ comes from the local run, whichever methods were asked for.
+        cells = [
+            self._cell(name, size, features, seed)
+            for features, size, method, seed in points
+            for name in ("lo", method)
+        ]
+        results = results_of(data, cells, folder, jobs)
+        rows = []
+        for features, size, method, seed in points:
+            result = results[self._cell(method, size, features, seed)]
+            rows.append(
+                Row(
+                    data.task,
+                    method,
+                    ",".join(features) or "all",
+                    size,
+                    seed,
+                    step.metric,
+                    kappa=results[self._cell("lo", size, features, seed)]["alone"]["illegal"],
+                    local_scores=self.scores,
+                    **result["alone" if method == "lo" else "joint"],
+                    **{name: value for name, value in result.items() if name not in ("alone", "joint")},
+                )
+            )
+        return rows
+
+    def _sizes(self, available: int) -> list[int]:
+        if any(size and size > available for size in self.sizes):
+            logger.warning("there are only %d training sentences; larger sizes are cut to that", available)
+        return sorted({min(size or available, available) for size in self.sizes})
+
+    def _cell(self, method: str, size: int, features: tuple[str, ...], seed: int) -> Cell:
+        trainer = _TRAINERS[method]
+        scores = self.scores if trainer == "local" else "perceptron"
+        settings = Settings(trainer, self.epochs, seed=seed, scores=scores)
+        return Cell(settings, size, features, method.endswith("+rich"), self.tune and has_cost(settings))

@@ -1,0 +1,71 @@
+"""A comparison's rows as a CSV file, and as tables over the seeds."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any
+
+import numpy as np
+
+from ..files import writing
+from ..metrics import paired_test
+from .grid import Row
+
+_LEVEL = 0.05
+
+
+def write_csv(rows: Sequence[Row], path: Path) -> None:
+    names = [field.name for field in fields(Row) if field.name != "counts"]
+    with writing(path) as stream:
+        writer = csv.writer(stream, lineterminator="\n")
+        writer.writerow(names)
+        for row in rows:
+            values = (getattr(row, name) for name in names)
+            writer.writerow(f"{value:.6g}" if isinstance(value, float) else value for value in values)
+
+
+def grouped(rows: Iterable[Row], name: str) -> dict[Any, list[Row]]:
+    """The rows under each value of a field, in their order."""
+    groups = defaultdict(list)
+    for row in rows:
+        groups[getattr(row, name)].append(row)
+    return dict(groups)
+
+
+def mean(rows: Sequence[Row], name: str = "score") -> float:
+    return fmean(getattr(row, name) for row in rows)
+
+
+def spread(rows: Sequence[Row]) -> float | None:
+    """The standard deviation of the score over seeds; one seed has none."""
+    return stdev(row.score for row in rows) if len(rows) > 1 else None
+
+
+def table(rows: Sequence[Row]) -> list[list[object]]:
+    """A heading and a line for each method, from the rows of one size and feature set."""
+    lines: list[list[object]] = [["method", "score", "±", "illegal", "seconds", "weights", "bytes"]]
+    for method, runs in grouped(rows, "method").items():
+        illegal, sizes = f"{mean(runs, 'illegal'):.1%}", (round(mean(runs, n)) for n in ("weights", "bytes"))
+        lines.append([method, mean(runs), spread(runs), illegal, mean(runs, "seconds"), *sizes])
+    return lines
+
+
+def verdict(rows: Sequence[Row]) -> str | None:
+    """Whether the best method's lead over the runner-up is significant, for one size and feature set."""
+    ranked = sorted(grouped(rows, "method").values(), key=mean, reverse=True)
+    if len(ranked) < 2:
+        return None
+    best, second = ranked[:2]
+    if mean(best) == mean(second):
+        return f"{best[0].method} and {second[0].method} tie"
+    lead = f"{best[0].method} leads {second[0].method} by {mean(best) - mean(second):.2f}"
+    if best[0].counts is None:
+        return f"{lead}; this task has no significance test"
+    # The seeds share their test sentences, so a sentence's counts are summed and swapped as one.
+    first, other = (np.array([row.counts for row in runs]).sum(axis=0) for runs in (best, second))
+    test = paired_test(first, other)
+    significant = test.p < _LEVEL and test.difference > 0
+    return f"{lead}: {'significant' if significant else 'not significant'} (p = {test.p:.2g})"

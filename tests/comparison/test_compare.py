@@ -1,0 +1,119 @@
+import csv
+
+import pytest
+
+from nlpstruct.comparison import plots, store, summary
+from nlpstruct.comparison.data import prepare
+from nlpstruct.comparison.grid import Grid, Row
+from nlpstruct.formats import conllu_writer
+
+
+@pytest.fixture
+def compare(cli, toy, tmp_path):
+    """Runs a small comparison, and returns the command's result and the rows of its CSV file."""
+
+    def run(task, *options, test_seed=1, output="out"):
+        for name, sentences in (("train", toy(30)), ("test", toy(12, test_seed))):
+            with (tmp_path / f"{name}.conllu").open("w", encoding="utf-8") as stream:
+                conllu_writer.write(sentences, stream)
+        files = ["--train", tmp_path / "train.conllu", "--test", tmp_path / "test.conllu"]
+        small = ["--methods", "lo,l+i,ibt", "--sizes", "all", "--seeds", 1, "--epochs", 2, "--jobs", 1]
+        result = cli("compare", task, *files, *small, *options, "-o", tmp_path / output)
+        path = tmp_path / output / "results.csv"
+        return result, list(csv.DictReader(path.read_text().splitlines())) if path.exists() else []
+
+    return run
+
+
+@pytest.mark.parametrize("task", ["tagging", "chunking", "parsing", "srl"])
+def test_a_regular_grammar_is_learnt_and_inference_is_legal(compare, task):
+    result, (lo, li, ibt) = compare(task)
+    assert result.status == 0
+    assert "2 runs" in result.err
+    assert "local scores: perceptron" in result.out
+    assert min(float(li["score"]), float(ibt["score"])) > 90
+    assert li["illegal"] == ibt["illegal"] == "0"
+    assert lo["weights"] == li["weights"]
+    assert lo["illegal"] == ibt["kappa"]
+    assert lo["size"] == "27"
+
+
+def test_an_interrupted_grid_resumes_and_a_changed_one_does_not(compare, monkeypatch):
+    run_cell = store.run_cell
+
+    def interrupted(data, cell):
+        if cell.settings.trainer == "ibt":
+            raise KeyboardInterrupt
+        return run_cell(data, cell)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(store, "run_cell", interrupted)
+        assert compare("chunking")[0].status != 0
+    assert "1 saved, 1 to do" in compare("chunking")[0].err
+    assert "2 saved, 1 to do" in compare("chunking", "--methods", "ibt,ibt+rich")[0].err
+    assert "0 saved" in compare("chunking", "--epochs", 1)[0].err
+    assert "0 saved" in compare("chunking", test_seed=2)[0].err
+
+
+def test_processes_give_the_same_results_as_one(compare):
+    one, two = (compare("chunking", "--jobs", n, output=f"jobs{n}")[1] for n in (1, 2))
+    assert len(one) == 3
+    assert [row | {"seconds": 0} for row in one] == [row | {"seconds": 0} for row in two]
+
+
+def test_feature_sets_get_rows_and_a_plot(compare, tmp_path):
+    _, rows = compare("chunking", "--methods", "l+i", "--features", "all", "--features", "-words")
+    assert [row["features"] for row in rows] == ["all", "-words"]
+    assert int(rows[0]["weights"]) > int(rows[1]["weights"])
+    for name in ("learning-curves.png", "features.png"):
+        assert (tmp_path / "out" / name).read_bytes().startswith(b"\x89PNG")
+
+
+def test_without_matplotlib_the_results_are_still_written(compare, monkeypatch):
+    monkeypatch.setattr(plots, "find_spec", lambda name: None)
+    result, rows = compare("chunking", "--methods", "lo")
+    assert (result.status, len(rows)) == (0, 1)
+    assert "nlpstruct[plot]" in result.err
+
+
+@pytest.mark.parametrize(
+    "option",
+    [("--methods", "lo+rich"), ("--sizes", "0"), ("--features", "colour"), ("--scores", "odds")],
+)
+def test_a_bad_option_is_named(compare, option):
+    result, rows = compare("chunking", *option)
+    assert (result.status, rows) == (2, [])
+    assert option[1] in result.err
+
+
+def test_tuning_does_not_depend_on_the_test_data(toy, tmp_path):
+    grid = Grid(["crf"], [8], [()], 1, 2, "perceptron", True)
+    (first,), (second,) = (
+        grid.run(prepare("chunking", toy(20), None, toy(5, seed), "en-fast"), tmp_path, 1) for seed in (1, 2)
+    )
+    assert first.c > 0
+    assert (first.c, first.epochs, first.weights) == (second.c, second.epochs, second.weights)
+
+
+def test_subsets_are_nested_and_missing_layers_are_predicted(toy):
+    train = toy(40)
+    for sentence in train:
+        sentence.upos = sentence.xpos = [None] * len(sentence)
+    data = prepare("chunking", train, None, toy(3), "en-fast")
+    small, large, other = ({id(s) for s in data.subset(*how)} for how in ((5, 0), (20, 0), (5, 1)))
+    assert small < large
+    assert small != other
+    assert all(all(sentence.upos) for sentence in data.train)
+    assert "predicted by en-fast for 40 sentences" in data.inputs["tagging"]
+
+
+@pytest.mark.parametrize(
+    ("wins", "ending"), [(3, ": not significant (p = 0.25)"), (7, ": significant (p = 0.016)")]
+)
+def test_the_verdict_is_the_sign_test_where_each_win_is_one_word(wins, ending):
+    def row(method, right, seed):
+        counts = [[int(i < right), 1, 1] for i in range(10)]
+        return Row("t", method, "all", 1, seed, "F1", 10.0 * right, 0, 0, "", 0, 1, None, 0, 0, 0, counts)
+
+    rows = [row(method, right, seed) for method, right in (("lo", 1), ("ibt", 1 + wins)) for seed in (0, 1)]
+    assert summary.verdict(rows) == f"ibt leads lo by {10 * wins:.2f}{ending}"
