@@ -113,15 +113,22 @@ class Task(ABC, Generic[Example]):
 
     Attributes:
         requires: the tasks that must run first.
+        main: the position of `main_step` among the steps.
         state: label sets and lexicons, as JSON values. With the steps' weights, it is the whole model.
     """
 
     name: ClassVar[str]
     requires: ClassVar[tuple[str, ...]] = ()
+    main: ClassVar[int] = 0
     steps: Sequence[Step[Any]]
 
     def __init__(self, state: dict[str, Any]) -> None:
         self.state = state
+
+    @property
+    def main_step(self) -> Step[Any]:
+        """The step that has the task's constraints, on which trainers are compared."""
+        return self.steps[self.main]
 
     @classmethod
     def check(cls, options: Mapping[str, Any], examples: Sequence[Example] = ()) -> None:

@@ -10,8 +10,9 @@ from typing import Any
 from .batching import batches
 from .document import Sentence
 from .errors import InputError, ModelError, UsageError
+from .fitting import check_features, fit_step
 from .formats.words import required
-from .learning import Outcome, Settings, Track, fit, untracked
+from .learning import Outcome, Settings, Track, untracked
 from .model import DEFAULT_MODEL, Model
 from .scoring import LinearScorer
 from .task import Run, Step, Task, task_class, with_requirements
@@ -28,6 +29,9 @@ class Training:
         keep: the tasks whose annotation later tasks learn from as it is, in place of predictions.
         folds: for the other tasks, the number of cross-validation folds behind those predictions.
         options: choices that only a task understands, such as `language`, `decoder` and `rolesets`.
+        features: the groups of templates to use, or as `-group` to leave out.
+        init: a model to go on from. It also stands in for `base`.
+        prune: the share of each step's weights to drop, smallest first.
     """
 
     settings: Settings = field(default_factory=Settings)
@@ -36,12 +40,19 @@ class Training:
     folds: int = 4
     options: Mapping[str, Any] = field(default_factory=dict)
     track: Track = untracked
+    features: Sequence[str] = ()
+    init: str | Path | None = None
+    prune: float = 0.0
 
     def train(self, tasks: Iterable[str], train: Iterable[Sentence], dev: Iterable[Sentence] = ()) -> Model:
         """A model of `tasks` and all that they need. `dev` decides when each step stops."""
         asked = list(tasks)
         if not asked or self.folds < 2:
             raise UsageError("training needs a task, and at least 2 folds")
+        if not 0 <= self.prune < 1:
+            raise UsageError("the share of weights to prune must be at least 0 and below 1")
+        if self.init is not None and self.features:
+            raise UsageError("a model that is trained further keeps its features")
         for name in self.keep:
             task_class(name)
         train, dev = (
@@ -51,11 +62,16 @@ class Training:
         for name in order:
             task_class(name).check(self.options, train)
         copied = self._to_copy(asked, order, train)
+        if self.features:
+            taught = {n: list(filter(task_class(n).is_annotated, train)) for n in order if n not in copied}
+            check_features(
+                (step for n, data in taught.items() for step in self._survey(n, data).steps), self.features
+            )
         model = Model()
         for position, name in enumerate(order):
             if name in copied:
                 logger.info(
-                    "%s: copied from %s, since the data cannot teach %s", name, self.base, copied[name]
+                    "%s: copied from %s, since the data cannot teach %s", name, self._base.name, copied[name]
                 )
                 model.copy_from(self._base, name)
             else:
@@ -70,7 +86,11 @@ class Training:
 
     @cached_property
     def _base(self) -> Model:
-        return Model.open(self.base)
+        return self._init or Model.open(self.base)
+
+    @cached_property
+    def _init(self) -> Model | None:
+        return None if self.init is None else Model.open(self.init)
 
     def _to_copy(self, asked: list[str], order: list[str], train: list[Sentence]) -> dict[str, str]:
         """The tasks to take from the base, each with the one that is the reason."""
@@ -84,14 +104,16 @@ class Training:
             # A copied task understands only the labels of the tasks that it was trained on.
             for needed in with_requirements([name]):
                 if needed in asked:
-                    logger.warning("the %s of %s was not trained on the new %s", name, self.base, needed)
+                    logger.warning(
+                        "the %s of %s was not trained on the new %s", name, self._base.name, needed
+                    )
                 else:
                     copied.setdefault(needed, name)
         if copied:
             self._base.require(copied)
             theirs = self._base.description("tagging")["state"]["language"] if "tagging" in copied else None
             if theirs and self.options.get("language") not in (None, theirs):
-                cause = f"the data cannot teach {copied['tagging']}, and {self.base} is for {theirs!r}"
+                cause = f"the data cannot teach {copied['tagging']}, and {self._base.name} is for {theirs!r}"
                 raise UsageError(f"{cause}: name a model of your language with --base")
         return copied
 
@@ -105,7 +127,10 @@ class Training:
                 return None
 
         kind = task_class(name)
-        return kind(kind.survey(examples, {**self.options, "inherited": inherited}))
+        state = kind.survey(examples, {**self.options, "inherited": inherited})
+        if self._init and name in self._init.tasks:
+            state = kind.merge(self._init.description(name)["state"], state, self.options)
+        return kind(state)
 
     def _train_task(self, name: str, model: Model, train: list[Sentence], dev: list[Sentence]) -> None:
         if dev and not any(map(task_class(name).is_annotated, dev)):
@@ -115,25 +140,17 @@ class Training:
         if (ceiling := task.ceiling(train, train)) is not None:
             logger.info("%s: the candidates reach %.1f%% of the annotation", name, ceiling)
         outcomes = {
-            step.name: self._fit(step, train, dev, self.settings, f"{name} {step.name}")
+            step.name: self._fit(name, step, train, dev, self.settings, f"{name} {step.name}")
             for step in task.steps
         }
         for step in task.steps:
-            outcome = outcomes[step.name]
-            if outcome.unreachable:
-                message = "%s %s: %d of the examples break the constraints; the nearest legal output stood in"
-                logger.info(message, name, step.name, outcome.unreachable)
-            if outcome.dev_score is not None:
-                logger.info(
-                    "%s %s: kept epoch %d, %s %.2f",
-                    name,
-                    step.name,
-                    outcome.epochs,
-                    step.metric,
-                    outcome.dev_score,
-                )
+            _report(f"{name} {step.name}", step.metric, outcomes[step.name])
         conditions = {
             **asdict(self.settings),
+            "c": None if self.settings.family == "perceptron" else self.settings.cost,
+            "features": list(self.features),
+            "init": self.init and Path(self.init).name,
+            "prune": self.prune,
             "files": list(dict.fromkeys(Path(s.source).name for s in train if s.source)),
             "sentences": len(train),
             "words": sum(map(len, train)),
@@ -141,7 +158,10 @@ class Training:
             "inputs": {
                 needed: self._provenance(needed, model) for needed in with_requirements(task.requires)
             },
-            "steps": {step: {"epochs": o.epochs, "dev_score": o.dev_score} for step, o in outcomes.items()},
+            "steps": {
+                step: {"epochs": o.epochs, "dev_score": o.dev_score, "gap": o.gap}
+                for step, o in outcomes.items()
+            },
         }
         model.add(task, {step: outcome.scorer for step, outcome in outcomes.items()}, conditions)
 
@@ -151,25 +171,32 @@ class Training:
         return "predicted" if "copied_from" in model.conditions[name] else f"predicted, {self.folds} folds"
 
     def _fit(
-        self, step: Step[Any], train: Sequence[Any], dev: Sequence[Any], settings: Settings, title: str
-    ) -> Outcome:
-        run = Run()
-        lessons = self.track(step.lessons(train), f"{title}, preparing")
-        problems = [problem for one in lessons if (problem := step.pose([one], run)).compatible is not None]
-        gold = step.lessons(dev)
-        system = [example.copy() for example in gold]
-        for example in system:
-            step.erase(example)
-        posed = [(batch, step.pose(batch, run)) for batch in batches(system, len)]
+        self,
+        name: str,
+        step: Step[Any],
+        train: Sequence[Any],
+        dev: Sequence[Any],
+        settings: Settings,
+        title: str,
+    ) -> Outcome[LinearScorer]:
+        start = self._start(name, step)
+        outcome = fit_step(
+            step, train, dev, settings, features=self.features, start=start, track=self.track, title=title
+        )
+        return replace(outcome, scorer=outcome.scorer.pruned(self.prune)) if self.prune else outcome
 
-        def measure(scorer: LinearScorer) -> float:
-            for batch, problem in posed:
-                for example in batch:
-                    step.erase(example)
-                step.write(batch, problem, step.answer(problem, scorer))
-            return step.measure(gold, system)
-
-        return fit(step.blocks(), problems, settings, measure if gold else None, self.track, title)
+    def _start(self, name: str, step: Step[Any]) -> LinearScorer | None:
+        """The weights that `init` has for a step, brought to the scale on which the new trainer works."""
+        if self._init is None or name not in self._init.tasks:
+            return None
+        for old in self._init.task(name).steps:
+            if old.name == step.name and isinstance(old.scorer, LinearScorer):
+                known = self._init.conditions[name]
+                before = Settings(**{key: known[key] for key in asdict(self.settings) if key in known})
+                start = old.scorer.relabelled(step.blocks())
+                start.weights *= self.settings.scale(start.unit) / before.scale(start.unit)
+                return start
+        return None
 
     def _cross_validate(self, model: Model, name: str, sentences: list[Sentence]) -> None:
         """Replace a layer by the predictions of models that did not see the sentence in question.
@@ -192,7 +219,7 @@ class Training:
                         self.settings, epochs=model.conditions[name]["steps"][step.name]["epochs"]
                     )
                     title = f"{name} {step.name}, fold {fold + 1} of {folds}"
-                    step.scorer = self._fit(step, others, (), settings, title).scorer.quantised()
+                    step.scorer = self._fit(name, step, others, (), settings, title).scorer.quantised()
             self._predict(task, annotated[start:end])
             logger.info("%s: fold %d of %d predicted for the later tasks", name, fold + 1, folds)
 
@@ -202,3 +229,13 @@ class Training:
             for sentence in batch if task.name not in self.keep else ():
                 task.erase(sentence, run)
             task.annotate(batch, run)
+
+
+def _report(title: str, metric: str, outcome: Outcome[LinearScorer]) -> None:
+    if outcome.unreachable:
+        message = "%s: %d of the examples break the constraints; the nearest legal output stood in"
+        logger.info(message, title, outcome.unreachable)
+    if outcome.dev_score is not None:
+        logger.info("%s: kept epoch %d, %s %.2f", title, outcome.epochs, metric, outcome.dev_score)
+    if outcome.gap is not None:
+        logger.info("%s: the duality gap is %.2f%% of the objective", title, 100 * outcome.gap)

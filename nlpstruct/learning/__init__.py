@@ -1,6 +1,6 @@
 """Trainers. They see problems and scores, and never a task."""
 
-from .loop import Outcome, Settings, Track, fit, untracked
-from .objectives import OBJECTIVES
+from .loop import Outcome, Track, fit, untracked
+from .settings import TRAINERS, Settings
 
-__all__ = ["OBJECTIVES", "Outcome", "Settings", "Track", "fit", "untracked"]
+__all__ = ["TRAINERS", "Outcome", "Settings", "Track", "fit", "untracked"]

@@ -1,18 +1,16 @@
-"""What counts as a mistake: local learning and inference-based training.
-
-Both are from Punyakanok, Roth, Yih and Zimak, "Learning and Inference over Constrained Output" (2005).
-"""
+"""What a trainer wants of each example: to make no mistake, or to make the truth likely."""
 
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Indices, Mask, Scores
+from ..arrays import Indices, Mask, Reals, Scores
 from ..errors import Infeasible
 from ..scoring import Problem
 
 _FORBIDDEN = np.float32(-np.inf)
+_NEGLIGIBLE = 1e-3
 
 
 class Direction(NamedTuple):
@@ -21,27 +19,28 @@ class Direction(NamedTuple):
     parts: Indices
     amounts: Scores
 
+    @classmethod
+    def of(cls, amounts: Reals, least: float = 0.0) -> "Direction":
+        parts = np.flatnonzero(np.abs(amounts) > least)
+        return cls(parts, amounts[parts].astype(np.float32))
+
 
 class Objective(ABC):
-    """A perceptron's loss on one example: the rival's score, with its cost, less the truth's.
+    """A loss on one example. A `local` one sees each local decision alone, and never the constraints."""
 
-    The truth is the best answer that is compatible with the annotation. `cost` is added to every other
-    part while the rival is chosen, so that the truth must win by a margin; at 0 only errors count.
-    """
+    def __init__(self, local: bool) -> None:
+        self.local = local
 
-    def __init__(self, cost: float = 0.0) -> None:
-        self.cost = np.float32(cost)
-
-    @abstractmethod
     def answer(self, problem: Problem, scores: Scores) -> Indices:
         """What the learner is held to."""
+        return problem.structure.best_locally(scores) if self.local else problem.structure.best(scores)
 
-    def make_reachable(self, problem: Problem) -> bool:
+    def prepare(self, problem: Problem) -> bool:
         """If no answer agrees with the annotation, accept the nearest one too. Says whether it had to."""
         compatible = annotation_of(problem)
         misses = np.where(compatible, np.float32(0), np.float32(-1))
         try:
-            nearest = self.answer(problem, prune(problem, misses))
+            nearest = self.answer(problem, within(problem.allowed, misses))
         except Infeasible:
             problem.allowed = None
             nearest = self.answer(problem, misses)
@@ -49,40 +48,85 @@ class Objective(ABC):
         compatible[nearest] = True
         return not reachable
 
+    @abstractmethod
     def direction(self, problem: Problem, scores: Scores) -> Direction | None:
-        """features(truth) - features(rival), or None if the rival is right."""
-        compatible = annotation_of(problem)
-        scores = prune(problem, scores)
-        augmented: Scores = np.add(scores, self.cost * ~compatible) if self.cost else scores
-        rival = self.answer(problem, augmented)
-        if compatible[rival].all():
+        """Down the loss's slope, or None where it is flat."""
+
+
+class Hinge(Objective):
+    """max over y of [score(y) + cost(y)] - score(truth), where each wrong part has the same `cost`.
+
+    At cost 0 this is the perceptron: multiclass if local, and else structured (Collins, 2002). Punyakanok,
+    Roth, Yih and Zimak (2005) call the two local learning and inference-based training.
+    """
+
+    def __init__(self, local: bool, cost: float) -> None:
+        super().__init__(local)
+        self.cost = np.float32(cost)
+
+    def rival(self, problem: Problem, scores: Scores) -> Indices:
+        augmented: Scores = np.add(scores, self.cost * ~annotation_of(problem)) if self.cost else scores
+        return self.answer(problem, within(problem.allowed, augmented))
+
+    def truth(self, problem: Problem, scores: Scores) -> Indices:
+        """The best answer that agrees with the annotation."""
+        return self.answer(problem, within(problem.compatible, within(problem.allowed, scores)))
+
+    def direction(self, problem: Problem, scores: Scores) -> Direction | None:
+        rival = self.rival(problem, scores)
+        if annotation_of(problem)[rival].all():
             return None
-        truth = self.answer(problem, np.where(compatible, scores, _FORBIDDEN))
-        counts = np.bincount(truth, minlength=len(scores))
-        np.subtract.at(counts, rival, 1)
-        parts = np.flatnonzero(counts)
-        return Direction(parts, counts[parts].astype(np.float32))
+        return Direction.of(difference(self.truth(problem, scores), rival, len(scores)))
 
 
-class Local(Objective):
-    """A multiclass perceptron for each local decision. It never sees the constraints or the decoder."""
+class Likelihood(Objective):
+    """-log p(annotation): a conditional random field (Lafferty et al., 2001), or if local, softmax regression.
 
-    def answer(self, problem: Problem, scores: Scores) -> Indices:
-        return problem.structure.best_locally(scores)
+    The slope is the marginals of the outputs that agree with the annotation, less those of all outputs.
+    Parts on which the two differ by less than a thousandth are left out, which keeps updates sparse.
+    """
+
+    def __init__(self, local: bool) -> None:
+        super().__init__(local)
+        self._certain: dict[int, Direction] = {}
+
+    def _marginals(self, problem: Problem, scores: Scores) -> Reals:
+        scores = within(problem.allowed, scores)
+        return (
+            problem.structure.local_marginals(scores)
+            if self.local
+            else problem.structure.marginals(scores)[1]
+        )
+
+    def prepare(self, problem: Problem) -> bool:
+        unreachable = super().prepare(problem)
+        # Where the annotation leaves one output, its marginals are the same under any scores.
+        spread = self._marginals(
+            problem, within(problem.compatible, np.zeros(problem.structure.size, np.float32))
+        )
+        if np.abs(spread - np.rint(spread)).max(initial=0) < 1e-9:
+            self._certain[id(problem)] = Direction.of(spread, 0.5)
+        return unreachable
+
+    def direction(self, problem: Problem, scores: Scores) -> Direction:
+        amounts = -self._marginals(problem, scores)
+        if truth := self._certain.get(id(problem)):
+            amounts[truth.parts] += truth.amounts
+        else:
+            amounts += self._marginals(problem, within(problem.compatible, scores))
+        return Direction.of(amounts, _NEGLIGIBLE)
 
 
-class InferenceBased(Objective):
-    """The structured perceptron (Collins, 2002): its mistakes are those of the best legal output."""
-
-    def answer(self, problem: Problem, scores: Scores) -> Indices:
-        return problem.structure.best(scores)
-
-
-OBJECTIVES: dict[str, type[Objective]] = {"local": Local, "ibt": InferenceBased}
+def difference(truth: Indices, rival: Indices, size: int) -> Reals:
+    """How much more often `truth` uses each part than `rival` does."""
+    counts = np.zeros(size)
+    np.add.at(counts, truth, 1.0)
+    np.subtract.at(counts, rival, 1.0)
+    return counts
 
 
-def prune(problem: Problem, scores: Scores) -> Scores:
-    return scores if problem.allowed is None else np.where(problem.allowed, scores, _FORBIDDEN)
+def within(mask: Mask | None, scores: Scores) -> Scores:
+    return scores if mask is None else np.where(mask, scores, _FORBIDDEN)
 
 
 def annotation_of(problem: Problem) -> Mask:

@@ -1,28 +1,85 @@
-"""How weights move."""
+"""How weights move down an objective's slope."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from ..arrays import Scores
-from ..scoring import LinearScorer, Problem
-from .objectives import Direction
+from ..arrays import Indices, Scores
+from ..scoring import Problem, Trainable
+from .objectives import Objective
 
 
-class AveragedPerceptron:
-    """Unit steps, and the mean of the weights after every example (Freund and Schapire, 1999).
+class Optimiser(ABC):
+    """Moves a scorer's weights, one example at a time, and keeps their mean (Freund and Schapire, 1999).
 
     With step d at example t, counted from 0, the mean over T examples is w - Σ t·d / T.
     """
 
-    def __init__(self, scorer: LinearScorer) -> None:
-        self._scorer = scorer
-        self._timed_steps = np.zeros_like(scorer.weights)
+    def __init__(self, scorer: Trainable, objective: Objective) -> None:
+        self.scorer = scorer
+        self.objective = objective
+        self._timed_steps = np.zeros(len(scorer.weights), np.float32)
         self._seen = 0
 
-    def step(self, problem: Problem, direction: Direction | None) -> None:
-        if direction is not None:
-            self._scorer.add(problem, *direction, (self._scorer.weights, 1), (self._timed_steps, self._seen))
+    @abstractmethod
+    def _learn(self, problem: Problem) -> None:
+        """Take one example's step."""
+
+    def learn(self, problem: Problem) -> None:
+        self._learn(problem)
         self._seen += 1
 
+    def between_epochs(self) -> None:  # noqa: B027
+        """Whatever touches every weight."""
+
+    def gap(self, problems: Sequence[Problem], weights: Scores) -> float | None:
+        """If there is a certificate: the most by which the objective could still fall, as a share of it."""
+        return None
+
+    def move(self, where: Indices | slice, steps: Any) -> None:
+        self.scorer.weights[where] += steps
+        self._timed_steps[where] += self._seen * steps
+
     def average(self) -> Scores:
-        mean: Scores = np.subtract(self._scorer.weights, self._timed_steps / max(self._seen, 1))
+        mean: Scores = np.subtract(self.scorer.weights, self._timed_steps / max(self._seen, 1))
         return mean
+
+    def restart_average(self) -> None:
+        self._timed_steps[:], self._seen = 0, 0
+
+
+class Perceptron(Optimiser):
+    """Unit steps."""
+
+    def _learn(self, problem: Problem) -> None:
+        if direction := self.objective.direction(problem, self.scorer.score(problem)):
+            self.move(*self.scorer.gradient(problem, *direction))
+
+
+class AdaGrad(Optimiser):
+    """Minimises ½‖w - w₀‖² + C·Σ loss, with a step size for each weight (Duchi, Hazan and Singer, 2011).
+
+    The prior is Gaussian with variance C, around the starting weights w₀. Its proximal step touches every
+    weight, so it is taken once an epoch.
+    """
+
+    RATE = 0.1
+    _FIRST_SQUARES = 0.1
+
+    def __init__(self, scorer: Trainable, objective: Objective, c: float) -> None:
+        super().__init__(scorer, objective)
+        self._c = c
+        self._start = scorer.weights.copy()
+        self._squares = np.full(len(scorer.weights), self._FIRST_SQUARES, np.float32)
+
+    def _learn(self, problem: Problem) -> None:
+        if direction := self.objective.direction(problem, self.scorer.score(problem)):
+            where, slope = self.scorer.gradient(problem, *direction)
+            self._squares[where] = squares = self._squares[where] + slope * slope
+            self.move(where, self.RATE * slope / np.sqrt(squares))
+
+    def between_epochs(self) -> None:
+        pull = self.RATE / (self._c * np.sqrt(self._squares))
+        self.move(slice(None), (self._start - self.scorer.weights) * pull / (1 + pull))

@@ -2,7 +2,7 @@
 
 from .items import Items, Table
 from .linear import Block, LinearScorer
-from .problem import Problem, Scorer
+from .problem import Problem, Scorer, Trainable
 from .templates import Templates
 from .words import code, codes, word_table
 
@@ -14,6 +14,7 @@ __all__ = [
     "Scorer",
     "Table",
     "Templates",
+    "Trainable",
     "code",
     "codes",
     "word_table",

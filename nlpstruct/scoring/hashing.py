@@ -145,7 +145,7 @@ def score_items(
 
 
 @kernel
-def add_to_weights(
+def list_weights(
     features: Any,
     slots: Codes,
     holders: Codes,
@@ -154,12 +154,36 @@ def add_to_weights(
     amounts: Scores,
     facet_offsets: Indices,
     facets: Codes,
-    weights: Scores,
-) -> None:
-    """Add amounts[i] to every weight that the score of item rows[i] with labels[i] sums."""
+    base: int,
+    where: Indices,
+    values: Scores,
+) -> int:
+    """List every weight that the score of item rows[i] with labels[i] sums, with amounts[i]. Returns how many."""
+    listed = 0
     for start in range(0, len(rows), RUN):
         count = _find_slots(features, rows[start : start + RUN], slots, holders)
         for feature in range(count):
             i = start + holders[feature]
             for facet in range(facet_offsets[labels[i]], facet_offsets[labels[i] + 1]):
-                weights[slots[feature] + facets[facet]] += amounts[i]
+                where[listed], values[listed] = base + slots[feature] + facets[facet], amounts[i]
+                listed += 1
+    return listed
+
+
+@kernel
+def merge_repeats(where: Indices, values: Scores, seen: Any) -> int:
+    """Sum the values of each index into its first place, and close the gaps. Returns how many are left.
+
+    `seen` is a hash table full of -1, whose size is a power of two above len(where).
+    """
+    count, mask = 0, len(seen) - 1
+    for i in range(len(where)):
+        place = where[i] & mask
+        while seen[place] >= 0 and where[seen[place]] != where[i]:
+            place = (place + 97) & mask
+        if seen[place] >= 0:
+            values[seen[place]] += values[i]
+        else:
+            seen[place], where[count], values[count] = count, where[i], values[i]
+            count += 1
+    return count

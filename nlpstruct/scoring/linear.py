@@ -1,13 +1,13 @@
 """A linear scorer over hashed features."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Indices, Scores, offsets_of
-from .hashing import RUN, add_to_weights, score_items
+from .hashing import RUN, list_weights, merge_repeats, score_items
 from .items import Items
 from .problem import Problem
 from .templates import Templates
@@ -23,10 +23,15 @@ class Block:
         labels: the number of columns in the array, or each column's facets. A label scores the sum of
             its facets, so labels with a facet in common learn from each other's examples.
         bits: features share 2**bits slots.
+        columns: the facets whose weights come first, in this order.
     """
 
     def __init__(
-        self, templates: Mapping[str, Sequence[str]], labels: int | Sequence[Sequence[Hashable]], bits: int
+        self,
+        templates: Mapping[str, Sequence[str]],
+        labels: int | Sequence[Sequence[Hashable]],
+        bits: int,
+        columns: Sequence[Hashable] = (),
     ) -> None:
         if not 1 <= bits <= 28:
             raise ValueError("a block takes from 1 to 28 bits")
@@ -34,23 +39,28 @@ class Block:
         self.bits = bits
         self._labels = labels
         facets = [[label] for label in range(labels)] if isinstance(labels, int) else labels
-        columns: dict[Hashable, int] = {}
-        flat = [columns.setdefault(facet, len(columns)) for label in facets for facet in label]
+        self._first_columns = list(columns)
+        numbers = {facet: number for number, facet in enumerate(columns)}
+        flat = [numbers.setdefault(facet, len(numbers)) for label in facets for facet in label]
+        self.columns = list(numbers)
+        self.most_features = len(self.templates) + _SET_BITS * self.templates.set_count
+        self.most_weights = self.most_features * max(map(len, facets))
         self.facets = (offsets_of(map(len, facets)), np.array(flat, np.uint32))
         self.labels = len(facets)
-        self.width = max(len(columns), 1)
+        self.width = max(len(numbers), 1)
         self.size = (1 << bits) + self.width
 
     def description(self) -> dict[str, Any]:
         """The constructor's arguments, for a model file."""
-        return {"templates": self.templates.groups, "labels": self._labels, "bits": self.bits}
+        order = {"columns": self._first_columns} if self._first_columns else {}
+        return {"templates": self.templates.groups, "labels": self._labels, "bits": self.bits, **order}
 
     def features(self, items: Items) -> tuple[Any, Any, Any]:
         """The first arguments of the kernels, with scratch space of their own so that threads can share."""
         compiled = self.templates.compiled_for(items)
         scratch = np.empty((len(compiled.atoms), RUN), np.uint32), np.empty(RUN, np.uint32)
         features = (items.table.codes, items.table.owners, items.values, *compiled, self.bits, *scratch)
-        most = RUN * (len(compiled.seeds) + _SET_BITS * self.templates.set_count)
+        most = RUN * self.most_features
         return features, np.empty(most, np.uint32), np.empty(most, np.uint32)
 
 
@@ -75,6 +85,35 @@ class LinearScorer:
         if self.weights.shape != (offsets[-1],) or self.weights.dtype != (np.int8 if scales else np.float32):
             raise ValueError(f"expected {offsets[-1]} weights: bytes with scales, or else 32-bit floats")
 
+    @property
+    def unit(self) -> float:
+        return max(len(block.templates) for block in self.blocks.values())
+
+    def with_weights(self, weights: Scores) -> Self:
+        return type(self)(self.blocks, weights)
+
+    def _floats(self, name: str) -> Scores:
+        weights = self.weights[self._ranges[name]].astype(np.float32)
+        return np.multiply(weights, self.scales[name] * np.abs(weights)) if self.scales else weights
+
+    def relabelled(self, blocks: Mapping[str, Block]) -> "LinearScorer":
+        """A trainable copy with the labels of `blocks`. Known facets keep their weights, and new ones follow them."""
+        grown = {
+            name: Block(old.templates.groups, blocks[name].description()["labels"], old.bits, old.columns)
+            for name, old in self.blocks.items()
+        }
+        padded = [
+            np.pad(self._floats(name), (0, grown[name].size - old.size)) for name, old in self.blocks.items()
+        ]
+        return LinearScorer(grown, np.concatenate(padded))
+
+    def pruned(self, share: float) -> "LinearScorer":
+        """Without the smallest `share` of the weights that are not zero."""
+        weights = np.concatenate([self._floats(name) for name in self.blocks])
+        used = np.flatnonzero(weights)
+        weights[used[np.argsort(np.abs(weights[used]), kind="stable")[: int(share * len(used))]]] = 0
+        return self.with_weights(weights)
+
     def quantised(self) -> "LinearScorer":
         if self.scales:
             return self
@@ -95,20 +134,24 @@ class LinearScorer:
             score_items(*features, rows, *weights, *block.facets, sums, problem.structure.view(scores, name))
         return scores
 
-    def add(self, problem: Problem, parts: Indices, amounts: Scores, *targets: tuple[Scores, float]) -> None:
-        """Add Σ amounts[i]·features(parts[i]) to each target vector, times that target's factor."""
-        if len(parts) != len(amounts) or any(vector.shape != self.weights.shape for vector, _ in targets):
-            raise ValueError("expected an amount for each part, and vectors shaped like the weights")
+    def gradient(self, problem: Problem, parts: Indices, amounts: Scores) -> tuple[Indices, Scores]:
+        """Σ amounts[i]·features(parts[i]), as distinct indices into the weights and their values."""
+        if len(parts) != len(amounts):
+            raise ValueError("expected an amount for each part")
+        most = len(parts) * max(block.most_weights for block in self.blocks.values())
+        where, values, count = np.empty(most, np.int64), np.empty(most, np.float32), 0
         for name, block in self.blocks.items():
             items = self._items(problem, name)
             inside = parts - problem.structure.starts[name]
             chosen = (inside >= 0) & (inside < len(items) * block.labels)
             rows, labels = np.divmod(inside[chosen], block.labels)
             if len(rows):
-                features = block.features(items)
-                for vector, factor in targets:
-                    steps = amounts[chosen] * np.float32(factor)
-                    add_to_weights(*features, rows, labels, steps, *block.facets, vector[self._ranges[name]])
+                listing = self._ranges[name].start, where[count:], values[count:]
+                count += list_weights(
+                    *block.features(items), rows, labels, amounts[chosen], *block.facets, *listing
+                )
+        count = merge_repeats(where[:count], values[:count], np.full(2 << count.bit_length(), -1, np.int32))
+        return where[:count], values[:count]
 
     def _items(self, problem: Problem, name: str) -> Items:
         items = problem.items[name]

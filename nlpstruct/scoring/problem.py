@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
-from ..arrays import Mask, Scores
+from ..arrays import Indices, Mask, Scores
 from ..structures import Structure
 from .items import Items
 
@@ -32,3 +32,20 @@ class Scorer(Protocol):
     def score(self, problem: Problem) -> Scores:
         """A new flat vector with a score for every part."""
         ...
+
+
+class Trainable(Scorer, Protocol):
+    """A scorer that is linear in `weights`, which a trainer changes in place."""
+
+    weights: Any
+
+    @property
+    def unit(self) -> float:
+        """What one perceptron update adds to a part's score."""
+        ...
+
+    def gradient(self, problem: Problem, parts: Indices, amounts: Scores) -> tuple[Indices, Scores]:
+        """Σ amounts[i]·features(parts[i]), as distinct indices into the weights and their values."""
+        ...
+
+    def with_weights(self, weights: Scores) -> Self: ...

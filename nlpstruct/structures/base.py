@@ -7,9 +7,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Indices, Scores
+from ..arrays import Indices, Reals, Scores
 from ..compiling import kernel
-from ..errors import Infeasible
+from ..errors import Infeasible, UsageError
+from . import sums
 from .ilp import Program
 from .rules import Rule
 
@@ -58,6 +59,24 @@ class Structure(ABC):
     def decode_under(self, scores: Scores, member: int, rules: Sequence[Rule]) -> Indices | None:
         """One member's best parts under `rules`, or None if the dynamic program cannot hold them."""
         return None
+
+    def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
+        """What `marginals` returns. A structure need not have this ability."""
+        raise UsageError(f"{type(self).__name__} has no marginals, which this trainer needs")
+
+    def sum_under(self, scores: Scores, rules: Sequence[Rule]) -> tuple[Reals, Reals]:
+        """The same under declared rules, or those of them that the structure's documentation names."""
+        if rules:
+            raise UsageError(f"{type(self).__name__} has no marginals under declared constraints")
+        return self.sum_over(scores)
+
+    def marginals(self, scores: Scores) -> tuple[Reals, Reals]:
+        """With p(y) ∝ exp(score(y)): each member's log-partition, and how often each part is expected."""
+        return self.sum_over(self._checked(scores))
+
+    def local_marginals(self, scores: Scores) -> Reals:
+        """The softmax of each local decision, blind to the constraints."""
+        return softmax_in_groups(self._checked(scores), *self.groups())[1]
 
     def best(self, scores: Scores) -> Indices:
         """The parts of the best legal output. Raises `Infeasible` if a member has none."""
@@ -160,6 +179,12 @@ def best_in_groups(scores: Scores, starts: Indices, ends: Indices) -> Indices:
     parts = np.empty(len(starts), np.int64)
     raise_if_failed(_argmax(scores, starts, ends, parts))
     return parts
+
+
+def softmax_in_groups(scores: Scores, starts: Indices, ends: Indices) -> tuple[Reals, Reals]:
+    totals, out = np.zeros(len(starts)), np.zeros(len(scores))
+    raise_if_failed(sums.softmax(scores, starts, ends, totals, out))
+    return totals, out
 
 
 @kernel

@@ -4,8 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..arrays import Indices, Scores
+from ..arrays import Indices, Reals, Scores
 from ..compiling import kernel
+from . import sums
 from .base import Structure, raise_if_failed
 from .ilp import Program
 
@@ -32,6 +33,23 @@ class Chain(Structure):
             _viterbi(self.view(scores, "labels"), transitions, limits, self.offsets, table, parts, bounds)
         )
         return parts[: bounds[-1]], bounds
+
+    def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
+        positions, labels = self.shapes["labels"]
+        totals, out = np.zeros(self.members), np.zeros(self.size)
+        steps = self.view(scores, "transitions").reshape(labels, labels)
+        out_steps = self.view(out, "transitions").reshape(labels, labels)
+        peak = float(steps.max()) if steps.max() > -np.inf else 0.0
+        given = (
+            self.view(scores, "labels"),
+            steps,
+            np.exp(steps.astype(np.float64) - peak),
+            peak,
+            self.offsets,
+        )
+        work = np.zeros((4, positions, labels))
+        raise_if_failed(sums.forward_backward(*given, work, totals, self.view(out, "labels"), out_steps))
+        return totals, out
 
     def formulate(self, program: Program, member: int) -> None:
         labels = range(self.shapes["labels"][1])

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Indices, Scores
-from .base import Structure, best_in_groups
+from ..arrays import Indices, Reals, Scores
+from .base import Structure, best_in_groups, softmax_in_groups
 from .ilp import Program
 
 
@@ -22,6 +22,9 @@ class Choice(Structure):
 
     def decode(self, scores: Scores) -> tuple[Indices, Indices]:
         return best_in_groups(scores, *self.groups()), np.arange(self.members + 1)
+
+    def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
+        return softmax_in_groups(scores, *self.groups())
 
     def formulate(self, program: Program, member: int) -> None:
         start, end = (edges[member] for edges in self.groups())

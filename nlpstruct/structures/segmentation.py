@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Indices, Scores
+from ..arrays import Indices, Reals, Scores
 from ..compiling import kernel
+from . import sums
 from .base import Structure, raise_if_failed
 from .ilp import Program
 
@@ -56,6 +57,15 @@ class Segmentation(Structure):
                     segments.append((start, i + 1, label))
                     label = 0
             yield segments
+
+    def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
+        totals, out = np.zeros(self.members), np.zeros(self.size)
+        work = np.zeros((3, *self.shapes["open"]))
+        work[:2] = -np.inf
+        raise_if_failed(
+            sums.segment_sums(scores, self.offsets, self.widths, work, np.empty(work.shape[1]), totals, out)
+        )
+        return totals, out
 
     def formulate(self, program: Program, member: int) -> None:
         rows, labels = self.rows(member), range(self.shapes["open"][1])

@@ -1,12 +1,15 @@
 """Labelled candidate spans that must not overlap."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Indices, Scores, owners_of
+from ..arrays import Indices, Reals, Scores, owners_of
 from ..compiling import kernel
+from ..errors import UsageError
+from . import sums
 from .base import Structure, raise_if_failed
 from .ilp import Program
 from .rules import AtMostOne, Excludes, Implies, RequiresEarlier, Rule
@@ -57,6 +60,28 @@ class SpanSet(Structure):
         table, back = np.full(shape, -np.inf), np.empty((*shape, 3), np.int64)
         raise_if_failed(_schedule(labels, offsets, self._next_free, tracked, rules, table, back, parts))
         return parts
+
+    def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
+        return self.sum_under(scores, ())
+
+    def sum_under(self, scores: Scores, rules: Sequence[Rule]) -> tuple[Reals, Reals]:
+        """Exact under non-overlap and `AtMostOne`. The other kinds of rule are left out."""
+        labels = self.view(scores, "labels")
+        totals, out = np.zeros(self.members), np.zeros(self.size)
+        unique = np.array(list({rule.label for rule in rules if isinstance(rule, AtMostOne)}), np.int64)
+        for member, (first, end) in enumerate(pairwise(self.offsets.tolist())):
+            tracked = unique[(labels[first:end, unique] > -np.inf).sum(0) > 1]
+            if len(tracked) > MOST_TRACKED_LABELS or 0 in tracked:
+                raise UsageError(
+                    f"marginals can hold at most {MOST_TRACKED_LABELS} labels that appear at most once"
+                )
+            work = np.zeros((2, end - first + 1, 1 << len(tracked)))
+            work[0] = -np.inf
+            totals[member] = sums.span_sums(
+                labels, first, end, self._next_free, tracked, work, self.view(out, "labels")
+            )
+            raise_if_failed(member if totals[member] == -np.inf else -1)
+        return totals, out
 
     def formulate(self, program: Program, member: int) -> None:
         rows = self.rows(member)

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Indices, Scores, owners_of
+from ..arrays import Indices, Reals, Scores, owners_of
 from ..compiling import kernel
+from . import sums
 from .base import Structure, checked_offsets, raise_if_failed
 from .ilp import Program
 
@@ -45,6 +46,15 @@ class Tree(Structure):
         graph = (scores, self.offsets, self.incoming, self.heads)
         return _chu_liu_edmonds(*graph, weights, arcs, nodes, costs, parts)
 
+    def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
+        totals, out = np.zeros(self.members), np.zeros(self.size)
+        raise_if_failed(self._sum(scores, int(self._sizes.max(initial=0)), totals, out))
+        return totals, out
+
+    def _sum(self, scores: Scores, longest: int, totals: Reals, out: Reals) -> int:
+        work, order = np.empty((2, longest, longest + 1)), np.empty(longest + 1, np.int64)
+        return sums.matrix_tree(scores, self.offsets, self.incoming, self.heads, work, order, totals, out)
+
     def formulate(self, program: Program, member: int) -> None:
         # Single-commodity flow (Martins, Smith and Xing, 2009): the root sends one unit to each node.
         size = len(self.rows(member))
@@ -78,6 +88,10 @@ class ProjectiveTree(Tree):
         chart, splits = np.empty((2, longest, longest)), np.empty((2, longest, longest), np.int32)
         arcs, stack = np.empty((longest, longest + 1), np.int64), np.empty((2 * longest + 2, 3), np.int64)
         return _eisner(scores, self.offsets, self.incoming, self.heads, arcs, chart, splits, stack, parts)
+
+    def _sum(self, scores: Scores, longest: int, totals: Reals, out: Reals) -> int:
+        work = np.empty((5, longest, longest + 1))
+        return sums.inside_outside(scores, self.offsets, self.incoming, self.heads, work, totals, out)
 
     def formulate(self, program: Program, member: int) -> None:
         super().formulate(program, member)

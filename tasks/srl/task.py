@@ -19,6 +19,7 @@ from .predicates import Predicates
 class RoleLabelling(Task[Sentence]):
     name = "srl"
     requires = ("parsing",)
+    main = 1
 
     def __init__(self, state: dict[str, Any]) -> None:
         super().__init__(state)

@@ -17,6 +17,7 @@ from .tokeniser import tokeniser
 
 class Tagging(Task[Sentence]):
     name = "tagging"
+    main = 1
 
     def __init__(self, state: dict[str, Any]) -> None:
         super().__init__(state)

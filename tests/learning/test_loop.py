@@ -3,10 +3,11 @@ import pytest
 
 from nlpstruct import Sentence, UsageError
 from nlpstruct.learning import Settings, fit
-from nlpstruct.scoring import Block, Items, Problem, word_table
+from nlpstruct.scoring import Block, Items, LinearScorer, Problem, word_table
 from nlpstruct.structures import AtMostOne, Chain, Constrained, Rules
 
 BLOCKS = {"labels": Block({"all": ["here.word"]}, 2, 16), "transitions": Block({"all": ["bias"]}, 4, 1)}
+UNTRAINED = LinearScorer(BLOCKS)
 DATA = [("ab", [0, 1]), ("bba", [0, 1, 0]), ("ca", [1, 0]), ("cb", [1, 0]), ("abc", [0, 0, 1])]
 
 
@@ -34,34 +35,34 @@ def test_local_training_is_the_averaged_multiclass_perceptron():
                 weights[row, label] += 1
                 weights[row, guess] -= 1
             history.append(weights.copy())
-    scorer = fit(BLOCKS, [pose(*example) for example in DATA], Settings("local", epochs=4, seed=3)).scorer
+    scorer = fit(UNTRAINED, [pose(*example) for example in DATA], Settings("local", epochs=4, seed=3)).scorer
     assert letter_weights(scorer) == pytest.approx(np.mean(history, 0), abs=1e-5)
     assert not scorer.score(pose("a"))[2:].any()
 
 
 def test_local_training_never_decodes(monkeypatch):
     monkeypatch.setattr(Chain, "decode", None)
-    assert letter_weights(fit(BLOCKS, [pose(*e) for e in DATA], Settings("local")).scorer).any()
+    assert letter_weights(fit(UNTRAINED, [pose(*e) for e in DATA], Settings("local")).scorer).any()
 
 
 def test_inference_based_training_learns_what_no_local_decision_can():
     data = [("abbb", [0, 1, 0, 1]), ("cbbb", [1, 0, 1, 0])]
     for trainer, learns in (("ibt", True), ("local", False)):
-        scorer = fit(BLOCKS, [pose(*example) for example in data], Settings(trainer, epochs=20)).scorer
+        scorer = fit(UNTRAINED, [pose(*example) for example in data], Settings(trainer, epochs=20)).scorer
         problems = [pose(word) for word, _ in data]
         found = [p.structure.labels(p.structure.best(scorer.score(p)), "labels").tolist() for p in problems]
         assert (found == [labels for _, labels in data]) == learns
 
 
 def test_a_margin_keeps_learning_after_the_errors_end():
-    plain, wide = (fit(BLOCKS, [pose("a", [0])], Settings(epochs=50, margin=m)).scorer for m in (0, 4))
+    plain, wide = (fit(UNTRAINED, [pose("a", [0])], Settings(epochs=50, margin=m)).scorer for m in (0, 4))
     assert not plain.weights.any()
     assert np.subtract(*letter_weights(wide)[0]) > 3.9
 
 
 def test_annotation_that_breaks_the_constraints_is_counted():
     problems = [pose("ab", labels, [AtMostOne(1)]) for labels in ([1, 1], [0, 1])]
-    assert fit(BLOCKS, problems, Settings()).unreachable == 1
+    assert fit(UNTRAINED, problems, Settings()).unreachable == 1
 
 
 def test_early_stopping_returns_the_best_epoch():
@@ -71,7 +72,7 @@ def test_early_stopping_returns_the_best_epoch():
         seen.append(scorer)
         return next(scores)
 
-    outcome = fit(BLOCKS, [pose(*example) for example in DATA], Settings(patience=2), measure)
+    outcome = fit(UNTRAINED, [pose(*example) for example in DATA], Settings(patience=2), measure)
     assert (outcome.epochs, outcome.dev_score, len(seen)) == (2, 5.0, 4)
     assert outcome.scorer is seen[1]
 

@@ -14,11 +14,16 @@ def problem_for(sentences, labels=1, **fields):
     return Problem(Choice(np.arange(len(table) + 1), labels), {"options": items})
 
 
+def learn(scorer, problem, part):
+    where, values = scorer.gradient(problem, np.array([part]), np.ones(1, np.float32))
+    scorer.weights[where] += values
+
+
 def shared_features(templates, part, labels=1, **fields):
     """How many features each part has in common with `part`."""
     scorer = LinearScorer({"options": Block({"all": templates}, labels, bits=20)})
     problem = problem_for(SENTENCES, scorer.blocks["options"].labels, **fields)
-    scorer.add(problem, np.array([part]), np.ones(1, np.float32), (scorer.weights, 1))
+    learn(scorer, problem, part)
     return scorer.score(problem).tolist()
 
 
@@ -47,21 +52,22 @@ def test_labels_share_the_weights_of_their_facets():
     assert shared_features(["bias"], 0, labels=[["x", "y"], ["x"], ["z"]])[:3] == [2, 1, 0]
 
 
-def test_scoring_is_the_transpose_of_adding():
+def test_scoring_is_the_transpose_of_the_gradient():
     rng = np.random.default_rng(0)
     sentences = [Sentence([str(word) for word in rng.choice(list("abcdefg"), 50)]) for _ in range(3)]
     problem = problem_for(sentences, 3, set=rng.integers(0, 64, 150))
     block = Block({"all": ["here.word + here[1].word", "here.word + each(set)"]}, [[0], [0, 1], [2]], bits=6)
     scorer = LinearScorer({"options": block}, rng.normal(size=block.size).astype(np.float32))
     amounts, gradient = rng.normal(size=450).astype(np.float32), np.zeros(block.size, np.float32)
-    scorer.add(problem, np.arange(450), amounts, (gradient, 2))
-    assert gradient @ scorer.weights == pytest.approx(2 * amounts @ scorer.score(problem), rel=1e-3)
+    where, values = scorer.gradient(problem, np.arange(450), amounts)
+    gradient[where] = values
+    assert gradient @ scorer.weights == pytest.approx(amounts @ scorer.score(problem), rel=1e-3)
 
 
 def test_hashes_are_part_of_the_model_format():
     scorer = LinearScorer({"options": Block({"all": ["here.shape + here[-1].suffix2", "each(set)"]}, 1, 22)})
     problem = problem_for([Sentence(["Café’s"])], set=[5])
-    scorer.add(problem, np.array([0]), np.ones(1, np.float32), (scorer.weights, 1))
+    learn(scorer, problem, 0)
     assert code("123456789") == 0xCBF43926  # The published check value of CRC-32.
     assert np.flatnonzero(scorer.weights).tolist() == [2246113, 3090405, 3607718]
 

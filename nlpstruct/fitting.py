@@ -1,0 +1,94 @@
+"""Training one step of a task: its features, its problems and its dev score."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from .batching import batches
+from .errors import UsageError
+from .learning import Outcome, Settings, Track, fit, untracked
+from .scoring import Block, LinearScorer
+from .task import Run, Step
+
+
+def fit_step(
+    step: Step[Any],
+    train: Sequence[Any],
+    dev: Sequence[Any],
+    settings: Settings,
+    *,
+    features: Sequence[str] = (),
+    local_only: bool = False,
+    inference: bool = True,
+    start: LinearScorer | None = None,
+    track: Track = untracked,
+    title: str = "training",
+) -> Outcome[LinearScorer]:
+    """Train a step on its task's annotated examples.
+
+    Args:
+        features: the groups of templates to use; see `select_features`.
+        local_only: leave out the arrays that no local decision covers.
+        inference: whether the dev score is that of legal outputs, or of each decision alone.
+        start: go on from these weights, with their templates in place of the step's.
+    """
+    run = Run()
+    lessons = track(step.lessons(train), f"{title}, preparing")
+    problems = [problem for one in lessons if (problem := step.pose([one], run)).compatible is not None]
+    gold = step.lessons(dev)
+    system = [example.copy() for example in gold]
+    for example in system:
+        step.erase(example)
+    posed = [(batch, step.pose(batch, run)) for batch in batches(system, len)]
+
+    def measure(scorer: LinearScorer) -> float:
+        for batch, problem in posed:
+            for example in batch:
+                step.erase(example)
+            step.write(batch, problem, step.answer(problem, scorer, inference))
+        return step.measure(gold, system)
+
+    blocks = select_features(step, features)
+    if local_only and problems and (local := problems[0].structure.local):
+        blocks = {name: block for name, block in blocks.items() if name in local}
+    scorer = start.relabelled(step.blocks()) if start else LinearScorer(blocks)
+    return fit(scorer, problems, settings, measure if gold else None, track, title)
+
+
+def _groups(step: Step[Any], blocks: Mapping[str, Block]) -> dict[str, str]:
+    """Each group under both of its names: `words`, and `arcs.words`."""
+    groups = [group for block in blocks.values() for group in block.templates.groups]
+    return {name: group for group in groups for name in (group, f"{step.name}.{group}")}
+
+
+def select_features(step: Step[Any], features: Sequence[str]) -> dict[str, Block]:
+    """The step's blocks without the groups named as `-group`, and with only those named plainly, if it has any."""
+    blocks = step.blocks()
+    known = _groups(step, blocks)
+    wanted = {known[name] for name in features if name in known} or set(known.values())
+    wanted -= {known[name[1:]] for name in features if name.startswith("-") and name[1:] in known}
+    if not wanted:
+        raise UsageError(f"these features leave none for the step {step.name}")
+    chosen = {
+        name: {g: t for g, t in block.templates.groups.items() if g in wanted}
+        for name, block in blocks.items()
+    }
+    return {
+        name: Block(**blocks[name].description() | {"templates": groups})
+        for name, groups in chosen.items()
+        if groups
+    }
+
+
+def check_features(steps: Iterable[Step[Any]], features: Sequence[str]) -> None:
+    """Raise `UsageError` for a name that is no group of any step, or a choice that leaves a step nothing."""
+    if not features:
+        return
+    steps = list(steps)
+    known = [name for step in steps for name in _groups(step, step.blocks())]
+    for name in features:
+        if name.removeprefix("-") not in known:
+            raise UsageError(
+                f"unknown feature group {name!r}: choose from {', '.join(n for n in known if '.' in n)}"
+            )
+    for step in steps:
+        select_features(step, features)

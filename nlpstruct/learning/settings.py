@@ -1,0 +1,77 @@
+"""The trainers by name: each is an objective, an optimiser and a prior."""
+
+import math
+from dataclasses import dataclass
+
+from ..errors import UsageError
+from ..scoring import Trainable
+from .dual import LaplaceMaxEnDNet, MaxMargin
+from .objectives import Hinge, Likelihood
+from .optimisers import AdaGrad, Optimiser, Perceptron
+
+TRAINERS = ("local", "ibt", "crf", "m3n", "maxendnet")
+_CHOICES = {"trainer": TRAINERS, "prior": ("laplace", "gaussian"), "scores": ("perceptron", "softmax")}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to train.
+
+    Attributes:
+        trainer: one of `TRAINERS`.
+        epochs: the most passes over the data.
+        patience: stop after this many passes without a better dev score.
+        margin: for the perceptrons, how far the truth must win for each wrong part, in units of one
+            update (the number of templates). 0 is the plain perceptron.
+        seed: decides the order of the examples.
+        c: for the other trainers, the weight of the data against the prior; None for their default.
+        prior, laplace: for `maxendnet`, its prior and the Laplace prior's λ.
+        scores: for `local`, whether each decision is a perceptron or a softmax.
+    """
+
+    trainer: str = "ibt"
+    epochs: int = 10
+    patience: int = 3
+    margin: float = 0.0
+    seed: int = 0
+    c: float | None = None
+    prior: str = "laplace"
+    laplace: float = 4.0
+    scores: str = "perceptron"
+
+    def __post_init__(self) -> None:
+        for name, known in _CHOICES.items():
+            if getattr(self, name) not in known:
+                raise UsageError(f"unknown {name} {getattr(self, name)!r}: choose from {', '.join(known)}")
+        if self.epochs < 1 or self.patience < 1 or self.seed < 0 or not 0 <= self.margin < math.inf:
+            raise UsageError("epochs and patience must be at least 1, and margin and seed at least 0")
+        if not (0 < self.cost < math.inf and 0 < self.laplace < math.inf):
+            raise UsageError("c and the Laplace prior's λ must be above 0")
+
+    @property
+    def family(self) -> str:
+        """What is minimised: "perceptron", "likelihood", "margin", or "laplace" for margins under that prior."""
+        if self.trainer == "local":
+            return "perceptron" if self.scores == "perceptron" else "likelihood"
+        if self.trainer == "maxendnet" and self.prior == "laplace":
+            return "laplace"
+        return {"ibt": "perceptron", "crf": "likelihood"}.get(self.trainer, "margin")
+
+    @property
+    def cost(self) -> float:
+        """The value of `c` in force."""
+        return {"likelihood": 4.0, "laplace": 0.2}.get(self.family, 0.05) if self.c is None else self.c
+
+    def scale(self, unit: float) -> float:
+        """Roughly by how much a trained model's right part beats a wrong one."""
+        return {"perceptron": unit * (1 + self.margin), "likelihood": 4.0}.get(self.family, 1.0)
+
+    def optimiser(self, scorer: Trainable) -> Optimiser:
+        local = self.trainer == "local"
+        if self.family == "perceptron":
+            return Perceptron(scorer, Hinge(local, self.margin * scorer.unit))
+        if self.family == "likelihood":
+            return AdaGrad(scorer, Likelihood(local), self.cost)
+        if self.family == "laplace":
+            return LaplaceMaxEnDNet(scorer, self.cost, self.laplace)
+        return MaxMargin(scorer, self.cost)

@@ -1,0 +1,379 @@
+"""The kernels that sum over all outputs: log-partitions and marginals.
+
+Each runs its decoder's recurrence with sums in place of maxima, in log space. The way back then hands each
+cell's probability down to the terms that it summed, which is the derivative of the log-partition (Eisner,
+2016). Each fills `totals` and adds into `out`, and returns the first member without any output, or -1.
+"""
+
+from math import exp, log, log1p
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Indices, Scores
+from ..compiling import kernel
+
+_TINY = 1e-200
+
+
+@kernel
+def _add(a: float, b: float) -> float:
+    """log(exp(a) + exp(b))"""
+    top, gap = max(a, b), min(a, b) - max(a, b)
+    return top + log1p(exp(gap)) if gap > -40 else top
+
+
+@kernel
+def _share(probability: float, term: float, total: float) -> float:
+    """The part of a cell's probability that goes to one of its terms."""
+    return probability * exp(term - total) if probability > 0 else 0.0
+
+
+@kernel
+def softmax(scores: Scores, starts: Indices, ends: Indices, totals: Any, out: Any) -> int:
+    for group in range(len(starts)):
+        top, mass = -np.inf, 0.0
+        for part in range(starts[group], ends[group]):
+            top = max(top, scores[part])
+        if top == -np.inf:
+            return group
+        for part in range(starts[group], ends[group]):
+            out[part] = exp(scores[part] - top)
+            mass += out[part]
+        for part in range(starts[group], ends[group]):
+            out[part] /= mass
+        totals[group] = top + log(mass)
+    return -1
+
+
+@kernel
+def forward_backward(
+    labels: Scores,
+    steps: Scores,
+    factors: Any,
+    peak: float,
+    offsets: Indices,
+    work: Any,
+    totals: Any,
+    out: Any,
+    out_steps: Any,
+) -> int:
+    """A chain, in O(n·L²). `factors` is exp(steps - peak), and `work` (4, positions, L) starts at 0.
+
+    The inner sums are taken over ordinary numbers, which vectorises; one that underflows is redone in log space.
+    """
+    alpha, scaled, mass, entering = work[0], work[1], work[2], work[3]
+    size = labels.shape[1]
+    for member in range(len(offsets) - 1):
+        first, end = offsets[member], offsets[member + 1]
+        top = 0.0
+        for i in range(first, end):
+            row = mass[i]
+            for a in range(size if i > first else 0):
+                weight, factor = scaled[i - 1, a], factors[a]
+                if weight > 0:
+                    for b in range(size):
+                        row[b] += weight * factor[b]
+            for b in range(size if i > first else 0):
+                entering[i, b] = top + peak + log(row[b]) if row[b] > _TINY else -np.inf
+                for a in range(0 if row[b] > _TINY else size):
+                    entering[i, b] = _add(entering[i, b], alpha[i - 1, a] + steps[a, b])
+            top = -np.inf
+            for b in range(size):
+                alpha[i, b] = entering[i, b] + labels[i, b]
+                top = max(top, alpha[i, b])
+            if top == -np.inf:
+                return member
+            for b in range(size):
+                scaled[i, b] = exp(alpha[i, b] - top)
+        if end > first:
+            total = scaled[end - 1].sum()
+            totals[member] = top + log(total)
+            for b in range(size):
+                out[end - 1, b] = scaled[end - 1, b] / total
+        for i in range(end - 1, first, -1):
+            for b in range(size):
+                if out[i, b] < 1e-14:
+                    continue
+                ordinary = mass[i, b] > _TINY
+                rate = out[i, b] / mass[i, b] if ordinary else 0.0
+                for a in range(size):
+                    if ordinary:
+                        flow = rate * scaled[i - 1, a] * factors[a, b]
+                    else:
+                        flow = _share(out[i, b], alpha[i - 1, a] + steps[a, b], entering[i, b])
+                    out[i - 1, a] += flow
+                    out_steps[a, b] += flow
+    return -1
+
+
+@kernel
+def _segments_from(
+    scores: Scores, positions: int, size: int, widths: int, i: int, stop: int, k: int, values: Any
+) -> None:
+    """values[j] = the score of the segment from i to j with the label k, for each j before `stop`."""
+    close, inside, spans = positions * size, 2 * positions * size, 3 * positions * size
+    total = np.float64(scores[i * size + k])
+    for j in range(i, stop):
+        if j > i:
+            total += np.float64(scores[j * size]) + scores[close + (j - 1) * size]
+        total += scores[inside + j * size + k]
+        values[j] = (
+            total
+            + scores[close + j * size + k]
+            + scores[spans + (i * widths + min(j - i, widths - 1)) * size + k]
+        )
+
+
+@kernel
+def segment_sums(
+    scores: Scores, offsets: Indices, widths: int, work: Any, values: Any, totals: Any, out: Any
+) -> int:
+    """A segmentation, in O(n²·K + n·K²). `work` (3, positions, K) starts at minus infinity, twice, and 0."""
+    alpha, entering, ending = work[0], work[1], work[2]
+    positions, size = alpha.shape
+    close, inside, spans = positions * size, 2 * positions * size, 3 * positions * size
+    steps = spans + positions * widths * size
+    for member in range(len(offsets) - 1):
+        first, end = offsets[member], offsets[member + 1]
+        if first == end:
+            continue
+        for i in range(first, end):
+            for k in range(size):
+                total = 0.0 if i == first else -np.inf
+                for a in range(size if i > first else 0):
+                    total = _add(total, alpha[i - 1, a] + scores[steps + a * size + k])
+                entering[i, k], stop = total, end if k else i + 1
+                _segments_from(scores, positions, size, widths, i, stop, k, values)
+                for j in range(i, stop):
+                    alpha[j, k] = _add(alpha[j, k], total + values[j])
+        total = -np.inf
+        for k in range(size):
+            total = _add(total, alpha[end - 1, k])
+        if total == -np.inf:
+            return member
+        totals[member] = total
+        for k in range(size):
+            ending[end - 1, k] = exp(alpha[end - 1, k] - total)
+        for i in range(end - 1, first - 1, -1):
+            for k in range(size):
+                stop, longer = end if k else i + 1, 0.0
+                _segments_from(scores, positions, size, widths, i, stop, k, values)
+                for j in range(stop - 1, i - 1, -1):
+                    flow = _share(ending[j, k], entering[i, k] + values[j], alpha[j, k])
+                    out[spans + (i * widths + min(j - i, widths - 1)) * size + k] += flow
+                    out[close + j * size + k] += flow
+                    out[close + j * size] += longer
+                    longer += flow
+                    out[inside + j * size + k] += longer
+                    out[j * size + (k if j == i else 0)] += longer
+                for a in range(size if i > first else 0):
+                    flow = _share(longer, alpha[i - 1, a] + scores[steps + a * size + k], entering[i, k])
+                    out[steps + a * size + k] += flow
+                    ending[i - 1, a] += flow
+    return -1
+
+
+@kernel
+def span_sums(
+    labels: Scores, first: int, end: int, next_free: Indices, unique: Indices, work: Any, out: Any
+) -> float:
+    """The log-partition of one member's spans, where each label of `unique` is used at most once.
+
+    The states are those of the decoder: `work` (2, candidates + 1, 2^T) starts at minus infinity and 0.
+    The cost is O(n·(n + L + T·2^T)).
+    """
+    alpha, reached = work[0], work[1]
+    states, size = alpha.shape[1], labels.shape[1]
+    free, options = np.empty(size), np.empty((end - first, len(unique) + 2))
+    free[:] = 0.0
+    free[0] = -np.inf
+    for label in unique:
+        free[label] = -np.inf
+    alpha[0, 0] = 0.0
+    # A candidate's options are each unique label, all the other labels together, and none.
+    for i in range(first, end):
+        row, passed, plain = i - first, 0.0, -np.inf
+        for j in range(i + 1, next_free[i]):
+            passed += labels[j, 0]
+        for label in range(size):
+            plain = _add(plain, labels[i, label] + free[label])
+        for bit in range(len(unique)):
+            options[row, bit] = labels[i, unique[bit]] + passed
+        options[row, -2], options[row, -1] = plain + passed, labels[i, 0]
+        for used in range(states):
+            for option in range(len(unique) + 2 if alpha[row, used] > -np.inf else 0):
+                after = used | (1 << option) if option < len(unique) else used
+                if after != used or option >= len(unique):
+                    target = row + 1 if option > len(unique) else next_free[i] - first
+                    alpha[target, after] = _add(alpha[target, after], alpha[row, used] + options[row, option])
+    total = -np.inf
+    for used in range(states):
+        total = _add(total, alpha[end - first, used])
+    if total == -np.inf:
+        return total
+    for used in range(states):
+        reached[end - first, used] = exp(alpha[end - first, used] - total)
+    for i in range(end - 1, first - 1, -1):
+        row, taken = i - first, 0.0
+        for option in range(len(unique) + 1, -1, -1):
+            target, flows = row + 1 if option > len(unique) else next_free[i] - first, 0.0
+            for used in range(states):
+                after = used | (1 << option) if option < len(unique) else used
+                if after != used or option >= len(unique):
+                    flow = _share(
+                        reached[target, after], alpha[row, used] + options[row, option], alpha[target, after]
+                    )
+                    reached[row, used] += flow
+                    flows += flow
+            if option > len(unique):
+                out[i, 0] += flows
+                continue
+            taken += flows
+            if option < len(unique):
+                out[i, unique[option]] += flows
+            elif flows > 0:
+                plain = -np.inf
+                for label in range(size):
+                    plain = _add(plain, labels[i, label] + free[label])
+                for label in range(1, size):
+                    out[i, label] += flows * exp(labels[i, label] + free[label] - plain)
+        for j in range(i + 1, next_free[i]):
+            out[j, 0] += taken
+    return total
+
+
+@kernel
+def _spread(scores: Scores, incoming: Indices, heads: Indices, first: int, n: int, weights: Any) -> None:
+    """weights[dependent, head] for one member, with the root as the head n."""
+    for v in range(n):
+        for u in range(n + 1):
+            weights[v, u] = -np.inf
+        for arc in range(incoming[first + v], incoming[first + v + 1]):
+            weights[v, heads[arc] if heads[arc] >= 0 else n] = scores[arc]
+
+
+@kernel
+def matrix_tree(
+    scores: Scores,
+    offsets: Indices,
+    incoming: Indices,
+    heads: Indices,
+    work: Any,
+    order: Indices,
+    totals: Any,
+    out: Any,
+) -> int:
+    """Trees with a single root, by the matrix-tree theorem (Koo et al., 2007), in O(n³).
+
+    The Laplacian's determinant is taken by Gaussian elimination in the form of Grassmann, Taksar and Heyman
+    (1985), which never subtracts and so stays exact in log space: a node's pivot is the sum of its arcs from the
+    other remaining nodes, and each path through it joins the direct arc. The last pivot is the arc from the root.
+    """
+    weights, flows = work[0], work[1]
+    pivots = np.empty(len(order))
+    for member in range(len(offsets) - 1):
+        first = offsets[member]
+        n = offsets[member + 1] - first
+        if n == 0:
+            continue
+        _spread(scores, incoming, heads, first, n, weights)
+        for v in range(n + 1):
+            order[v] = v
+        for step in range(n - 1):
+            # A node that no remaining one can head must wait, to hang from the root in the end.
+            for choice in range(step, n):
+                order[step], order[choice] = order[choice], order[step]
+                pivots[step] = -np.inf
+                for u in order[step + 1 : n]:
+                    pivots[step] = _add(pivots[step], weights[order[step], u])
+                if pivots[step] > -np.inf:
+                    break
+            if pivots[step] == -np.inf:
+                return member
+            k = order[step]
+            for v in order[step + 1 : n]:
+                through = weights[v, k] - pivots[step]
+                for u in order[step + 1 : n + 1]:
+                    weights[v, u] = _add(weights[v, u], through + weights[k, u])
+        last = order[n - 1]
+        if weights[last, n] == -np.inf:
+            return member
+        totals[member] = weights[last, n] + pivots[: n - 1].sum()
+        flows[:n, : n + 1] = 0.0
+        flows[last, n] = 1.0
+        for step in range(n - 2, -1, -1):
+            k, pivot_flow = order[step], 1.0
+            for v in order[step + 1 : n]:
+                through = weights[v, k] - pivots[step]
+                for u in order[step + 1 : n + 1]:
+                    if flows[v, u] != 0 and through + weights[k, u] > -np.inf:
+                        flow = flows[v, u] * exp(through + weights[k, u] - weights[v, u])
+                        flows[v, k] += flow
+                        flows[k, u] += flow
+                        pivot_flow -= flow
+            for u in order[step + 1 : n]:
+                flows[k, u] += pivot_flow * exp(weights[k, u] - pivots[step])
+        for v in range(n):
+            for arc in range(incoming[first + v], incoming[first + v + 1]):
+                u = heads[arc] if heads[arc] >= 0 else n
+                if scores[arc] > -np.inf:
+                    out[arc] = max(flows[v, u], 0.0) * exp(scores[arc] - weights[v, u])
+    return -1
+
+
+@kernel
+def inside_outside(
+    scores: Scores, offsets: Indices, incoming: Indices, heads: Indices, work: Any, totals: Any, out: Any
+) -> int:
+    """Projective trees, over the spans of Eisner's algorithm, in O(n³). `work` is (5, n, n + 1)."""
+    weights, complete, opened, complete_flows, open_flows = work[0], work[1], work[2], work[3], work[4]
+    for member in range(len(offsets) - 1):
+        first = offsets[member]
+        n = offsets[member + 1] - first
+        if n == 0:
+            continue
+        _spread(scores, incoming, heads, first, n, weights)
+        complete[:n, :n] = complete_flows[:n, :n] = open_flows[:n, : n + 1] = 0.0
+        for width in range(1, n):
+            for left in range(n - width):
+                for step in range(-1, 2, 2):
+                    h = left if step > 0 else left + width
+                    e, total = h + step * width, -np.inf
+                    for m in range(h, e, step):
+                        total = _add(total, complete[h, m] + complete[e, m + step])
+                    opened[h, e], total = total + weights[e, h], -np.inf
+                    for m in range(h + step, e + step, step):
+                        total = _add(total, opened[h, m] + complete[m, e])
+                    complete[h, e] = total
+        total = -np.inf
+        for r in range(n):
+            total = _add(total, weights[r, n] + complete[r, 0] + complete[r, n - 1])
+        if total == -np.inf:
+            return member
+        totals[member] = total
+        for r in range(n):
+            open_flows[r, n] = exp(weights[r, n] + complete[r, 0] + complete[r, n - 1] - total)
+            complete_flows[r, 0] += open_flows[r, n]
+            complete_flows[r, n - 1] += open_flows[r, n]
+        for width in range(n - 1, 0, -1):
+            for left in range(n - width):
+                for step in range(-1, 2, 2):
+                    h = left if step > 0 else left + width
+                    e = h + step * width
+                    for m in range(h + step, e + step, step):
+                        flow = _share(complete_flows[h, e], opened[h, m] + complete[m, e], complete[h, e])
+                        open_flows[h, m] += flow
+                        complete_flows[m, e] += flow
+                    for m in range(h, e, step):
+                        flow = _share(
+                            open_flows[h, e],
+                            complete[h, m] + complete[e, m + step] + weights[e, h],
+                            opened[h, e],
+                        )
+                        complete_flows[h, m] += flow
+                        complete_flows[e, m + step] += flow
+        for v in range(n):
+            for arc in range(incoming[first + v], incoming[first + v + 1]):
+                out[arc] = open_flows[heads[arc], v] if heads[arc] >= 0 else open_flows[v, n]
+    return -1
