@@ -1,0 +1,185 @@
+"""LO, L+I and IBT on synthetic data, after Punyakanok, Roth, Yih and Zimak (2005)."""
+
+import csv
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from importlib.util import find_spec
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Mask
+from ..errors import UsageError
+from ..files import replacing, writing
+from ..learning import Settings, fit
+from ..scoring import Scorer
+from ..scoring.dense import DenseScorer
+from .bounds import DELTA, first_informative, global_bound, local_bound
+from .synthetic_data import POSITIONS, Concept, Sample
+
+SETTINGS = ((0.0, 100), (0.15, 300), (1.0, 100))
+"""The share κ of examples whose local labels are illegal, and the number of dimensions."""
+SEEDS = 3
+SIZES = (100, 300, 1000, 3000, 10000)
+
+_METHODS = {"LO": ("local", False), "L+I": ("local", True), "IBT": ("ibt", True)}
+"""Each method's trainer, and whether it predicts under the constraints."""
+_DEV, _TEST = 1000, 4000
+_EPOCHS, _PATIENCE = 10, 2
+
+
+class Result(NamedTuple):
+    """One method's errors on the test sample, and the bounds: a row of results.csv.
+
+    `hidden_error` is the share of labels that the hidden functions get wrong one by one. The best local
+    classifiers do at least as well, so it stands for ε_opt in the local bound.
+    """
+
+    kappa: float
+    dimensions: int
+    size: int
+    seed: int
+    method: str
+    epochs: int
+    output_error: float
+    label_error: float
+    hidden_error: float
+    local_bound: float
+    global_bound: float
+
+
+def run(output: Path, seeds: int = SEEDS, sizes: list[int] | None = None, jobs: int = 1) -> list[str]:
+    """Run the experiment, write results.csv and the plots into `output`, and return the lines to print."""
+    steps = sorted(set(sizes or SIZES))
+    if min(seeds, jobs, *steps) < 1:
+        raise UsageError("seeds, jobs and training sizes must be at least 1")
+    output.mkdir(parents=True, exist_ok=True)
+    trials = [(kappa, d, seed, steps) for kappa, d in SETTINGS for seed in range(seeds)]
+    if jobs == 1:
+        curves = [learning_curve(*trial) for trial in trials]
+    else:
+        with ProcessPoolExecutor(min(jobs, len(trials)), get_context("spawn")) as pool:
+            curves = list(pool.map(learning_curve, *zip(*trials, strict=True)))
+    results = [result for curve in curves for result in curve]
+    with writing(output / "results.csv") as file:
+        rows = [[round(v, 6) if isinstance(v, float) else v for v in result] for result in results]
+        csv.writer(file, lineterminator="\n").writerows([Result._fields, *rows])
+    lines = _report(results, seeds)
+    if find_spec("matplotlib") is None:
+        return [*lines, f"Wrote results.csv to {output}. For plots: pip install matplotlib"]
+    _plot(results, output / "synthetic.png", with_bounds=False)
+    _plot(results, output / "synthetic-bounds.png", with_bounds=True)
+    return [*lines, f"Wrote results.csv, synthetic.png and synthetic-bounds.png to {output}"]
+
+
+def learning_curve(kappa: float, dimensions: int, seed: int, sizes: Sequence[int]) -> list[Result]:
+    """Every method at every size, on one concept. They share the examples and their order."""
+    hidden, *streams = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(4))
+    concept = Concept(dimensions, hidden)
+    train, dev, test = (
+        concept.sample(count, kappa, random)
+        for count, random in zip((max(sizes), _DEV, _TEST), streams, strict=True)
+    )
+    floor = float((concept.local_labels(test.vectors) != test.labels).mean())
+    results = []
+    for size in sizes:
+        outcomes = {
+            trainer: fit(
+                DenseScorer(POSITIONS, 2, dimensions),
+                train.lessons(size),
+                Settings(trainer, epochs=_EPOCHS, patience=_PATIENCE, margin=0.0, seed=seed),
+                # Local training stays blind to the constraints, also in deciding when to stop.
+                partial(_accuracy, dev, trainer == "ibt"),
+            )
+            for trainer in ("local", "ibt")
+        }
+        bounds = local_bound(size, dimensions, floor), global_bound(size, dimensions, POSITIONS)
+        for method, (trainer, inference) in _METHODS.items():
+            outcome = outcomes[trainer]
+            wrong = _mistakes(test, inference, outcome.scorer)
+            errors = float(wrong.any(1).mean()), float(wrong.mean()), floor
+            results.append(Result(kappa, dimensions, size, seed, method, outcome.epochs, *errors, *bounds))
+    return results
+
+
+def _mistakes(sample: Sample, inference: bool, scorer: Scorer) -> Mask:
+    problem = sample.whole()
+    structure = problem.structure
+    parts = (structure.best if inference else structure.best_locally)(scorer.score(problem))
+    wrong: Mask = structure.labels(parts, "labels").reshape(sample.labels.shape) != sample.labels
+    return wrong
+
+
+def _accuracy(sample: Sample, inference: bool, scorer: Scorer) -> float:
+    return 100 * (1 - float(_mistakes(sample, inference, scorer).mean()))
+
+
+def _curve(results: Sequence[Result], method: str, error: str) -> dict[int, tuple[float, float]]:
+    """For each size, the mean of an error over the seeds and its standard deviation."""
+    values: dict[int, list[float]] = {}
+    for result in results:
+        if result.method == method:
+            values.setdefault(result.size, []).append(getattr(result, error))
+    return {size: (fmean(v), stdev(v) if len(v) > 1 else 0.0) for size, v in values.items()}
+
+
+def _bounds(results: Sequence[Result]) -> dict[str, partial[float]]:
+    """The bounds of one setting as functions of the size, by the error that each speaks of."""
+    d, floor = results[0].dimensions, fmean(result.hidden_error for result in results)
+    return {
+        "output_error": partial(global_bound, d=d, c=POSITIONS),
+        "label_error": partial(local_bound, d=d, least_error=floor),
+    }
+
+
+def _report(results: Sequence[Result], seeds: int) -> list[str]:
+    lines = [
+        f"Test error in percent: mean ± standard deviation over the seeds ({seeds}).",
+        f"The bounds are in percent too, at δ = {DELTA}; inf means fewer examples than weights.",
+        "",
+    ]
+    for kappa, d in SETTINGS:
+        own = [result for result in results if result.kappa == kappa]
+        for (error, bound), unit, kind in zip(
+            _bounds(own).items(), ("whole outputs", "single labels"), ("global", "local"), strict=True
+        ):
+            curves = [_curve(own, method, error) for method in _METHODS]
+            lines.append(f"κ = {kappa:g}, d = {d}: {unit}")
+            lines.append("".join(f"{title:>14}" for title in ("examples", *_METHODS, f"{kind} bound")))
+            for size in curves[0]:
+                cells = [f"{100 * curve[size][0]:.1f} ± {100 * curve[size][1]:.1f}" for curve in curves]
+                lines.append("".join(f"{cell:>14}" for cell in (size, *cells, f"{100 * bound(size):.0f}")))
+            lines += [f"The {kind} bound exceeds 100% below {first_informative(bound):,} examples.", ""]
+    return lines
+
+
+def _plot(results: Sequence[Result], path: Path, with_bounds: bool) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(10, 5.6), layout="constrained")
+    grid: Any = figure.subplots(2, len(SETTINGS), sharex=True, sharey="row")
+    for column, (kappa, d) in zip(grid.T, SETTINGS, strict=True):
+        own = [result for result in results if result.kappa == kappa]
+        for axes, (error, bound), kind in zip(column, _bounds(own).items(), ("global", "local"), strict=True):
+            for method, marker in zip(_METHODS, "os^", strict=True):
+                curve = _curve(own, method, error)
+                means, spreads = zip(*curve.values(), strict=True)
+                axes.errorbar(list(curve), means, spreads, marker=marker, ms=4, capsize=2, label=method)
+            if with_bounds:
+                sizes = np.geomspace(d, 1e7, 80).astype(int).tolist()
+                axes.plot(sizes, [bound(size) for size in sizes], "k--", label=f"{kind} bound")
+                axes.axhline(1, color="grey", linewidth=0.8)
+                axes.set_yscale("log")
+            axes.set_xscale("log")
+            axes.grid(alpha=0.25)
+        column[0].set_title(f"κ = {kappa:g}, d = {d}")
+        column[1].set_xlabel("training examples")
+    for axes, unit in zip(grid[:, 0], ("whole outputs", "single labels"), strict=True):
+        axes.set_ylabel(f"test error, {unit}")
+        axes.legend(fontsize="small")
+    with replacing(path) as temporary:
+        figure.savefig(temporary, format="png", dpi=80)
