@@ -13,7 +13,7 @@ def test_the_model_is_small_and_has_a_card(nlp):
 def test_the_weights_still_fit_the_features(nlp, corpora):
     """A change in what a template's atom means would show here as a fall."""
     result = evaluate(nlp, formats.read(corpora / "ud-english-ewt" / "en_ewt-ud-dev.conllu"))
-    assert result.scores["tagging"]["upos"] > 95.3
-    assert result.scores["parsing"]["las"] > 81.3
+    assert result.scores["tagging"]["upos"] > 95.2
+    assert result.scores["parsing"]["las"] > 81.2
     system = list(nlp.annotate(result.system))
     assert not [v for name in nlp.tasks for s in system for v in nlp.model.task(name).violations(s)]

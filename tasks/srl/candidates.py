@@ -20,6 +20,7 @@ from .syntax import Forest
 
 MOST_CANDIDATES = 150
 """For one predicate. The furthest ancestors lose theirs first."""
+_REPAIR_DEPTH = 2
 
 FIELDS = (
     *("verb", "first", "last", "head", "meeting", "branch", "left_out", "left_in", "right_in", "right_out"),
@@ -89,6 +90,27 @@ def _offer(
 
 
 @kernel
+def _offer_repairs(
+    shape: Indices, blocked: Indices, mark: int, keys: Indices, first: int, count: int, top: int
+) -> int:
+    """Cut the subtree of `top` in two before each phrase down its right edge, and add both halves."""
+    first_child, next_sibling, left, right, punctuation = shape[2], shape[3], shape[4], shape[5], shape[6]
+    node = top
+    for _ in range(_REPAIR_DEPTH):
+        child, last = first_child[node], node
+        while child >= 0:
+            if child > node and not punctuation[child]:
+                last = child
+            child = next_sibling[child]
+        if last == node:
+            break
+        count = _offer(punctuation, blocked, mark, keys, first, count, left[top], left[last])
+        count = _offer(punctuation, blocked, mark, keys, first, count, left[last], right[last] + 1)
+        node = last
+    return count
+
+
+@kernel
 def _propose(
     shape: Indices,
     verbs: Indices,
@@ -118,6 +140,8 @@ def _propose(
             child = first_child[node]
             while child >= 0:
                 count = _offer(punctuation, blocked, p, keys, first, count, left[child], right[child] + 1)
+                if node == verbs[p] and child > node:
+                    count = _offer_repairs(shape, blocked, p, keys, first, count, child)
                 child = next_sibling[child]
             # Runs open at a child on the left or at the node (-1), and close likewise on the right.
             opener = first_child[node]

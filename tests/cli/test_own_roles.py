@@ -24,7 +24,7 @@ def test_own_labels_without_trees_or_rolesets(cli, tmp_path):
         "BUYER",
         "GOODS",
     ]
-    assert json.loads(cli("evaluate", EXAMPLE / "test.jsonl", "-m", model, "--json").out)["srl"]["f1"] > 60
+    assert json.loads(cli("evaluate", EXAMPLE / "test.jsonl", "-m", model, "--json").out)["srl"]["f1"] > 85
 
 
 def test_wrong_choices_are_refused_before_training(cli, tmp_path):

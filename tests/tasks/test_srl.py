@@ -69,6 +69,15 @@ def test_candidates_are_subtrees_and_runs_around_each_ancestor(seed):
         runs = [set().union(*units[a:b]) for a in range(len(units)) for b in range(a + 1, len(units) + 1)]
         expected |= {(min(r), max(r) + 1) for r in runs if verb not in r and (node in r or r in units)}
         node = heads[node]
+    for top in (child for child in range(verb + 1, 9) if heads[child] == verb):
+        node = top
+        for _ in range(2):
+            if later := [child for child in range(node + 1, 9) if heads[child] == node]:
+                node = later[-1]
+                expected |= {
+                    (min(subtree(top)), min(subtree(node))),
+                    (min(subtree(node)), max(subtree(node)) + 1),
+                }
     nothing = np.zeros((0, 3), np.int64)
     _, starts, ends = candidates.propose(Forest([sentence]), np.array([verb]), nothing, nothing)
     assert list(zip(starts, ends, strict=True)) == sorted(expected)
