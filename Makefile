@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 EWT := build/ewt
 
-.PHONY: demo test lint model benchmark clean
+.PHONY: demo test lint model benchmark experiments clean
 
 demo: $(VENV)/.installed
 	$(BIN)/nlpstruct tag examples/story.txt --to pretty
@@ -29,6 +29,9 @@ benchmark: $(VENV)/.installed
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/treebanks.py
 	$(BIN)/python benchmarks/speed.py
+
+experiments: $(VENV)/.dev
+	$(BIN)/python benchmarks/experiments.py
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info

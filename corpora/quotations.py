@@ -53,12 +53,12 @@ def _phrase(sentence: Sentence, top: int) -> list[int]:
 def _rearranged(old: Sentence, order: Sequence[_Piece], verb: int, clause: int) -> Sentence:
     place: dict[int | None, int] = {piece: i for i, piece in enumerate(order) if isinstance(piece, int)}
     words = [old.words[piece] if isinstance(piece, int) else _MARKS[piece][0] for piece in order]
-    for piece, i in place.items():
+    for origin, i in place.items():
         if i == min(place.values()):
             words[i] = words[i][0].upper() + words[i][1:]
         elif (
             words[i].istitle()
-            and old.upos[piece or 0] in ("DET", "PRON")
+            and old.upos[origin or 0] in ("DET", "PRON")
             and words[i] != "I"
             and i > place[clause]
         ):

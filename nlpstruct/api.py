@@ -51,6 +51,13 @@ def train(
     patience: int = 3,
     margin: float = 0.0,
     seed: int = 0,
+    scores: str = "perceptron",
+    c: float | None = None,
+    prior: str = "laplace",
+    laplace: float = Settings.laplace,
+    prune: float = 0.0,
+    features: Iterable[str] = (),
+    init: str | Path | None = None,
     folds: int = 4,
     keep: Iterable[str] = (),
     base: str | Path = DEFAULT_MODEL,
@@ -66,7 +73,7 @@ def train(
         "core": None if core is None else names_of(core),
         "rolesets": read_rolesets(rolesets) if rolesets else None,
     }
-    training = Training(
-        Settings(trainer, epochs, patience, margin, seed), base, frozenset(names_of(keep)), folds, options
-    )
+    settings = Settings(trainer, epochs, patience, margin, seed, c, prior, laplace, scores)
+    kept, groups = frozenset(names_of(keep)), names_of(features)
+    training = Training(settings, base, kept, folds, options, features=groups, init=init, prune=prune)
     return Pipeline(training.train(names_of(tasks), sentences, dev))

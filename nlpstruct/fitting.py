@@ -61,7 +61,7 @@ def _groups(step: Step[Any], blocks: Mapping[str, Block]) -> dict[str, str]:
 
 
 def select_features(step: Step[Any], features: Sequence[str]) -> dict[str, Block]:
-    """The step's blocks without the groups named as `-group`, and with only those named plainly, if it has any."""
+    """The step's blocks, without the groups named as `-group`. If any is named plainly, only those stay."""
     blocks = step.blocks()
     known = _groups(step, blocks)
     wanted = {known[name] for name in features if name in known} or set(known.values())
@@ -72,11 +72,7 @@ def select_features(step: Step[Any], features: Sequence[str]) -> dict[str, Block
         name: {g: t for g, t in block.templates.groups.items() if g in wanted}
         for name, block in blocks.items()
     }
-    return {
-        name: Block(**blocks[name].description() | {"templates": groups})
-        for name, groups in chosen.items()
-        if groups
-    }
+    return {name: blocks[name].with_templates(groups) for name, groups in chosen.items() if groups}
 
 
 def check_features(steps: Iterable[Step[Any]], features: Sequence[str]) -> None:

@@ -139,6 +139,11 @@ class Task(ABC, Generic[Example]):
     def survey(cls, examples: Sequence[Example], options: Mapping[str, Any]) -> dict[str, Any]:
         """The state of a new model, gathered from annotated examples."""
 
+    @classmethod
+    def merge(cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+        """The state of a model that goes on from `old`, on data whose survey is `new`."""
+        raise UsageError(f"the task {cls.name} cannot go on from a saved model")
+
     @staticmethod
     @abstractmethod
     def is_annotated(example: Example) -> bool:

@@ -14,6 +14,9 @@ ALLOWED = {
     "nlpstruct/structures": BASICS,
     "nlpstruct/scoring": BASICS | {"structures", "document"},
     "nlpstruct/learning": BASICS | {"structures", "scoring"},
+    "nlpstruct/comparison": BASICS
+    | {"structures", "scoring", "learning", "fitting", "metrics", "formats"}
+    | {"batching", "document", "files", "model", "task"},
     "nlpstruct/formats": {"document", "errors", "roles"},
     "nlpstruct/metrics": {"document", "errors", "roles"},
     **{

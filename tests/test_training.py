@@ -4,7 +4,8 @@ import logging
 import pytest
 import safetensors.numpy
 
-from nlpstruct import InputError, ModelError, Pipeline, load
+import nlpstruct
+from nlpstruct import InputError, ModelError, Pipeline, UsageError, load
 from nlpstruct.evaluation import evaluate
 from nlpstruct.learning import Settings
 from nlpstruct.model import Model
@@ -23,9 +24,10 @@ def model(toy):
     return train(["chunking", "srl"], toy(40), toy(5, seed=2))
 
 
-@pytest.mark.parametrize("trainer", ["ibt", "local"])
+@pytest.mark.parametrize("trainer", ["ibt", "local", "crf", "m3n", "maxendnet", "softmax"])
 def test_every_task_learns_with_every_trainer(toy, trainer):
-    scores = evaluate(Pipeline(train(["chunking", "srl"], toy(40), trainer=trainer)), toy(20, seed=1)).scores
+    settings = {"trainer": "local", "scores": trainer} if trainer == "softmax" else {"trainer": trainer}
+    scores = evaluate(Pipeline(train(["chunking", "srl"], toy(40), **settings)), toy(20, seed=1)).scores
     assert scores["tagging"]["upos"] == scores["tagging"]["lemmas"] == scores["tagging"]["feats"] == 100
     assert min(scores["parsing"]["las"], scores["chunking"]["f1"], scores["srl"]["f1"]) > 95
 
@@ -101,3 +103,43 @@ def test_without_inference_illegal_outputs_are_counted(nlp, toy):
     illegal = sum(any(parser.violations(sentence)) for sentence in system)
     assert 0 < illegal < len(gold)
     assert evaluate(local, gold, inference=False).scores["parsing"]["illegal"] == illegal
+
+
+@pytest.mark.parametrize("trainer", ["ibt", "crf", "m3n"])
+def test_training_goes_on_from_a_model_with_new_labels(toy, trainer):
+    sentences = toy(30)
+    for sentence in sentences:  # New labels that sort first, so that every old one changes its number.
+        sentence.xpos[0], sentence.deprels[0], sentence.chunks[0].label = "#A", "aaa", "AAA"
+        sentence.frames[0].arguments[0].label = "ACTOR"
+    tasks = ["chunking", "srl"]
+    tuned = nlpstruct.train(
+        tasks, sentences, trainer=trainer, init="en-fast", epochs=4, keep="tagging,parsing"
+    )
+    (new,), (old,) = (tuned(text).sentences for text in (sentences[0].text, "She will not sleep there."))
+    assert (new.xpos[0], new.deprels[0], new.chunks[0].label) == ("#A", "aaa", "AAA")
+    assert new.frames[0].arguments[0].label == "ACTOR"
+    assert (old.xpos[:3], old.deprels[:3]) == (["PRP", "MD", "RB"], ["nsubj", "aux", "advmod"])
+    assert (old.frames[0].roleset, old.frames[0].negated) == ("sleep.01", True)
+
+
+def test_feature_groups_are_chosen_by_name(toy):
+    def groups(features):
+        model = nlpstruct.train("chunking", toy(5), epochs=1, keep="tagging", features=features).model
+        return {
+            array: list(b["templates"])
+            for array, b in model.description("chunking")["steps"]["brackets"].items()
+        }
+
+    assert groups("brackets.tags") == {array: ["tags"] for array in ("open", "close", "inside")}
+    assert groups("-mixed,-span")["open"] == ["words", "spelling", "tags"]
+    with pytest.raises(UsageError, match=r"brackets\.spelling"):
+        groups("speling")
+
+
+def test_pruning_drops_weights_and_bytes(toy):
+    whole, pruned = (
+        nlpstruct.train("tagging", toy(40), trainer="maxendnet", epochs=3, prune=p) for p in (0, 0.8)
+    )
+    assert pruned.model.weight_count("tagging") < 0.3 * whole.model.weight_count("tagging")
+    assert len(pruned.model.to_bytes()) < len(whole.model.to_bytes())
+    assert evaluate(pruned, toy(10, seed=1)).scores["tagging"]["upos"] > 95

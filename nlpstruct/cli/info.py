@@ -26,6 +26,11 @@ def info(
         tasks[name] = {
             "conditions": conditions,
             "labels": opened.task(name).labels(),
+            "groups": " ".join(
+                dict.fromkeys(
+                    f"{step}.{g}" for step in steps for b in steps[step].values() for g in b["templates"]
+                )
+            ),
             "weights": opened.weight_count(name),
             "templates": {
                 step: {a: block["templates"] for a, block in arrays.items()} for step, arrays in steps.items()
@@ -69,14 +74,24 @@ def _facts(task: dict[str, Any]) -> dict[str, str]:
         + (")" if step["dev_score"] is None else f", dev {step['dev_score']:.2f})")
         for name, step in trained["steps"].items()
     )
+    shown = ["c" if trained.get("c") else "margin", "init", "prune"]
+    shown += {"local": ["scores"], "maxendnet": ["prior", "laplace"]}.get(trained["trainer"], [])
     return {
         "copied from": trained.get("copied_from", ""),
         "data": ", ".join(
             [f"{trained['sentences']:,} sentences, {trained['words']:,} words", *trained["files"]]
         ),
         "inputs": "; ".join(f"{name}: {how}" for name, how in trained["inputs"].items()),
-        "trainer": f"{trained['trainer']}, margin {trained['margin']:g}, seed {trained['seed']}",
+        "trainer": ", ".join(
+            [
+                trained["trainer"],
+                *(f"{key} {trained[key]}" for key in shown if trained.get(key)),
+                f"seed {trained['seed']}",
+            ]
+        ),
+        "features": " ".join(trained.get("features", ())),
         "steps": ", ".join(steps),
+        "groups": task["groups"],
         "weights": f"{task['weights']:,}",
         **{name: " ".join(labels) for name, labels in task["labels"].items()},
     }

@@ -28,7 +28,8 @@ From = Annotated[
     typer.Option(
         "--from",
         metavar="FORMAT",
-        help="text, lines, tokens, conllu, conllx, conll2000, conll2012, props, jsonl or spacy. Default: detected.",
+        help="text, lines, tokens, conllu, conllx, conll2000, conll2012, props, jsonl or spacy. "
+        "Default: detected.",
     ),
 ]
 To = Annotated[
@@ -36,7 +37,8 @@ To = Annotated[
     typer.Option(
         "--to",
         metavar="FORMAT",
-        help="pretty (on a terminal), conllu (otherwise), jsonl, csv, html, spacy, conll2000, conll2012 or props.",
+        help="pretty (on a terminal), conllu (otherwise), jsonl, csv, html, spacy, "
+        "conll2000, conll2012 or props.",
     ),
 ]
 Inputs = Annotated[

@@ -27,7 +27,7 @@ def train(
     base: Annotated[
         str, typer.Option(metavar="MODEL", help="Supplies what the data cannot teach.")
     ] = "en-fast",
-    trainer: Annotated[str, typer.Option(metavar="NAME", help="ibt (inference-based) or local.")] = "ibt",
+    trainer: Annotated[str, typer.Option(metavar="NAME", help="ibt, local, crf, m3n or maxendnet.")] = "ibt",
     epochs: Annotated[int, typer.Option(help="The most passes over the data.")] = 10,
     patience: Annotated[
         int, typer.Option(help="Stop after this many passes without a better dev score.")
@@ -35,6 +35,24 @@ def train(
     margin: Annotated[
         float, typer.Option(help="How far the truth must win; 0 is the plain perceptron.")
     ] = 0.0,
+    scores: Annotated[
+        str, typer.Option(metavar="KIND", help="For local: perceptron or softmax.")
+    ] = "perceptron",
+    c: Annotated[
+        float | None,
+        typer.Option("--c", help="For crf, m3n, maxendnet and softmax: the data's weight against the prior."),
+    ] = None,
+    prior: Annotated[
+        str, typer.Option(metavar="NAME", help="For maxendnet: laplace or gaussian.")
+    ] = "laplace",
+    laplace: Annotated[float, typer.Option("--lambda", help="The Laplace prior's parameter.")] = 4.0,
+    prune: Annotated[
+        float, typer.Option(metavar="SHARE", help="Drop this share of the weights, smallest first.")
+    ] = 0.0,
+    features: Annotated[
+        str, typer.Option(metavar="GROUPS", help="Feature groups to use, or as -GROUP to leave out.")
+    ] = "",
+    init: Annotated[str | None, typer.Option(metavar="MODEL", help="A model to go on training from.")] = None,
     seed: Annotated[int, typer.Option(help="Decides the order of the examples.")] = 0,
     folds: Annotated[int, typer.Option(help="Folds for the predictions that later tasks learn from.")] = 4,
     keep: Annotated[
@@ -73,7 +91,7 @@ def train(
     from . import streams
 
     files = [*train, *(more or ())]
-    settings = Settings(trainer, epochs, patience, margin, seed)
+    settings = Settings(trainer, epochs, patience, margin, seed, c, prior, laplace, scores)
     with_requirements(names_of(tasks))
     streams.check_output(output, [*files, dev or ""])
     choices = {
@@ -82,7 +100,9 @@ def train(
         "core": None if core is None else names_of(core),
         "rolesets": read_rolesets(rolesets) if rolesets else None,
     }
-    training = Training(settings, base, frozenset(names_of(keep)), folds, choices, track)
+    training = Training(
+        settings, base, frozenset(names_of(keep)), folds, choices, track, names_of(features), init, prune
+    )
     reading = streams.reading(source_format, encoding, columns, words, skip_bad, base, need_words=True)
     corpora = (streams.read_corpus(paths, reading) for paths in (files, [dev] if dev else []))
     training.train(names_of(tasks), *corpora).save(output)

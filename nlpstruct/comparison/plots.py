@@ -20,7 +20,7 @@ def draw(rows: Sequence[Row], folder: Path) -> list[Path]:
     for path in (curves, features):
         path.unlink(missing_ok=True)
     if find_spec("matplotlib") is None:
-        logger.warning("no plots without Matplotlib: pip install 'nlpstruct[plot]', and run this again")
+        logger.warning("no plots without Matplotlib: pip install matplotlib, and run this again")
         return []
     sets = grouped(rows, "features")
     _plot({f"features: {name}": part for name, part in sets.items()}, "size", curves)

@@ -78,7 +78,7 @@ class MaxMargin(Optimiser):
 
 
 class LaplaceMaxEnDNet(MaxMargin):
-    """MaxEnDNet with the prior p(w_k) ∝ exp(-√λ·|w_k|), by the variational iteration of Zhu, Xing and Zhang (2008).
+    """MaxEnDNet (Zhu, Xing and Zhang, 2008) with the prior p(w_k) ∝ exp(-√λ·|w_k|), variationally.
 
     From Σ = I it alternates between the M3N under Σ, for one epoch from the α that it had, and
     Σ_kk ← √((Σ_kk + μ_k²) / λ). That settles at μ = η / (λ - η²): weak evidence shrinks hard, and strong

@@ -52,7 +52,7 @@ def fit(
     track: Track = untracked,
     title: str = "training",
 ) -> Outcome[_Scorer]:
-    """Learn from annotated problems, starting from the scorer's weights. `measure` scores a model on dev data."""
+    """Learn from annotated problems, starting from the scorer's weights. `measure` gives the dev score."""
     optimiser = settings.optimiser(scorer.with_weights(scorer.weights.copy()))
     unreachable = sum(optimiser.objective.prepare(problem) for problem in problems)
     random = np.random.default_rng(settings.seed)

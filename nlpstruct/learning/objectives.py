@@ -80,7 +80,7 @@ class Hinge(Objective):
 
 
 class Likelihood(Objective):
-    """-log p(annotation): a conditional random field (Lafferty et al., 2001), or if local, softmax regression.
+    """-log p(annotation): a conditional random field (Lafferty et al., 2001), or if local, a softmax.
 
     The slope is the marginals of the outputs that agree with the annotation, less those of all outputs.
     Parts on which the two differ by less than a thousandth are left out, which keeps updates sparse.

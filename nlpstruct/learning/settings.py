@@ -50,7 +50,7 @@ class Settings:
 
     @property
     def family(self) -> str:
-        """What is minimised: "perceptron", "likelihood", "margin", or "laplace" for margins under that prior."""
+        """What is minimised: "perceptron", "likelihood", "margin" or "laplace" (margins, with that prior)."""
         if self.trainer == "local":
             return "perceptron" if self.scores == "perceptron" else "likelihood"
         if self.trainer == "maxendnet" and self.prior == "laplace":

@@ -158,7 +158,7 @@ def list_weights(
     where: Indices,
     values: Scores,
 ) -> int:
-    """List every weight that the score of item rows[i] with labels[i] sums, with amounts[i]. Returns how many."""
+    """List, with amounts[i], each weight that item rows[i] sums for labels[i]. Returns how many."""
     listed = 0
     for start in range(0, len(rows), RUN):
         count = _find_slots(features, rows[start : start + RUN], slots, holders)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Indices, Scores, offsets_of
+from ..arrays import Codes, Indices, Scores, offsets_of
 from .hashing import RUN, list_weights, merge_repeats, score_items
 from .items import Items
 from .problem import Problem
@@ -45,7 +45,7 @@ class Block:
         self.columns = list(numbers)
         self.most_features = len(self.templates) + _SET_BITS * self.templates.set_count
         self.most_weights = self.most_features * max(map(len, facets))
-        self.facets = (offsets_of(map(len, facets)), np.array(flat, np.uint32))
+        self.facets: tuple[Indices, Codes] = (offsets_of(map(len, facets)), np.array(flat, np.uint32))
         self.labels = len(facets)
         self.width = max(len(numbers), 1)
         self.size = (1 << bits) + self.width
@@ -54,6 +54,9 @@ class Block:
         """The constructor's arguments, for a model file."""
         order = {"columns": self._first_columns} if self._first_columns else {}
         return {"templates": self.templates.groups, "labels": self._labels, "bits": self.bits, **order}
+
+    def with_templates(self, templates: Mapping[str, Sequence[str]]) -> "Block":
+        return Block(templates, self._labels, self.bits, self._first_columns)
 
     def features(self, items: Items) -> tuple[Any, Any, Any]:
         """The first arguments of the kernels, with scratch space of their own so that threads can share."""
@@ -94,10 +97,12 @@ class LinearScorer:
 
     def _floats(self, name: str) -> Scores:
         weights = self.weights[self._ranges[name]].astype(np.float32)
-        return np.multiply(weights, self.scales[name] * np.abs(weights)) if self.scales else weights
+        if self.scales:
+            weights *= self.scales[name] * np.abs(weights)
+        return weights
 
     def relabelled(self, blocks: Mapping[str, Block]) -> "LinearScorer":
-        """A trainable copy with the labels of `blocks`. Known facets keep their weights, and new ones follow them."""
+        """A trainable copy with the labels of `blocks`. Known facets keep their weights."""
         grown = {
             name: Block(old.templates.groups, blocks[name].description()["labels"], old.bits, old.columns)
             for name, old in self.blocks.items()
@@ -146,10 +151,9 @@ class LinearScorer:
             chosen = (inside >= 0) & (inside < len(items) * block.labels)
             rows, labels = np.divmod(inside[chosen], block.labels)
             if len(rows):
-                listing = self._ranges[name].start, where[count:], values[count:]
-                count += list_weights(
-                    *block.features(items), rows, labels, amounts[chosen], *block.facets, *listing
-                )
+                features, slots, holders = block.features(items)
+                listing = *block.facets, self._ranges[name].start, where[count:], values[count:]
+                count += list_weights(features, slots, holders, rows, labels, amounts[chosen], *listing)
         count = merge_repeats(where[:count], values[:count], np.full(2 << count.bit_length(), -1, np.int32))
         return where[:count], values[:count]
 

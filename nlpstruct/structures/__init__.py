@@ -4,6 +4,7 @@ from .base import Structure
 from .chain import Chain
 from .choice import Choice
 from .constrained import Constrained
+from .listed import Listed
 from .rules import AtMostOne, Excludes, Implies, RequiresEarlier, Rule, Rules
 from .segmentation import Segmentation
 from .span_set import SpanSet
@@ -16,6 +17,7 @@ __all__ = [
     "Constrained",
     "Excludes",
     "Implies",
+    "Listed",
     "ProjectiveTree",
     "RequiresEarlier",
     "Rule",

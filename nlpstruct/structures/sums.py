@@ -60,7 +60,7 @@ def forward_backward(
 ) -> int:
     """A chain, in O(n·L²). `factors` is exp(steps - peak), and `work` (4, positions, L) starts at 0.
 
-    The inner sums are taken over ordinary numbers, which vectorises; one that underflows is redone in log space.
+    The inner sums are taken over ordinary numbers, which vectorises; on underflow, in log space.
     """
     alpha, scaled, mass, entering = work[0], work[1], work[2], work[3]
     size = labels.shape[1]
@@ -267,8 +267,8 @@ def matrix_tree(
     """Trees with a single root, by the matrix-tree theorem (Koo et al., 2007), in O(n³).
 
     The Laplacian's determinant is taken by Gaussian elimination in the form of Grassmann, Taksar and Heyman
-    (1985), which never subtracts and so stays exact in log space: a node's pivot is the sum of its arcs from the
-    other remaining nodes, and each path through it joins the direct arc. The last pivot is the arc from the root.
+    (1985), which never subtracts and so stays exact in log space. A node's pivot is the sum of its arcs from
+    the other remaining nodes, and each path through it joins the direct arc. The last pivot is a root arc.
     """
     weights, flows = work[0], work[1]
     pivots = np.empty(len(order))

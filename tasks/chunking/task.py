@@ -95,6 +95,10 @@ class Chunking(Task[Sentence]):
     def survey(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
         return {"types": sorted({chunk.label for sentence in examples for chunk in sentence.chunks or ()})}
 
+    @classmethod
+    def merge(cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+        return {"types": sorted({*old["types"], *new["types"]})}
+
     @staticmethod
     def is_annotated(example: Sentence) -> bool:
         return example.chunks is not None

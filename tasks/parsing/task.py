@@ -116,6 +116,11 @@ class Parsing(Task[Sentence]):
         labels = sorted({label for head, label in arcs if label and head != ROOT and label != root})
         return {"decoder": decoder, "root": root, "labels": labels or ["dep"]}
 
+    @classmethod
+    def merge(cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+        labels = sorted({*old["labels"], *new["labels"]} - {old["root"]})
+        return old | {"labels": labels, "decoder": options.get("decoder") or old["decoder"]}
+
     @staticmethod
     def is_annotated(example: Sentence) -> bool:
         return any(head is not None for head in example.heads)

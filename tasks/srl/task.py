@@ -53,6 +53,18 @@ class RoleLabelling(Task[Sentence]):
             **lexicon.survey(examples, options.get("rolesets"), inherited),
         }
 
+    @classmethod
+    def merge(cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+        both = {key: sorted({*old.get(key, ()), *new[key]}) for key in ("labels", "core", "verb_tags")}
+        senses = {word: list(map(tuple, entries)) for word, entries in old["senses"].items()}
+        for word, entries in new["senses"].items():
+            senses[word] = list(dict.fromkeys([*senses.get(word, ()), *map(tuple, entries)]))
+        return both | {
+            "senses": senses,
+            "roles": old["roles"] | new["roles"],
+            "named": old["named"] or new["named"],
+        }
+
     @staticmethod
     def is_annotated(example: Sentence) -> bool:
         return example.frames is not None

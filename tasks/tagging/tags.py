@@ -24,11 +24,16 @@ _FREQUENT = 5
 """Rarer words stay out of the lexicon, so that training learns to tag words that it does not know."""
 
 
-def survey(sentences: Sequence[Sentence]) -> dict[str, Any]:
-    seen = {pair for sentence in sentences for pair in zip(sentence.upos, sentence.xpos, strict=True)}
-    # Half a pair is a label only where no whole pair holds its tag.
+def label_set(seen: set[Pair]) -> list[Pair]:
+    """Half a pair is a label only where no whole pair holds its tag."""
     covered = {half for upos, xpos in seen if upos and xpos for half in ((upos, None), (None, xpos))}
-    pairs = sorted(seen - covered - {(None, None)}, key=str)
+    return sorted(seen - covered - {(None, None)}, key=str)
+
+
+def survey(sentences: Sequence[Sentence]) -> dict[str, Any]:
+    pairs = label_set(
+        {pair for sentence in sentences for pair in zip(sentence.upos, sentence.xpos, strict=True)}
+    )
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for sentence in sentences:
         for word, upos, xpos in zip(sentence.words, sentence.upos, sentence.xpos, strict=True):

@@ -38,6 +38,23 @@ class Tagging(Task[Sentence]):
         state = {"language": options.get("language") or "en"}
         return state | tags.survey(examples) | morphology.survey(examples) | lemmas.survey(examples)
 
+    @classmethod
+    def merge(cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+        bundles = {
+            k: sorted({*old["bundles"].get(k, ()), *new["bundles"].get(k, ())})
+            for k in old["bundles"] | new["bundles"]
+        }
+        edits = old["lemmas"] or new["lemmas"]
+        if old["lemmas"] and new["lemmas"]:
+            edits = edits | {"words": old["lemmas"]["words"] | new["lemmas"]["words"]}
+        return {
+            "language": options.get("language") or old["language"],
+            "tags": tags.label_set({(upos, xpos) for upos, xpos in [*old["tags"], *new["tags"]]}),
+            "usual": new["usual"] | old["usual"],  # The weights know the old values.
+            "bundles": bundles,
+            "lemmas": edits,
+        }
+
     @staticmethod
     def is_annotated(example: Sentence) -> bool:
         return any(example.upos) or any(example.xpos)

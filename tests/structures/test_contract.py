@@ -15,6 +15,7 @@ from nlpstruct.structures import (
     Constrained,
     Excludes,
     Implies,
+    Listed,
     ProjectiveTree,
     RequiresEarlier,
     Rules,
@@ -86,6 +87,14 @@ def spans(rng):
     return s, [list(outputs(s.rows(m))) for m in range(s.members)]
 
 
+def listed(rng):
+    vectors = np.array([v for v in product(range(2), repeat=3) if rng.random() < 0.6 or not any(v)])
+    s = Listed(vectors, 2, members=2)
+    return s, [
+        [[2 * r + label for r, label in zip(s.rows(m), v, strict=True)] for v in vectors] for m in range(2)
+    ]
+
+
 def complete_graph(kind, lengths):
     heads = [h for n in lengths for d in range(n) for h in range(-1, n) if h != d]
     return kind(offsets_of(lengths), offsets_of(n for n in lengths for _ in range(n)), np.array(heads, int))
@@ -144,7 +153,7 @@ def constrained(case):
     return build
 
 
-CASES = [choice, chain, segmentation, spans, tree, projective_tree]
+CASES = [choice, listed, chain, segmentation, spans, tree, projective_tree]
 CASES += [constrained(spans), constrained(chain), constrained(segmentation)]
 
 
@@ -255,7 +264,7 @@ def unique_spans(rng):
     return Constrained(base, rules, legal), [list(filter(obeys, each)) for each in outputs]
 
 
-SUMMED = [choice, chain, segmentation, spans, unique_spans, tree, projective_tree]
+SUMMED = [choice, listed, chain, segmentation, spans, unique_spans, tree, projective_tree]
 
 
 @pytest.mark.parametrize("case", SUMMED)
