@@ -8,6 +8,7 @@ from . import formats
 from .document import Sentence
 from .errors import UsageError
 from .files import writing
+from .given import Sentences, checked
 from .learning import Settings
 from .model import DEFAULT_MODEL
 from .pipeline import Pipeline, load, names_of
@@ -16,7 +17,7 @@ from .training import Training
 
 
 def read(
-    path: str | Path,
+    path: str | Path | Iterable[str | Path],
     format: str | None = None,
     *,
     encoding: str | None = None,
@@ -24,27 +25,28 @@ def read(
     words: str | Path | None = None,
     skip_bad: bool = False,
 ) -> list[Sentence]:
-    """The sentences of an annotated or tokenised file, or of a folder. The format is detected."""
+    """The sentences of an annotated or tokenised file, a folder or several. The format is detected."""
     splitter = cache(lambda: load(tasks="tagging"))
     reading = formats.Reading(format, encoding, columns, words, skip_bad, lambda text: splitter().split(text))
-    return [sentence for file in formats.find_files([path]) for sentence in formats.read(file, reading)]
+    files = formats.find_files([path] if isinstance(path, str | Path) else path)
+    return [sentence for file in files for sentence in formats.read(file, reading)]
 
 
-def write(sentences: Iterable[Sentence], path: str | Path, format: str | None = None) -> None:
-    """Write sentences, or a document, to a file that appears when whole. Its ending gives the format."""
+def write(sentences: Sentences, path: str | Path, format: str | None = None) -> None:
+    """Write sentences or documents to a file that appears when whole. Its ending gives the format."""
     format = format or formats.format_for(path)
     if format is None:
         raise UsageError(
             f"{path}: the ending names no format; choose from {', '.join(formats.OUTPUT_FORMATS)}"
         )
     with writing(Path(path)) as stream:
-        formats.write(sentences, stream, format)
+        formats.write(checked(sentences), stream, format)
 
 
 def train(
     tasks: Iterable[str],
-    sentences: Iterable[Sentence],
-    dev: Iterable[Sentence] = (),
+    sentences: Sentences,
+    dev: Sentences = (),
     *,
     trainer: str = "ibt",
     epochs: int = 10,
@@ -76,4 +78,4 @@ def train(
     settings = Settings(trainer, epochs, patience, margin, seed, c, prior, laplace, scores)
     kept, groups = frozenset(names_of(keep)), names_of(features)
     training = Training(settings, base, kept, folds, options, features=groups, init=init, prune=prune)
-    return Pipeline(training.train(names_of(tasks), sentences, dev))
+    return Pipeline(training.train(names_of(tasks), checked(sentences), checked(dev)))

@@ -8,6 +8,7 @@ from .batching import batches
 from .document import Sentence
 from .errors import InputError, UsageError
 from .formats.words import required
+from .given import Sentences, checked
 from .metrics.report import TASKS, full_scores
 from .pipeline import Pipeline, names_of
 from .task import Run, task_class, with_requirements
@@ -36,7 +37,7 @@ class Evaluation:
 
 def evaluate(
     pipeline: Pipeline,
-    gold: Iterable[Sentence],
+    gold: Sentences,
     *,
     tasks: Iterable[str] | None = None,
     keep: Iterable[str] = (),
@@ -56,13 +57,13 @@ def evaluate(
             It still reads the legal output of the tasks before it.
         spurious: whether the arguments of a predicate that the gold lacks count as wrong.
     """
-    gold = list(required(gold))
+    truth = list(required(checked(gold)))
     kept = names_of(keep)
     if raw and (kept or gold_predicates):
         raise UsageError("starting from raw text leaves no annotation to keep")
     run = pipeline.run([*kept, *["predicates"] * gold_predicates])
-    scored = _scored_tasks(pipeline, gold, tasks, run)
-    system = pipeline.split(_text(gold)) if raw else [pipeline.erased(sentence, run) for sentence in gold]
+    scored = _scored_tasks(pipeline, truth, tasks, run)
+    system = pipeline.split(_text(truth)) if raw else [pipeline.erased(sentence, run) for sentence in truth]
     for sentence in system if gold_predicates and "predicates" not in kept else ():
         for frame in sentence.frames or ():
             frame.roleset = None
@@ -79,13 +80,13 @@ def evaluate(
         if name in scored:
             outputs[name] = output
             scores[name] = (
-                full_scores(name, gold, output, spurious=spurious)
+                full_scores(name, truth, output, spurious=spurious)
                 if name in TASKS
-                else task.score(gold, output)
+                else task.score(truth, output)
             )
             if not inference:
                 scores[name] |= {"illegal": len(local.illegal), "outputs": len(output)}
-            if not raw and (ceiling := task.ceiling(gold, system)) is not None:
+            if not raw and (ceiling := task.ceiling(truth, system)) is not None:
                 scores[name]["ceiling"] = ceiling
     given = ["text and paragraphs"] if raw else ["tokens", "sentences", *kept]
     given += ["predicate words"] * (gold_predicates and "predicates" not in kept)

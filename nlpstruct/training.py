@@ -59,6 +59,12 @@ class Training:
             [sentence.copy() for sentence in required(part) if sentence.words] for part in (train, dev)
         )
         order = with_requirements(asked)
+        if unused := self.settings.unused():
+            name = unused[0].replace("laplace", "lambda")
+            raise UsageError(f"the trainer {self.settings.trainer} has no use here for --{name}")
+        for option, task in {"decoder": "parsing", "core": "srl", "rolesets": "srl"}.items():
+            if self.options.get(option) and task not in order:
+                raise UsageError(f"--{option} is for the task {task}, which is not being trained")
         for name in order:
             task_class(name).check(self.options, train)
         copied = self._to_copy(asked, order, train)

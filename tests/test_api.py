@@ -96,6 +96,31 @@ def test_every_real_roleset_is_described_as_an_xml_parser_reads_it(corpora):
     assert descriptions("give.01")["ARG0"] == "giver"
 
 
+def test_documents_are_written_and_several_files_read(nlp, tmp_path):
+    documents = list(nlp.pipe(["Dogs bark.", "Cats sleep. Owls hunt."]))
+    nlpstruct.write(documents, tmp_path / "a.conllu")
+    nlpstruct.write(documents[0].sentences[0], tmp_path / "b.jsonl")
+    assert len(nlpstruct.read([tmp_path / "a.conllu", tmp_path / "b.jsonl"])) == 4
+    with pytest.raises(UsageError, match=r"nlpstruct\.read"):
+        nlpstruct.evaluate(nlp, "a.conllu")
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "cause"),
+    [
+        ("upos", ["X"], "2 words but 1 upos"),
+        ("heads", [1, 0], "cycle"),
+        ("chunks", [Span(None, 0, 5, "NP")], "outside"),
+    ],
+)
+def test_sentences_made_by_hand_are_checked(column, value, cause, tmp_path):
+    sentence = Sentence(["a", "b"])
+    setattr(sentence, column, value)
+    with pytest.raises(nlpstruct.InputError, match=cause):
+        nlpstruct.write(sentence, tmp_path / "a.conllu")
+    assert not list(tmp_path.iterdir())
+
+
 def test_notebooks_get_pictures(nlp):
     document = nlp("Kim left and Lee slept.")
     first = document.sentences[0].frames[0]

@@ -60,6 +60,7 @@ def compare(
     base: Annotated[
         str, typer.Option(metavar="MODEL", help="Supplies the earlier layers that the data lacks.")
     ] = "en-fast",
+    core: options.Core = None,
     source_format: options.From = None,
     encoding: options.Encoding = None,
     columns: options.Columns = None,
@@ -92,9 +93,8 @@ def compare(
     grid = Grid(list(names_of(methods.lower())), numbers, sets, seeds, epochs, scores, tune)
     reading = streams.reading(source_format, encoding, columns, words, skip_bad, base, need_words=True)
     held_out = streams.read_corpus([dev], reading) if dev else None
-    data = prepare(
-        task, streams.read_corpus(train, reading), held_out, streams.read_corpus([test], reading), base
-    )
+    corpora = streams.read_corpus(train, reading), held_out, streams.read_corpus([test], reading)
+    data = prepare(task, *corpora, base, None if core is None else names_of(core))
     rows = grid.run(data, output / "runs", jobs)
     summary.write_csv(rows, output / "results.csv")
     _show(data, rows, seeds, dev)

@@ -75,7 +75,8 @@ def _facts(task: dict[str, Any]) -> dict[str, str]:
         for name, step in trained["steps"].items()
     )
     shown = ["c" if trained.get("c") else "margin", "init", "prune"]
-    shown += {"local": ["scores"], "maxendnet": ["prior", "laplace"]}.get(trained["trainer"], [])
+    shown += {"local": ["scores"], "maxendnet": ["prior"]}.get(trained["trainer"], [])
+    shown += ["laplace"] * ("prior" in shown and trained["prior"] == "laplace")
     return {
         "copied from": trained.get("copied_from", ""),
         "data": ", ".join(

@@ -72,3 +72,9 @@ Decoder = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Details = Annotated[bool, typer.Option("--details", help="Show every label, and the commonest confusions.")]
+Core = Annotated[
+    str | None,
+    typer.Option(
+        "--core", metavar="LABELS", help="The roles that a predicate has at most once. Default: ARG0 to ARG9."
+    ),
+]

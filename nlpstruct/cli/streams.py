@@ -92,7 +92,9 @@ def output_format(to: str | None, output: Path | None) -> str:
     if to is not None:
         return checked_format(to, formats.OUTPUT_FORMATS)
     if output is not None:
-        return formats.format_for(output) or "conllu"
+        if (format := formats.format_for(output)) is None and output.suffix:
+            logger.warning("%s: no output format has this ending, so it gets conllu; see --to", output)
+        return format or "conllu"
     return "pretty" if sys.stdout.isatty() else "conllu"
 
 

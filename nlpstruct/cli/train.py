@@ -65,12 +65,7 @@ def train(
         Path | None,
         typer.Option(metavar="FILE", help="The inventory of rolesets that `corpus build` writes."),
     ] = None,
-    core: Annotated[
-        str | None,
-        typer.Option(
-            metavar="LABELS", help="The roles that a predicate has at most once. Default: ARG0 to ARG9."
-        ),
-    ] = None,
+    core: options.Core = None,
     lang: Annotated[
         str | None,
         typer.Option(metavar="CODE", help="The language of spaCy's tokeniser, or xx. Default: en."),

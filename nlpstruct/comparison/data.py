@@ -24,6 +24,7 @@ class Data:
     Attributes:
         inherited: the base model's state for this task, such as its inventory of rolesets.
         inputs: where each earlier layer came from, in words.
+        core: the roles that a predicate has at most once, if they are not PropBank's.
     """
 
     task: str
@@ -32,6 +33,7 @@ class Data:
     test: list[Sentence]
     inherited: dict[str, Any] | None
     inputs: dict[str, str]
+    core: list[str] | None = None
 
     def subset(self, size: int, seed: int) -> list[Sentence]:
         """A random part of the training data. With one seed, a smaller part lies within a larger one."""
@@ -41,11 +43,11 @@ class Data:
     def survey(self, examples: Sequence[Sentence]) -> Task[Any]:
         """An untrained task that knows the labels and words of these examples alone."""
         kind = task_class(self.task)
-        return kind(kind.survey(examples, {"inherited": lambda: self.inherited}))
+        return kind(kind.survey(examples, {"inherited": lambda: self.inherited, "core": self.core}))
 
     def digest(self) -> str:
         """Depends on the words and annotation of each split, and not on the files' names."""
-        digest = hashlib.sha256(json.dumps([self.task, self.inherited]).encode())
+        digest = hashlib.sha256(json.dumps([self.task, self.inherited, self.core]).encode())
         for split in (self.train, self.dev, self.test):
             for sentence in split:
                 content = {k: v for k, v in vars(sentence).items() if k not in ("source", "line", "id")}
@@ -60,11 +62,13 @@ def prepare(
     dev: Sequence[Sentence] | None,
     test: Sequence[Sentence],
     base: str | Path,
+    core: list[str] | None = None,
 ) -> Data:
     """Keep what the task's main step can learn from. Without `dev`, the last tenth of `train` serves."""
     kind, model = task_class(task), Model.open(base)
     inherited = model.description(task)["state"] if task in model.tasks else None
-    data = Data(task, [], [], [], inherited, {})
+    data = Data(task, [], [], [], inherited, {}, core)
+    kind.check({"core": core}, train)
     step = data.survey(_annotated(task, train, "training")).main_step
 
     def lessons(sentences: Sequence[Sentence], split: str) -> list[Sentence]:

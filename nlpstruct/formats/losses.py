@@ -39,6 +39,7 @@ _LAYERS: dict[str, Callable[[Sentence], object]] = {
     "dependency trees": lambda s: any(head is not None for head in s.heads) or any(s.deprels),
     "chunks": lambda s: s.chunks,
     "roles": lambda s: s.frames,
+    "sentences without a frame": lambda s: not s.frames,
     "rolesets": lambda s: any(frame.roleset for frame in s.frames or ()),
     "the mark of unknown or partial roles": lambda s: s.frames is None or s.partial_roles,
     "character offsets": lambda s: s.start_char,
@@ -54,6 +55,8 @@ _LOST = {
     "conllu": {"character offsets"},
     "jsonl": _CONLLU_ONLY,
     "spacy": _CONLLU_ONLY | {"UPOS tags outside the universal set", "labels without heads", "unspelt tokens"},
+    "csv": _CONLLU_ONLY
+    | {"lemmas", "XPOS", "features", "dependency trees", "chunks", "sentences without a frame"},
     "conll2000": _CONLLU_ONLY | _NOT_IN_ROWS | {"lemmas", "roles"},
     "conll2012": _CONLLU_ONLY | _NOT_IN_ROWS | _NOT_IN_BRACKETS,
     "props": _CONLLU_ONLY | _NOT_IN_ROWS | _NOT_IN_BRACKETS | {"words", "XPOS", "rolesets"},

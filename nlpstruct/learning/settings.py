@@ -62,6 +62,17 @@ class Settings:
         """The value of `c` in force."""
         return {"likelihood": 4.0, "laplace": 0.2}.get(self.family, 0.05) if self.c is None else self.c
 
+    def unused(self) -> list[str]:
+        """The settings that differ from their defaults, though this trainer has no use for them."""
+        used = {
+            "margin": self.family == "perceptron",
+            "c": self.family != "perceptron",
+            "prior": self.trainer == "maxendnet",
+            "laplace": self.family == "laplace",
+            "scores": self.trainer == "local",
+        }
+        return [name for name in used if not used[name] and getattr(self, name) != getattr(Settings, name)]
+
     def scale(self, unit: float) -> float:
         """Roughly by how much a trained model's right part beats a wrong one."""
         return {"perceptron": unit * (1 + self.margin), "likelihood": 4.0}.get(self.family, 1.0)
