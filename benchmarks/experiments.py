@@ -21,7 +21,7 @@ FOLDER = WORK / "experiments"
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 TRAINERS = ("ibt", "crf", "m3n", "maxendnet")
 
-# From the full set to the poorest.
+# The full set, and then poorer ones.
 FEATURE_SETS = {
     "chunking": ("all", "words,spelling", "words", "spelling"),
     "srl": ("all", "path,position", "borders,position", "position"),
