@@ -27,6 +27,13 @@ def corpora():
     return Path(folder)
 
 
+@pytest.fixture(autouse=True)
+def nothing_fetched(request, monkeypatch, tmp_path_factory):
+    """Fetched frame files add descriptions to the views, so only tests that ask for corpora see any."""
+    if "corpora" not in request.fixturenames:
+        monkeypatch.setenv("NLPSTRUCT_CORPORA", str(tmp_path_factory.getbasetemp() / "no-corpora"))
+
+
 NOUNS = ["baker", "child", "pilot", "robot", "farmer", "singer"]
 THINGS = ["cake", "book", "boat", "lamp", "letter", "garden"]
 VERBS = {"lifted": "lift", "painted": "paint", "wanted": "want", "cleaned": "clean"}

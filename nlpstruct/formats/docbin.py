@@ -45,6 +45,8 @@ def read(source: Source, reading: Reading) -> Iterator[Sentence]:
 
 def _docs(source: Source) -> Iterator[Doc]:
     if not source.data:
+        if not source.text.strip():
+            return
         raise InputError("this is text, not a spaCy DocBin", source.name)
     try:
         yield from DocBin().from_bytes(source.data).get_docs(Vocab())

@@ -73,7 +73,7 @@ def test_without_matplotlib_the_results_are_still_written(compare, monkeypatch):
     monkeypatch.setattr(plots, "find_spec", lambda name: None)
     result, rows = compare("chunking", "--methods", "lo")
     assert (result.status, len(rows)) == (0, 1)
-    assert "nlpstruct[plot]" in result.err
+    assert "pip install matplotlib" in result.err
 
 
 @pytest.mark.parametrize(
