@@ -63,7 +63,7 @@ class Pipeline:
                 raise UsageError(f"predicates are positions from 0 to {len(sentence) - 1}, not {chosen}")
             sentence.frames = [Frame(sentence, int(i), (int(i),), None) for i in chosen]
             sentence.partial_roles = True
-        return Document(sentence.text, list(self._annotate([sentence] if text else [], run)))
+        return Document(sentence.text, list(self.fill([sentence] if text else [], run)))
 
     def pipe(self, texts: Iterable[str]) -> Iterator[Document]:
         """A document for each text, in order. Short texts are batched, which is much faster."""
@@ -74,7 +74,7 @@ class Pipeline:
             for number, sentence in self._splitter().split(batch):
                 _number(sentence, len(documents[number].sentences) + 1)
                 documents[number].sentences.append(sentence)
-            for _ in self._annotate((s for document in documents for s in document.sentences), self.run()):
+            for _ in self.fill((s for document in documents for s in document.sentences), self.run()):
                 pass
             yield from documents
 
@@ -85,7 +85,7 @@ class Pipeline:
         `keep` takes the names of tasks, and "predicates" for frames without their arguments.
         """
         run = self.run(keep)
-        return self._annotate((self.erased(sentence, run) for sentence in _watch_kept(sentences, run)), run)
+        return self.fill((self.erased(sentence, run) for sentence in _watch_kept(sentences, run)), run)
 
     def save(self, path: str | Path) -> None:
         """Write the whole model to a file that `load` opens."""
@@ -130,7 +130,8 @@ class Pipeline:
                 task_class(name).erase(sentence, run)
         return sentence
 
-    def _annotate(self, sentences: Iterable[Sentence], run: Run) -> Iterator[Sentence]:
+    def fill(self, sentences: Iterable[Sentence], run: Run) -> Iterator[Sentence]:
+        """Predict, in place, whatever the sentences leave open."""
         for batch in batches(sentences, len):
             for name in self.tasks:
                 self.model.task(name).annotate(batch, run)

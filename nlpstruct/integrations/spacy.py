@@ -72,10 +72,7 @@ class Component:
         all_bounds = self._bounds(texts)
         bare = [words.bare(bounds) for words, bounds in zip(texts, all_bounds, strict=True)]
         # The sentences are new, so the copies that `Pipeline.annotate` makes would only cost time.
-        run = self.pipeline.run()
-        for batch in batches((sentence for placed in bare for sentence, _ in placed), len):
-            for name in tasks:
-                self.pipeline.model.task(name).annotate(batch, run)
+        list(self.pipeline.fill((sentence for placed in bare for sentence, _ in placed), self.pipeline.run()))
         for doc, words, bounds, placed in zip(docs, texts, all_bounds, bare, strict=True):
             had_tree = words.has_tree
             sets_tree = "parsing" in tasks and (self.overwrite or not had_tree)
