@@ -16,7 +16,7 @@ from statistics import median
 
 from common import COMMAND, ewt, print_row
 
-ROUNDS = 3
+ROUNDS = 9
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS"), "1")
 
 
@@ -80,7 +80,7 @@ def main(spacy_model: str) -> None:
             found.append(float(subprocess.check_output(command, env=os.environ | _ONE_THREAD)))
     print_row("system", "words/s", "ratio to spaCy", "ratio to nlpstruct")
     for system, found in speeds.items():
-        ratios = (median(found) / median(speeds[other]) for other in ("spacy", "nlpstruct"))
+        ratios = (f"{median(found) / median(speeds[other]):.2f}" for other in ("spacy", "nlpstruct"))
         print_row(system, round(median(found)), *ratios)
     peer = [sys.executable, "-c", f"import spacy; spacy.load({spacy_model!r}, exclude=['ner'])(input())"]
     print_row("start-up", "seconds")
