@@ -18,6 +18,11 @@ def offsets_of(sizes: Iterable[int]) -> Indices:
     return np.fromiter(accumulate(sizes, initial=0), np.int64)
 
 
+def within(mask: Mask | None, scores: Scores) -> Scores:
+    """The scores with everything outside the mask forbidden. None forbids nothing."""
+    return scores if mask is None else np.where(mask, scores, np.float32(-np.inf))
+
+
 def owners_of(offsets: Indices) -> Indices:
     """The run that each element belongs to."""
     return np.repeat(np.arange(len(offsets) - 1), offsets[1:] - offsets[:-1])

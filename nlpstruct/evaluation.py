@@ -11,7 +11,7 @@ from .formats.words import required
 from .given import Sentences, checked
 from .metrics.report import TASKS, full_scores
 from .pipeline import Pipeline, names_of
-from .task import Run, task_class, with_requirements
+from .task import Run, has_layer, with_requirements
 
 
 @dataclass
@@ -102,7 +102,7 @@ def _scored_tasks(
         raise InputError("there are no sentences to score")
 
     def annotated(name: str) -> bool:
-        return any(map(task_class("srl" if name == "predicates" else name).is_annotated, gold))
+        return any(has_layer(name, sentence) for sentence in gold)
 
     asked = [] if tasks is None else names_of(tasks)
     for name in [*asked, *sorted(run.keep)]:

@@ -11,7 +11,7 @@ from .batching import batches
 from .document import Document, Frame, Sentence
 from .errors import UsageError
 from .model import DEFAULT_MODEL, Model
-from .task import Run, task_class, with_requirements
+from .task import Run, has_layer, task_class, with_requirements
 
 logger = logging.getLogger(__name__)
 
@@ -176,11 +176,7 @@ def _watch_kept(sentences: Iterable[Sentence], run: Run) -> Iterator[Sentence]:
     """Pass the sentences on, and warn of a layer that is to be kept but is in none of them."""
     absent, last = sorted(run.keep), None
     for last in sentences:
-        absent = [
-            name
-            for name in absent
-            if not task_class("srl" if name == "predicates" else name).is_annotated(last)
-        ]
+        absent = [name for name in absent if not has_layer(name, last)]
         yield last
     if absent and last is not None:
         logger.warning(

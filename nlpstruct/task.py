@@ -7,9 +7,7 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, ClassVar, Generic, TypeVar
 
-import numpy as np
-
-from .arrays import Indices
+from .arrays import Indices, within
 from .errors import Infeasible, InputError, UsageError
 from .scoring import Block, Problem, Scorer
 
@@ -74,11 +72,7 @@ class Step(ABC, Generic[Example]):
     def answer(self, problem: Problem, scorer: Scorer, inference: bool = True) -> Indices:
         """The best output that agrees with the annotation."""
         decode = problem.structure.best if inference else problem.structure.best_locally
-        scores = scorer.score(problem)
-        for mask in (problem.allowed, problem.compatible):
-            if mask is not None:
-                scores = np.where(mask, scores, np.float32(-np.inf))
-        return decode(scores)
+        return decode(within(problem.compatible, within(problem.allowed, scorer.score(problem))))
 
     def predict(self, examples: Sequence[Example], run: Run) -> None:
         """Annotate the examples in place."""
@@ -199,6 +193,11 @@ def task_class(name: str) -> type[Task[Any]]:
         raise UsageError(f"unknown task {name!r}: choose from {', '.join(sorted(_registered()))}")
     found: type[Task[Any]] = _registered()[name].load()
     return found
+
+
+def has_layer(name: str, example: Any) -> bool:
+    """Whether an example has a layer that can be kept: a task's, or "predicates"."""
+    return task_class("srl" if name == "predicates" else name).is_annotated(example)
 
 
 def with_requirements(names: Iterable[str]) -> list[str]:

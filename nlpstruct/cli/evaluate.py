@@ -25,10 +25,7 @@ def evaluate(
     no_inference: Annotated[
         bool, typer.Option("--no-inference", help="Make each decision alone, and count the illegal outputs.")
     ] = False,
-    end_to_end: Annotated[
-        bool,
-        typer.Option("--end-to-end/--srl-eval", help="Whether a spurious predicate's arguments are wrong."),
-    ] = True,
+    end_to_end: options.EndToEnd = True,
     details: options.Details = False,
     as_json: options.Json = False,
     html: Annotated[

@@ -78,3 +78,6 @@ Core = Annotated[
         "--core", metavar="LABELS", help="The roles that a predicate has at most once. Default: ARG0 to ARG9."
     ),
 ]
+EndToEnd = Annotated[
+    bool, typer.Option("--end-to-end/--srl-eval", help="Whether a spurious predicate's arguments are wrong.")
+]

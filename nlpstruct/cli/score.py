@@ -28,10 +28,7 @@ def score(
             metavar="NAME", help="For --strict: IOB2, IOB1, BIOES, IOE2 or IOE1. Default: detected."
         ),
     ] = None,
-    end_to_end: Annotated[
-        bool,
-        typer.Option("--end-to-end/--srl-eval", help="Whether a spurious predicate's arguments are wrong."),
-    ] = False,
+    end_to_end: options.EndToEnd = False,
     details: options.Details = False,
     as_json: options.Json = False,
     source_format: options.From = None,

@@ -18,13 +18,13 @@ def read_heads(column: Sequence[str], lines: list[int], name: str) -> list[int |
         else:
             cause = f"{value} is out of range" if value.isdecimal() else f"{value!r} is not a word's ID"
             raise InputError(f"HEAD: {cause}; expected 0 to {size}, or _", name, lines[len(heads)])
-    if cycle := _cycle(heads):
+    if cycle := find_cycle(heads):
         path = " -> ".join(str(word + 1) for word in [*cycle, cycle[0]])
         raise InputError(f"HEAD: the heads form a cycle, {path}", name, lines[cycle[0]])
     return heads
 
 
-def _cycle(heads: list[int | None]) -> list[int]:
+def find_cycle(heads: list[int | None]) -> list[int]:
     """The words of a cycle, if there is one. Each word is climbed through once."""
     visitor = [-1] * len(heads)
     for start in range(len(heads)):

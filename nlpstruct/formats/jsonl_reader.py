@@ -10,6 +10,7 @@ from nlpstruct.errors import InputError
 from nlpstruct.formats import char_spans
 from nlpstruct.formats.char_spans import CharFrame, CharSpan
 from nlpstruct.formats.decoding import Source
+from nlpstruct.formats.heads import find_cycle
 from nlpstruct.formats.reading import Reading
 from nlpstruct.formats.rows import split_lines
 
@@ -136,16 +137,8 @@ def _heads(given: list[int | None], labels: list[str | None]) -> list[int | None
     for word, head in enumerate(given):
         if head is not None and not 0 <= head < len(given):
             raise ValueError(f"token {word} has the head {head}, but the tokens are 0 to {len(given) - 1}")
-    rooted: set[int | None] = {ROOT, None}
-    for word in range(len(heads)):
-        path: set[int] = set()
-        node: int | None = word
-        while node is not None and node not in rooted:
-            if node in path:
-                raise ValueError(f"head: token {node} is part of a cycle")
-            path.add(node)
-            node = heads[node]
-        rooted |= path
+    if cycle := find_cycle(heads):
+        raise ValueError(f"head: token {cycle[0]} is part of a cycle")
     return heads
 
 

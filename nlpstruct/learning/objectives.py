@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Indices, Mask, Reals, Scores
+from ..arrays import Indices, Mask, Reals, Scores, within
 from ..errors import Infeasible
 from ..scoring import Problem
 
-_FORBIDDEN = np.float32(-np.inf)
 _NEGLIGIBLE = 1e-3
 
 
@@ -123,10 +122,6 @@ def difference(truth: Indices, rival: Indices, size: int) -> Reals:
     np.add.at(counts, truth, 1.0)
     np.subtract.at(counts, rival, 1.0)
     return counts
-
-
-def within(mask: Mask | None, scores: Scores) -> Scores:
-    return scores if mask is None else np.where(mask, scores, _FORBIDDEN)
 
 
 def annotation_of(problem: Problem) -> Mask:

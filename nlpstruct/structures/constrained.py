@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Indices, Mask, Reals, Scores, offsets_of
+from ..arrays import Indices, Mask, Reals, Scores, offsets_of, within
 from .base import Structure, join_parts
 from .ilp import Program
 from .rules import Rule, Rules
@@ -29,7 +29,7 @@ class Constrained(Structure):
             raise TypeError(f"{type(base).__name__} has no sequence of labels to constrain")
 
     def decode(self, scores: Scores) -> tuple[Indices, Indices]:
-        scores = self._legal_only(scores)
+        scores = within(self.legal, scores)
         parts, bounds = self.base.decode(scores)
         labels = self.labels(parts, self._labelled).tolist()
         rows = self.offsets.tolist()
@@ -44,10 +44,7 @@ class Constrained(Structure):
         return join_parts(pieces), offsets_of(map(len, pieces))
 
     def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
-        return self.base.sum_under(self._legal_only(scores), self.rules.rules)
-
-    def _legal_only(self, scores: Scores) -> Scores:
-        return scores if self.legal is None else np.where(self.legal, scores, np.float32(-np.inf))
+        return self.base.sum_under(within(self.legal, scores), self.rules.rules)
 
     def _mend(self, scores: Scores, member: int, enforced: list[Rule]) -> Indices:
         while (parts := self.base.decode_under(scores, member, enforced)) is not None:
