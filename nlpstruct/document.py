@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -36,6 +36,7 @@ class Token(NamedTuple):
     feats: str | None
     head: int | None
     deprel: str | None
+    confidence: float | None = None
 
 
 @dataclass(slots=True, unsafe_hash=True)
@@ -46,6 +47,7 @@ class Span:
     start: int
     end: int
     label: str
+    confidence: float | None = field(default=None, compare=False)
 
     @property
     def start_char(self) -> int:
@@ -118,6 +120,7 @@ class Frame:
     roleset: str | None
     arguments: list[Span] = field(default_factory=list)
     functions: Mapping[str, str] = field(default_factory=dict, compare=False)
+    confidence: float | None = field(default=None, compare=False)
 
     @property
     def text(self) -> str:
@@ -164,6 +167,11 @@ class Sentence:
             from 0, and the root's is `ROOT`.
         chunks, frames: None if unknown, which is not the same as an empty list.
         chunk_tags: the tags that the chunks were read from, for strict scoring.
+        partial_chunks: while `chunks` is None, what is known of them: an IOB2 or BIOES tag, or None,
+            for each word.
+        spans: further layers of spans by name, such as "entities". A missing name is unknown.
+        confidences: if they were asked for, the probability that each word's head and label are right.
+        rank, score: for one of the k best analyses, its place from 1 and the model's score.
         partial_roles: whether `frames` may lack predicates or arguments.
         source, line, id: the file, the first line in it, and the name of the sentence.
         new_document, new_paragraph: whether one starts with this sentence.
@@ -201,6 +209,11 @@ class Sentence:
         self.deprels: list[str | None] = [None] * size
         self.chunks: list[Span] | None = None
         self.chunk_tags: list[str] | None = None
+        self.partial_chunks: list[str | None] | None = None
+        self.spans: dict[str, list[Span]] = {}
+        self.confidences: list[float] | None = None
+        self.rank: int | None = None
+        self.score: float | None = None
         self.frames: list[Frame] | None = None
         self.partial_roles = False
         self.comments: list[str] = []
@@ -212,10 +225,11 @@ class Sentence:
     def tokens(self) -> list[Token]:
         base = self.start_char
         columns = (self.words, self.offsets, self.lemmas, self.upos, self.xpos, self.feats)
-        rows = zip(*columns, self.heads, self.deprels, strict=True)
+        confidences: Sequence[float | None] = self.confidences or [None] * len(self)
+        rows = zip(*columns, self.heads, self.deprels, confidences, strict=True)
         return [
-            Token(i, word, base + start, base + end, lemma, upos, xpos, feats, None if h == ROOT else h, rel)
-            for i, (word, (start, end), lemma, upos, xpos, feats, h, rel) in enumerate(rows)
+            Token(i, word, base + a, base + b, lemma, upos, xpos, feats, None if h == ROOT else h, rel, p)
+            for i, (word, (a, b), lemma, upos, xpos, feats, h, rel, p) in enumerate(rows)
         ]
 
     def copy(self) -> Sentence:
@@ -224,15 +238,13 @@ class Sentence:
         vars(twin).update({name: list(value) for name, value in vars(self).items() if type(value) is list})
 
         def moved(spans: list[Span]) -> list[Span]:
-            return [Span(twin, span.start, span.end, span.label) for span in spans]
+            return [Span(twin, span.start, span.end, span.label, span.confidence) for span in spans]
 
         if self.chunks is not None:
             twin.chunks = moved(self.chunks)
         if self.frames is not None:
-            twin.frames = [
-                Frame(twin, f.predicate, f.predicate_tokens, f.roleset, moved(f.arguments), f.functions)
-                for f in self.frames
-            ]
+            twin.frames = [replace(f, sentence=twin, arguments=moved(f.arguments)) for f in self.frames]
+        twin.spans = {name: moved(spans) for name, spans in self.spans.items()}
         return twin
 
     def to_networkx(self) -> networkx.MultiDiGraph[int]:
