@@ -41,6 +41,11 @@ class Counts:
             self.covered[column] += None not in getattr(sentence, column)
         self.covered["chunks"] += sentence.chunks is not None
         self.covered["roles"] += sentence.frames is not None and not sentence.partial_roles
+        further = [f"spans[{name}]" for name in sentence.spans]
+        if sentence.chunks is None and sentence.partial_chunks:
+            further.append("partial chunks")
+        for layer in further:
+            self.covered[layer] = self.covered.get(layer, 0) + 1
         for column in ("upos", "xpos", "deprels"):
             self.labels[column].update(filter(None, getattr(sentence, column)))
         self.labels["chunks"].update(chunk.label for chunk in sentence.chunks or ())

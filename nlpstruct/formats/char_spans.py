@@ -2,7 +2,7 @@
 
 import logging
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from nlpstruct.document import Frame, Sentence, Span
@@ -14,12 +14,14 @@ class CharSpan(NamedTuple):
     start: int
     end: int
     label: str
+    confidence: float | None = None
 
 
 class CharFrame(NamedTuple):
     predicate: CharSpan
     roleset: str | None
     arguments: list[CharSpan]
+    confidence: float | None = None
 
 
 def annotate(
@@ -27,9 +29,11 @@ def annotate(
     sentences: list[Sentence],
     chunks: Sequence[CharSpan] | None,
     frames: Sequence[CharFrame] | None,
+    layers: Mapping[str, Sequence[CharSpan]],
 ) -> list[Sentence]:
-    """Put the annotation of `text` on its sentences. Those that a chunk or a frame runs across are joined."""
+    """Put the annotation of `text` on its sentences. Those that a span or a frame runs across are joined."""
     groups = [[chunk] for chunk in chunks or ()] + [[f.predicate, *f.arguments] for f in frames or ()]
+    groups += [[span] for spans in layers.values() for span in spans]
     for span in (span for group in groups for span in group):
         if not 0 <= span.start < span.end <= len(text) or not text[span.start : span.end].strip():
             raise ValueError(f"{span.label} at {span.start}-{span.end} covers no word of the text")
@@ -43,18 +47,27 @@ def annotate(
     for sentence in joined:
         sentence.chunks = None if chunks is None else []
         sentence.frames = None if frames is None else []
+        sentence.spans = {name: [] for name in layers}
     starts = [sentence.start_char for sentence in joined]
 
     def place(span: CharSpan) -> Span:
         return _on_words(text, joined[max(bisect_right(starts, _trimmed(text, span)[0]) - 1, 0)], span)
 
-    for chunk in map(place, sorted(chunks or ())):
+    for chunk in map(place, _in_order(chunks or ())):
         chunk.sentence.chunks = [*(chunk.sentence.chunks or ()), chunk]
-    for frame in sorted(frames or (), key=lambda frame: frame.predicate):
-        own, arguments = place(frame.predicate), [place(argument) for argument in sorted(frame.arguments)]
+    for frame in sorted(frames or (), key=lambda frame: frame.predicate[:2]):
+        own, arguments = place(frame.predicate), [place(argument) for argument in _in_order(frame.arguments)]
         placed = Frame(own.sentence, own.start, tuple(range(own.start, own.end)), frame.roleset, arguments)
+        placed.confidence = frame.confidence
         own.sentence.frames = [*(own.sentence.frames or ()), placed]
+    for name, spans in layers.items():
+        for member in map(place, _in_order(spans)):
+            member.sentence.spans[name].append(member)
     return joined
+
+
+def _in_order(spans: Sequence[CharSpan]) -> list[CharSpan]:
+    return sorted(spans, key=lambda span: (span.start, span.end, span.label))
 
 
 def _trimmed(text: str, span: CharSpan) -> tuple[int, int]:
@@ -69,7 +82,7 @@ def _on_words(text: str, sentence: Sentence, span: CharSpan) -> Span:
     last = bisect_left(sentence.offsets, end, key=lambda word: word[0])
     if first >= last:
         raise ValueError(f"{span.label} at {span.start}-{span.end} covers no word of the text")
-    placed = Span(sentence, first, last, span.label)
+    placed = Span(sentence, first, last, span.label, span.confidence)
     if (sentence.offsets[first][0], sentence.offsets[last - 1][1]) != (start, end):
         message = "%s:%s: %s %r at %d-%d misses the word boundaries; read as %r"
         covered = text[span.start : span.end]

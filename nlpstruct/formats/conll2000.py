@@ -11,7 +11,7 @@ from nlpstruct.formats import table
 from nlpstruct.formats.decoding import Source
 from nlpstruct.formats.reading import Reading
 from nlpstruct.formats.rows import Block, join_rows, sentence_blocks, split_row
-from nlpstruct.formats.schemes import is_tag
+from nlpstruct.formats.schemes import iob2_tags, is_tag
 
 logger = logging.getLogger(__name__)
 
@@ -28,12 +28,12 @@ def read(source: Source, reading: Reading) -> Iterator[Sentence]:
 
 
 def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
-    """Write IOB2 tags. Columns are separated by spaces, or by tabs where a field holds white space."""
+    """Write IOB2 tags, or partial ones as they are. Tabs separate where a field holds white space."""
     for sentence in sentences:
-        chunks = ["_" if sentence.chunks is None else "O"] * len(sentence)
-        for chunk in sentence.chunks or ():
-            chunks[chunk.start : chunk.end] = [f"I-{chunk.label}"] * (chunk.end - chunk.start)
-            chunks[chunk.start] = f"B-{chunk.label}"
+        if sentence.chunks is None:
+            chunks = [tag or "_" for tag in sentence.partial_chunks or [None] * len(sentence)]
+        else:
+            chunks = iob2_tags(len(sentence), sentence.chunks)
         columns = (sentence.words, [tag or "_" for tag in sentence.xpos], chunks)
         spaced = any(len(cell.split()) > 1 for column in columns for cell in column)
         stream.write(join_rows(columns, "\t" if spaced else " "))
@@ -44,8 +44,9 @@ def recognise(opening: str) -> bool:
     lines = islice((line for block, _ in sentence_blocks(opening) for line in block.lines), _SAMPLE)
     rows = [split_row(line) for line in lines]
     if len(rows) > 1 and "chunk" in (names := table.header("\t".join(rows[0])) or ()):
-        return len(rows[1]) == len(names) and is_tag(rows[1][names.index("chunk")])
-    rows = [row for row in rows if not table.header("\t".join(row))]
+        tag = rows[1][names.index("chunk")] if len(rows[1]) == len(names) else ""
+        return tag == "_" or is_tag(tag)
+    rows = [row for row in rows if not table.header("\t".join(row)) and not _is_open(row)]
     tags = [row[min(len(row), 3) - 1] for row in rows if 2 <= len(row) <= 4]
     tags = [tag for tag in tags if is_tag(tag)]
     if len(tags) < len(rows) / 2:
@@ -56,12 +57,18 @@ def recognise(opening: str) -> bool:
     return len(tags) >= max(3, 0.9 * len(rows)) and len(prefixes & set("BISO")) > 1
 
 
+def _is_open(row: list[str]) -> bool:
+    """Whether a row's chunk tag is unknown, which speaks neither for a layout nor against it."""
+    return 2 <= len(row) <= 4 and row[min(len(row), 3) - 1] == "_"
+
+
 def _guess_columns(sample: list[Block], name: str) -> tuple[str, ...]:
-    rows = [split_row(line) for block in sample for line in block.lines[:10]]
+    rows = [split_row(line) for block in sample for line in block.lines]
     width = Counter(map(len, rows)).most_common(1)[0][0]
+    rows = [row for row in rows if not _is_open(row)]
     if width == 2:
         chunk_tags = sum(is_tag(row[-1]) for row in rows)
-        return ("word", "chunk") if chunk_tags > len(rows) / 2 else ("word", "tag")
+        return ("word", "chunk") if chunk_tags > len(rows) / 2 or not rows else ("word", "tag")
     if width == 4 and sum(len(row) == 4 and is_tag(row[2]) for row in rows) > len(rows) / 2:
         logger.warning("%s: chunks are read from the third of four columns; the fourth is left out", name)
         return ("word", "tag", "chunk", "")

@@ -1,58 +1,48 @@
 """Chunks and frames in CoNLL-U's MISC column: `Chunk=B-NP`, `Roleset=sleep.01`, `Roles=2:B-ARG0,5:V`."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
-from functools import lru_cache
 
 from nlpstruct.document import Frame, Sentence, Span
 from nlpstruct.errors import InputError
-from nlpstruct.formats.schemes import is_tag, spans_from_tags
+from nlpstruct.formats.conllu_items import BadItem, added, escape, unescape
+from nlpstruct.formats.schemes import chunks_from_tags, is_tag, spans_from_tags
 
 ROLES_COMMENT = re.compile(r"#\s*roles\s*=\s*(unknown|partial)\s*$")
 
-_KEYS = ("Chunk=", "Roles=", "Roleset=")
+KEYS = ("Chunk=", "Roles=", "Roleset=")
 _OWN_WORDS = ("V", "C-V")
-# What would end a value is escaped, in the manner of UD's SpacesAfter.
-_ESCAPES = {"\\": "\\\\", "|": "\\p", ",": "\\c", " ": "\\s", "\t": "\\t", "\n": "\\n", "\r": "\\r"}
-_UNESCAPES = {escape: character for character, escape in _ESCAPES.items()}
 
 
-class BadItem(ValueError):
-    """An item that cannot be read, and the position of the word that has it."""
-
-    def __init__(self, cause: str, position: int) -> None:
-        super().__init__(f"MISC: {cause}")
-        self.position = position
-
-
-def decode(sentence: Sentence, misc: Sequence[str]) -> tuple[list[Span] | None, list[Frame]]:
-    """The chunks (None without any `Chunk` item) and the frames that a MISC column holds."""
-    chunk_tags: list[tuple[int, str]] = []
+def decode(
+    sentence: Sentence, misc: Sequence[str]
+) -> tuple[list[Span] | None, list[str | None] | None, list[Frame]]:
+    """The chunks, the partial chunks and the frames that a MISC column holds."""
+    chunk_tags: dict[int, str | None] = {}
     rolesets: dict[int, str] = {}
     roles: dict[int, dict[int, str]] = {}
     for position, field in enumerate(misc):
         for item in field.split("|"):
-            if not item.startswith(_KEYS):
+            if not item.startswith(KEYS):
                 continue
             key, _, value = item.partition("=")
             if key == "Chunk":
-                if not is_tag(value):
-                    raise BadItem(f"{item!r} is not a chunk tag such as Chunk=B-NP or Chunk=O", position)
-                if chunk_tags and chunk_tags[-1][0] == position:
+                if not is_tag(value) and value != "_":
+                    raise BadItem(f"{item!r} is not a chunk tag such as B-NP, O, or _ for unknown", position)
+                if position in chunk_tags:
                     raise BadItem("a word can have only one Chunk", position)
-                chunk_tags.append((position, _unescape(value)))
+                chunk_tags[position] = None if value == "_" else unescape(value)
             elif key == "Roles":
                 _add_roles(roles, value, position, len(misc))
             elif value and position not in rolesets:
-                rolesets[position] = _unescape(value)
+                rolesets[position] = unescape(value)
             else:
                 raise BadItem("a predicate has one Roleset, such as Roleset=sleep.01", position)
     frames = [
         _frame(sentence, predicate, rolesets.get(predicate), roles.get(predicate, {}))
         for predicate in sorted(rolesets.keys() | roles.keys())
     ]
-    return spans_from_tags(sentence, chunk_tags) if chunk_tags else None, frames
+    return *chunks_from_tags(sentence, list(map(chunk_tags.get, range(len(misc))))), frames
 
 
 def _add_roles(roles: dict[int, dict[int, str]], value: str, position: int, size: int) -> None:
@@ -66,7 +56,7 @@ def _add_roles(roles: dict[int, dict[int, str]], value: str, position: int, size
         tags = roles.setdefault(predicate, {})
         if position in tags:
             raise BadItem(f"Roles gives this word two tags for predicate {number}", position)
-        tags[position] = "V" if tag in _OWN_WORDS or tag[2:] in _OWN_WORDS else _unescape(tag)
+        tags[position] = "V" if tag in _OWN_WORDS or tag[2:] in _OWN_WORDS else unescape(tag)
 
 
 def _frame(sentence: Sentence, predicate: int, roleset: str | None, tags: dict[int, str]) -> Frame:
@@ -84,10 +74,12 @@ def encode(sentence: Sentence) -> list[str]:
     if sentence.chunks is not None:
         items = ["Chunk=O"] * size
         for chunk in sentence.chunks:
-            label = _escape(chunk.label)
+            label = escape(chunk.label)
             items[chunk.start] = "Chunk=B-" + label
             for i in range(chunk.start + 1, chunk.end):
                 items[i] = "Chunk=I-" + label
+    elif sentence.partial_chunks:
+        items = ["Chunk=" + escape(tag or "_") for tag in sentence.partial_chunks]
     if not sentence.frames:
         return items
     roles = [""] * size
@@ -95,8 +87,8 @@ def encode(sentence: Sentence) -> list[str]:
         _mark_roles(roles, frame)
     for frame in sentence.frames:
         if frame.roleset:
-            roles[frame.predicate] += "|Roleset=" + _escape(frame.roleset)
-    key = "Roles=" if sentence.chunks is None else "|Roles="
+            roles[frame.predicate] += "|Roleset=" + escape(frame.roleset)
+    key = "|Roles=" if items[0] else "Roles="
     return [f"{item}{key}{tags[1:]}" if tags else item for item, tags in zip(items, roles, strict=True)]
 
 
@@ -115,7 +107,7 @@ def _mark_roles(roles: list[str], frame: Frame) -> None:
             cause = f"CoNLL-U cannot hold the overlapping roles of {frame.text!r}; use --to jsonl"
             raise InputError(cause, frame.sentence.source, frame.sentence.line)
         taken |= words
-        label = _escape(argument.label)
+        label = escape(argument.label)
         roles[argument.start] += f"{number}B-{label}"
         inside = f"{number}I-{label}"
         for i in range(argument.start + 1, argument.end):
@@ -125,21 +117,10 @@ def _mark_roles(roles: list[str], frame: Frame) -> None:
 def update(sentence: Sentence, misc: Sequence[str]) -> Sequence[str]:
     """A MISC column that was read from a file, made to hold the sentence's present layers."""
     joined = "|".join(misc)
-    if any(key in joined for key in _KEYS):
+    if any(key in joined for key in KEYS):
         # Layers that did not change keep their order and spelling.
-        if decode(sentence, misc) == (sentence.chunks, sentence.frames or []):
+        partial = sentence.partial_chunks if sentence.chunks is None else None
+        if decode(sentence, misc) == (sentence.chunks, partial, sentence.frames or []):
             return misc
-        misc = ["|".join(i for i in field.split("|") if not i.startswith(_KEYS)) or "_" for field in misc]
-    return [
-        (items if field == "_" else f"{field}|{items}") if items else field
-        for field, items in zip(misc, encode(sentence), strict=True)
-    ]
-
-
-@lru_cache(maxsize=4096)
-def _escape(value: str) -> str:
-    return "".join(_ESCAPES.get(character, character) for character in unicodedata.normalize("NFC", value))
-
-
-def _unescape(value: str) -> str:
-    return re.sub(r"\\.", lambda match: _UNESCAPES.get(match[0], match[0]), value) if "\\" in value else value
+        misc = ["|".join(i for i in field.split("|") if not i.startswith(KEYS)) or "_" for field in misc]
+    return added(misc, encode(sentence))

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError
-from nlpstruct.formats import conllu_layers
+from nlpstruct.formats import conllu_confidence, conllu_layers, conllu_ranks, conllu_spans
+from nlpstruct.formats.conllu_items import BadItem
 from nlpstruct.formats.conllu_text import Range, align
 from nlpstruct.formats.decoding import Source
 from nlpstruct.formats.heads import read_heads
@@ -218,8 +219,12 @@ def _sentence(group: _Group, layers: _Layers, name: str) -> Sentence:
     sentence.heads = read_heads(heads, rows.lines, name)
     sentence.comments, sentence.extra_rows = group.comments, rows.extra
     sentence.deps, sentence.misc = list(deps), list(misc)
-    if layers.roles or "Chunk=" in "".join(misc):
-        _read_layers(sentence, misc, rows.lines, metadata.get("roles") if layers.roles else "unknown")
+    if "rank" in "".join(group.comments):
+        sentence.rank, sentence.score, _ = conllu_ranks.split(group.comments)
+    try:
+        _read_misc(sentence, misc, layers.roles, metadata.get("roles") if layers.roles else "unknown")
+    except BadItem as error:
+        raise InputError(str(error), name, rows.lines[error.position]) from None
     return sentence
 
 
@@ -235,13 +240,16 @@ def _metadata(group: _Group, name: str) -> dict[str, str]:
     return metadata
 
 
-def _read_layers(sentence: Sentence, misc: Sequence[str], lines: list[int], roles: str | None) -> None:
-    try:
-        sentence.chunks, frames = conllu_layers.decode(sentence, misc)
-    except conllu_layers.BadItem as error:
-        raise InputError(str(error), sentence.source, lines[error.position]) from None
-    if roles != "unknown":
-        sentence.frames, sentence.partial_roles = frames, roles == "partial"
-    elif frames:
-        cause = "MISC: the sentence has roles but says '# roles = unknown'; remove that, or say 'partial'"
-        raise InputError(cause, sentence.source, lines[frames[0].predicate])
+def _read_misc(sentence: Sentence, misc: Sequence[str], has_roles: bool, roles: str | None) -> None:
+    joined = "".join(misc)
+    if has_roles or "Chunk=" in joined:
+        sentence.chunks, sentence.partial_chunks, frames = conllu_layers.decode(sentence, misc)
+        if roles != "unknown":
+            sentence.frames, sentence.partial_roles = frames, roles == "partial"
+        elif frames:
+            cause = "the sentence has roles but says '# roles = unknown'; remove that, or say 'partial'"
+            raise BadItem(cause, frames[0].predicate)
+    if "Span[" in joined:
+        sentence.spans = conllu_spans.decode(sentence, misc)
+    if "Confidence" in joined:
+        conllu_confidence.read(sentence, misc)

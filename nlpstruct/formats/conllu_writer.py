@@ -10,9 +10,10 @@ from typing import TextIO
 from unicodedata import is_normalized, normalize
 
 from nlpstruct.document import Sentence
-from nlpstruct.formats import conllu_layers
+from nlpstruct.formats import conllu_confidence, conllu_layers, conllu_ranks, conllu_spans
 from nlpstruct.formats.conllu_reader import METADATA, Unparsed
 from nlpstruct.formats.conllu_text import NO_SPACE
+from nlpstruct.formats.figures import has_confidence
 
 logger = logging.getLogger(__name__)
 
@@ -39,10 +40,22 @@ def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
                 comments = _complete(sentence, sentence.comments, sentence.text, ids, documents)
             else:
                 comments = _claim_id(sentence.comments, ids)
-        rows = _rows(sentence, forms, lemmas, misc)
+        if sentence.rank is not None or "rank" in "".join(sentence.comments):
+            comments = conllu_ranks.update(sentence, comments)
+        rows = _rows(sentence, forms, lemmas, _with_extras(sentence, misc))
         for position, row in reversed(extra_rows):
             rows.insert(position, "\t".join(row))
         stream.write("\n".join([*_state_roles(sentence, comments, has_roles), *rows, "\n"]))
+
+
+def _with_extras(sentence: Sentence, misc: Sequence[str]) -> Sequence[str]:
+    """The MISC column with span layers and confidences, which most sentences neither have nor had."""
+    before = "".join(sentence.misc) if sentence.misc else ""
+    if sentence.spans or "Span[" in before:
+        misc = conllu_spans.update(sentence, misc)
+    if has_confidence(sentence) or "Confidence" in before:
+        misc = conllu_confidence.update(sentence, misc)
+    return misc
 
 
 def _watch_roles(sentences: Iterable[Sentence]) -> Iterator[tuple[Sentence, bool]]:

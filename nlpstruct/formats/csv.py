@@ -7,10 +7,12 @@ from tempfile import SpooledTemporaryFile
 from typing import TextIO
 
 from nlpstruct.document import Frame, Sentence, Span
+from nlpstruct.formats.figures import rounded
 from nlpstruct.roles import split_label
 
 _LEADING = ("source", "sentence_id", "predicate", "roleset", "upos", "negated", "modal")
 _TRAILING = ("sentence", "sentence_start_char", "start_char", "end_char", "arguments")
+_FIGURES = ("rank", "score", "confidence")
 _USUAL_ROLES = ("ARG0", "ARG1", "ARG2")
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
@@ -18,25 +20,30 @@ _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
     """The columns depend on the labels, so the rows wait in a temporary file until all are known."""
     labels: set[str] = set()
+    present: set[str] = set()
     with SpooledTemporaryFile(1 << 24, "w+", encoding="utf-8") as waiting:
         for sentence in sentences:
             for frame in sentence.frames or ():
                 roles = _roles(frame)
+                texts = {role: _role_text(arguments) for role, arguments in roles.items()}
+                figures = _figures(frame, roles)
                 labels.update(roles)
-                waiting.write(
-                    json.dumps([_leading(sentence, frame), roles, _trailing(sentence, frame)]) + "\n"
-                )
+                present.update(figures)
+                row = [_leading(sentence, frame), texts, _trailing(sentence, frame), figures]
+                waiting.write(json.dumps(row) + "\n")
         if all(label.startswith("ARG") for label in labels):
             labels.update(_USUAL_ROLES)
         columns = sorted(labels)
+        extra = [name for name in (*_FIGURES, *map("{} confidence".format, columns)) if name in present]
         # Without the mark, spreadsheets take the file for their system's own encoding.
         stream.write("\ufeff")
         table = csv.writer(stream)
-        names = [f"{label} role" if label in _LEADING + _TRAILING else label for label in columns]
-        table.writerow([*_LEADING, *map(_text, names), *_TRAILING])
+        names = [f"{label} role" if label in (*_LEADING, *_TRAILING, *extra) else label for label in columns]
+        table.writerow([*_LEADING, *map(_text, names), *_TRAILING, *map(_text, extra)])
         waiting.seek(0)
-        for leading, roles, trailing in map(json.loads, waiting):
-            table.writerow([*leading, *(_text(roles.get(label)) for label in columns), *trailing])
+        for leading, texts, trailing, figures in map(json.loads, waiting):
+            cells = (_text(texts.get(label)) for label in columns)
+            table.writerow([*leading, *cells, *trailing, *map(figures.get, extra)])
 
 
 def _text(value: str | None) -> str:
@@ -50,14 +57,31 @@ def _leading(sentence: Sentence, frame: Frame) -> list[object]:
     return [*map(_text, texts), frame.negated, frame.modal]
 
 
-def _roles(frame: Frame) -> dict[str, str]:
-    """Each label's text, with its continuations. "Who" gives way to what it refers to."""
-    texts: dict[str, list[str]] = {}
+def _roles(frame: Frame) -> dict[str, list[list[Span]]]:
+    """Each label's arguments, with their continuations. "Who" gives way to what it refers to."""
+    roles: dict[str, list[list[Span]]] = {}
     for argument in frame.arguments:
         prefix, role = split_label(argument.label)
-        if argument.referent is None and (prefix != "C-" or role not in texts):
-            texts.setdefault(role, []).append(" … ".join(piece.text for piece in argument.pieces))
-    return {role: " | ".join(found) for role, found in texts.items()}
+        if argument.referent is None and (prefix != "C-" or role not in roles):
+            roles.setdefault(role, []).append(argument.pieces)
+    return roles
+
+
+def _role_text(arguments: list[list[Span]]) -> str:
+    return " | ".join([" … ".join([piece.text for piece in pieces]) for pieces in arguments])
+
+
+def _figures(frame: Frame, roles: dict[str, list[list[Span]]]) -> dict[str, float]:
+    """The columns that a frame may lack. A role's confidence is the lowest of those in its cell."""
+    sentence = frame.sentence
+    figures: dict[str, float] = {} if sentence.rank is None else {"rank": int(sentence.rank)}
+    for name, value in (("score", sentence.score), ("confidence", frame.confidence)):
+        if value is not None:
+            figures[name] = rounded(value)
+    for role, arguments in roles.items():
+        if known := [p.confidence for pieces in arguments for p in pieces if p.confidence is not None]:
+            figures[f"{role} confidence"] = rounded(min(known))
+    return figures
 
 
 def _trailing(sentence: Sentence, frame: Frame) -> list[object]:
@@ -70,6 +94,7 @@ def _trailing(sentence: Sentence, frame: Frame) -> list[object]:
             "end_char": argument.end_char,
             "head": head.text if (head := argument.head) else None,
             "description": frame.describe(argument.label) or None,
+            **({} if argument.confidence is None else {"confidence": rounded(argument.confidence)}),
         }
         for argument in frame.arguments
     ]

@@ -6,6 +6,7 @@ from typing import TextIO
 from nlpstruct import roles
 from nlpstruct.document import Sentence
 from nlpstruct.formats import html_arcs, html_page, html_rows
+from nlpstruct.formats.schemes import tiers
 
 _NOTEBOOK_WIDTH = 860
 
@@ -32,10 +33,13 @@ def _section(sentence: Sentence, count: int, width: int) -> str:
     if any(head is not None for head in sentence.heads):
         parts.append(html_arcs.draw(sentence, width))
     elif any(tags):
-        boxes = (html_rows.Box(i, i + 1, tag) for i, tag in enumerate(tags) if tag)
-        parts.append(html_rows.row("", "tags", sentence, boxes))
+        parts.append(html_rows.tag_row("tags", sentence, tags))
     if sentence.chunks is not None:
         parts.append(html_rows.chunk_row(sentence))
+    elif sentence.partial_chunks:
+        parts.append(html_rows.tag_row("chunks, in part", sentence, sentence.partial_chunks))
+    for name, spans in sentence.spans.items():
+        parts += (html_rows.span_row(name, sentence, tier) for tier in tiers(spans))
     if sentence.frames is not None:
         frames = [f for f in sentence.frames if f.arguments or f.roleset not in roles.AUXILIARIES]
         parts += map(html_rows.frame_row, frames)

@@ -6,6 +6,7 @@ from html import escape
 from typing import NamedTuple
 
 from nlpstruct.document import ROOT, Sentence
+from nlpstruct.formats.figures import DOUBTFUL, shown
 from nlpstruct.formats.html_page import visible
 
 _WORD, _SMALL = 15, 11  # The font sizes of the style sheet.
@@ -72,6 +73,10 @@ class _Tree:
         self.words = [_shortened(word) for word in sentence.words]
         self.tags = [_shortened(u or x or "") for u, x in zip(sentence.upos, sentence.xpos, strict=True)]
         self.labels = [_WRONG * (i in wrong) + _shortened(x or "") for i, x in enumerate(sentence.deprels)]
+        self.confidences = sentence.confidences
+        for word, confidence in enumerate(self.confidences or ()):
+            if confidence < DOUBTFUL:
+                self.labels[word] += f" {shown(confidence)}"
         self.heads = {
             i: h for i, h in enumerate(sentence.heads) if h is not None and ROOT <= h < len(sentence)
         }
@@ -118,6 +123,14 @@ class _Tree:
             elif head in middles:
                 yield _Arc(word, middles[head], left if word < head else right, word)
 
+    def _rated(self, word: int, markup: str, faint: str) -> str:
+        """A piece of a word's arc, with its confidence as a tooltip, and `faint` if that is low."""
+        if self.confidences is None:
+            return markup
+        confidence = self.confidences[word]
+        attributes = f" {faint}" if confidence < DOUBTFUL else ""
+        return f"<g{attributes}><title>confidence {shown(confidence)}</title>{markup}</g>"
+
     def picture(self, middles: dict[int, float], width: float, edge: int) -> str:
         arcs = list(self._arcs(middles, edge, width - edge))
         levels = _levels(arcs)
@@ -127,10 +140,13 @@ class _Tree:
 
         def add(word: int, path: str, label: tuple[float, float] | None) -> None:
             wrong = word in self.wrong
-            paths.append(f'<path d="{path}"' + ' class="n-wrong"' * wrong + "/>")
+            line = f'<path d="{path}"' + ' class="n-wrong"' * wrong + "/>"
             if label:
-                paths.append(f'<path d="M{middles[word] - 3:.0f} {floor - 6}l3 6l3-6"/>')
-                texts.append(_text(*label, self.labels[word], "n-rel" + " n-wrong" * wrong))
+                line += f'<path d="M{middles[word] - 3:.0f} {floor - 6}l3 6l3-6"/>'
+                text = _text(*label, self.labels[word], "n-rel" + " n-wrong" * wrong)
+                # Only the letters fade: their white outline must still hide the arc.
+                texts.append(self._rated(word, text, 'fill-opacity=".75"'))
+            paths.append(self._rated(word, line, 'opacity=".6" stroke-dasharray="2 2"'))
 
         for (word, start, end, far), level in zip(arcs, levels, strict=True):
             y, turn = floor - level * _STEP - 3, 5 if start < end else -5

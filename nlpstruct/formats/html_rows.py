@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from nlpstruct import roles
 from nlpstruct.document import Frame, Sentence, Span
+from nlpstruct.formats.figures import DOUBTFUL, ranking, shown
 from nlpstruct.formats.html_page import safe
 
 _CHUNK_COLOURS = {"NP": "blue", "VP": "orange", "PP": "green"}
 _ROLE_COLOURS = {"ARG0": "blue", "ARG1": "orange"}
+_FAINT = "opacity:.7;border:1px dashed #38424f"
 
 
 class Box(NamedTuple):
@@ -20,11 +22,12 @@ class Box(NamedTuple):
     note: str = ""
     colour: str = ""
     wrong: bool = False
+    confidence: float | None = None
 
 
 def row(name: str, note: str, sentence: Sentence, boxes: Iterable[Box], context: int | None = None) -> str:
     """The sentence with its boxes. `context` is how many words to keep on either side of them."""
-    boxes = sorted(boxes)
+    boxes = sorted(boxes, key=lambda box: (box.start, box.end, box.label))
     first, last = 0, len(sentence)
     if boxes and context is not None:
         first, last = max(first, boxes[0].start - context), min(last, max(b.end for b in boxes) + context)
@@ -51,21 +54,37 @@ def _box(sentence: Sentence, box: Box) -> str:
     if "".join(text.split()) != "".join(words):
         text = " ".join(words)
     label = f"{'&times; ' * box.wrong}<b>{safe(box.label)}</b> {safe(box.note)}"
-    return f'<span class="{style}"><bdi>{safe(text)}</bdi><small>{label}</small></span> '
+    attributes = f'class="{style}"'
+    if box.confidence is not None:
+        attributes += f' title="confidence {shown(box.confidence)}"'
+        if box.confidence < DOUBTFUL:
+            attributes += f' style="{_FAINT}"'
+            label += f" {shown(box.confidence)}"
+    return f"<span {attributes}><bdi>{safe(text)}</bdi><small>{label}</small></span> "
+
+
+def tag_row(name: str, sentence: Sentence, tags: Sequence[str | None]) -> str:
+    return row("", name, sentence, (Box(i, i + 1, tag) for i, tag in enumerate(tags) if tag))
+
+
+def span_row(name: str, sentence: Sentence, spans: Iterable[Span], wrong: Collection[Span] = ()) -> str:
+    boxes = (
+        Box(s.start, s.end, s.label, "", _CHUNK_COLOURS.get(s.label, ""), s in wrong, s.confidence)
+        for s in spans
+    )
+    return row("", name, sentence, boxes)
 
 
 def chunk_row(sentence: Sentence, wrong: Collection[Span] = ()) -> str:
-    boxes = (
-        Box(c.start, c.end, c.label, "", _CHUNK_COLOURS.get(c.label, ""), c in wrong)
-        for c in sentence.chunks or ()
-    )
-    return row("", "chunks", sentence, boxes)
+    return span_row("chunks", sentence, sentence.chunks or (), wrong)
 
 
 def frame_row(frame: Frame, wrong: Collection[Span] = (), wrong_predicate: bool = False) -> str:
     """A predicate and its arguments, without the distant parts of the sentence."""
     sentence = frame.sentence
-    boxes = [Box(i, i + 1, "V", "", "predicate", wrong_predicate) for i in frame.predicate_tokens]
+    boxes = [
+        Box(i, i + 1, "V", "", "predicate", wrong_predicate, frame.confidence) for i in frame.predicate_tokens
+    ]
     for argument in frame.arguments:
         role = roles.split_label(argument.label)[1]
         colour = _ROLE_COLOURS.get(role, "purple" if role.startswith("ARGM") else "green")
@@ -73,11 +92,13 @@ def frame_row(frame: Frame, wrong: Collection[Span] = (), wrong_predicate: bool 
             [roles.gloss(argument.label, frame.functions), frame.describe(argument.label)]
         )
         note = ": ".join(filter(None, meanings))
-        boxes.append(Box(argument.start, argument.end, argument.label, note, colour, argument in wrong))
+        box = Box(argument.start, argument.end, argument.label, note, colour, argument in wrong)
+        boxes.append(box._replace(confidence=argument.confidence))
     return row(frame.text, frame.roleset or "", sentence, boxes, context=3)
 
 
 def heading(sentence: Sentence, count: int) -> str:
     """Where a sentence comes from, and its text."""
     place = f"{sentence.source}, " * bool(sentence.source) + f"sentence {sentence.id or count}"
+    place += ranking(sentence)
     return f'<div class="n-note">{safe(place)}</div><p class="n-text">{safe(sentence.text)}</p>'

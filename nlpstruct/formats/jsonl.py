@@ -3,11 +3,13 @@
 The lines are put together as text, which is several times faster than a dictionary for each word.
 """
 
+import json
 from collections.abc import Iterable
 from json.encoder import encode_basestring as _quote
 from typing import TextIO
 
 from nlpstruct.document import ROOT, Frame, Sentence, Span
+from nlpstruct.formats.figures import rounded
 
 # JSON allows these unescaped, but `str.splitlines` and many editors would end the line at them.
 _LINE_ENDS = {"\x85": "\\u0085", "\u2028": "\\u2028", "\u2029": "\\u2029"}
@@ -29,16 +31,39 @@ def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
         frames = "null"
         if sentence.frames is not None:
             frames = f"[{', '.join([_frame(sentence, frame, labels) for frame in sentence.frames])}]"
-        partial = ', "partial_roles": true' if sentence.partial_roles else ""
         line = (
             f'{{"source": {labels[sentence.source]}, "id": {_string(sentence.id)}, '
             f'"text": {_quote(sentence.text)}, "start_char": {sentence.start_char}, '
-            f'"tokens": [{_tokens(sentence, labels)}], "chunks": {chunks}, "frames": {frames}{partial}}}\n'
+            f'"tokens": [{_tokens(sentence, labels)}], "chunks": {chunks}, "frames": {frames}'
+            f"{_rare_keys(sentence, labels)}}}\n"
         )
         if not line.isascii():
             for character, escape in _LINE_ENDS.items():
                 line = line.replace(character, escape)
         stream.write(line)
+
+
+def _rare_keys(sentence: Sentence, labels: _Labels) -> str:
+    """The keys that are left out where they would say nothing."""
+    keys = ', "partial_roles": true' if sentence.partial_roles else ""
+    heads = sentence.heads
+    if "root" not in sentence.deprels and ROOT in heads and None in heads:
+        # Its null head alone would not tell the root from the words whose heads are unknown.
+        keys += f', "root": {heads.index(ROOT)}'
+    if sentence.chunks is None and sentence.partial_chunks:
+        keys += f', "partial_chunks": {json.dumps(sentence.partial_chunks, ensure_ascii=False)}'
+    if sentence.spans:
+        layers = (f"{labels[name]}: {_spans(sentence, s, labels)}" for name, s in sentence.spans.items())
+        keys += f', "spans": {{{", ".join(layers)}}}'
+    if sentence.rank is not None:
+        keys += f', "rank": {sentence.rank}'
+        keys += "" if sentence.score is None else f', "score": {rounded(sentence.score)}'
+    return keys
+
+
+def _rated(text: str, confidence: float) -> str:
+    """An object with one more key."""
+    return f'{text[:-1]}, "confidence": {rounded(confidence)}}}'
 
 
 def _string(value: str | None) -> str:
@@ -49,15 +74,14 @@ def _tokens(sentence: Sentence, labels: _Labels) -> str:
     base = sentence.start_char
     columns = (sentence.words, sentence.offsets, sentence.lemmas, sentence.upos, sentence.xpos)
     rows = zip(*columns, sentence.feats, sentence.heads, sentence.deprels, strict=True)
-    return ", ".join(
-        [
-            f'{{"text": {_quote(word)}, "start_char": {base + start}, "end_char": {base + end}, '
-            f'"lemma": {"null" if lemma is None else _quote(lemma)}, "upos": {labels[upos]}, '
-            f'"xpos": {labels[xpos]}, "feats": {labels[feats]}, '
-            f'"head": {"null" if head is None or head == ROOT else head}, "deprel": {labels[deprel]}}}'
-            for word, (start, end), lemma, upos, xpos, feats, head, deprel in rows
-        ]
-    )
+    objects = [
+        f'{{"text": {_quote(word)}, "start_char": {base + start}, "end_char": {base + end}, '
+        f'"lemma": {"null" if lemma is None else _quote(lemma)}, "upos": {labels[upos]}, '
+        f'"xpos": {labels[xpos]}, "feats": {labels[feats]}, '
+        f'"head": {"null" if head is None or head == ROOT else head}, "deprel": {labels[deprel]}}}'
+        for word, (start, end), lemma, upos, xpos, feats, head, deprel in rows
+    ]
+    return ", ".join(objects if sentence.confidences is None else map(_rated, objects, sentence.confidences))
 
 
 def _spans(sentence: Sentence, spans: list[Span], labels: _Labels) -> str:
@@ -69,12 +93,15 @@ def _spans(sentence: Sentence, spans: list[Span], labels: _Labels) -> str:
             f'{{"label": {labels[span.label]}, "start": {span.start}, "end": {span.end}, '
             f'"text": {_quote(text[start:end])}, "start_char": {base + start}, "end_char": {base + end}}}'
         )
+        if span.confidence is not None:
+            objects[-1] = _rated(objects[-1], span.confidence)
     return f"[{', '.join(objects)}]"
 
 
 def _frame(sentence: Sentence, frame: Frame, labels: _Labels) -> str:
-    return (
+    text = (
         f'{{"predicate": {frame.predicate}, '
         f'"predicate_tokens": [{", ".join(map(str, frame.predicate_tokens))}], '
         f'"roleset": {_string(frame.roleset)}, "arguments": {_spans(sentence, frame.arguments, labels)}}}'
     )
+    return text if frame.confidence is None else _rated(text, frame.confidence)

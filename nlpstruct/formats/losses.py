@@ -3,15 +3,23 @@
 from collections.abc import Callable, Sequence
 
 from nlpstruct.document import Sentence
+from nlpstruct.formats import conllu_confidence, conllu_layers, conllu_ranks, conllu_spans
+from nlpstruct.formats.conllu_text import NO_SPACE
+from nlpstruct.formats.figures import has_confidence
 from nlpstruct.formats.words import is_masked
 
 _UNIVERSAL_TAGS = "ADJ ADP ADV AUX CCONJ CONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X"
-_KEPT_NOTES = ("Chunk=", "Roles=", "Roleset=", "SpaceAfter=No")
 
 
 def _has_other_notes(sentence: Sentence) -> bool:
     items = (item for field in sentence.misc or () for item in field.split("|"))
-    return any(item != "_" and not item.startswith(_KEPT_NOTES) for item in items)
+    return not all(_is_read(item, sentence) for item in items if item not in ("_", NO_SPACE))
+
+
+def _is_read(item: str, sentence: Sentence) -> bool:
+    if conllu_confidence.ITEM.match(item):
+        return sentence.confidences is not None or not item.startswith("Confidence=")
+    return item.startswith(conllu_layers.KEYS) or conllu_spans.ITEM.match(item) is not None
 
 
 def _has_other_lemmas(sentence: Sentence) -> bool:
@@ -19,8 +27,13 @@ def _has_other_lemmas(sentence: Sentence) -> bool:
     return any(lemma and i not in predicates for i, lemma in enumerate(sentence.lemmas))
 
 
+def _rates_arcs_or_chunks(sentence: Sentence) -> bool:
+    return bool(sentence.confidences) or any(chunk.confidence is not None for chunk in sentence.chunks or ())
+
+
 def _has_remarks(sentence: Sentence) -> bool:
-    keys = (comment.lstrip("# ").partition("=")[0].strip() for comment in sentence.comments)
+    _, _, comments = conllu_ranks.split(sentence.comments)
+    keys = (comment.lstrip("# ").partition("=")[0].strip() for comment in comments)
     return any(key not in ("sent_id", "text", "roles") for key in keys)
 
 
@@ -38,10 +51,16 @@ _LAYERS: dict[str, Callable[[Sentence], object]] = {
     "features": lambda s: any(s.feats),
     "dependency trees": lambda s: any(head is not None for head in s.heads) or any(s.deprels),
     "chunks": lambda s: s.chunks,
+    "partial chunks": lambda s: s.chunks is None and any(s.partial_chunks or ()),
+    "span layers": lambda s: s.spans,
     "roles": lambda s: s.frames,
     "sentences without a frame": lambda s: not s.frames,
     "rolesets": lambda s: any(frame.roleset for frame in s.frames or ()),
     "the mark of unknown or partial roles": lambda s: s.frames is None or s.partial_roles,
+    "the mark of partial roles": lambda s: s.partial_roles,
+    "confidences": has_confidence,
+    "confidences of arcs and chunks": _rates_arcs_or_chunks,
+    "ranks and scores": lambda s: s.rank is not None,
     "character offsets": lambda s: s.start_char,
     "comments": _has_remarks,
     "ranges and empty nodes": lambda s: s.extra_rows,
@@ -50,13 +69,18 @@ _LAYERS: dict[str, Callable[[Sentence], object]] = {
 }
 _CONLLU_ONLY = {"comments", "ranges and empty nodes", "enhanced dependencies", "other MISC items"}
 _NOT_IN_ROWS = {"spacing", "sentence ids", "UPOS", "features", "dependency trees", "character offsets"}
-_NOT_IN_BRACKETS = {"lemmas of words other than predicates", "chunks", "the mark of unknown or partial roles"}
+_NOT_IN_ROWS |= {"span layers", "confidences", "ranks and scores"}
+_NOT_IN_BRACKETS = {"lemmas of words other than predicates", "the mark of unknown or partial roles"}
+_NOT_IN_BRACKETS |= {"chunks", "partial chunks"}
 _LOST = {
     "conllu": {"character offsets"},
     "jsonl": _CONLLU_ONLY,
-    "spacy": _CONLLU_ONLY | {"UPOS tags outside the universal set", "labels without heads", "unspelt tokens"},
+    "spacy": _CONLLU_ONLY
+    | {"UPOS tags outside the universal set", "labels without heads", "unspelt tokens"}
+    | {"partial chunks", "ranks and scores"},
     "csv": _CONLLU_ONLY
-    | {"lemmas", "XPOS", "features", "dependency trees", "chunks", "sentences without a frame"},
+    | {"lemmas", "XPOS", "features", "dependency trees", "chunks", "sentences without a frame"}
+    | {"partial chunks", "span layers", "confidences of arcs and chunks", "the mark of partial roles"},
     "conll2000": _CONLLU_ONLY | _NOT_IN_ROWS | {"lemmas", "roles"},
     "conll2012": _CONLLU_ONLY | _NOT_IN_ROWS | _NOT_IN_BRACKETS,
     "props": _CONLLU_ONLY | _NOT_IN_ROWS | _NOT_IN_BRACKETS | {"words", "XPOS", "rolesets"},

@@ -4,7 +4,7 @@ Lines are lists of styled pieces that never pass through Rich's markup, so users
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
 from rich.cells import cell_len, chop_cells, set_cell_size
@@ -12,8 +12,10 @@ from rich.console import Console
 from rich.style import Style
 
 from nlpstruct import roles
-from nlpstruct.document import ROOT, Sentence
+from nlpstruct.document import ROOT, Sentence, Span
+from nlpstruct.formats.figures import DOUBTFUL, ranking, shown
 from nlpstruct.formats.pretty_tree import Branch, branches
+from nlpstruct.formats.schemes import tiers
 
 _Line = list[tuple[str, str]]
 
@@ -36,13 +38,15 @@ def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
     for count, sentence in enumerate(sentences, 1):
         lines: list[_Line] = [[]] if count > 1 else []
         lines += [_heading(page, sentence, count), *page.wrap(page.safe(sentence.text), "bold", page.width)]
-        sections = {"roles": _frames, "chunks": _chunks}
-        sections |= {"tree": _tree} if any(h is not None for h in sentence.heads) else {"tags": _tags}
-        for title, section in sections.items():
-            for i, line in enumerate(section(page, sentence)):
+        for title, section in _sections(page, sentence):
+            for i, line in enumerate(section):
+                name = page.safe(title) if i == 0 else ""
                 if i == 0:
                     lines.append([])
-                lines.append([((title if i == 0 else "").ljust(_MARGIN), "" if i else "dim"), *line])
+                if cell_len(name) >= _MARGIN:
+                    lines += page.wrap(name, "dim", page.width)
+                    name = ""
+                lines.append([(page.cell(name, _MARGIN), "" if i else "dim"), *line])
         page.show(lines)
 
 
@@ -107,7 +111,7 @@ def _flow(units: Iterable[_Line], width: int) -> list[_Line]:
 
 
 def _heading(page: _Page, sentence: Sentence, count: int) -> _Line:
-    title = page.safe(f"sentence {sentence.id or count}")
+    title = page.safe(f"sentence {sentence.id or count}{ranking(sentence)}")
     if sentence.source:
         title = f"{page.safe(sentence.source)}, {title}"
     if cell_len(title) > page.width - 6:
@@ -115,6 +119,28 @@ def _heading(page: _Page, sentence: Sentence, count: int) -> _Line:
         title = page.drawing("…") + set_cell_size(title[::-1], page.width - 7)[::-1]
     rule = page.drawing("─")
     return [(f"{rule * 2} {title} {rule * (page.width - cell_len(title) - 4)}", "dim")]
+
+
+def _sections(page: _Page, sentence: Sentence) -> Iterator[tuple[str, Iterator[_Line]]]:
+    yield "roles", _frames(page, sentence)
+    if sentence.chunks is not None:
+        yield "chunks", _brackets(page, sentence, sentence.chunks)
+    elif sentence.partial_chunks:
+        yield "chunks", _tagged(page, sentence, [tag or "_" for tag in sentence.partial_chunks])
+    for name, spans in sentence.spans.items():
+        for tier in tiers(spans):
+            yield name, _brackets(page, sentence, tier)
+    if any(head is not None for head in sentence.heads):
+        yield "tree", _tree(page, sentence)
+    else:
+        tags = [upos or xpos for upos, xpos in zip(sentence.upos, sentence.xpos, strict=True)]
+        yield "tags", _tagged(page, sentence, tags)
+
+
+def _figure(confidence: float | None, gap: str = "") -> _Line:
+    if confidence is None:
+        return []
+    return [(gap + shown(confidence), "red" if confidence < DOUBTFUL else "dim")]
 
 
 def _column_width(values: Iterable[str]) -> int:
@@ -131,7 +157,7 @@ def _frames(page: _Page, sentence: Sentence) -> Iterator[_Line]:
     for frame in frames:
         words = [(_with_gaps(page, sentence, frame.predicate_tokens), "bold magenta")]
         roleset = [[(f"({page.safe(frame.roleset)})", "dim")]] if frame.roleset else []
-        yield from _flow([words, *roleset], page.body)
+        yield from _flow(filter(None, [words, *roleset, _figure(frame.confidence)]), page.body)
         for argument in frame.arguments:
             role = roles.split_label(argument.label)[1]
             style = _ROLE_STYLES.get(role, "blue" if role.startswith("ARGM") else "cyan")
@@ -139,6 +165,8 @@ def _frames(page: _Page, sentence: Sentence) -> Iterator[_Line]:
             if gloss_width:
                 lead += [(roles.gloss(argument.label, frame.functions).ljust(gloss_width), style), ("  ", "")]
             lead += [(page.cell(page.safe(argument.label), label_width), "dim"), ("  ", "")]
+            if any(other.confidence is not None for other in frame.arguments):
+                lead += [*(_figure(argument.confidence) or [(" " * 4, "")]), ("  ", "")]
             indent = _length(lead)
             units = [[(word, style)] for word in page.safe(argument.text).split(" ")]
             if description := frame.describe(argument.label):
@@ -157,25 +185,22 @@ def _with_gaps(page: _Page, sentence: Sentence, own: tuple[int, ...]) -> str:
     return " ".join(("" if i - 1 in own or i == own[0] else gap) + page.safe(sentence.words[i]) for i in own)
 
 
-def _chunks(page: _Page, sentence: Sentence) -> Iterator[_Line]:
-    if sentence.chunks is None:
-        return
+def _brackets(page: _Page, sentence: Sentence, chunks: list[Span]) -> Iterator[_Line]:
     words: list[_Line] = [[(page.safe(word), "")] for word in sentence.words]
     units: list[_Line] = []
     done = 0
-    for chunk in sentence.chunks:
+    for chunk in chunks:
         style = _CHUNK_STYLES.get(chunk.label, "cyan")
         inside = [list(word) for word in words[chunk.start : chunk.end]]
         inside[0].insert(0, (f"[{page.safe(chunk.label)} ", style))
-        inside[-1].append(("]", style))
+        inside[-1] += [*_figure(chunk.confidence, " "), ("]", style)]
         lines = _flow(inside, page.body)
         units += words[done : chunk.start] + (lines if len(lines) == 1 else inside)
         done = chunk.end
     yield from _flow(units + words[done:], page.body)
 
 
-def _tags(page: _Page, sentence: Sentence) -> Iterator[_Line]:
-    tags = [upos or xpos for upos, xpos in zip(sentence.upos, sentence.xpos, strict=True)]
+def _tagged(page: _Page, sentence: Sentence, tags: Sequence[str | None]) -> Iterator[_Line]:
     if any(tags):
         pairs = zip(sentence.words, tags, strict=True)
         units = [[(page.safe(word), ""), (f"/{page.safe(tag)}" if tag else "", "dim")] for word, tag in pairs]
@@ -186,7 +211,9 @@ def _tree(page: _Page, sentence: Sentence) -> Iterator[_Line]:
     words = [page.safe(word) for word in sentence.words]
     digits = len(str(len(words)))
     columns = [(sentence.deprels, "cyan"), (sentence.upos, "dim"), (sentence.xpos, "dim")]
-    table = _table(page, columns, page.body // 2)
+    table = _table(page, columns, page.body // 2 - (6 if sentence.confidences else 0))
+    for row, confidence in zip(table, sentence.confidences or (), strict=False):
+        row += _figure(confidence, "  ")
     room = page.body - digits - 2 - _length(table[0])
     lines, drawings = _draw(sentence, words, room)
     width = min(room, max(len(d) + cell_len(words[b.word]) for b, d in zip(lines, drawings, strict=True)))

@@ -1,6 +1,6 @@
 """Spans as a tag on each word."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from nlpstruct.document import Sentence, Span
 
@@ -29,3 +29,43 @@ def spans_from_tags(sentence: Sentence, tags: Iterable[tuple[int, str]]) -> list
             spans.append(Span(sentence, position, position + 1, label))
         unfinished = spans[-1] if prefix in "BI" else None
     return spans
+
+
+def chunks_from_tags(
+    sentence: Sentence, tags: Sequence[str | None]
+) -> tuple[list[Span] | None, list[str | None] | None]:
+    """A sentence's `chunks` and `partial_chunks`, from a tag for each word or None where it is unknown."""
+    known = [(position, tag) for position, tag in enumerate(tags) if tag is not None]
+    if len(known) == len(tags):
+        return spans_from_tags(sentence, known), None
+    return None, list(tags) if known else None
+
+
+def iob2_tags(size: int, spans: Iterable[Span]) -> list[str]:
+    tags = ["O"] * size
+    for span in spans:
+        tags[span.start : span.end] = [f"I-{span.label}"] * (span.end - span.start)
+        tags[span.start] = f"B-{span.label}"
+    return tags
+
+
+def open_tags(size: int, spans: Iterable[Span]) -> list[str | None]:
+    """BIOES tags that fix these spans, ends included, and say nothing of the other words."""
+    tags: list[str | None] = [None] * size
+    for span in spans:
+        inner = span.end - span.start - 2
+        prefixes = "S" if inner < 0 else f"B{'I' * inner}E"
+        tags[span.start : span.end] = [f"{prefix}-{span.label}" for prefix in prefixes]
+    return tags
+
+
+def tiers(spans: Iterable[Span]) -> list[list[Span]]:
+    """The spans in order, in as few rows as keep them from overlapping; at least one."""
+    rows: list[list[Span]] = [[]]
+    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
+        free = next((row for row in rows if not row or row[-1].end <= span.start), None)
+        if free is None:
+            rows.append([span])
+        else:
+            free.append(span)
+    return rows

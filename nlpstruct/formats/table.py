@@ -13,7 +13,7 @@ from nlpstruct.formats.decoding import Source
 from nlpstruct.formats.heads import read_heads
 from nlpstruct.formats.reading import Reading
 from nlpstruct.formats.rows import Block, sentence_blocks, split_row
-from nlpstruct.formats.schemes import is_tag, spans_from_tags
+from nlpstruct.formats.schemes import chunks_from_tags, is_tag
 from nlpstruct.formats.words import MASK
 
 _SPELLINGS = {
@@ -109,12 +109,8 @@ def sentence(block: Block, columns: Sequence[str], name: str) -> Sentence:
         made.feats = ["" if value == "_" else value for value in fields["feats"]]
     if "head" in fields:
         made.heads = read_heads(fields["head"], numbers, name)
-    if "chunk" in fields and set(fields["chunk"]) != {"_"}:
-        for number, tag in zip(numbers, fields["chunk"], strict=True):
-            if not is_tag(tag):
-                raise InputError(f"chunk: {tag!r} is not a chunk tag such as B-NP, I-NP or O", name, number)
-        made.chunk_tags = list(fields["chunk"])
-        made.chunks = spans_from_tags(made, enumerate(fields["chunk"]))
+    if "chunk" in fields:
+        _read_chunks(made, fields["chunk"], numbers)
     if "roles" in columns and "predicate" in fields:
         targets = {i: target for i, target in enumerate(fields["predicate"]) if target not in ("-", "_")}
         read_frames(made, list(targets), cells[len(columns) - 1 :], block.line)
@@ -129,6 +125,15 @@ def sentence(block: Block, columns: Sequence[str], name: str) -> Sentence:
             made.lemmas[frame.predicate] = made.lemmas[frame.predicate] or target
             frame.roleset = f"{target}.{sense}" if sense.isdecimal() else None
     return made
+
+
+def _read_chunks(made: Sentence, cells: Sequence[str], numbers: list[int]) -> None:
+    for number, tag in zip(numbers, cells, strict=True):
+        if not is_tag(tag) and tag != "_":
+            cause = f"chunk: {tag!r} is not a chunk tag such as B-NP, I-NP or O, or _ for unknown"
+            raise InputError(cause, made.source, number)
+    made.chunks, made.partial_chunks = chunks_from_tags(made, [None if tag == "_" else tag for tag in cells])
+    made.chunk_tags = None if made.chunks is None else list(cells)
 
 
 def read_frames(made: Sentence, predicates: list[int], columns: Sequence[Sequence[str]], line: int) -> None:

@@ -2,7 +2,7 @@ import io
 
 import pytest
 
-from nlpstruct import formats
+from nlpstruct import Frame, Sentence, Span, formats
 
 # Columns are aligned here for the reader's sake, and joined with tabs below.
 _SAMPLE = """\
@@ -40,6 +40,23 @@ def sample():
         line if line.startswith("#") else "\t".join(cell.strip() for cell in line.split("  ") if cell)
         for line in _SAMPLE.split("\n")
     )
+
+
+@pytest.fixture
+def rated():
+    """A sentence with a layer of entities, and a confidence on everything."""
+    s = Sentence(["Kim", "Lee", "wants", "to", "go", "home"], id="a")
+    s.lemmas, s.upos = list(s.words), ["PROPN", "PROPN", "VERB", "PART", "VERB", "ADV"]
+    s.heads, s.deprels = [2, 0, -1, 4, 2, 4], ["nsubj", "flat", "root", "mark", "xcomp", "advmod"]
+    s.confidences = [0.93, 0.123456, 1.0, 0.0, 0.85, 0.97]
+    s.chunks = [Span(s, 0, 2, "NP", 0.99), Span(s, 2, 5, "VP", 0.5)]
+    want, go = [Span(s, 0, 2, "ARG0", 0.81), Span(s, 3, 6, "ARG1", 0.9)], [Span(s, 0, 2, "ARG0", 0.4)]
+    s.frames = [
+        Frame(s, 2, (2,), "want.01", want, confidence=0.98),
+        Frame(s, 4, (4,), "go.02", go, confidence=0.7),
+    ]
+    s.spans = {"entities": [Span(s, 0, 2, "PER", 0.66)]}
+    return s
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,40 @@
+"""The comments on one of a sentence's k best analyses: `# rank = 2` and `# score = -1.234`."""
+
+import re
+from collections.abc import Sequence
+
+from nlpstruct.document import Sentence
+from nlpstruct.formats.figures import rounded
+
+_RANK = re.compile(r"#\s*rank\s*=\s*([1-9][0-9]{0,8})\s*$")
+_SCORE = re.compile(r"#\s*score\s*=\s*([-+]?[0-9]{0,99}\.?[0-9]{1,99}(?:[eE][-+]?[0-9]{1,2})?)\s*$")
+# What these say would be false or invalid if each analysis repeated it.
+_ONCE = re.compile(r"#\s*(?:newdoc|newpar|begin document|parallel_id|global\.columns)\b")
+
+
+def split(comments: Sequence[str]) -> tuple[int | None, float | None, list[str]]:
+    """The rank, the score and the other comments. A score without a rank is another tool's."""
+    others = list(comments)
+    for at, comment in enumerate(comments):
+        if rank := _RANK.match(comment):
+            del others[at]
+            # Ours follows the rank, so look there first.
+            for i in [*range(at, len(others)), *range(at)]:
+                if score := _SCORE.match(others[i]):
+                    del others[i]
+                    return int(rank[1]), float(score[1]), others
+            return int(rank[1]), None, others
+    return None, None, others
+
+
+def update(sentence: Sentence, comments: list[str]) -> list[str]:
+    """The comments, with the sentence's present rank and score."""
+    rank, score, others = split(comments)
+    if (rank, score) == (sentence.rank, sentence.score):
+        return comments
+    if sentence.rank is None:
+        return others
+    if sentence.rank > 1:
+        others = [comment for comment in others if not _ONCE.match(comment)]
+    others.append(f"# rank = {sentence.rank}")
+    return others if sentence.score is None else [*others, f"# score = {rounded(sentence.score)}"]

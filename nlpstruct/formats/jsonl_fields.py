@@ -1,0 +1,41 @@
+"""The values of a JSON object, checked. Each failure is a `ValueError` that names the field."""
+
+import json
+import re
+from typing import Any, TypeVar
+
+_Value = TypeVar("_Value")
+
+_KINDS = {str: "a string", int: "a whole number", list: "a list", dict: "an object"}
+
+
+def checked(value: Any, kind: type[_Value], field: str) -> _Value:
+    if not isinstance(value, kind) or isinstance(value, bool):
+        raise ValueError(f"{field} should be {_KINDS[kind]}, found {json.dumps(value)[:40]}")
+    if isinstance(value, str) and not value.isascii() and re.search("[\ud800-\udfff]", value):
+        raise ValueError(f"{field} holds half of a surrogate pair")
+    return value
+
+
+def optional(row: dict[str, Any], field: str, kind: type[_Value]) -> _Value | None:
+    return None if row.get(field) is None else checked(row[field], kind, field)
+
+
+def objects(row: dict[str, Any], field: str) -> list[dict[str, Any]]:
+    return [checked(item, dict, f"each of {field}") for item in optional(row, field, list) or ()]
+
+
+def confidence(item: dict[str, Any]) -> float | None:
+    return _number(item, "confidence", 0, 1, "a number from 0 to 1")
+
+
+def score(row: dict[str, Any]) -> float | None:
+    return _number(row, "score", -1e300, 1e300, "a finite number")
+
+
+def _number(row: dict[str, Any], field: str, least: float, most: float, kind: str) -> float | None:
+    if (value := row.get(field)) is None:
+        return None
+    if type(value) not in (int, float) or not least <= value <= most:
+        raise ValueError(f"{field} should be {kind}, found {json.dumps(value)[:40]}")
+    return float(value)
