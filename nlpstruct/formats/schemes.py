@@ -35,10 +35,9 @@ def chunks_from_tags(
     sentence: Sentence, tags: Sequence[str | None]
 ) -> tuple[list[Span] | None, list[str | None] | None]:
     """A sentence's `chunks` and `partial_chunks`, from a tag for each word or None where it is unknown."""
-    known = [(position, tag) for position, tag in enumerate(tags) if tag is not None]
-    if len(known) == len(tags):
-        return spans_from_tags(sentence, known), None
-    return None, list(tags) if known else None
+    if all(tags):
+        return spans_from_tags(sentence, enumerate(filter(None, tags))), None
+    return None, list(tags) if any(tags) else None
 
 
 def iob2_tags(size: int, spans: Iterable[Span]) -> list[str]:
