@@ -12,9 +12,13 @@ from typing import NamedTuple
 import srsly
 from spacy.tokens import Doc, Span, SpanGroup, Token
 
+from nlpstruct import document
 from nlpstruct.document import Sentence
+from nlpstruct.formats.doc_confidence import ARCS, of_span, span_id
+from nlpstruct.formats.schemes import tiers
 
-CHUNKS, FRAMES = "chunks", "frames"
+CHUNKS, FRAMES, ENTITIES = "chunks", "frames", "entities"
+RESERVED = (CHUNKS, FRAMES, ARCS)
 _PREDICATE, _PIECE = "V", "C-V"
 # A saved span: id, kb_id, label, start, end, start_char, end_char.
 _SAVED = struct.Struct(">QQQllll")
@@ -34,6 +38,7 @@ class DocFrame(NamedTuple):
     predicate_tokens: tuple[Token, ...]
     roleset: str | None
     arguments: list[Span]
+    confidence: float | None = None
 
     def __repr__(self) -> str:
         arguments = "".join(f" {span.label_}={span.text!r}" for span in self.arguments)
@@ -44,12 +49,24 @@ class StaleWarning(UserWarning):
     """Retokenising has cut through a chunk or a frame."""
 
 
-def set_chunks(doc: Doc, placed: Sequence[Placed]) -> None:
-    spans = [
-        Span(doc, places[chunk.start], places[chunk.end - 1] + 1, chunk.label)
-        for sentence, places in placed
-        for chunk in sentence.chunks or ()
+def _spans(doc: Doc, places: Sequence[int], spans: Sequence[document.Span]) -> list[Span]:
+    return [
+        Span(doc, places[span.start], places[span.end - 1] + 1, span.label, span_id=span_id(span.confidence))
+        for span in spans
     ]
+
+
+def set_layer(doc: Doc, placed: Sequence[Placed], name: str) -> None:
+    """Write a layer of `Sentence.spans` as a group. Entities become `doc.ents` unless they overlap."""
+    spans = [span for sentence, places in placed for span in _spans(doc, places, sentence.spans[name])]
+    if name == ENTITIES and all(len(tiers(sentence.spans[name])) == 1 for sentence, _ in placed):
+        doc.ents = spans
+    else:
+        doc.spans[name] = SpanGroup(doc, name=name, spans=spans)
+
+
+def set_chunks(doc: Doc, placed: Sequence[Placed]) -> None:
+    spans = [span for sentence, places in placed for span in _spans(doc, places, sentence.chunks or ())]
     doc.spans[CHUNKS] = SpanGroup(doc, name=CHUNKS, spans=spans)
 
 
@@ -57,16 +74,27 @@ def set_frames(doc: Doc, placed: Sequence[Placed]) -> None:
     spans, functions = [], {}
     for sentence, places in placed:
         for frame in sentence.frames or ():
-            place = places[frame.predicate]
-            spans.append(Span(doc, place, place + 1, _PREDICATE, kb_id=frame.roleset or 0))
+            place, rating = places[frame.predicate], span_id(frame.confidence)
+            spans.append(Span(doc, place, place + 1, _PREDICATE, kb_id=frame.roleset or 0, span_id=rating))
             for word in frame.predicate_tokens:
                 if word != frame.predicate:
                     spans.append(Span(doc, places[word], places[word] + 1, _PIECE))
-            spans += [Span(doc, places[a.start], places[a.end - 1] + 1, a.label) for a in frame.arguments]
+            spans += _spans(doc, places, frame.arguments)
             if frame.roleset and frame.functions:
                 functions[frame.roleset] = dict(frame.functions)
     attrs = {"functions": functions, "partial": any(sentence.partial_roles for sentence, _ in placed)}
     doc.spans[FRAMES] = SpanGroup(doc, name=FRAMES, attrs=attrs, spans=spans)
+
+
+def is_partial(doc: Doc, key: str) -> bool:
+    """Whether a group says that it holds only some of the chunks or frames."""
+    return key in doc.spans and bool(doc.spans[key].attrs.get("partial"))
+
+
+def chunks(doc: Doc) -> list[Span] | None:
+    """The chunks of a Doc, or None if they are unknown."""
+    realign(doc, [CHUNKS])
+    return list(doc.spans[CHUNKS]) if CHUNKS in doc.spans else None
 
 
 def frames(doc: Doc) -> list[DocFrame] | None:
@@ -77,7 +105,7 @@ def frames(doc: Doc) -> list[DocFrame] | None:
     found: list[DocFrame] = []
     for span in doc.spans[FRAMES]:
         if span.label_ == _PREDICATE:
-            found.append(DocFrame(span[0], (span[0],), span.kb_id_ or None, []))
+            found.append(DocFrame(span[0], (span[0],), span.kb_id_ or None, [], of_span(span)))
         elif not found:
             raise ValueError(f"doc.spans[{FRAMES!r}] must open with a predicate, labelled {_PREDICATE}")
         elif span.label_ == _PIECE:
@@ -88,12 +116,12 @@ def frames(doc: Doc) -> list[DocFrame] | None:
     return found
 
 
-def realign(doc: Doc) -> None:
+def realign(doc: Doc, keys: Sequence[str] = (CHUNKS, FRAMES)) -> None:
     """Move chunks and frames onto the Doc's present tokens, which spaCy's retokeniser does not do.
 
     Those that no longer fit are removed, with a `StaleWarning` now and at each later call.
     """
-    for key in (CHUNKS, FRAMES):
+    for key in keys:
         if key not in doc.spans:
             continue
         group = doc.spans[key]
@@ -121,10 +149,10 @@ def _moved(doc: Doc, saved: list[tuple[int, ...]], key: str) -> Iterator[list[Sp
     """The new spans of each chunk or frame, or None for one that does not fit."""
     predicate = doc.vocab.strings[_PREDICATE]
     units: list[list[Span | None]] = []
-    for span_id, kb_id, label, _, _, start_char, end_char in saved:
+    for rating, kb_id, label, _, _, start_char, end_char in saved:
         if key == CHUNKS or label == predicate or not units:
             units.append([])
-        span = doc.char_span(start_char, end_char, label, kb_id, span_id=span_id)
+        span = doc.char_span(start_char, end_char, label, kb_id, span_id=rating)
         is_split = span is not None and key == FRAMES and label == predicate and len(span) > 1
         units[-1].append(None if is_split else span)
     for unit in units:

@@ -3,19 +3,17 @@
 A sentence has no white-space tokens. They are taken out on the way in, and attached on the way back.
 """
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 from spacy.parts_of_speech import IDS
 from spacy.tokens import Doc
-from spacy.tokens import Span as DocSpan
 
-from nlpstruct.document import ROOT, Frame, Sentence, Span
+from nlpstruct.document import ROOT, Sentence
 from nlpstruct.errors import InputError
-from nlpstruct.formats import doc_spans
-from nlpstruct.formats.doc_spans import CHUNKS, FRAMES, Placed
+from nlpstruct.formats import doc_confidence, doc_layers
+from nlpstruct.formats.doc_spans import Placed
 from nlpstruct.formats.heads import read_heads
 
 _COLUMNS = {"TAG": "xpos", "POS": "upos", "LEMMA": "lemmas", "MORPH": "feats"}
@@ -116,46 +114,24 @@ class Words:
         rows[:, 1] = np.array([keys[label] for label in labels], np.uint64)
         self.doc.from_array(["HEAD", "DEP"], rows)
 
+    def set_confidences(self, placed: Sequence[Placed]) -> None:
+        """Rate the arcs, once the Doc has them. Any earlier ratings go."""
+        pairs = (zip(places, s.confidences, strict=True) for s, places in placed if s.confidences)
+        doc_confidence.set_arcs(self.doc, chain.from_iterable(pairs))
+
 
 def sentences_of(doc: Doc, bounds: Sequence[int] | None = None) -> list[Sentence]:
-    """A Doc's sentences with every layer. Raises ValueError for what sentences cannot hold."""
+    """A Doc's sentences with tags, trees, chunks and frames. Raises ValueError for what they cannot hold."""
+    return [sentence for sentence, _ in placed_sentences(doc, bounds)]
+
+
+def placed_sentences(doc: Doc, bounds: Sequence[int] | None = None) -> list[Placed]:
+    """`sentences_of`, with their places."""
     words = Words(doc)
     placed = words.bare(bounds or words.bounds())
-    frames = doc_spans.frames(doc)
-    # `Token.head` hides a head that has no label, so the offsets are read as they are stored.
-    offsets = doc.to_array("HEAD").astype(np.int64).tolist()
-    for sentence, places in placed:
-        _read_columns(doc, sentence, places, offsets)
-        sentence.chunks = [] if CHUNKS in doc.spans else None
-        sentence.frames = None if frames is None else []
-        sentence.partial_roles = frames is not None and bool(doc.spans[FRAMES].attrs.get("partial"))
-    ends = [places[-1] for _, places in placed]
-
-    def within(span: DocSpan, home: int) -> Span:
-        """The span without white space at its edges, in the sentence of the token `home`."""
-        number = bisect_left(ends, home)
-        inner = [token.i for token in span if not token.is_space]
-        if not inner or {bisect_left(ends, inner[0]), bisect_left(ends, inner[-1])} != {number}:
-            raise ValueError(f"the span {span.text!r} ({span.label_}) is not within its sentence")
-        sentence, places = placed[number]
-        return Span(sentence, bisect_left(places, inner[0]), bisect_right(places, inner[-1]), span.label_)
-
-    for span in sorted(doc.spans.get(CHUNKS, ()), key=lambda span: span.start):
-        chunk = within(span, next((token.i for token in span if not token.is_space), span.start))
-        if (chunks := chunk.sentence.chunks) and chunks[-1].end > chunk.start:
-            raise ValueError(f"the chunks {chunks[-1].text!r} and {chunk.text!r} overlap")
-        assert chunks is not None
-        chunks.append(chunk)
-    for frame in frames or ():
-        home = frame.predicate.i
-        predicate = within(doc[home : home + 1], home)
-        tokens = tuple(within(doc[t.i : t.i + 1], home).start for t in frame.predicate_tokens)
-        arguments = sorted((within(span, home) for span in frame.arguments), key=lambda span: span.start)
-        functions = doc.spans[FRAMES].attrs.get("functions", {}).get(frame.roleset, {})
-        sentence = predicate.sentence
-        assert sentence.frames is not None
-        sentence.frames.append(Frame(sentence, predicate.start, tokens, frame.roleset, arguments, functions))
-    return [sentence for sentence, _ in placed]
+    for read in (read_tags, read_trees, doc_layers.read_chunks, doc_layers.read_frames):
+        read(doc, placed)
+    return placed
 
 
 def _features(morph: str) -> str:
@@ -163,12 +139,30 @@ def _features(morph: str) -> str:
     return "|".join(sorted(morph.split("|"), key=str.lower))
 
 
-def _read_columns(doc: Doc, sentence: Sentence, places: Sequence[int], offsets: list[int]) -> None:
+def read_tags(doc: Doc, placed: Sequence[Placed]) -> None:
+    for sentence, places in placed:
+        tokens = [doc[place] for place in places]
+        sentence.xpos = [token.tag_ or None for token in tokens]
+        sentence.upos = [token.pos_ or None for token in tokens]
+        sentence.lemmas = [token.lemma_ or None for token in tokens]
+        sentence.feats = [_features(str(token.morph)) if token.has_morph() else None for token in tokens]
+
+
+def read_trees(doc: Doc, placed: Sequence[Placed]) -> None:
+    """Raises ValueError for a cycle, or a head in another sentence."""
+    # `Token.head` hides a head that has no label, so the offsets are read as they are stored.
+    offsets = doc.to_array("HEAD").astype(np.int64).tolist()
+    for sentence, places in placed:
+        _read_tree(doc, sentence, places, offsets)
+        if doc_confidence.ARCS in doc.spans:
+            rated = [p for place in places if (p := doc_confidence.of_token(doc[place])) is not None]
+            sentence.confidences = rated if len(rated) == len(places) else None
+
+
+def _read_tree(doc: Doc, sentence: Sentence, places: Sequence[int], offsets: list[int]) -> None:
     tokens = [doc[place] for place in places]
-    sentence.xpos = [token.tag_ or None for token in tokens]
-    sentence.upos = [token.pos_ or None for token in tokens]
-    sentence.lemmas = [token.lemma_ or None for token in tokens]
-    sentence.feats = [_features(str(token.morph)) if token.has_morph() else None for token in tokens]
+    # A token is its own head until it gets one, so with another label it is the root only as the last such.
+    has_one_top = sum(offsets[place] == 0 for place in places) == 1
     numbers = {place: str(number) for number, place in enumerate(places, 1)}
     column = []
     for token in tokens:
@@ -178,7 +172,9 @@ def _read_columns(doc: Doc, sentence: Sentence, places: Sequence[int], offsets: 
             if not head.is_space or head.head == head:
                 break
             head = head.head
-        if offset == 0 or head.is_space:
+        if offset == 0:
+            column.append("0" if token.dep_.lower() == "root" or (token.dep and has_one_top) else "_")
+        elif head.is_space:
             column.append("0" if token.dep else "_")
         elif head.i in numbers:
             column.append(numbers[head.i])

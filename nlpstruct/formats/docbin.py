@@ -1,5 +1,6 @@
 """spaCy's `DocBin`: a Doc for each document, cut where the known layers change or it grows long."""
 
+import logging
 import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
@@ -10,9 +11,13 @@ from spacy.vocab import Vocab
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
 from nlpstruct.formats.decoding import Source
-from nlpstruct.formats.doc_spans import CHUNKS, FRAMES, Placed, set_chunks, set_frames
-from nlpstruct.formats.doc_words import Words, sentences_of
+from nlpstruct.formats.doc_confidence import of_span
+from nlpstruct.formats.doc_layers import layer_names, read_layer, spans_called
+from nlpstruct.formats.doc_spans import RESERVED, Placed, set_chunks, set_frames, set_layer
+from nlpstruct.formats.doc_words import Words, placed_sentences
 from nlpstruct.formats.reading import Reading
+
+logger = logging.getLogger(__name__)
 
 # What a Doc has no field for goes into its user data, under this key.
 _KEY = "nlpstruct"
@@ -25,22 +30,30 @@ def read(source: Source, reading: Reading) -> Iterator[Sentence]:
     """The sentences of each Doc. A Doc's number stands for the line."""
     if not source.data and not source.text:
         return
+    cut = 0
     for number, doc in enumerate(_docs(source), 1):
-        reading.left_out.update(f"the span group {key!r}" for key in doc.spans if key not in (CHUNKS, FRAMES))
-        reading.left_out.update(name for name in ("ents", "cats") if getattr(doc, name))
+        if doc.cats:
+            reading.left_out.add("cats")
         notes = doc.user_data.get(_KEY, {})
         # spaCy infers breaks from heads, which is wrong for a sentence with a partial tree or two roots.
         bounds = notes["bounds"] if notes.get("bounds", [None])[-1] == len(doc) else None
         try:
-            sentences = sentences_of(doc, bounds)
+            placed = placed_sentences(doc, bounds)
         except ValueError as error:
             reading.bad(InputError(f"Doc {number}: {error}", source.name))
             continue
-        for i, sentence in enumerate(sentences):
+        for name in layer_names(doc):
+            spans = spans_called(doc, name) or []
+            cut += read_layer(placed, name, spans)
+            if any(span.kb_id or (span.id and of_span(span) is None) for span in spans):
+                reading.left_out.add(f"the ids of the spans in {name!r}")
+        for i, (sentence, _) in enumerate(placed):
             sentence.source, sentence.line, sentence.new_document = source.name, number, i == 0
-            if bounds and len(sentences) == len(notes["sentences"]):
+            if bounds and len(placed) == len(notes["sentences"]):
                 vars(sentence).update(zip(_NOTES, notes["sentences"][i], strict=False))
             yield sentence
+    if cut:
+        logger.warning("%s: spans that cross a sentence break are cut there (%d of them)", source.name, cut)
 
 
 def _docs(source: Source) -> Iterator[Doc]:
@@ -86,6 +99,7 @@ def _kind(sentence: Sentence) -> tuple[Any, ...]:
         sentence.frames is None,
         sentence.partial_roles,
         _has_tree(sentence),
+        set(sentence.spans),
     )
 
 
@@ -114,10 +128,16 @@ def _doc(vocab: Vocab, sentences: list[Sentence]) -> Doc:
     words.set_tags(placed, overwrite=True)
     if _has_tree(sentences[0]):
         words.set_trees(placed, bounds)
+        words.set_confidences(placed)
     if sentences[0].chunks is not None:
         set_chunks(doc, placed)
     if sentences[0].frames is not None:
         set_frames(doc, placed)
+    for name in sentences[0].spans:
+        if name in RESERVED:
+            cause = f"a Doc has another use for the span group {name!r}; rename the layer"
+            raise InputError(cause, sentences[0].source, sentences[0].line)
+        set_layer(doc, placed, name)
     notes = [[getattr(sentence, name) for name in _NOTES] for sentence in sentences]
     doc.user_data[_KEY] = {"bounds": bounds, "sentences": notes}
     return doc
