@@ -25,8 +25,9 @@ model: $(VENV)/.installed
 		--train $(EWT)/train-quotations.conllu --dev $(EWT)/dev.conllu \
 		--rolesets $(EWT)/rolesets.json --margin 1.5 --epochs 10 -o nlpstruct/pretrained/en-fast.model
 
-benchmark: $(VENV)/.installed
+benchmark: $(VENV)/.dev
 	$(BIN)/python benchmarks/accuracy.py
+	$(BIN)/python benchmarks/confidence.py
 	$(BIN)/python benchmarks/treebanks.py
 	$(BIN)/python benchmarks/speed.py
 

@@ -1,6 +1,6 @@
 """The experiments of docs/experiments.md. Results go to build/experiments, and plots to docs/images.
 
-Usage: python benchmarks/experiments.py [trainers] [features] [sparsity] [synthetic]
+Usage: python benchmarks/experiments.py [trainers] [features] [sparsity] [synthetic] [partial] [hidden]
 """
 
 import resource
@@ -9,6 +9,7 @@ import sys
 from multiprocessing import get_context
 from pathlib import Path
 
+import partial
 import sparsity
 from common import WORK, corpora, ewt, print_row, run
 
@@ -89,6 +90,15 @@ def synthetic() -> None:
         shutil.copy(plot, IMAGES)
 
 
+def hidden() -> None:
+    print(run("compare", "synthetic", "--hidden", 4, "--seeds", 5, "-o", FOLDER / "hidden-synthetic"))
+    files = [
+        x for split in ("train", "test") for x in (f"--{split}", corpora() / "conll2000" / f"{split}.txt")
+    ]
+    grid = "--hidden", "1,2", "--sizes", 1000, "--features", "all", "--features", "spelling", "--seeds", 2
+    print(run("compare", "chunking", *files, *grid, "-o", FOLDER / "hidden-chunking"))
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(parents=True, exist_ok=True)
     parts = {
@@ -96,6 +106,8 @@ if __name__ == "__main__":
         "features": features,
         "sparsity": lambda: sparsity.main(IMAGES),
         "synthetic": synthetic,
+        "partial": lambda: partial.main(IMAGES),
+        "hidden": hidden,
     }
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -57,6 +57,8 @@ def train(
     c: float | None = None,
     prior: str = "laplace",
     laplace: float = Settings.laplace,
+    hidden: int = 1,
+    state_prior: str = "input",
     prune: float = 0.0,
     features: Iterable[str] = (),
     init: str | Path | None = None,
@@ -75,7 +77,9 @@ def train(
         "core": None if core is None else names_of(core),
         "rolesets": read_rolesets(rolesets) if rolesets else None,
     }
-    settings = Settings(trainer, epochs, patience, margin, seed, c, prior, laplace, scores)
+    settings = Settings(
+        trainer, epochs, patience, margin, seed, c, prior, laplace, scores, hidden, state_prior
+    )
     kept, groups = frozenset(names_of(keep)), names_of(features)
     training = Training(settings, base, kept, folds, options, features=groups, init=init, prune=prune)
     return Pipeline(training.train(names_of(tasks), checked(sentences), checked(dev)))

@@ -1,5 +1,7 @@
 """The errors that a user's input can cause. The command line prints each as one line."""
 
+from typing import Any
+
 
 class NlpstructError(Exception):
     """Base of every error that is not a bug in nlpstruct."""
@@ -29,3 +31,11 @@ class UsageError(NlpstructError, ValueError):
 
 class Infeasible(NlpstructError):
     """No structure obeys all the constraints and masks."""
+
+
+class OutOfTime(NlpstructError):
+    """The solver ran into its time limit. `parts` is the best legal output that it had found, if any."""
+
+    def __init__(self, parts: Any = None) -> None:
+        super().__init__("the solver ran into its time limit")
+        self.parts = parts

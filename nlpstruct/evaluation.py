@@ -9,6 +9,7 @@ from .document import Sentence
 from .errors import InputError, UsageError
 from .formats.words import required
 from .given import Sentences, checked
+from .metrics.confidence import summarise_confidence
 from .metrics.report import TASKS, full_scores
 from .pipeline import Pipeline, names_of
 from .task import Run, has_layer, with_requirements
@@ -62,13 +63,17 @@ def evaluate(
     if raw and (kept or gold_predicates):
         raise UsageError("starting from raw text leaves no annotation to keep")
     run = pipeline.run([*kept, *["predicates"] * gold_predicates])
+    if run.confidence and (raw or not inference):
+        raise UsageError("confidence is scored on given tokens, and with inference")
     scored = _scored_tasks(pipeline, truth, tasks, run)
     system = pipeline.split(_text(truth)) if raw else [pipeline.erased(sentence, run) for sentence in truth]
     for sentence in system if gold_predicates and "predicates" not in kept else ():
         for frame in sentence.frames or ():
             frame.roleset = None
     scores, outputs = {}, {}
-    order = with_requirements(scored)
+    # Joint decoding reads the chunks, and a plug-in may find the spans that must stay whole.
+    read = [*run.whole, *["chunking"] * bool(run.options.get("joint") and "srl" in scored)]
+    order = with_requirements([*(name for name in pipeline.tasks if name in read), *scored])
     for name in order:
         task = pipeline.model.task(name)
         output, local = system, replace(run, inference=False, illegal=set())
@@ -86,6 +91,8 @@ def evaluate(
             )
             if not inference:
                 scores[name] |= {"illegal": len(local.illegal), "outputs": len(output)}
+            if run.confidence and (judged := {k: j for k, (_, j) in task.judge(truth, output).items() if j}):
+                scores[name]["confidence"] = {kind: summarise_confidence(j) for kind, j in judged.items()}
             if not raw and (ceiling := task.ceiling(truth, system)) is not None:
                 scores[name]["ceiling"] = ceiling
     given = ["text and paragraphs"] if raw else ["tokens", "sentences", *kept]

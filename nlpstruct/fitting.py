@@ -7,6 +7,7 @@ from .batching import batches
 from .errors import UsageError
 from .learning import Outcome, Settings, Track, fit, untracked
 from .scoring import Block, LinearScorer
+from .structures.hidden import ARRAYS as HIDDEN_ARRAYS
 from .task import Run, Step
 
 
@@ -32,13 +33,14 @@ def fit_step(
         start: go on from these weights, with their templates in place of the step's.
     """
     run = Run()
+    step.hidden = settings.hidden if step.refined else 1
     lessons = track(step.lessons(train), f"{title}, preparing")
-    problems = [problem for one in lessons if (problem := step.pose([one], run)).compatible is not None]
+    problems = [problem for one in lessons if (problem := step.problem([one], run)).compatible is not None]
     gold = step.lessons(dev)
     system = [example.copy() for example in gold]
     for example in system:
         step.erase(example)
-    posed = [(batch, step.pose(batch, run)) for batch in batches(system, len)]
+    posed = [(batch, step.problem(batch, run)) for batch in batches(system, len)]
 
     def measure(scorer: LinearScorer) -> float:
         for batch, problem in posed:
@@ -49,9 +51,11 @@ def fit_step(
 
     blocks = select_features(step, features)
     if local_only and problems and (local := problems[0].structure.local):
-        blocks = {name: block for name, block in blocks.items() if name in local}
-    scorer = start.relabelled(step.blocks()) if start else LinearScorer(blocks)
-    return fit(scorer, problems, settings, measure if gold else None, track, title)
+        blocks = {name: block for name, block in blocks.items() if name in (*local, *HIDDEN_ARRAYS)}
+    scorer = start.relabelled(step.with_states(step.blocks())) if start else LinearScorer(blocks)
+    outcome = fit(scorer, problems, settings, measure if gold else None, track, title)
+    step.scorer = outcome.scorer  # A later step may need this one to fill gaps in its lessons.
+    return outcome
 
 
 def _groups(step: Step[Any], blocks: Mapping[str, Block]) -> dict[str, str]:
@@ -72,7 +76,8 @@ def select_features(step: Step[Any], features: Sequence[str]) -> dict[str, Block
         name: {g: t for g, t in block.templates.groups.items() if g in wanted}
         for name, block in blocks.items()
     }
-    return {name: blocks[name].with_templates(groups) for name, groups in chosen.items() if groups}
+    kept = {name: blocks[name].with_templates(groups) for name, groups in chosen.items() if groups}
+    return step.with_states(kept)
 
 
 def check_features(steps: Iterable[Step[Any]], features: Sequence[str]) -> None:

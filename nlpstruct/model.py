@@ -11,8 +11,10 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from .curves import Curve
 from .errors import ModelError
 from .files import replacing
+from .learning import Settings
 from .scoring import Block, LinearScorer
 from .task import Task, task_class
 
@@ -60,6 +62,11 @@ class Model:
                 step.scorer = LinearScorer(
                     blocks, self._codes(name, step.name), described["scales"][step.name]
                 )
+                step.hidden = blocks["gates"].labels if "gates" in blocks else 1
+                if fitted := self.conditions[name].get("calibration", {}).get(step.name):
+                    step.sharpness, step.curve = fitted["sharpness"], Curve(*fitted["curve"])
+                else:
+                    step.sharpness = _rough_sharpness(self.conditions[name], step.scorer)
             self._tasks[name] = task
         return self._tasks[name]
 
@@ -129,6 +136,11 @@ class Model:
         if checksum != _checksum(model._tensors):
             raise ModelError(f"{name}: the model file is damaged (its checksum is wrong)")
         return model
+
+
+def _rough_sharpness(conditions: Mapping[str, Any], scorer: LinearScorer) -> float:
+    """Without calibration: what brings the trainer's scores to about the scale of a CRF's."""
+    return Settings("crf").scale(scorer.unit) / Settings.recorded(conditions).scale(scorer.unit)
 
 
 def _compressed(data: bytes, strategy: int) -> NDArray[np.uint8]:

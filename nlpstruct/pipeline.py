@@ -1,7 +1,9 @@
 """Running a model's tasks in order."""
 
 import logging
+import math
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Protocol, cast
@@ -9,11 +11,15 @@ from typing import Any, Protocol, cast
 from . import formats
 from .batching import batches
 from .document import Document, Frame, Sentence
-from .errors import UsageError
+from .errors import InputError, UsageError
+from .label_rules import Constraints, RuleBook
 from .model import DEFAULT_MODEL, Model
+from .structures.ilp import TIME_LIMIT
 from .task import Run, has_layer, task_class, with_requirements
 
 logger = logging.getLogger(__name__)
+
+_TURNS = {"chunking": 1, "parsing": 2, "srl": 3}
 
 
 class _Splitter(Protocol):
@@ -33,19 +39,52 @@ class Pipeline:
         decoder: str | None = None,
         predicates: Iterable[str] | None = None,
         predicate_classes: Iterable[str] | None = None,
+        constraints: Constraints | None = None,
+        keep_whole: Iterable[str] = (),
+        joint: bool = False,
+        time_limit: float = TIME_LIMIT,
+        confidence: bool = False,
     ) -> None:
         self.model = model
-        self.tasks = with_requirements(model.tasks if tasks is None else names_of(tasks))
+        asked = model.tasks if tasks is None else names_of(tasks)
+        if joint and "srl" not in asked:
+            raise UsageError("joint decoding is for the task srl")
+        needed = with_requirements([*asked, *["chunking"] * (joint and "chunking" in model.tasks)])
+        # A plug-in may find the spans that must stay whole, and under joint decoding roles read the chunks.
+        self.tasks = with_requirements(sorted(needed, key=lambda name: _TURNS.get(name, 0)))
+        self._ranked = "parsing" if tasks is None and "parsing" in asked else next(reversed(asked), "")
         if not self.tasks:
             raise UsageError(f"name at least one task: {', '.join(model.tasks)}")
         model.require(self.tasks)
-        self._options: dict[str, Any] = {"decoder": decoder}
+        self._options: dict[str, Any] = {"decoder": decoder, "joint": joint}
         for option, names in {"predicates": predicates, "predicate_classes": predicate_classes}.items():
             if names is not None and "srl" not in self.tasks:
                 raise UsageError("choosing predicates needs the task srl")
             self._options[option] = None if names is None else names_of(names)
         for name in self.tasks:
             task_class(name).check(self._options)
+        if not 0 < time_limit < math.inf:
+            raise UsageError("the time limit must be a number of seconds above 0")
+        self._run = Run(
+            options=self._options,
+            whole=tuple(names_of(keep_whole)),
+            time_limit=time_limit,
+            confidence=confidence,
+        )
+        if constraints is not None:
+            book = RuleBook(constraints)
+            steps = {name: model.task(name).steps if name in book.rules else () for name in model.tasks}
+            book.check(
+                {name: {n for step in steps[name] for names in step.columns for n in names} for name in steps}
+            )
+            self._run.rules = {step: book.rules[name] for name in steps for step in steps[name]}
+        for name in self.tasks if confidence else ():
+            if "calibration" not in model.conditions[name] and any(
+                step.weighs for step in model.task(name).steps
+            ):
+                logger.warning(
+                    "%s: the confidence for %s is not calibrated; see nlpstruct calibrate", model.name, name
+                )
 
     def __call__(self, text: str | Sequence[str], predicates: Iterable[int] | None = None) -> Document:
         """Annotate a text, or one sentence as a list of words, of which `predicates` may name positions."""
@@ -69,7 +108,7 @@ class Pipeline:
         """A document for each text, in order. Short texts are batched, which is much faster."""
         if isinstance(texts, str):
             raise TypeError("pipe takes several texts; call the pipeline itself on one")
-        for batch in batches(map(_checked, texts), lambda text: len(text) // 5):
+        for batch in batches(map(_text, texts), lambda text: len(text) // 5):
             documents = [Document(text, []) for text in batch]
             for number, sentence in self._splitter().split(batch):
                 _number(sentence, len(documents[number].sentences) + 1)
@@ -85,7 +124,70 @@ class Pipeline:
         `keep` takes the names of tasks, and "predicates" for frames without their arguments.
         """
         run = self.run(keep)
-        return self.fill((self.erased(sentence, run) for sentence in _watch_kept(sentences, run)), run)
+        return self.fill((self.erased(sentence, run) for sentence in self._checked(sentences, run)), run)
+
+    def k_best(
+        self,
+        sentences: Sentence | Iterable[Sentence],
+        k: int,
+        task: str | None = None,
+        keep: Iterable[str] = (),
+    ) -> Iterator[Sentence]:
+        """For each sentence whose words are given, up to `k` annotated copies, with their `rank` and `score`.
+
+        They differ in the trees, chunks, argument sets or tags of `task`, and later tasks follow from each.
+        It is by default the last one named in `load`, or else parsing.
+        """
+        task, run = task or self._ranked, self.run(keep)
+        if k < 1 or task not in self.tasks:
+            raise UsageError(
+                f"the k best need a k of at least 1, and one of the tasks {', '.join(self.tasks)}"
+            )
+        given = self._checked([sentences] if isinstance(sentences, Sentence) else sentences, run)
+        return self._k_best((self.erased(sentence, run) for sentence in given), k, task, run)
+
+    def _k_best(self, sentences: Iterable[Sentence], k: int, name: str, run: Run) -> Iterator[Sentence]:
+        task, turn = self.model.task(name), self.tasks.index(name)
+        for batch in batches(sentences, lambda sentence: k * len(sentence)):
+            for earlier in self.tasks[:turn]:
+                self.model.task(earlier).annotate(batch, run)
+            undecided, ranked = set(map(id, task.before(batch, run))), []
+            for sentence in batch:
+                answers = (
+                    task.main_step.k_best(sentence, k, run)
+                    if id(sentence) in undecided
+                    else [(sentence, 0.0)]
+                )
+                for rank, (twin, score) in enumerate(answers, 1):
+                    twin.rank, twin.score = rank, score
+                    twin.new_document &= rank == 1
+                    twin.new_paragraph &= rank == 1
+                    ranked.append(twin)
+            task.after(ranked, run)
+            for later in self.tasks[turn + 1 :]:
+                self.model.task(later).annotate(ranked, run)
+            yield from ranked
+
+    def _checked(self, sentences: Iterable[Sentence], run: Run) -> Iterator[Sentence]:
+        """Pass the sentences on. Refuse contradictions, and warn of a layer to keep that none has."""
+        kept = [task_class(name) for name in sorted(run.keep - {"predicates"})]
+        absent, last = sorted(run.keep), None
+        # A plug-in that runs here may write the spans itself.
+        unseen = list(run.whole) if set(self.tasks) <= {"tagging", *_TURNS} else []
+        for last in sentences:
+            absent = [name for name in absent if not has_layer(name, last)]
+            unseen = [name for name in unseen if name not in last.spans]
+            for cause in (cause for task in kept for cause in task.contradictions(last)):
+                raise InputError(
+                    f"the annotation to keep contradicts itself: {cause}", last.source, last.line
+                )
+            yield last
+        if last is not None:
+            source = last.source or "the input"
+            if absent:
+                logger.warning("%s has no %s to keep; it is predicted", source, " or ".join(absent))
+            if unseen:
+                logger.warning("%s has no spans called %s to keep whole", source, " or ".join(unseen))
 
     def save(self, path: str | Path) -> None:
         """Write the whole model to a file that `load` opens."""
@@ -120,11 +222,12 @@ class Pipeline:
         kept = frozenset(names_of(keep))
         for name in kept - {"predicates"}:
             task_class(name)
-        return Run(kept, self._options)
+        return replace(self._run, keep=kept, illegal=set())
 
     def erased(self, sentence: Sentence, run: Run) -> Sentence:
         """A copy without the layers that this pipeline is to predict."""
         sentence = sentence.copy()
+        sentence.rank = sentence.score = None
         for name in self.tasks:
             if name not in run.keep:
                 task_class(name).erase(sentence, run)
@@ -151,6 +254,11 @@ def load(
     decoder: str | None = None,
     predicates: Iterable[str] | None = None,
     predicate_classes: Iterable[str] | None = None,
+    constraints: Constraints | None = None,
+    keep_whole: Iterable[str] = (),
+    joint: bool = False,
+    time_limit: float = TIME_LIMIT,
+    confidence: bool = False,
 ) -> Pipeline:
     """Open a bundled model by its name, or a model file.
 
@@ -159,9 +267,23 @@ def load(
         decoder: "cle" or "eisner", in place of the one that the parser was trained with.
         predicates: words or lemmas. Each occurrence is a predicate, and no other word is.
         predicate_classes: any of "verbs", "nouns", "adjectives" and "auxiliaries"; by default all.
+        constraints: your own rules on labels: a TOML file, or the same as a dictionary.
+        keep_whole: the layers of `Sentence.spans` whose spans no chunk, subtree or argument may cut.
+        joint: decode a sentence's predicates together, and with its noun chunks.
+        time_limit: the seconds that the solver has for one layer of one sentence.
+        confidence: give each arc, chunk, predicate and argument its probability of being right.
     """
     return Pipeline(
-        Model.open(model), tasks, decoder=decoder, predicates=predicates, predicate_classes=predicate_classes
+        Model.open(model),
+        tasks,
+        decoder=decoder,
+        predicates=predicates,
+        predicate_classes=predicate_classes,
+        constraints=constraints,
+        keep_whole=keep_whole,
+        joint=joint,
+        time_limit=time_limit,
+        confidence=confidence,
     )
 
 
@@ -172,19 +294,7 @@ def names_of(names: Iterable[str]) -> list[str]:
     )
 
 
-def _watch_kept(sentences: Iterable[Sentence], run: Run) -> Iterator[Sentence]:
-    """Pass the sentences on, and warn of a layer that is to be kept but is in none of them."""
-    absent, last = sorted(run.keep), None
-    for last in sentences:
-        absent = [name for name in absent if not has_layer(name, last)]
-        yield last
-    if absent and last is not None:
-        logger.warning(
-            "%s has no %s to keep; it is predicted", last.source or "the input", " or ".join(absent)
-        )
-
-
-def _checked(text: str) -> str:
+def _text(text: str) -> str:
     if not isinstance(text, str):
         raise TypeError(f"expected text as a str, got {type(text).__name__}")
     return text

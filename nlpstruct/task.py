@@ -2,104 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic
 
-from .arrays import Indices, within
-from .errors import Infeasible, InputError, UsageError
-from .scoring import Block, Problem, Scorer
+from .document import Sentence
+from .errors import InputError, UsageError
+from .metrics.confidence import Judged
+from .metrics.report import TASKS, full_scores
+from .step import Example, Run, Step
 
-Example = TypeVar("Example")
-
-
-@dataclass
-class Run:
-    """The conditions of one pass of prediction.
-
-    Attributes:
-        keep: the layers whose annotation in the input stands.
-        options: choices that only a task understands, such as the parser's decoder.
-        inference: whether decoders enforce the constraints. Without it, each decision is made alone.
-        illegal: the `id` of each example whose output broke a constraint, without inference.
-    """
-
-    keep: frozenset[str] = frozenset()
-    options: Mapping[str, Any] = field(default_factory=dict)
-    inference: bool = True
-    illegal: set[int] = field(default_factory=set)
-
-
-class Step(ABC, Generic[Example]):
-    """One learned decision of a task, such as the arcs of a tree, or their labels.
-
-    Attributes:
-        name: its key in a model file.
-        metric: what `measure` measures.
-        cross_validated: whether later tasks read what it writes.
-    """
-
-    name: ClassVar[str]
-    metric: ClassVar[str]
-    cross_validated: ClassVar[bool] = True
-    scorer: Scorer
-
-    @abstractmethod
-    def blocks(self) -> dict[str, Block]:
-        """The features of a new model, for each array of the structure."""
-
-    @abstractmethod
-    def pose(self, examples: Sequence[Example], run: Run) -> Problem:
-        """The problem for a batch. Annotation that the examples hold is compatible, and never pruned."""
-
-    @abstractmethod
-    def write(self, examples: Sequence[Example], problem: Problem, parts: Indices) -> None:
-        """Fill in what the examples leave open."""
-
-    @abstractmethod
-    def erase(self, example: Example) -> None:
-        """Take out what this step writes."""
-
-    @abstractmethod
-    def measure(self, gold: Sequence[Example], system: Sequence[Example]) -> float:
-        """A score that rises with quality, for early stopping."""
-
-    def lessons(self, examples: Sequence[Any]) -> Sequence[Example]:
-        """What this step can learn from, given the task's annotated examples."""
-        return examples
-
-    def answer(self, problem: Problem, scorer: Scorer, inference: bool = True) -> Indices:
-        """The best output that agrees with the annotation."""
-        decode = problem.structure.best if inference else problem.structure.best_locally
-        return decode(within(problem.compatible, within(problem.allowed, scorer.score(problem))))
-
-    def predict(self, examples: Sequence[Example], run: Run) -> None:
-        """Annotate the examples in place."""
-        if len(examples) > 1 and run.inference:
-            problem = self.pose(examples, run)
-            try:
-                return self.write(examples, problem, self.answer(problem, self.scorer))
-            except Infeasible:
-                pass  # One at a time, the example at fault can be retried or named.
-        for example in examples:
-            self._predict_one(example, run)
-        return None
-
-    def _predict_one(self, example: Example, run: Run) -> None:
-        problem = self.pose([example], run)
-        try:
-            parts = self.answer(problem, self.scorer, run.inference)
-        except Infeasible:
-            problem.allowed = None  # Pruning may be what emptied the search.
-            try:
-                parts = self.answer(problem, self.scorer, run.inference)
-            except Infeasible:
-                place = getattr(example, "source", None), getattr(example, "line", None)
-                raise InputError(f"the given {self.name} leave no legal analysis", *place) from None
-        if not run.inference and not problem.structure.is_legal(parts):
-            run.illegal.add(id(example))
-        self.write([example], problem, parts)
+__all__ = [
+    "Run",
+    "SpanTask",
+    "Step",
+    "Task",
+    "fill",
+    "has_counts",
+    "has_layer",
+    "task_class",
+    "with_requirements",
+]
 
 
 class Task(ABC, Generic[Example]):
@@ -158,6 +81,11 @@ class Task(ABC, Generic[Example]):
         """The constraints that an example's annotation breaks, in words."""
         return iter(())
 
+    @staticmethod
+    def contradictions(example: Example) -> Iterator[str]:
+        """Those violations that cannot stand in an output, even where the layer is kept."""
+        return iter(())
+
     @abstractmethod
     def labels(self) -> dict[str, list[str]]:
         """The label sets, by name."""
@@ -166,10 +94,65 @@ class Task(ABC, Generic[Example]):
         """If the task prunes: the percentage of `gold` in reach from the earlier layers of `system`."""
         return None
 
+    def judge(
+        self, gold: Sequence[Example], system: Sequence[Example]
+    ) -> dict[str, tuple[Step[Any], Judged]]:
+        """For each kind of decision with a confidence: the step that weighs it last, and how it fared."""
+        return {}
+
+    def before(self, examples: Sequence[Example], run: Run) -> Sequence[Example]:
+        """Predict what the main step needs. Returns the examples in which it has something to decide."""
+        for step in self.steps[: self.main]:
+            step.predict(examples, run)
+        return examples
+
+    def after(self, examples: Sequence[Example], run: Run) -> None:
+        """Predict what follows from the main step."""
+        for step in self.steps[self.main + 1 :]:
+            step.predict(examples, run)
+
     def annotate(self, examples: Sequence[Example], run: Run) -> None:
         """Fill in whatever the examples leave open of this layer."""
-        for step in self.steps:
-            step.predict(examples, run)
+        self.main_step.predict(self.before(examples, run), run)
+        self.after(examples, run)
+
+
+class SpanTask(Task[Sentence]):
+    """A task whose layer is `sentence.spans[name]`. A subclass makes its steps from `state["labels"]`."""
+
+    @classmethod
+    def survey(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
+        return {"labels": sorted({span.label for s in examples for span in s.spans.get(cls.name, ())})}
+
+    @classmethod
+    def merge(cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+        return new | {"labels": sorted({*old["labels"], *new["labels"]})}
+
+    @classmethod
+    def is_annotated(cls, example: Sentence) -> bool:
+        return cls.name in example.spans
+
+    @classmethod
+    def erase(cls, example: Sentence, run: Run) -> None:
+        example.spans.pop(cls.name, None)
+
+    @classmethod
+    def score(cls, gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, Any]:
+        return full_scores(cls.name, gold, system)
+
+    def labels(self) -> dict[str, list[str]]:
+        return {"labels": self.state["labels"]}
+
+    def before(self, examples: Sequence[Sentence], run: Run) -> Sequence[Sentence]:
+        """Given spans are decoded only to hold them against the rules, so no step meets a strange label."""
+        if not run.rules.get(self.main_step):
+            examples = [sentence for sentence in examples if not self.is_annotated(sentence)]
+        for sentence in examples:
+            for span in sentence.spans.get(self.name, ()):
+                if span.label not in self.state["labels"]:
+                    cause = f"the rules cannot be checked, since the model lacks the label {span.label!r}"
+                    raise InputError(cause, sentence.source, sentence.line)
+        return super().before(examples, run)
 
 
 def fill(columns: Iterable[list[Any]], values: Sequence[Any]) -> None:
@@ -190,9 +173,22 @@ def _registered() -> dict[str, EntryPoint]:
 
 def task_class(name: str) -> type[Task[Any]]:
     if name not in _registered():
-        raise UsageError(f"unknown task {name!r}: choose from {', '.join(sorted(_registered()))}")
-    found: type[Task[Any]] = _registered()[name].load()
+        known = ", ".join(sorted(_registered()))
+        raise UsageError(f"unknown task {name!r}: choose from {known}, or install the package that adds it")
+    return _load(_registered()[name])
+
+
+@cache
+def _load(entry: EntryPoint) -> type[Task[Any]]:
+    name, found = entry.name, entry.load()
+    if not (isinstance(found, type) and issubclass(found, Task)) or getattr(found, "name", None) != name:
+        raise UsageError(f"the entry point {entry.value} must be a Task whose name is {name!r}")
     return found
+
+
+def has_counts(name: str) -> bool:
+    """Whether `metrics.sentence_counts` knows the task, as intervals and significance tests need."""
+    return name in TASKS or issubclass(task_class(name), SpanTask)
 
 
 def has_layer(name: str, example: Any) -> bool:

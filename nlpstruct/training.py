@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .batching import batches
+from .calibration import calibrate
 from .document import Sentence
 from .errors import InputError, ModelError, UsageError
 from .fitting import check_features, fit_step
@@ -32,6 +33,7 @@ class Training:
         features: the groups of templates to use, or as `-group` to leave out.
         init: a model to go on from. It also stands in for `base`.
         prune: the share of each step's weights to drop, smallest first.
+        copy: tasks of the base to take over as they are, with all that they need.
     """
 
     settings: Settings = field(default_factory=Settings)
@@ -43,6 +45,7 @@ class Training:
     features: Sequence[str] = ()
     init: str | Path | None = None
     prune: float = 0.0
+    copy: Sequence[str] = ()
 
     def train(self, tasks: Iterable[str], train: Iterable[Sentence], dev: Iterable[Sentence] = ()) -> Model:
         """A model of `tasks` and all that they need. `dev` decides when each step stops."""
@@ -53,6 +56,8 @@ class Training:
             raise UsageError("the share of weights to prune must be at least 0 and below 1")
         if self.init is not None and self.features:
             raise UsageError("a model that is trained further keeps its features")
+        if both := [name for name in asked if name in self.copy]:
+            raise UsageError(f"the task {both[0]} cannot be both trained and copied")
         for name in self.keep:
             task_class(name)
         train, dev = (
@@ -60,7 +65,7 @@ class Training:
         )
         order = with_requirements(asked)
         if unused := self.settings.unused():
-            name = unused[0].replace("laplace", "lambda")
+            name = unused[0].replace("laplace", "lambda").replace("_", "-")
             raise UsageError(f"the trainer {self.settings.trainer} has no use here for --{name}")
         for option, task in {"decoder": "parsing", "core": "srl", "rolesets": "srl"}.items():
             if self.options.get(option) and task not in order:
@@ -73,13 +78,11 @@ class Training:
             check_features(
                 (step for n, data in taught.items() for step in self._survey(n, data).steps), self.features
             )
-        model = Model()
+        self._check_hidden([name for name in order if name not in copied], train)
+        model, held_out = Model(), [sentence.copy() for sentence in dev]
         for position, name in enumerate(order):
             if name in copied:
-                logger.info(
-                    "%s: copied from %s, since the data cannot teach %s", name, self._base.name, copied[name]
-                )
-                model.copy_from(self._base, name)
+                self._copy(name, copied[name], model)
             else:
                 self._train_task(name, model, train, dev)
             if any(name in task_class(later).requires for later in order[position:]):
@@ -88,7 +91,30 @@ class Training:
                 else:
                     self._cross_validate(model, name, train)
                 self._predict(model.task(name), dev)
+        if held_out:
+            calibrate(model, held_out, self.keep)
+        for name in with_requirements(self.copy):
+            if name not in order:
+                self._copy(name, copied[name], model)
         return model
+
+    def _copy(self, name: str, reason: str, model: Model) -> None:
+        why = "" if reason in self.copy else f", since the data cannot teach {reason}"
+        logger.info("%s: copied from %s%s", name, self._base.name, why)
+        model.copy_from(self._base, name)
+
+    def _check_hidden(self, names: list[str], train: list[Sentence]) -> None:
+        hidden = self.settings.hidden
+        for name in names:
+            steps = self._init.task(name).steps if self._init and name in self._init.tasks else ()
+            if other := [step.hidden for step in steps if step.refined and step.hidden != hidden]:
+                raise UsageError(
+                    f"a model that is trained further keeps its states: give --hidden {other[0]}"
+                )
+        if hidden > 1:
+            tasks = (self._survey(name, list(filter(task_class(name).is_annotated, train))) for name in names)
+            if not any(step.refined for task in tasks for step in task.steps):
+                raise UsageError("--hidden is for tags and chunk types, which are not being trained")
 
     @cached_property
     def _base(self) -> Model:
@@ -101,8 +127,8 @@ class Training:
     def _to_copy(self, asked: list[str], order: list[str], train: list[Sentence]) -> dict[str, str]:
         """The tasks to take from the base, each with the one that is the reason."""
         copied: dict[str, str] = {}
-        for name in order:
-            if any(map(task_class(name).is_annotated, train)):
+        for name in dict.fromkeys([*order, *self.copy]):
+            if name not in self.copy and any(map(task_class(name).is_annotated, train)):
                 continue
             if name in asked:
                 sources = ", ".join(dict.fromkeys(s.source for s in train if s.source)) or None
@@ -119,7 +145,9 @@ class Training:
             self._base.require(copied)
             theirs = self._base.description("tagging")["state"]["language"] if "tagging" in copied else None
             if theirs and self.options.get("language") not in (None, theirs):
-                cause = f"the data cannot teach {copied['tagging']}, and {self._base.name} is for {theirs!r}"
+                reason = copied["tagging"]
+                cause = f"{reason} is copied" if reason in self.copy else f"the data cannot teach {reason}"
+                cause += f", and {self._base.name} is for {theirs!r}"
                 raise UsageError(f"{cause}: name a model of your language with --base")
         return copied
 
@@ -197,9 +225,8 @@ class Training:
             return None
         for old in self._init.task(name).steps:
             if old.name == step.name and isinstance(old.scorer, LinearScorer):
-                known = self._init.conditions[name]
-                before = Settings(**{key: known[key] for key in asdict(self.settings) if key in known})
-                start = old.scorer.relabelled(step.blocks())
+                before, step.hidden = Settings.recorded(self._init.conditions[name]), old.hidden
+                start = old.scorer.relabelled(step.with_states(step.blocks()))
                 start.weights *= self.settings.scale(start.unit) / before.scale(start.unit)
                 return start
         return None

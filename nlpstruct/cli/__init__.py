@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from ..errors import NlpstructError, UsageError
-from . import compare, convert, corpus, evaluate, info, score, tag, train
+from . import calibrate, compare, convert, corpus, evaluate, info, score, tag, train
 from .terminal import report, show_log
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app = typer.Typer(
 )
 app.command()(tag.tag)
 app.command()(train.train)
+app.command()(calibrate.calibrate)
 app.command()(evaluate.evaluate)
 app.command()(score.score)
 app.command()(compare.compare)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ..comparison.grid import Row
 
 _METHODS = "lo,l+i,ibt,crf,m3n,maxendnet"
+_HIDDEN_METHODS = "crf,m3n,pomen"
 
 
 def compare(
@@ -35,9 +36,19 @@ def compare(
         typer.Option(metavar="FILE", help="Picks the epoch and c. Default: the last tenth of --train."),
     ] = None,
     methods: Annotated[
-        str,
-        typer.Option(metavar="NAMES", help="Comma-separated. ibt+rich and the like add the richer parts."),
-    ] = _METHODS,
+        str | None,
+        typer.Option(
+            metavar="NAMES",
+            help=f"Default: {_METHODS}; with --hidden, {_HIDDEN_METHODS}. "
+            "ibt+rich and the like add the richer parts.",
+        ),
+    ] = None,
+    hidden: Annotated[
+        str, typer.Option(metavar="K,...", help="Numbers of hidden sub-states for each tag or chunk type.")
+    ] = "1",
+    prior: Annotated[
+        str, typer.Option(metavar="NAME", help="For maxendnet and pomen: laplace or gaussian.")
+    ] = "laplace",
     sizes: Annotated[
         str | None,
         typer.Option(metavar="N,...", help="Numbers of training sentences. Default: 100,1000,all."),
@@ -72,10 +83,15 @@ def compare(
         raise UsageError("--seeds and --jobs must be at least 1")
     if output.exists() and not output.is_dir():
         raise UsageError(f"{output}: this is a file; name a folder for the output")
+    if not all(part.strip().isdecimal() for part in hidden.split(",")):
+        raise UsageError(f"{hidden!r} is not a number of states: give one or several, as in 1,3")
+    states = [int(part) for part in hidden.split(",")]
     if task == "synthetic":
-        if train or test or dev or features or tune or methods != _METHODS:
-            raise UsageError("synthetic has its own data and methods; it takes --seeds, --sizes and --jobs")
-        _synthetic(output, seeds, sizes, jobs)
+        if train or test or dev or features or tune or methods or prior != "laplace":
+            raise UsageError(
+                "synthetic has its own data and methods; it takes --seeds, --sizes, --hidden and --jobs"
+            )
+        _synthetic(output, states, seeds, sizes, jobs)
         return
 
     from ..comparison import plots, summary
@@ -90,7 +106,9 @@ def compare(
         raise UsageError(f"comparing on {task} needs --train and --test")
     sets = [() if text == "all" else tuple(names_of(text)) for text in features or ["all"]]
     numbers = _sizes("100,1000,all" if sizes is None else sizes)
-    grid = Grid(list(names_of(methods.lower())), numbers, sets, seeds, epochs, scores, tune)
+    if methods is None:
+        methods = _HIDDEN_METHODS if max(states) > 1 else _METHODS
+    grid = Grid(list(names_of(methods.lower())), numbers, sets, seeds, epochs, scores, tune, states, prior)
     reading = streams.reading(source_format, encoding, columns, words, skip_bad, base, need_words=True)
     held_out = streams.read_corpus([dev], reading) if dev else None
     corpora = streams.read_corpus(train, reading), held_out, streams.read_corpus([test], reading)
@@ -102,14 +120,18 @@ def compare(
         print(f"wrote {printable(path)}", file=sys.stderr)
 
 
-def _synthetic(output: Path, seeds: int, sizes: str | None, jobs: int) -> None:
-    from ..comparison import synthetic
+def _synthetic(output: Path, states: list[int], seeds: int, sizes: str | None, jobs: int) -> None:
+    from ..comparison import hidden_states, synthetic
 
     numbers = [] if sizes is None else _sizes(sizes)
     if None in numbers:
         raise UsageError("synthetic data has no size 'all': give numbers")
     output.mkdir(parents=True, exist_ok=True)
-    print(*synthetic.run(output, seeds, sorted(set(filter(None, numbers))) or None, jobs), sep="\n")
+    counts = sorted(set(filter(None, numbers)))
+    if states == [1]:
+        print(*synthetic.run(output, seeds, counts or None, jobs), sep="\n")
+        return
+    print(*hidden_states.run(output, states, seeds, counts or [hidden_states.SIZE], jobs), sep="\n")
 
 
 def _sizes(text: str) -> list[int | None]:

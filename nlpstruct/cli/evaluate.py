@@ -33,6 +33,16 @@ def evaluate(
         typer.Option("--html", metavar="PATH", help="Also write a page of the scores and wrong sentences."),
     ] = None,
     decoder: options.Decoder = None,
+    constraints: options.Constraints = None,
+    keep_whole: options.KeepWhole = "",
+    joint: options.Joint = False,
+    time_limit: options.TimeLimit = 10.0,
+    confidence: Annotated[
+        bool,
+        typer.Option(
+            "--confidence", help="Also score the confidences: calibration, and precision when sure."
+        ),
+    ] = False,
     source_format: options.From = None,
     encoding: options.Encoding = None,
     columns: options.Columns = None,
@@ -46,7 +56,15 @@ def evaluate(
     from . import report_page, streams
 
     paths = streams.input_paths([gold], html, words)
-    pipeline = load(model, decoder=decoder)
+    pipeline = load(
+        model,
+        decoder=decoder,
+        constraints=constraints,
+        keep_whole=keep_whole,
+        joint=joint,
+        time_limit=time_limit,
+        confidence=confidence,
+    )
     sentences = streams.read_corpus(
         paths, streams.reading(source_format, encoding, columns, words, skip_bad, model, need_words=True)
     )

@@ -60,7 +60,7 @@ def info(
                     textwrap.fill(
                         printable(text),
                         100,
-                        initial_indent=f"  {title:<12}",
+                        initial_indent=f"  {title:<11} ",
                         subsequent_indent=" " * 14,
                         break_on_hyphens=False,
                     )

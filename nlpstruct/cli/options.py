@@ -81,3 +81,25 @@ Core = Annotated[
 EndToEnd = Annotated[
     bool, typer.Option("--end-to-end/--srl-eval", help="Whether a spurious predicate's arguments are wrong.")
 ]
+Constraints = Annotated[
+    str | None, typer.Option("--constraints", metavar="FILE", help="Your own rules on labels, in TOML.")
+]
+KeepWhole = Annotated[
+    str,
+    typer.Option(
+        "--keep-whole",
+        metavar="LAYERS",
+        show_default=False,
+        help="Spans in the input, such as entities, that nothing may cut.",
+    ),
+]
+Joint = Annotated[
+    bool,
+    typer.Option(
+        "--joint/--no-joint", help="Decode a sentence's predicates together, and with its noun chunks."
+    ),
+]
+TimeLimit = Annotated[
+    float,
+    typer.Option("--time-limit", metavar="SECONDS", help="The solver's time for one layer of one sentence."),
+]

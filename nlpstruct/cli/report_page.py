@@ -14,7 +14,8 @@ from ..formats.html_page import safe
 from ..metrics import sentence_counts, spans, words
 from ..metrics.alignment import Alignment, Side
 from ..metrics.counts import Item, Items
-from ..metrics.report import TASKS
+from ..metrics.report import span_items
+from ..task import has_counts
 from .scores import print_labels, print_scores
 
 _COLUMNS = ("upos", "xpos", "feats", "lemmas")
@@ -31,14 +32,18 @@ def write(
     for task, scores in result.scores.items():
         stream.write(_scores(task, scores))
     stream.write(f"<h2>Wrong sentences</h2><p>{_LEGEND}</p>\n")
-    for task in filter(TASKS.__contains__, result.scores):
+    for task in filter(has_counts, result.scores):
         system = result.outputs[task]
         counts = sentence_counts(task, gold, system, spurious=spurious)
         flaws = {name: (part != part[:, :1]).any(axis=1) for name, part in counts.items()}
-        flaws = {name: flags for name, flags in flaws.items() if name in result.scores[task]["intervals"]}
+        flaws = {
+            name: flags
+            for name, flags in flaws.items()
+            if name in result.scores[task].get("intervals", flaws)
+        }
         wrong = sum(map(any, zip(*flaws.values(), strict=True)))
-        stream.write(f'<details id="{task}"{" open" * (len(result.scores) == 1)}>')
-        stream.write(f"<summary>{task}: {wrong:,} of {len(gold):,} sentences</summary>\n")
+        stream.write(f'<details id="{safe(task)}"{" open" * (len(result.scores) == 1)}>')
+        stream.write(f"<summary>{safe(task)}: {wrong:,} of {len(gold):,} sentences</summary>\n")
         for ours, theirs in _passages(gold, system):
             if names := [name for name, flags in flaws.items() if flags[ours].any()]:
                 heads = "".join(html_rows.heading(s, i) for i, s in enumerate(gold[ours], ours.start + 1))
@@ -84,10 +89,10 @@ def _pair(
         sides = _tags(alignment, [name for name in _COLUMNS if name in flaws])
     elif task == "parsing":
         sides = _trees(alignment, "las" in flaws)
-    elif task == "chunking":
-        sides = _chunks(alignment)
-    else:
+    elif task == "srl":
         sides = _frames(alignment, spurious)
+    else:
+        sides = _spans(alignment, task)
     titled = zip(("gold", "predicted"), sides, strict=True)
     halves = "".join(f"<div><p><b>{title}</b></p>{side}</div>" for title, side in titled)
     # Half a page would cut most trees into many lines, so long ones stand one above the other.
@@ -140,16 +145,16 @@ def _trees(alignment: Alignment, labelled: bool) -> Iterator[str]:
         yield "".join(html_arcs.draw(s, html_page.WIDTH, {i - start for i in wrong}) for s, start in side)
 
 
-def _chunks(alignment: Alignment) -> Iterator[str]:
-    items = spans.chunk_items(alignment.gold.sentences, alignment.system.sentences)
+def _spans(alignment: Alignment, task: str) -> Iterator[str]:
+    items = span_items(task, alignment.gold.sentences, alignment.system.sentences)
     for side, unmatched in zip((alignment.gold, alignment.system), _unmatched(items), strict=True):
         places = {item.place for item in unmatched}
-        yield "".join(
-            html_rows.chunk_row(
-                s, [c for c in s.chunks or () if side.place(i + c.start, i + c.end) in places]
-            )
-            for s, i in side
-        )
+        rows = []
+        for s, i in side:
+            name, layer = ("chunks", s.chunks) if task == "chunking" else (task, s.spans.get(task))
+            wrong = [span for span in layer or () if side.place(i + span.start, i + span.end) in places]
+            rows.append(html_rows.span_row(name, s, layer or (), wrong))
+        yield "".join(rows)
 
 
 def _frames(alignment: Alignment, spurious: bool) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,9 +12,14 @@ from ..errors import InputError, UsageError
 from . import options
 from .scores import print_comparison, print_labels, print_scores
 
+if TYPE_CHECKING:
+    from ..task import Task
+
 
 def score(
-    task: Annotated[str, typer.Argument(metavar="TASK", help="tagging, chunking, parsing or srl.")],
+    task: Annotated[
+        str, typer.Argument(metavar="TASK", help="tagging, chunking, parsing, srl or a plug-in's task.")
+    ],
     gold: Annotated[str, typer.Argument(metavar="GOLD", help="The annotated file or folder.")],
     system: Annotated[str, typer.Argument(metavar="SYSTEM", help="A system's output for the same text.")],
     against: Annotated[
@@ -42,7 +47,13 @@ def score(
     from ..metrics.strict import drop_ill_formed
     from . import streams
 
-    report.check_task(task)
+    plugin = _own_scorer(task)
+    if plugin and against:
+        raise UsageError(f"the task {task} has no significance test for --against")
+
+    def annotated(sentences: Sequence[Sentence]) -> bool:
+        return any(map(plugin.is_annotated, sentences)) if plugin else report.has_layer(task, sentences)
+
     if (strict or scheme) and task != "chunking":
         raise UsageError("--strict and --scheme are for chunking")
     reading = streams.reading(source_format, encoding, columns, words, skip_bad)
@@ -50,14 +61,15 @@ def score(
     sides = {name: streams.read_corpus([path], reading) for name, path in paths.items()}
     schemes = {}
     for name, sentences in sides.items():
-        if not sentences or (name == "gold" and not report.has_layer(task, sentences)):
+        if not sentences or (name == "gold" and not annotated(sentences)):
             raise InputError(f"there is no annotation for {task}", paths[name])
-        if name != "gold" and not report.has_layer(task, sentences):
+        if name != "gold" and not annotated(sentences):
             logging.getLogger(__name__).warning("%s has no annotation for %s", paths[name], task)
         if strict or scheme:
             schemes[name] = drop_ill_formed([(s, _chunk_tags(s)) for s in sentences if s.chunks], scheme)
     _share_words(list(sides.values()))
-    scores: dict[str, Any] = report.full_scores(task, sides["gold"], sides["system"], spurious=end_to_end)
+    pair = sides["gold"], sides["system"]
+    scores = plugin.score(*pair) if plugin else report.full_scores(task, *pair, spurious=end_to_end)
     if schemes:
         scores["schemes"] = schemes
     if against:
@@ -73,6 +85,17 @@ def score(
     print_labels(scores, None if details else 12)
     if against:
         print_comparison(against, scores["against"])
+
+
+def _own_scorer(name: str) -> "type[Task[Any]] | None":
+    """The plug-in, if it scores in a way of its own. The built-in tasks are scored without the engine."""
+    from ..metrics.report import TASKS
+
+    if name in TASKS:
+        return None
+    from ..task import has_counts, task_class
+
+    return None if has_counts(name) else task_class(name)
 
 
 def _chunk_tags(sentence: Sentence) -> list[str]:

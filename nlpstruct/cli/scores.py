@@ -12,15 +12,20 @@ _CONVENTIONS = {
     "end-to-end": "end to end: the arguments of a spurious predicate are wrong (see --srl-eval)",
     "srl-eval.pl": "as by srl-eval.pl: the arguments of a spurious predicate are left out (see --end-to-end)",
 }
+_FOOTNOTES = ("ceiling", "illegal", "outputs")
 _CONFUSIONS = 10
 
 
 def print_scores(task: str, scores: Mapping[str, Any]) -> None:
     """The main scores of `metrics.full_scores`, and how they were counted."""
     print(f"\n{task}")
-    intervals = {name: _range(ends) for name, ends in scores["intervals"].items()}
+    intervals = {name: _range(ends) for name, ends in scores.get("intervals", {}).items()}
     rows: list[list[object]]
-    if "f1" in scores:
+    if not intervals:  # A plug-in's own scores. Those that are not plain numbers are for --json.
+        own = {name: x for name, x in scores.items() if isinstance(x, int | float) and name not in _FOOTNOTES}
+        rows = [["", "score"]]
+        rows += [[_NAMES.get(name, name), value] for name, value in own.items()]
+    elif "f1" in scores:
         rows = [["", *_HEADER, "95% interval"]]
         for name, interval in intervals.items():
             title, row = ("all", scores) if name == "f1" else (name, scores[name])
@@ -40,6 +45,14 @@ def print_scores(task: str, scores: Mapping[str, Any]) -> None:
         print(printable(f"  strict: ill-formed tags are no chunk ({schemes})"))
     if "ceiling" in scores:
         print(f"  the candidates reach {scores['ceiling']:.2f}% of the gold")
+    if kinds := scores.get("confidence"):
+        shares = next(iter(kinds.values()))["precision"]
+        rows = [["confidence", "calibration error", *(f"precision, {share}% kept" for share in shares)]]
+        rows += [
+            [kind, f"{row['calibration_error']:.3f}", *row["precision"].values()]
+            for kind, row in kinds.items()
+        ]
+        print_table(rows, "  ")
     if "illegal" in scores:
         print(f"  illegal outputs: {scores['illegal']:,} of {scores['outputs']:,} sentences")
 
@@ -48,14 +61,14 @@ def print_labels(scores: Mapping[str, Any], limit: int | None = None) -> None:
     """A row for each label, commonest first, and the commonest confusions. `limit` shortens both."""
     for prefix, title in (("", "label"), ("upos_", "UPOS"), ("xpos_", "XPOS")):
         labels = scores.get(f"{prefix}labels")
-        if not labels:
+        if not isinstance(labels, Mapping) or not labels or not all(map(_has_counts, labels.values())):
             continue
         shown = sorted(labels, key=lambda label: -labels[label]["gold"])[:limit]
         print()
         print_table([[title, *_HEADER], *([x, *(labels[x][key] for key in _COUNTS)] for x in shown)], "  ")
         if len(shown) < len(labels):
             print(f"  and {len(labels) - len(shown)} more (see --details)")
-        if confused := scores[f"{prefix}confusions"][: limit // 2 if limit else _CONFUSIONS]:
+        if confused := scores.get(f"{prefix}confusions", ())[: limit // 2 if limit else _CONFUSIONS]:
             print()
             rows = ([f"{pair['gold']} -> {pair['system']}", pair["count"]] for pair in confused)
             print_table([["gold -> system", "times"], *rows], "  ")
@@ -68,6 +81,10 @@ def print_comparison(other: str, tests: Mapping[str, Any]) -> None:
         gain = [f"{test['difference']:+.2f}", _range(test["interval"]), f"{test['p']:.4f}"]
         rows.append([_NAMES.get(name, name), test["system"], test["other"], *gain])
     print_table(rows, "  ")
+
+
+def _has_counts(row: object) -> bool:
+    return isinstance(row, Mapping) and all(key in row for key in _COUNTS)
 
 
 def _range(ends: tuple[float, float]) -> str:

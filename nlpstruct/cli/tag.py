@@ -33,6 +33,21 @@ def tag(
         str | None,
         typer.Option(metavar="CLASSES", help="Any of verbs, nouns, adjectives, auxiliaries. Default: all."),
     ] = None,
+    constraints: options.Constraints = None,
+    keep_whole: options.KeepWhole = "",
+    joint: options.Joint = False,
+    time_limit: options.TimeLimit = 10.0,
+    confidence: Annotated[
+        bool, typer.Option("--confidence", help="Give each arc, chunk, predicate and argument a probability.")
+    ] = False,
+    k_best: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Write each sentence's N best analyses, with their scores."),
+    ] = None,
+    rank: Annotated[
+        str | None,
+        typer.Option(metavar="TASK", help="The task of --k-best. Default: the last of --tasks, or parsing."),
+    ] = None,
 ) -> None:
     """Annotate text with tags, chunks, a dependency tree and semantic roles."""
     from .. import formats
@@ -42,7 +57,22 @@ def tag(
     to = streams.output_format(to, output)
     reading = streams.reading(source_format, encoding, columns, words, skip_bad, model, need_words=True)
     paths = streams.input_paths(inputs, output, words)
-    pipeline = load(model, tasks, decoder=decoder, predicates=predicates, predicate_classes=predicate_classes)
+    if output and constraints:
+        streams.check_output(output, [constraints])
+    pipeline = load(
+        model,
+        tasks,
+        decoder=decoder,
+        predicates=predicates,
+        predicate_classes=predicate_classes,
+        constraints=constraints,
+        keep_whole=keep_whole,
+        joint=joint,
+        time_limit=time_limit,
+        confidence=confidence,
+    )
+    if rank and k_best is None:
+        raise UsageError("--rank goes with --k-best")
     if to == "csv" and "srl" not in pipeline.tasks:
         raise UsageError("csv has a row for each frame, so it needs the task srl")
     reading.split = pipeline.split
@@ -57,7 +87,10 @@ def tag(
         for path in paths if quiet else track(paths, "tagging"):
             try:
                 given = pipeline.sentences(formats.open_source(path, encoding), reading)
-                yield from pipeline.annotate(given, keep)
+                if k_best is None:
+                    yield from pipeline.annotate(given, keep)
+                else:
+                    yield from pipeline.k_best(given, k_best, rank, keep)
             except InputError as error:
                 failures += 1
                 if failures == len(paths):

@@ -12,7 +12,10 @@ from .terminal import track
 
 def train(
     tasks: Annotated[
-        str, typer.Argument(metavar="TASKS", help="Comma-separated: tagging, chunking, parsing, srl.")
+        str,
+        typer.Argument(
+            metavar="TASKS", help="Comma-separated: tagging, chunking, parsing, srl, or a plug-in's."
+        ),
     ],
     train: Annotated[
         list[str], typer.Option("--train", metavar="FILE", help="Annotated data; may be repeated.")
@@ -22,12 +25,17 @@ def train(
         list[str] | None, typer.Argument(metavar="[FILE]...", help="More files for --train.")
     ] = None,
     dev: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Held-out data, for early stopping.")
+        str | None, typer.Option(metavar="FILE", help="Held-out data, for early stopping and calibration.")
     ] = None,
     base: Annotated[
         str, typer.Option(metavar="MODEL", help="Supplies what the data cannot teach.")
     ] = "en-fast",
-    trainer: Annotated[str, typer.Option(metavar="NAME", help="ibt, local, crf, m3n or maxendnet.")] = "ibt",
+    copy: Annotated[
+        str, typer.Option(metavar="TASKS", help="Also put these tasks of the base into the model.")
+    ] = "",
+    trainer: Annotated[
+        str, typer.Option(metavar="NAME", help="ibt, local, crf, m3n, maxendnet or pomen.")
+    ] = "ibt",
     epochs: Annotated[int, typer.Option(help="The most passes over the data.")] = 10,
     patience: Annotated[
         int, typer.Option(help="Stop after this many passes without a better dev score.")
@@ -40,12 +48,21 @@ def train(
     ] = "perceptron",
     c: Annotated[
         float | None,
-        typer.Option("--c", help="For crf, m3n, maxendnet and softmax: the data's weight against the prior."),
+        typer.Option("--c", help="For all but the perceptrons: the data's weight against the prior."),
     ] = None,
     prior: Annotated[
-        str, typer.Option(metavar="NAME", help="For maxendnet: laplace or gaussian.")
+        str, typer.Option(metavar="NAME", help="For maxendnet and pomen: laplace or gaussian.")
     ] = "laplace",
     laplace: Annotated[float, typer.Option("--lambda", help="The Laplace prior's parameter.")] = 4.0,
+    hidden: Annotated[
+        int, typer.Option(metavar="K", help="Hidden sub-states for each tag or chunk type.")
+    ] = 1,
+    state_prior: Annotated[
+        str,
+        typer.Option(
+            metavar="KIND", help="For pomen, the states' prior: learned from the input, or uniform."
+        ),
+    ] = "input",
     prune: Annotated[
         float, typer.Option(metavar="SHARE", help="Drop this share of the weights, smallest first.")
     ] = 0.0,
@@ -86,8 +103,10 @@ def train(
     from . import streams
 
     files = [*train, *(more or ())]
-    settings = Settings(trainer, epochs, patience, margin, seed, c, prior, laplace, scores)
-    with_requirements(names_of(tasks))
+    settings = Settings(
+        trainer, epochs, patience, margin, seed, c, prior, laplace, scores, hidden, state_prior
+    )
+    with_requirements([*names_of(tasks), *names_of(copy)])
     streams.check_output(output, [*files, dev or ""])
     choices = {
         "decoder": decoder,
@@ -95,9 +114,8 @@ def train(
         "core": None if core is None else names_of(core),
         "rolesets": read_rolesets(rolesets) if rolesets else None,
     }
-    training = Training(
-        settings, base, frozenset(names_of(keep)), folds, choices, track, names_of(features), init, prune
-    )
+    kept, groups = frozenset(names_of(keep)), names_of(features)
+    training = Training(settings, base, kept, folds, choices, track, groups, init, prune, names_of(copy))
     reading = streams.reading(source_format, encoding, columns, words, skip_bad, base, need_words=True)
     corpora = (streams.read_corpus(paths, reading) for paths in (files, [dev] if dev else []))
     training.train(names_of(tasks), *corpora).save(output)

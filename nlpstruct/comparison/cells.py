@@ -8,9 +8,9 @@ from ..batching import batches
 from ..document import Sentence
 from ..fitting import fit_step
 from ..learning import Settings
-from ..metrics.report import TASKS, sentence_counts
+from ..metrics.report import sentence_counts
 from ..model import Model
-from ..task import Run, Task
+from ..task import Run, Task, has_counts
 from .data import Data
 
 _TUNING_FACTORS = (1.0, 0.2, 5.0)  # The default comes first, so that it wins a tie.
@@ -77,7 +77,7 @@ def _score(task: Task[Any], gold: list[Sentence], inference: bool) -> dict[str, 
             step.erase(sentence)
         step.predict(batch, run)
     illegal = sum(id(s) in run.illegal or (inference and any(task.violations(s))) for s in system)
-    counts = sentence_counts(task.name, gold, system) if task.name in TASKS else {}
+    counts = sentence_counts(task.name, gold, system) if has_counts(task.name) else {}
     return {
         "score": step.measure(gold, system),
         "illegal": illegal / len(system),

@@ -13,6 +13,7 @@ from ..batching import batches
 from ..document import Sentence
 from ..errors import InputError
 from ..formats.words import required
+from ..metrics.report import TASKS
 from ..model import Model
 from ..task import Run, Task, task_class, with_requirements
 
@@ -48,6 +49,9 @@ class Data:
     def digest(self) -> str:
         """Depends on the words and annotation of each split, and not on the files' names."""
         digest = hashlib.sha256(json.dumps([self.task, self.inherited, self.core]).encode())
+        if self.task not in TASKS:  # A plug-in's features change while nlpstruct's version stays.
+            blocks = self.survey(self.train).main_step.blocks()
+            digest.update(json.dumps({name: block.description() for name, block in blocks.items()}).encode())
         for split in (self.train, self.dev, self.test):
             for sentence in split:
                 content = {k: v for k, v in vars(sentence).items() if k not in ("source", "line", "id")}

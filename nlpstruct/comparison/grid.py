@@ -15,7 +15,8 @@ from .store import results_of
 
 logger = logging.getLogger(__name__)
 
-_JOINT = ("ibt", "crf", "m3n", "maxendnet")
+_LOCAL = ("lo", 1)
+_JOINT = ("ibt", "crf", "m3n", "maxendnet", "pomen")
 _TRAINERS = {"lo": "local", "l+i": "local"} | {name + end: name for end in ("", "+rich") for name in _JOINT}
 
 
@@ -25,6 +26,7 @@ class Row:
 
     task: str
     method: str
+    hidden: int
     features: str
     size: int
     seed: int
@@ -41,6 +43,10 @@ class Row:
     bytes: int
     counts: list[list[int]] | None = field(repr=False)
 
+    @property
+    def title(self) -> str:
+        return f"{self.method}, {self.hidden} states" if self.hidden > 1 else self.method
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -53,6 +59,8 @@ class Grid:
     epochs: int
     scores: str
     tune: bool
+    hidden: Sequence[int] = (1,)
+    prior: str = "laplace"
 
     def __post_init__(self) -> None:
         if not self.methods:
@@ -60,20 +68,27 @@ class Grid:
         for method in self.methods:
             if method not in _TRAINERS:
                 raise UsageError(f"unknown method {method!r}: choose from {', '.join(_TRAINERS)}")
-        self._cell("lo", 1, (), 0)  # Refuses bad settings before any corpus is read.
+        for states in self.hidden:  # Refuses bad settings before any corpus is read.
+            Settings(epochs=self.epochs, prior=self.prior, scores=self.scores, hidden=states)
 
     def run(self, data: Data, folder: Path, jobs: int) -> list[Row]:
         """A row for each point of the grid. Runs are saved in `folder`, and taken from there."""
         step = data.survey(data.train).main_step
         for features in self.features:
             check_features([step], features)
+        if max(self.hidden) > 1 and not step.refined:
+            raise UsageError(f"the task {data.task} has no hidden states; tagging and chunking do")
+        # Local decisions have no states.
+        methods = [
+            (m, 1 if _TRAINERS[m] == "local" else states) for m in self.methods for states in self.hidden
+        ]
         sizes, seeds = self._sizes(len(data.train)), range(self.seeds)
-        points = list(product(dict.fromkeys(self.features), sizes, dict.fromkeys(self.methods), seeds))
+        points = list(product(dict.fromkeys(self.features), sizes, dict.fromkeys(methods), seeds))
         # κ comes from the local run, whichever methods were asked for.
         cells = [
             self._cell(name, size, features, seed)
             for features, size, method, seed in points
-            for name in ("lo", method)
+            for name in (_LOCAL, method)
         ]
         results = results_of(data, cells, folder, jobs)
         rows = []
@@ -82,14 +97,15 @@ class Grid:
             rows.append(
                 Row(
                     data.task,
-                    method,
+                    method[0],
+                    method[1],
                     ",".join(features) or "all",
                     size,
                     seed,
                     step.metric,
-                    kappa=results[self._cell("lo", size, features, seed)]["alone"]["illegal"],
+                    kappa=results[self._cell(_LOCAL, size, features, seed)]["alone"]["illegal"],
                     local_scores=self.scores,
-                    **result["alone" if method == "lo" else "joint"],
+                    **result["alone" if method == _LOCAL else "joint"],
                     **{name: value for name, value in result.items() if name not in ("alone", "joint")},
                 )
             )
@@ -100,8 +116,10 @@ class Grid:
             logger.warning("there are only %d training sentences; larger sizes are cut to that", available)
         return sorted({min(size or available, available) for size in self.sizes})
 
-    def _cell(self, method: str, size: int, features: tuple[str, ...], seed: int) -> Cell:
-        trainer = _TRAINERS[method]
+    def _cell(self, method: tuple[str, int], size: int, features: tuple[str, ...], seed: int) -> Cell:
+        name, states = method
+        trainer = _TRAINERS[name]
         scores = self.scores if trainer == "local" else "perceptron"
-        settings = Settings(trainer, self.epochs, seed=seed, scores=scores)
-        return Cell(settings, size, features, method.endswith("+rich"), self.tune and has_cost(settings))
+        prior = self.prior if trainer in ("maxendnet", "pomen") else Settings.prior
+        settings = Settings(trainer, self.epochs, seed=seed, prior=prior, scores=scores, hidden=states)
+        return Cell(settings, size, features, name.endswith("+rich"), self.tune and has_cost(settings))

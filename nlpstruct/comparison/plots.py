@@ -38,7 +38,7 @@ def _plot(panels: dict[str, list[Row]], across: str, path: Path) -> None:
     figure = Figure((4 * width + 1.5, 3.4 * height), layout="constrained")
     for number, (title, rows) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(height, width, number, sharey=figure.axes[0] if figure.axes else None)
-        for method, runs in grouped(rows, "method").items():
+        for method, runs in grouped(rows, "title").items():
             points = grouped(runs, across)
             scores, bars = [mean(p) for p in points.values()], [spread(p) or 0 for p in points.values()]
             style = "o--" if runs[0].method in ("lo", "l+i") else "o-"

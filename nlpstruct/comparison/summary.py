@@ -47,7 +47,7 @@ def spread(rows: Sequence[Row]) -> float | None:
 def table(rows: Sequence[Row]) -> list[list[object]]:
     """A heading and a line for each method, from the rows of one size and feature set."""
     lines: list[list[object]] = [["method", "score", "±", "illegal", "seconds", "weights", "bytes"]]
-    for method, runs in grouped(rows, "method").items():
+    for method, runs in grouped(rows, "title").items():
         illegal, sizes = f"{mean(runs, 'illegal'):.1%}", (round(mean(runs, n)) for n in ("weights", "bytes"))
         lines.append([method, mean(runs), spread(runs), illegal, mean(runs, "seconds"), *sizes])
     return lines
@@ -55,13 +55,13 @@ def table(rows: Sequence[Row]) -> list[list[object]]:
 
 def verdict(rows: Sequence[Row]) -> str | None:
     """Whether the best method's lead over the runner-up is significant, for one size and feature set."""
-    ranked = sorted(grouped(rows, "method").values(), key=mean, reverse=True)
+    ranked = sorted(grouped(rows, "title").values(), key=mean, reverse=True)
     if len(ranked) < 2:
         return None
     best, second = ranked[:2]
     if mean(best) == mean(second):
-        return f"{best[0].method} and {second[0].method} tie"
-    lead = f"{best[0].method} leads {second[0].method} by {mean(best) - mean(second):.2f}"
+        return f"{best[0].title} and {second[0].title} tie"
+    lead = f"{best[0].title} leads {second[0].title} by {mean(best) - mean(second):.2f}"
     if best[0].counts is None:
         return f"{lead}; this task has no significance test"
     # The seeds share their test sentences, so a sentence's counts are summed and swapped as one.

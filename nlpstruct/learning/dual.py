@@ -7,8 +7,11 @@ import numpy as np
 
 from ..arrays import Indices, Scores
 from ..scoring import Problem, Trainable
+from ..structures import Hidden
 from .objectives import Direction, Hinge, annotation_of, difference
 from .optimisers import Optimiser
+
+_NOTHING = Direction.of(np.zeros(0))
 
 
 @dataclass(slots=True)
@@ -16,7 +19,8 @@ class _Block:
     """One example's dual variables α, as Σ α(y)·(truth - y) over parts, and as Σ α(y)·Δℓ(y)."""
 
     truth: Indices
-    held: Direction
+    is_open: bool
+    held: Direction = _NOTHING
     loss: float = 0.0
 
 
@@ -28,29 +32,53 @@ class MaxMargin(Optimiser):
     Σ is diagonal, and the identity for a plain M3N; w₀ is the starting weights. At the optimum μ = Σ·η with
     η = Σ α(y)·Δf(y). The solver is block-coordinate Frank–Wolfe (Lacoste-Julien et al., 2013): an example's
     α moves towards putting all of C on its worst rival, by the step that raises the dual most.
+
+    Where the annotation leaves a choice, this is the latent structural SVM (Yu and Joachims, 2009), by the
+    concave–convex procedure: each epoch completes the truth with its best unknown parts, and goes on solving
+    the problem in which those are fixed. The rival chooses its own.
     """
 
-    def __init__(self, scorer: Trainable, c: float) -> None:
-        self._hinge = Hinge(local=False, cost=1.0)
+    def __init__(self, scorer: Trainable, c: float, seed: int = 0) -> None:
+        self._hinge = Hinge(False, 1.0, seed)
         super().__init__(scorer, self._hinge)
         self.variances = np.ones(len(scorer.weights), np.float32)
         self._c = c
         self._start = scorer.weights.copy()
         self._blocks: dict[int, _Block] = {}
 
+    def _seen_as(self, problem: Problem, scorer: Trainable) -> tuple[Problem, Scores]:
+        """The problem whose margins count, and its scores."""
+        return problem, scorer.score(problem)
+
+    def _slope(self, problem: Problem, direction: Direction) -> tuple[Indices, Scores]:
+        return self.scorer.gradient(problem, *direction)
+
+    def _complete(self, problem: Problem) -> tuple[_Block, Problem, Scores]:
+        """The example's block under its best completion. A new one starts again from α = 0."""
+        seen, scores = self._seen_as(problem, self.scorer)
+        block = self._blocks.get(id(problem))
+        if block is None:
+            block = self._blocks[id(problem)] = _Block(self._hinge.truth(seen, scores), _is_open(seen))
+        elif block.is_open:
+            truth = self._hinge.truth(seen, scores)
+            if scores[truth].sum(dtype=np.float64) > scores[block.truth].sum(dtype=np.float64) + 1e-4:
+                where, slope = self._slope(problem, block.held)
+                self.move(where, -self.variances[where] * slope)
+                block = self._blocks[id(problem)] = _Block(truth, True)
+                seen, scores = self._seen_as(problem, self.scorer)
+        return block, seen, scores
+
     def _learn(self, problem: Problem) -> None:
-        scores = self.scorer.score(problem)
-        if id(problem) not in self._blocks:
-            self._blocks[id(problem)] = _Block(self._hinge.truth(problem, scores), Direction.of(np.zeros(0)))
-        block, rival = self._blocks[id(problem)], self._hinge.rival(problem, scores)
+        block, seen, scores = self._complete(problem)
+        rival = self._hinge.rival(seen, scores)
         amounts = self._c * difference(block.truth, rival, len(scores))
         amounts[block.held.parts] -= block.held.amounts
-        loss = self._c * np.count_nonzero(~annotation_of(problem)[rival]) - block.loss
+        loss = self._c * np.count_nonzero(~annotation_of(seen)[rival]) - block.loss
         towards = Direction.of(amounts, 1e-7 * self._c)
         gain = loss - float(amounts[towards.parts] @ scores[towards.parts])
         if gain <= 1e-6 * self._c:
             return
-        where, slope = self.scorer.gradient(problem, *towards)
+        where, slope = self._slope(problem, towards)
         steps = self.variances[where] * slope
         size = gain / max(float(np.multiply(steps, slope).sum()), gain)
         self.move(where, size * steps)
@@ -62,9 +90,9 @@ class MaxMargin(Optimiser):
         """(primal - dual) / primal, for these weights and the present α."""
         scorer, slacks = self.scorer.with_weights(weights), 0.0
         for problem in problems:
-            scores = scorer.score(problem)
-            rival, truth = self._hinge.rival(problem, scores), self._blocks[id(problem)].truth
-            slacks += np.count_nonzero(~annotation_of(problem)[rival]) + float(
+            seen, scores = self._seen_as(problem, scorer)
+            rival, truth = self._hinge.rival(seen, scores), self._blocks[id(problem)].truth
+            slacks += np.count_nonzero(~annotation_of(seen)[rival]) + float(
                 scores[rival].sum() - scores[truth].sum()
             )
         primal = (
@@ -77,21 +105,29 @@ class MaxMargin(Optimiser):
         return max(primal - dual, 0.0) / primal if primal > 0 else 0.0
 
 
-class LaplaceMaxEnDNet(MaxMargin):
+class MaxEnDNet(MaxMargin):
     """MaxEnDNet (Zhu, Xing and Zhang, 2008) with the prior p(w_k) ∝ exp(-√λ·|w_k|), variationally.
 
     From Σ = I it alternates between the M3N under Σ, for one epoch from the α that it had, and
     Σ_kk ← √((Σ_kk + μ_k²) / λ). That settles at μ = η / (λ - η²): weak evidence shrinks hard, and strong
-    evidence hardly at all. With the standard normal prior, the posterior mean is `MaxMargin`'s solution.
+    evidence hardly at all. Without λ the prior is standard normal, and the mean is `MaxMargin`'s solution.
     """
 
-    def __init__(self, scorer: Trainable, c: float, laplace: float) -> None:
-        super().__init__(scorer, c)
+    def __init__(self, scorer: Trainable, c: float, laplace: float | None, seed: int = 0) -> None:
+        super().__init__(scorer, c, seed)
         self._laplace = laplace
 
     def between_epochs(self) -> None:
+        if self._laplace is None:
+            return
         mean = self.scorer.weights - self._start
         variances = np.sqrt((self.variances + mean**2) / self._laplace)
         self.move(slice(None), mean * (variances / self.variances - 1))
         self.variances = variances
         self.restart_average()  # The earlier weights solve another problem.
+
+
+def _is_open(problem: Problem) -> bool:
+    """Whether the annotation may leave more than one output."""
+    first, end = np.searchsorted(np.flatnonzero(annotation_of(problem)), problem.structure.groups())
+    return isinstance(problem.structure, Hidden) or bool((end - first > 1).any())

@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Indices, Mask, Reals, Scores, within
 from ..errors import Infeasible
 from ..scoring import Problem
+from ..structures import Hidden
 
 _NEGLIGIBLE = 1e-3
 
@@ -27,8 +28,21 @@ class Direction(NamedTuple):
 class Objective(ABC):
     """A loss on one example. A `local` one sees each local decision alone, and never the constraints."""
 
-    def __init__(self, local: bool) -> None:
+    def __init__(self, local: bool, seed: int = 0) -> None:
         self.local = local
+        self.random = np.random.default_rng([seed, 1])
+        self._met: set[int] = set()
+
+    def clamped(self, problem: Problem, scores: Scores) -> Scores:
+        """The scores of the outputs that agree with the annotation.
+
+        At an example's first visit its hidden states are drawn at random, or they would all learn alike.
+        """
+        scores, structure = within(annotation_of(problem), scores), problem.structure
+        if isinstance(structure, Hidden) and id(problem) not in self._met:
+            self._met.add(id(problem))
+            structure.view(scores, "gates")[structure.drawn(self.random).sum(1) == 0] = -np.inf
+        return scores
 
     def answer(self, problem: Problem, scores: Scores) -> Indices:
         """What the learner is held to."""
@@ -59,8 +73,8 @@ class Hinge(Objective):
     Roth, Yih and Zimak (2005) call the two local learning and inference-based training.
     """
 
-    def __init__(self, local: bool, cost: float) -> None:
-        super().__init__(local)
+    def __init__(self, local: bool, cost: float, seed: int = 0) -> None:
+        super().__init__(local, seed)
         self.cost = np.float32(cost)
 
     def rival(self, problem: Problem, scores: Scores) -> Indices:
@@ -69,7 +83,7 @@ class Hinge(Objective):
 
     def truth(self, problem: Problem, scores: Scores) -> Indices:
         """The best answer that agrees with the annotation."""
-        return self.answer(problem, within(problem.compatible, within(problem.allowed, scores)))
+        return self.answer(problem, self.clamped(problem, within(problem.allowed, scores)))
 
     def direction(self, problem: Problem, scores: Scores) -> Direction | None:
         rival = self.rival(problem, scores)
@@ -85,8 +99,8 @@ class Likelihood(Objective):
     Parts on which the two differ by less than a thousandth are left out, which keeps updates sparse.
     """
 
-    def __init__(self, local: bool) -> None:
-        super().__init__(local)
+    def __init__(self, local: bool, seed: int = 0) -> None:
+        super().__init__(local, seed)
         self._certain: dict[int, Direction] = {}
 
     def _marginals(self, problem: Problem, scores: Scores) -> Reals:
@@ -112,7 +126,7 @@ class Likelihood(Objective):
         if truth := self._certain.get(id(problem)):
             amounts[truth.parts] += truth.amounts
         else:
-            amounts += self._marginals(problem, within(problem.compatible, scores))
+            amounts += self._marginals(problem, self.clamped(problem, scores))
         return Direction.of(amounts, _NEGLIGIBLE)
 
 

@@ -1,16 +1,25 @@
 """The trainers by name: each is an objective, an optimiser and a prior."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
 
 from ..errors import UsageError
 from ..scoring import Trainable
-from .dual import LaplaceMaxEnDNet, MaxMargin
+from .dual import MaxEnDNet, MaxMargin
 from .objectives import Hinge, Likelihood
 from .optimisers import AdaGrad, Optimiser, Perceptron
+from .pomen import PoMEN
 
-TRAINERS = ("local", "ibt", "crf", "m3n", "maxendnet")
-_CHOICES = {"trainer": TRAINERS, "prior": ("laplace", "gaussian"), "scores": ("perceptron", "softmax")}
+TRAINERS = ("local", "ibt", "crf", "m3n", "maxendnet", "pomen")
+MOST_HIDDEN = 16
+_CHOICES = {
+    "trainer": TRAINERS,
+    "prior": ("laplace", "gaussian"),
+    "scores": ("perceptron", "softmax"),
+    "state_prior": ("input", "uniform"),
+}
 
 
 @dataclass(frozen=True)
@@ -25,8 +34,10 @@ class Settings:
             update (the number of templates). 0 is the plain perceptron.
         seed: decides the order of the examples.
         c: for the other trainers, the weight of the data against the prior; None for their default.
-        prior, laplace: for `maxendnet`, its prior and the Laplace prior's λ.
+        prior, laplace: for `maxendnet` and `pomen`, the prior and the Laplace prior's λ.
         scores: for `local`, whether each decision is a perceptron or a softmax.
+        hidden: the number of hidden sub-states of each tag or chunk type; 1 hides nothing.
+        state_prior: for `pomen`, whether p₀(z) is learned from the input or stays uniform.
     """
 
     trainer: str = "ibt"
@@ -38,6 +49,15 @@ class Settings:
     prior: str = "laplace"
     laplace: float = 4.0
     scores: str = "perceptron"
+    hidden: int = 1
+    state_prior: str = "input"
+
+    @classmethod
+    def recorded(cls, conditions: Mapping[str, Any]) -> "Settings":
+        """From the training conditions in a model file."""
+        return cls(
+            **{field.name: conditions[field.name] for field in fields(cls) if field.name in conditions}
+        )
 
     def __post_init__(self) -> None:
         for name, known in _CHOICES.items():
@@ -47,13 +67,15 @@ class Settings:
             raise UsageError("epochs and patience must be at least 1, and margin and seed at least 0")
         if not (0 < self.cost < math.inf and 0 < self.laplace < math.inf):
             raise UsageError("c and the Laplace prior's λ must be above 0")
+        if not 1 <= self.hidden <= MOST_HIDDEN:
+            raise UsageError(f"a label can have from 1 to {MOST_HIDDEN} hidden states")
 
     @property
     def family(self) -> str:
         """What is minimised: "perceptron", "likelihood", "margin" or "laplace" (margins, with that prior)."""
         if self.trainer == "local":
             return "perceptron" if self.scores == "perceptron" else "likelihood"
-        if self.trainer == "maxendnet" and self.prior == "laplace":
+        if self.trainer in ("maxendnet", "pomen") and self.prior == "laplace":
             return "laplace"
         return {"ibt": "perceptron", "crf": "likelihood"}.get(self.trainer, "margin")
 
@@ -67,9 +89,11 @@ class Settings:
         used = {
             "margin": self.family == "perceptron",
             "c": self.family != "perceptron",
-            "prior": self.trainer == "maxendnet",
+            "prior": self.trainer in ("maxendnet", "pomen"),
             "laplace": self.family == "laplace",
             "scores": self.trainer == "local",
+            "hidden": self.trainer != "local",
+            "state_prior": self.trainer == "pomen" and self.hidden > 1,
         }
         return [name for name in used if not used[name] and getattr(self, name) != getattr(Settings, name)]
 
@@ -80,9 +104,12 @@ class Settings:
     def optimiser(self, scorer: Trainable) -> Optimiser:
         local = self.trainer == "local"
         if self.family == "perceptron":
-            return Perceptron(scorer, Hinge(local, self.margin * scorer.unit))
+            return Perceptron(scorer, Hinge(local, self.margin * scorer.unit, self.seed))
         if self.family == "likelihood":
-            return AdaGrad(scorer, Likelihood(local), self.cost)
-        if self.family == "laplace":
-            return LaplaceMaxEnDNet(scorer, self.cost, self.laplace)
-        return MaxMargin(scorer, self.cost)
+            return AdaGrad(scorer, Likelihood(local, self.seed), self.cost)
+        laplace = self.laplace if self.family == "laplace" else None
+        if self.trainer == "pomen":
+            return PoMEN(scorer, self.cost, laplace, self.seed, self.state_prior == "input")
+        if self.trainer == "maxendnet":
+            return MaxEnDNet(scorer, self.cost, laplace, self.seed)
+        return MaxMargin(scorer, self.cost, self.seed)

@@ -6,7 +6,7 @@ sentences in which a layer is unknown are left out, with whatever the system fou
 
 from nlpstruct.metrics.report import full_scores, sentence_counts
 from nlpstruct.metrics.resampling import confidence_interval, paired_test
-from nlpstruct.metrics.spans import score_chunking, score_roles
+from nlpstruct.metrics.spans import score_chunking, score_roles, score_spans
 from nlpstruct.metrics.words import score_parsing, score_tagging
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "score_chunking",
     "score_parsing",
     "score_roles",
+    "score_spans",
     "score_tagging",
     "sentence_counts",
 ]

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from nlpstruct.document import Sentence
-from nlpstruct.errors import UsageError
 from nlpstruct.metrics import spans, words
 from nlpstruct.metrics.counts import Counts, Items, confusions, count_by_label, count_matches, summarise
 from nlpstruct.metrics.resampling import confidence_interval, paired_test
 
 TASKS = ("tagging", "chunking", "parsing", "srl")
+"""The tasks with scores of their own. Any other name stands for that layer of `Sentence.spans`."""
 
 
-def check_task(task: str) -> None:
-    if task not in TASKS:
-        raise UsageError(f"cannot score {task!r}: choose from {', '.join(TASKS)}")
+def span_items(task: str, gold: Sequence[Sentence], system: Sequence[Sentence]) -> Items:
+    """The chunks, or the spans of a named layer."""
+    return spans.chunk_items(gold, system) if task == "chunking" else spans.span_items(gold, system, task)
 
 
 def has_layer(task: str, sentences: Sequence[Sentence]) -> bool:
@@ -30,13 +30,12 @@ def sentence_counts(
     task: str, gold: Sequence[Sentence], system: Sequence[Sentence], *, spurious: bool = True
 ) -> dict[str, Counts]:
     """The counts per gold sentence behind each of a task's scores, under the score's name."""
-    check_task(task)
     if task == "tagging":
         return {name: part for name, part in words.count_tagging(gold, system).items() if part is not None}
     if task == "parsing":
         return words.count_parsing(gold, system)
-    if task == "chunking":
-        return {"f1": count_matches(len(gold), *spans.chunk_items(gold, system))}
+    if task != "srl":
+        return {"f1": count_matches(len(gold), *span_items(task, gold, system))}
     roles = spans.role_items(gold, system, spurious=spurious)
     parts = {"f1": roles.arguments, "predicates": roles.predicates, "rolesets": roles.rolesets}
     return {name: count_matches(len(gold), *items) for name, items in parts.items()}
@@ -63,8 +62,8 @@ def full_scores(
         if not any(any(sentence.deprels) for sentence in gold):
             scores = {"uas": scores["uas"], "las": None}
             del counts["las"]
-    elif task == "chunking":
-        scores = summarise(counts["f1"]) | by_label(spans.chunk_items(gold, system))
+    elif task != "srl":
+        scores = summarise(counts["f1"]) | by_label(span_items(task, gold, system))
     else:
         roles = spans.role_items(gold, system, spurious=spurious)
         scores = spans.score_roles(gold, system, spurious=spurious) | {

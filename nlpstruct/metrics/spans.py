@@ -1,10 +1,10 @@
 """Chunk scores as conlleval counts them, and role scores as srl-eval.pl does."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, cast
 
-from nlpstruct.document import Frame, Sentence
+from nlpstruct.document import Frame, Sentence, Span
 from nlpstruct.metrics.alignment import Alignment, Side
 from nlpstruct.metrics.counts import Item, Items, count_by_label, count_matches, summarise
 from nlpstruct.roles import split_label
@@ -31,6 +31,11 @@ class _Proposition(NamedTuple):
 def score_chunking(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, Any]:
     """`precision`, `recall`, `f1`, `correct`, `gold` and `system`; under `labels`, the same for each type."""
     return _summarise_labels(len(gold), chunk_items(gold, system))
+
+
+def score_spans(gold: Sequence[Sentence], system: Sequence[Sentence], layer: str) -> dict[str, Any]:
+    """The scores of `score_chunking` for a named layer of `Sentence.spans`, such as "entities"."""
+    return _summarise_labels(len(gold), span_items(gold, system, layer))
 
 
 def score_roles(
@@ -64,17 +69,28 @@ def percent_perfect(roles: RoleItems, *, spurious: bool = True) -> float:
 
 def chunk_items(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Items:
     """The chunks that `score_chunking` counts."""
+    return _layer_items(gold, system, lambda sentence: sentence.chunks)
+
+
+def span_items(gold: Sequence[Sentence], system: Sequence[Sentence], layer: str) -> Items:
+    """The spans that `score_spans` counts."""
+    return _layer_items(gold, system, lambda sentence: sentence.spans.get(layer))
+
+
+def _layer_items(
+    gold: Sequence[Sentence], system: Sequence[Sentence], layer: Callable[[Sentence], list[Span] | None]
+) -> Items:
     alignment = Alignment(gold, system)
 
-    def chunks(side: Side) -> list[Item]:
+    def spans(side: Side) -> list[Item]:
         items = (
             Item(alignment.home(side, start + c.start), side.place(start + c.start, start + c.end), c.label)
             for sentence, start in side
-            for c in sentence.chunks or ()
+            for c in layer(sentence) or ()
         )
-        return [item for item in items if gold[item.sentence].chunks is not None]
+        return [item for item in items if layer(gold[item.sentence]) is not None]
 
-    return Items(chunks(alignment.gold), chunks(alignment.system))
+    return Items(spans(alignment.gold), spans(alignment.system))
 
 
 def role_items(gold: Sequence[Sentence], system: Sequence[Sentence], *, spurious: bool = True) -> RoleItems:

@@ -43,11 +43,12 @@ def count_tagging(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[
 
 
 def count_parsing(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, Counts]:
-    """The counts behind `score_parsing`. A gold word without a head is left out."""
+    """The counts behind `score_parsing`. Gold words without a head, or for LAS a label, are left out."""
     alignment = Alignment(gold, system)
     gold_heads, system_heads = _heads(alignment.gold), _heads(alignment.system)
     gold_labels, system_labels = _relations(alignment.gold), _relations(alignment.system)
     known = [head is not None for head in gold_heads]
+    labelled = [is_known and label is not None for is_known, label in zip(known, gold_labels, strict=True)]
 
     def attached(g: int, s: int) -> bool:
         head = system_heads[s]
@@ -56,7 +57,7 @@ def count_parsing(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[
     return {
         "uas": _count_words(alignment, known, attached),
         "las": _count_words(
-            alignment, known, lambda g, s: gold_labels[g] == system_labels[s] and attached(g, s)
+            alignment, labelled, lambda g, s: gold_labels[g] == system_labels[s] and attached(g, s)
         ),
     }
 

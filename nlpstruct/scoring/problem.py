@@ -19,6 +19,8 @@ class Problem:
         allowed: the parts that pruning leaves; None for all.
         compatible: the parts that agree with the examples' annotation; None if there is none.
         notes: whatever the task needs to write an answer back.
+        bias: in prediction, added to the scores in units of log-probability. It must sum to 0 on every
+            output that obeys the step's limits, so it changes no answer and only finds it sooner.
     """
 
     structure: Structure
@@ -26,6 +28,7 @@ class Problem:
     allowed: Mask | None = None
     compatible: Mask | None = None
     notes: Any = None
+    bias: Scores | None = None
 
 
 class Scorer(Protocol):

@@ -11,7 +11,7 @@ from ..arrays import Indices, Reals, Scores
 from ..compiling import kernel
 from ..errors import Infeasible, UsageError
 from . import sums
-from .ilp import Program
+from .ilp import TIME_LIMIT, Program
 from .rules import Rule
 
 _Value = TypeVar("_Value", bound=np.generic)
@@ -87,9 +87,9 @@ class Structure(ABC):
         scores = self._checked(scores)
         return join_parts([self.solve(scores, member) for member in range(self.members)])
 
-    def solve(self, scores: Scores, member: int) -> Indices:
+    def solve(self, scores: Scores, member: int, seconds: float = TIME_LIMIT) -> Indices:
         """One member's best parts, by integer linear programming."""
-        program = Program(scores)
+        program = Program(scores, seconds)
         self.formulate(program, member)
         return program.solve()
 

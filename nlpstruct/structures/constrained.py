@@ -3,8 +3,9 @@
 import numpy as np
 
 from ..arrays import Indices, Mask, Reals, Scores, offsets_of, within
+from ..errors import OutOfTime
 from .base import Structure, join_parts
-from .ilp import Program
+from .ilp import TIME_LIMIT, Program
 from .rules import Rule, Rules
 
 
@@ -15,14 +16,17 @@ class Constrained(Structure):
 
     Decoding is exact. The base decodes first, and a member that obeys the rules is done. Otherwise
     the broken rules join the base's dynamic program, round by round, for as long as it can hold
-    them, and the integer linear program decides the rest.
+    them, and the integer linear program decides the rest, within `seconds`.
     """
 
-    def __init__(self, base: Structure, rules: Rules, legal: Mask | None = None) -> None:
+    def __init__(
+        self, base: Structure, rules: Rules, legal: Mask | None = None, seconds: float = TIME_LIMIT
+    ) -> None:
         super().__init__(base.offsets, base.shapes)
         self.base = base
         self.rules = rules
         self.legal = legal
+        self.seconds = seconds
         self.local = base.local
         self._labelled = next(iter(base.shapes))
         if self._labelled not in base.local:
@@ -52,7 +56,10 @@ class Constrained(Structure):
             if not broken:
                 return parts
             enforced += broken
-        return self.solve(scores, member)
+        try:
+            return self.solve(scores, member, self.seconds)
+        except OutOfTime:
+            raise OutOfTime from None  # One member's parts are no output of the batch.
 
     def formulate(self, program: Program, member: int) -> None:
         self.base.formulate(program, member)

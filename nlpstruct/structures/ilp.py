@@ -1,23 +1,29 @@
 """The one adapter to PuLP, for its versions 3 and 4, with HiGHS as the solver."""
 
 from collections.abc import Iterable
+from time import monotonic
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Indices, Scores
-from ..errors import Infeasible
+from ..errors import Infeasible, OutOfTime
 
-_OPTIMAL, _INFEASIBLE = 1, -1
+TIME_LIMIT = 10.0
+"""Seconds."""
 
 
 class Program:
-    """An integer linear program that maximises the summed scores of the parts that it chooses."""
+    """An integer linear program that maximises the summed scores of the parts that it chooses.
 
-    def __init__(self, scores: Scores) -> None:
+    Stating it and solving it together may take `seconds`; after that, either raises `OutOfTime`.
+    """
+
+    def __init__(self, scores: Scores, seconds: float = TIME_LIMIT) -> None:
         import pulp  # Slow to import, and most runs never need it.
 
         self._pulp = pulp
+        self._deadline = monotonic() + seconds
         self._scores = scores
         self._problem = pulp.LpProblem("decoding", pulp.LpMaximize)
         self._choices: list[tuple[int, Any]] = []
@@ -40,24 +46,38 @@ class Program:
         return self._pulp.lpSum(terms)
 
     def require(self, constraint: Any) -> None:
+        self._time_left()
         self._problem += constraint
 
     def solve(self) -> Indices:
-        """The chosen parts. Raises `Infeasible` if there is no solution."""
+        """The chosen parts. Raises `Infeasible` if there is no solution. It may be called again."""
+        from highspy import HighsModelStatus as Status
+
         possible = [(part, variable) for part, variable in self._choices if self._scores[part] > -np.inf]
         # The spare variable keeps the program from being empty, which solvers treat unevenly.
-        self._problem += self.amount(1) + self.sum(float(self._scores[p]) * v for p, v in possible)
-        result = self._problem.solve(self._pulp.HiGHS(msg=False, gapRel=0, gapAbs=0))
-        # PuLP 4 returns statistics, and PuLP 3 the bare status.
-        status = getattr(result, "status", result)
-        status = getattr(status, "value", status)
-        if status == _INFEASIBLE:
+        self._problem.setObjective(self.amount(1) + self.sum(float(self._scores[p]) * v for p, v in possible))
+        self._problem.solve(self._pulp.HiGHS(msg=False, gapRel=0, gapAbs=0, timeLimit=self._time_left()))
+        # PuLP 3 calls a solve that ran out of time optimal, so the status comes from HiGHS itself.
+        solver = self._problem.solverModel
+        status = solver.getModelStatus()
+        if status in (Status.kInfeasible, Status.kUnboundedOrInfeasible):
             raise Infeasible("no output obeys all the constraints")
-        if status != _OPTIMAL:
+        if status not in (Status.kOptimal, Status.kTimeLimit):
             raise RuntimeError(f"the ILP solver stopped with status {status}")
-        return np.array([part for part, variable in possible if (variable.value() or 0) > 0.5], np.int64)
+        if not solver.getSolution().value_valid:
+            raise OutOfTime
+        parts = np.array([part for part, variable in possible if (variable.value() or 0) > 0.5], np.int64)
+        if status == Status.kTimeLimit:
+            raise OutOfTime(parts)
+        return parts
+
+    def _time_left(self) -> float:
+        if (seconds := self._deadline - monotonic()) <= 0:
+            raise OutOfTime
+        return seconds
 
     def _variable(self, most: int, kind: str) -> Any:
+        self._time_left()
         self._count += 1
         make = getattr(self._problem, "add_variable", self._pulp.LpVariable)
         return make(f"x{self._count}", 0, most, kind)

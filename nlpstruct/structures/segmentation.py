@@ -70,21 +70,29 @@ class Segmentation(Structure):
     def formulate(self, program: Program, member: int) -> None:
         rows, labels = self.rows(member), range(self.shapes["open"][1])
         uses: dict[tuple[str, int, int], list[Any]] = defaultdict(list)
-        for start in rows:
-            for label in labels:
-                for end in range(start + 1, (rows.stop if label else start + 1) + 1):
-                    row = start * self.widths + min(end - start, self.widths) - 1
-                    segment = program.choice(self.part("spans", row, label))
-                    uses["open", start, label].append(segment)
-                    uses["close", end - 1, label].append(segment)
-                    for i in range(start, end):
-                        uses["inside", i, label].append(segment)
-        for name in ("open", "close", "inside"):
+        for label in labels:
+            running: Any = 0  # A segment that has reached `widths` positions may close anywhere from there.
             for i in rows:
-                variables = self.pick_one(program, name, i)
-                # A bracket is "none" whenever it is nothing else.
-                for label in labels if name == "inside" else labels[1:]:
-                    program.require(variables[label] == program.sum(uses[name, i, label]))
+                for length in range(1, min(self.widths if label else 1, rows.stop - i) + 1):
+                    segment = program.choice(self.part("spans", i * self.widths + length - 1, label))
+                    uses["open", i, label].append(segment)
+                    uses[
+                        "long" if label and length == self.widths else "close", i + length - 1, label
+                    ].append(segment)
+                closing, left = program.amount(1), program.amount(int(i + 1 < rows.stop))
+                program.require(running + program.sum(uses["long", i, label]) == closing + left)
+                uses["close", i, label].append(closing)
+                running = left
+        carried: list[Any] = [0] * len(labels)
+        for i in rows:
+            opens, closes, inside = (self.pick_one(program, name, i) for name in ("open", "close", "inside"))
+            for label in labels:
+                opened, closed = (program.sum(uses[name, i, label]) for name in ("open", "close"))
+                program.require(inside[label] == carried[label] + opened)
+                carried[label] = inside[label] - closed
+                if label:  # A bracket is "none" whenever it is nothing else.
+                    program.require(opens[label] == opened)
+                    program.require(closes[label] == closed)
         for i in rows[1:]:
             steps = [program.choice(self.part("transitions", 0, pair)) for pair in range(len(labels) ** 2)]
             for label in labels:

@@ -5,14 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from nlpstruct.arrays import Indices, Mask
+from nlpstruct.arrays import Indices, Mask, Reals
 from nlpstruct.document import Sentence, Span
 from nlpstruct.metrics import score_chunking
+from nlpstruct.metrics.confidence import Judged, judge_spans
 from nlpstruct.scoring import Block, Items, Problem, Table, word_table
+from nlpstruct.step import Given
 from nlpstruct.structures import Segmentation
 from nlpstruct.task import Run, Step, Task
+from nlpstruct.whole import given_whole, joined_words, whole_spans
 
-from . import constraints, features
+from . import constraints, features, given
 
 _WORD_ARRAYS = ("open", "close", "inside")
 
@@ -20,9 +23,11 @@ _WORD_ARRAYS = ("open", "close", "inside")
 class Brackets(Step[Sentence]):
     name = "brackets"
     metric = "F1"
+    refined = "inside"
 
     def __init__(self, types: Sequence[str]) -> None:
         self._types = ["", *types]
+        self.columns = [(), *((name,) for name in types)]
 
     def blocks(self) -> dict[str, Block]:
         # Every bracket also learns that a chunk of some type opens or closes here.
@@ -39,34 +44,64 @@ class Brackets(Step[Sentence]):
         structure = constraints.brackets(table.offsets, len(self._types))
         items = dict.fromkeys(_WORD_ARRAYS, Items.of(table, {"here": np.arange(len(table))}))
         items |= {"spans": _spans(table), "transitions": Items.single(table)}
-        annotated = any(sentence.chunks is not None for sentence in examples)
-        compatible = self._compatible(examples, structure) if annotated else None
+        joined = joined_words(examples, run)
+        known = joined is not None or any(map(Chunking.is_annotated, examples))
+        compatible = self._compatible(examples, structure, joined) if known else None
         return Problem(structure, items, compatible=compatible, notes=structure)
 
-    def _compatible(self, sentences: Sequence[Sentence], structure: Segmentation) -> Mask:
+    def _compatible(
+        self, sentences: Sequence[Sentence], structure: Segmentation, joined: Mask | None
+    ) -> Mask:
         mask = np.ones(structure.size, np.bool_)
-        for sentence, first in zip(sentences, structure.offsets.tolist(), strict=False):
-            if sentence.chunks is None:
-                continue
-            labels = np.zeros((3, len(sentence), 1), np.int64)
-            for chunk in sentence.chunks:
-                label = self._types.index(chunk.label)
-                labels[0, chunk.start] = labels[1, chunk.end - 1] = labels[2, chunk.start : chunk.end] = label
-            for name, column in zip(_WORD_ARRAYS, labels, strict=True):
-                structure.view(mask, name)[first : first + len(sentence)] = column == np.arange(
-                    len(self._types)
-                )
+        opens, closes, inside = (structure.view(mask, name) for name in _WORD_ARRAYS)
+        for sentence, rows in zip(
+            sentences, map(slice, structure.offsets, structure.offsets[1:]), strict=True
+        ):
+            if tags := given.known_tags(sentence):
+                given.restrict(tags, self._types, opens[rows], closes[rows], inside[rows])
+        if joined is not None:
+            opens[joined[:-1], 1:] = closes[joined[1:], 1:] = False
         return mask
+
+    def givens(self, example: Sentence, run: Run) -> Iterator[Given]:
+        yield from given.givens(example)
+        yield from given_whole(example, run)
 
     def write(self, examples: Sequence[Sentence], problem: Problem, parts: Indices) -> None:
         structure: Segmentation = problem.notes
         for sentence, segments in zip(examples, structure.segments(parts), strict=True):
-            sentence.chunks = [
-                Span(sentence, start, end, self._types[label]) for start, end, label in segments
-            ]
+            if sentence.chunks is None:
+                sentence.chunks = [Span(sentence, start, end, self._types[k]) for start, end, k in segments]
+                tags, sentence.partial_chunks = sentence.partial_chunks, None
+                for chunk in sentence.chunks if tags else ():  # A given type may be one that the model lacks.
+                    known = (tag[2:] for tag in (tags or ())[chunk.start : chunk.end] if tag)
+                    chunk.label = next(known, chunk.label)
+
+    def weigh(
+        self, examples: Sequence[Sentence], problem: Problem, parts: Indices, chances: Reals, run: Run
+    ) -> None:
+        structure: Segmentation = problem.notes
+        (starts, types), (ends, closing) = (
+            structure.cells(np.sort(parts), name) for name in ("open", "close")
+        )
+        starts, ends, types = starts[types > 0], ends[closing > 0], types[types > 0]
+        widths = np.minimum(ends - starts, constraints.WIDTHS - 1)
+        opened, closed = (
+            structure.view(chances, "open")[starts, types],
+            structure.view(chances, "close")[ends, types],
+        )
+        # Long chunks that open at one word share a span part, so their end has to be weighed too.
+        whole = np.minimum(
+            structure.view(chances, "spans")[starts * constraints.WIDTHS + widths, types], closed
+        )
+        confidences = self.curve(np.where((opened == 1) & (whole > 1 - 1e-6), 1, whole)).tolist()
+        for chunk, confidence in zip(
+            (c for s in examples for c in s.chunks or ()), confidences, strict=False
+        ):
+            chunk.confidence = confidence
 
     def erase(self, example: Sentence) -> None:
-        example.chunks = None
+        example.chunks = example.partial_chunks = None
 
     def measure(self, gold: Sequence[Sentence], system: Sequence[Sentence]) -> float:
         return float(score_chunking(gold, system)["f1"])
@@ -93,7 +128,11 @@ class Chunking(Task[Sentence]):
 
     @classmethod
     def survey(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
-        return {"types": sorted({chunk.label for sentence in examples for chunk in sentence.chunks or ()})}
+        types = {chunk.label for sentence in examples for chunk in sentence.chunks or ()}
+        types |= {
+            tag[2:] for sentence in examples for tag in sentence.partial_chunks or () if tag and tag != "O"
+        }
+        return {"types": sorted(types)}
 
     @classmethod
     def merge(cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
@@ -101,11 +140,11 @@ class Chunking(Task[Sentence]):
 
     @staticmethod
     def is_annotated(example: Sentence) -> bool:
-        return example.chunks is not None
+        return example.chunks is not None or any(example.partial_chunks or ())
 
     @staticmethod
     def erase(example: Sentence, run: Run) -> None:
-        example.chunks = None
+        example.chunks = example.partial_chunks = None
 
     @staticmethod
     def score(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, Any]:
@@ -115,8 +154,23 @@ class Chunking(Task[Sentence]):
     def violations(example: Sentence) -> Iterator[str]:
         return constraints.violations(example)
 
+    contradictions = violations
+
     def labels(self) -> dict[str, list[str]]:
         return {"chunks": self.state["types"]}
 
-    def annotate(self, examples: Sequence[Sentence], run: Run) -> None:
-        super().annotate([sentence for sentence in examples if sentence.chunks is None], run)
+    def judge(
+        self, gold: Sequence[Sentence], system: Sequence[Sentence]
+    ) -> dict[str, tuple[Step[Any], Judged]]:
+        pairs = zip(gold, system, strict=True)
+        return {
+            "chunks": (self.main_step, [d for truth, s in pairs for d in judge_spans(truth.chunks, s.chunks)])
+        }
+
+    def before(self, examples: Sequence[Sentence], run: Run) -> Sequence[Sentence]:
+        """Chunks that are all given are decoded only to hold them against the rules and the whole spans."""
+        for chunk in (chunk for s in examples for chunk in s.chunks or ()) if run.confidence else ():
+            chunk.confidence = 1.0
+        return [
+            s for s in examples if s.chunks is None or run.rules.get(self.main_step) or whole_spans(s, run)
+        ]

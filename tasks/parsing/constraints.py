@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from nlpstruct.document import ROOT, Sentence
 from nlpstruct.errors import UsageError
+from nlpstruct.formats.heads import find_cycle
 from nlpstruct.structures import ProjectiveTree, Tree
 
 DECODERS: dict[str, type[Tree]] = {"cle": Tree, "eisner": ProjectiveTree}
@@ -21,13 +22,10 @@ def tree_class(decoder: str) -> type[Tree]:
 
 
 def violations(sentence: Sentence) -> Iterator[str]:
-    import networkx
-
     roots = sentence.heads.count(ROOT)
     if roots > 1 or (roots == 0 and None not in sentence.heads):
         yield f"the tree has {roots} roots"
-    arcs = networkx.DiGraph((head, i) for i, head in enumerate(sentence.heads) if head is not None)
-    for cycle in networkx.simple_cycles(arcs):
+    if cycle := find_cycle(sentence.heads):
         yield f"the words {', '.join(str(i + 1) for i in sorted(cycle))} form a cycle"
     for i, (head, label) in enumerate(zip(sentence.heads, sentence.deprels, strict=True), 1):
         if head is not None and label is not None and (head == ROOT) != (label.lower() == "root"):

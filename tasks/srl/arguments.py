@@ -1,21 +1,24 @@
 """The arguments of each predicate."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from nlpstruct.arrays import Indices, Mask, owners_of
+from nlpstruct.arrays import Indices, Mask, Reals, owners_of
 from nlpstruct.document import Frame, Sentence, Span
 from nlpstruct.errors import InputError
 from nlpstruct.metrics import score_roles
 from nlpstruct.roles import split_label
 from nlpstruct.scoring import Block, Items, Problem, code, codes
 from nlpstruct.scoring.words import Memo
-from nlpstruct.structures import Constrained, Rules, SpanSet
+from nlpstruct.step import Given, Labelled
+from nlpstruct.structures import Constrained, Limit, Rules, SpanSet
 from nlpstruct.task import Run, Step
+from nlpstruct.whole import given_whole, joined_words
 
-from . import candidates, constraints, features
+from . import candidates, constraints, features, joint
 from .lexicon import Lexicon
 from .syntax import Forest
 
@@ -23,19 +26,29 @@ _TRANSITIVE = {"ARG0": "PAG", "ARG1": "PPT"}
 
 
 class _Candidates(NamedTuple):
-    """Each candidate's frame, and its words within the sentence."""
+    """Each candidate's frame, and its words within the sentence.
+
+    `examples` and `bases` give each frame's sentence by its number, and by its first word in the batch.
+    """
 
     frames: list[tuple[Sentence, Frame]]
     offsets: Indices
     starts: Indices
     ends: Indices
+    examples: Indices
+    bases: Indices
 
 
 class Arguments(Step[Sentence]):
     name = "arguments"
     metric = "F1 with given predicates"
+    scope = "for a predicate"
 
-    def __init__(self, labels: Sequence[str], core: Collection[str], lexicon: Lexicon) -> None:
+    def __init__(
+        self, labels: Sequence[str], core: Collection[str], lexicon: Lexicon, whole_chunks: bool
+    ) -> None:
+        self.columns = [(), *((label,) for label in labels)]
+        self._whole_chunks = whole_chunks
         self._labels = ["", *labels]
         self._numbers = {label: number for number, label in enumerate(self._labels)}
         self._rules = Rules(constraints.declare(labels, core)).numbered(self._numbers)
@@ -65,7 +78,8 @@ class Arguments(Step[Sentence]):
     def pose(self, examples: Sequence[Sentence], run: Run) -> Problem:
         forest = Forest(examples)
         frames = [(sentence, frame) for sentence in examples for frame in sentence.frames or ()]
-        bases = np.repeat(forest.table.offsets[:-1], [len(sentence.frames or ()) for sentence in examples])
+        homes = np.repeat(np.arange(len(examples)), [len(sentence.frames or ()) for sentence in examples])
+        bases = forest.table.offsets[homes]
         own, given = [], []
         for p, ((sentence, frame), base) in enumerate(zip(frames, bases.tolist(), strict=True)):
             _check(sentence, frame)
@@ -87,11 +101,67 @@ class Arguments(Step[Sentence]):
             -1, len(self._labels)
         )
         legal = licensed[owners]
-        notes = _Candidates(frames, offsets, starts - bases[owners], ends - bases[owners])
-        annotated = given or not all(sentence.partial_roles for sentence in examples)
+        notes = _Candidates(frames, offsets, starts - bases[owners], ends - bases[owners], homes, bases)
+        joined = joined_words(examples, run)
+        annotated = given or joined is not None or not all(sentence.partial_roles for sentence in examples)
         compatible = self._compatible(notes, legal) if annotated else None
-        structure = Constrained(SpanSet(offsets, starts, ends, len(self._labels)), self._rules, legal.ravel())
-        return Problem(structure, {"labels": items}, compatible=compatible, notes=notes)
+        if compatible is not None and joined is not None:
+            compatible.reshape(legal.shape)[joined[starts] | joined[ends], 1:] = False
+        allowed = None
+        if run.options.get("joint") and self._whole_chunks:
+            allowed = np.ones_like(legal)
+            allowed[joint.cuts_chunk(examples, verbs[owners], starts, ends), 1:] = False
+            if compatible is not None:  # What is given is never pruned.
+                allowed[~compatible.reshape(legal.shape)[:, 0]] = True
+            allowed = allowed.ravel()
+        spans = SpanSet(offsets, starts, ends, len(self._labels))
+        structure = Constrained(spans, self._rules, legal.ravel(), run.time_limit)
+        return Problem(structure, {"labels": items}, allowed, compatible, notes)
+
+    def labelled(self, examples: Sequence[Sentence], problem: Problem) -> Labelled:
+        frames = owners_of(problem.notes.offsets)
+        return Labelled("labels", frames, problem.notes.examples[frames])
+
+    def limits(
+        self, examples: Sequence[Sentence], problem: Problem, parts: Indices, run: Run
+    ) -> Iterator[tuple[int, Limit]]:
+        yield from super().limits(examples, problem, parts, run)
+        if run.options.get("joint"):
+            spans: _Candidates = problem.notes
+            size, frames = len(self._labels), owners_of(spans.offsets)
+            starts, ends = spans.starts + spans.bases[frames], spans.ends + spans.bases[frames]
+            for pair in joint.crossing_pairs(parts[parts % size > 0] // size, starts, ends):
+                unused = size * np.array(pair)
+                # One of the two must be no argument, unless both are given.
+                if problem.compatible is None or problem.compatible[unused].any():
+                    yield spans.examples[frames[pair[0]]], Limit(unused[:0], unused, -1)
+
+    def givens(self, example: Sentence, run: Run) -> Iterator[Given]:
+        if not example.partial_roles:
+            yield "the given roles are all that there are", _reopen
+        for number, frame in enumerate(example.frames or ()):
+            for argument in frame.arguments:
+                yield (
+                    f"{argument.text!r} is {argument.label} of {frame.text!r}",
+                    partial(_forget, number, argument),
+                )
+        yield from given_whole(example, run)
+
+    def weigh(
+        self, examples: Sequence[Sentence], problem: Problem, parts: Indices, chances: Reals, run: Run
+    ) -> None:
+        """An argument can be no surer than its predicate, unless it is given."""
+        spans: _Candidates = problem.notes
+        used = parts[parts % len(self._labels) > 0]
+        rows = used // len(self._labels)
+        frames = owners_of(spans.offsets)[rows]
+        predicates = np.array([1 if f.confidence is None else f.confidence for _, f in spans.frames])
+        values = self.curve(np.where(chances[used] == 1, 1, chances[used] * predicates[frames])).tolist()
+        found = dict(zip(zip(frames.tolist(), spans.starts[rows].tolist(), strict=True), values, strict=True))
+        for number, (_, frame) in enumerate(spans.frames):
+            for argument in frame.arguments:
+                if argument.confidence is None:
+                    argument.confidence = found.get((number, argument.start), 1.0)
 
     def _compatible(self, spans: _Candidates, legal: Mask) -> Mask:
         """The annotation's mask. What it gives also becomes legal, whatever the roleset lists."""
@@ -114,7 +184,7 @@ class Arguments(Step[Sentence]):
 
     def write(self, examples: Sequence[Sentence], problem: Problem, parts: Indices) -> None:
         spans: _Candidates = problem.notes
-        rows, labels = np.divmod(parts[parts % len(self._labels) > 0], len(self._labels))
+        rows, labels = np.divmod(np.sort(parts[parts % len(self._labels) > 0]), len(self._labels))
         found = np.array([owners_of(spans.offsets)[rows], spans.starts[rows], spans.ends[rows], labels])
         for p, start, end, label in found.T.tolist():
             sentence, frame = spans.frames[p]
@@ -146,6 +216,15 @@ class Arguments(Step[Sentence]):
         frames = [frame for sentence in sentences for frame in sentence.frames or ()]
         wanted = [(p, a.start, a.end) for p, frame in enumerate(frames) for a in frame.arguments]
         return sum(span in offered for span in wanted), len(wanted)
+
+
+def _reopen(sentence: Sentence) -> None:
+    sentence.partial_roles = True
+
+
+def _forget(number: int, argument: Span, sentence: Sentence) -> None:
+    (sentence.frames or [])[number].arguments.remove(argument)
+    sentence.partial_roles = True
 
 
 def _check(sentence: Sentence, frame: Frame) -> None:

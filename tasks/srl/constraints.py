@@ -47,16 +47,21 @@ def is_licensed(label: str, roles: Collection[str] | None) -> bool:
     return role is None or roles is None or role in roles
 
 
-def violations(frame: Frame) -> Iterator[str]:
+def overlaps(frame: Frame) -> Iterator[str]:
     arguments = sorted(frame.arguments, key=lambda argument: argument.start)
-    labels = [argument.label for argument in arguments]
     for one, other in pairwise(arguments):
         if other.start < one.end:
             yield f"{one.label} and {other.label} overlap"
     for argument in arguments:
         if any(argument.start <= word < argument.end for word in frame.predicate_tokens):
             yield f"{argument.label} covers the predicate"
-        if not is_licensed(argument.label, frame.functions or None):
-            yield f"the roleset has no {argument.label}"
+
+
+def violations(frame: Frame) -> Iterator[str]:
+    yield from overlaps(frame)
+    labels = [argument.label for argument in sorted(frame.arguments, key=lambda argument: argument.start)]
+    for label in labels:
+        if not is_licensed(label, frame.functions or None):
+            yield f"the roleset has no {label}"
     used = dict.fromkeys(labels)
     yield from map(str, Rules(declare(used, [label for label in used if is_core(label)])).broken(labels))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nlpstruct.arrays import Indices, offsets_of, owners_of
+from nlpstruct.arrays import Indices, Reals, Scores, offsets_of, owners_of, within
 from nlpstruct.document import Frame, Sentence
 from nlpstruct.metrics import score_roles
 from nlpstruct.scoring import Block, Items, Problem
@@ -119,6 +119,22 @@ class Predicates(Step[Sentence]):
         for sentence, found in zip(examples, frames, strict=True):
             sentence.frames = [found[at] for at in sorted(found)]
             sentence.partial_roles = True  # The arguments are still to come.
+
+    def chances(self, problem: Problem, scores: Scores) -> Reals:
+        """The rule that makes an unseen verb a predicate is no ground for confidence in its roleset."""
+        return super().chances(problem, within(problem.compatible, self.scorer.score(problem)))
+
+    def weigh(
+        self, examples: Sequence[Sentence], problem: Problem, parts: Indices, chances: Reals, run: Run
+    ) -> None:
+        frames = {
+            (number, f.predicate): f
+            for number, sentence in enumerate(examples)
+            for f in sentence.frames or ()
+        }
+        for word, confidence in zip(problem.notes, self.curve(chances[parts]).tolist(), strict=True):
+            if (frame := frames.get(word[:2])) and frame.confidence is None:
+                frame.confidence = confidence
 
     def erase(self, example: Sentence) -> None:
         example.frames = None

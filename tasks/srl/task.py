@@ -1,17 +1,19 @@
 """The role labelling task: first the predicates, then their arguments."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from nlpstruct.batching import batches
-from nlpstruct.document import Sentence
+from nlpstruct.document import Frame, Sentence
 from nlpstruct.errors import UsageError
 from nlpstruct.metrics import score_roles
+from nlpstruct.metrics.confidence import Judged, judge_frames
 from nlpstruct.roles import split_label
-from nlpstruct.task import Run, Task
+from nlpstruct.task import Run, Step, Task
+from nlpstruct.whole import whole_spans
 
-from . import constraints, lexicon, selection
+from . import constraints, joint, lexicon, selection
 from .arguments import Arguments
 from .predicates import Predicates
 
@@ -24,7 +26,9 @@ class RoleLabelling(Task[Sentence]):
     def __init__(self, state: dict[str, Any]) -> None:
         super().__init__(state)
         self._lexicon = lexicon.Lexicon(state)
-        self._arguments = Arguments(state["labels"], state["core"], self._lexicon)
+        self._arguments = Arguments(
+            state["labels"], state["core"], self._lexicon, state.get("whole_chunks", True)
+        )
         self.steps = [Predicates(self._lexicon), self._arguments]
 
     @classmethod
@@ -50,6 +54,7 @@ class RoleLabelling(Task[Sentence]):
         return {
             "labels": labels,
             "core": core,
+            "whole_chunks": joint.chunks_stay_whole(examples),
             **lexicon.survey(examples, options.get("rolesets"), inherited),
         }
 
@@ -62,6 +67,7 @@ class RoleLabelling(Task[Sentence]):
         return both | {
             "senses": senses,
             "roles": old["roles"] | new["roles"],
+            "whole_chunks": old.get("whole_chunks", True),
             "named": old["named"] or new["named"],
         }
 
@@ -74,7 +80,7 @@ class RoleLabelling(Task[Sentence]):
         if "predicates" not in run.keep:
             example.frames = None
         for frame in example.frames or ():
-            frame.arguments = []
+            frame.arguments, frame.confidence = [], None
         example.partial_roles = example.frames is not None
 
     @staticmethod
@@ -83,9 +89,18 @@ class RoleLabelling(Task[Sentence]):
 
     @staticmethod
     def violations(example: Sentence) -> Iterator[str]:
-        for frame in example.frames or ():
-            for violation in constraints.violations(frame):
-                yield f"{frame.roleset or frame.text} at word {frame.predicate + 1}: {violation}"
+        return _by_frame(constraints.violations, example)
+
+    @staticmethod
+    def contradictions(example: Sentence) -> Iterator[str]:
+        """Corpora do break the other constraints now and then, and a whole frame that is kept may too."""
+        return _by_frame(constraints.overlaps, example)
+
+    def judge(
+        self, gold: Sequence[Sentence], system: Sequence[Sentence]
+    ) -> dict[str, tuple[Step[Any], Judged]]:
+        predicates, arguments = judge_frames(gold, system)
+        return {"predicates": (self.steps[0], predicates), "arguments": (self._arguments, arguments)}
 
     def labels(self) -> dict[str, list[str]]:
         return {"roles": self.state["labels"], "core roles": self.state["core"]}
@@ -98,9 +113,14 @@ class RoleLabelling(Task[Sentence]):
         total = sum(wanted for _, wanted in counts)
         return 100 * sum(reached for reached, _ in counts) / total if total else None
 
-    def annotate(self, examples: Sequence[Sentence], run: Run) -> None:
+    def before(self, examples: Sequence[Sentence], run: Run) -> Sequence[Sentence]:
         for frame in (frame for sentence in examples for frame in sentence.frames or ()):
             frame.functions = self._lexicon.roles.get(frame.roleset, {})
+        for sentence in examples if run.confidence else ():
+            for frame in sentence.frames or ():
+                frame.confidence = 1.0 if frame.roleset or not sentence.partial_roles else None
+                for argument in frame.arguments:
+                    argument.confidence = 1.0
         unfinished = [s for s in examples if s.frames is None or s.partial_roles]
         given = [{frame.predicate for frame in sentence.frames or ()} for sentence in unfinished]
         if (names := run.options.get("predicates")) is not None:
@@ -115,4 +135,13 @@ class RoleLabelling(Task[Sentence]):
                 sentence.frames = [
                     f for f in frames if f.predicate in kept or selection.class_of(f) in classes
                 ]
-        self._arguments.predict(unfinished, run)
+        # Roles that are all given are decoded only to hold them against the rules and the whole spans.
+        return [
+            s for s in examples if s.partial_roles or run.rules.get(self._arguments) or whole_spans(s, run)
+        ]
+
+
+def _by_frame(check: Callable[[Frame], Iterator[str]], sentence: Sentence) -> Iterator[str]:
+    for frame in sentence.frames or ():
+        for violation in check(frame):
+            yield f"{frame.roleset or frame.text} at word {frame.predicate + 1}: {violation}"

@@ -1,7 +1,8 @@
 """Parts of speech, as one chain over the (UPOS, XPOS) pairs of the training data."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain
 from statistics import fmean
 from typing import Any
@@ -13,6 +14,7 @@ from nlpstruct.document import Sentence
 from nlpstruct.metrics import score_tagging
 from nlpstruct.scoring import Block, Items, Problem, codes, word_table
 from nlpstruct.scoring.words import Memo, plain
+from nlpstruct.step import Given
 from nlpstruct.structures import Chain
 from nlpstruct.task import Run, Step, fill
 
@@ -50,10 +52,12 @@ def survey(sentences: Sequence[Sentence]) -> dict[str, Any]:
 class Tags(Step[Sentence]):
     name = "tags"
     metric = "accuracy"
+    refined = "labels"
 
     def __init__(self, state: dict[str, Any]) -> None:
         self.pairs: list[Pair] = [(upos, xpos) for upos, xpos in state["tags"]]
         self._usual: Memo[str, str | None] = Memo(lambda word: state["usual"].get(plain(word).lower()))
+        self.columns = [set(filter(None, pair)) for pair in self.pairs]
         self._agreeing = Memo(self._agree)
 
     def blocks(self) -> dict[str, Block]:
@@ -92,9 +96,21 @@ class Tags(Step[Sentence]):
         fill([sentence.upos for sentence in examples], [pair[0] for pair in pairs])
         fill([sentence.xpos for sentence in examples], [pair[1] for pair in pairs])
 
+    def givens(self, example: Sentence, run: Run) -> Iterator[Given]:
+        for i, pair in enumerate(zip(example.upos, example.xpos, strict=True)):
+            if any(pair):
+                yield (
+                    f"word {i + 1} {example.words[i]!r} is {' '.join(filter(None, pair))}",
+                    partial(_forget, i),
+                )
+
     def erase(self, example: Sentence) -> None:
         example.upos, example.xpos = [None] * len(example), [None] * len(example)
 
     def measure(self, gold: Sequence[Sentence], system: Sequence[Sentence]) -> float:
         scores = score_tagging(gold, system)
         return fmean([score for name in ("upos", "xpos") if (score := scores[name]) is not None] or [0])
+
+
+def _forget(i: int, sentence: Sentence) -> None:
+    sentence.upos[i] = sentence.xpos[i] = None

@@ -73,9 +73,12 @@ class Tagging(Task[Sentence]):
         feats = {f for step in self._morphology for bundle in step.bundles for f in bundle.split("|") if f}
         return {"upos": sorted(upos), "xpos": sorted(xpos), "feats": sorted(feats)}
 
-    def annotate(self, examples: Sequence[Sentence], run: Run) -> None:
-        for step in self.steps[1:]:
-            step.predict(examples, run)
+    def before(self, examples: Sequence[Sentence], run: Run) -> Sequence[Sentence]:
+        """The breaks are found by `split`, before there are any sentences."""
+        return examples
+
+    def after(self, examples: Sequence[Sentence], run: Run) -> None:
+        super().after(examples, run)
         if self._lemmatiser:
             for sentence in examples:
                 self._lemmatiser.annotate(sentence)

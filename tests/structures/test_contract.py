@@ -1,6 +1,6 @@
 """Every structure against brute-force enumeration, under random masks and ties."""
 
-from itertools import combinations, pairwise, product
+from itertools import combinations, islice, pairwise, product
 
 import networkx as nx
 import numpy as np
@@ -14,14 +14,18 @@ from nlpstruct.structures import (
     Choice,
     Constrained,
     Excludes,
+    Hidden,
     Implies,
+    Limit,
     Listed,
     ProjectiveTree,
     RequiresEarlier,
     Rules,
+    Search,
     Segmentation,
     SpanSet,
     Tree,
+    search,
     span_set,
 )
 
@@ -153,7 +157,30 @@ def constrained(case):
     return build
 
 
-CASES = [choice, listed, chain, segmentation, spans, tree, projective_tree]
+def hidden(case):
+    def build(rng):
+        while (made := case(rng))[0].offsets[-1] > 4:
+            pass
+        s = Hidden(made[0], 2)
+
+        def completions(rows, parts):
+            labels = s.labels(np.array(parts, int), s.refined)
+            for z in product(range(2), repeat=len(rows)):
+                found = list(parts)
+                for row, (before, state) in zip(rows, pairwise([0, *z]), strict=True):
+                    found += [s.part("states", row, 2 * labels[row] + state), s.part("gates", row, state)]
+                    found.append(s.part("links", 0, 4 * labels[row] + 2 * before + state))
+                    found.append(s.part("gate_links", 0, 2 * before + state))
+                yield found
+
+        return s, [[z for y in each for z in completions(s.rows(m), y)] for m, each in enumerate(made[1])]
+
+    build.__name__ = f"hidden_{case.__name__}"
+    return build
+
+
+HIDDEN = [hidden(chain), hidden(segmentation)]
+CASES = [choice, listed, chain, segmentation, spans, tree, projective_tree, *HIDDEN]
 CASES += [constrained(spans), constrained(chain), constrained(segmentation)]
 
 
@@ -212,6 +239,66 @@ def test_local_decisions_are_legal_just_when_some_output_makes_them(case):
         assert structure.is_legal(decisions) == legal
 
 
+def limited(case, seed):
+    """A search under random limits, its scores, and the best score of each set of decisions that obeys."""
+    rng = np.random.default_rng(seed)
+    structure, outputs = case(rng)
+    while np.prod([len(each) for each in outputs]) > 1000:
+        structure, outputs = case(rng)
+    scores = random_scores(rng, structure.size)
+    local = np.array(
+        [p for start, end in zip(*structure.groups(), strict=True) for p in range(start, end)], int
+    )
+    sides = rng.choice([1, -1, 0], (rng.integers(4), len(local)), p=[0.4, 0.15, 0.45])
+    limits = [Limit(local[side > 0], local[side < 0], int(rng.integers(2))) for side in sides]
+
+    def broken(parts):
+        return [x for x in limits if np.isin(x.plus, parts).sum() - np.isin(x.minus, parts).sum() > x.most]
+
+    tops = {}
+    for pieces in product(*outputs):
+        parts = [part for piece in pieces for part in piece]
+        key = frozenset(parts).intersection(local.tolist())
+        tops[key] = max(tops.get(key, -np.inf), scores[parts].sum(dtype=float))
+    tops = {key: top for key, top in tops.items() if top > -np.inf and not broken(list(key))}
+    return Search(structure, broken), scores, tops, set(local.tolist())
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(("branches", "trials"), [(200, 40), (2, 20)])
+def test_search_finds_the_best_output_within_limits(case, branches, trials, monkeypatch):
+    monkeypatch.setattr(search, "MOST_BRANCHES", branches)
+    for seed in range(trials):
+        searcher, scores, tops, local = limited(case, seed)
+        if not tops:
+            with pytest.raises(Infeasible):
+                searcher.best(scores)
+            continue
+        parts = searcher.best(scores)
+        assert searcher.proven and frozenset(local.intersection(parts.tolist())) in tops
+        assert scores[parts].sum() == pytest.approx(max(tops.values()), abs=1e-4)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_k_best_lists_distinct_legal_outputs_best_first(case):
+    for seed in range(25):
+        searcher, scores, tops, local = limited(case, seed)
+        found = list(islice(searcher.k_best(scores), 12))
+        assert [score for _, score in found] == pytest.approx(sorted(tops.values())[::-1][:12], abs=1e-4)
+        keys = [frozenset(local.intersection(parts.tolist())) for parts, _ in found]
+        assert len(set(keys)) == len(keys)
+        assert [tops[key] for key in keys] == pytest.approx([score for _, score in found], abs=1e-4)
+
+
+def test_out_of_time_gives_a_legal_output_that_is_marked_unproven():
+    structure = Chain(offsets_of([12]), 3)
+    scores = np.random.default_rng(0).normal(size=structure.size).astype(np.float32)
+    limit = Limit(np.flatnonzero(np.arange(36) % 3), np.zeros(0, int), 2)
+    searcher = Search(structure, lambda parts: [limit] * int(np.isin(limit.plus, parts).sum() > 2), seconds=0)
+    assert np.count_nonzero(structure.labels(searcher.best(scores), "labels")) <= 2
+    assert not searcher.proven
+
+
 @pytest.mark.parametrize(("kind", "count"), [(Tree, 5**4), (ProjectiveTree, 143)])
 def test_enumeration_matches_the_closed_form(kind, count):
     assert len(trees_of(complete_graph(kind, [5]))[1][0]) == count
@@ -264,7 +351,7 @@ def unique_spans(rng):
     return Constrained(base, rules, legal), [list(filter(obeys, each)) for each in outputs]
 
 
-SUMMED = [choice, listed, chain, segmentation, spans, unique_spans, tree, projective_tree]
+SUMMED = [choice, listed, chain, segmentation, spans, unique_spans, tree, projective_tree, *HIDDEN]
 
 
 @pytest.mark.parametrize("case", SUMMED)

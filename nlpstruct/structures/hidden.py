@@ -1,0 +1,208 @@
+"""A chain or a segmentation in which each position's label has hidden sub-states."""
+
+from collections.abc import Hashable, Iterator
+from functools import lru_cache
+from itertools import product
+from math import exp, log
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Indices, Reals, Scores
+from ..compiling import kernel
+from .base import Structure
+from .chain import Chain
+from .ilp import Program
+from .lattice import START, Arc, Cell, Lattice
+from .segmentation import Segmentation
+
+ARRAYS = ("states", "links", "gates", "gate_links")
+
+
+class Hidden(Structure):
+    """An output y of `base`, and beside it a chain z with one of K states at each position.
+
+    No constraint ties z to y. The base's arrays come first, and these follow, where the label at a
+    position is a chain's label or the type of the segment around it, and z is 0 before a member:
+        `states` (positions, L·K): the label and the state.
+        `links` (1, L·K·K): the label, the state before, and the state.
+        `gates` (positions, K), `gate_links` (1, K·K): the same without the label.
+
+    A *belief* is a distribution over z, as the probability (positions, K, K) of each pair of neighbours.
+    """
+
+    def __init__(self, base: Structure, states: int) -> None:
+        if not isinstance(base, Chain | Segmentation) or states < 1:
+            raise TypeError("hidden states need a chain or a segmentation, and at least one state")
+        self.refined = "labels" if isinstance(base, Chain) else "inside"
+        positions, labels = base.shapes[self.refined]
+        own = [(positions, labels * states), (1, labels * states**2), (positions, states), (1, states**2)]
+        super().__init__(base.offsets, base.shapes | dict(zip(ARRAYS, own, strict=True)))
+        self.base, self.states, self.local = base, states, base.local
+        widths = base.widths if isinstance(base, Segmentation) else 0
+        self._lattice = _lattice(tuple(self.shapes), labels, widths, states)
+        self._starts = np.array(list(self.starts.values()), np.int64)
+
+    def decode(self, scores: Scores) -> tuple[Indices, Indices]:
+        return self._lattice.decode(scores, self._starts, self.offsets)
+
+    def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
+        return self._lattice.sum_over(scores, self._starts, self.offsets)
+
+    def formulate(self, program: Program, member: int) -> None:
+        self.base.formulate(program, member)
+        before: list[Any] = [1, *[0] * (self.states - 1)]
+        for row in self.rows(member):
+            states, links, gates, gate_links = (
+                np.array(self.pick_one(program, name, 0 if "links" in name else row), object)
+                for name in ARRAYS
+            )
+            links = links.reshape(-1, self.states, self.states)
+            labels = [program.variables[self.part(self.refined, row, y)] for y in range(len(links))]
+            totals = (states, (1,)), (gates, (0, 1)), (gate_links, (0,)), (labels, (1, 2)), (before, (0, 2))
+            for variables, axes in totals:
+                terms = np.moveaxis(links, axes, range(-len(axes), 0)).reshape(len(variables), -1)
+                for variable, summed in zip(variables, terms, strict=True):
+                    program.require(program.sum(summed) == variable)
+            before = list(gates)
+
+    def drawn(self, random: np.random.Generator) -> Reals:
+        """The belief that is certain of one random z."""
+        states = random.integers(self.states, size=self.offsets[-1])
+        before = np.roll(states, 1)
+        before[self.offsets[:-1][np.diff(self.offsets) > 0]] = 0
+        belief = np.zeros((len(states), self.states, self.states))
+        belief[np.arange(len(states)), before, states] = 1
+        return belief
+
+    def expected(self, scores: Scores, belief: Reals) -> Scores:
+        """The base's scores, under which each y scores its mean over z, apart from the gates."""
+        states, links = self._coupling(scores)
+        visible = scores[: self.base.size].copy()
+        labels = self.base.view(visible, self.refined)
+        labels += np.einsum("iyz,iz->iy", states, belief.sum(1)) + belief.reshape(len(belief), -1) @ links.T
+        return visible
+
+    def spread(self, amounts: Reals, belief: Reals) -> Reals:
+        """Amounts on the base's parts, as the amounts that they put on all parts in expectation."""
+        labels = self.base.view(amounts, self.refined)
+        states, links = (
+            labels[:, :, None] * belief.sum(1)[:, None],
+            labels.T @ belief.reshape(len(belief), -1),
+        )
+        rest = np.zeros(self.size - self.starts["gates"])
+        return np.concatenate([amounts, states.ravel(), links.ravel(), rest])
+
+    def potentials(self, amounts: Reals, scores: Scores) -> Reals:
+        """For amounts on the base's parts: what each pair of neighbouring states adds to their score."""
+        states, links = self._coupling(scores)
+        labels = self.base.view(amounts, self.refined)
+        pairs: Reals = (labels @ links).reshape(-1, self.states, self.states)
+        pairs += np.einsum("iy,iyz->iz", labels, states)[:, None]
+        return pairs
+
+    def gate_potentials(self, scores: Scores) -> Reals:
+        links = self.view(scores, "gate_links").reshape(self.states, self.states)
+        return np.add(self.view(scores, "gates")[:, None], links, dtype=np.float64)
+
+    def gate_amounts(self, belief: Reals) -> Reals:
+        """How often a belief expects each part of the gates."""
+        return np.concatenate([np.zeros(self.starts["gates"]), belief.sum(1).ravel(), belief.sum(0).ravel()])
+
+    def believe(self, potentials: Reals) -> tuple[float, Reals]:
+        """With p(z) ∝ exp Σ potentials[i, z before, z]: the log-partition, and p as a belief."""
+        belief = np.zeros_like(potentials)
+        return _forward_backward(potentials, self.offsets, belief), belief
+
+    def _coupling(self, scores: Scores) -> tuple[Scores, Scores]:
+        labels = self.shapes[self.refined][1]
+        states = self.view(scores, "states").reshape(-1, labels, self.states)
+        return states, self.view(scores, "links").reshape(labels, -1)
+
+
+_Move = tuple[Hashable, Hashable, list[Cell]]
+
+
+def _chain_moves(size: int) -> tuple[list[_Move], dict[Hashable, int], list[_Move], list[Hashable]]:
+    """The moves onto a position, the label of each node there, the moves off it, and the final nodes."""
+    onto: list[_Move] = [(START, b, [Cell("labels", b, size)]) for b in range(size)]
+    for a, b in product(range(size), repeat=2):
+        onto.append((a, b, [Cell("labels", b, size), Cell("transitions", a * size + b)]))
+    return onto, {b: b for b in range(size)}, [(b, b, []) for b in range(size)], list(range(size))
+
+
+def _segment_moves(
+    size: int, widths: int
+) -> tuple[list[_Move], dict[Hashable, int], list[_Move], list[Hashable]]:
+    """The same for segments. A node is a type with its length so far, or the type of a closed segment."""
+    onto: list[_Move] = []
+    off: list[_Move] = []
+    labels: dict[Hashable, int] = {}
+    for k in range(size):
+        inside = Cell("inside", k, size)
+        onto.append((START, (k, 1), [inside, Cell("open", k, size)]))
+        onto += [
+            (a, (k, 1), [inside, Cell("open", k, size), Cell("transitions", a * size + k)])
+            for a in range(size)
+        ]
+        for length in range(1, widths + 2 if k else 2):
+            labels[k, length] = k
+            span = [Cell("spans", (length - 1) * (1 - widths) * size + k, widths * size)] * (length <= widths)
+            off.append(((k, length), k, [Cell("close", k, size), *span]))
+            if k:
+                off.append(((k, length), (k, length), [Cell("close", 0, size), *span * (length == widths)]))
+                onto.append(((k, length), (k, min(length, widths) + 1), [inside, Cell("open", 0, size)]))
+    return onto, labels, off, list(range(size))
+
+
+@lru_cache(maxsize=8)
+def _lattice(arrays: tuple[str, ...], size: int, widths: int, states: int) -> Lattice:
+    """At each position, y moves on, then z does, and then y closes what it may."""
+    onto, labels, off, finals = _segment_moves(size, widths) if widths else _chain_moves(size)
+
+    def arcs() -> Iterator[Arc]:
+        for (source, target, cells), z in product(onto, range(states)):
+            if source != START or z == 0:
+                yield Arc(source if source == START else (2, source, z), (0, target, z), cells, advances=True)
+        for (node, y), before, z in product(labels.items(), range(states), range(states)):
+            cells = [Cell("states", y * states + z, size * states), Cell("gates", z, states)]
+            cells += [
+                Cell("links", (y * states + before) * states + z),
+                Cell("gate_links", before * states + z),
+            ]
+            yield Arc((0, node, before), (1, node, z), cells)
+        for (source, target, cells), z in product(off, range(states)):
+            yield Arc((1, source, z), (2, target, z), cells)
+
+    return Lattice(arcs(), [(2, node, z) for node in finals for z in range(states)], arrays)
+
+
+@kernel
+def _forward_backward(potentials: Reals, offsets: Indices, belief: Reals) -> float:
+    """On the way out, belief[i] is p(z before, z | the potentials up to i); the way back corrects it."""
+    states, total = potentials.shape[1], 0.0
+    alpha = np.empty(states)
+    for member in range(len(offsets) - 1):
+        alpha[:] = 0.0
+        alpha[0] = 1.0
+        for i in range(offsets[member], offsets[member + 1]):
+            top = -np.inf
+            for a in range(states):
+                for b in range(states):
+                    belief[i, a, b] = log(alpha[a]) + potentials[i, a, b] if alpha[a] > 0 else -np.inf
+                    top = max(top, belief[i, a, b])
+            alpha[:] = 0.0
+            for a in range(states):
+                for b in range(states):
+                    belief[i, a, b] = exp(belief[i, a, b] - top)
+                    alpha[b] += belief[i, a, b]
+            mass = alpha.sum()
+            total += top + log(mass)
+            belief[i] /= mass
+            alpha /= mass
+        for i in range(offsets[member + 1] - 2, offsets[member] - 1, -1):
+            for b in range(states):
+                wanted, held = belief[i + 1, b].sum(), belief[i, :, b].sum()
+                for a in range(states):
+                    belief[i, a, b] = belief[i, a, b] / held * wanted if held > 0 else 0.0
+    return total
