@@ -121,7 +121,7 @@ def run(output: Path, hidden: Sequence[int], seeds: int, sizes: Sequence[int], j
     with writing(output / "results.csv") as file:
         rows = [result._replace(accuracy=round(result.accuracy, 3)) for result in results]
         csv.writer(file, lineterminator="\n").writerows([Result._fields, *rows])
-    lines = [f"Test accuracy in percent: mean ± standard deviation over {seeds} seeds (how many reach 99)."]
+    lines = [f"Test accuracy (%): mean ± standard deviation of {seeds} seeds (how many reach 99)."]
     for problem, size in product(PROBLEMS, sizes):
         lines += [
             "",

@@ -50,10 +50,10 @@ class PoMEN(MaxEnDNet):
         if not isinstance(structure, Hidden):
             return super()._seen_as(problem, scorer)
         if id(problem) not in self._examples:
-            masks = (
+            allowed, compatible = (
                 m if m is None else m[: structure.base.size] for m in (problem.allowed, problem.compatible)
             )
-            visible = Problem(structure.base, {}, *masks)
+            visible = Problem(structure.base, {}, allowed, compatible)
             self._examples[id(problem)] = _Example(
                 problem, structure, visible, structure.drawn(self._hinge.random)
             )
