@@ -65,6 +65,7 @@ def train(
     folds: int = 4,
     keep: Iterable[str] = (),
     base: str | Path = DEFAULT_MODEL,
+    copy: Iterable[str] = (),
     lang: str | None = None,
     decoder: str | None = None,
     core: Iterable[str] | None = None,
@@ -81,5 +82,7 @@ def train(
         trainer, epochs, patience, margin, seed, c, prior, laplace, scores, hidden, state_prior
     )
     kept, groups = frozenset(names_of(keep)), names_of(features)
-    training = Training(settings, base, kept, folds, options, features=groups, init=init, prune=prune)
+    training = Training(
+        settings, base, kept, folds, options, features=groups, init=init, prune=prune, copy=names_of(copy)
+    )
     return Pipeline(training.train(names_of(tasks), checked(sentences), checked(dev)))

@@ -22,7 +22,8 @@ _HIDDEN_METHODS = "crf,m3n,pomen"
 
 def compare(
     task: Annotated[
-        str, typer.Argument(metavar="TASK", help="tagging, chunking, parsing or srl; or synthetic.")
+        str,
+        typer.Argument(metavar="TASK", help="tagging, chunking, parsing, srl, a plug-in's; or synthetic."),
     ],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for results, plots and runs.")

@@ -11,7 +11,9 @@ Model = Annotated[
 Tasks = Annotated[
     str | None,
     typer.Option(
-        "--tasks", metavar="TASKS", help="Comma-separated: tagging, chunking, parsing, srl. Default: all."
+        "--tasks",
+        metavar="TASKS",
+        help="Comma-separated: tagging, chunking, parsing, srl, or a plug-in's. Default: all.",
     ),
 ]
 Keep = Annotated[

@@ -77,7 +77,7 @@ class Grid:
         for features in self.features:
             check_features([step], features)
         if max(self.hidden) > 1 and not step.refined:
-            raise UsageError(f"the task {data.task} has no hidden states; tagging and chunking do")
+            raise UsageError(f"the task {data.task} has no hidden states, as tagging and chunking have")
         # Local decisions have no states.
         methods = [
             (m, 1 if _TRAINERS[m] == "local" else states) for m in self.methods for states in self.hidden
