@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 EWT := build/ewt
 
-.PHONY: demo test lint model benchmark experiments clean
+.PHONY: demo test lint model bench benchmark experiments clean
 
 demo: $(VENV)/.installed
 	$(BIN)/nlpstruct tag examples/story.txt --to pretty
@@ -25,11 +25,15 @@ model: $(VENV)/.installed
 		--train $(EWT)/train-quotations.conllu --dev $(EWT)/dev.conllu \
 		--rolesets $(EWT)/rolesets.json --margin 1.5 --epochs 10 -o nlpstruct/pretrained/en-fast.model
 
+# As in: make bench BENCH="--quick raw chunking"
+bench: $(VENV)/.bench
+	$(BIN)/python benchmarks/speed.py $(BENCH)
+
 benchmark: $(VENV)/.dev
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/confidence.py
 	$(BIN)/python benchmarks/treebanks.py
-	$(BIN)/python benchmarks/speed.py
+	$(MAKE) bench
 
 experiments: $(VENV)/.dev
 	$(BIN)/python benchmarks/experiments.py
@@ -44,4 +48,8 @@ $(VENV)/.installed: pyproject.toml
 
 $(VENV)/.dev: $(VENV)/.installed
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	touch $@
+
+$(VENV)/.bench: $(VENV)/.installed
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[bench]"
 	touch $@

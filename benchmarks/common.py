@@ -34,5 +34,9 @@ def ewt(split: str) -> Path:
     return path
 
 
+def markdown_row(*cells: object) -> str:
+    return "| " + " | ".join(f"{c:.1f}" if isinstance(c, float) else str(c) for c in cells) + " |"
+
+
 def print_row(*cells: object) -> None:
-    print("|", " | ".join(f"{c:.1f}" if isinstance(c, float) else str(c) for c in cells), "|", flush=True)
+    print(markdown_row(*cells), flush=True)

@@ -1,97 +1,78 @@
-"""Words a second beside spaCy on one core, and the time to the first sentence.
+"""Speed, training time and memory beside spaCy, UDPipe 1 and CRFsuite, in one run on one core.
 
-Usage: python benchmarks/speed.py [SPACY_MODEL]
+Usage: python benchmarks/speed.py [--quick] [--rounds N] [PART ...]
 
-SPACY_MODEL is a name or a folder; the default is $SPACY_MODEL, or else en_core_web_sm. Each timing is a
-fresh process that warms up on the dev text and then reads the test text once, so no cache has seen it.
+spaCy's model is $SPACY_MODEL, a name or a folder, or else en_core_web_sm. The tables also go to
+build/bench/results.md, and the plots to docs/images. UDPipe's model and the long text are made once, and
+kept in build/bench.
 """
 
-import os
-import subprocess
+import argparse
 import sys
-import tempfile
-import time
-from collections.abc import Callable, Iterable, Sized
-from statistics import median
+from pathlib import Path
 
-from common import COMMAND, ewt, print_row
+import breakdown
+import chunkers
+import peers
+import throughput
+from results import Results
+from texts import paragraphs
+from timing import Plan, use_one_core
 
-ROUNDS = 9
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS"), "1")
+from nlpstruct import NlpstructError
 
+__all__ = ["paragraphs"]
 
-def paragraphs(split: str) -> tuple[list[str], int]:
-    """The raw paragraphs, and the treebank's count of their words."""
-    from nlpstruct import formats
-
-    texts: list[str] = []
-    words = 0
-    for sentence in formats.read(ewt(split)):
-        words += len(sentence)
-        if sentence.new_paragraph or sentence.new_document:
-            texts.append(sentence.text)
-        else:
-            texts[-1] += " " + sentence.text
-    return texts, words
-
-
-def annotator(system: str, spacy_model: str) -> Callable[[list[str]], Iterable[Sized]]:
-    if system == "spacy":
-        import spacy
-
-        pipe: Callable[[list[str]], Iterable[Sized]] = spacy.load(spacy_model, exclude=["ner"]).pipe
-        return pipe
-    if system == "component":
-        import spacy
-
-        blank = spacy.blank("en")
-        blank.add_pipe("nlpstruct")
-        return lambda texts: blank.pipe(texts)
-    import nlpstruct
-
-    nlp = nlpstruct.load()
-    return lambda texts: (document.sentences for document in nlp.pipe(texts))
+_IMAGES = Path(__file__).parents[1] / "docs" / "images"
+_PARTS = {
+    "raw": (throughput.raw_text, ("spacy", "ufal.udpipe", "matplotlib")),
+    "million": (throughput.million_words, ("spacy",)),
+    "chunking": (chunkers.chunking, ("pycrfsuite",)),
+    "steps": (breakdown.by_step, ()),
+    "length": (breakdown.by_length, ("spacy", "matplotlib")),
+    "start-up": (throughput.start_up, ("spacy",)),
+}
 
 
-def words_per_second(system: str, spacy_model: str) -> float:
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    annotate = annotator(system, spacy_model)
-    (warm_up, _), (texts, words) = paragraphs("dev"), paragraphs("test")
-    sum(map(len, annotate(warm_up[:50])))
-    start = time.perf_counter()
-    sum(map(len, annotate(texts)))
-    return words / (time.perf_counter() - start)
-
-
-def seconds(command: list[str], **environment: str) -> float:
-    start = time.perf_counter()
-    subprocess.run(
-        command, input=b"Kim gave Lee a book.", capture_output=True, check=True, env=os.environ | environment
+def run(parts: list[str], plan: Plan) -> None:
+    use_one_core()
+    plan.folder.mkdir(parents=True, exist_ok=True)
+    results = Results()
+    results.notes.append(
+        "A quick run on tiny inputs: these figures mean nothing."
+        if plan.quick
+        else "One core, and a fresh process for each timing. A ratio above 1 means that nlpstruct is faster."
+        f" Medians of alternating rounds: {plan.rounds} for all layers and for spaCy on raw text,"
+        f" {plan.long_rounds} for UDPipe, training and the long text, and {plan.some_rounds} for the rest."
     )
-    return time.perf_counter() - start
+    for name in parts:
+        _PARTS[name][0](plan, results)
+        # A later part may fail, and what is measured should not be lost.
+        (plan.folder / "results.md").write_text(results.markdown(), encoding="utf-8")
+    print(results.markdown(), end="")
+    for name, draw in results.plots.items():
+        draw((plan.folder if plan.quick else _IMAGES) / name)
 
 
-def main(spacy_model: str) -> None:
-    speeds: dict[str, list[float]] = {"spacy": [], "nlpstruct": [], "component": []}
-    for _ in range(ROUNDS):
-        for system, found in speeds.items():
-            command = [sys.executable, __file__, spacy_model, system]
-            found.append(float(subprocess.check_output(command, env=os.environ | _ONE_THREAD)))
-    print_row("system", "words/s", "ratio to spaCy", "ratio to nlpstruct")
-    for system, found in speeds.items():
-        ratios = (f"{median(found) / median(speeds[other]):.2f}" for other in ("spacy", "nlpstruct"))
-        print_row(system, round(median(found)), *ratios)
-    peer = [sys.executable, "-c", f"import spacy; spacy.load({spacy_model!r}, exclude=['ner'])(input())"]
-    print_row("start-up", "seconds")
-    for name, command in {"spacy": peer, "tag": [*COMMAND, "tag"], "--help": [*COMMAND, "--help"]}.items():
-        print_row(name, f"{median(seconds(command) for _ in range(5)):.2f}")
-    with tempfile.TemporaryDirectory() as empty:
-        print_row("tag, first run", seconds([*COMMAND, "tag"], NUMBA_CACHE_DIR=empty))
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(_PARTS)}; default: all")
+    parser.add_argument("--quick", action="store_true", help="tiny inputs; writes to build/bench/quick")
+    parser.add_argument("--rounds", type=int, default=5, metavar="N", help="for the headline; default: 5")
+    options = parser.parse_args()
+    if unknown := [name for name in options.parts if name not in _PARTS]:
+        parser.error(f"unknown part {unknown[0]!r}: choose from {', '.join(_PARTS)}")
+    if options.rounds < 1:
+        parser.error("there must be at least one round")
+    parts = [name for name in _PARTS if name in (options.parts or _PARTS)]
+    needed = dict.fromkeys(peer for name in parts for peer in _PARTS[name][1])
+    if causes := list(filter(None, map(peers.missing, needed))):
+        sys.exit("\n".join(causes))
+    try:
+        run(parts, Plan(options.quick, 1 if options.quick else options.rounds))
+    except NlpstructError as error:
+        sys.exit(str(error))
 
 
 if __name__ == "__main__":
-    if len(sys.argv) == 3:
-        print(words_per_second(sys.argv[2], sys.argv[1]))
-    else:
-        main(sys.argv[1] if sys.argv[1:] else os.environ.get("SPACY_MODEL", "en_core_web_sm"))
+    main()

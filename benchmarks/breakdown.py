@@ -1,0 +1,122 @@
+"""Where the microseconds go: by step, and against the length of a sentence."""
+
+import time
+from collections import defaultdict
+from functools import partial
+from typing import Any
+
+import peers
+import plots
+from common import ewt
+from results import Results, table
+from texts import sentences
+from throughput import warm_up_and_text
+from timing import Figures, Plan, alternate, timed
+
+import nlpstruct
+
+_PHASES = ("posing", "scoring", "decoding", "writing")
+_LENGTHS = (5, 10, 20, 50, 100, 200, 500, 1000)
+
+
+class _Stopwatch:
+    """Adds up the time in methods, each without that of the watched methods which it calls."""
+
+    def __init__(self) -> None:
+        self.seconds: Figures = defaultdict(float)
+        self._inner = [0.0]
+
+    def watch(self, owner: object, method: str, name: str) -> None:
+        original = getattr(owner, method)
+
+        def watched(*arguments: Any, **options: Any) -> Any:
+            self._inner.append(0.0)
+            start = time.perf_counter()
+            try:
+                return original(*arguments, **options)
+            finally:
+                spent = time.perf_counter() - start
+                self.seconds[name] += spent - self._inner.pop()
+                self._inner[-1] += spent
+
+        self.seconds[name] = 0.0
+        setattr(owner, method, watched)
+
+
+def _profile(warm_up: list[str], texts: list[str], words: int) -> Figures:
+    from nlpstruct.tasks.tagging.tokeniser import Tokeniser
+
+    nlp, stopwatch = nlpstruct.load(), _Stopwatch()
+    list(nlp.pipe(warm_up))
+    stopwatch.watch(Tokeniser, "__call__", "tokenising")
+    for task in nlp.tasks:
+        for step in nlp.model.task(task).steps:
+            methods = ((step, "pose"), (step.scorer, "score"), (step, "predict"), (step, "write"))
+            for (owner, method), phase in zip(methods, _PHASES, strict=True):
+                stopwatch.watch(owner, method, f"{task}: {step.name}/{phase}")
+    total, _ = timed(lambda: sum(1 for _ in nlp.pipe(texts)))
+    seconds = stopwatch.seconds | {"the rest": total - sum(stopwatch.seconds.values())}
+    return {name: 1e6 * spent / words for name, spent in seconds.items()}
+
+
+def by_step(plan: Plan, results: Results) -> None:
+    job = partial(_profile, *warm_up_and_text(plan))
+    found = alternate("steps", {"nlpstruct": (job, plan.some_rounds)})["nlpstruct"]
+    rows = []
+    for name in dict.fromkeys(key.partition("/")[0] for key in found):
+        cells = [found.get(f"{name}/{phase}", "") for phase in _PHASES]
+        rows.append([name, *cells, found[name] if name in found else sum(cells)])
+    sums = [sum(spent for key, spent in found.items() if key.endswith(phase)) for phase in _PHASES]
+    results.sections["Microseconds a word, by step"] = (
+        table(["Step", *map(str.capitalize, _PHASES), "All"], [*rows, ["all", *sums, sum(found.values())]])
+        + "\n\nScoring includes hashing the features. Where a step runs inside another's posing, as the"
+        " parser's shortlist does, only its scoring has a row of its own."
+    )
+
+
+def _time_lengths(peer: bool, real: list[list[str]], lengths: tuple[int, ...], size: int) -> Figures:
+    """The same running words, cut into sentences of each length.
+
+    The warm-up reads them too, so that caches of word types favour no length.
+    """
+    if peer:
+        from spacy.tokens import Doc
+
+        nlp = peers.load_spacy()
+        annotate = nlp.pipe
+
+        def sentence(words: list[str]) -> Any:
+            return Doc(nlp.vocab, words, sent_starts=[True] + [False] * (len(words) - 1))
+    else:
+        annotate, sentence = nlpstruct.load().annotate, nlpstruct.Sentence
+
+    def read(pieces: list[list[str]]) -> int:
+        return sum(map(len, annotate(map(sentence, pieces))))
+
+    running = [word for words in real for word in words][:size]
+    read([*real, running[: max(lengths)]])
+    found = {}
+    for length in lengths:
+        seconds, words = timed(partial(read, [running[i : i + length] for i in range(0, size, length)]))
+        found[str(length)] = 1e6 * seconds / words
+    return found
+
+
+def by_length(plan: Plan, results: Results) -> None:
+    lengths, size = ((5, 100, 1000), 1000) if plan.quick else (_LENGTHS, 3000)
+    real, total = [], 0
+    for sentence in sentences(ewt("dev"), size):
+        if total < size:
+            real.append(sentence.words)
+            total += len(sentence)
+    jobs = {
+        name: (partial(_time_lengths, name == "spaCy", real, lengths, size), plan.some_rounds)
+        for name in ("nlpstruct", "spaCy")
+    }
+    found = {name: list(figures.values()) for name, figures in alternate("lengths", jobs).items()}
+    results.sections["Microseconds a word, by sentence length"] = (
+        table(["Words in a sentence", *map(str, lengths)], ([name, *row] for name, row in found.items()))
+        + f"\n\nThe same {size:,} given words are cut into sentences of each length. Both systems have read"
+        " them before, so caches are warm."
+    )
+    results.plots["length.png"] = partial(plots.time_against_length, lengths, found)

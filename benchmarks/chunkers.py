@@ -1,0 +1,180 @@
+"""Chunking from words and tags on CoNLL-2000, beside CRFsuite: the time to train, and to run.
+
+Both learn from nine tenths of the train file, and are timed from lists of words and tags, features included.
+The last tenth decides how many epochs nlpstruct needs to match CRFsuite; the test file decides nothing.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from common import corpora
+from results import Results
+from texts import sentences
+from timing import Figures, Plan, alternate, fresh, timed
+
+from nlpstruct import Sentence
+from nlpstruct.batching import batches, collector_paused
+from nlpstruct.formats.schemes import iob2_tags, spans_from_tags
+
+Tagged = tuple[list[str], list[Any]]
+"""A sentence's words and their tags."""
+
+_PASSES, _MOST_EPOCHS, _MARGIN, _WARM_UP = 20, 20, 1.5, 50
+_PEER = "CRFsuite"
+
+
+class _Matched(Exception):
+    """Ends the search for the number of epochs."""
+
+
+def _split(plan: Plan, name: str) -> list[Sentence]:
+    file = "test.txt" if name == "test" else "train.txt"
+    found = sentences(corpora() / "conll2000" / file, 200 if plan.quick else None)
+    cut = len(found) * 9 // 10
+    return {"train": found[:cut], "held out": found[cut:], "test": found}[name]
+
+
+def _attributes(words: list[str], tags: list[Any]) -> list[list[str]]:
+    """The usual features for this corpus: words and tags within two places, and their n-grams."""
+    w, t = (["", "", *column, "", ""] for column in (words, tags))
+    return [
+        [
+            *(f"w-2={w0}", f"w-1={w1}", f"w0={w2}", f"w1={w3}", f"w2={w4}"),
+            *(f"ww-1={w1}|{w2}", f"ww0={w2}|{w3}"),
+            *(f"t-2={t0}", f"t-1={t1}", f"t0={t2}", f"t1={t3}", f"t2={t4}"),
+            *(f"tt-2={t0}|{t1}", f"tt-1={t1}|{t2}", f"tt0={t2}|{t3}", f"tt1={t3}|{t4}"),
+            *(f"ttt-2={t0}|{t1}|{t2}", f"ttt-1={t1}|{t2}|{t3}", f"ttt0={t2}|{t3}|{t4}"),
+        ]
+        for w0, w1, w2, w3, w4, t0, t1, t2, t3, t4 in zip(
+            *(column[n:] for column in (w, t) for n in range(5)), strict=False
+        )
+    ]
+
+
+def _train_crfsuite(train: Sequence[Sentence], path: Path) -> None:
+    import pycrfsuite
+
+    trainer = pycrfsuite.Trainer("ap", {"max_iterations": _PASSES, "epsilon": 0}, verbose=False)
+    for sentence in train:
+        trainer.append(_attributes(sentence.words, sentence.xpos), iob2_tags(len(sentence), sentence.chunks))
+    trainer.train(str(path))
+
+
+def _load_crfsuite(path: Path) -> Callable[[list[Tagged]], list[Any]]:
+    import pycrfsuite
+
+    tagger = pycrfsuite.Tagger()
+    tagger.open(str(path))
+    return lambda given: [tagger.tag(_attributes(words, tags)) for words, tags in given]
+
+
+def _fit(train: Sequence[Sentence], epochs: int, dev: Sequence[Sentence] = (), watch: Any = None) -> Any:
+    """The chunker alone. `nlpstruct train` would also give the model a tagger."""
+    from nlpstruct.fitting import fit_step
+    from nlpstruct.learning import Settings
+    from nlpstruct.tasks.chunking import Chunking
+
+    task = Chunking(Chunking.survey(train, {}))
+    if watch:
+        task.main_step.measure = watch
+    fit_step(task.main_step, train, dev, Settings(margin=_MARGIN, epochs=epochs, patience=epochs))
+    return task
+
+
+def _train_nlpstruct(epochs: int, train: Sequence[Sentence], path: Path) -> None:
+    from nlpstruct.model import Model
+
+    task, model = _fit(train, epochs), Model()
+    model.add(task, {task.main_step.name: task.main_step.scorer}, {"margin": _MARGIN, "epochs": epochs})
+    model.save(path)
+
+
+def _load_nlpstruct(path: Path) -> Callable[[list[Tagged]], list[Any]]:
+    """The chunker as a pipeline runs it. A whole pipeline would also fill in UPOS, features and lemmas."""
+    from nlpstruct.model import Model
+    from nlpstruct.task import Run
+
+    task = Model.open(path).task("chunking")
+
+    def chunk(given: list[Tagged]) -> list[Any]:
+        chunks = []
+        for rows in batches(given, lambda row: len(row[0])):
+            with collector_paused():
+                batch = [Sentence(words) for words, _ in rows]
+                for sentence, (_, tags) in zip(batch, rows, strict=True):
+                    sentence.xpos = tags
+                task.annotate(batch, Run())
+            chunks += [sentence.chunks for sentence in batch]
+        return chunks
+
+    return chunk
+
+
+def _f1(gold: Sequence[Sentence], system: Sequence[Sentence]) -> float:
+    from nlpstruct.metrics import score_chunking
+
+    return float(score_chunking(gold, system)["f1"])
+
+
+def _epochs_to_match(plan: Plan, target: float) -> int | None:
+    scores = []
+
+    def watch(gold: Sequence[Sentence], system: Sequence[Sentence]) -> float:
+        scores.append(_f1(gold, system))
+        if scores[-1] >= target:
+            raise _Matched
+        return scores[-1]
+
+    with suppress(_Matched):
+        _fit(_split(plan, "train"), _MOST_EPOCHS, _split(plan, "held out"), watch)
+    return len(scores) if scores[-1] >= target else None
+
+
+def _time_training(plan: Plan, train: Callable[[Sequence[Sentence], Path], None], path: Path) -> Figures:
+    examples = _split(plan, "train")
+    train(examples[:_WARM_UP], path)
+    return {"seconds": timed(lambda: train(examples, path))[0]}
+
+
+def _time_chunking(plan: Plan, peer: bool, path: Path, split: str) -> Figures:
+    chunk = (_load_crfsuite if peer else _load_nlpstruct)(path)
+    chunk([(s.words, s.xpos) for s in sentences(corpora() / "conll2000" / "train.txt", _WARM_UP)])
+    gold = _split(plan, split)
+    given = [(list(sentence.words), list(sentence.xpos)) for sentence in gold]
+    seconds, answers = timed(lambda: chunk(given))
+    system = [Sentence(sentence.words) for sentence in gold]
+    for sentence, answer in zip(system, answers, strict=True):
+        sentence.chunks = spans_from_tags(sentence, enumerate(answer)) if peer else answer
+    return {"speed": sum(map(len, gold)) / seconds, "f1": _f1(gold, system)}
+
+
+def chunking(plan: Plan, results: Results) -> None:
+    paths = {_PEER: plan.folder / "chunker.crfsuite", "nlpstruct": plan.folder / "chunker.model"}
+
+    def training(name: str, train: Callable[[Sequence[Sentence], Path], None]) -> float:
+        job = partial(_time_training, plan, train, paths[name])
+        return alternate("chunker training", {name: (job, plan.long_rounds)})[name]["seconds"]
+
+    theirs = training(_PEER, _train_crfsuite)
+    target = fresh(partial(_time_chunking, plan, True, paths[_PEER], "held out"))["f1"]
+    epochs = fresh(partial(_epochs_to_match, plan, target))
+    ours = training("nlpstruct", partial(_train_nlpstruct, epochs or _MOST_EPOCHS))
+    jobs = {
+        name: (partial(_time_chunking, plan, name == _PEER, path, "test"), plan.some_rounds)
+        for name, path in paths.items()
+    }
+    peer, own = alternate("chunking", jobs).values()
+    results.compare("Chunking from words and tags, words/s", own["speed"], peer["speed"], _PEER)
+    if epochs:
+        results.compare_times("Training the chunker to CRFsuite's held-out F1, s", ours, theirs, _PEER)
+    else:
+        results.beside("Training the chunker, short of CRFsuite's held-out F1, s", ours, theirs, _PEER, ".2f")
+    results.beside("CoNLL-2000 test F1 of those two chunkers", own["f1"], peer["f1"], _PEER, ".2f")
+    outcome = f"reaches that in epoch {epochs}" if epochs else f"does not reach that in {_MOST_EPOCHS} epochs"
+    results.notes.append(
+        f"CRFsuite's averaged perceptron scores {target:.2f} on the held-out tenth after {_PASSES} passes;"
+        f" nlpstruct {outcome}. Both times include features and saving."
+    )

@@ -1,0 +1,102 @@
+"""The systems that read raw text, behind one interface, and what the peers need to run."""
+
+import os
+from collections.abc import Callable, Iterable
+from importlib.util import find_spec
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from common import ewt
+from timing import CACHE
+
+from nlpstruct.files import replacing
+
+Annotate = Callable[[Iterable[str]], int]
+"""Annotates texts, and returns the number of words that it found."""
+
+SPACY_MODEL = os.environ.get("SPACY_MODEL") or "en_core_web_sm"
+UDPIPE_MODEL = CACHE / "brief.udpipe"
+UDPIPE_PUBLISHED_LAS = {"raw text": 77.0, "given tokens": 81.1}
+"""For the fully trained English EWT model of UD 2.5."""
+_UDPIPE_SENTENCES = 500
+
+
+def missing(peer: str) -> str | None:
+    """What to do about a peer or a library that is not there."""
+    if peer == "spacy":
+        if Path(SPACY_MODEL, "config.cfg").exists() or (
+            SPACY_MODEL.isidentifier() and find_spec(SPACY_MODEL)
+        ):
+            return None
+        return (
+            f"spaCy's model {SPACY_MODEL} is missing: run `python -m spacy download en_core_web_sm`,"
+            " or set SPACY_MODEL to its folder"
+        )
+    if find_spec(peer.partition(".")[0]) and find_spec(peer):
+        return None
+    return f'the module {peer} is missing: run `pip install ".[bench]"`'
+
+
+def load_spacy() -> Any:
+    import spacy
+
+    return spacy.load(SPACY_MODEL, exclude=["ner"])
+
+
+def spacy_model() -> Annotate:
+    nlp = load_spacy()
+    return lambda texts: sum(map(len, nlp.pipe(texts)))
+
+
+def spacy_component() -> Annotate:
+    import spacy
+
+    nlp = spacy.blank("en")
+    nlp.add_pipe("nlpstruct")
+    return lambda texts: sum(map(len, nlp.pipe(texts)))
+
+
+def library(tasks: str | None = None) -> Annotate:
+    import nlpstruct
+
+    nlp = nlpstruct.load(tasks=tasks)
+    return lambda texts: sum(len(sentence) for document in nlp.pipe(texts) for sentence in document.sentences)
+
+
+def udpipe() -> Annotate:
+    from ufal.udpipe import Model, Sentence
+
+    model = Model.load(str(UDPIPE_MODEL))
+    tokeniser = model.newTokenizer(Model.DEFAULT)
+
+    def annotate(texts: Iterable[str]) -> int:
+        words, sentence = 0, Sentence()
+        for text in texts:
+            tokeniser.setText(text)
+            while tokeniser.nextSentence(sentence):
+                model.tag(sentence, Model.DEFAULT)
+                model.parse(sentence, Model.DEFAULT)
+                words += len(sentence.words) - 1  # The first is the root.
+        return words
+
+    return annotate
+
+
+def train_udpipe() -> None:
+    """One pass over a few sentences. The networks have their default sizes, which decide their speed."""
+    from ufal.udpipe import InputFormat, ProcessingError, Sentence, Sentences, Trainer
+
+    blocks = ewt("train").read_text(encoding="utf-8").strip().split("\n\n")
+    reader, train, error = InputFormat.newConlluInputFormat(), Sentences(), ProcessingError()
+    # Every nth sentence, since the file is sorted by genre.
+    reader.setText("\n\n".join(islice(blocks, 0, None, len(blocks) // _UDPIPE_SENTENCES)) + "\n\n")
+    while reader.nextSentence(sentence := Sentence(), error):
+        train.push_back(sentence)
+    if not error.occurred():
+        options = ("epochs=1", "iterations=1", "iterations=1")  # The tokeniser, the tagger and the parser.
+        model = Trainer.train("morphodita_parsito", train, Sentences(), *options, error)
+    if error.occurred():
+        raise RuntimeError(f"UDPipe could not be trained: {error.message}")
+    with replacing(UDPIPE_MODEL) as temporary:
+        temporary.write_bytes(model)

@@ -1,0 +1,42 @@
+"""The plots of the speed benchmarks."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+
+def _axes(across: str, up: str) -> Any:
+    from matplotlib.figure import Figure
+
+    axes = Figure((7, 4.2), dpi=130, layout="constrained").add_subplot(xlabel=across, ylabel=up)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+    return axes
+
+
+def accuracy_against_speed(
+    speeds: Mapping[str, float], las: float, udpipe: tuple[float, float], spacy: float, path: Path
+) -> None:
+    """`udpipe` is a speed and a published LAS. spaCy has only a speed, since its labels are not UD's."""
+    axes = _axes("Words a second on one core, from raw text", "LAS on EWT, from raw text")
+    for (name, speed), marker in zip(speeds.items(), "os", strict=True):
+        axes.plot(speed, las, marker, color="C0", markersize=8, label=name)
+    axes.plot(*udpipe, "o", color="C2", fillstyle="none", markersize=8, label="UDPipe 1 (LAS as published)")
+    axes.axvline(spacy, color="C1", linestyle="--", label="spaCy en_core_web_sm (no comparable LAS)")
+    axes.set_xlim(0, 1.1 * max(*speeds.values(), udpipe[0], spacy))
+    axes.set_ylim(min(las, udpipe[1]) - 3, max(las, udpipe[1]) + 2)
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    axes.figure.savefig(path)
+
+
+def time_against_length(lengths: Sequence[int], times: Mapping[str, Sequence[float]], path: Path) -> None:
+    axes = _axes("Words in a sentence", "Microseconds a word")
+    for name, row in times.items():
+        axes.loglog(lengths, row, "o-", label=name)
+    axes.set_xticks(lengths, [f"{length:,}" for length in lengths])
+    axes.yaxis.get_major_locator().set_params(subs=(1, 2, 5))
+    axes.yaxis.set_major_formatter("{x:,.0f}")
+    axes.minorticks_off()
+    axes.legend(frameon=False)
+    axes.figure.savefig(path)
