@@ -19,11 +19,13 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy --strict nlpstruct tasks corpora
 
 # These need corpora: see docs/corpora.md.
-model: $(VENV)/.installed
+model: $(VENV)/.dev
+	$(BIN)/nlpstruct corpus build clusters -o $(EWT)
 	$(BIN)/nlpstruct corpus build ewt -o $(EWT)
 	$(BIN)/nlpstruct train tagging,chunking,parsing,srl --train $(EWT)/train.conllu \
 		--train $(EWT)/train-quotations.conllu --dev $(EWT)/dev.conllu \
-		--rolesets $(EWT)/rolesets.json --margin 1.5 --epochs 10 -o nlpstruct/pretrained/en-fast.model
+		--rolesets $(EWT)/rolesets.json --clusters $(EWT)/clusters.txt \
+		--margin 1.5 --epochs 10 -o nlpstruct/pretrained/en-fast.model
 
 # As in: make bench BENCH="--quick raw chunking"
 bench: $(VENV)/.bench

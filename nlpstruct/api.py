@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from . import formats
+from .clusters import read_clusters
 from .document import Sentence
 from .errors import UsageError
 from .files import writing
@@ -51,6 +52,7 @@ def train(
     trainer: str = "ibt",
     epochs: int = 10,
     patience: int = 3,
+    batch: int = 1,
     margin: float = 0.0,
     seed: int = 0,
     scores: str = "perceptron",
@@ -68,6 +70,8 @@ def train(
     copy: Iterable[str] = (),
     lang: str | None = None,
     decoder: str | None = None,
+    order: int | None = None,
+    clusters: str | Path | None = None,
     core: Iterable[str] | None = None,
     rolesets: str | Path | None = None,
 ) -> Pipeline:
@@ -75,11 +79,13 @@ def train(
     options = {
         "language": lang,
         "decoder": decoder,
+        "order": order,
+        "clusters": read_clusters(clusters) if clusters else None,
         "core": None if core is None else names_of(core),
         "rolesets": read_rolesets(rolesets) if rolesets else None,
     }
     settings = Settings(
-        trainer, epochs, patience, margin, seed, c, prior, laplace, scores, hidden, state_prior
+        trainer, epochs, patience, margin, seed, c, prior, laplace, scores, hidden, state_prior, batch
     )
     kept, groups = frozenset(names_of(keep)), names_of(features)
     training = Training(

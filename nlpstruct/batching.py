@@ -1,6 +1,8 @@
 """Cutting a stream into batches of bounded size."""
 
+import gc
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 _Item = TypeVar("_Item")
@@ -20,3 +22,16 @@ def batches(items: Iterable[_Item], size: Callable[[_Item], int]) -> Iterator[li
             batch, total = [], 0
     if batch:
         yield batch
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A batch makes many small objects that all live on. Collecting among them took a fifth of the time."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()

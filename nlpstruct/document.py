@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -162,6 +163,7 @@ class Sentence:
         text: the sentence as it stands in the input.
         offsets: each word's (start, end) within `text`. The words of a multiword token that do
             not spell it ("du" for "de le") share the whole token's offsets.
+            Unless given, they are found on first use.
         start_char: where `text` starts in raw input; 0 for formats with a word to a row.
         lemmas, upos, xpos, feats, heads, deprels: a value or None for each word. Heads count
             from 0, and the root's is `ROOT`.
@@ -193,7 +195,8 @@ class Sentence:
     ) -> None:
         self.words = list(words)
         self.text = " ".join(words) if text is None else text
-        self.offsets = locate_words(self.words, self.text) if offsets is None else list(offsets)
+        if offsets is not None:
+            self.offsets = list(offsets)
         self.start_char = start_char
         self.source = source
         self.line = line
@@ -220,6 +223,10 @@ class Sentence:
         self.deps: list[str] | None = None
         self.misc: list[str] | None = None
         self.extra_rows: list[tuple[int, list[str]]] = []
+
+    @cached_property
+    def offsets(self) -> list[tuple[int, int]]:
+        return locate_words(self.words, self.text)
 
     @property
     def tokens(self) -> list[Token]:

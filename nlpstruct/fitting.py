@@ -1,5 +1,6 @@
 """Training one step of a task: its features, its problems and its dev score."""
 
+import random
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -32,10 +33,15 @@ def fit_step(
         inference: whether the dev score is that of legal outputs, or of each decision alone.
         start: go on from these weights, with their templates in place of the step's.
     """
-    run = Run()
+    run, settings = Run(), step.settings(settings)
     step.hidden = settings.hidden if step.refined else 1
-    lessons = track(step.lessons(train), f"{title}, preparing")
-    problems = [problem for one in lessons if (problem := step.problem([one], run)).compatible is not None]
+    lessons = list(step.lessons(train))
+    lessons += step.variations(lessons)
+    if settings.batch > 1:
+        random.Random(settings.seed).shuffle(lessons)
+    groups = [lessons[start : start + settings.batch] for start in range(0, len(lessons), settings.batch)]
+    problems = [step.problem(group, run) for group in track(groups, f"{title}, preparing")]
+    problems = [problem for problem in problems if problem.compatible is not None]
     gold = step.lessons(dev)
     system = [example.copy() for example in gold]
     for example in system:

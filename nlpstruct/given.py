@@ -31,6 +31,10 @@ def checked(given: Sentences) -> Iterator[Sentence]:
 
 def _fault(sentence: Sentence) -> str | None:
     size = len(sentence)
+    try:
+        len(sentence.offsets)
+    except ValueError as error:
+        return str(error)
     for column in (*_COLUMNS, *(name for name in _OPTIONAL_COLUMNS if getattr(sentence, name) is not None)):
         if (length := len(getattr(sentence, column))) != size:
             return f"there are {size} words but {length} {column}"
@@ -48,7 +52,8 @@ def _fault(sentence: Sentence) -> str | None:
     if not all(0 <= word < size for frame in frames for word in (frame.predicate, *frame.predicate_tokens)):
         return f"a predicate lies outside the {size} words"
     try:
-        read_heads(["_" if head is None else str(head + 1) for head in sentence.heads], [0] * size, "")
+        if sentence.heads.count(None) < size:
+            read_heads(["_" if head is None else str(head + 1) for head in sentence.heads], [0] * size, "")
     except InputError as error:
         return f"{error.cause} (counting from 1)"
     for tag in sentence.partial_chunks or ():

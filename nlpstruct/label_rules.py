@@ -60,6 +60,22 @@ class LabelRule:
             yield row, Limit(parts(np.array([row]), bound & ~needed), parts(others[others != row], needed), 0)
 
 
+def can_obey(rules: Sequence[LabelRule], given: Sequence[set[str]], free: int) -> bool:
+    """Whether a scope with these labels, each by all its names, can obey the rules with `free` more."""
+
+    def count(labels: Sequence[str]) -> int:
+        return sum(not names.isdisjoint(labels) for names in given)
+
+    if any(rule.most is not None and count(rule.labels) > rule.most for rule in rules):
+        return False
+    unmet = next(
+        (rule.needs for rule in rules if rule.needs and count(rule.labels) and not count(rule.needs)), None
+    )
+    return unmet is None or (
+        free > 0 and any(can_obey(rules, [*given, names_for(x)], free - 1) for x in unmet)
+    )
+
+
 def names_for(label: str) -> set[str]:
     """What a rule may call a label: `nsubj` also means `nsubj:pass`."""
     return {label, label.partition(":")[0]}

@@ -82,8 +82,7 @@ class Model:
         return sum(int(np.count_nonzero(self._codes(name, step))) for step in self.description(name)["steps"])
 
     def _codes(self, name: str, step: str) -> NDArray[np.int8]:
-        # The copy is NumPy's own memory, which gets huge pages where the system has them.
-        return np.frombuffer(zlib.decompress(self._tensors[f"{name}/{step}/weights"].data), np.int8).copy()
+        return np.frombuffer(zlib.decompress(self._tensors[f"{name}/{step}/weights"].data), np.int8)
 
     def add(self, task: Task[Any], scorers: Mapping[str, LinearScorer], conditions: dict[str, Any]) -> None:
         """Pack a trained task. It then predicts just as it will after saving and loading."""

@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import Any, Protocol, cast
 
 from . import formats
-from .batching import batches
+from .batching import batches, collector_paused
 from .document import Document, Frame, Sentence
 from .errors import InputError, UsageError
+from .given import Sentences, checked
 from .label_rules import Constraints, RuleBook
 from .model import DEFAULT_MODEL, Model
+from .ranking import ranked
 from .structures.ilp import TIME_LIMIT
 from .task import Run, has_layer, task_class, with_requirements
 
@@ -108,16 +110,17 @@ class Pipeline:
         """A document for each text, in order. Short texts are batched, which is much faster."""
         if isinstance(texts, str):
             raise TypeError("pipe takes several texts; call the pipeline itself on one")
-        for batch in batches(map(_text, texts), lambda text: len(text) // 5):
-            documents = [Document(text, []) for text in batch]
-            for number, sentence in self._splitter().split(batch):
-                _number(sentence, len(documents[number].sentences) + 1)
-                documents[number].sentences.append(sentence)
-            for _ in self.fill((s for document in documents for s in document.sentences), self.run()):
-                pass
+        for batch in batches(map(_text, texts), lambda text: len(text) // 4):
+            with collector_paused():
+                documents = [Document(text, []) for text in batch]
+                for number, sentence in self._splitter().split(batch):
+                    _number(sentence, len(documents[number].sentences) + 1)
+                    documents[number].sentences.append(sentence)
+                for _ in self.fill([s for document in documents for s in document.sentences], self.run()):
+                    pass
             yield from documents
 
-    def annotate(self, sentences: Iterable[Sentence], keep: Iterable[str] = ()) -> Iterator[Sentence]:
+    def annotate(self, sentences: Sentences, keep: Iterable[str] = ()) -> Iterator[Sentence]:
         """Annotated copies of sentences whose words are given.
 
         The layers named in `keep` stand as they are, and only what they leave open is predicted.
@@ -128,7 +131,7 @@ class Pipeline:
 
     def k_best(
         self,
-        sentences: Sentence | Iterable[Sentence],
+        sentences: Sentences,
         k: int,
         task: str | None = None,
         keep: Iterable[str] = (),
@@ -143,38 +146,19 @@ class Pipeline:
             raise UsageError(
                 f"the k best need a k of at least 1, and one of the tasks {', '.join(self.tasks)}"
             )
-        given = self._checked([sentences] if isinstance(sentences, Sentence) else sentences, run)
-        return self._k_best((self.erased(sentence, run) for sentence in given), k, task, run)
+        given = self._checked(sentences, run)
+        tasks = [self.model.task(name) for name in self.tasks]
+        return ranked(
+            (self.erased(sentence, run) for sentence in given), k, tasks, self.tasks.index(task), run
+        )
 
-    def _k_best(self, sentences: Iterable[Sentence], k: int, name: str, run: Run) -> Iterator[Sentence]:
-        task, turn = self.model.task(name), self.tasks.index(name)
-        for batch in batches(sentences, lambda sentence: k * len(sentence)):
-            for earlier in self.tasks[:turn]:
-                self.model.task(earlier).annotate(batch, run)
-            undecided, ranked = set(map(id, task.before(batch, run))), []
-            for sentence in batch:
-                answers = (
-                    task.main_step.k_best(sentence, k, run)
-                    if id(sentence) in undecided
-                    else [(sentence, 0.0)]
-                )
-                for rank, (twin, score) in enumerate(answers, 1):
-                    twin.rank, twin.score = rank, score
-                    twin.new_document &= rank == 1
-                    twin.new_paragraph &= rank == 1
-                    ranked.append(twin)
-            task.after(ranked, run)
-            for later in self.tasks[turn + 1 :]:
-                self.model.task(later).annotate(ranked, run)
-            yield from ranked
-
-    def _checked(self, sentences: Iterable[Sentence], run: Run) -> Iterator[Sentence]:
+    def _checked(self, sentences: Sentences, run: Run) -> Iterator[Sentence]:
         """Pass the sentences on. Refuse contradictions, and warn of a layer to keep that none has."""
         kept = [task_class(name) for name in sorted(run.keep - {"predicates"})]
         absent, last = sorted(run.keep), None
         # A plug-in that runs here may write the spans itself.
         unseen = list(run.whole) if set(self.tasks) <= {"tagging", *_TURNS} else []
-        for last in sentences:
+        for last in checked(sentences):
             absent = [name for name in absent if not has_layer(name, last)]
             unseen = [name for name in unseen if name not in last.spans]
             for cause in (cause for task in kept for cause in task.contradictions(last)):
@@ -206,7 +190,7 @@ class Pipeline:
         """The sentences of a source in any format. Raw text is split, and nothing else is predicted."""
         reading = reading or formats.Reading(split=self.split)
         format = formats.detect(source, reading)
-        if format not in formats.RAW_FORMATS or reading.columns or reading.words:
+        if not self._is_raw(source, reading):
             yield from formats.parse(source, reading)
             return
         line, position = 1, 0
@@ -216,6 +200,20 @@ class Pipeline:
             sentence.source, sentence.line = source.name, line
             _number(sentence, number)
             yield sentence
+
+    def tag(
+        self, source: formats.Source, reading: formats.Reading, keep: Iterable[str] = ()
+    ) -> Iterator[Sentence]:
+        """`annotate` on a source's sentences. Those of raw text are new, and need no check and no copy."""
+        if keep or self._run.whole or not self._is_raw(source, reading):
+            return self.annotate(self.sentences(source, reading), keep)
+        return self.fill(self.sentences(source, reading), self.run())
+
+    @staticmethod
+    def _is_raw(source: formats.Source, reading: formats.Reading) -> bool:
+        return formats.detect(source, reading) in formats.RAW_FORMATS and not (
+            reading.columns or reading.words
+        )
 
     def run(self, keep: Iterable[str] = ()) -> Run:
         """The conditions for a pass that keeps the named layers."""
@@ -236,8 +234,9 @@ class Pipeline:
     def fill(self, sentences: Iterable[Sentence], run: Run) -> Iterator[Sentence]:
         """Predict, in place, whatever the sentences leave open."""
         for batch in batches(sentences, len):
-            for name in self.tasks:
-                self.model.task(name).annotate(batch, run)
+            with collector_paused():
+                for name in self.tasks:
+                    self.model.task(name).annotate(batch, run)
             yield from batch
 
     def _splitter(self) -> _Splitter:

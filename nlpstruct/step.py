@@ -13,6 +13,7 @@ from .arrays import Indices, Reals, Scores, owners_of, within
 from .curves import Curve
 from .errors import Infeasible, InputError, OutOfTime
 from .label_rules import LabelRule, matching
+from .learning import Settings
 from .scoring import Block, Problem, Scorer
 from .scoring.states import blocks_with_states, problem_with_states
 from .structures import Limit, Search
@@ -35,6 +36,7 @@ class Run:
         whole: the layers of `Sentence.spans` whose spans must stay whole.
         time_limit: the seconds that the solver has for one step of one example.
         confidence: whether to give each decision its probability.
+        alternatives: whether runners-up are wanted, so that pruning should leave more.
     """
 
     keep: frozenset[str] = frozenset()
@@ -45,6 +47,7 @@ class Run:
     whole: tuple[str, ...] = ()
     time_limit: float = TIME_LIMIT
     confidence: bool = False
+    alternatives: bool = False
 
 
 class Labelled(NamedTuple):
@@ -94,7 +97,7 @@ class Step(ABC, Generic[Example]):
 
     @abstractmethod
     def write(self, examples: Sequence[Example], problem: Problem, parts: Indices) -> None:
-        """Fill in what the examples leave open."""
+        """Fill in what the examples leave open. They may be copies of those that were posed."""
 
     @abstractmethod
     def erase(self, example: Example) -> None:
@@ -107,6 +110,18 @@ class Step(ABC, Generic[Example]):
     def lessons(self, examples: Sequence[Any]) -> Sequence[Example]:
         """What this step can learn from, given the task's annotated examples."""
         return examples
+
+    def variations(self, lessons: Sequence[Example]) -> Sequence[Example]:
+        """Altered copies of the training lessons, to be learned beside them."""
+        return ()
+
+    def settings(self, settings: Settings) -> Settings:
+        """How this step is trained, when its task is trained so."""
+        return settings
+
+    def unpruned(self, example: Example, problem: Problem, run: Run) -> Problem | None:
+        """A wider problem for an example whose search came up empty, or None if there is none."""
+        return None if problem.allowed is None else replace(problem, allowed=None)
 
     def labelled(self, examples: Sequence[Example], problem: Problem) -> Labelled:
         """By default the labels are the first array's, and each member is an example and a scope."""
@@ -172,12 +187,13 @@ class Step(ABC, Generic[Example]):
             try:
                 parts = problem.structure.best(scores)
             except (Infeasible, OutOfTime):
-                pass  # One at a time, the example at fault can be retried or named.
-            else:
-                if not (faulty := {number for number, _ in self.limits(examples, problem, parts, run)}):
-                    return self._finish(examples, problem, scores, parts, run)
-                alone = [examples[number] for number in sorted(faulty)]
-                self.predict([one for number, one in enumerate(examples) if number not in faulty], run)
+                # Alone, the example at fault can be retried or named.
+                self.predict(examples[: len(examples) // 2], run)
+                return self.predict(examples[len(examples) // 2 :], run)
+            if not (faulty := {number for number, _ in self.limits(examples, problem, parts, run)}):
+                return self._finish(examples, problem, scores, parts, run)
+            alone = [examples[number] for number in sorted(faulty)]
+            self.predict([one for number, one in enumerate(examples) if number not in faulty], run)
         for example in alone:
             if run.inference:
                 problem, scores, [(parts, _)] = self._search(example, run, 1)
@@ -193,11 +209,18 @@ class Step(ABC, Generic[Example]):
 
     def k_best(self, example: Any, count: int, run: Run) -> Iterator[tuple[Example, float]]:
         """Copies of an example with each of its best answers, and their scores."""
-        _, scores, answers = self._search(example, run, count)
+        problem, scores, answers = self._search(example, replace(run, alternatives=True), count)
         for parts, score in answers:
-            twin = example.copy()
-            self._finish([twin], self.problem([twin], run), scores, parts, run)
+            self._finish([twin := example.copy()], problem, scores, parts, run)
             yield twin, self.sharpness * score
+
+    def search(self, example: Example, problem: Problem, run: Run) -> Search:
+        """The search for one example's outputs within the step's limits."""
+
+        def broken(parts: Indices) -> list[Limit]:
+            return [limit for _, limit in self.limits([example], problem, parts, run)]
+
+        return Search(problem.structure, broken, run.time_limit)
 
     def chances(self, problem: Problem, scores: Scores) -> Reals:
         """Each part's marginal. It is exactly 1 only for a local decision that is given."""
@@ -241,17 +264,16 @@ class Step(ABC, Generic[Example]):
         self, example: Example, run: Run, count: int
     ) -> tuple[Problem, Scores, list[tuple[Indices, float]], bool]:
         problem = self.problem([example], run)
-        unmasked = self.scorer.score(problem)
-        search = Search(
-            problem.structure,
-            lambda parts: [limit for _, limit in self.limits([example], problem, parts, run)],
-            run.time_limit,
-        )
-        while True:
-            answers = list(islice(search.k_best(scores := self._masked(problem, unmasked)), count))
-            if answers or problem.allowed is None:
-                return problem, scores, answers, search.proven
-            problem.allowed = None  # Pruning may be what emptied the search.
+        for attempt in range(2):
+            search, scores = (
+                self.search(example, problem, run),
+                self._masked(problem, self.scorer.score(problem)),
+            )
+            answers = list(islice(search.k_best(scores), count))
+            if answers or attempt or (wider := self.unpruned(example, problem, run)) is None:
+                break
+            problem = wider
+        return problem, scores, answers, search.proven
 
     def _conflict(self, example: Any, run: Run) -> str:
         """Drop each given fact and rule that the contradiction can do without, and name the rest."""

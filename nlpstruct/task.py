@@ -36,7 +36,7 @@ class Task(ABC, Generic[Example]):
 
     name: ClassVar[str]
     requires: ClassVar[tuple[str, ...]] = ()
-    main: ClassVar[int] = 0
+    main = 0
     steps: Sequence[Step[Any]]
 
     def __init__(self, state: dict[str, Any]) -> None:
@@ -159,9 +159,9 @@ def fill(columns: Iterable[list[Any]], values: Sequence[Any]) -> None:
     """Put values, laid end to end, into the columns' places that hold None."""
     start = 0
     for column in columns:
-        new = values[start : start + len(column)]
-        start += len(column)
-        if column.count(None) < len(column):
+        size = len(column)
+        new = values[start : (start := start + size)]
+        if column.count(None) < size:
             new = [value if old is None else old for old, value in zip(column, new, strict=True)]
         column[:] = new
 

@@ -54,8 +54,10 @@ class Training:
             raise UsageError("training needs a task, and at least 2 folds")
         if not 0 <= self.prune < 1:
             raise UsageError("the share of weights to prune must be at least 0 and below 1")
-        if self.init is not None and self.features:
-            raise UsageError("a model that is trained further keeps its features")
+        if self.init is not None and (
+            self.features or self.options.get("clusters") or self.options.get("order")
+        ):
+            raise UsageError("a model that is trained further keeps its features, its clusters and its order")
         if both := [name for name in asked if name in self.copy]:
             raise UsageError(f"the task {both[0]} cannot be both trained and copied")
         for name in self.keep:
@@ -66,8 +68,16 @@ class Training:
         order = with_requirements(asked)
         if unused := self.settings.unused():
             name = unused[0].replace("laplace", "lambda").replace("_", "-")
-            raise UsageError(f"the trainer {self.settings.trainer} has no use here for --{name}")
-        for option, task in {"decoder": "parsing", "core": "srl", "rolesets": "srl"}.items():
+            raise UsageError(
+                f"the trainer {self.settings.trainer} has no use here for --{name}"
+                + " without --hidden" * (name == "state-prior")
+            )
+        for option, task in {
+            "decoder": "parsing",
+            "order": "parsing",
+            "core": "srl",
+            "rolesets": "srl",
+        }.items():
             if self.options.get(option) and task not in order:
                 raise UsageError(f"--{option} is for the task {task}, which is not being trained")
         for name in order:
@@ -227,7 +237,9 @@ class Training:
             if old.name == step.name and isinstance(old.scorer, LinearScorer):
                 before, step.hidden = Settings.recorded(self._init.conditions[name]), old.hidden
                 start = old.scorer.relabelled(step.with_states(step.blocks()))
-                start.weights *= self.settings.scale(start.unit) / before.scale(start.unit)
+                start.weights *= step.settings(self.settings).scale(start.unit) / step.settings(before).scale(
+                    start.unit
+                )
                 return start
         return None
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import nlpstruct
-from nlpstruct import Sentence
+from nlpstruct import Frame, Sentence, Span
 from nlpstruct.curves import Curve
 from nlpstruct.metrics.confidence import calibration_error, precision_curve
 from nlpstruct.task import Run, task_class
@@ -123,3 +123,14 @@ def test_the_k_best_obey_the_rules_and_what_is_kept(nlp):
     found = list(strict.k_best(given, 10, keep=["chunking"]))
     assert len({repr(s.chunks) for s in found}) == 10
     assert all([c.label for c in s.chunks].count("NP") <= 2 and "<VP 1:2" in repr(s.chunks) for s in found)
+
+
+def test_the_k_best_skip_answers_that_read_alike_or_cannot_be_finished(nlp):
+    foreign = Sentence(["Kim", "left"])
+    foreign.upos, foreign.xpos = ["PROPN", "VERB"], ["NP", "VVD"]
+    assert len(list(nlp.k_best(foreign, 3, "tagging", "tagging"))) == 1
+    s = Sentence(["the", "man", "who", "left"])
+    s.frames, s.partial_roles = [Frame(s, 3, (3,), None, [Span(s, 2, 3, "R-ARG0")])], True
+    found = list(nlp.k_best(s, 12, keep="srl"))
+    assert len({tuple(one.heads) for one in found}) == 12
+    assert all({"ARG0", "R-ARG0"} <= {a.label for a in one.frames[-1].arguments} for one in found)

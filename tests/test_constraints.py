@@ -63,7 +63,7 @@ def test_labels_under_a_rule_are_the_best_of_all_that_obey(nlp):
     given.heads = [1, -1, 1, 1]
     (sentence,) = nlp.annotate([given], "parsing")
     rules = {"parsing": {"at_most": {"nsubj|obj|iobj": 1}}}
-    step, bare = nlp.model.task("parsing").steps[1], sentence.copy()
+    step, bare = nlp.model.task("parsing").steps[-1], sentence.copy()
     step.erase(bare)
     scores = step.scorer.score(step.pose([bare], Run())).reshape(4, -1)[[0, 2, 3]]
     names = nlp.model.task("parsing").state["labels"]
@@ -221,3 +221,30 @@ def test_joint_decoding_leaves_no_crossing_and_cuts_no_noun_chunk(nlp):
 
     assert all(faults(opened(nlp, joint=False)))
     assert faults(opened(nlp, tasks="srl", joint=True)) == (0, 0)
+
+
+@pytest.mark.parametrize("requires", [{"iobj": ["obj", "nsubj"]}, {"iobj": "obj", "obj": "nsubj"}])
+def test_a_given_label_gets_all_the_siblings_that_it_needs(nlp, requires):
+    given = Sentence(["Give", "Lee", "a", "book"])
+    given.deprels[1] = "iobj"
+    strict = opened(nlp, constraints={"parsing": {"requires": requires}})
+    for found in [*strict.annotate(given, "parsing"), *strict.k_best(given, 3, keep="parsing")]:
+        assert {t.deprel.partition(":")[0] for t in found.tokens if t.head == found.heads[1]} == {
+            "iobj",
+            "obj",
+            "nsubj",
+        }
+
+
+def test_a_rule_that_overturns_a_long_sentence_needs_no_solver(nlp, caplog):
+    (found,) = opened(nlp, tasks="tagging", constraints={"tagging": {"at_most": {"NOUN|PROPN": 1}}}).annotate(
+        Sentence("the cat saw a dog and Kim fed the birds some bread in the park".split() * 2)  # noqa: SIM905
+    )
+    assert found.upos.count("NOUN") + found.upos.count("PROPN") == 1 and not caplog.records
+
+
+def test_a_malformed_sentence_is_refused(nlp):
+    given = Sentence(["Kim", "left"])
+    given.heads[0] = 17
+    with pytest.raises(InputError, match="out of range"):
+        list(nlp.annotate([given], "parsing"))

@@ -5,9 +5,10 @@ import random
 import pytest
 
 import nlpstruct
-from nlpstruct import UsageError
+from nlpstruct import Sentence, Span, UsageError
 from nlpstruct.formats.schemes import iob2_tags
 from nlpstruct.learning import TRAINERS
+from nlpstruct.metrics import score_chunking
 
 TASKS = ["chunking", "parsing", "srl"]
 
@@ -55,3 +56,13 @@ def test_a_model_with_hidden_states_does_all_that_others_do(toy, trainer, tmp_pa
 def test_local_training_has_no_hidden_states(toy):
     with pytest.raises(UsageError, match="no use here for --hidden"):
         nlpstruct.train(["chunking"], toy(5), trainer="local", hidden=2)
+
+
+def test_scores_leave_the_gaps_in_chunk_tags_out():
+    gold, system = Sentence(list("abcdefgh")), Sentence(list("abcdefgh"))
+    gold.partial_chunks = ["B-NP", "I-NP", "O", "B-VP", None, "I-NP", "S-PP", None]
+    system.chunks = [
+        Span(system, *chunk) for chunk in [(0, 2, "NP"), (2, 3, "PP"), (3, 5, "VP"), (7, 8, "NP")]
+    ]
+    scores = score_chunking([gold], [system])
+    assert (scores["correct"], scores["gold"], scores["system"]) == (1, 2, 2)

@@ -89,13 +89,21 @@ def _download_bar(title: str) -> Iterator[Callable[[int, int | None], None]]:
 
 @app.command()
 def build(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="ewt: UD English EWT with PropBank's roles.")],
+    name: Annotated[
+        str,
+        typer.Argument(
+            metavar="NAME", help="ewt: UD English EWT with PropBank's roles; clusters: of English words."
+        ),
+    ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write.")],
     corpora: _Corpora = None,
 ) -> None:
     """Join source corpora into train, dev and test files, and report what was left out."""
+    if name == "clusters":
+        print(*import_module("nlpstruct.corpora.clusters").build(output), sep="\n")
+        return
     if name != "ewt":
-        raise UsageError(f"unknown corpus {name!r}: only ewt can be built")
+        raise UsageError(f"unknown corpus {name!r}: only ewt and clusters can be built")
     folder = import_module("nlpstruct.corpora.catalogue").corpora_folder(corpora)
     for line in import_module("nlpstruct.corpora.ewt").build(folder, output).lines():
         print(line)

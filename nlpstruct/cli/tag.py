@@ -73,6 +73,11 @@ def tag(
     )
     if rank and k_best is None:
         raise UsageError("--rank goes with --k-best")
+    if k_best is not None and to in ("conll2000", "conll2012", "props", "spacy"):
+        report(
+            f"{to} cannot hold ranks and scores; each sentence's analyses follow one another, best first",
+            "warning",
+        )
     if to == "csv" and "srl" not in pipeline.tasks:
         raise UsageError("csv has a row for each frame, so it needs the task srl")
     reading.split = pipeline.split
@@ -86,11 +91,11 @@ def tag(
         quiet = len(paths) < 2 or (output is None and sys.stdout.isatty())
         for path in paths if quiet else track(paths, "tagging"):
             try:
-                given = pipeline.sentences(formats.open_source(path, encoding), reading)
+                source = formats.open_source(path, encoding)
                 if k_best is None:
-                    yield from pipeline.annotate(given, keep)
+                    yield from pipeline.tag(source, reading, keep)
                 else:
-                    yield from pipeline.k_best(given, k_best, rank, keep)
+                    yield from pipeline.k_best(pipeline.sentences(source, reading), k_best, rank, keep)
             except InputError as error:
                 failures += 1
                 if failures == len(paths):

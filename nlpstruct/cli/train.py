@@ -40,6 +40,9 @@ def train(
     patience: Annotated[
         int, typer.Option(help="Stop after this many passes without a better dev score.")
     ] = 3,
+    batch: Annotated[
+        int, typer.Option(metavar="N", help="Sentences for each update; 8 is much quicker.")
+    ] = 1,
     margin: Annotated[
         float, typer.Option(help="How far the truth must win; 0 is the plain perceptron.")
     ] = 0.0,
@@ -88,6 +91,14 @@ def train(
         typer.Option(metavar="CODE", help="The language of spaCy's tokeniser, or xx. Default: en."),
     ] = None,
     decoder: options.Decoder = None,
+    order: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="The parser scores single arcs (1), or pairs too (2, the default)."),
+    ] = None,
+    clusters: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Word clusters in Brown's format, or a model such as en-fast."),
+    ] = None,
     source_format: options.From = None,
     encoding: options.Encoding = None,
     columns: options.Columns = None,
@@ -95,6 +106,7 @@ def train(
     skip_bad: options.SkipBad = False,
 ) -> None:
     """Train a model of TASKS and all that they need."""
+    from ..clusters import read_clusters
     from ..learning import Settings
     from ..pipeline import names_of
     from ..rolesets import read_rolesets
@@ -104,12 +116,14 @@ def train(
 
     files = [*train, *(more or ())]
     settings = Settings(
-        trainer, epochs, patience, margin, seed, c, prior, laplace, scores, hidden, state_prior
+        trainer, epochs, patience, margin, seed, c, prior, laplace, scores, hidden, state_prior, batch
     )
     with_requirements([*names_of(tasks), *names_of(copy)])
     streams.check_output(output, [*files, dev or ""])
     choices = {
         "decoder": decoder,
+        "order": order,
+        "clusters": read_clusters(clusters) if clusters else None,
         "language": lang,
         "core": None if core is None else names_of(core),
         "rolesets": read_rolesets(rolesets) if rolesets else None,

@@ -44,7 +44,9 @@ class Data:
     def survey(self, examples: Sequence[Sentence]) -> Task[Any]:
         """An untrained task that knows the labels and words of these examples alone."""
         kind = task_class(self.task)
-        return kind(kind.survey(examples, {"inherited": lambda: self.inherited, "core": self.core}))
+        return kind(
+            kind.survey(examples, {"inherited": lambda: self.inherited, "core": self.core, "order": 1})
+        )
 
     def digest(self) -> str:
         """Depends on the words and annotation of each split, and not on the files' names."""

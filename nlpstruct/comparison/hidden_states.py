@@ -134,4 +134,5 @@ def run(output: Path, hidden: Sequence[int], seeds: int, sizes: Sequence[int], j
 
 
 def _cell(scores: list[float]) -> str:
-    return f"{fmean(scores):.1f} ± {stdev(scores) if len(scores) > 1 else 0:.1f} ({sum(s >= 99 for s in scores)})"
+    spread = stdev(scores) if len(scores) > 1 else 0
+    return f"{fmean(scores):.1f} ± {spread:.1f} ({sum(s >= 99 for s in scores)})"

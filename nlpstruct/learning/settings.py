@@ -38,6 +38,7 @@ class Settings:
         scores: for `local`, whether each decision is a perceptron or a softmax.
         hidden: the number of hidden sub-states of each tag or chunk type; 1 hides nothing.
         state_prior: for `pomen`, whether p₀(z) is learned from the input or stays uniform.
+        batch: how many examples make one update. They are grouped once, at random.
     """
 
     trainer: str = "ibt"
@@ -51,6 +52,7 @@ class Settings:
     scores: str = "perceptron"
     hidden: int = 1
     state_prior: str = "input"
+    batch: int = 1
 
     @classmethod
     def recorded(cls, conditions: Mapping[str, Any]) -> "Settings":
@@ -63,8 +65,12 @@ class Settings:
         for name, known in _CHOICES.items():
             if getattr(self, name) not in known:
                 raise UsageError(f"unknown {name} {getattr(self, name)!r}: choose from {', '.join(known)}")
-        if self.epochs < 1 or self.patience < 1 or self.seed < 0 or not 0 <= self.margin < math.inf:
-            raise UsageError("epochs and patience must be at least 1, and margin and seed at least 0")
+        if (
+            min(self.epochs, self.patience, self.batch) < 1
+            or self.seed < 0
+            or not 0 <= self.margin < math.inf
+        ):
+            raise UsageError("epochs, patience and batch must be at least 1, and margin and seed at least 0")
         if not (0 < self.cost < math.inf and 0 < self.laplace < math.inf):
             raise UsageError("c and the Laplace prior's λ must be above 0")
         if not 1 <= self.hidden <= MOST_HIDDEN:

@@ -68,8 +68,38 @@ def percent_perfect(roles: RoleItems, *, spurious: bool = True) -> float:
 
 
 def chunk_items(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Items:
-    """The chunks that `score_chunking` counts."""
-    return _layer_items(gold, system, lambda sentence: sentence.chunks)
+    """The chunks that `score_chunking` counts.
+
+    Of partial gold, only the chunks whose every tag and whose end are known count, and only the system's
+    chunks that have a word in one of those, or a word known to be outside.
+    """
+    if not any(sentence.chunks is None and sentence.partial_chunks for sentence in gold):
+        return _layer_items(gold, system, lambda sentence: sentence.chunks)
+    known = {id(sentence): _settled(sentence) for sentence in gold}
+    settled = [flag for sentence in gold for flag in known[id(sentence)][1]]
+    partners, counted, start = Alignment(gold, system).gold_word, {}, 0
+    for sentence in system:
+        judged = [g is not None and settled[g] for g in partners[start : start + len(sentence)]]
+        counted[id(sentence)] = [c for c in sentence.chunks or () if any(judged[c.start : c.end])]
+        start += len(sentence)
+    return _layer_items(gold, system, lambda s: known[id(s)][0] if id(s) in known else counted[id(s)])
+
+
+def _settled(sentence: Sentence) -> tuple[list[Span] | None, list[bool]]:
+    """The chunks that are known in full, and for each word whether it is in one of them or in none."""
+    if sentence.chunks is not None or not (tags := sentence.partial_chunks):
+        return sentence.chunks, [sentence.chunks is not None] * len(sentence)
+    chunks, settled, padded = [], [tag == "O" for tag in tags], [*tags, "O"]
+    for start, tag in enumerate(tags):
+        if not tag or tag[0] not in "BSU":
+            continue
+        end, last = start + 1, tag
+        while last[0] in "BI" and (after := padded[end]) and after[0] in "IEL" and after[2:] == tag[2:]:
+            end, last = end + 1, after
+        if last[0] not in "BI" or padded[end]:
+            chunks.append(Span(sentence, start, end, tag[2:]))
+            settled[start:end] = [True] * (end - start)
+    return chunks, settled
 
 
 def span_items(gold: Sequence[Sentence], system: Sequence[Sentence], layer: str) -> Items:

@@ -31,7 +31,10 @@ class Table:
         return self.codes[:, self.columns.index(column)].copy()
 
     def extended(self, **columns: NDArray[Any]) -> "Table":
-        codes = np.column_stack([self.codes, *(column.astype(np.uint32) for column in columns.values())])
+        codes = np.empty((len(self), len(self.columns) + len(columns)), np.uint32)
+        codes[:, : len(self.columns)] = self.codes
+        for number, column in enumerate(columns.values(), len(self.columns)):
+            codes[:, number] = column
         return Table(self.offsets, (*self.columns, *columns), codes)
 
 

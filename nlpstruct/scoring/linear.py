@@ -7,7 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Codes, Indices, Scores, offsets_of
-from .hashing import RUN, list_weights, merge_repeats, score_items
+from .hashing import (
+    LANES,
+    RUN,
+    list_weights,
+    merge_repeats,
+    score_codes,
+    score_items,
+    score_single,
+    spread_atoms,
+)
 from .items import Items
 from .problem import Problem
 from .templates import Templates
@@ -62,8 +71,10 @@ class Block:
         """The first arguments of the kernels, with scratch space of their own so that threads can share."""
         compiled = self.templates.compiled_for(items)
         scratch = np.empty((len(compiled.atoms), RUN), np.uint32), np.empty(RUN, np.uint32)
-        features = (items.table.codes, items.table.owners, items.values, *compiled, self.bits, *scratch)
-        most = RUN * self.most_features
+        spread = np.empty((len(compiled.columns), len(items.table) + 1), np.uint32)
+        spread_atoms(items.table.codes, items.table.owners, compiled.columns, spread)
+        features = (spread, items.values, *compiled[1:], self.bits, *scratch)
+        most = RUN * max(self.most_features, 1)
         return features, np.empty(most, np.uint32), np.empty(most, np.uint32)
 
 
@@ -87,6 +98,10 @@ class LinearScorer:
         self.weights = np.zeros(offsets[-1], np.float32) if weights is None else weights
         if self.weights.shape != (offsets[-1],) or self.weights.dtype != (np.int8 if scales else np.float32):
             raise ValueError(f"expected {offsets[-1]} weights: bytes with scales, or else 32-bit floats")
+        if scales:
+            # Rows are read in whole vectors, so the last ones need room behind them.
+            # The copy is also NumPy's own memory, which gets huge pages where the system has them.
+            self.weights = np.pad(self.weights, (0, LANES))[:-LANES]
 
     @property
     def unit(self) -> float:
@@ -133,10 +148,17 @@ class LinearScorer:
         """Arrays without a block score zero."""
         scores = np.zeros(problem.structure.size, np.float32)
         for name, block in self.blocks.items():
-            features = block.features(self._items(problem, name))
-            rows, sums = np.empty(RUN, np.int64), np.empty((RUN, block.width), np.float32)
-            weights = self.weights[self._ranges[name]], self.scales.get(name, 0.0)
-            score_items(*features, rows, *weights, *block.facets, sums, problem.structure.view(scores, name))
+            features = *block.features(self._items(problem, name)), np.empty(RUN, np.int64)
+            weights, out = self.weights[self._ranges[name]], problem.structure.view(scores, name)
+            if not self.scales:
+                sums = np.empty((RUN, block.width), np.float32)
+                score_items(*features, weights, *block.facets, sums, out)
+            elif block.labels == len(block.facets[1]) == block.width == 1:
+                score_single(*features, weights, self.scales[name], np.empty(RUN, np.int32), out.reshape(-1))
+            else:
+                rows = np.empty((RUN, block.width + -block.width % LANES), np.int32)
+                turned = np.empty((block.width + 1, RUN), np.int32)
+                score_codes(*features, weights, self.scales[name], *block.facets, rows, turned, out)
         return scores
 
     def gradient(self, problem: Problem, parts: Indices, amounts: Scores) -> tuple[Indices, Scores]:

@@ -18,12 +18,14 @@ class Compiled(NamedTuple):
     """Templates as integers.
 
     Attributes:
-        atoms: (field, shift, table column or -1) for each distinct atom.
+        columns: (shift, table column) for each distinct attribute.
+        atoms: (field, row of `columns` or -1) for each distinct atom, in the order of the fields.
         offsets, members: the atoms that each template joins.
-        sets: for each template, the atom whose bits it fires on, or -1.
+        sets: for each template, the atom whose bits it fires on, or -1. Those with one come last.
         seeds: each template's first hash value.
     """
 
+    columns: Indices
     atoms: Indices
     offsets: Indices
     members: Indices
@@ -44,6 +46,7 @@ class Templates:
     def __init__(self, groups: Mapping[str, Sequence[str]]) -> None:
         self.groups = {name: list(group) for name, group in groups.items()}
         self._all = list(dict.fromkeys(template for group in groups.values() for template in group))
+        self._all.sort(key=lambda template: "each(" in template)
         self.set_count = sum("each(" in template for template in self._all)
         self._compiled: dict[tuple[tuple[str, ...], tuple[str, ...]], Compiled] = {}
 
@@ -76,10 +79,16 @@ class Templates:
                 raise ValueError(f"the template {template!r} has more than one each()")
             sets.append(spread[0] if spread else -1)
             members.append([number(name) for name in names if not _EACH.fullmatch(name)])
+        attributes = sorted({atom[1:] for atom in atoms if atom[2] >= 0})
+        order = sorted(atoms)
+        places = {atoms[atom]: place for place, atom in enumerate(order)} | {-1: -1}
         return Compiled(
-            np.array(list(atoms), np.int64).reshape(-1, 3),
+            np.array(attributes, np.int64).reshape(-1, 2),
+            np.array([(a[0], attributes.index(a[1:]) if a[2] >= 0 else -1) for a in order], np.int64).reshape(
+                -1, 2
+            ),
             offsets_of(map(len, members)),
-            np.array([atom for template in members for atom in template], np.int64),
-            np.array(sets, np.int64),
+            np.array([places[atom] for template in members for atom in template], np.int64),
+            np.array([places[atom] for atom in sets], np.int64),
             np.array([code(template) for template in self._all], np.uint32),
         )

@@ -7,9 +7,10 @@ import re
 import struct
 import unicodedata
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from itertools import chain
-from operator import attrgetter
-from typing import TypeVar
+from functools import reduce
+from itertools import groupby
+from operator import attrgetter, iadd
+from typing import Any, Generic, TypeVar
 from zlib import crc32
 
 import numpy as np
@@ -24,9 +25,13 @@ _Value = TypeVar("_Value")
 _TYPOGRAPHY = str.maketrans(
     dict.fromkeys("‘’‚ʼ", "'") | dict.fromkeys("“”„«»", '"') | {"—": "--", "–": "-", "‐": "-", "…": "..."}
 )
+_UNFAMILIAR = re.compile(
+    r"([\u2600-\u27bf\u2b50\U0001f000-\U0001faff][\W\U0001f3fb-\U0001f3ff]*)|([•‣◦·▪]|##+)"
+    r"|((?:https?://|www\.)\S+)|([\w.+-]+@[\w-]+\.[\w.-]+)|([@#][^\W\d]\w+)"
+).fullmatch
+_STAND_INS = (":)", "*", "http://www.example.com", "name@example.com", "Smith")
 _DIGIT = re.compile(r"\d")
-_RUN = re.compile(r"(.)\1+")
-_LAYERS: dict[str, Callable[[Sentence], Iterable[str | None]]] = {
+_LAYERS: dict[str, Callable[[Sentence], list[str | None]]] = {
     "lemma": attrgetter("lemmas"),
     "upos": attrgetter("upos"),
     "xpos": attrgetter("xpos"),
@@ -56,6 +61,40 @@ class Memo(dict[_Key, _Value]):
         return value
 
 
+class Coder(Generic[_Key]):
+    """Turns keys into rows of 32-bit codes, through a function that packs one key's row.
+
+    Step after step asks for the same column of a batch, so the last answer is kept too. Do not change it.
+    """
+
+    def __init__(self, function: Callable[[_Key], bytes], width: int = 1) -> None:
+        self._rows = Memo(function)
+        self._width = width
+        self._last: tuple[list[_Key], Codes] = [], np.zeros((0, width), np.uint32)
+
+    def __call__(self, keys: list[_Key]) -> Codes:
+        last, rows = self._last
+        if keys != last:
+            rows = np.frombuffer(b"".join(map(self._rows.__getitem__, keys)), np.uint32).reshape(
+                -1, self._width
+            )
+            self._last = keys, rows
+        return rows
+
+
+def flat(lists: Iterable[Iterable[_Value]]) -> list[_Value]:
+    """The lists laid end to end, several times faster than by `chain`."""
+    return reduce(iadd, lists, [])
+
+
+def words_of(sentences: Iterable[Sentence]) -> list[str]:
+    return flat([sentence.words for sentence in sentences])
+
+
+def packed(*numbers: int) -> bytes:
+    return struct.pack(f"={len(numbers)}I", *numbers)
+
+
 def code(text: str | None) -> int:
     """The 32-bit code of a string."""
     return 0 if text is None else crc32(text.encode("utf-8", "surrogatepass"))
@@ -66,39 +105,57 @@ def plain(word: str) -> str:
     return word if word.isascii() else unicodedata.normalize("NFC", word).translate(_TYPOGRAPHY)
 
 
+def familiar(word: str) -> str:
+    """`plain`, with stand-ins for what treebanks have too seldom or too variously, such as emoji."""
+    if word.isalnum():
+        return plain(word)
+    found = _UNFAMILIAR(word)
+    return _STAND_INS[found.lastindex - 1] if found and found.lastindex else plain(word)
+
+
 def _describe(word: str) -> bytes:
-    form = plain(word)
-    if form.isascii() and form.isalpha() and (form.islower() or form.istitle()) and len(form) > 1:
-        lower, (shape, case) = form.lower(), ("x", "x") if form.islower() else ("Xx", "X")  # Most words.
-    else:
-        lower = _DIGIT.sub("0", form.lower())
-        kinds = "".join(
-            ["X" if c.isupper() else "x" if c.isalpha() else "0" if c.isdigit() else c for c in form]
+    if (
+        word.isascii() and word.isalpha() and (word.islower() or word.istitle()) and len(word) > 1
+    ):  # Most words.
+        form = word.encode()
+        b = form.lower()
+        return _PACK(
+            *(crc32(form), crc32(b), *(_SMALL if b == form else _TITLED), _LENGTHS[min(len(b), 8)]),
+            *map(crc32, (b[:1], b[:2], b[:3], b[:4], b[-1:], b[-2:], b[-3:], b[-4:], b[-5:])),
         )
-        shape = _RUN.sub(r"\1", kinds)[:6]
-        case = "XX" if form.isupper() and len(form) > 1 else kinds[:1] if form[:1].isalnum() else "."
+    text = familiar(word)
+    lower = _DIGIT.sub("0", text.lower())
+    kinds = "".join(["X" if c.isupper() else "x" if c.isalpha() else "0" if c.isdigit() else c for c in text])
+    shape = "".join([kind for kind, _ in groupby(kinds)])[:6]
+    case = "XX" if text.isupper() and len(text) > 1 else kinds[:1] if text[:1].isalnum() else "."
     prefixes = (lower[:1], lower[:2], lower[:3], lower[:4])
     suffixes = (lower[-1:], lower[-2:], lower[-3:], lower[-4:], lower[-5:])
-    values = (form, lower, shape, case, str(min(len(form), 8)), *prefixes, *suffixes)
+    values = (text, lower, shape, case, str(min(len(text), 8)), *prefixes, *suffixes)
     return _PACK(*[crc32(value.encode("utf-8", "surrogatepass")) for value in values])
 
 
-_described = Memo(_describe)
-_coded: Memo[str | None, bytes] = Memo(lambda text: struct.pack("=I", code(text)))
+def _code(text: str | None) -> bytes:
+    return packed(code(text))
+
+
+_SMALL, _TITLED = (code("x"), code("x")), (code("Xx"), code("X"))
+_LENGTHS = [code(str(length)) for length in range(9)]
+_spelling = Coder(_describe, len(_ATTRIBUTES))
+_layers = {layer: Coder(_code) for layer in _LAYERS}
+_coded = Memo(_code)
 
 
 def codes(texts: Iterable[str | None]) -> Codes:
     return np.frombuffer(bytearray().join(map(_coded.__getitem__, texts)), np.uint32)
 
 
-def word_table(sentences: Sequence[Sentence], *layers: str) -> Table:
+def word_table(sentences: Sequence[Any], *layers: str) -> Table:
     """The words' spelling attributes, and the named `layers`: lemma, upos, xpos, tag, feats or deprel.
 
     `tag` is the XPOS, or the UPOS where there is none. `form` is the word as written, `word` is in lower
     case with every digit as 0, and `shape` keeps the runs of capitals, small letters and digits ("Xx-0").
     """
-    words = chain.from_iterable(sentence.words for sentence in sentences)
-    spelling = np.frombuffer(b"".join(map(_described.__getitem__, words)), np.uint32)
-    annotation = (codes(chain.from_iterable(map(_LAYERS[layer], sentences))) for layer in layers)
-    table = np.column_stack([spelling.reshape(-1, len(_ATTRIBUTES)), *annotation])
-    return Table(offsets_of(map(len, sentences)), (*_ATTRIBUTES, *layers), table)
+    lists = [sentence.words for sentence in sentences]
+    annotation = (_layers[layer](flat(map(_LAYERS[layer], sentences))) for layer in layers)
+    table = np.concatenate([_spelling(flat(lists)), *annotation], axis=1)
+    return Table(offsets_of(map(len, lists)), (*_ATTRIBUTES, *layers), table)

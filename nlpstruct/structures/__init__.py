@@ -8,6 +8,7 @@ from .hidden import Hidden
 from .listed import Listed
 from .rules import AtMostOne, Excludes, Implies, RequiresEarlier, Rule, Rules
 from .search import Limit, Search
+from .second_order import CrossingSecondOrderTree, SecondOrderTree
 from .segmentation import Segmentation
 from .span_set import SpanSet
 from .tree import ProjectiveTree, Tree
@@ -17,6 +18,7 @@ __all__ = [
     "Chain",
     "Choice",
     "Constrained",
+    "CrossingSecondOrderTree",
     "Excludes",
     "Hidden",
     "Implies",
@@ -27,6 +29,7 @@ __all__ = [
     "Rule",
     "Rules",
     "Search",
+    "SecondOrderTree",
     "Segmentation",
     "SpanSet",
     "Structure",

@@ -1,7 +1,7 @@
 """What every structure offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,7 +12,7 @@ from ..compiling import kernel
 from ..errors import Infeasible, UsageError
 from . import sums
 from .ilp import TIME_LIMIT, Program
-from .rules import Rule
+from .rules import Rule, Rules
 
 _Value = TypeVar("_Value", bound=np.generic)
 
@@ -56,9 +56,9 @@ class Structure(ABC):
     def formulate(self, program: Program, member: int) -> None:
         """State one member's space as an integer linear program."""
 
-    def decode_under(self, scores: Scores, member: int, rules: Sequence[Rule]) -> Indices | None:
-        """One member's best parts under `rules`, or None if the dynamic program cannot hold them."""
-        return None
+    def decode_under(self, scores: Scores, rules: Rules) -> tuple[Indices, Indices, Iterable[int]]:
+        """`decode` under the rules that the dynamic program can hold, and members that may break others."""
+        return *self.decode(scores), range(self.members)
 
     def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
         """What `marginals` returns. A structure need not have this ability."""

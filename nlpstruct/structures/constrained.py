@@ -6,7 +6,7 @@ from ..arrays import Indices, Mask, Reals, Scores, offsets_of, within
 from ..errors import OutOfTime
 from .base import Structure, join_parts
 from .ilp import TIME_LIMIT, Program
-from .rules import Rule, Rules
+from .rules import Rules
 
 
 class Constrained(Structure):
@@ -34,13 +34,13 @@ class Constrained(Structure):
 
     def decode(self, scores: Scores) -> tuple[Indices, Indices]:
         scores = within(self.legal, scores)
-        parts, bounds = self.base.decode(scores)
-        labels = self.labels(parts, self._labelled).tolist()
-        rows = self.offsets.tolist()
+        parts, bounds, doubtful = self.base.decode_under(scores, self.rules)
         mended = {
-            member: self._mend(scores, member, broken)
-            for member in range(self.members)
-            if (broken := self.rules.broken(labels[rows[member] : rows[member + 1]]))
+            member: self._mend(scores, member)
+            for member in doubtful
+            if self.rules.broken(
+                self.cells(np.sort(parts[bounds[member] : bounds[member + 1]]), self._labelled)[1].tolist()
+            )
         }
         if not mended:
             return parts, bounds
@@ -50,12 +50,7 @@ class Constrained(Structure):
     def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
         return self.base.sum_under(within(self.legal, scores), self.rules.rules)
 
-    def _mend(self, scores: Scores, member: int, enforced: list[Rule]) -> Indices:
-        while (parts := self.base.decode_under(scores, member, enforced)) is not None:
-            broken = self.rules.broken(self.cells(np.sort(parts), self._labelled)[1].tolist())
-            if not broken:
-                return parts
-            enforced += broken
+    def _mend(self, scores: Scores, member: int) -> Indices:
         try:
             return self.solve(scores, member, self.seconds)
         except OutOfTime:

@@ -123,18 +123,24 @@ class Search:
         """Disjoint regions that hold every output which obeys the limit, and not this one.
 
         Such an output leaves `plus` at one of the decisions where this one is in it, or else enters
-        `minus` at a new one.
+        `minus` at a new one. Without `minus`, once `most` decisions stay in `plus`, all others must be out.
         """
-        rest = scores.copy()
+        rest, staying = scores.copy(), np.zeros(0, np.int64)
+        room = limit.most if not len(limit.minus) else -1
         for side, leaving in ((limit.plus, True), (limit.minus, False)):
             groups = self._groups(side)
             used = set(groups[np.isin(side, parts)].tolist())
             for group in dict.fromkeys(groups.tolist()):
                 if (group in used) == leaving:
+                    if room == 0:
+                        rest[np.setdiff1d(side, staying)] = -np.inf
+                        yield rest
+                        return
                     decision = np.arange(self._starts[group], self._ends[group])
                     stays = np.isin(decision, side) == leaving
                     branch = rest.copy()
                     branch[decision[stays]] = rest[decision[~stays]] = -np.inf
+                    room, staying = room - 1, np.append(staying, decision)
                     yield branch
 
     def _dive(self, scores: Scores) -> Indices | None:

@@ -39,24 +39,17 @@ class Segmentation(Structure):
         positions, labels = self.shapes["open"]
         parts = np.empty(5 * positions, np.int64)
         bounds = np.zeros(self.members + 1, np.int64)
-        table = np.full((positions, labels), -np.inf)
-        back = np.zeros((2, positions, labels), np.int64)
+        table = np.empty((positions, labels))
+        back = np.empty((2, positions, labels), np.int64)
         raise_if_failed(_semi_markov(scores, self.offsets, self.widths, table, back, parts, bounds))
         return parts[: bounds[-1]], bounds
 
     def segments(self, parts: Indices) -> Iterator[list[tuple[int, int, int]]]:
         """Each member's (start, end, label) for every pair of matching brackets; others are dropped."""
-        opened, closed = self.labels(parts, "open").tolist(), self.labels(parts, "close").tolist()
-        for first, end in pairwise(self.offsets.tolist()):
-            segments = []
-            start, label = 0, 0
-            for i, (opening, closing) in enumerate(zip(opened[first:end], closed[first:end], strict=True)):
-                if opening:
-                    start, label = i, opening
-                if label and closing == label:
-                    segments.append((start, i + 1, label))
-                    label = 0
-            yield segments
+        found, bounds = np.empty((self.offsets[-1], 3), np.int64), np.zeros(self.members + 1, np.int64)
+        _pair(self.labels(parts, "open"), self.labels(parts, "close"), self.offsets, found, bounds)
+        segments = list(zip(*found[: bounds[-1]].T.tolist(), strict=True))
+        return (segments[start:end] for start, end in pairwise(bounds.tolist()))
 
     def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
         totals, out = np.zeros(self.members), np.zeros(self.size)
@@ -103,38 +96,63 @@ class Segmentation(Structure):
 
 
 @kernel
+def _pair(opened: Indices, closed: Indices, offsets: Indices, found: Indices, bounds: Indices) -> None:
+    for member in range(len(offsets) - 1):
+        first, count, start, label = offsets[member], bounds[member], 0, 0
+        for i in range(first, offsets[member + 1]):
+            if opened[i]:
+                start, label = i, opened[i]
+            if label and closed[i] == label:
+                found[count, 0], found[count, 1], found[count, 2] = start - first, i + 1 - first, label
+                count, label = count + 1, 0
+        bounds[member + 1] = count
+
+
+@kernel
 def _semi_markov(
     scores: Scores, offsets: Indices, widths: int, table: Any, back: Indices, parts: Indices, bounds: Indices
 ) -> int:
     """table[j, k] = max over i ≤ j and a of table[i - 1, a] + transition(a, k) + segment(i, j, k).
 
-    `table` (positions, K) starts at minus infinity. back[0, j, k] is the best i, and back[1, i, k]
-    the best a. The cost is O(n²·K + n·K²).
+    `table` is (positions, K). back[0, j, k] is the best i, and back[1, i, k]
+    the best a. Segments of `widths` positions or more share a span part, so only the best of those that
+    are still open goes on: `running`. The cost is O(n·W·K + n·K²).
     """
     positions, size = table.shape
     close, inside, spans = positions * size, 2 * positions * size, 3 * positions * size
     transitions = spans + positions * widths * size
-    count = 0
+    running, began, count = np.empty((size, widths)), np.empty(size, np.int64), 0
     for member in range(len(offsets) - 1):
         first, end = offsets[member], offsets[member + 1]
-        for i in range(first, end):
+        running[:] = -np.inf
+        for j in range(first, end):
+            passing = np.float64(scores[j * size]) + scores[close + (j - 1) * size] if j > first else 0.0
             for k in range(size):
-                total = 0.0 if i == first else -np.inf
-                for a in range(size if i > first else 0):
-                    value = table[i - 1, a] + scores[transitions + a * size + k]
+                total = 0.0 if j == first else -np.inf
+                for a in range(size if j > first else 0):
+                    value = table[j - 1, a] + scores[transitions + a * size + k]
                     if value > total:
                         total = value
-                        back[1, i, k] = a
-                total += scores[i * size + k]
-                for j in range(i, end if k else i + 1):
-                    if j > i:
-                        total += scores[j * size] + scores[close + (j - 1) * size]
-                    total += scores[inside + j * size + k]
-                    whole = spans + (i * widths + min(j - i, widths - 1)) * size + k
-                    value = total + scores[close + j * size + k] + scores[whole]
-                    if value > table[j, k]:
-                        table[j, k] = value
-                        back[0, j, k] = i
+                        back[1, j, k] = a
+                # running[k, w] began w positions ago; the longest have their span part already.
+                row, step = running[k], (passing if k else -np.inf) + scores[inside + j * size + k]
+                longest = row[widths - 1] + step
+                for w in range(widths - 1, 0, -1):
+                    row[w] = row[w - 1] + step
+                row[0] = total + scores[j * size + k] + scores[inside + j * size + k]
+                start = j - widths + 1
+                if start >= first:
+                    row[widths - 1] += scores[spans + (start * widths + widths - 1) * size + k]
+                if longest >= row[widths - 1] and longest > -np.inf:
+                    row[widths - 1] = longest
+                else:
+                    began[k] = start
+                top, start = row[widths - 1], began[k]
+                for w in range(min(widths - 2, j - first), -1, -1):
+                    value = row[w] + scores[spans + ((j - w) * widths + w) * size + k]
+                    if value > top:
+                        top, start = value, j - w
+                table[j, k], back[0, j, k] = top + scores[close + j * size + k], start
         j, k = end - 1, 0
         if j >= first:
             for label in range(size):

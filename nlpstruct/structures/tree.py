@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Indices, Reals, Scores, owners_of
+from ..arrays import Indices, Reals, Scores
 from ..compiling import kernel
 from . import sums
 from .base import Structure, checked_offsets, raise_if_failed
@@ -28,12 +28,16 @@ class Tree(Structure):
         if len(incoming) != offsets[-1] + 1 or incoming[-1] != len(heads):
             raise ValueError("`incoming` must give the arcs of every node")
         self._sizes = self.offsets[1:] - self.offsets[:-1]
-        limits = self._sizes[owners_of(self.incoming[self.offsets])]
-        if ((self.heads < -1) | (self.heads >= limits)).any():
+        limits = np.repeat(self._sizes, np.diff(self.incoming[self.offsets]))
+        if self.heads.min(initial=0) < -1 or (self.heads >= limits).any():
             raise ValueError("a head lies outside its member")
 
     def groups(self) -> tuple[Indices, Indices]:
         return self.incoming[:-1], self.incoming[1:]
+
+    def arcs_in(self, parts: Indices) -> Indices:
+        """The arc into each node, in the order of the nodes."""
+        return np.sort(parts[parts < len(self.heads)])
 
     def decode(self, scores: Scores) -> tuple[Indices, Indices]:
         parts = np.empty(self.offsets[-1], np.int64)
@@ -87,7 +91,10 @@ class ProjectiveTree(Tree):
     def _search(self, scores: Scores, longest: int, parts: Indices) -> int:
         chart, splits = np.empty((2, longest, longest)), np.empty((2, longest, longest), np.int32)
         arcs, stack = np.empty((longest, longest + 1), np.int64), np.empty((2 * longest + 2, 3), np.int64)
-        return _eisner(scores, self.offsets, self.incoming, self.heads, arcs, chart, splits, stack, parts)
+        children = np.empty((2 * longest, longest), np.int32)
+        return _eisner(
+            scores, self.offsets, self.incoming, self.heads, arcs, chart, splits, children, stack, parts
+        )
 
     def _sum(self, scores: Scores, longest: int, totals: Reals, out: Reals) -> int:
         work = np.empty((5, longest, longest + 1))
@@ -187,16 +194,18 @@ def _eisner(
     arcs: Indices,
     chart: Any,
     splits: Any,
+    children: Any,
     stack: Indices,
     parts: Indices,
 ) -> int:
-    """The best projective tree (Eisner, 1996) in O(n³).
+    """The best projective tree (Eisner, 1996) in O(n·arcs).
 
     For a head h and an end e on either side of it, chart[0, h, e] is the best complete span, and
     chart[1, h, e] the best span with the arc h → e:
         open(h, e) = arc(h, e) + max over m of complete(h, m) + complete(e, the node after m)
         complete(h, e) = max over m of open(h, m) + complete(m, e)
-    The root's one child r joins complete(r, first) and complete(r, last).
+    The root's one child r joins complete(r, first) and complete(r, last). A row of `children` counts, and
+    then lists, the open spans on one side of a head.
     """
     for member in range(len(offsets) - 1):
         first = offsets[member]
@@ -204,25 +213,30 @@ def _eisner(
         if n == 0:
             continue
         for v in range(n):
-            chart[0, v, v] = 0.0
+            chart[0, v, v] = children[2 * v, 0] = children[2 * v + 1, 0] = 0
             for u in range(n + 1):
                 arcs[v, u] = -1
             for arc in range(incoming[first + v], incoming[first + v + 1]):
-                arcs[v, heads[arc] if heads[arc] >= 0 else n] = arc
+                arcs[v, heads[arc] if heads[arc] >= 0 else n] = arc if scores[arc] > -np.inf else -1
         for width in range(1, n):
             for left in range(n - width):
                 for step in range(-1, 2, 2):
                     h = left if step > 0 else left + width
                     e = h + step * width
+                    side, top = 2 * h + (step > 0), -np.inf
+                    if arcs[e, h] >= 0:
+                        for m in range(h, e, step):
+                            value = chart[0, h, m] + chart[0, e, m + step]
+                            if value > top:
+                                top = value
+                                splits[1, h, e] = m
+                        chart[1, h, e] = top + scores[arcs[e, h]]
+                        if chart[1, h, e] > -np.inf:
+                            children[side, 0] += 1
+                            children[side, children[side, 0]] = e
                     top = -np.inf
-                    for m in range(h, e, step):
-                        value = chart[0, h, m] + chart[0, e, m + step]
-                        if value > top:
-                            top = value
-                            splits[1, h, e] = m
-                    chart[1, h, e] = top + scores[arcs[e, h]] if arcs[e, h] >= 0 else -np.inf
-                    top = -np.inf
-                    for m in range(h + step, e + step, step):
+                    for child in range(1, children[side, 0] + 1):
+                        m = children[side, child]
                         value = chart[1, h, m] + chart[0, m, e]
                         if value > top:
                             top = value

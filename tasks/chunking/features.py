@@ -25,6 +25,11 @@ WORDS = {
         "here[-1].tag + here.word + here[1].tag",
         "here.word + here[1].tag + here[2].tag",
     ],
+    "clusters": [
+        *(f"here[{n}].subcluster" for n in (-1, 0, 1)),
+        *(f"here[{n}].cluster + here[{n + 1}].cluster" for n in (-1, 0)),
+        "here.cluster + here.tag",
+    ],
 }
 
 # For a whole chunk from `first` to `last`. Beyond `constraints.WIDTHS` words, the end is not looked at.

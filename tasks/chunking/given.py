@@ -1,7 +1,8 @@
 """What is known of a sentence's chunks, as masks on their brackets."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
+from itertools import repeat
 
 import numpy as np
 
@@ -18,29 +19,34 @@ def known_tags(sentence: Sentence) -> list[str | None] | None:
     return [tag or "O" for tag in open_tags(len(sentence), sentence.chunks)]
 
 
-def restrict(
-    tags: Sequence[str | None], types: Sequence[str], opens: Mask, closes: Mask, inside: Mask
-) -> None:
-    """Clear, in the rows of one sentence, what its tags rule out.
+def masks(sentences: Sequence[Sentence], types: tuple[str, ...]) -> Mask:
+    """What the known tags leave of each word's opening bracket, closing bracket and type: (words, 3, types)."""
+    rows = bytearray()
+    for sentence in sentences:
+        tags = known_tags(sentence) or [None] * len(sentence)
+        rows += b"".join(map(_mask, ["O", *tags], tags, [*tags[1:], "O"], repeat(types)))
+    return np.frombuffer(rows, np.bool_).reshape(-1, 3, len(types))
 
-    `I-` continues a chunk unless the word before is known to end or to differ. A type that the model
-    lacks may be scored as any type.
+
+@lru_cache(maxsize=1 << 14)
+def _mask(before: str | None, tag: str | None, after: str | None, types: tuple[str, ...]) -> bytes:
+    """`I-` continues a chunk unless the word before is known to end or to differ.
+
+    A type that the model lacks may be scored as any type.
     """
-    columns = np.arange(len(types))
-    for i, (before, tag, after) in enumerate(zip(["O", *tags], tags, [*tags[1:], "O"], strict=False)):
-        if tag is None:
-            continue
+    opens, closes, inside = rows = np.ones((3, len(types)), np.bool_)
+    if after is not None and _continues(tag, after):
+        closes[1:] = False
+    if tag is not None:
+        columns = np.arange(len(types))
         fits = columns == types.index(tag[2:]) if tag[2:] in types else columns > 0  # "O" has the type "".
-        inside[i] &= fits
-        opens[i, 1:] &= fits[1:]
-        closes[i, 1:] &= fits[1:]
-        if _continues(before, tag):
-            opens[i, 1:] = closes[i - 1, 1:] = False
-        else:
-            opens[i] &= fits
+        inside &= fits
+        rows[:2, 1:] &= fits[1:]
+        opens &= columns == 0 if _continues(before, tag) else fits
         # The structure would see to the end of a chunk, but a local trainer sees only these masks.
         if tag[0] in "ESLU" or (after is not None and not _continues(tag, after)):
-            closes[i] &= fits
+            closes &= fits
+    return rows.tobytes()
 
 
 def _continues(before: str | None, tag: str) -> bool:

@@ -10,6 +10,7 @@ from nlpstruct.document import Sentence, Span
 from nlpstruct.metrics import score_chunking
 from nlpstruct.metrics.confidence import Judged, judge_spans
 from nlpstruct.scoring import Block, Items, Problem, Table, word_table
+from nlpstruct.scoring.clusters import Clusters, state_from
 from nlpstruct.step import Given
 from nlpstruct.structures import Segmentation
 from nlpstruct.task import Run, Step, Task
@@ -25,8 +26,9 @@ class Brackets(Step[Sentence]):
     metric = "F1"
     refined = "inside"
 
-    def __init__(self, types: Sequence[str]) -> None:
-        self._types = ["", *types]
+    def __init__(self, types: Sequence[str], clusters: Clusters) -> None:
+        self._clusters = clusters
+        self._types = ("", *types)
         self.columns = [(), *((name,) for name in types)]
 
     def blocks(self) -> dict[str, Block]:
@@ -34,13 +36,13 @@ class Brackets(Step[Sentence]):
         facets = [[""], *([f"type {name}", "any"] for name in self._types[1:])]
         pairs = [[f"{one}>{other}"] for one in self._types for other in self._types]
         return {
-            **{name: Block(features.WORDS, facets, bits=20) for name in _WORD_ARRAYS},
+            **{name: Block(self._clusters.usable(features.WORDS), facets, bits=20) for name in _WORD_ARRAYS},
             "spans": Block(features.SPANS, [[name] for name in self._types], bits=20),
             "transitions": Block(features.TRANSITIONS, pairs, bits=1),
         }
 
     def pose(self, examples: Sequence[Sentence], run: Run) -> Problem:
-        table = word_table(examples, "upos", "tag")
+        table = self._clusters.extend(word_table(examples, "upos", "tag"), examples)
         structure = constraints.brackets(table.offsets, len(self._types))
         items = dict.fromkeys(_WORD_ARRAYS, Items.of(table, {"here": np.arange(len(table))}))
         items |= {"spans": _spans(table), "transitions": Items.single(table)}
@@ -54,11 +56,7 @@ class Brackets(Step[Sentence]):
     ) -> Mask:
         mask = np.ones(structure.size, np.bool_)
         opens, closes, inside = (structure.view(mask, name) for name in _WORD_ARRAYS)
-        for sentence, rows in zip(
-            sentences, map(slice, structure.offsets, structure.offsets[1:]), strict=True
-        ):
-            if tags := given.known_tags(sentence):
-                given.restrict(tags, self._types, opens[rows], closes[rows], inside[rows])
+        opens[:], closes[:], inside[:] = given.masks(sentences, self._types).transpose(1, 0, 2)
         if joined is not None:
             opens[joined[:-1], 1:] = closes[joined[1:], 1:] = False
         return mask
@@ -69,9 +67,10 @@ class Brackets(Step[Sentence]):
 
     def write(self, examples: Sequence[Sentence], problem: Problem, parts: Indices) -> None:
         structure: Segmentation = problem.notes
+        types = self._types
         for sentence, segments in zip(examples, structure.segments(parts), strict=True):
             if sentence.chunks is None:
-                sentence.chunks = [Span(sentence, start, end, self._types[k]) for start, end, k in segments]
+                sentence.chunks = [Span(sentence, start, end, types[k]) for start, end, k in segments]
                 tags, sentence.partial_chunks = sentence.partial_chunks, None
                 for chunk in sentence.chunks if tags else ():  # A given type may be one that the model lacks.
                     known = (tag[2:] for tag in (tags or ())[chunk.start : chunk.end] if tag)
@@ -124,7 +123,7 @@ class Chunking(Task[Sentence]):
 
     def __init__(self, state: dict[str, Any]) -> None:
         super().__init__(state)
-        self.steps = [Brackets(state["types"])]
+        self.steps = [Brackets(state["types"], Clusters(state))]
 
     @classmethod
     def survey(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
@@ -132,11 +131,11 @@ class Chunking(Task[Sentence]):
         types |= {
             tag[2:] for sentence in examples for tag in sentence.partial_chunks or () if tag and tag != "O"
         }
-        return {"types": sorted(types)}
+        return {"types": sorted(types)} | state_from(options)
 
     @classmethod
     def merge(cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
-        return {"types": sorted({*old["types"], *new["types"]})}
+        return old | {"types": sorted({*old["types"], *new["types"]})}
 
     @staticmethod
     def is_annotated(example: Sentence) -> bool:

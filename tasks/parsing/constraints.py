@@ -23,7 +23,7 @@ def tree_class(decoder: str) -> type[Tree]:
 
 def violations(sentence: Sentence) -> Iterator[str]:
     roots = sentence.heads.count(ROOT)
-    if roots > 1 or (roots == 0 and None not in sentence.heads):
+    if roots > 1 or (roots == 0 and sentence.heads and None not in sentence.heads):
         yield f"the tree has {roots} roots"
     if cycle := find_cycle(sentence.heads):
         yield f"the words {', '.join(str(i + 1) for i in sorted(cycle))} form a cycle"

@@ -1,15 +1,17 @@
 """The fields that the parser's templates name, computed for a batch of words."""
 
 from collections.abc import Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from nlpstruct.arrays import Codes, Indices
+from nlpstruct.arrays import Codes, Indices, Mask
 from nlpstruct.compiling import kernel
 from nlpstruct.document import Sentence
 from nlpstruct.scoring import Items, Table, word_table
+from nlpstruct.scoring.clusters import Clusters
+from nlpstruct.scoring.words import Coder, flat, packed
+from nlpstruct.structures import SecondOrderTree
 
 WINDOW = 120
 """No word takes a head further away than this, unless the input gives it."""
@@ -21,9 +23,15 @@ _CLASSES: dict[str | None, int] = {tag: number for number, tag in enumerate(_UPO
 _OTHER, ADJ, ADP, ADV, AUX, CCONJ, DET, _INTJ, NOUN, NUM, PART, PRON, PROPN, PUNCT, SCONJ, _SYM, VERB = range(
     17
 )
+_classes: Coder[str | None] = Coder(lambda tag: packed(_CLASSES.get(tag, _OTHER)))
 _MARKERS = 1 << ADP | 1 << CCONJ | 1 << SCONJ | 1 << PART
 _NOMINAL = 1 << NOUN | 1 << PROPN | 1 << NUM
 _MODIFIERS = _NOMINAL | 1 << ADJ | 1 << DET | 1 << ADV | 1 << _SYM
+
+_BINS = np.repeat(np.arange(10), [1, 1, 1, 1, 1, 1, 2, 4, 8, 1])
+"""Of lengths from 0 to 20."""
+KINDS = 17 * 17 * 20
+"""Of arc: the two UPOS, and the binned distance."""
 
 _ARC_FIELDS = (
     "head",
@@ -43,33 +51,62 @@ _LABEL_FIELDS = (
 )
 
 
-def tagged_words(sentences: Sequence[Sentence]) -> tuple[Table, Indices]:
+def tagged_words(sentences: Sequence[Sentence], clusters: Clusters) -> tuple[Table, Indices]:
     """The table of words, and the number of each one's UPOS."""
-    tags = chain.from_iterable(sentence.upos for sentence in sentences)
-    classes = np.array([_CLASSES.get(tag, _OTHER) for tag in tags], np.int64)
-    return word_table(sentences, "lemma", "upos", "tag", "feats"), classes
+    classes = _classes(flat([sentence.upos for sentence in sentences]))[:, 0].astype(np.int64)
+    return clusters.extend(word_table(sentences, "lemma", "upos", "tag", "feats"), sentences), classes
 
 
 def given_heads(sentences: Sequence[Sentence]) -> Indices:
-    return np.array([OPEN if head is None else head for s in sentences for head in s.heads], np.int64)
+    heads = flat([sentence.heads for sentence in sentences])
+    if heads.count(None) == len(heads):
+        return np.full(len(heads), OPEN)
+    return np.array([OPEN if head is None else head for head in heads], np.int64)
 
 
-def candidate_arcs(sentences: Sequence[Sentence], given: Indices) -> tuple[Items, Indices, Indices]:
-    """The arcs, the offsets of each word's incoming ones, and their heads within the sentence."""
-    table, classes = tagged_words(sentences)
+def candidate_arcs(
+    sentences: Sequence[Sentence], given: Indices, clusters: Clusters, plausible: Mask | None
+) -> tuple[Items, Indices, Indices]:
+    """The arcs, the offsets of each word's incoming ones, and their heads within the sentence.
+
+    Arcs from the root, from a neighbour and from a given head stay, even if their kind is not `plausible`.
+    """
+    table, classes = tagged_words(sentences, clusters)
     marker, phrase, clause = np.zeros((3, len(table)), np.uint32)
     _describe_phrases(table.offsets, classes, table["word"], marker, phrase, clause)
     most = int(np.minimum(np.diff(table.offsets), 2 * WINDOW + 2)[table.owners].sum())
     values, heads = np.empty((len(_ARC_FIELDS), most), np.int32), np.empty(most, np.int64)
     incoming = np.zeros(len(table) + 1, np.int64)
-    _describe_arcs(table.offsets, classes, given, np.empty(17, np.int64), values, incoming, heads)
+    plausible = np.ones(KINDS, np.bool_) if plausible is None else plausible
+    _describe_arcs(table.offsets, classes, given, plausible, np.empty(17, np.int64), values, incoming, heads)
     table = table.extended(marker=marker, phrase=phrase, clause=clause)
     return Items(table, _ARC_FIELDS, values[:, : incoming[-1]]), incoming, heads[: incoming[-1]]
 
 
-def attached_words(sentences: Sequence[Sentence]) -> Items:
+def count_kinds(sentences: Sequence[Sentence]) -> Indices:
+    """For the words with a given head: how many pairs of each kind they are in, and how many are arcs."""
+    table, classes = tagged_words(sentences, Clusters({}))
+    counts = np.zeros((2, KINDS), np.int64)
+    _count_kinds(table.offsets, classes, given_heads(sentences), counts)
+    return counts
+
+
+def second_order_parts(tree: SecondOrderTree, arcs: Items) -> dict[str, Items]:
+    """The rows of the tree's other arrays, which take over the first four fields of their arc."""
+    names = _ARC_FIELDS[:4]
+    fields = {
+        "siblings": (*names, "sib", "gap"),
+        "grandparents": (*names, "grand", "upside", "updistance"),
+        "outermost": names,
+    }
+    values = [np.empty((len(listed), tree.shapes[name][0]), np.int32) for name, listed in fields.items()]
+    _describe_pairs(arcs.values, tree.incoming, *tree.links, values[0], values[1], values[2])
+    return {name: Items(arcs.table, fields[name], rows) for name, rows in zip(fields, values, strict=True)}
+
+
+def attached_words(sentences: Sequence[Sentence], clusters: Clusters) -> Items:
     """Each word in its place in the tree."""
-    table, classes = tagged_words(sentences)
+    table, classes = tagged_words(sentences, clusters)
     heads = given_heads(sentences)
     values = np.full((len(_LABEL_FIELDS), len(table)), -1, np.int32)
     _describe_tree(np.where(heads < 0, -1, heads + table.offsets[table.owners]), classes, values)
@@ -78,7 +115,24 @@ def attached_words(sentences: Sequence[Sentence]) -> Items:
 
 @kernel
 def _bin(length: int) -> int:
-    return length if length < 6 else 6 if length < 8 else 7 if length < 12 else 8 if length < 20 else 9
+    binned: int = _BINS[min(length, 20)]
+    return binned
+
+
+@kernel
+def _kind(classes: Indices, head: int, dep: int) -> int:
+    kind: int = (classes[dep] * 17 + classes[head]) * 20 + 10 * (head > dep) + _bin(abs(head - dep))
+    return kind
+
+
+@kernel
+def _count_kinds(offsets: Indices, classes: Indices, given: Indices, counts: Indices) -> None:
+    for member in range(len(offsets) - 1):
+        first, end = offsets[member], offsets[member + 1]
+        for dep in range(first, end):
+            for head in range(first, end if given[dep] != OPEN else first):
+                counts[0, _kind(classes, head, dep)] += 1
+                counts[1, _kind(classes, head, dep)] += head - first == given[dep]
 
 
 @kernel
@@ -123,6 +177,7 @@ def _describe_arcs(
     offsets: Indices,
     classes: Indices,
     given: Indices,
+    plausible: Mask,
     counts: Indices,
     values: Any,
     incoming: Indices,
@@ -140,10 +195,14 @@ def _describe_arcs(
                 # The root stands just before the first word.
                 for head in range(dep + side, end if side > 0 else first - 2, side):
                     root = head < first
-                    if root or abs(head - dep) <= WINDOW or head - first == given[dep]:
+                    length = abs(head - dep)
+                    likely = (
+                        root or length == 1 or (length <= WINDOW and plausible[_kind(classes, head, dep)])
+                    )
+                    if likely or head - first == given[dep]:
                         heads[arc] = head - first
                         values[0, arc], values[1, arc] = -1 if root else head, dep
-                        values[2, arc], values[3, arc] = side, side * _bin(abs(head - dep))
+                        values[2, arc], values[3, arc] = side, side * _bin(length)
                         values[4, arc] = between
                         values[5, arc] = min(counts[VERB], 2) + 3 * min(counts[AUX], 1)
                         values[6, arc] = min(counts[PUNCT], 2) + 3 * min(counts[CCONJ], 1)
@@ -155,6 +214,41 @@ def _describe_arcs(
                         counts[classes[head]] += 1
                         between |= 1 << classes[head]
             incoming[dep + 1] = arc
+
+
+@kernel
+def _describe_pairs(
+    arcs: Any,
+    incoming: Indices,
+    ends: Indices,
+    sides: Indices,
+    children: Indices,
+    pairs: Indices,
+    chains: Indices,
+    siblings: Any,
+    grandparents: Any,
+    outermost: Any,
+) -> None:
+    """See `Links` for the order of the rows."""
+    count = arcs.shape[1]
+    for arc in range(count):
+        head, dep, side, distance = arcs[0, arc], arcs[1, arc], arcs[2, arc], arcs[3, arc]
+        outermost[0, arc], outermost[1, arc], outermost[2, arc], outermost[3, arc] = head, dep, side, distance
+        for row in range(np.uint64(pairs[arc]), np.uint64(pairs[arc + 1])):
+            siblings[0, row], siblings[1, row], siblings[2, row], siblings[3, row] = head, dep, side, distance
+            nearer = (
+                ends[1, children[ends[2, arc] - pairs[arc + 1] + np.int64(row)]] if row > pairs[arc] else -1
+            )
+            siblings[4, row], siblings[5, row] = nearer, _bin(abs(dep - nearer)) if nearer >= 0 else 0
+        upper = incoming[head]
+        for row in range(np.uint64(chains[arc]), np.uint64(chains[arc + 1])):
+            grandparents[0, row], grandparents[1, row], grandparents[2, row] = head, dep, side
+            grandparents[3, row], grandparents[4, row] = distance, arcs[0, upper]
+            grandparents[5, row], grandparents[6, row] = arcs[2, upper], arcs[3, upper]
+            upper += 1
+    for number in range(len(sides) - 1):  # As in an arc, the side is -1 for dependents on the right.
+        outermost[0, count + number], outermost[1, count + number] = number // 2, -1
+        outermost[2, count + number], outermost[3, count + number] = 1 - 2 * (number % 2), 0
 
 
 @kernel

@@ -74,6 +74,120 @@ ARCS = {
         "head.upos + head.clause + dep.upos + dep.clause + side + verbs",
         "head.upos + dep.upos + dep.marker + dep.clause + side",
     ],
+    "clusters": [
+        "head.cluster + dep.cluster + side",
+        "head.subcluster + dep.upos + side",
+        "head.upos + dep.subcluster + side",
+        "head.subcluster + dep.marker + side",
+        "head.cluster + dep.marker + dep.cluster",
+        "head.upos + dep.marker + dep.subcluster",
+        "head.cluster + dep.upos + distance",
+        "head.upos + dep.cluster + distance",
+        "head.subcluster + dep.cluster + side",
+        "head.cluster + dep.subcluster + side",
+        "head.cluster + dep.word + side",
+        "head.lemma + dep.cluster + side",
+        *(f"head.upos + dep.upos + dep[{n}].cluster + side" for n in (-1, 1)),
+    ],
+}
+
+# The few templates that choose which arcs the others get to see.
+SHORTLIST = {
+    "shortlist": [
+        "head.tag + dep.tag + distance",
+        "head.upos + dep.word + side",
+        "head.word + dep.upos + side",
+        "head.upos + head[1].upos + dep[-1].upos + dep.upos + side",
+        "head.upos + head[-1].upos + dep[1].upos + dep.upos + side",
+        "head.tag + dep.upos + side + verbs + commas",
+        "head.upos + dep.tag + side + verbs + nouns",
+        "head.upos + dep.upos + side + like_head + like_dep",
+        "head.upos + dep.upos + side + between",
+        "head.upos + dep.marker + dep.upos + side + verbs",
+        "head.upos + head.phrase + dep.upos + dep.phrase + side",
+        "head.upos + head.clause + dep.upos + dep.clause + side",
+        "head.upos + head.marker + dep.upos + side",
+        "head.case + dep.shape + distance",
+    ]
+}
+
+# On the shortlist, real siblings and grandparents do most of what a word's neighbours stand in for above.
+SHORTLISTED_ARCS = ARCS | {
+    "neighbours": [
+        "head.upos + head[1].upos + dep[-1].upos + dep.upos + side",
+        "head.upos + head[-1].upos + dep[1].upos + dep.upos + side",
+        *(f"head.tag + head[{n}].tag + dep.tag + side" for n in (-1, 1)),
+        *(f"head.tag + dep[{n}].tag + dep.tag + side" for n in (-1, 1)),
+        *(f"head.upos + dep[{n}].word + dep.upos + side" for n in (-1, 1)),
+        "head.upos + head[-1].word + dep.upos + side",
+        "head.upos + dep.word + dep[1].upos + distance",
+    ],
+    "between": ARCS["between"][1:],
+}
+
+# After McDonald and Pereira (2006) and Carreras (2007). `sib` is the head's next dependent inwards from
+# `dep`, or nothing, and `gap` the distance between the two.
+SIBLINGS = {
+    "siblings": [
+        "head.upos + sib.upos + dep.upos + side",
+        "head.tag + sib.tag + dep.tag + side",
+        "head.upos + sib.upos + dep.upos + side + gap",
+        "head.upos + sib.upos + dep.upos + distance",
+        "head.upos + sib.word + dep.upos + side",
+        "head.upos + sib.upos + dep.word + side",
+        "head.lemma + sib.upos + dep.upos + side",
+        "sib.word + dep.word + side",
+        "sib.tag + dep.tag + side + gap",
+        "head.upos + sib.upos + sib.marker + dep.upos + dep.marker + side",
+        "head.upos + sib.upos + sib.phrase + dep.upos + dep.phrase + side",
+        "head.upos + sib.upos + dep.upos + dep[-1].upos + side",
+        "head.upos + sib.upos + dep.upos + dep[1].upos + side",
+        "head.upos + head.marker + sib.upos + dep.upos + side",
+    ],
+    "clusters": [
+        "head.cluster + sib.upos + dep.upos + side",
+        "head.upos + sib.cluster + dep.upos + side",
+        "head.upos + sib.upos + dep.cluster + side",
+    ],
+}
+
+# `grand` is the head's head, and `upside` and `updistance` describe that arc.
+GRANDPARENTS = {
+    "grandparents": [
+        "grand.upos + head.upos + dep.upos + upside + side",
+        "grand.tag + head.tag + dep.tag + upside + side",
+        "grand.upos + head.upos + dep.upos + updistance + side",
+        "grand.upos + head.upos + dep.upos + upside + distance",
+        "grand.upos + head.upos + dep.word + upside + side",
+        "grand.tag + head.tag + dep.word + upside + side",
+        "grand.lemma + head.upos + dep.word + upside",
+        "grand.lemma + head.upos + dep.upos + upside + side",
+        "grand.upos + head.lemma + dep.upos + upside + side",
+        "grand.upos + head.lemma + dep.word + upside",
+        "grand.upos + grand.phrase + head.upos + dep.tag + upside + side",
+        "grand.upos + head.upos + dep.upos + dep.marker + upside + side",
+        "grand.upos + head.upos + dep.word + updistance",
+    ],
+    "clusters": [
+        "grand.subcluster + head.upos + dep.word + upside",
+        "grand.upos + head.subcluster + dep.word + upside",
+        "grand.cluster + head.cluster + dep.tag + upside + side",
+    ],
+}
+
+# The head's last dependent on one side, or nothing.
+OUTERMOST = {
+    "outermost": [
+        "head.tag + dep.tag + side",
+        "head.word + dep.upos + side",
+        "head.upos + dep.word + side",
+        "head.upos + dep.upos + distance",
+        "head.upos + head[-1].upos + dep.upos + side",
+        "head.upos + head[1].upos + dep.upos + side",
+        "head.upos + dep[-1].upos + dep.upos + side",
+        "head.upos + dep[1].upos + dep.upos + side",
+        "head.upos + dep.upos + dep.marker + side",
+    ]
 }
 
 # The label of the arc from `head` to `dep`, in a finished tree. `grand` is the head's head, `before` and
@@ -123,5 +237,10 @@ LABELS = {
         "before.word + dep.upos + side",
         "dep.tag + after.tag + head.feats + side",
         "marker.word + dep.upos + siblings",
+    ],
+    "clusters": [
+        "dep.subcluster + head.upos + side",
+        "head.subcluster + dep.upos + side",
+        "dep.cluster + head.cluster + side",
     ],
 }

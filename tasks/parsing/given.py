@@ -7,7 +7,7 @@ import numpy as np
 
 from nlpstruct.arrays import Indices, Scores, owners_of
 from nlpstruct.document import ROOT, Sentence
-from nlpstruct.label_rules import LabelRule, names_for
+from nlpstruct.label_rules import LabelRule, can_obey, names_for
 from nlpstruct.step import Given, Run
 from nlpstruct.structures import Limit, Tree
 from nlpstruct.whole import whole_spans
@@ -37,21 +37,14 @@ class Attachments:
     def broken_rules(self, rules: Sequence[LabelRule]) -> Iterator[Limit]:
         """Labels come after arcs, so the tree must leave a way for the given ones to obey the rules."""
         labels = self._sentence.deprels
-
-        def labelled(names: Sequence[str]) -> list[int]:
-            return [i for i, label in enumerate(labels) if label and not names_for(label).isdisjoint(names)]
-
-        for rule in rules if any(labels) else ():
-            bound = labelled(rule.labels)
-            under = [self._chosen[word] for word in bound]
-            if rule.most:
-                for head in {head for head in under if under.count(head) > rule.most}:
-                    yield Limit(self._arcs(bound, [head]), _NO_ARCS, rule.most)
-            elif rule.needs:
-                able = [*labelled(rule.needs), *(i for i, label in enumerate(labels) if label is None)]
-                for word, head in zip(bound, under, strict=True):
-                    if all(self._chosen[other] != head for other in able):
-                        yield Limit(self._arcs([word], [head]), self._arcs(able, [head]), 0)
+        for head in set(self._chosen) - {ROOT} if rules and any(labels) else ():
+            children = [word for word, chosen in enumerate(self._chosen) if chosen == head]
+            given = {word: names_for(label) for word in children if (label := labels[word])}
+            if not can_obey(rules, list(given.values()), len(children) - len(given)):
+                # One of the labelled words must leave, or another word must join them.
+                others = [word for word in range(len(labels)) if word not in children]
+                helpful = others if can_obey(rules, list(given.values()), len(labels)) else []
+                yield Limit(self._arcs(list(given), [head]), self._arcs(helpful, [head]), len(given) - 1)
 
 
 def whole_bias(sentences: Sequence[Sentence], tree: Tree, run: Run) -> Scores | None:

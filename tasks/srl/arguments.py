@@ -1,8 +1,8 @@
 """The arguments of each predicate."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,10 +45,13 @@ class Arguments(Step[Sentence]):
     scope = "for a predicate"
 
     def __init__(
-        self, labels: Sequence[str], core: Collection[str], lexicon: Lexicon, whole_chunks: bool
+        self,
+        state: Mapping[str, Any],
+        lexicon: Lexicon,
     ) -> None:
+        labels, core = state["labels"], state["core"]
         self.columns = [(), *((label,) for label in labels)]
-        self._whole_chunks = whole_chunks
+        self._whole_chunks, self._focused = state.get("whole_chunks", True), state.get("focused", False)
         self._labels = ["", *labels]
         self._numbers = {label: number for number, label in enumerate(self._labels)}
         self._rules = Rules(constraints.declare(labels, core)).numbered(self._numbers)
@@ -77,26 +80,32 @@ class Arguments(Step[Sentence]):
 
     def pose(self, examples: Sequence[Sentence], run: Run) -> Problem:
         forest = Forest(examples)
-        frames = [(sentence, frame) for sentence in examples for frame in sentence.frames or ()]
+        frames = _frames(examples)
         homes = np.repeat(np.arange(len(examples)), [len(sentence.frames or ()) for sentence in examples])
         bases = forest.table.offsets[homes]
         own, given = [], []
-        for p, ((sentence, frame), base) in enumerate(zip(frames, bases.tolist(), strict=True)):
+        for p, (sentence, frame) in enumerate(frames):
             _check(sentence, frame)
-            own += [(p, base + word) for word in frame.predicate_tokens]
-            given += [(p, base + argument.start, base + argument.end) for argument in frame.arguments]
+            if len(frame.predicate_tokens) > 1 or frame.arguments:
+                base = int(bases[p])
+                own += [(p, base + word) for word in frame.predicate_tokens]
+                given += [(p, base + argument.start, base + argument.end) for argument in frame.arguments]
         verbs = bases + np.array([frame.predicate for _, frame in frames], np.int64)
         own_rows, given_rows = (
             np.array(own, np.int64).reshape(-1, 2),
             np.array(given, np.int64).reshape(-1, 3),
         )
-        offsets, starts, ends = candidates.propose(forest, verbs, own_rows, given_rows)
+        offsets, starts, ends = candidates.propose(forest, verbs, own_rows, given_rows, self._focused)
         owners = owners_of(offsets)
         rolesets = [self._rolesets[frame.roleset] for _, frame in frames]
         senses = codes(frame.roleset or sentence.lemmas[frame.predicate] for sentence, frame in frames)
         about = np.array([senses, [roles for roles, _ in rolesets], forest.passive[verbs]], np.int64)
         values = [candidates.describe(forest, verbs[owners], starts, ends), about.astype(np.int32)[:, owners]]
-        items = Items(forest.table, (*candidates.FIELDS, "sense", "roles", "voice"), np.concatenate(values))
+        items = Items(
+            forest.table,
+            (*candidates.FIELDS, "sense", "roles", "voice"),
+            np.concatenate(values),
+        )
         licensed = np.frombuffer(b"".join([row for _, row in rolesets]), np.bool_).reshape(
             -1, len(self._labels)
         )
@@ -155,10 +164,10 @@ class Arguments(Step[Sentence]):
         used = parts[parts % len(self._labels) > 0]
         rows = used // len(self._labels)
         frames = owners_of(spans.offsets)[rows]
-        predicates = np.array([1 if f.confidence is None else f.confidence for _, f in spans.frames])
+        predicates = np.array([1 if f.confidence is None else f.confidence for _, f in _frames(examples)])
         values = self.curve(np.where(chances[used] == 1, 1, chances[used] * predicates[frames])).tolist()
         found = dict(zip(zip(frames.tolist(), spans.starts[rows].tolist(), strict=True), values, strict=True))
-        for number, (_, frame) in enumerate(spans.frames):
+        for number, (_, frame) in enumerate(_frames(examples)):
             for argument in frame.arguments:
                 if argument.confidence is None:
                     argument.confidence = found.get((number, argument.start), 1.0)
@@ -185,13 +194,14 @@ class Arguments(Step[Sentence]):
     def write(self, examples: Sequence[Sentence], problem: Problem, parts: Indices) -> None:
         spans: _Candidates = problem.notes
         rows, labels = np.divmod(np.sort(parts[parts % len(self._labels) > 0]), len(self._labels))
+        frames = _frames(examples)
         found = np.array([owners_of(spans.offsets)[rows], spans.starts[rows], spans.ends[rows], labels])
         for p, start, end, label in found.T.tolist():
-            sentence, frame = spans.frames[p]
+            sentence, frame = frames[p]
             argument = Span(sentence, start, end, self._labels[label])
-            if argument not in frame.arguments:
+            if problem.compatible is None or argument not in frame.arguments:
                 frame.arguments.append(argument)
-        for _, frame in spans.frames if problem.compatible is not None else ():
+        for _, frame in frames if problem.compatible is not None else ():
             frame.arguments.sort(key=lambda argument: argument.start)
         for sentence in examples:
             sentence.partial_roles = False
@@ -216,6 +226,10 @@ class Arguments(Step[Sentence]):
         frames = [frame for sentence in sentences for frame in sentence.frames or ()]
         wanted = [(p, a.start, a.end) for p, frame in enumerate(frames) for a in frame.arguments]
         return sum(span in offered for span in wanted), len(wanted)
+
+
+def _frames(sentences: Sequence[Sentence]) -> list[tuple[Sentence, Frame]]:
+    return [(sentence, frame) for sentence in sentences for frame in sentence.frames or ()]
 
 
 def _reopen(sentence: Sentence) -> None:

@@ -7,6 +7,11 @@ children that includes the ancestor but not the predicate; each with and without
 
 The commonest parse error hangs an argument under the one before it ("bought [a van from Lee]"). So the
 predicate's dependents on its right are also offered in two halves, cut before their last phrase.
+
+A `focused` model stops at the third ancestor, and takes runs only at the first two, since almost no argument lies
+further off. In their place it is offered what likely other trees would give: the words from the predicate to the end
+of each candidate on its right, two neighbouring dependents as one, a subject without its first dependents, and the
+word before the predicate.
 """
 
 from typing import Any
@@ -21,14 +26,18 @@ from .syntax import Forest
 MOST_CANDIDATES = 150
 """For one predicate. The furthest ancestors lose theirs first."""
 _REPAIR_DEPTH = 2
+_RUN_HEIGHT, _HEIGHT = 2, 3
 
 FIELDS = (
     *("verb", "first", "last", "head", "meeting", "branch", "left_out", "left_in", "right_in", "right_out"),
     *("path", "tags", "steps", "near", "side", "distance", "width", "cover", "edges"),
+    *("second", "following", "severed"),
 )
 
 
-def propose(forest: Forest, verbs: Indices, own: Indices, given: Indices) -> tuple[Indices, Indices, Indices]:
+def propose(
+    forest: Forest, verbs: Indices, own: Indices, given: Indices, focused: bool
+) -> tuple[Indices, Indices, Indices]:
     """Each predicate's offsets, and the starts and ends of its candidates in order.
 
     `own` holds the predicates' other words, and `given` the spans that must be among the candidates,
@@ -37,7 +46,7 @@ def propose(forest: Forest, verbs: Indices, own: Indices, given: Indices) -> tup
     offsets = np.zeros(len(verbs) + 1, np.int64)
     keys = np.empty(len(verbs) * MOST_CANDIDATES + len(given), np.int64)
     blocked = np.full(len(forest.table) + 1, -1)
-    _propose(forest.shape, verbs, own, given, blocked, keys, offsets)
+    _propose(forest.shape, verbs, own, given, focused, blocked, keys, offsets)
     keys = keys[: offsets[-1]]
     return offsets, keys >> 32, keys & 0xFFFFFFFF
 
@@ -46,7 +55,7 @@ def describe(forest: Forest, verbs: Indices, starts: Indices, ends: Indices) -> 
     """The `FIELDS` of each candidate, given its predicate and its words."""
     values = np.full((len(FIELDS), len(verbs)), -1, np.int32)
     values[0], values[1], values[2] = verbs, starts, ends - 1
-    _describe(forest.shape, forest.table["deprel"], forest.table["upos"], values)
+    _describe(forest.shape, forest.table.owners, forest.table["deprel"], forest.table["upos"], values)
     return values
 
 
@@ -111,11 +120,45 @@ def _offer_repairs(
 
 
 @kernel
+def _offer_others(
+    shape: Indices, blocked: Indices, mark: int, keys: Indices, first: int, count: int, verb: int
+) -> int:
+    """What other trees would give, once the predicate and its head have offered theirs."""
+    heads, first_child, next_sibling, left, right, punctuation = (
+        shape[0],
+        shape[2],
+        shape[3],
+        shape[4],
+        shape[5],
+        shape[6],
+    )
+    start = verb + 1
+    while blocked[start] == mark:
+        start += 1
+    for end in keys[first:count] & 0xFFFFFFFF:
+        if end > start and not punctuation[end - 1]:
+            count = _offer(punctuation, blocked, mark, keys, first, count, start, end)
+    child, before = first_child[verb], -1
+    while child >= 0:
+        if before > verb and not punctuation[child]:
+            count = _offer(punctuation, blocked, mark, keys, first, count, left[before], right[child] + 1)
+        inner = first_child[child] if child < verb else -1
+        while 0 <= inner < child:
+            count = _offer(punctuation, blocked, mark, keys, first, count, right[inner] + 1, right[child] + 1)
+            inner = next_sibling[inner]
+        before, child = before if punctuation[child] else child, next_sibling[child]
+    if verb > left[heads[verb] if heads[verb] >= 0 else verb]:
+        count = _offer(punctuation, blocked, mark, keys, first, count, verb - 1, verb)
+    return count
+
+
+@kernel
 def _propose(
     shape: Indices,
     verbs: Indices,
     own: Indices,
     given: Indices,
+    focused: bool,
     blocked: Indices,
     keys: Indices,
     offsets: Indices,
@@ -135,17 +178,17 @@ def _propose(
         while next_own < len(own) and own[next_own, 0] == p:
             blocked[own[next_own, 1]] = p
             next_own += 1
-        node = verbs[p]
-        while node >= 0:
+        node, height = verbs[p], 0
+        while node >= 0 and not (focused and height > _HEIGHT):
             child = first_child[node]
             while child >= 0:
                 count = _offer(punctuation, blocked, p, keys, first, count, left[child], right[child] + 1)
-                if node == verbs[p] and child > node:
+                if child > node and (height == 0 or (focused and height == 1 and node > verbs[p])):
                     count = _offer_repairs(shape, blocked, p, keys, first, count, child)
                 child = next_sibling[child]
             # Runs open at a child on the left or at the node (-1), and close likewise on the right.
             opener = first_child[node]
-            while node != verbs[p]:
+            while height and not (focused and height > _RUN_HEIGHT):
                 start = left[opener] if 0 <= opener < node else node
                 closer = first_child[node]
                 count = _offer(punctuation, blocked, p, keys, first, count, start, node + 1)
@@ -156,7 +199,11 @@ def _propose(
                 if not 0 <= opener < node:
                     break
                 opener = next_sibling[opener]
-            node = heads[node]
+            if focused and height == 1:
+                count = _offer_others(shape, blocked, p, keys, first, count, verbs[p])
+            node, height = heads[node], height + 1
+        if focused and height == 1:
+            count = _offer_others(shape, blocked, p, keys, first, count, verbs[p])
         while next_given < len(given) and given[next_given, 0] == p:
             count = _insert(keys, first, count, given[next_given, 1], given[next_given, 2])
             next_given += 1
@@ -169,7 +216,7 @@ def _bin(length: int) -> int:
 
 
 @kernel
-def _describe(shape: Indices, relations: Codes, tags: Codes, values: Any) -> None:
+def _describe(shape: Indices, owners: Indices, relations: Codes, tags: Codes, values: Any) -> None:
     """Fill the rows of `values` after the first three."""
     heads, depths, first_child, next_sibling, punctuation = shape[0], shape[1], shape[2], shape[3], shape[6]
     for c in range(values.shape[1]):
@@ -214,3 +261,16 @@ def _describe(shape: Indices, relations: Codes, tags: Codes, values: Any) -> Non
         values[16, c] = _bin(last - first + 1)
         values[17, c] = (values[6, c] >= 0) + 2 * (values[9, c] >= 0) + 4 * (tops > 1)
         values[18, c] = punctuation[first] + 2 * punctuation[last]
+        for word in range(first, last + 1 if tops > 1 else first):
+            if word != head and not (first <= heads[word] <= last or punctuation[word]):
+                values[19, c] = word
+        following = last + 1 + (last + 2 < len(heads) and punctuation[last + 1])
+        values[21, c] = 0
+        if following < len(heads) and owners[following] == owners[last]:
+            while heads[following] >= 0 and shape[4, heads[following]] > last:
+                following = heads[following]
+            above = heads[following]
+            values[20, c], values[21, c] = (
+                following,
+                1 if first <= above <= last else 2 if above == verb else 3,
+            )

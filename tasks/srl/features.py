@@ -50,6 +50,8 @@ PREDICATES = {
 # shape (`near` is a coarser one). The two lines of ancestors join at `meeting`, and `branch` is the last
 # word below it on the predicate's side. `left_in` and `right_in` are the head's outermost dependents in
 # the span, `left_out` and `right_out` the nearest outside it, and `cover` says whether there are such.
+# `second` is the top of a further subtree in the span, `following` that of the phrase after it, and `severed`
+# says whether that hangs from the span, from the predicate or from elsewhere.
 # `roles` codes the roleset's numbered roles with their function tags.
 ARGUMENTS = {
     "path": [
@@ -100,6 +102,16 @@ ARGUMENTS = {
         "left_out.deprel + right_out.deprel + path",
         "left_out.word + near",
         "edges + cover + side",
+    ],
+    "repairs": [
+        "second.deprel + second.marker + head.deprel + side",
+        "second.marker + head.lemma",
+        "second.marker + sense",
+        "second.marker + second.upos + head.upos + width",
+        "severed + following.deprel + following.marker + near",
+        "severed + following.marker + head.lemma",
+        "severed + following.marker + sense + near",
+        "severed + following.deprel + path",
     ],
     "position": [
         "distance + head.deprel + verb.upos + near",

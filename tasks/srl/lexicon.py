@@ -1,7 +1,9 @@
 """Which rolesets a word can evoke, and which roles each roleset has."""
 
+import struct
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from nlpstruct.document import Sentence
@@ -9,6 +11,7 @@ from nlpstruct.scoring.words import Memo, code, plain
 
 from . import constraints
 
+_ROW = struct.Struct("=3I").pack
 _CLASSES = {"VERB": "v", "AUX": "v", "NOUN": "n", "PROPN": "n", "ADJ": "j"}
 
 
@@ -24,12 +27,32 @@ NO_PREDICATE = Sense(None, 0, 0)
 _GUESSED, _LISTED = 1, 2
 
 
-class Readings(NamedTuple):
-    """A word's senses, alone and with each particle. A verb that the lexicon lacks is `certain` to be one."""
+class Readings:
+    """A word's senses, alone and with each particle. A verb that the lexicon lacks is `certain` to be one.
 
-    alone: tuple[Sense, ...]
-    with_particle: Mapping[str, Sequence[Sense]]
-    certain: bool
+    `rows` packs the code and the kind of each sense in `alone`, and whether it is allowed. In the readings
+    of one occurrence, `particles` gives the position of the particle of each sense that has one.
+    """
+
+    __slots__ = ("alone", "particles", "rows", "with_particle")
+
+    def __init__(
+        self, alone: Sequence[Sense], with_particle: Mapping[str, Sequence[Sense]], certain: bool
+    ) -> None:
+        self.alone, self.with_particle = alone, with_particle
+        self.particles: Mapping[int, int] = {}
+        self.rows = b"".join([_ROW(sense.code, sense.kind, sense.kind > 0 or not certain) for sense in alone])
+
+    def before(self, following: Iterable[tuple[int, str]]) -> "Readings":
+        """With the senses that these numbered words complete."""
+        senses, particles = list(self.alone), {}
+        for position, word in following:
+            for sense in self.with_particle.get(word, ()):
+                particles[len(senses)] = position
+                senses.append(sense)
+        found = Readings(senses[len(self.alone) :], {}, False)
+        found.alone, found.particles, found.rows = senses, particles, self.rows + found.rows
+        return found
 
 
 def key(word: str) -> str:
@@ -88,6 +111,7 @@ class Lexicon:
         self._senses: Mapping[str, Sequence[tuple[str, str, str]]] = state["senses"]
         self._named: bool = state["named"]
         self._verb_tags = frozenset(state.get("verb_tags", ()))
+        self._listed = Memo(self._list)
         self.readings = Memo(self._look_up)
         """The readings for a (word, lemma, UPOS, XPOS), or None if it cannot be a predicate."""
 
@@ -103,23 +127,29 @@ class Lexicon:
         upos = tagged[2] or ("VERB" if tagged[3] in self._verb_tags else None)
         if upos != "VERB" and word not in self._senses and lemma not in self._senses:
             return None
-        word_class = _CLASSES.get(upos or "", "x")
-        if upos == "VERB" and not self._is_verb(lemma) and word.endswith(("ed", "ing", "s")):
+        if upos == "VERB" and word.endswith(("ed", "ing", "s")) and not self._is_verb(lemma):
             # The lemmatiser may cut an ending one letter wrong ("smil"), and the lexicon knows more verbs.
             lemma = next(
                 filter(self._is_verb, (word[: len(lemma) + 1], lemma + "e", lemma[:-1], word[:-2])), lemma
             )
+        verb = upos == "VERB" and (word.isalpha() or any(map(str.isalpha, word)))
+        return self._listed[
+            lemma, word if word in self._senses else lemma, _CLASSES.get(upos or "", "x"), verb
+        ]
+
+    def _list(self, entry: tuple[str, str, str, bool]) -> Readings | None:
+        lemma, word, word_class, verb = entry
         found: dict[tuple[str, str], bool] = {}
         for form in dict.fromkeys((lemma, word)):
             for name, particle, classes in self._senses.get(form, ()):
                 found[name, particle] = found.get((name, particle), False) or word_class in classes
         senses: dict[str, list[Sense]] = defaultdict(list)
-        for (name, particle), fits in sorted(found.items(), key=lambda entry: not entry[1]):
+        for (name, particle), fits in sorted(found.items(), key=itemgetter(1), reverse=True):
             light = name.endswith(".LV")
             kind = _LISTED + fits + 2 * bool(particle) + 4 * (3 if light else min(len(senses[particle]), 2))
             senses[particle].append(Sense(name or None, code(f"{name or lemma} {particle}"), kind))
         alone = senses.pop("", [])
-        unseen = upos == "VERB" and not alone and any(map(str.isalpha, word))
+        unseen = verb and not alone
         if unseen:
             alone = [self.guess(lemma)]
         return (

@@ -1,32 +1,33 @@
 """Which words are predicates, and of which roleset."""
 
 from collections.abc import Sequence
+from itertools import compress, count
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from nlpstruct.arrays import Indices, Reals, Scores, offsets_of, owners_of, within
+from nlpstruct.arrays import Indices, Reals, Scores, owners_of, within
 from nlpstruct.document import Frame, Sentence
 from nlpstruct.metrics import score_roles
-from nlpstruct.scoring import Block, Items, Problem
+from nlpstruct.scoring import Block, Items, Problem, Table
+from nlpstruct.scoring.words import flat
 from nlpstruct.structures import Choice
 from nlpstruct.task import Run, Step
 
 from . import features
-from .lexicon import NO_PREDICATE, Lexicon, Readings, Sense
+from .lexicon import NO_PREDICATE, Lexicon, Readings
 from .syntax import Forest
 
 _PARTICLE_REACH = 7
 
 
-class _Word(NamedTuple):
-    """A possible predicate. `particles` gives the position of the particle of each sense that has one."""
+class _Words(NamedTuple):
+    """The possible predicates: each one's sentence, its position there, and its readings."""
 
-    sentence: int
-    position: int
-    senses: Sequence[Sense]
-    particles: dict[int, int]
-    certain: bool
+    sentences: Indices
+    positions: Indices
+    readings: list[Readings]
 
 
 class Predicates(Step[Sentence]):
@@ -39,50 +40,49 @@ class Predicates(Step[Sentence]):
     def blocks(self) -> dict[str, Block]:
         return {"options": Block(features.PREDICATES, 1, bits=21)}
 
-    def _words(self, number: int, sentence: Sentence) -> list[_Word]:
-        tagged = zip(sentence.words, sentence.lemmas, sentence.upos, sentence.xpos, strict=True)
-        readings = list(map(self._lexicon.readings.__getitem__, tagged))
-        for frame in sentence.frames or ():  # A given predicate has a reading, whatever the lexicon says.
-            at = frame.predicate
-            known = readings[at] or Readings((), {}, False)
-            if len(known.alone) < 2:
-                guess = self._lexicon.guess(sentence.lemmas[at] or sentence.words[at])
-                readings[at] = known._replace(alone=(NO_PREDICATE, guess))
-        words = []
+    def _readings(self, examples: Sequence[Sentence], table: Table) -> list[Readings | None]:
+        """For each word of the batch."""
+        words, lemmas, upos, xpos = (
+            flat(map(attrgetter(name), examples)) for name in ("words", "lemmas", "upos", "xpos")
+        )
+        readings = list(map(self._lexicon.readings.__getitem__, zip(words, lemmas, upos, xpos, strict=True)))
+        offsets, owners, lower = table.offsets.tolist(), table.owners.tolist(), list(map(str.lower, words))
+        for sentence, first in zip(examples, offsets, strict=False):
+            for frame in sentence.frames or ():  # A given predicate has a reading, whatever the lexicon says.
+                known = readings[at := first + frame.predicate]
+                if known is None or len(known.alone) < 2:
+                    alone = NO_PREDICATE, self._lexicon.guess(lemmas[at] or words[at])
+                    readings[at] = Readings(alone, known.with_particle if known else {}, False)
         for at, reading in enumerate(readings):
-            if reading is None:
-                continue
-            senses, particles = reading.alone, {}
-            if reading.with_particle:
-                for i, word in enumerate(sentence.words[at + 1 : at + 1 + _PARTICLE_REACH], at + 1):
-                    for sense in reading.with_particle.get(word.lower(), ()):
-                        particles[len(senses)] = i
-                        senses = (*senses, sense)
-            words.append(_Word(number, at, senses, particles, reading.certain))
-        return words
+            if reading and reading.with_particle:
+                following = lower[at + 1 : min(at + 1 + _PARTICLE_REACH, offsets[owners[at] + 1])]
+                if not reading.with_particle.keys().isdisjoint(following):
+                    readings[at] = reading.before(enumerate(following, at + 1 - offsets[owners[at]]))
+        return readings
 
     def pose(self, examples: Sequence[Sentence], run: Run) -> Problem:
         forest = Forest(examples)
-        words = [word for number, sentence in enumerate(examples) for word in self._words(number, sentence)]
-        offsets = offsets_of([len(word.senses) for word in words])
-        starts = forest.table.offsets.tolist()
-        here = np.array([starts[word.sentence] + word.position for word in words], np.int64)[
-            owners_of(offsets)
-        ]
-        kind = np.array([sense.kind for word in words for sense in word.senses], np.int64)
-        particle, allowed = np.full(len(here), -1), np.ones(len(here), np.bool_)
-        for word, row in zip(words, offsets.tolist(), strict=False):
-            for option, position in word.particles.items():
-                particle[row + option] = starts[word.sentence] + position
-            if word.certain:
-                allowed[row] = False
+        every = self._readings(examples, forest.table)
+        places, readings = np.fromiter(compress(count(), every), np.int64), list(filter(None, every))
+        owners = forest.table.owners[places]
+        starts = forest.table.offsets[owners]
+        words = _Words(owners, places - starts, readings)
+        sense, kind, possible = (
+            np.frombuffer(b"".join([r.rows for r in readings]), np.uint32).reshape(-1, 3).T
+        )
+        offsets = np.append(np.flatnonzero(kind == 0), len(kind))
+        here, allowed = places[owners_of(offsets)], possible > 0
+        particle = np.full(len(here), -1)
+        for number, reading in enumerate(readings):
+            for option, position in reading.particles.items() if reading.particles else ():
+                particle[offsets[number] + option] = starts[number] + position
         fields = {
             "here": here,
             "head": forest.shape[0, here],
             **dict(
                 zip(("subject", "object", "complement", "oblique"), forest.dependents[:, here], strict=True)
             ),
-            "sense": np.array([sense.code for word in words for sense in word.senses], np.int64),
+            "sense": sense,
             "kind": kind,
             "yes": kind > 0,
             "particle": particle,
@@ -93,7 +93,10 @@ class Predicates(Step[Sentence]):
             Choice(offsets, 1), {"options": Items.of(forest.table, fields)}, allowed, notes=words
         )
         if any(sentence.frames is not None for sentence in examples):
-            rows = [fits for word in words for fits in _compatible(word, examples[word.sentence], run)]
+            rows = flat(
+                _compatible(examples[number], at, reading, run)
+                for number, at, reading in zip(*words, strict=True)
+            )
             problem.compatible = np.array(rows, np.bool_)
             # An annotator's "not a predicate" overrules the rule for unseen verbs.
             allowed[offsets[:-1]] |= np.bincount(owners_of(offsets), problem.compatible) == 1
@@ -101,17 +104,18 @@ class Predicates(Step[Sentence]):
 
     def write(self, examples: Sequence[Sentence], problem: Problem, parts: Indices) -> None:
         frames = [{frame.predicate: frame for frame in sentence.frames or ()} for sentence in examples]
-        word: _Word
-        for word, option in zip(
-            problem.notes, (parts - problem.structure.offsets[:-1]).tolist(), strict=True
-        ):
-            if not option:
-                continue
-            at, roleset = word.position, word.senses[option].roleset
-            tokens = (at, word.particles[option]) if option in word.particles else (at,)
-            frame = frames[word.sentence].get(at)
+        options = parts - problem.structure.offsets[:-1]
+        words: _Words = problem.notes
+        chosen = np.flatnonzero(options)
+        for word, number, at, option in np.array(
+            [chosen, *(row[chosen] for row in (*words[:2], options))]
+        ).T.tolist():
+            reading = words.readings[word]
+            roleset = reading.alone[option].roleset
+            tokens = (at, reading.particles[option]) if option in reading.particles else (at,)
+            frame = frames[number].get(at)
             if frame is None:
-                frame = frames[word.sentence][at] = Frame(examples[word.sentence], at, tokens, roleset)
+                frame = frames[number][at] = Frame(examples[number], at, tokens, roleset)
             elif frame.roleset is None:
                 frame.roleset = roleset
                 frame.predicate_tokens = tuple(sorted({*frame.predicate_tokens, *tokens}))
@@ -132,8 +136,8 @@ class Predicates(Step[Sentence]):
             for number, sentence in enumerate(examples)
             for f in sentence.frames or ()
         }
-        for word, confidence in zip(problem.notes, self.curve(chances[parts]).tolist(), strict=True):
-            if (frame := frames.get(word[:2])) and frame.confidence is None:
+        for *word, confidence in zip(*problem.notes[:2], self.curve(chances[parts]).tolist(), strict=True):
+            if (frame := frames.get((word[0], word[1]))) and frame.confidence is None:
                 frame.confidence = confidence
 
     def erase(self, example: Sentence) -> None:
@@ -144,20 +148,18 @@ class Predicates(Step[Sentence]):
         return float(scores["rolesets"]["f1"] or scores["predicates"]["f1"])
 
 
-def _compatible(word: _Word, sentence: Sentence, run: Run) -> list[bool]:
+def _compatible(sentence: Sentence, position: int, word: Readings, run: Run) -> list[bool]:
     """Which of a word's senses agree with the annotation, as closely as any of them does."""
-    options = range(len(word.senses))
-    frame = next((frame for frame in sentence.frames or () if frame.predicate == word.position), None)
+    options = range(len(word.alone))
+    frame = next((frame for frame in sentence.frames or () if frame.predicate == position), None)
     if frame is None:
         closed = sentence.frames is not None and (not sentence.partial_roles or "predicates" in run.keep)
         return [option == 0 or not closed for option in options]
     taken = {i for argument in frame.arguments for i in range(argument.start, argument.end)}
     free = [option > 0 and word.particles.get(option) not in taken for option in options]
-    named = [
-        fits and frame.roleset in (None, word.senses[option].roleset) for option, fits in enumerate(free)
-    ]
+    named = [fits and frame.roleset in (None, word.alone[option].roleset) for option, fits in enumerate(free)]
     whole = [
-        fits and word.particles.get(option, word.position) in frame.predicate_tokens
+        fits and word.particles.get(option, position) in frame.predicate_tokens
         for option, fits in enumerate(named)
     ]
     if any(whole) and (frame.roleset or not sentence.partial_roles):

@@ -1,7 +1,6 @@
 """The dependency trees of a batch, in the form that role labelling reads."""
 
 from collections.abc import Sequence
-from itertools import chain
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from nlpstruct.compiling import kernel
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError
 from nlpstruct.scoring import word_table
-from nlpstruct.scoring.words import Memo
+from nlpstruct.scoring.words import Coder, flat, packed
 
 # One bit of `children` for each. The first six, and the passive, make up a word's `frame`.
 _RELATIONS = (
@@ -30,7 +29,7 @@ def _number(label: str | None) -> int:
     return _OTHER
 
 
-_numbers = Memo(_number)
+_numbers: Coder[str | None] = Coder(lambda label: packed(_number(label)))
 
 
 class Forest:
@@ -45,9 +44,10 @@ class Forest:
 
     def __init__(self, sentences: Sequence[Sentence]) -> None:
         table = word_table(sentences, "lemma", "upos", "tag", "deprel")
-        local = np.array([-1 if head is None else head for s in sentences for head in s.heads], np.int64)
-        labels = chain.from_iterable(sentence.deprels for sentence in sentences)
-        relations = np.fromiter(map(_numbers.__getitem__, labels), np.int64, len(table))
+        local = np.array(
+            [-1 if head is None else head for head in flat([s.heads for s in sentences])], np.int64
+        )
+        relations = _numbers(flat([sentence.deprels for sentence in sentences]))[:, 0].astype(np.int64)
         self.shape = np.full((7, len(table)), -1)
         self.shape[0] = np.where(local < 0, -1, local + table.offsets[table.owners])
         self.shape[6] = relations == _PUNCT

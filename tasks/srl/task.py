@@ -26,9 +26,7 @@ class RoleLabelling(Task[Sentence]):
     def __init__(self, state: dict[str, Any]) -> None:
         super().__init__(state)
         self._lexicon = lexicon.Lexicon(state)
-        self._arguments = Arguments(
-            state["labels"], state["core"], self._lexicon, state.get("whole_chunks", True)
-        )
+        self._arguments = Arguments(state, self._lexicon)
         self.steps = [Predicates(self._lexicon), self._arguments]
 
     @classmethod
@@ -54,6 +52,7 @@ class RoleLabelling(Task[Sentence]):
         return {
             "labels": labels,
             "core": core,
+            "focused": True,
             "whole_chunks": joint.chunks_stay_whole(examples),
             **lexicon.survey(examples, options.get("rolesets"), inherited),
         }
@@ -64,12 +63,15 @@ class RoleLabelling(Task[Sentence]):
         senses = {word: list(map(tuple, entries)) for word, entries in old["senses"].items()}
         for word, entries in new["senses"].items():
             senses[word] = list(dict.fromkeys([*senses.get(word, ()), *map(tuple, entries)]))
-        return both | {
-            "senses": senses,
-            "roles": old["roles"] | new["roles"],
-            "whole_chunks": old.get("whole_chunks", True),
-            "named": old["named"] or new["named"],
-        }
+        return (
+            old
+            | both
+            | {
+                "senses": senses,
+                "roles": old["roles"] | new["roles"],
+                "named": old["named"] or new["named"],
+            }
+        )
 
     @staticmethod
     def is_annotated(example: Sentence) -> bool:

@@ -2,34 +2,53 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, pairwise
+from dataclasses import dataclass, replace
+from itertools import compress, pairwise
+from typing import Any
 
 import numpy as np
 
-from nlpstruct.arrays import Indices, Mask
+from nlpstruct.arrays import Indices, Mask, offsets_of
+from nlpstruct.compiling import kernel
 from nlpstruct.document import Sentence
 from nlpstruct.scoring import Block, Items, Problem, word_table
+from nlpstruct.scoring.words import flat
 from nlpstruct.structures import Choice
 from nlpstruct.task import Run, Step
 
 from . import features, layout
-from .tokeniser import tokeniser
+from .tokeniser import SPACES, tokeniser
 
 LONGEST_SENTENCE = 250
 """Raw text that runs on for more words than this is cut, since parsing takes quadratic time."""
 
 _FOOTNOTE = re.compile(r"\[\d+\]")
+_IS_SPACE = np.zeros(0x10000, np.bool_)
+_IS_SPACE[[ord(c) for c in SPACES]] = True
 _NEVER, _ALWAYS = (True, False), (False, True)
 
 
-class Passage(Sentence):
-    """A paragraph, and for each word whether a sentence ends with it."""
+@dataclass(slots=True)
+class Passage:
+    """A paragraph, and for each word whether a sentence ends with it.
 
+    `edges` (2, words) holds where each word starts and ends in `text`.
+    """
+
+    words: list[str]
+    text: str
+    edges: Indices
     ends: list[bool] | None = None
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def copy(self) -> "Passage":
+        return replace(self)
 
     def cuts(self) -> Iterator[tuple[int, int]]:
         """The words of each sentence, as (start, end)."""
-        ends = [i for i, final in enumerate(self.ends or (), 1) if final and i < len(self)]
+        ends = compress(range(1, len(self.words)), self.ends or ())
         for start, end in pairwise([0, *ends, len(self)]):
             while end - start > LONGEST_SENTENCE:
                 limit = start + LONGEST_SENTENCE
@@ -38,6 +57,30 @@ class Passage(Sentence):
                 yield start, cut
                 start = cut
             yield start, end
+
+
+def passages(texts: Sequence[str], language: str) -> list[Passage]:
+    """Each text with its words, which are all located at once."""
+    words = list(map(tokeniser(language), texts))
+    lengths = np.fromiter(map(len, flat(words)), np.int64)
+    joined = "".join(texts).encode("utf-32-le", "surrogatepass")
+    firsts, edges = offsets_of(map(len, words)), np.empty((2, len(lengths)), np.int64)
+    _locate(np.frombuffer(joined, np.uint32), offsets_of(map(len, texts)), firsts, lengths, _IS_SPACE, edges)
+    rows = zip(words, texts, pairwise(firsts.tolist()), strict=True)
+    return [Passage(some, text, edges[:, first:end]) for some, text, (first, end) in rows]
+
+
+@kernel
+def _locate(
+    characters: Any, texts: Indices, firsts: Indices, lengths: Indices, is_space: Mask, edges: Indices
+) -> None:
+    for text in range(len(texts) - 1):
+        at = texts[text]
+        for word in range(firsts[text], firsts[text + 1]):
+            while characters[at] < len(is_space) and is_space[characters[at]]:
+                at += 1
+            edges[0, word], edges[1, word] = at - texts[text], at - texts[text] + lengths[word]
+            at += lengths[word]
 
 
 class Breaks(Step[Passage]):
@@ -52,30 +95,28 @@ class Breaks(Step[Passage]):
         return {"options": Block(features.BREAKS, [[], ["break"]], bits=19)}
 
     def lessons(self, examples: Sequence[Sentence]) -> list[Passage]:
-        passages = []
-        for text, starts in layout.imitate(examples):
-            words, offsets = tokeniser(self._language)(text)
-            passage = Passage(words, text, offsets)
-            passage.ends = [start in starts for start, _ in offsets[1:]] + [True]
-            passages.append(passage)
-        return [passage for passage in passages if passage.words]
+        laid_out = list(layout.imitate(examples))
+        found = passages([text for text, _ in laid_out], self._language)
+        for passage, (_, starts) in zip(found, laid_out, strict=True):
+            passage.ends = [start in starts for start in passage.edges[0, 1:].tolist()] + [True]
+        return [passage for passage in found if passage.words]
 
     def pose(self, examples: Sequence[Passage], run: Run) -> Problem:
         table = word_table(examples)
-        edges = np.fromiter(chain.from_iterable(chain.from_iterable(p.offsets for p in examples)), np.int64)
+        starts, ends = np.concatenate([passage.edges for passage in examples], axis=1)
         values = np.zeros((5, len(table)), np.int32)
         values[0] = np.arange(len(table))
-        values[1, :-1] = edges[2::2] > edges[1:-1:2]
+        values[1, :-1] = starts[1:] > ends[:-1]
         for passage, first in zip(examples, table.offsets.tolist(), strict=False):
-            for word, *description in layout.line_ends(passage):
+            for word, *description in layout.line_ends(passage.text, passage.edges[0]):
                 values[1:, first + word] = 2, *description
         structure = Choice(np.arange(len(table) + 1), 2)
         problem = Problem(
             structure, {"options": Items(table, ("here", "gap", "fullness", "length", "look"), values)}
         )
         if all(passage.ends is not None for passage in examples):
-            ends = np.array([end for passage in examples for end in passage.ends or ()])
-            problem.compatible = np.column_stack([~ends, ends])
+            final = np.array([end for passage in examples for end in passage.ends or ()])
+            problem.compatible = np.column_stack([~final, final])
             problem.compatible[table.offsets[1:] - 1] = True  # The end of a passage teaches nothing.
             problem.compatible = problem.compatible.ravel()
         else:
@@ -86,8 +127,8 @@ class Breaks(Step[Passage]):
         ends = (parts % 2 == 1).tolist()
         start = 0
         for passage in examples:
-            passage.ends = [*ends[start : start + len(passage) - 1], True]
-            start += len(passage)
+            passage.ends = ends[start : (start := start + len(passage.words))]
+            passage.ends[-1] = True
 
     def erase(self, example: Passage) -> None:
         example.ends = None
@@ -99,16 +140,18 @@ class Breaks(Step[Passage]):
         return 200 * len(expected & found) / max(len(expected) + len(found), 1)
 
 
-def _allowed(passages: Sequence[Passage], offsets: Indices) -> Mask:
+def _allowed(batch: Sequence[Passage], offsets: Indices) -> Mask:
     """What treebanks cannot teach: a list item starts a sentence, and a footnote mark stays with its own."""
     allowed = np.ones((offsets[-1], 2), np.bool_)
-    for passage, first in zip(passages, offsets.tolist(), strict=False):
+    for passage, first in zip(batch, offsets.tolist(), strict=False):
+        if passage.text.isprintable() and "]" not in passage.text:
+            continue
         rows = allowed[first : first + len(passage)]
         for i, word in enumerate(passage.words[1:] if "]" in passage.text else (), 1):
             if _FOOTNOTE.fullmatch(word):
                 final = passage.words[i - 1] in (".", "!", "?") or not rows[i - 1, 0]
                 rows[i - 1], rows[i] = _NEVER, _ALWAYS if final else _NEVER
-        for start, end in layout.list_items(passage):
+        for start, end in layout.list_items(passage.text, passage.edges[0]):
             rows[start:end] = _NEVER
             rows[max(start - 1, 0) : start] = _ALWAYS
     return allowed

@@ -9,6 +9,7 @@ _BOUND_PREFIXES = (
     *("mini", "mis", "multi", "neo", "non", "over", "post", "pre", "pro", "re", "semi", "sub", "un"),
 )
 _ABBREVIATIONS = (
+    *("al", "Eq", "esp", "incl"),
     *("etc", "approx", "dept", "ext", "lbs", "oz", "vol", "pp", "cf", "o.k", "P.S", "Ave", "Blvd", "Capt"),
     *("Col", "Ft", "Lt", "Maj", "Sgt", "Sr", "Rd", "Fig", "Mon", "Tue", "Tues", "Wed", "Thu", "Thurs", "Fri"),
 )
@@ -37,6 +38,9 @@ def patterns() -> dict[str, Any]:
     from spacy.util import compile_infix_regex, compile_prefix_regex, compile_suffix_regex
 
     prefixes = [f"(?:{_RUNS})", r"[!?][!?.]+", r"-(?=[^\W\d])", *(EnglishDefaults.prefixes or ())]
+    # A hashtag and a decade keep their first mark.
+    keeping = {"#": r"#(?![A-Za-z]\w)", "'": r"'(?!\d\ds)", "’": r"’(?!\d\ds)", r"\'": r"'(?!\d\ds)"}
+    prefixes = [keeping.get(prefix, prefix) for prefix in prefixes]
     suffixes = [f"(?:{_RUNS})", r"\.?[!?][!?.]*", r"(?<=\w)-", r"(?<=\d)(?:[AP]M|[ap]m|bn)", r"`s"]
     suffixes.append(r"(?<=\S)\[\d{1,3}\]")  # A footnote mark.
     suffixes += EnglishDefaults.suffixes or ()
@@ -62,6 +66,6 @@ def patterns() -> dict[str, Any]:
 
 def is_contracted(before: str, word: str) -> bool:
     """Whether a word that touches the one before it makes one multiword token with it: "do" + "n't"."""
-    if not before[-1].isalnum():
+    if (len(word) < 2 and not word.isalpha()) or not before[-1].isalnum():
         return False
     return bool(_CLITIC(word)) or (before[-1].isalpha() and word.isalpha())

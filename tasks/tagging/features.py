@@ -74,6 +74,19 @@ TAGS = {
         "here.usual + here[1].usual",
         "here[1].usual + here[2].usual",
     ],
+    "style": [
+        "here.style + here.case",
+        "here.style + here.case + here.usual",
+        "here.style + here.case + here.suffix2",
+    ],
+    "clusters": [
+        "here.style + here.case + here.cluster",
+        "here.subcluster",
+        "here[-1].cluster",
+        "here[1].cluster",
+        "here[-1].cluster + here.cluster",
+        "here.cluster + here[1].cluster",
+    ],
 }
 
 TRANSITIONS = {"transitions": ["bias"]}

@@ -5,6 +5,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
+from nlpstruct.arrays import Indices
 from nlpstruct.document import Sentence
 
 LINE_END = r"(?:\r\n|\r(?!\n)|[\n\x85\u2028\v\f])"
@@ -18,21 +19,24 @@ _BULLET = re.compile(r"\s*(?:[-*•‣◦·]|#+|\d{1,2}[.)])\s")
 def blocks(text: str, by_line: bool) -> Iterator[tuple[int, str]]:
     """The start and text of each paragraph, or of each line."""
     start = 0
-    for border in (_ROW_END if by_line else _BLANK_LINE).finditer(text):
+    for border in () if text.isprintable() else (_ROW_END if by_line else _BLANK_LINE).finditer(text):
         yield start, text[start : border.start()]
         start = border.end()
     yield start, text[start:]
 
 
-def line_ends(passage: Sentence) -> Iterator[tuple[int, int, int, int]]:
+def line_ends(text: str, starts: Indices) -> Iterator[tuple[int, int, int, int]]:
     """For each line but the last: its last word, and codes for how full it is, its length and its look.
 
     A line is full (1) if the next word would not have fitted within the width of the lines around it.
+    `starts` holds where each word starts.
     """
-    lines = [(match.end(), match[0].rstrip()) for match in _LINE.finditer(passage.text) if match[0].strip()]
+    if text.isprintable():
+        return
+    lines = [(match.end(), match[0].rstrip()) for match in _LINE.finditer(text) if match[0].strip()]
     for number, (end, line) in enumerate(lines[:-1]):
-        after = bisect_left(passage.offsets, (end, end))
-        if not 0 < after < len(passage):
+        after = int(starts.searchsorted(end))
+        if not 0 < after < len(starts):
             continue
         following = lines[number + 1][1]
         width = max(len(other) for _, other in lines[max(number - 2, 0) : number + 3])
@@ -50,12 +54,12 @@ def line_ends(passage: Sentence) -> Iterator[tuple[int, int, int, int]]:
         )
 
 
-def list_items(passage: Sentence) -> Iterator[tuple[int, int]]:
+def list_items(text: str, starts: Indices) -> Iterator[tuple[int, int]]:
     """The words (start, end) of each marker of a list item. One dash alone may be mere punctuation."""
-    markers = [m for line in _LINE.finditer(passage.text) if (m := _BULLET.match(passage.text, *line.span()))]
+    markers = [m for line in _LINE.finditer(text) if (m := _BULLET.match(text, *line.span()))]
     if len(markers) > 1:
         for marker in markers:
-            start, end = (bisect_left(passage.offsets, (edge, edge)) for edge in marker.span())
+            start, end = starts.searchsorted(marker.span()).tolist()
             yield start, end
 
 
@@ -64,7 +68,7 @@ def imitate(sentences: Sequence[Sentence]) -> Iterator[tuple[str, set[int]]]:
 
     Treebanks drop line breaks, so these are put back at random: paragraphs are left on one line, wrapped
     at some width, or written a sentence to a line. A sentence without final punctuation, such as a
-    headline, usually ends its line.
+    headline, usually ends its line. A few texts lose their capitals, or their small letters.
     """
     chance = random.Random(0)
     for width in (None, "wrapped", "wrapped", "a sentence a line"):
@@ -89,7 +93,11 @@ def imitate(sentences: Sequence[Sentence]) -> Iterator[tuple[str, set[int]]]:
             if width == "wrapped":
                 columns = chance.choice((chance.randint(20, 60), 72, 80, chance.randint(60, 100)))
                 texts = [_wrap(text, columns, chance) for text in texts]
-            yield "\n".join(texts), starts
+            text = "\n".join(texts)
+            recased = (
+                text.upper() if (draw := chance.random()) < 0.02 else text.lower() if draw < 0.08 else text
+            )
+            yield recased if len(recased) == len(text) else text, starts
 
 
 def _wrap(text: str, columns: int, chance: random.Random) -> str:

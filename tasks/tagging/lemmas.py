@@ -1,11 +1,13 @@
 """Lemmas, by the edit that training words with the same tags and the longest common ending took."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 from nlpstruct.document import Sentence
-from nlpstruct.scoring.words import Memo, plain
+from nlpstruct.scoring.words import Memo, flat, plain
+from nlpstruct.task import fill
 
 Edit = tuple[bool, int, str]
 """Whether to lower the case, how many letters to cut from the end, and what to add."""
@@ -29,8 +31,18 @@ def _endings(word: str, upos: str | None, xpos: str | None) -> list[str]:
     return [tags, *[tags + lower[-length:] for length in range(1, min(len(lower), _LONGEST_ENDING) + 1)]]
 
 
-def survey(sentences: Sequence[Sentence]) -> dict[str, Any]:
-    """Keep only the endings that overrule a shorter one, and the words that overrule their ending."""
+def survey(
+    sentences: Sequence[Sentence],
+    vocabulary: Collection[str] = (),
+    verbs: Collection[str] = (),
+    irregular: Mapping[str, str] | None = None,
+) -> dict[str, Any]:
+    """Keep only the endings that overrule a shorter one, and the words that overrule their ending.
+
+    `rivals` lists the commonest cuts for each pair of tags, for a word whose lemma would be neither
+    among those `seen` with its UPOS nor in `vocabulary`. `verbs` are further lemmas, and `irregular` gives
+    those of words that the data may lack, by the key of `words`.
+    """
     seen: dict[tuple[str, str | None, str | None], Counter[str]] = defaultdict(Counter)
     for s in sentences:
         for word, upos, xpos, lemma in zip(s.words, s.upos, s.xpos, s.lemmas, strict=True):
@@ -45,7 +57,33 @@ def survey(sentences: Sequence[Sentence]) -> dict[str, Any]:
         for length, key in enumerate(_endings(*tagged)):
             if edit[1] <= length:
                 votes[key][edit] += 1
-    lemmatiser = Lemmatiser({"endings": {}, "words": {}})
+    rivals: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
+    for (form, upos, xpos), lemma in lemmas.items():
+        if form.islower() and (edit := _edit(form, lemma))[1]:
+            rivals[f"{upos}\t{xpos}\t"][
+                form[-edit[1] :] if not _doubles(form, edit) else "=" + form[1 - edit[1] :], edit[2]
+            ] += 1
+    common = {tags: [cut for cut, n in cuts.most_common(6) if n >= 10] for tags, cuts in rivals.items()}
+    state: dict[str, Any] = {
+        "endings": {},
+        "words": {},
+        "rivals": {tags: cuts for tags, cuts in common.items() if cuts},
+    }
+    state["seen"] = {
+        upos: "\t".join(
+            sorted(
+                {lemma for tagged, lemma in lemmas.items() if tagged[1] == upos}.union(
+                    verbs if upos == "VERB" else ()
+                )
+            )
+        )
+        for upos in sorted({tags.partition("\t")[0] for tags in state["rivals"]})
+    }
+    pairs = {f"{upos}\t{xpos}" for _, upos, xpos in lemmas}
+    state["words"] = {
+        key: lemma for key, lemma in (irregular or {}).items() if key.rpartition("\t")[0] in pairs
+    }
+    lemmatiser = Lemmatiser(state, vocabulary)
     for key in sorted(votes, key=len):
         upos, xpos, ending = key.split("\t", 2)
         edit, count = votes[key].most_common(1)[0]
@@ -55,31 +93,50 @@ def survey(sentences: Sequence[Sentence]) -> dict[str, Any]:
     for (form, *tags), lemma in sorted(lemmas.items(), key=lambda entry: entry[0][0] != entry[0][0].lower()):
         if lemmatiser.find((form, tags[0], tags[1])) != lemma:
             lemmatiser.words[f"{tags[0]}\t{tags[1]}\t{form}"] = lemma
-    return {"lemmas": {"endings": lemmatiser.endings, "words": lemmatiser.words}}
+    return {"lemmas": state}
+
+
+def _doubles(form: str, edit: Edit) -> bool:
+    """Whether the edit cuts a doubled letter ("stopp-ed"), which a rival spells as "="."""
+    return len(form) > edit[1] > 1 and form[-edit[1]] == form[-edit[1] - 1]
 
 
 class Lemmatiser:
-    def __init__(self, state: dict[str, Any]) -> None:
+    def __init__(self, state: dict[str, Any], vocabulary: Collection[str] = ()) -> None:
         self.endings: dict[str, Edit] = state["endings"]
         self.words: dict[str, str] = state["words"]
+        self._rivals: dict[str, list[tuple[str, str]]] = state.get("rivals", {})
+        self._seen = {upos: frozenset(seen.split("\t")) for upos, seen in state.get("seen", {}).items()}
+        self._vocabulary = vocabulary
         self._found = Memo(self.find)
 
     def edit_for(self, word: str, upos: str | None, xpos: str | None) -> Edit:
-        edit = _NO_EDIT
-        for key in _endings(word, upos, xpos):
-            edit = self.endings.get(key, edit)
-        return edit
+        tags, lower, known = f"{upos}\t{xpos}\t", word.lower(), self.endings.get
+        for length in range(min(len(lower), _LONGEST_ENDING), 0, -1):
+            if edit := known(tags + lower[-length:]):
+                return edit
+        return known(tags, _NO_EDIT)
 
     def find(self, tagged: tuple[str, str | None, str | None]) -> str:
         word, upos, xpos = plain(tagged[0]), tagged[1], tagged[2]
-        for form in (word, word.lower()):
-            if lemma := self.words.get(f"{upos}\t{xpos}\t{form}"):
-                return lemma
+        tags = f"{upos}\t{xpos}\t"
+        if lemma := self.words.get(tags + word) or self.words.get(tags + word.lower()):
+            return lemma
         lower, cut, ending = self.edit_for(word, upos, xpos)
         form = word.lower() if lower else word
-        return (form[: len(form) - cut] + ending).strip() or word
+        lemma = (form[: len(form) - cut] + ending).strip() or word
+        # Lemmas of the training data count for more than the vocabulary, which may hold mere pieces of words.
+        for known in (
+            (self._seen.get(upos or "", ()), self._vocabulary) if cut and tags in self._rivals else ()
+        ):
+            if lemma in known:
+                break
+            for old, new in self._rivals[tags]:
+                stem = form[: -len(old)]
+                if stem + new in known and stem + old.replace("=", stem[-1:]) == form and len(stem) > 2:
+                    return stem + new
+        return lemma
 
-    def annotate(self, sentence: Sentence) -> None:
-        words = zip(sentence.words, sentence.upos, sentence.xpos, strict=True)
-        found = self._found
-        sentence.lemmas = [lemma or found[word] for lemma, word in zip(sentence.lemmas, words, strict=True)]
+    def annotate(self, sentences: Sequence[Sentence]) -> None:
+        columns = (flat(map(attrgetter(name), sentences)) for name in ("words", "upos", "xpos"))
+        fill([s.lemmas for s in sentences], list(map(self._found.__getitem__, zip(*columns, strict=True))))

@@ -1,8 +1,9 @@
 """Morphological features: a choice among the bundles that training saw with a word's tags."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, compress, count
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from nlpstruct.arrays import Indices
 from nlpstruct.document import Sentence
 from nlpstruct.metrics import score_tagging
 from nlpstruct.scoring import Block, Items, Problem, word_table
-from nlpstruct.scoring.words import Memo
+from nlpstruct.scoring.words import Memo, flat, plain
 from nlpstruct.structures import Choice
 from nlpstruct.task import Run, Step, fill
 
@@ -19,6 +20,8 @@ from . import features
 
 # These describe one annotator's reading of one occurrence, and a guess at them would only mislead.
 _UNPREDICTED = ("Typo=", "ExtPos=", "Style=")
+_FREQUENT, _RARE = 30, 0.004
+"""So many occurrences give a word only its own bundles, and a bundle needs this share of the commonest."""
 
 
 def _predicted(feats: str) -> str:
@@ -26,12 +29,32 @@ def _predicted(feats: str) -> str:
 
 
 def survey(sentences: Sequence[Sentence]) -> dict[str, Any]:
-    seen: dict[str, set[str]] = defaultdict(set)
+    """`bundles` lists the candidates for each pair of tags, and `word_bundles` those of words that differ."""
+    by_word: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for sentence in sentences:
-        for upos, xpos, feats in zip(sentence.upos, sentence.xpos, sentence.feats, strict=True):
+        for word, upos, xpos, feats in zip(
+            sentence.words, sentence.upos, sentence.xpos, sentence.feats, strict=True
+        ):
             if feats is not None:
-                seen[f"{upos}\t{xpos}"].add(_predicted(feats))
-    return {"bundles": {tags: sorted(bundles) for tags, bundles in seen.items()}}
+                by_word[f"{upos}\t{xpos}", plain(word).lower()][_predicted(feats)] += 1
+    by_tags: dict[str, Counter[str]] = defaultdict(Counter)
+    for (tags, _), counts in by_word.items():
+        by_tags[tags].update(counts.keys())
+    bundles = {tags: _usual(counts) for tags, counts in by_tags.items()}
+    own = {
+        f"{tags}\t{word}": _usual(counts)
+        if counts.total() >= _FREQUENT
+        else sorted({*counts, *bundles[tags]})
+        for (tags, word), counts in by_word.items()
+    }
+    return {
+        "bundles": bundles,
+        "word_bundles": {k: v for k, v in own.items() if v != bundles[k.rpartition("\t")[0]]},
+    }
+
+
+def _usual(counts: Counter[str]) -> list[str]:
+    return sorted(bundle for bundle, times in counts.items() if times >= _RARE * max(counts.values()))
 
 
 class Morphology(Step[Sentence]):
@@ -40,7 +63,10 @@ class Morphology(Step[Sentence]):
 
     def __init__(self, state: dict[str, Any]) -> None:
         self._seen: dict[str, list[str]] = state["bundles"]
-        self.bundles = sorted({"", *chain.from_iterable(self._seen.values())})
+        self._own: dict[str, list[str]] = state.get("word_bundles", {})
+        self.bundles = sorted({"", *chain.from_iterable([*self._seen.values(), *self._own.values()])})
+        self._numbers = {bundle: number for number, bundle in enumerate(self.bundles)}
+        self._rows = Memo(self._row)
         self._candidates = Memo(self._find_candidates)
 
     def blocks(self) -> dict[str, Block]:
@@ -50,26 +76,40 @@ class Morphology(Step[Sentence]):
     def lessons(self, examples: Sequence[Sentence]) -> list[Sentence]:
         return [sentence for sentence in examples if sentence.feats.count(None) < len(sentence)]
 
-    def _find_candidates(self, word: tuple[str | None, str | None, str | None]) -> tuple[bytes, bytes]:
-        """The allowed and the compatible bundles for a word's UPOS, XPOS and given features."""
-        upos, xpos, given = word
-        seen = self._seen.get(f"{upos}\t{xpos}", [""])
-        known = None if given is None or _predicted(given) not in self.bundles else _predicted(given)
-        allowed = bytes(bundle in seen or bundle == known for bundle in self.bundles)
-        return allowed, bytes(known in (None, bundle) for bundle in self.bundles)
+    def _find_candidates(self, tagged: tuple[str, str | None, str | None, str | None]) -> tuple[str, bytes]:
+        """For a word with its tags and features: its first candidate, and `_row` if it has more."""
+        word, upos, xpos, given = tagged
+        seen = self._own.get(f"{upos}\t{xpos}\t{plain(word).lower()}") or self._seen.get(
+            f"{upos}\t{xpos}", [""]
+        )
+        known = None if given is None or _predicted(given) not in self._numbers else _predicted(given)
+        return seen[0], b"" if len(seen) == 1 and known in (None, seen[0]) else self._rows[(known, *seen)]
+
+    def _row(self, bundles: tuple[str | None, ...]) -> bytes:
+        """Which bundles are allowed, and then which are compatible. `bundles` starts with the given one."""
+        return bytes(
+            [*(b in bundles for b in self.bundles), *(bundles[0] in (None, b) for b in self.bundles)]
+        )
 
     def pose(self, examples: Sequence[Sentence], run: Run) -> Problem:
-        table = word_table(examples, "upos", "xpos")
-        words = chain.from_iterable(zip(s.upos, s.xpos, s.feats, strict=True) for s in examples)
-        rows = list(map(self._candidates.__getitem__, words))
-        allowed, compatible = (
-            np.frombuffer(bytearray().join([r[i] for r in rows]), np.bool_) for i in (0, 1)
+        """Only the words that have a choice are scored. The notes hold every word's first candidate."""
+        columns = (flat(map(attrgetter(name), examples)) for name in ("words", "upos", "xpos", "feats"))
+        found = list(map(self._candidates.__getitem__, zip(*columns, strict=True)))
+        rows = [row for _, row in found]
+        here = np.fromiter(compress(count(), rows), np.int64)
+        masks = np.frombuffer(b"".join(rows), np.bool_).reshape(len(here), 2, len(self.bundles))
+        items = {"options": Items.of(word_table(examples, "upos", "xpos"), {"here": here})}
+        structure = Choice(np.arange(len(here) + 1), len(self.bundles))
+        return Problem(
+            structure, items, masks[:, 0].flatten(), masks[:, 1].flatten(), [first for first, _ in found]
         )
-        items = {"options": Items.of(table, {"here": np.arange(len(table))})}
-        return Problem(Choice(np.arange(len(table) + 1), len(self.bundles)), items, allowed, compatible)
 
     def write(self, examples: Sequence[Sentence], problem: Problem, parts: Indices) -> None:
-        bundles = [self.bundles[label] for label in (parts % len(self.bundles)).tolist()]
+        bundles = list(problem.notes)
+        for word, label in zip(
+            problem.items["options"].values[0].tolist(), (parts % len(self.bundles)).tolist(), strict=True
+        ):
+            bundles[word] = self.bundles[label]
         fill([sentence.feats for sentence in examples], bundles)
 
     def erase(self, example: Sentence) -> None:

@@ -1,7 +1,7 @@
 """Parts of speech, as one chain over the (UPOS, XPOS) pairs of the training data."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from statistics import fmean
@@ -12,8 +12,9 @@ import numpy as np
 from nlpstruct.arrays import Indices
 from nlpstruct.document import Sentence
 from nlpstruct.metrics import score_tagging
-from nlpstruct.scoring import Block, Items, Problem, codes, word_table
-from nlpstruct.scoring.words import Memo, plain
+from nlpstruct.scoring import Block, Items, Problem, Table, code, word_table
+from nlpstruct.scoring.clusters import Clusters
+from nlpstruct.scoring.words import Coder, Memo, familiar, packed, words_of
 from nlpstruct.step import Given
 from nlpstruct.structures import Chain
 from nlpstruct.task import Run, Step, fill
@@ -40,7 +41,7 @@ def survey(sentences: Sequence[Sentence]) -> dict[str, Any]:
     for sentence in sentences:
         for word, upos, xpos in zip(sentence.words, sentence.upos, sentence.xpos, strict=True):
             if tag := xpos or upos:
-                counts[plain(word).lower()][tag] += 1
+                counts[familiar(word).lower()][tag] += 1
     usual = {
         word: " ".join(sorted(tag for tag, count in tags.items() if count >= 0.1 * tags.total()))
         for word, tags in counts.items()
@@ -56,7 +57,10 @@ class Tags(Step[Sentence]):
 
     def __init__(self, state: dict[str, Any]) -> None:
         self.pairs: list[Pair] = [(upos, xpos) for upos, xpos in state["tags"]]
-        self._usual: Memo[str, str | None] = Memo(lambda word: state["usual"].get(plain(word).lower()))
+        usual = {word: packed(code(tags)) for word, tags in state["usual"].items()}
+        self._usual: Coder[str] = Coder(lambda word: usual.get(familiar(word).lower(), bytes(4)))
+        self._names = np.array(self.pairs, object).T
+        self._clusters = Clusters(state)
         self.columns = [set(filter(None, pair)) for pair in self.pairs]
         self._agreeing = Memo(self._agree)
 
@@ -64,13 +68,24 @@ class Tags(Step[Sentence]):
         facets = [[f"{kind}:{tag}" for kind, tag in enumerate(pair) if tag] for pair in self.pairs]
         steps = [[f"{a}>{b}" for a, b in zip(one, other, strict=False)] for one in facets for other in facets]
         return {
-            "labels": Block(features.TAGS, facets, bits=22),
+            "labels": Block(self._clusters.usable(features.TAGS), facets, bits=22),
             "transitions": Block(features.TRANSITIONS, steps, bits=1),
         }
 
+    def variations(self, lessons: Sequence[Sentence]) -> list[Sentence]:
+        """People also type without capitals or with nothing else, and write headings and lists."""
+        short = [sentence for sentence in lessons if len(sentence) < 14]
+        changes = [(lessons[::7], str.lower), (lessons[3::14], str.upper), (short[::14], _titled)]
+        varied = [_recased(sentence, change) for sentences, change in changes for sentence in sentences]
+        for number, sentence in enumerate(short[5::10]):
+            varied.append(item := Sentence(["-*"[number % 2], *sentence.words]))
+            item.upos, item.xpos = ["PUNCT", *sentence.upos], [None, *sentence.xpos]
+        return varied
+
     def pose(self, examples: Sequence[Sentence], run: Run) -> Problem:
-        words = chain.from_iterable(sentence.words for sentence in examples)
-        table = word_table(examples).extended(usual=codes(map(self._usual.__getitem__, words)))
+        table = word_table(examples)
+        table = table.extended(usual=self._usual(words_of(examples))[:, 0], style=_styles(table))
+        table = self._clusters.extend(table, examples)
         structure = Chain(table.offsets, len(self.pairs))
         items = {
             "labels": Items.of(table, {"here": np.arange(len(table))}),
@@ -92,9 +107,9 @@ class Tags(Step[Sentence]):
         return b"\1" * len(self.pairs)
 
     def write(self, examples: Sequence[Sentence], problem: Problem, parts: Indices) -> None:
-        pairs = [self.pairs[label] for label in problem.structure.labels(parts, "labels").tolist()]
-        fill([sentence.upos for sentence in examples], [pair[0] for pair in pairs])
-        fill([sentence.xpos for sentence in examples], [pair[1] for pair in pairs])
+        upos, xpos = self._names[:, problem.structure.labels(parts, "labels")].tolist()
+        fill([sentence.upos for sentence in examples], upos)
+        fill([sentence.xpos for sentence in examples], xpos)
 
     def givens(self, example: Sentence, run: Run) -> Iterator[Given]:
         for i, pair in enumerate(zip(example.upos, example.xpos, strict=True)):
@@ -110,6 +125,28 @@ class Tags(Step[Sentence]):
     def measure(self, gold: Sequence[Sentence], system: Sequence[Sentence]) -> float:
         scores = score_tagging(gold, system)
         return fmean([score for name in ("upos", "xpos") if (score := scores[name]) is not None] or [0])
+
+
+def _titled(word: str) -> str:
+    return word[0].upper() + word[1:] if len(word) > 3 else word
+
+
+def _recased(sentence: Sentence, change: Callable[[str], str]) -> Sentence:
+    twin = Sentence(list(map(change, sentence.words)))
+    twin.upos, twin.xpos = sentence.upos, sentence.xpos
+    return twin
+
+
+def _styles(table: Table) -> Indices:
+    """For each word, how its sentence is typed: as usual, without capitals, in capitals, or like a title."""
+    case, size = table["case"], len(table.offsets) - 1
+    small, titled, capitals = (
+        np.bincount(table.owners, case == code(kind), size) for kind in ("x", "X", "XX")
+    )
+    styles: Indices = np.select(
+        [titled + capitals == 0, capitals > small + titled, titled > small], [1, 2, 3]
+    )[table.owners]
+    return styles
 
 
 def _forget(i: int, sentence: Sentence) -> None:

@@ -2,16 +2,21 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
+from operator import eq
 from typing import Any
 
-from nlpstruct.batching import batches
+import numpy as np
+
+from nlpstruct.batching import batches, collector_paused
 from nlpstruct.document import Sentence
 from nlpstruct.metrics import score_tagging
+from nlpstruct.scoring import clusters
 from nlpstruct.task import Run, Task
 
 from . import english, layout, lemmas, morphology, tags
-from .breaks import Breaks, Passage
+from .breaks import Breaks, Passage, passages
+from .irregular import irregular_forms
 from .tokeniser import tokeniser
 
 
@@ -25,7 +30,9 @@ class Tagging(Task[Sentence]):
         self._breaks = Breaks(self._language)
         self._tags = tags.Tags(state)
         self._morphology = [morphology.Morphology(state)] if state["bundles"] else []
-        self._lemmatiser = lemmas.Lemmatiser(state["lemmas"]) if state["lemmas"] else None
+        self._lemmatiser = (
+            lemmas.Lemmatiser(state["lemmas"], clusters.vocabulary(state)) if state["lemmas"] else None
+        )
         self.steps = [self._breaks, self._tags, *self._morphology]
 
     @classmethod
@@ -35,23 +42,34 @@ class Tagging(Task[Sentence]):
 
     @classmethod
     def survey(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
-        state = {"language": options.get("language") or "en"}
-        return state | tags.survey(examples) | morphology.survey(examples) | lemmas.survey(examples)
+        state = {"language": options.get("language") or "en"} | clusters.state_from(options)
+        aliases = (
+            alias for roleset in (options.get("rolesets") or {}).values() for alias in roleset["aliases"]
+        )
+        verbs = {alias for alias, word_class in aliases if word_class == "v" and alias.isalpha()}
+        irregular = irregular_forms() if state["language"] == "en" else {}
+        return (
+            state
+            | tags.survey(examples)
+            | morphology.survey(examples)
+            | lemmas.survey(examples, clusters.vocabulary(state), verbs, irregular)
+        )
 
     @classmethod
     def merge(cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
-        bundles = {
-            k: sorted({*old["bundles"].get(k, ()), *new["bundles"].get(k, ())})
-            for k in old["bundles"] | new["bundles"]
-        }
+        def joined(name: str) -> dict[str, list[str]]:
+            before = old.get(name, {})
+            return {k: sorted({*before.get(k, ()), *new[name].get(k, ())}) for k in before | new[name]}
+
         edits = old["lemmas"] or new["lemmas"]
         if old["lemmas"] and new["lemmas"]:
             edits = edits | {"words": old["lemmas"]["words"] | new["lemmas"]["words"]}
-        return {
+        return old | {
             "language": options.get("language") or old["language"],
             "tags": tags.label_set({(upos, xpos) for upos, xpos in [*old["tags"], *new["tags"]]}),
             "usual": new["usual"] | old["usual"],  # The weights know the old values.
-            "bundles": bundles,
+            "bundles": joined("bundles"),
+            "word_bundles": joined("word_bundles"),
             "lemmas": edits,
         }
 
@@ -80,19 +98,25 @@ class Tagging(Task[Sentence]):
     def after(self, examples: Sequence[Sentence], run: Run) -> None:
         super().after(examples, run)
         if self._lemmatiser:
-            for sentence in examples:
-                self._lemmatiser.annotate(sentence)
+            self._lemmatiser.annotate(examples)
 
     def split(self, texts: Sequence[str], by_line: bool = False) -> Iterator[tuple[int, Sentence]]:
         """The sentences of raw texts, each with the number of its text."""
-        for batch in batches(self._passages(texts, by_line), lambda entry: len(entry[1])):
-            if not by_line:
-                self._breaks.predict([passage for _, passage in batch], Run())
-            for number, passage in batch:
-                for start, end in [(0, len(passage))] if by_line else passage.cuts():
-                    sentence = self._sentence(passage, start, end)
-                    sentence.new_paragraph = start == 0 and not by_line
-                    yield number, sentence
+        blocks = (
+            (number, *block) for number, text in enumerate(texts) for block in layout.blocks(text, by_line)
+        )
+        for batch in batches(blocks, lambda block: len(block[2]) // 4):
+            with collector_paused():
+                found = passages([text for _, _, text in batch], self._language)
+                if not by_line:
+                    self._breaks.predict([passage for passage in found if passage.words], Run())
+                sentences = [
+                    (number, sentence)
+                    for (number, start, _), passage in zip(batch, found, strict=True)
+                    if passage.words
+                    for sentence in self._sentences(passage, start, by_line)
+                ]
+            yield from sentences
 
     def split_words(self, texts: Sequence[Sentence]) -> list[list[tuple[int, int]]]:
         """The sentences, as ranges of words, of texts whose words are given."""
@@ -103,26 +127,24 @@ class Tagging(Task[Sentence]):
                 found[number] += [(first + start, first + end) for start, end in passage.cuts()]
         return found
 
-    def _passages(self, texts: Sequence[str], by_line: bool) -> Iterator[tuple[int, Passage]]:
-        for number, text in enumerate(texts):
-            for start, block in layout.blocks(text, by_line):
-                words, offsets = tokeniser(self._language)(block)
-                if words:
-                    yield number, Passage(words, block, offsets, start_char=start)
+    def _sentences(self, passage: Passage, start_char: int, by_line: bool) -> Iterator[Sentence]:
+        starts, ends = passage.edges.tolist()
+        for start, end in [(0, len(passage))] if by_line else passage.cuts():
+            words, text = passage.words[start:end], passage.text[starts[start] : ends[end - 1]]
+            sentence = Sentence(words, text, start_char=start_char + starts[start])
+            sentence.new_paragraph = start == 0 and not by_line
+            if self._language == "en":
+                touching = compress(range(1, len(words)), map(eq, starts[start + 1 : end], ends[start:end]))
+                if joined := [i for i in touching if english.is_contracted(words[i - 1], words[i])]:
+                    sentence.extra_rows = list(_multiword_tokens(words, joined))
+            yield sentence
 
-    def _sentence(self, passage: Passage, start: int, end: int) -> Sentence:
-        first, last = passage.offsets[start][0], passage.offsets[end - 1][1]
-        offsets = [(a - first, b - first) for a, b in passage.offsets[start:end]]
-        words = passage.words[start:end]
-        sentence = Sentence(words, passage.text[first:last], offsets, start_char=passage.start_char + first)
-        if self._language == "en":
-            touching = [i for i, (one, other) in enumerate(pairwise(offsets), 1) if one[1] == other[0]]
-            joined = {i for i in touching if english.is_contracted(words[i - 1], words[i])}
-            for opening in sorted(i - 1 for i in joined if i - 1 not in joined):
-                closing = next(i for i in range(opening + 1, len(words) + 1) if i not in joined)
-                row = [f"{opening + 1}-{closing}", "".join(words[opening:closing]), *"_" * 8]
-                sentence.extra_rows.append((opening, row))
-        return sentence
+
+def _multiword_tokens(words: list[str], joined: list[int]) -> Iterator[tuple[int, list[str]]]:
+    """CoNLL-U's rows for the runs in which the words `joined` belong to the one before."""
+    for opening in (i - 1 for i in joined if i - 1 not in joined):
+        closing = next(i for i in range(opening + 1, len(words) + 1) if i not in joined)
+        yield opening, [f"{opening + 1}-{closing}", "".join(words[opening:closing]), *"_" * 8]
 
 
 def _paragraphs(texts: Sequence[Sentence]) -> Iterator[tuple[int, int, Passage]]:
@@ -131,5 +153,5 @@ def _paragraphs(texts: Sequence[Sentence]) -> Iterator[tuple[int, int, Passage]]
         starts = [bisect_left(text.offsets, (start, start)) for start, _ in layout.blocks(text.text, False)]
         for first, end in pairwise([*dict.fromkeys([*starts, len(text)])]):
             left, right = text.offsets[first][0], text.offsets[end - 1][1]
-            offsets = [(a - left, b - left) for a, b in text.offsets[first:end]]
-            yield number, first, Passage(text.words[first:end], text.text[left:right], offsets)
+            edges = np.array(text.offsets[first:end]).T - left
+            yield number, first, Passage(text.words[first:end], text.text[left:right], edges)

@@ -8,13 +8,17 @@ from typing import Any
 from unicodedata import normalize
 
 from nlpstruct.errors import UsageError
-from nlpstruct.scoring.words import Memo
+from nlpstruct.scoring.words import Memo, flat
 
 from . import english
 
-# Zero-width spaces and byte-order marks separate words as white space does.
-_CHUNK = re.compile(r"[^\s\u200b\ufeff]+")
-_WORD_AND_MARK = re.compile(r"[A-Za-z]+[a-z][.,;?!]").fullmatch
+SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\ufeff"
+"""Zero-width spaces and byte-order marks separate words as white space does."""
+_CHUNK = re.compile(f"[^{SPACES}]+")
+_PLAIN = re.compile(
+    r"""(["(]?)([A-Za-z]+[a-z]|[A-Za-z]{2,}(?!\.)|\d+(?!'))('s)?([.,;:?!]?[")]?|[")][.,;])"""
+).fullmatch
+_DASH = re.compile(r"(?<=\w)—(?=\w)").search
 _LONGEST_CHUNK = 300
 """spaCy's rules take quadratic time, so longer runs without a space (encoded data, say) stay whole."""
 _VOCABULARY_LIMIT = 200_000
@@ -26,34 +30,39 @@ class Tokeniser:
     """Splits each run between spaces on its own, and remembers the answer."""
 
     def __init__(self, language: str) -> None:
+        from spacy.symbols import ORTH
+
         self.language = language
         self._spacy = self._build()
-        self._special = frozenset(getattr(self._spacy, "rules", None) or ())
+        rules = getattr(self._spacy, "rules", None) or {}
+        self._special = {
+            text: tuple(piece.get(ORTH) or piece["ORTH"] for piece in pieces)
+            for text, pieces in rules.items()
+        }
         self._pieces = Memo(self._split)
 
-    def __call__(self, text: str) -> tuple[list[str], list[tuple[int, int]]]:
-        """The words, and their offsets in `text`."""
-        words, offsets = [], []
-        pieces = self._pieces
-        for chunk in _CHUNK.finditer(text):
-            start = chunk.start()
-            for word in pieces[chunk[0]]:
-                end = start + len(word)
-                words.append(word)
-                offsets.append((start, end))
-                start = end
-        return words, offsets
+    def __call__(self, text: str) -> list[str]:
+        """The words. Only white space lies between them in the text."""
+        chunks = text.split() if text.isascii() else _CHUNK.findall(text)
+        return flat(map(self._pieces.__getitem__, chunks))
 
     def _split(self, chunk: str) -> tuple[str, ...]:
-        plain = chunk.isascii() and chunk.isalpha() and chunk not in self._special
-        if plain or len(chunk) > _LONGEST_CHUNK:
+        if chunk.isascii():
+            if special := self._special.get(chunk):
+                return special
+            if chunk.isalpha() or chunk.isdigit():
+                return (chunk,)
+            # What the rules would say, at a tenth of the cost.
+            if self.language == "en" and (match := _PLAIN(chunk)):
+                before, word, clitic, after = match.groups("")
+                if self._special.keys().isdisjoint(
+                    (word, word + clitic, word + after[:1], after, before + word)
+                ):
+                    return (*before, word, clitic, *after) if clitic else (*before, word, *after)
+        if len(chunk) > _LONGEST_CHUNK:
             return (chunk,)
-        if (
-            self.language == "en"
-            and _WORD_AND_MARK(chunk)
-            and self._special.isdisjoint((chunk, chunk[:-1], chunk[-2:]))
-        ):
-            return chunk[:-1], chunk[-1]  # What the rules would say, at a tenth of the cost.
+        if self.language == "en" and (dash := _DASH(chunk)):  # spaCy tries no special case beside an infix.
+            return (*self._split(chunk[: dash.start()]), dash[0], *self._split(chunk[dash.end() :]))
         if (composed := normalize("NFC", chunk)) != chunk:
             return _cut_alike(chunk, self._split(composed))
         if len(self._spacy.vocab) > _VOCABULARY_LIMIT:

@@ -75,3 +75,15 @@ def test_hashes_are_part_of_the_model_format():
 def test_an_unknown_atom_is_named():
     with pytest.raises(ValueError, match=r"here\.colour"):
         shared_features(["here.colour"], 0)
+
+
+@pytest.mark.parametrize("labels", [1, 3, 16, 37])
+def test_quantised_weights_score_as_the_floats_that_they_stand_for(labels):
+    rng = np.random.default_rng(labels)
+    problem = problem_for(
+        [Sentence([str(w) for w in rng.integers(0, 9, 70)])] * 2, labels, set=rng.integers(0, 64, 140)
+    )
+    facets = 1 if labels == 1 else [[label, "all"] for label in range(labels)]
+    block = Block({"all": ["here.word + each(set)", "here.form + here[-2].form", "set"]}, facets, bits=5)
+    packed = LinearScorer({"options": block}, rng.normal(size=block.size).astype(np.float32)).quantised()
+    assert packed.score(problem) == pytest.approx(packed.pruned(0).score(problem), abs=1e-4)

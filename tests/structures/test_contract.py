@@ -13,6 +13,7 @@ from nlpstruct.structures import (
     Chain,
     Choice,
     Constrained,
+    CrossingSecondOrderTree,
     Excludes,
     Hidden,
     Implies,
@@ -22,6 +23,7 @@ from nlpstruct.structures import (
     RequiresEarlier,
     Rules,
     Search,
+    SecondOrderTree,
     Segmentation,
     SpanSet,
     Tree,
@@ -132,6 +134,44 @@ def projective_tree(rng):
     return trees_of(complete_graph(ProjectiveTree, np.diff(sizes(rng, 4)).tolist()))
 
 
+def second_order(rng, kind=SecondOrderTree, most=5):
+    """Over some of the arcs, in any order. Parts are found by what the structure says their rows mean."""
+    lengths = np.diff(sizes(rng, most)).tolist()
+    incoming = [
+        [h for h in rng.permutation(n + 1) - 1 if h != d and (h == d - 1 or rng.random() < 0.7)]
+        for n in lengths
+        for d in range(n)
+    ]
+    s = kind(
+        offsets_of(lengths), offsets_of(map(len, incoming)), np.array([h for hs in incoming for h in hs], int)
+    )
+    (above, dependents, places), sides, children = s.links[:3]
+    attached = [arc for arc in range(len(s.heads)) if above[arc] >= 0]
+    nearer = [children[sides[2 * above[a] + (dependents[a] > above[a])] : places[a]] for a in attached]
+    siblings = [
+        (a, node) for a, arcs in zip(attached, nearer, strict=True) for node in (-1, *dependents[arcs])
+    ]
+    grandparents = [(a, upper) for a in attached for upper in range(*s.incoming[above[a] : above[a] + 2])]
+
+    def outputs(rows):
+        for arcs in product(*(range(s.incoming[r], s.incoming[r + 1]) for r in rows)):
+            if is_tree(heads := [s.heads[arc] for arc in arcs], kind is SecondOrderTree):
+                parts = list(arcs)
+                for head, right in product(range(len(rows)), (0, 1)):
+                    nearer, last = -1, len(s.heads) + 2 * rows[head] + right
+                    for child in range(head + 1, len(rows)) if right else range(head - 1, -1, -1):
+                        if heads[child] == head:
+                            parts.append(s.part("siblings", siblings.index((arcs[child], nearer))))
+                            parts.append(
+                                s.part("grandparents", grandparents.index((arcs[child], arcs[head])))
+                            )
+                            nearer, last = rows[child], arcs[child]
+                    parts.append(s.part("outermost", last))
+                yield parts
+
+    return s, [list(outputs(s.rows(m))) for m in range(s.members)]
+
+
 def constrained(case):
     def build(rng):
         base, outputs = case(rng)
@@ -180,13 +220,13 @@ def hidden(case):
 
 
 HIDDEN = [hidden(chain), hidden(segmentation)]
-CASES = [choice, listed, chain, segmentation, spans, tree, projective_tree, *HIDDEN]
+CASES = [choice, listed, chain, segmentation, spans, tree, projective_tree, second_order, *HIDDEN]
 CASES += [constrained(spans), constrained(chain), constrained(segmentation)]
 
 
 def random_scores(rng, size):
     scores = rng.integers(-2, 3, size) if rng.random() < 0.5 else rng.normal(size=size)
-    return np.where(rng.random(size) < rng.choice([0, 0.1, 0.3]), -np.inf, scores).astype(np.float32)
+    return np.where(rng.random(size) < rng.choice([0, 0, 0.1, 0.3]), -np.inf, scores).astype(np.float32)
 
 
 def check(decode, outputs, scores):
@@ -213,6 +253,40 @@ def test_decoder_finds_the_best_legal_output(case, decoder, trials):
         structure, outputs = case(rng)
         feasible += check(getattr(structure, decoder), outputs, random_scores(rng, structure.size))
     assert feasible > trials / 3
+
+
+def test_many_rules_on_spans_agree_with_the_ilp():
+    rules = [AtMostOne(1), AtMostOne(2), Excludes(1, 8), Implies(7, 4), RequiresEarlier(7, 3)]
+    rules += [
+        kind(label + 3, label) for label in (1, 2, 3) for kind in (Implies, RequiresEarlier)[label % 2 :]
+    ]
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        starts = np.sort(rng.integers(0, 8, 7))
+        structure = Constrained(
+            SpanSet(offsets_of([7]), starts, starts + rng.integers(1, 3, 7), 9), Rules(rules)
+        )
+        scores = (rng.normal(size=(7, 9)) + (np.arange(9) > 3)).ravel()
+        assert scores[structure.best(scores)].sum() == pytest.approx(
+            scores[structure.best_by_ilp(scores)].sum()
+        )
+
+
+def test_crossing_second_order_trees_are_legal_and_mostly_the_best():
+    exact = 0
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        structure, outputs = second_order(rng, CrossingSecondOrderTree)
+        scores = rng.normal(size=structure.size).astype(np.float32)
+        assert check(structure.best_by_ilp, outputs, scores) and not structure.exact
+        parts, bounds = structure.decode(scores)
+        for each, start, end in zip(outputs, bounds, bounds[1:], strict=False):
+            assert sorted(parts[start:end]) in map(sorted, each)
+        exact += scores[parts].sum() > sum(max(scores[y].sum() for y in each) for each in outputs) - 1e-4
+        wanted = [part for each in outputs for part in each[rng.integers(len(each))]]
+        scores[[arc for arc in range(len(structure.heads)) if arc not in wanted]] = -np.inf
+        assert sorted(structure.best(scores)) == sorted(wanted)
+    assert exact > 35
 
 
 def test_rules_beyond_the_dynamic_program_go_to_the_ilp(monkeypatch):
@@ -351,7 +425,18 @@ def unique_spans(rng):
     return Constrained(base, rules, legal), [list(filter(obeys, each)) for each in outputs]
 
 
-SUMMED = [choice, listed, chain, segmentation, spans, unique_spans, tree, projective_tree, *HIDDEN]
+SUMMED = [
+    choice,
+    listed,
+    chain,
+    segmentation,
+    spans,
+    unique_spans,
+    tree,
+    projective_tree,
+    second_order,
+    *HIDDEN,
+]
 
 
 @pytest.mark.parametrize("case", SUMMED)

@@ -79,8 +79,19 @@ def test_candidates_are_subtrees_and_runs_around_each_ancestor(seed):
                     (min(subtree(node)), max(subtree(node)) + 1),
                 }
     nothing = np.zeros((0, 3), np.int64)
-    _, starts, ends = candidates.propose(Forest([sentence]), np.array([verb]), nothing, nothing)
+    _, starts, ends = candidates.propose(
+        Forest([sentence]), np.array([verb]), nothing, nothing, False
+    )
     assert list(zip(starts, ends, strict=True)) == sorted(expected)
+    _, starts, ends = candidates.propose(
+        Forest([sentence]), np.array([verb]), nothing, nothing, True
+    )
+    focused = list(zip(starts, ends, strict=True))
+    dependents = [subtree(child) for child in range(9) if heads[child] == verb]
+    assert focused == sorted(set(focused)) and all(0 <= a < b <= 9 and not a <= verb < b for a, b in focused)
+    assert {(min(d), max(d) + 1) for d in dependents} | {
+        (verb + 1, max(d) + 1) for d in dependents if min(d) > verb
+    } <= set(focused)
 
 
 @pytest.mark.parametrize(

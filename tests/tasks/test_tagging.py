@@ -1,4 +1,5 @@
 import textwrap
+from itertools import product
 
 import pytest
 
@@ -21,12 +22,12 @@ PROSE = [
         "Kim|'s e-mail is non-stop and well|-|known|!!!",
         "call 555-010-0199 at 7:30|PM|, etc. ****|now|****",
         "(|see https://example.org/a-b?c=1|) 👍🏽|🇳🇿",
-        "yes|--|no|—|maybe",
+        "yes|--|no|—|they|’d go in the ’90s|, #blessed|, @sam_b et al.",
         "cafe\u0301|-|bar caf\xe9|-|bar",
     ],
 )
 def test_words_follow_universal_dependencies(words):
-    assert tokeniser("en")(words.replace("|", ""))[0] == words.replace("|", " ").split()
+    assert tokeniser("en")(words.replace("|", "")) == words.replace("|", " ").split()
 
 
 def sentences_of(nlp, text):
@@ -89,3 +90,30 @@ def test_lemmas_generalise_by_ending_and_keep_exceptions():
     find = lemmas.Lemmatiser(lemmas.survey([sentence])["lemmas"]).find
     found = [find((word, "NOUN", None)) for word in ("berries", "Boats", "Mice", "rice")]
     assert found == ["berry", "boat", "mouse", "rice"]
+
+
+def test_the_shortcut_for_plain_chunks_agrees_with_the_rules():
+    english = tokeniser("en")
+    marks = ["", *'.,;:?!")']
+    words = ("ab", "Mr", "US", "12", "8", "etc", "id", "cant", "am", "No", "xD", "Inc", "it")
+    for chunk in map("".join, product(("", "(", '"'), words, ("", "'s"), marks, marks)):
+        assert english(chunk) == [token.text for token in english._spacy(chunk)]
+
+
+def test_lemmas_of_words_that_the_treebank_lacks(nlp):
+    doc = nlp("She smiled and tiptoed away. They had misled the thieves, who were fined.")
+    lemmas = {lemma for sentence in doc for lemma in sentence.lemmas}
+    assert {"smile", "tiptoe", "mislead", "thief", "fine"} <= lemmas
+
+
+@pytest.mark.parametrize(
+    "change", [str.lower, str.upper, lambda text: f"- {text}", lambda text: f"{text} 😂"]
+)
+def test_the_tree_survives_the_way_people_type(nlp, change):
+    def analysis(text):
+        (sentence,) = nlp(text)
+        words = [token for token in sentence.tokens if token.text.isalpha()]
+        return [(t.upos, t.deprel, t.head is not None and sentence.words[t.head].lower()) for t in words]
+
+    text = "Send the tickets to John before he leaves for Paris"
+    assert analysis(change(text)) == analysis(text)

@@ -1,0 +1,115 @@
+"""Each word's head, from the scores of single arcs."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from nlpstruct.arrays import Indices, Mask, Reals, owners_of
+from nlpstruct.document import ROOT, Sentence
+from nlpstruct.errors import InputError
+from nlpstruct.metrics import score_parsing
+from nlpstruct.scoring import Block, Problem
+from nlpstruct.scoring.clusters import Clusters
+from nlpstruct.step import Given, Run, Step
+from nlpstruct.structures import Limit, Tree
+from nlpstruct.task import fill
+from nlpstruct.whole import given_whole
+
+from . import constraints, description, features
+from .given import Attachments, given_heads, given_labels, whole_bias
+
+LONGEST_SENTENCE = 3000
+
+
+class Arcs(Step[Sentence]):
+    """A problem's notes are the given heads."""
+
+    name = "arcs"
+    metric = "UAS"
+    scope = "under one head"
+
+    def __init__(self, decoder: str, root_label: str, clusters: Clusters) -> None:
+        self._decoder = decoder
+        self._root_label = root_label
+        self._clusters = clusters
+
+    def blocks(self) -> dict[str, Block]:
+        return {"arcs": Block(self._clusters.usable(features.ARCS), 1, bits=23)}
+
+    def pose(self, examples: Sequence[Sentence], run: Run) -> Problem:
+        return self.pose_within(examples, run, None, run.options.get("decoder") or self._decoder)
+
+    def pose_within(
+        self, examples: Sequence[Sentence], run: Run, plausible: Mask | None, decoder: str
+    ) -> Problem:
+        """Over the `plausible` kinds of arc, unless something is known of the trees."""
+        for sentence in examples:
+            if len(sentence) > LONGEST_SENTENCE:
+                cause = f"this sentence has {len(sentence):,} words; the parser takes {LONGEST_SENTENCE:,}"
+                raise InputError(cause, sentence.source, sentence.line)
+        given = description.given_heads(examples)
+        annotated = (given != description.OPEN).any() or any(any(sentence.deprels) for sentence in examples)
+        items, incoming, heads = description.candidate_arcs(
+            examples, given, self._clusters, None if annotated else plausible
+        )
+        tree = constraints.tree_class(decoder)(items.table.offsets, incoming, heads)
+        problem = Problem(tree, {"arcs": items}, notes=given)
+        problem.bias = whole_bias(examples, tree, run) if run.whole else None
+        if annotated:
+            dependents = owners_of(incoming)
+            wanted = given[dependents]
+            # A label without a head still says whether the word is the root.
+            labels = np.array([label or "" for sentence in examples for label in sentence.deprels])
+            fits = (labels == "")[dependents] | ((labels == self._root_label)[dependents] == (heads == ROOT))
+            problem.compatible = np.where(wanted == description.OPEN, fits, heads == wanted)
+        return problem
+
+    def write(self, examples: Sequence[Sentence], problem: Problem, parts: Indices) -> None:
+        tree = tree_of(problem)
+        fill([sentence.heads for sentence in examples], tree.heads[tree.arcs_in(parts)].tolist())
+        for sentence in examples:
+            sentence.confidences = None
+
+    def limits(
+        self, examples: Sequence[Sentence], problem: Problem, parts: Indices, run: Run
+    ) -> Iterator[tuple[int, Limit]]:
+        rules, tree = run.rules.get(self, ()), tree_of(problem)
+        if rules or run.whole:
+            chosen, offsets = tree.heads[tree.arcs_in(parts)].tolist(), tree.offsets.tolist()
+            for number, (sentence, first, end) in enumerate(
+                zip(examples, offsets, offsets[1:], strict=False)
+            ):
+                arcs = Attachments(sentence, tree.incoming[first : end + 1], tree.heads, chosen[first:end])
+                yield from ((number, limit) for limit in (*arcs.split_spans(run), *arcs.broken_rules(rules)))
+
+    def givens(self, example: Sentence, run: Run) -> Iterator[Given]:
+        yield from (*given_heads(example), *given_labels(example), *given_whole(example, run))
+
+    def weigh(
+        self, examples: Sequence[Sentence], problem: Problem, parts: Indices, chances: Reals, run: Run
+    ) -> None:
+        """The head's probability, which `Labels` completes. A word's only candidate may still be wrong."""
+        heads = np.minimum(chances[tree_of(problem).arcs_in(parts)], 1 - 1e-9)
+        values = np.where(problem.notes == description.OPEN, heads, 1).tolist()
+        offsets = problem.structure.offsets.tolist()
+        for sentence, first, end in zip(examples, offsets, offsets[1:], strict=False):
+            sentence.confidences = values[first:end]
+
+    def erase(self, example: Sentence) -> None:
+        erase_tree(example)
+
+    def measure(self, gold: Sequence[Sentence], system: Sequence[Sentence]) -> float:
+        return score_parsing(gold, system)["uas"]
+
+
+def tree_of(problem: Problem) -> Tree:
+    assert isinstance(problem.structure, Tree)
+    return problem.structure
+
+
+def erase_tree(sentence: Sentence) -> None:
+    sentence.heads, sentence.deprels, sentence.confidences = (
+        [None] * len(sentence),
+        [None] * len(sentence),
+        None,
+    )
