@@ -25,7 +25,7 @@ model: $(VENV)/.dev
 	$(BIN)/nlpstruct train tagging,chunking,parsing,srl --train $(EWT)/train.conllu \
 		--train $(EWT)/train-quotations.conllu --dev $(EWT)/dev.conllu \
 		--rolesets $(EWT)/rolesets.json --clusters $(EWT)/clusters.txt \
-		--margin 1.5 --epochs 10 -o nlpstruct/pretrained/en-fast.model
+		--margin 1.5 --batch 4 --epochs 10 -o nlpstruct/pretrained/en-fast.model
 
 # As in: make bench BENCH="--quick raw chunking"
 bench: $(VENV)/.bench

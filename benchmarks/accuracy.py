@@ -17,6 +17,7 @@ _EWT_CONDITIONS = {
     "tokens": [],
     "text and paragraphs": ["--raw"],
     "tokens, predicate words": ["--gold-predicates", "--tasks", "srl"],
+    "tokens, predicates with rolesets": ["--keep", "predicates", "--tasks", "srl"],
     "tokens, tags, trees, predicate words": [
         "--gold-predicates",
         "--keep",
@@ -25,6 +26,12 @@ _EWT_CONDITIONS = {
         "srl",
     ],
 }
+_CHUNKERS = (
+    "--trainer local",
+    "--trainer ibt",
+    "--margin 1.5",
+    "--trainer maxendnet --batch 4 --clusters en-fast",
+)
 
 
 def bundled_model() -> None:
@@ -45,15 +52,24 @@ def conll2000() -> None:
     train, dev, model = (WORK / f"conll2000.{ending}" for ending in ("train", "dev", "model"))
     train.write_text("\n\n".join(sentences[:cut]) + "\n", encoding="utf-8")
     dev.write_text("\n\n".join(sentences[cut:]) + "\n", encoding="utf-8")
-    print_row("trainer", "margin", "inference", "F1", "illegal sentences")
-    for trainer, margin in (("local", 0), ("ibt", 0), ("ibt", 1.5)):
-        flags = ("--keep", "tagging", "--trainer", trainer, "--margin", margin)
-        run("train", "chunking", "--train", train, "--dev", dev, *flags, "-o", model)
-        for without in (["--no-inference"], []) if trainer == "local" else ([],):
+    print_row("flags", "inference", "F1", "illegal sentences")
+    for flags in _CHUNKERS:
+        run(
+            "train",
+            "chunking",
+            "--train",
+            train,
+            "--dev",
+            dev,
+            "--keep",
+            "tagging",
+            *flags.split(),
+            "-o",
+            model,
+        )
+        for without in (["--no-inference"], []) if "local" in flags else ([],):
             scores = evaluate(folder / "test.txt", "-m", model, "--keep", "tagging", *without)["chunking"]
-            print_row(
-                trainer, margin, "no" if without else "yes", f"{scores['f1']:.2f}", scores.get("illegal", 0)
-            )
+            print_row(flags, "no" if without else "yes", f"{scores['f1']:.2f}", scores.get("illegal", 0))
 
 
 if __name__ == "__main__":

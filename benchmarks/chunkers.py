@@ -2,11 +2,13 @@
 
 Both learn from nine tenths of the train file, and are timed from lists of words and tags, features included.
 The last tenth decides how many epochs nlpstruct needs to match CRFsuite; the test file decides nothing.
+CRFsuite runs twice: with the 19 features of its own chunking example, and with the chunker's word templates.
 """
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +24,9 @@ from nlpstruct.formats.schemes import iob2_tags, spans_from_tags
 Tagged = tuple[list[str], list[Any]]
 """A sentence's words and their tags."""
 
-_PASSES, _MOST_EPOCHS, _MARGIN, _WARM_UP = 20, 20, 1.5, 50
-_PEER = "CRFsuite"
+_PASSES, _MOST_EPOCHS, _MARGIN, _BATCH, _WARM_UP = 20, 20, 1.5, 8, 50
+
+Features = Callable[[list[str], list[Any]], list[list[str]]]
 
 
 class _Matched(Exception):
@@ -54,21 +57,48 @@ def _attributes(words: list[str], tags: list[Any]) -> list[list[str]]:
     ]
 
 
-def _train_crfsuite(train: Sequence[Sentence], path: Path) -> None:
+def _shape(word: str) -> str:
+    kinds = ("X" if c.isupper() else "x" if c.isalpha() else "0" if c.isdigit() else c for c in word)
+    return "".join([kind for kind, _ in groupby(kinds)])
+
+
+def _same_attributes(words: list[str], tags: list[Any]) -> list[list[str]]:
+    """What `tasks/chunking/features.py` has for each word, without the clusters."""
+    shapes = list(map(_shape, words))
+    rows = _attributes(lower := [word.lower() for word in words], tags)
+    w, t, s = (["", *column, "", ""] for column in (lower, tags, shapes))
+    for i, row in enumerate(rows):
+        (w1, w2, w3), (t1, t2, t3, t4), (s1, s2, s3) = w[i : i + 3], t[i : i + 4], s[i : i + 3]
+        row += ("bias", f"s2={w2[-2:]}", f"s3={w2[-3:]}", f"shape={s2}", f"case={s1[:1]}|{s2[:1]}|{s3[:1]}")
+        row += (
+            f"t_t={t1}|{t3}",
+            f"w0t0={w2}|{t2}",
+            f"t-1w0={t1}|{w2}",
+            f"w0t1={w2}|{t3}",
+            f"w-1t0={w1}|{t2}",
+        )
+        row += (f"t0w1={t2}|{w3}", f"twt={t1}|{w2}|{t3}", f"wtt={w2}|{t3}|{t4}")
+    return rows
+
+
+_PEERS = {"CRFsuite, same features": _same_attributes, "CRFsuite, 19 features": _attributes}
+
+
+def _train_crfsuite(features: Features, train: Sequence[Sentence], path: Path) -> None:
     import pycrfsuite
 
     trainer = pycrfsuite.Trainer("ap", {"max_iterations": _PASSES, "epsilon": 0}, verbose=False)
     for sentence in train:
-        trainer.append(_attributes(sentence.words, sentence.xpos), iob2_tags(len(sentence), sentence.chunks))
+        trainer.append(features(sentence.words, sentence.xpos), iob2_tags(len(sentence), sentence.chunks))
     trainer.train(str(path))
 
 
-def _load_crfsuite(path: Path) -> Callable[[list[Tagged]], list[Any]]:
+def _load_crfsuite(features: Features, path: Path) -> Callable[[list[Tagged]], list[Any]]:
     import pycrfsuite
 
     tagger = pycrfsuite.Tagger()
     tagger.open(str(path))
-    return lambda given: [tagger.tag(_attributes(words, tags)) for words, tags in given]
+    return lambda given: [tagger.tag(features(words, tags)) for words, tags in given]
 
 
 def _fit(train: Sequence[Sentence], epochs: int, dev: Sequence[Sentence] = (), watch: Any = None) -> Any:
@@ -80,7 +110,9 @@ def _fit(train: Sequence[Sentence], epochs: int, dev: Sequence[Sentence] = (), w
     task = Chunking(Chunking.survey(train, {}))
     if watch:
         task.main_step.measure = watch
-    fit_step(task.main_step, train, dev, Settings(margin=_MARGIN, epochs=epochs, patience=epochs))
+    fit_step(
+        task.main_step, train, dev, Settings(margin=_MARGIN, epochs=epochs, patience=epochs, batch=_BATCH)
+    )
     return task
 
 
@@ -139,8 +171,8 @@ def _time_training(plan: Plan, train: Callable[[Sequence[Sentence], Path], None]
     return {"seconds": timed(lambda: train(examples, path))[0]}
 
 
-def _time_chunking(plan: Plan, peer: bool, path: Path, split: str) -> Figures:
-    chunk = (_load_crfsuite if peer else _load_nlpstruct)(path)
+def _time_chunking(plan: Plan, peer: Features | None, path: Path, split: str) -> Figures:
+    chunk = _load_crfsuite(peer, path) if peer else _load_nlpstruct(path)
     chunk([(s.words, s.xpos) for s in sentences(corpora() / "conll2000" / "train.txt", _WARM_UP)])
     gold = _split(plan, split)
     given = [(list(sentence.words), list(sentence.xpos)) for sentence in gold]
@@ -152,29 +184,37 @@ def _time_chunking(plan: Plan, peer: bool, path: Path, split: str) -> Figures:
 
 
 def chunking(plan: Plan, results: Results) -> None:
-    paths = {_PEER: plan.folder / "chunker.crfsuite", "nlpstruct": plan.folder / "chunker.model"}
+    for rival, features in _PEERS.items():
+        _beside(plan, results, rival, features)
+
+
+def _beside(plan: Plan, results: Results, rival: str, features: Features) -> None:
+    paths = {rival: plan.folder / "chunker.crfsuite", "nlpstruct": plan.folder / "chunker.model"}
 
     def training(name: str, train: Callable[[Sequence[Sentence], Path], None]) -> float:
         job = partial(_time_training, plan, train, paths[name])
         return alternate("chunker training", {name: (job, plan.long_rounds)})[name]["seconds"]
 
-    theirs = training(_PEER, _train_crfsuite)
-    target = fresh(partial(_time_chunking, plan, True, paths[_PEER], "held out"))["f1"]
+    theirs = training(rival, partial(_train_crfsuite, features))
+    target = fresh(partial(_time_chunking, plan, features, paths[rival], "held out"))["f1"]
     epochs = fresh(partial(_epochs_to_match, plan, target))
     ours = training("nlpstruct", partial(_train_nlpstruct, epochs or _MOST_EPOCHS))
     jobs = {
-        name: (partial(_time_chunking, plan, name == _PEER, path, "test"), plan.some_rounds)
+        name: (
+            partial(_time_chunking, plan, features if name == rival else None, path, "test"),
+            plan.some_rounds,
+        )
         for name, path in paths.items()
     }
     peer, own = alternate("chunking", jobs).values()
-    results.compare("Chunking from words and tags, words/s", own["speed"], peer["speed"], _PEER)
+    results.compare("Chunking from words and tags, words/s", own["speed"], peer["speed"], rival)
     if epochs:
-        results.compare_times("Training the chunker to CRFsuite's held-out F1, s", ours, theirs, _PEER)
+        results.compare_times("Training the chunker to CRFsuite's held-out F1, s", ours, theirs, rival)
     else:
-        results.beside("Training the chunker, short of CRFsuite's held-out F1, s", ours, theirs, _PEER, ".2f")
-    results.beside("CoNLL-2000 test F1 of those two chunkers", own["f1"], peer["f1"], _PEER, ".2f")
+        results.beside("Training the chunker, short of CRFsuite's held-out F1, s", ours, theirs, rival, ".2f")
+    results.beside("CoNLL-2000 test F1 of those two chunkers", own["f1"], peer["f1"], rival, ".2f")
     outcome = f"reaches that in epoch {epochs}" if epochs else f"does not reach that in {_MOST_EPOCHS} epochs"
     results.notes.append(
-        f"CRFsuite's averaged perceptron scores {target:.2f} on the held-out tenth after {_PASSES} passes;"
+        f"{rival}: its averaged perceptron scores {target:.2f} on the held-out tenth after {_PASSES} passes;"
         f" nlpstruct {outcome}. Both times include features and saving."
     )

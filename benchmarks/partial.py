@@ -42,7 +42,7 @@ def attachment(job: tuple[str, int]) -> float:
             if wanted <= 0:
                 task_class("parsing").erase(sentence, Run())
             wanted -= len(sentence)
-    model = nlpstruct.train(["parsing"], train, dev, margin=1.5, epochs=8, keep=["tagging"])
+    model = nlpstruct.train(["parsing"], train, dev, margin=1.5, epochs=8, batch=4, keep=["tagging"])
     return float(
         nlpstruct.evaluate(model, test, tasks=["parsing"], keep=["tagging"]).scores["parsing"]["las"]
     )

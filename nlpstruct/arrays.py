@@ -6,6 +6,8 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
+from .compiling import kernel
+
 Scores = NDArray[np.float32]
 Reals = NDArray[np.float64]
 Indices = NDArray[np.int64]
@@ -20,7 +22,20 @@ def offsets_of(sizes: Iterable[int]) -> Indices:
 
 def within(mask: Mask | None, scores: Scores) -> Scores:
     """The scores with everything outside the mask forbidden. None forbids nothing."""
-    return scores if mask is None else np.where(mask, scores, np.float32(-np.inf))
+    if mask is None:
+        return scores
+    if mask.shape != scores.shape:
+        raise ValueError(f"expected a mask of shape {scores.shape}, got {mask.shape}")
+    masked = np.empty_like(scores)
+    _mask(mask, scores, masked)
+    return masked
+
+
+@kernel
+def _mask(mask: Mask, scores: Scores, masked: Scores) -> None:
+    for part in range(len(scores)):
+        score = scores[part]
+        masked[part] = score if mask[part] else np.float32(-np.inf)
 
 
 def owners_of(offsets: Indices) -> Indices:

@@ -1,7 +1,6 @@
 """Confidences and k-best lists, as users get them."""
 
 import json
-from itertools import product
 
 import numpy as np
 import pytest
@@ -82,20 +81,20 @@ def test_calibration_learns_how_noisy_the_data_is(cli, toy, tmp_path):
     assert errors[1] < 0.04 < errors[0]
 
 
-def test_the_k_best_trees_are_those_of_enumeration(nlp):
-    words = ["Old", "men", "fish", "daily"]
-    found = list(nlp.k_best(Sentence(words), 100, "parsing"))
-    step, bare = nlp.model.task("parsing").main_step, found[0].copy()
-    step.erase(bare)
-    scores = {}
-    for heads in product(range(-1, 4), repeat=4):
-        bare.heads = list(heads)
-        if not any(task_class("parsing").violations(bare)):
-            problem = step.pose([bare], Run())
-            scores[heads] = step.sharpness * float(step.scorer.score(problem)[problem.compatible].sum())
-    assert [sentence.rank for sentence in found] == list(range(1, 4**3 + 1))
-    assert {tuple(s.heads): s.score for s in found} == pytest.approx(scores, abs=1e-3)
+@pytest.mark.parametrize(("order", "count"), [(1, 4**3), (2, 30)])
+def test_the_k_best_trees_are_all_the_trees_in_order(toy, order, count):
+    """Four words have 64 trees, of which 30 are projective."""
+    nlp = nlpstruct.train(["parsing"], toy(8), order=order, epochs=1, keep=["tagging"])
+    found = list(nlp.k_best(Sentence(["The", "baker", "lifted", "it"]), 100, "parsing"))
+    assert [sentence.rank for sentence in found] == list(range(1, count + 1))
+    assert len({tuple(sentence.heads) for sentence in found}) == count
     assert [s.score for s in found] == sorted((s.score for s in found), reverse=True)
+    step = nlp.model.task("parsing").main_step
+    for sentence in found if order == 1 else ():
+        problem = step.pose([sentence], Run())
+        assert sentence.score == pytest.approx(
+            step.sharpness * step.scorer.score(problem)[problem.compatible].sum(), abs=1e-3
+        )
 
 
 @pytest.mark.parametrize("task", ["tagging", "chunking", "parsing", "srl"])

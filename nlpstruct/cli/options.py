@@ -69,7 +69,7 @@ SkipBad = Annotated[
 Decoder = Annotated[
     str | None,
     typer.Option(
-        "--decoder", metavar="NAME", help="The parser's decoder: cle (any tree) or eisner (projective)."
+        "--decoder", metavar="NAME", help="The parser's decoder: eisner (projective trees) or cle (any tree)."
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]

@@ -16,7 +16,7 @@ from numba.extending import intrinsic
 from ..arrays import Codes, Indices, Scores
 from ..compiling import kernel
 
-RUN = 64
+RUN = 128
 _MULTIPLIER = np.uint32(0x9E3779B1)
 _NOTHING, _BEFORE, _AFTER = np.uint32(1), np.uint32(2), np.uint32(3)
 _AHEAD = 24
@@ -181,7 +181,8 @@ def score_codes(
     holders: Codes,
     rows: Indices,
     codes: Any,
-    scale: float,
+    bases: Indices,
+    scales: Scores,
     facet_offsets: Indices,
     facets: Codes,
     sums: Any,
@@ -190,36 +191,40 @@ def score_codes(
 ) -> None:
     """`score_items` for quantised weights, where the code c stands for scale·c·|c|.
 
+    `out` is (arrays, items, labels): arrays with the same features share the hashing, and `bases` gives
+    where the weights of each start.
     The width of `sums` (RUN, columns) is a multiple of LANES, and `codes` has that many to spare at its end.
     `turned` (columns + 1, RUN) is scratch space in which a facet's sums for all items lie side by side.
     """
     width, flat, total = np.uint64(sums.shape[1]), sums.reshape(-1), turned[-1]
-    for start in range(0, len(out), RUN):
-        size = min(RUN, len(out) - start)
+    for start in range(0, out.shape[1], RUN):
+        size = min(RUN, out.shape[1] - start)
         for b in range(size):
             rows[b] = start + b
         count = _list_all(features, rows[:size], slots, holders)
-        flat[:] = 0
-        for feature in range(np.uint64(count)):
-            coming = np.uint64(slots[min(feature + np.uint64(_AHEAD), np.uint64(count - 1))])
-            _prefetch(codes, coming)
-            _prefetch(codes, coming + width - np.uint64(1))
-            target, slot = holders[feature] * width, np.uint64(slots[feature])
-            for column in range(np.uint64(0), width, np.uint64(LANES)):
-                _add_lanes(flat, target + column, codes, slot + column)
-        for b in range(size):
-            row = sums[b]
-            for column in range(len(turned) - 1):
-                turned[column, b] = row[column]
-        for label in range(out.shape[1]):
-            total[:] = 0
-            for facet in range(facet_offsets[label], facet_offsets[label + 1]):
-                row = turned[facets[facet]]
-                for b in range(size):
-                    total[b] += row[b]
-            scores = out[start:, label]
+        for array in range(len(out)):
+            own = codes[bases[array] :]
+            flat[:] = 0
+            for feature in range(np.uint64(count)):
+                coming = np.uint64(slots[min(feature + np.uint64(_AHEAD), np.uint64(count - 1))])
+                _prefetch(own, coming)
+                _prefetch(own, coming + width - np.uint64(1))
+                target, slot = holders[feature] * width, np.uint64(slots[feature])
+                for column in range(np.uint64(0), width, np.uint64(LANES)):
+                    _add_lanes(flat, target + column, own, slot + column)
             for b in range(size):
-                scores[b] = np.float32(total[b]) * np.float32(scale)
+                row = sums[b]
+                for column in range(len(turned) - 1):
+                    turned[column, b] = row[column]
+            for label in range(out.shape[2]):
+                total[:] = 0
+                for facet in range(facet_offsets[label], facet_offsets[label + 1]):
+                    row = turned[facets[facet]]
+                    for b in range(size):
+                        total[b] += row[b]
+                scores = out[array, start:, label]
+                for b in range(size):
+                    scores[b] = np.float32(total[b]) * scales[array]
 
 
 @kernel

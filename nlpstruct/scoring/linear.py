@@ -1,6 +1,8 @@
 """A linear scorer over hashed features."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from itertools import groupby
+from math import prod
 from typing import Any, Self
 
 import numpy as np
@@ -147,19 +149,45 @@ class LinearScorer:
     def score(self, problem: Problem) -> Scores:
         """Arrays without a block score zero."""
         scores = np.zeros(problem.structure.size, np.float32)
-        for name, block in self.blocks.items():
-            features = *block.features(self._items(problem, name)), np.empty(RUN, np.int64)
-            weights, out = self.weights[self._ranges[name]], problem.structure.view(scores, name)
+        for names in self._alike(problem) if self.scales else [[name] for name in self.blocks]:
+            block, items, start = (
+                self.blocks[names[0]],
+                self._items(problem, names[0]),
+                problem.structure.starts[names[0]],
+            )
+            features = *block.features(items), np.empty(RUN, np.int64)
+            shape = len(names), len(items), block.labels
+            weights, out = (
+                self.weights[self._ranges[names[0]]],
+                scores[start : start + prod(shape)].reshape(shape),
+            )
             if not self.scales:
-                sums = np.empty((RUN, block.width), np.float32)
-                score_items(*features, weights, *block.facets, sums, out)
-            elif block.labels == len(block.facets[1]) == block.width == 1:
-                score_single(*features, weights, self.scales[name], np.empty(RUN, np.int32), out.reshape(-1))
+                score_items(
+                    *features, weights, *block.facets, np.empty((RUN, block.width), np.float32), out[0]
+                )
+            elif shape[0] == block.labels == len(block.facets[1]) == block.width == 1:
+                score_single(
+                    *features, weights, self.scales[names[0]], np.empty(RUN, np.int32), out.reshape(-1)
+                )
             else:
+                bases = np.array([self._ranges[name].start for name in names])
+                scales = np.array([self.scales[name] for name in names], np.float32)
                 rows = np.empty((RUN, block.width + -block.width % LANES), np.int32)
                 turned = np.empty((block.width + 1, RUN), np.int32)
-                score_codes(*features, weights, self.scales[name], *block.facets, rows, turned, out)
+                score_codes(*features, self.weights, bases, scales, *block.facets, rows, turned, out)
         return scores
+
+    def _alike(self, problem: Problem) -> list[list[str]]:
+        """The arrays that have a block, in runs of neighbours that differ in nothing but their weights."""
+
+        def kind(name: str) -> object:
+            return (
+                (id(self._items(problem, name)), self.blocks[name].description())
+                if name in self.blocks
+                else None
+            )
+
+        return [list(names) for key, names in groupby(problem.structure.shapes, kind) if key]
 
     def gradient(self, problem: Problem, parts: Indices, amounts: Scores) -> tuple[Indices, Scores]:
         """Σ amounts[i]·features(parts[i]), as distinct indices into the weights and their values."""

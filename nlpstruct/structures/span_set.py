@@ -214,7 +214,7 @@ def _schedule(
     for i in range(end):
         plain, top, row = -1, np.float32(-np.inf), labels[i]
         for label in range(1, len(row)):
-            if row[label] > top and bits[label] == _FREE:
+            if row[np.uint64(label)] > top and bits[label] == _FREE:
                 plain, top = label, row[label]
         passed = 0.0
         for j in range(i + 1, next_free[i]):

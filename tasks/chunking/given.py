@@ -20,7 +20,7 @@ def known_tags(sentence: Sentence) -> list[str | None] | None:
 
 
 def masks(sentences: Sequence[Sentence], types: tuple[str, ...]) -> Mask:
-    """What the known tags leave of each word's opening bracket, closing bracket and type: (words, 3, types)."""
+    """What the known tags leave of each word's opening and closing bracket and type: (words, 3, types)."""
     rows = bytearray()
     for sentence in sentences:
         tags = known_tags(sentence) or [None] * len(sentence)

@@ -16,7 +16,7 @@ from nlpstruct.task import fill
 from nlpstruct.whole import given_whole
 
 from . import constraints, description, features
-from .given import Attachments, given_heads, given_labels, whole_bias
+from .given import Attachments, bound_words, given_heads, given_labels, whole_bias
 
 LONGEST_SENTENCE = 3000
 
@@ -42,20 +42,18 @@ class Arcs(Step[Sentence]):
     def pose_within(
         self, examples: Sequence[Sentence], run: Run, plausible: Mask | None, decoder: str
     ) -> Problem:
-        """Over the `plausible` kinds of arc, unless something is known of the trees."""
+        """Over the `plausible` kinds of arc, but for the sentences of whose tree something is known."""
         for sentence in examples:
             if len(sentence) > LONGEST_SENTENCE:
                 cause = f"this sentence has {len(sentence):,} words; the parser takes {LONGEST_SENTENCE:,}"
                 raise InputError(cause, sentence.source, sentence.line)
         given = description.given_heads(examples)
-        annotated = (given != description.OPEN).any() or any(any(sentence.deprels) for sentence in examples)
-        items, incoming, heads = description.candidate_arcs(
-            examples, given, self._clusters, None if annotated else plausible
-        )
+        bound = bound_words(examples, run)
+        items, incoming, heads = description.candidate_arcs(examples, given, self._clusters, plausible, bound)
         tree = constraints.tree_class(decoder)(items.table.offsets, incoming, heads)
         problem = Problem(tree, {"arcs": items}, notes=given)
         problem.bias = whole_bias(examples, tree, run) if run.whole else None
-        if annotated:
+        if bound.any():
             dependents = owners_of(incoming)
             wanted = given[dependents]
             # A label without a head still says whether the word is the root.

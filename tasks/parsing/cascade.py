@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nlpstruct.arrays import Indices, Mask, Reals, Scores, within
+from nlpstruct.arrays import Indices, Mask, Reals, Scores, owners_of, within
 from nlpstruct.batching import batches
 from nlpstruct.compiling import kernel
 from nlpstruct.document import Sentence
@@ -20,11 +20,15 @@ from nlpstruct.structures import CrossingSecondOrderTree, SecondOrderTree
 
 from . import description, features
 from .arcs import Arcs, tree_of
+from .given import bound_words
 
 RARE = 1 / 1000
 """A kind of arc (two UPOS and a distance) is ruled out if it is right less often than this."""
-MOST_HEADS, LEAST_ODDS = 5, 1 / 50
-"""A word keeps at most so many heads, and only those with these odds against its best."""
+USUAL, WIDE = (5, 1 / 50), (7, 1 / 200)
+"""The most heads that a word keeps, and the least odds of each against its best.
+
+Sentences with annotation get the wide list: more rivals in training gain half a point, even on the usual one.
+"""
 _RUNNERS_UP, _RUNNER_UP_COST = 10, 20.0
 
 
@@ -82,7 +86,8 @@ class SecondOrderArcs(Arcs):
     def pose(self, examples: Sequence[Sentence], run: Run) -> Problem:
         decoder = run.options.get("decoder") or self._decoder
         plausible = None if run.alternatives else self._shortlist.plausible
-        return self._narrowed(self.pose_within(examples, run, plausible, "eisner"), run, decoder == "cle", [])
+        first = self.pose_within(examples, run, plausible, "eisner")
+        return self._narrowed(first, bound_words(examples, run), run, decoder == "cle")
 
     def unpruned(self, example: Sentence, problem: Problem, run: Run) -> Problem | None:
         """The shortlist's own search sees every arc, and lends a legal tree if there is one.
@@ -92,12 +97,9 @@ class SecondOrderArcs(Arcs):
         for decoder in ["eisner"] if run.options.get("decoder") == "eisner" else ["eisner", "cle"]:
             first = self.pose_within([example], run, None, decoder)
             with suppress(Infeasible):
-                scores = within(
-                    first.compatible, self._first_scores(first) + (0 if first.bias is None else first.bias)
-                )
-                return self._narrowed(
-                    first, run, decoder == "cle", [self.search(example, first, run).best(scores)]
-                )
+                scores = _steered(first, self._shortlist.scorer.score(first))
+                legal = self.search(example, first, run).best(scores)
+                return self._narrowed(first, bound_words([example], run), run, decoder == "cle", legal)
         return None
 
     def chances(self, problem: Problem, scores: Scores) -> Reals:
@@ -107,25 +109,21 @@ class SecondOrderArcs(Arcs):
             return tree.alternatives(self.sharpness * scores)
         return super().chances(problem, scores)
 
-    def _first_scores(self, first: Problem) -> Scores:
-        return self._shortlist.scorer.score(first)
-
-    def _narrowed(self, first: Problem, run: Run, crossing: bool, trees: list[Indices]) -> Problem:
+    def _narrowed(
+        self, first: Problem, bound: Mask, run: Run, crossing: bool, legal: Indices | None = None
+    ) -> Problem:
         """Keep each word's likeliest heads, the given ones, and whole trees, so that there is always one."""
-        full, scores = tree_of(first), self._first_scores(first)
-        keep = _likeliest(scores, full.incoming, MOST_HEADS, LEAST_ODDS)
+        full, scores, listed = tree_of(first), self._shortlist.scorer.score(first), first.items["arcs"]
+        keep = _likeliest(scores, full.incoming, *USUAL)
+        if bound.any():
+            dependents = owners_of(full.incoming)
+            keep |= bound[dependents] & _likeliest(scores, full.incoming, *WIDE)
         # Arcs from the root and from the word before always make a tree, and few arcs make the search quick.
-        listed = first.items["arcs"]
-        best = full.best(within(keep | (full.heads < 0) | (listed.values[3] == -1), scores))
-        if first.compatible is not None or first.bias is not None:
+        keep[full.best(within(keep | (full.heads < 0) | (listed.values[3] == -1), scores))] = True
+        if bound.any():
+            keep |= full.heads == first.notes[dependents]
             with suppress(Infeasible):
-                trees.append(
-                    full.best(within(first.compatible, scores if first.bias is None else scores + first.bias))
-                )
-            given = np.repeat(first.notes, np.diff(full.incoming))
-            keep |= full.heads == given
-        for whole in (best, *trees):
-            keep[whole] = True
+                keep[full.best(_steered(first, scores))[bound] if legal is None else legal] = True
         bias = first.bias
         if run.alternatives:  # The rich model never saw such arcs, so they come after all others.
             further = _likeliest(scores, full.incoming, _RUNNERS_UP, 0.0) & ~keep
@@ -151,6 +149,10 @@ class SecondOrderArcs(Arcs):
             compatible=padded(first.compatible, True),
             bias=padded(bias, 0),
         )
+
+
+def _steered(first: Problem, scores: Scores) -> Scores:
+    return within(first.compatible, scores if first.bias is None else scores + first.bias)
 
 
 def _likeliest(scores: Scores, incoming: Indices, most: int, least: float) -> Mask:

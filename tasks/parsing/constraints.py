@@ -2,7 +2,7 @@
 
 - Every word has one head, and there is no cycle.
 - Exactly one word depends on the root, and it alone has the root's label.
-- With the decoder `eisner`, no two arcs cross.
+- With the decoder `eisner`, no two arcs cross, unless given heads force a second-order model to let them.
 """
 
 from collections.abc import Iterator

@@ -65,11 +65,11 @@ def given_heads(sentences: Sequence[Sentence]) -> Indices:
 
 
 def candidate_arcs(
-    sentences: Sequence[Sentence], given: Indices, clusters: Clusters, plausible: Mask | None
+    sentences: Sequence[Sentence], given: Indices, clusters: Clusters, plausible: Mask | None, bound: Mask
 ) -> tuple[Items, Indices, Indices]:
     """The arcs, the offsets of each word's incoming ones, and their heads within the sentence.
 
-    Arcs from the root, from a neighbour and from a given head stay, even if their kind is not `plausible`.
+    Arcs from the root, from a neighbour and into a `bound` word stay, even if their kind is not `plausible`.
     """
     table, classes = tagged_words(sentences, clusters)
     marker, phrase, clause = np.zeros((3, len(table)), np.uint32)
@@ -78,7 +78,9 @@ def candidate_arcs(
     values, heads = np.empty((len(_ARC_FIELDS), most), np.int32), np.empty(most, np.int64)
     incoming = np.zeros(len(table) + 1, np.int64)
     plausible = np.ones(KINDS, np.bool_) if plausible is None else plausible
-    _describe_arcs(table.offsets, classes, given, plausible, np.empty(17, np.int64), values, incoming, heads)
+    _describe_arcs(
+        table.offsets, classes, given, plausible, bound, np.empty(17, np.int64), values, incoming, heads
+    )
     table = table.extended(marker=marker, phrase=phrase, clause=clause)
     return Items(table, _ARC_FIELDS, values[:, : incoming[-1]]), incoming, heads[: incoming[-1]]
 
@@ -178,6 +180,7 @@ def _describe_arcs(
     classes: Indices,
     given: Indices,
     plausible: Mask,
+    bound: Mask,
     counts: Indices,
     values: Any,
     incoming: Indices,
@@ -197,7 +200,9 @@ def _describe_arcs(
                     root = head < first
                     length = abs(head - dep)
                     likely = (
-                        root or length == 1 or (length <= WINDOW and plausible[_kind(classes, head, dep)])
+                        root
+                        or length == 1
+                        or (length <= WINDOW and (bound[dep] or plausible[_kind(classes, head, dep)]))
                     )
                     if likely or head - first == given[dep]:
                         heads[arc] = head - first

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from nlpstruct.arrays import Indices, Scores, owners_of
+from nlpstruct.arrays import Indices, Mask, Scores, owners_of
 from nlpstruct.document import ROOT, Sentence
 from nlpstruct.label_rules import LabelRule, can_obey, names_for
 from nlpstruct.step import Given, Run
@@ -45,6 +45,15 @@ class Attachments:
                 others = [word for word in range(len(labels)) if word not in children]
                 helpful = others if can_obey(rules, list(given.values()), len(labels)) else []
                 yield Limit(self._arcs(list(given), [head]), self._arcs(helpful, [head]), len(given) - 1)
+
+
+def bound_words(sentences: Sequence[Sentence], run: Run) -> Mask:
+    """The words of the sentences of whose tree something is known. Those are pruned less."""
+    bound = [
+        s.heads.count(None) < len(s.words) or any(s.deprels) or bool(run.whole and whole_spans(s, run))
+        for s in sentences
+    ]
+    return np.repeat(np.array(bound, np.bool_), [len(sentence.words) for sentence in sentences])
 
 
 def whole_bias(sentences: Sequence[Sentence], tree: Tree, run: Run) -> Scores | None:

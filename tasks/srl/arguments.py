@@ -85,8 +85,12 @@ class Arguments(Step[Sentence]):
         bases = forest.table.offsets[homes]
         own, given = [], []
         for p, (sentence, frame) in enumerate(frames):
-            _check(sentence, frame)
-            if len(frame.predicate_tokens) > 1 or frame.arguments:
+            if (
+                frame.arguments
+                or frame.predicate_tokens != (frame.predicate,)
+                or not 0 <= frame.predicate < len(sentence.words)
+            ):
+                _check(sentence, frame)
                 base = int(bases[p])
                 own += [(p, base + word) for word in frame.predicate_tokens]
                 given += [(p, base + argument.start, base + argument.end) for argument in frame.arguments]
@@ -100,7 +104,10 @@ class Arguments(Step[Sentence]):
         rolesets = [self._rolesets[frame.roleset] for _, frame in frames]
         senses = codes(frame.roleset or sentence.lemmas[frame.predicate] for sentence, frame in frames)
         about = np.array([senses, [roles for roles, _ in rolesets], forest.passive[verbs]], np.int64)
-        values = [candidates.describe(forest, verbs[owners], starts, ends), about.astype(np.int32)[:, owners]]
+        values = [
+            candidates.describe(forest, verbs[owners], starts, ends),
+            about.astype(np.int32).take(owners, 1),
+        ]
         items = Items(
             forest.table,
             (*candidates.FIELDS, "sense", "roles", "voice"),
@@ -109,7 +116,7 @@ class Arguments(Step[Sentence]):
         licensed = np.frombuffer(b"".join([row for _, row in rolesets]), np.bool_).reshape(
             -1, len(self._labels)
         )
-        legal = licensed[owners]
+        legal = licensed.take(owners, 0)
         notes = _Candidates(frames, offsets, starts - bases[owners], ends - bases[owners], homes, bases)
         joined = joined_words(examples, run)
         annotated = given or joined is not None or not all(sentence.partial_roles for sentence in examples)

@@ -8,10 +8,10 @@ children that includes the ancestor but not the predicate; each with and without
 The commonest parse error hangs an argument under the one before it ("bought [a van from Lee]"). So the
 predicate's dependents on its right are also offered in two halves, cut before their last phrase.
 
-A `focused` model stops at the third ancestor, and takes runs only at the first two, since almost no argument lies
-further off. In their place it is offered what likely other trees would give: the words from the predicate to the end
-of each candidate on its right, two neighbouring dependents as one, a subject without its first dependents, and the
-word before the predicate.
+A `focused` model stops at the third ancestor, and takes runs only at the first two, since almost no argument
+lies further off. In their place it is offered what likely other trees would give: the words from the
+predicate to the end of each candidate on its right, two neighbouring dependents as one, a subject without its
+first dependents, and the word before the predicate.
 """
 
 from typing import Any

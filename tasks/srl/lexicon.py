@@ -11,6 +11,7 @@ from nlpstruct.scoring.words import Memo, code, plain
 
 from . import constraints
 
+_FITS = itemgetter(1)
 _ROW = struct.Struct("=3I").pack
 _CLASSES = {"VERB": "v", "AUX": "v", "NOUN": "n", "PROPN": "n", "ADJ": "j"}
 
@@ -56,7 +57,7 @@ class Readings:
 
 
 def key(word: str) -> str:
-    return plain(word).lower()
+    return (word if word.isascii() else plain(word)).lower()
 
 
 def survey(
@@ -123,7 +124,8 @@ class Lexicon:
         return any("v" in classes for _, _, classes in self._senses.get(word, ()))
 
     def _look_up(self, tagged: tuple[str, str | None, str | None, str | None]) -> Readings | None:
-        word, lemma = key(tagged[0]), key(tagged[1] or tagged[0])
+        word = key(tagged[0])
+        lemma = word if tagged[1] in (None, "", tagged[0]) else key(tagged[1] or "")
         upos = tagged[2] or ("VERB" if tagged[3] in self._verb_tags else None)
         if upos != "VERB" and word not in self._senses and lemma not in self._senses:
             return None
@@ -140,20 +142,21 @@ class Lexicon:
     def _list(self, entry: tuple[str, str, str, bool]) -> Readings | None:
         lemma, word, word_class, verb = entry
         found: dict[tuple[str, str], bool] = {}
-        for form in dict.fromkeys((lemma, word)):
+        for form in (lemma,) if word == lemma else (lemma, word):
             for name, particle, classes in self._senses.get(form, ()):
-                found[name, particle] = found.get((name, particle), False) or word_class in classes
-        senses: dict[str, list[Sense]] = defaultdict(list)
-        for (name, particle), fits in sorted(found.items(), key=itemgetter(1), reverse=True):
-            light = name.endswith(".LV")
-            kind = _LISTED + fits + 2 * bool(particle) + 4 * (3 if light else min(len(senses[particle]), 2))
-            senses[particle].append(Sense(name or None, code(f"{name or lemma} {particle}"), kind))
+                found[name, particle] = word_class in classes or found.get((name, particle), False)
+        senses: dict[str, list[Sense]] = {}
+        for (name, particle), fits in sorted(found.items(), key=_FITS, reverse=True):
+            listed = senses.setdefault(particle, [])
+            kind = (
+                _LISTED
+                + fits
+                + (2 if particle else 0)
+                + 4 * (3 if name.endswith(".LV") else min(len(listed), 2))
+            )
+            listed.append(Sense(name or None, code(f"{name or lemma} {particle}"), kind))
         alone = senses.pop("", [])
         unseen = verb and not alone
         if unseen:
             alone = [self.guess(lemma)]
-        return (
-            Readings((NO_PREDICATE, *alone), dict(senses), unseen and self._named)
-            if alone or senses
-            else None
-        )
+        return Readings((NO_PREDICATE, *alone), senses, unseen and self._named) if alone or senses else None

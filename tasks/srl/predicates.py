@@ -53,7 +53,7 @@ class Predicates(Step[Sentence]):
                 if known is None or len(known.alone) < 2:
                     alone = NO_PREDICATE, self._lexicon.guess(lemmas[at] or words[at])
                     readings[at] = Readings(alone, known.with_particle if known else {}, False)
-        for at, reading in enumerate(readings):
+        for at, reading in compress(enumerate(readings), readings):
             if reading and reading.with_particle:
                 following = lower[at + 1 : min(at + 1 + _PARTICLE_REACH, offsets[owners[at] + 1])]
                 if not reading.with_particle.keys().isdisjoint(following):

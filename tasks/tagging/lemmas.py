@@ -90,6 +90,7 @@ def survey(
         shorter = lemmatiser.edit_for(ending, upos, xpos)
         if count > max(votes[key][shorter], bool(ending)):  # One irregular word makes no rule.
             lemmatiser.endings[key] = edit
+            lemmatiser.admit(key)
     for (form, *tags), lemma in sorted(lemmas.items(), key=lambda entry: entry[0][0] != entry[0][0].lower()):
         if lemmatiser.find((form, tags[0], tags[1])) != lemma:
             lemmatiser.words[f"{tags[0]}\t{tags[1]}\t{form}"] = lemma
@@ -108,11 +109,20 @@ class Lemmatiser:
         self._rivals: dict[str, list[tuple[str, str]]] = state.get("rivals", {})
         self._seen = {upos: frozenset(seen.split("\t")) for upos, seen in state.get("seen", {}).items()}
         self._vocabulary = vocabulary
+        self._longest: dict[str, int] = {}
+        for key in self.endings:
+            self.admit(key)
         self._found = Memo(self.find)
+
+    def admit(self, key: str) -> None:
+        """Note the longest ending for a pair of tags and a last letter, to spare looking up longer ones."""
+        tags, _, ending = key.rpartition("\t")
+        last = f"{tags}\t{ending[-1:]}"
+        self._longest[last] = max(self._longest.get(last, 0), len(ending))
 
     def edit_for(self, word: str, upos: str | None, xpos: str | None) -> Edit:
         tags, lower, known = f"{upos}\t{xpos}\t", word.lower(), self.endings.get
-        for length in range(min(len(lower), _LONGEST_ENDING), 0, -1):
+        for length in range(min(len(lower), self._longest.get(tags + lower[-1:], 0)), 0, -1):
             if edit := known(tags + lower[-length:]):
                 return edit
         return known(tags, _NO_EDIT)

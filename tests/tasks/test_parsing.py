@@ -50,3 +50,13 @@ def test_the_decoder_decides_whether_crossing_arcs_are_learned(order, decoder, c
 def test_a_crf_over_crossing_second_order_trees_is_refused(toy):
     with pytest.raises(UsageError, match="--order 1 or --decoder eisner"):
         nlpstruct.train(["parsing"], toy(4), trainer="crf", decoder="cle", keep=["tagging"], epochs=1)
+
+
+def test_a_tree_does_not_depend_on_the_other_sentences_of_its_batch(nlp):
+    chance = random.Random(0)
+    words = "the old man who we met in town said that prices , as ever , will rise and fall".split()  # noqa: SIM905
+    sentences = [Sentence(chance.sample(words, len(words))) for _ in range(30)]
+    for sentence in sentences[::3]:
+        sentence.heads[2] = 9
+    alone = [next(nlp.annotate(sentence, "parsing")).heads for sentence in sentences]
+    assert [sentence.heads for sentence in nlp.annotate(sentences, "parsing")] == alone

@@ -79,13 +79,9 @@ def test_candidates_are_subtrees_and_runs_around_each_ancestor(seed):
                     (min(subtree(node)), max(subtree(node)) + 1),
                 }
     nothing = np.zeros((0, 3), np.int64)
-    _, starts, ends = candidates.propose(
-        Forest([sentence]), np.array([verb]), nothing, nothing, False
-    )
+    _, starts, ends = candidates.propose(Forest([sentence]), np.array([verb]), nothing, nothing, False)
     assert list(zip(starts, ends, strict=True)) == sorted(expected)
-    _, starts, ends = candidates.propose(
-        Forest([sentence]), np.array([verb]), nothing, nothing, True
-    )
+    _, starts, ends = candidates.propose(Forest([sentence]), np.array([verb]), nothing, nothing, True)
     focused = list(zip(starts, ends, strict=True))
     dependents = [subtree(child) for child in range(9) if heads[child] == verb]
     assert focused == sorted(set(focused)) and all(0 <= a < b <= 9 and not a <= verb < b for a, b in focused)
