@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,7 @@ def _sharpness(step: Step[Any], examples: Sequence[Sentence]) -> float:
             scores = within(problem.allowed, step.scorer.score(problem))
             parts, (starts, ends) = problem.structure.best(scores), problem.structure.groups()
             parts = parts[parts < ends[np.searchsorted(starts, parts, "right") - 1]] if len(starts) else parts
-            cases.append((problem.structure, scores, parts, problem.compatible[parts]))
+            cases.append((replace(problem, compatible=None), scores, parts, problem.compatible[parts]))
     spread = max(
         (float(scores[scores > -np.inf].std()) for _, scores, parts, _ in cases if len(parts)), default=0
     )
@@ -78,9 +79,9 @@ def _sharpness(step: Step[Any], examples: Sequence[Sentence]) -> float:
         return 1.0
 
     def loss(sharpness: float) -> float:
-        total = 0.0
-        for structure, scores, parts, right in cases:
-            chances = structure.marginals(sharpness * scores)[1][parts].clip(1e-4, 1 - 1e-4)
+        total, step.sharpness = 0.0, sharpness
+        for problem, scores, parts, right in cases:
+            chances = step.chances(problem, scores)[parts].clip(1e-4, 1 - 1e-4)
             total -= float(np.log(np.where(right, chances, 1 - chances)).sum())
         return total
 

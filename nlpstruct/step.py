@@ -69,6 +69,7 @@ class Step(ABC, Generic[Example]):
         name: its key in a model file.
         metric: what `measure` measures.
         cross_validated: whether later tasks read what it writes.
+        prunes: whether it only serves another step, by its log-odds. It is then a local softmax.
         refined: for a chain or a segmentation, the array whose labels may have `hidden` sub-states.
         columns: for each column of labels, the names by which rules know it. Empty if they do not apply.
         scope: where a rule counts labels, in words.
@@ -79,6 +80,7 @@ class Step(ABC, Generic[Example]):
     name: ClassVar[str]
     metric: ClassVar[str]
     cross_validated: ClassVar[bool] = True
+    prunes: ClassVar[bool] = False
     refined: ClassVar[str | None] = None
     scope: ClassVar[str] = "in a sentence"
     columns: Sequence[Collection[str]] = ()
@@ -117,6 +119,10 @@ class Step(ABC, Generic[Example]):
 
     def settings(self, settings: Settings) -> Settings:
         """How this step is trained, when its task is trained so."""
+        if self.prunes:
+            return Settings(
+                "local", min(settings.epochs, 2), seed=settings.seed, scores="softmax", batch=settings.batch
+            )
         return settings
 
     def unpruned(self, example: Example, problem: Problem, run: Run) -> Problem | None:
@@ -150,7 +156,7 @@ class Step(ABC, Generic[Example]):
 
     @property
     def weighs(self) -> bool:
-        return type(self).weigh is not Step.weigh
+        return type(self).weigh is not Step.weigh and not self.prunes
 
     def with_states(self, blocks: dict[str, Block]) -> dict[str, Block]:
         """The blocks, and those of the hidden states."""

@@ -30,12 +30,14 @@ class Task(ABC, Generic[Example]):
 
     Attributes:
         requires: the tasks that must run first.
+        twice: whether it learns from the annotation of those tasks, as well as from their predictions.
         main: the position of `main_step` among the steps.
         state: label sets and lexicons, as JSON values. With the steps' weights, it is the whole model.
     """
 
     name: ClassVar[str]
     requires: ClassVar[tuple[str, ...]] = ()
+    twice: ClassVar[bool] = False
     main = 0
     steps: Sequence[Step[Any]]
 

@@ -90,11 +90,12 @@ class Training:
             )
         self._check_hidden([name for name in order if name not in copied], train)
         model, held_out = Model(), [sentence.copy() for sentence in dev]
+        annotated = [sentence.copy() for sentence in train]
         for position, name in enumerate(order):
             if name in copied:
                 self._copy(name, copied[name], model)
             else:
-                self._train_task(name, model, train, dev)
+                self._train_task(name, model, train, dev, self._again(name, annotated))
             if any(name in task_class(later).requires for later in order[position:]):
                 if name in copied or name in self.keep:
                     self._predict(model.task(name), train)
@@ -107,6 +108,16 @@ class Training:
             if name not in order:
                 self._copy(name, copied[name], model)
         return model
+
+    def _again(self, name: str, annotated: list[Sentence]) -> list[Sentence]:
+        """For a task that learns twice: the examples that have all the earlier layers, and a whole tree."""
+        task = task_class(name)
+        if not task.twice or self.keep >= set(task.requires):
+            return []
+        layers = [task_class(needed) for needed in with_requirements([name])]
+        return [
+            s for s in annotated if all(layer.is_annotated(s) for layer in layers) and None not in s.heads
+        ]
 
     def _copy(self, name: str, reason: str, model: Model) -> None:
         why = "" if reason in self.copy else f", since the data cannot teach {reason}"
@@ -176,7 +187,9 @@ class Training:
             state = kind.merge(self._init.description(name)["state"], state, self.options)
         return kind(state)
 
-    def _train_task(self, name: str, model: Model, train: list[Sentence], dev: list[Sentence]) -> None:
+    def _train_task(
+        self, name: str, model: Model, train: list[Sentence], dev: list[Sentence], again: list[Sentence]
+    ) -> None:
         if dev and not any(map(task_class(name).is_annotated, dev)):
             logger.warning("the dev data has no annotation for %s, which therefore runs all its epochs", name)
         train, dev = (list(filter(task_class(name).is_annotated, part)) for part in (train, dev))
@@ -184,7 +197,7 @@ class Training:
         if (ceiling := task.ceiling(train, train)) is not None:
             logger.info("%s: the candidates reach %.1f%% of the annotation", name, ceiling)
         outcomes = {
-            step.name: self._fit(name, step, train, dev, self.settings, f"{name} {step.name}")
+            step.name: self._fit(name, step, [*train, *again], dev, self.settings, f"{name} {step.name}")
             for step in task.steps
         }
         for step in task.steps:

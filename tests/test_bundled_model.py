@@ -12,8 +12,11 @@ def test_the_model_is_small_and_has_a_card(nlp):
 
 def test_the_weights_still_fit_the_features(nlp, corpora):
     """A change in what a template's atom means would show here as a fall."""
-    result = evaluate(nlp, formats.read(corpora / "ud-english-ewt" / "en_ewt-ud-dev.conllu"))
-    assert result.scores["tagging"]["upos"] > 95.2
-    assert result.scores["parsing"]["las"] > 81.2
+    gold = list(formats.read(corpora / "ud-english-ewt" / "en_ewt-ud-dev.conllu"))
+    result = evaluate(nlp, gold)
+    assert result.scores["tagging"]["upos"] > 95.4
+    assert result.scores["parsing"]["las"] > 83.8
+    rated = evaluate(nlpstruct.Pipeline(nlp.model, confidence=True), gold, tasks=["parsing"])
+    assert rated.scores["parsing"]["confidence"]["arcs"]["calibration_error"] < 0.03
     system = list(nlp.annotate(result.system))
     assert not [v for name in nlp.tasks for s in system for v in nlp.model.task(name).violations(s)]

@@ -117,7 +117,7 @@ def test_kept_annotation_stands_and_its_gaps_are_filled(nlp):
 def test_annotation_that_no_tree_fits_is_named(nlp):
     given = Sentence(["a", "b", "c"], source="two-roots.conllu", line=7)
     given.heads[:2] = -1, -1
-    with pytest.raises(InputError, match=r"two-roots\.conllu:7: the given arcs leave no legal analysis"):
+    with pytest.raises(InputError, match=r"two-roots\.conllu:7: .* the tree has 2 roots"):
         list(nlp.annotate([Sentence(["Fine"]), given], keep=["parsing"]))
 
 

@@ -12,7 +12,6 @@ from nlpstruct.batching import batches
 from nlpstruct.compiling import kernel
 from nlpstruct.document import Sentence
 from nlpstruct.errors import Infeasible
-from nlpstruct.learning import Settings
 from nlpstruct.scoring import Block, Items, Problem
 from nlpstruct.scoring.clusters import Clusters
 from nlpstruct.step import Run
@@ -42,22 +41,14 @@ def survey(sentences: Sequence[Sentence]) -> list[int]:
 
 
 class Shortlist(Arcs):
-    """Its scores must be log-odds, so it is a local softmax whatever the trainer."""
+    """A first-order model with few features, which only chooses candidates."""
 
     name = "shortlist"
+    prunes = True
 
     def __init__(self, root_label: str, clusters: Clusters, ruled_out: Sequence[int]) -> None:
         super().__init__("eisner", root_label, clusters)
         self.plausible = ~np.isin(np.arange(description.KINDS), ruled_out)
-
-    @property
-    def weighs(self) -> bool:
-        return False
-
-    def settings(self, settings: Settings) -> Settings:
-        return Settings(
-            "local", min(settings.epochs, 2), seed=settings.seed, scores="softmax", batch=settings.batch
-        )
 
     def blocks(self) -> dict[str, Block]:
         return {"arcs": Block(features.SHORTLIST, 1, bits=19)}

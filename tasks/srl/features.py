@@ -67,6 +67,8 @@ ARGUMENTS = {
         "tags + side + cover",
         "steps + head.deprel + branch.deprel + side + verb.frame",
         "steps + verb.deprel + branch.frame + head.deprel",
+        "path + verb.deprel + verb.tag + verb.frame",
+        "path + meeting.frame + meeting.upos + verb.frame",
     ],
     "predicate": [
         "sense + path",
@@ -79,6 +81,9 @@ ARGUMENTS = {
         "roles + path + voice",
         "roles + head.marker + head.upos + near",
         "roles + head.deprel + verb.frame + near",
+        "roles + head.marker + verb.upos + side + voice",
+        "roles + distance + head.upos + verb.upos + voice",
+        "verb.lemma + head.deprel + side + voice + near",
     ],
     "content": [
         "head.lemma + near",
@@ -89,6 +94,7 @@ ARGUMENTS = {
         "head.marker + head.deprel + side + near",
         "first.word + near + cover",
         "first.word + first[1].word + width",
+        "first.word + last.word + near",
         "last.word + cover",
         "first.tag + last.tag + width",
     ],

@@ -21,6 +21,7 @@ from .predicates import Predicates
 class RoleLabelling(Task[Sentence]):
     name = "srl"
     requires = ("parsing",)
+    twice = True
     main = 1
 
     def __init__(self, state: dict[str, Any]) -> None:

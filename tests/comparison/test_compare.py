@@ -2,6 +2,7 @@ import csv
 
 import pytest
 
+import nlpstruct
 from nlpstruct.comparison import plots, store, summary
 from nlpstruct.comparison.data import prepare
 from nlpstruct.comparison.grid import Grid, Row
@@ -113,7 +114,21 @@ def test_subsets_are_nested_and_missing_layers_are_predicted(toy):
 def test_the_verdict_is_the_sign_test_where_each_win_is_one_word(wins, ending):
     def row(method, right, seed):
         counts = [[int(i < right), 1, 1] for i in range(10)]
-        return Row("t", method, "all", 1, seed, "F1", 10.0 * right, 0, 0, "", 0, 1, None, 0, 0, 0, counts)
+        return Row("t", method, 1, "all", 1, seed, "F1", 10.0 * right, 0, 0, "", 0, 1, None, 0, 0, 0, counts)
 
     rows = [row(method, right, seed) for method, right in (("lo", 1), ("ibt", 1 + wins)) for seed in (0, 1)]
     assert summary.verdict(rows) == f"ibt leads lo by {10 * wins:.2f}{ending}"
+
+
+def test_hidden_states_get_rows_of_their_own(cli, toy, tmp_path):
+    for name, seed in (("train", 0), ("test", 1)):
+        nlpstruct.write(toy(20, seed), tmp_path / f"{name}.conllu")
+    files = "--train", tmp_path / "train.conllu", "--test", tmp_path / "test.conllu", "-o", tmp_path / "out"
+    grid = "--hidden", "1,2", "--sizes", "all", "--seeds", 1, "--epochs", 3, "--jobs", 1
+    result = cli("compare", "chunking", *files, *grid)
+    rows = list(csv.DictReader((tmp_path / "out" / "results.csv").read_text().splitlines()))
+    assert [(row["method"], row["hidden"]) for row in rows] == [
+        (m, k) for m in ("crf", "m3n", "pomen") for k in "12"
+    ]
+    assert min(float(row["score"]) for row in rows) > 90 and "pomen, 2 states" in result.out
+    assert "has no hidden states" in cli("compare", "parsing", *files, *grid).err

@@ -42,7 +42,7 @@ def test_the_decoder_decides_whether_crossing_arcs_are_learned(order, decoder, c
         ["x", "y", "root", "z", "x"],
     )
     model = nlpstruct.train(
-        ["parsing"], [sentence] * 8, order=order, decoder=decoder, epochs=3, keep=["tagging"]
+        ["parsing"], [sentence] * 8, [sentence], order=order, decoder=decoder, epochs=3, keep=["tagging"]
     )
     assert (next(model.annotate(sentence, "tagging")).heads == sentence.heads) == crosses
 
