@@ -162,10 +162,14 @@ def fill(columns: Iterable[list[Any]], values: Sequence[Any]) -> None:
     start = 0
     for column in columns:
         size = len(column)
-        new = values[start : (start := start + size)]
-        if column.count(None) < size:
-            new = [value if old is None else old for old, value in zip(column, new, strict=True)]
-        column[:] = new
+        end = start + size
+        if column.count(None) == size:
+            column[:] = values[start:end]
+        else:
+            column[:] = [
+                new if old is None else old for old, new in zip(column, values[start:end], strict=True)
+            ]
+        start = end
 
 
 @cache

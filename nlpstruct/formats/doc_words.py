@@ -40,8 +40,10 @@ class Words:
         orths, self.starts, spaces = rows[:, :3].T.tolist()
         self.breaks: list[int] = rows[:, 3].astype(np.int64).tolist()
         strings = doc.vocab.strings
-        self.forms: list[str] = [strings[orth] for orth in orths]
+        forms = {orth: strings[orth] for orth in set(orths)}
+        self.forms: list[str] = list(map(forms.__getitem__, orths))
         self.text = "".join([f + " " if space else f for f, space in zip(self.forms, spaces, strict=True)])
+        self._has_spaces = any(map(str.isspace, forms.values()))
 
     def bounds(self) -> list[int]:
         """The tokens at which sentences are known to start, and at the end the number of tokens."""
@@ -51,11 +53,13 @@ class Words:
         """A sentence without annotation for each stretch between `bounds` that has a word."""
         forms, starts, placed = self.forms, self.starts, []
         for start, end in pairwise(bounds):
-            if places := [i for i in range(start, end) if not forms[i].isspace()]:
-                base = starts[places[0]]
-                offsets = [(starts[i] - base, starts[i] - base + len(forms[i])) for i in places]
-                text = self.text[base : base + offsets[-1][1]]
-                sentence = Sentence([forms[i] for i in places], text, offsets, start_char=base)
+            places: Sequence[int] = range(start, end)
+            if self._has_spaces:
+                places = [i for i in places if not forms[i].isspace()]
+            if places:
+                words = [forms[i] for i in places] if self._has_spaces else forms[start:end]
+                text = self.text[starts[places[0]] : starts[places[-1]] + len(words[-1])]
+                sentence = Sentence(words, text, start_char=starts[places[0]])
                 placed.append(Placed(sentence, places))
         return placed
 
@@ -71,7 +75,7 @@ class Words:
         spaces = sorted(set(range(size)).difference(places)) if len(places) < size else []
         columns = []
         for attribute, column in _COLUMNS.items():
-            values = [value for sentence, _ in placed for value in getattr(sentence, column)]
+            values = list(chain.from_iterable([getattr(sentence, column) for sentence, _ in placed]))
             if spaces:
                 is_known = values.count(None) < len(values)
                 values += [_OF_SPACE.get(attribute, self.forms[i]) if is_known else None for i in spaces]
@@ -81,7 +85,7 @@ class Words:
                 add = vocab.morphology.add if attribute == "MORPH" else vocab.strings.add
                 known = self._keys.setdefault((id(vocab), attribute), {None: 0})
                 known.update({value: add(value) for value in set(values).difference(known)})
-                columns.append([known[value] for value in values])
+                columns.append(list(map(known.__getitem__, values)))
         rows = np.empty((size, len(columns)), np.uint64)
         rows[places + spaces] = np.array(columns, np.uint64).T
         old = self.doc.to_array(list(_COLUMNS))
@@ -94,7 +98,7 @@ class Words:
         """Write heads and labels. White space hangs from the word before it, or else the one after."""
         heads = list(range(len(self.forms)))
         labels: list[str | None] = [None] * len(heads)
-        for start, end in pairwise(bounds):
+        for start, end in pairwise(bounds) if self._has_spaces else ():
             anchor = next((i for i in range(start, end) if not self.forms[i].isspace()), start)
             for i in range(start, end):
                 if self.forms[i].isspace():
@@ -108,7 +112,8 @@ class Words:
                     heads[place] = places[head]
                 elif head is None:
                     labels[place] = None  # with a label, spaCy would take the word for a root
-        keys = {label: self.doc.vocab.strings.add(label or "") for label in set(labels)}
+        keys = self._keys.setdefault((id(self.doc.vocab), "DEP"), {None: 0})
+        keys.update({label: self.doc.vocab.strings.add(label) for label in set(labels).difference(keys)})
         rows = np.empty((len(heads), 2), np.uint64)
         rows[:, 0] = (np.array(heads, np.int64) - np.arange(len(heads))).view(np.uint64)
         rows[:, 1] = np.array([keys[label] for label in labels], np.uint64)

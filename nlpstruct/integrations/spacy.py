@@ -14,7 +14,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span, Token
 from spacy.util import get_lang_class, minibatch
 
-from ..batching import batches
+from ..batching import batches, collector_paused
 from .spacy_rules import Setting, rules_of, save_rules_in_config
 
 if TYPE_CHECKING:
@@ -88,6 +88,7 @@ class Component:
                 self._annotate(batch)
                 yield from batch
 
+    @collector_paused()
     def _annotate(self, docs: list[Doc]) -> None:
         from ..formats.doc_words import Keys, Words
 

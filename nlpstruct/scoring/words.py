@@ -5,6 +5,7 @@ Model files depend on these codes. Add attributes freely, and never change one.
 
 import re
 import struct
+import sys
 import unicodedata
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import reduce
@@ -108,7 +109,7 @@ def plain(word: str) -> str:
 def familiar(word: str) -> str:
     """`plain`, with stand-ins for what treebanks have too seldom or too variously, such as emoji."""
     if word.isalnum():
-        return plain(word)
+        return word if word.isascii() else plain(word)
     found = _UNFAMILIAR(word)
     return _STAND_INS[found.lastindex - 1] if found and found.lastindex else plain(word)
 
@@ -119,9 +120,11 @@ def _describe(word: str) -> bytes:
     ):  # Most words.
         form = word.encode()
         b = form.lower()
+        shape, case = _SMALL if b == form else _TITLED
         return _PACK(
-            *(crc32(form), crc32(b), *(_SMALL if b == form else _TITLED), _LENGTHS[min(len(b), 8)]),
-            *map(crc32, (b[:1], b[:2], b[:3], b[:4], b[-1:], b[-2:], b[-3:], b[-4:], b[-5:])),
+            *(crc32(form), crc32(b), shape, case, _LENGTHS[len(b) if len(b) < 8 else 8]),
+            *(_LETTERS[b[0]], crc32(b[:2]), crc32(b[:3]), crc32(b[:4])),
+            *(_LETTERS[b[-1]], crc32(b[-2:]), crc32(b[-3:]), crc32(b[-4:]), crc32(b[-5:])),
         )
     text = familiar(word)
     lower = _DIGIT.sub("0", text.lower())
@@ -131,14 +134,19 @@ def _describe(word: str) -> bytes:
     prefixes = (lower[:1], lower[:2], lower[:3], lower[:4])
     suffixes = (lower[-1:], lower[-2:], lower[-3:], lower[-4:], lower[-5:])
     values = (text, lower, shape, case, str(min(len(text), 8)), *prefixes, *suffixes)
-    return _PACK(*[crc32(value.encode("utf-8", "surrogatepass")) for value in values])
+    return _PACK(*map(crc32, map(str.encode, values) if text.isascii() else map(_encoded, values)))
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
 
 
 def _code(text: str | None) -> bytes:
-    return packed(code(text))
+    return code(text).to_bytes(4, sys.byteorder)
 
 
 _SMALL, _TITLED = (code("x"), code("x")), (code("Xx"), code("X"))
+_LETTERS = [crc32(bytes([letter])) for letter in range(128)]
 _LENGTHS = [code(str(length)) for length in range(9)]
 _spelling = Coder(_describe, len(_ATTRIBUTES))
 _layers = {layer: Coder(_code) for layer in _LAYERS}

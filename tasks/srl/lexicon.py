@@ -4,7 +4,7 @@ import struct
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from nlpstruct.document import Sentence
 from nlpstruct.scoring.words import Memo, code, plain
@@ -16,12 +16,16 @@ _ROW = struct.Struct("=3I").pack
 _CLASSES = {"VERB": "v", "AUX": "v", "NOUN": "n", "PROPN": "n", "ADJ": "j"}
 
 
-class Sense(NamedTuple):
-    """A reading of a word. `kind` 0 is "no predicate"; the others tell how the lexicon lists it."""
+class Sense:
+    """A reading of a word. `kind` 0 is "no predicate"; the others tell how the lexicon lists it.
 
-    roleset: str | None
-    code: int
-    kind: int
+    `row` packs its code, its kind, and that it is allowed.
+    """
+
+    __slots__ = ("roleset", "row")
+
+    def __init__(self, roleset: str | None, code: int, kind: int) -> None:
+        self.roleset, self.row = roleset, _ROW(code, kind, True)
 
 
 NO_PREDICATE = Sense(None, 0, 0)
@@ -31,7 +35,7 @@ _GUESSED, _LISTED = 1, 2
 class Readings:
     """A word's senses, alone and with each particle. A verb that the lexicon lacks is `certain` to be one.
 
-    `rows` packs the code and the kind of each sense in `alone`, and whether it is allowed. In the readings
+    `rows` holds the row of each sense in `alone`, of which the first is NO_PREDICATE. In the readings
     of one occurrence, `particles` gives the position of the particle of each sense that has one.
     """
 
@@ -42,7 +46,8 @@ class Readings:
     ) -> None:
         self.alone, self.with_particle = alone, with_particle
         self.particles: Mapping[int, int] = {}
-        self.rows = b"".join([_ROW(sense.code, sense.kind, sense.kind > 0 or not certain) for sense in alone])
+        rows = b"".join([sense.row for sense in alone])
+        self.rows = _ROW(0, 0, False) + rows[len(NO_PREDICATE.row) :] if certain else rows
 
     def before(self, following: Iterable[tuple[int, str]]) -> "Readings":
         """With the senses that these numbered words complete."""

@@ -73,9 +73,14 @@ class Predicates(Step[Sentence]):
         offsets = np.append(np.flatnonzero(kind == 0), len(kind))
         here, allowed = places[owners_of(offsets)], possible > 0
         particle = np.full(len(here), -1)
-        for number, reading in enumerate(readings):
-            for option, position in reading.particles.items() if reading.particles else ():
-                particle[offsets[number] + option] = starts[number] + position
+        listed = [
+            (number, *entry)
+            for number, r in enumerate(readings)
+            if r.particles
+            for entry in r.particles.items()
+        ]
+        numbers, options, positions = np.array(listed, np.int64).reshape(-1, 3).T
+        particle[offsets[numbers] + options] = starts[numbers] + positions
         fields = {
             "here": here,
             "head": forest.shape[0, here],
@@ -121,7 +126,7 @@ class Predicates(Step[Sentence]):
                 frame.predicate_tokens = tuple(sorted({*frame.predicate_tokens, *tokens}))
             frame.functions = self._lexicon.roles.get(frame.roleset, {})
         for sentence, found in zip(examples, frames, strict=True):
-            sentence.frames = [found[at] for at in sorted(found)]
+            sentence.frames = [found[at] for at in sorted(found)] if sentence.frames else list(found.values())
             sentence.partial_roles = True  # The arguments are still to come.
 
     def chances(self, problem: Problem, scores: Scores) -> Reals:

@@ -122,18 +122,24 @@ class Lemmatiser:
 
     def edit_for(self, word: str, upos: str | None, xpos: str | None) -> Edit:
         tags, lower, known = f"{upos}\t{xpos}\t", word.lower(), self.endings.get
-        for length in range(min(len(lower), self._longest.get(tags + lower[-1:], 0)), 0, -1):
+        length = self._longest.get(tags + lower[-1:], 0)
+        while length:
             if edit := known(tags + lower[-length:]):
                 return edit
+            length -= 1
         return known(tags, _NO_EDIT)
 
     def find(self, tagged: tuple[str, str | None, str | None]) -> str:
-        word, upos, xpos = plain(tagged[0]), tagged[1], tagged[2]
+        word, upos, xpos = tagged
+        if not word.isascii():
+            word = plain(word)
         tags = f"{upos}\t{xpos}\t"
         if lemma := self.words.get(tags + word) or self.words.get(tags + word.lower()):
             return lemma
         lower, cut, ending = self.edit_for(word, upos, xpos)
         form = word.lower() if lower else word
+        if not (cut or ending):
+            return form
         lemma = (form[: len(form) - cut] + ending).strip() or word
         # Lemmas of the training data count for more than the vocabulary, which may hold mere pieces of words.
         for known in (

@@ -1,6 +1,5 @@
 """The tagging task: from raw text to tagged words."""
 
-from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress, pairwise
 from operator import eq
@@ -12,6 +11,7 @@ from nlpstruct.batching import batches, collector_paused
 from nlpstruct.document import Sentence
 from nlpstruct.metrics import score_tagging
 from nlpstruct.scoring import clusters
+from nlpstruct.scoring.words import flat
 from nlpstruct.task import Run, Task
 
 from . import english, layout, lemmas, morphology, tags
@@ -135,7 +135,11 @@ class Tagging(Task[Sentence]):
             sentence.new_paragraph = start == 0 and not by_line
             if self._language == "en":
                 touching = compress(range(1, len(words)), map(eq, starts[start + 1 : end], ends[start:end]))
-                if joined := [i for i in touching if english.is_contracted(words[i - 1], words[i])]:
+                if joined := [
+                    i
+                    for i in touching
+                    if words[i] not in ".," and english.is_contracted(words[i - 1], words[i])
+                ]:
                     sentence.extra_rows = list(_multiword_tokens(words, joined))
             yield sentence
 
@@ -150,8 +154,14 @@ def _multiword_tokens(words: list[str], joined: list[int]) -> Iterator[tuple[int
 def _paragraphs(texts: Sequence[Sentence]) -> Iterator[tuple[int, int, Passage]]:
     """Each paragraph, with the number of its text and of its first word."""
     for number, text in enumerate(texts):
-        starts = [bisect_left(text.offsets, (start, start)) for start, _ in layout.blocks(text.text, False)]
+        if not text.words:
+            continue
+        edges = np.array(flat(text.offsets)).reshape(-1, 2).T
+        starts = edges[0].searchsorted([start for start, _ in layout.blocks(text.text, False)]).tolist()
         for first, end in pairwise([*dict.fromkeys([*starts, len(text)])]):
-            left, right = text.offsets[first][0], text.offsets[end - 1][1]
-            edges = np.array(text.offsets[first:end]).T - left
-            yield number, first, Passage(text.words[first:end], text.text[left:right], edges)
+            left, right = edges[0, first], edges[1, end - 1]
+            yield (
+                number,
+                first,
+                Passage(text.words[first:end], text.text[left:right], edges[:, first:end] - left),
+            )
