@@ -195,6 +195,7 @@ class Sentence:
     ) -> None:
         self.words = list(words)
         self.text = " ".join(words) if text is None else text
+        self._spelt = tuple(self.words)  # A word that is corrected later keeps its place in the text.
         if offsets is not None:
             self.offsets = list(offsets)
         self.start_char = start_char
@@ -226,7 +227,7 @@ class Sentence:
 
     @cached_property
     def offsets(self) -> list[tuple[int, int]]:
-        return locate_words(self.words, self.text)
+        return locate_words(self._spelt, self.text)
 
     @property
     def tokens(self) -> list[Token]:

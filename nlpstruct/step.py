@@ -216,7 +216,7 @@ class Step(ABC, Generic[Example]):
     def k_best(self, example: Any, count: int, run: Run) -> Iterator[tuple[Example, float]]:
         """Copies of an example with each of its best answers, and their scores."""
         problem, scores, answers = self._search(example, replace(run, alternatives=True), count)
-        for parts, score in answers:
+        for parts, score in sorted(answers, key=lambda answer: -answer[1]):  # A decoder may be inexact.
             self._finish([twin := example.copy()], problem, scores, parts, run)
             yield twin, self.sharpness * score
 
@@ -285,9 +285,11 @@ class Step(ABC, Generic[Example]):
         """Drop each given fact and rule that the contradiction can do without, and name the rest."""
         example, rules, named = example.copy(), list(run.rules.get(self, ())), []
 
-        def contradicts(one: Example, some: Sequence[LabelRule]) -> bool:
+        def contradicts(
+            one: Example, some: Sequence[LabelRule], options: Mapping[str, Any] = run.options
+        ) -> bool:
             try:
-                return not self._attempt(one, replace(run, rules={self: some}), 1)[2]
+                return not self._attempt(one, replace(run, rules={self: some}, options=options), 1)[2]
             except OutOfTime:
                 return False
 
@@ -301,6 +303,9 @@ class Step(ABC, Generic[Example]):
             if contradicts(example, fewer := [other for other in rules if other is not rule]):
                 rules = fewer
         named += [f"the rule '{rule}'" + f" {self.scope}" * (rule.most != 0) for rule in rules]
+        for name, value in run.options.items():
+            if value and not contradicts(example, rules, {**run.options, name: None}):
+                named.append(f"the option --{name}" + f" {value}" * isinstance(value, str))
         return f"no legal {self.name} agree with " + (
             "all of: " + "; ".join(named) if named else "what is given"
         )

@@ -185,7 +185,10 @@ def contradictory(kind):
     ("kind", "cause"),
     [
         ("roots", ": word 2 'gave' is root; word 5 'book' is root"),
-        ("crossing", ": word 1 'Kim' depends on word 3; word 2 'gave' depends on word 4"),
+        (
+            "crossing",
+            ": word 1 'Kim' depends on word 3; word 2 'gave' depends on word 4; the option --decoder eisner",
+        ),
         ("rule", ": word 3 'Lee' is obj; word 5 'book' is obj; the rule 'at most 1 obj' under one head"),
         ("whole tree", ": word 3 'Lee' depends on word 2; word 4 'a' depends on word 5; 'Lee a' stays whole"),
         ("whole chunk", ": word 4 'a' is B-NP; 'Lee a' stays whole"),

@@ -44,7 +44,10 @@ def has_cost(settings: Settings) -> bool:
 def run_cell(data: Data, cell: Cell) -> dict[str, Any]:
     """Train, and score under `joint` with inference; a local run also under `alone`, without it."""
     train = data.subset(cell.size, cell.settings.seed)
-    task = data.survey(train)
+    task = data.survey(train, cell.rich)
+    pruners = {
+        step.name: fit_step(step, train, (), cell.settings).scorer for step in task.steps if step.prunes
+    }
     step, local = task.main_step, cell.settings.trainer == "local"
     # A local run must not see the decoder's output, not even to choose its epoch.
     options: dict[str, Any] = {"features": cell.features, "local_only": not cell.rich, "inference": not local}
@@ -54,7 +57,7 @@ def run_cell(data: Data, cell: Cell) -> dict[str, Any]:
     )
     step.scorer = packed = outcome.scorer.quantised()
     model = Model()
-    model.add(task, {step.name: packed}, {})
+    model.add(task, {**pruners, step.name: packed}, {})
     result = {
         "dev_score": outcome.dev_score,
         "epochs": outcome.epochs,

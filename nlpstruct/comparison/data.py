@@ -41,11 +41,11 @@ class Data:
         chosen = np.random.default_rng(seed).permutation(len(self.train))[:size]
         return [self.train[i] for i in sorted(chosen)]
 
-    def survey(self, examples: Sequence[Sentence]) -> Task[Any]:
+    def survey(self, examples: Sequence[Sentence], rich: bool = False) -> Task[Any]:
         """An untrained task that knows the labels and words of these examples alone."""
         kind = task_class(self.task)
         return kind(
-            kind.survey(examples, {"inherited": lambda: self.inherited, "core": self.core, "order": 1})
+            kind.survey(examples, {"inherited": lambda: self.inherited, "core": self.core, "order": 1 + rich})
         )
 
     def digest(self) -> str:
@@ -56,7 +56,11 @@ class Data:
             digest.update(json.dumps({name: block.description() for name, block in blocks.items()}).encode())
         for split in (self.train, self.dev, self.test):
             for sentence in split:
-                content = {k: v for k, v in vars(sentence).items() if k not in ("source", "line", "id")}
+                content = {
+                    k: v
+                    for k, v in vars(sentence).items()
+                    if k not in ("source", "line", "id", "_spelt", "offsets")
+                }
                 digest.update(json.dumps(content, default=_plain).encode())
             digest.update(b"\n")
         return digest.hexdigest()

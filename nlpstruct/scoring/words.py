@@ -120,9 +120,13 @@ def _describe(word: str) -> bytes:
     ):  # Most words.
         form = word.encode()
         b = form.lower()
-        shape, case = _SMALL if b == form else _TITLED
         return _PACK(
-            *(crc32(form), crc32(b), shape, case, _LENGTHS[len(b) if len(b) < 8 else 8]),
+            *(
+                crc32(form),
+                crc32(b),
+                *(_SMALL if b == form else _TITLED),
+                _LENGTHS[len(b) if len(b) < 8 else 8],
+            ),
             *(_LETTERS[b[0]], crc32(b[:2]), crc32(b[:3]), crc32(b[:4])),
             *(_LETTERS[b[-1]], crc32(b[-2:]), crc32(b[-3:]), crc32(b[-4:]), crc32(b[-5:])),
         )

@@ -115,16 +115,25 @@ class CrossingSecondOrderTree(SecondOrderTree):
         _climb(scores, self._graph, chosen, np.empty(5 * len(chosen), np.int64), np.empty_like(scores))
         return -1
 
+    _sum = Tree._sum
+
     def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
         raise UsageError(
             "second-order trees with crossing arcs have no marginals; use --order 1 or --decoder eisner"
         )
 
     def alternatives(self, scores: Scores) -> Reals:
-        """In place of marginals: each arc's probability while all other words keep their best heads."""
+        """In place of marginals: each arc's probability while all other words keep their best heads.
+
+        The root cannot move alone, so it gets its marginal under the arcs' own scores.
+        """
         chosen, gains = self.arcs_in(self.best(scores)), np.full(self.size, -np.inf, np.float32)
         _climb(scores, self._graph, chosen, np.empty(5 * len(chosen), np.int64), gains)
-        return self.local_marginals(gains)
+        return np.where(
+            np.pad(self.heads < 0, (0, self.size - len(self.heads))),
+            Tree.sum_over(self, scores)[1],
+            self.local_marginals(gains),
+        )
 
     def formulate(self, program: Program, member: int) -> None:
         Tree.formulate(self, program, member)

@@ -25,7 +25,11 @@ def special_cases() -> dict[str, list[dict[int, str]]]:
     from spacy.symbols import ORTH
 
     cases = {text: [piece[ORTH] for piece in pieces] for text, pieces in TOKENIZER_EXCEPTIONS.items()}
-    shouted = {text.upper(): [p.upper() for p in pieces] for text, pieces in cases.items() if "'" in text[1:]}
+    shouted = {
+        text.upper(): [p.upper() for p in pieces]
+        for text, pieces in cases.items()
+        if {"'", "’"} & set(text[1:])
+    }
     cases = shouted | cases | {"".join(pieces): list(pieces) for pieces in _SPLIT}
     cases |= {word: [word] for word in (*_WHOLE, *(f"{word}." for word in _ABBREVIATIONS))}
     del cases["):"], cases["8)"]  # Far more often punctuation than faces.

@@ -132,3 +132,6 @@ def test_hidden_states_get_rows_of_their_own(cli, toy, tmp_path):
     ]
     assert min(float(row["score"]) for row in rows) > 90 and "pomen, 2 states" in result.out
     assert "has no hidden states" in cli("compare", "parsing", *files, *grid).err
+    assert cli("compare", "parsing", *files, *grid[2:], "--methods", "ibt,ibt+rich").status == 0
+    plain, rich = csv.DictReader((tmp_path / "out" / "results.csv").read_text().splitlines())
+    assert int(rich["weights"]) != int(plain["weights"]) and float(rich["score"]) > 90

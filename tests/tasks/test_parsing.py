@@ -60,3 +60,10 @@ def test_a_tree_does_not_depend_on_the_other_sentences_of_its_batch(nlp):
         sentence.heads[2] = 9
     alone = [next(nlp.annotate(sentence, "parsing")).heads for sentence in sentences]
     assert [sentence.heads for sentence in nlp.annotate(sentences, "parsing")] == alone
+
+
+def test_crossing_trees_come_best_first_and_their_roots_can_be_doubtful(nlp):
+    crossing = nlpstruct.Pipeline(nlp.model, ["parsing"], decoder="cle", confidence=True)
+    found = list(crossing.k_best(Sentence("A la guerre c'est comme a la guerre !".split()), 5))  # noqa: SIM905
+    assert [s.score for s in found] == sorted((s.score for s in found), reverse=True)
+    assert found[0].confidences[found[0].heads.index(-1)] < 0.95

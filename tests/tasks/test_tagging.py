@@ -18,7 +18,7 @@ PROSE = [
 @pytest.mark.parametrize(
     "words",
     [
-        "I do|n't|, we ca|n’t|, DO|N'T|, can|not",
+        "I do|n't|, we ca|n’t|, DO|N'T|, DID|N’T|, can|not",
         "Kim|'s e-mail is non-stop and well|-|known|!!!",
         "call 555-010-0199 at 7:30|PM|, etc. ****|now|****",
         "(|see https://example.org/a-b?c=1|) 👍🏽|🇳🇿",
