@@ -1,4 +1,4 @@
-"""Train and score the parser on two treebanks that are unlike English, with the settings of `make model`.
+"""Train and score the parser on two treebanks that are unlike English, with unchanged features.
 
 Usage: python benchmarks/treebanks.py
 """

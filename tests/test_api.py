@@ -133,7 +133,9 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/spacy.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/spacy.md", "docs/constraints.md", "docs/confidence.md"]
+)
 def test_the_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = {}
@@ -142,7 +144,7 @@ def test_the_python_examples_run(page, tmp_path, monkeypatch):
     assert "nlp" in namespace
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tagging.md", "docs/own-roles.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/tagging.md", "docs/own-roles.md", "docs/constraints.md"])
 def test_the_shell_examples_run(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
@@ -153,3 +155,9 @@ def test_the_shell_examples_run(page, cli, tmp_path, monkeypatch):
         stdin = words[1].encode() if words[0] == "echo" else b""
         result = cli(*words[words.index("nlpstruct") + 1 :], stdin=stdin)
         assert result.status == 0, result.err
+
+
+def test_a_corrected_word_keeps_its_place_in_the_text(nlp):
+    (sentence,) = nlp("She saw teh dog in the park.")
+    sentence.words[2] = "the"
+    assert [token.start_char for token in sentence.tokens[2:6]] == [8, 12, 16, 19]

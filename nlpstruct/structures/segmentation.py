@@ -40,14 +40,14 @@ class Segmentation(Structure):
         parts = np.empty(5 * positions, np.int64)
         bounds = np.zeros(self.members + 1, np.int64)
         table = np.empty((positions, labels))
-        back = np.empty((2, positions, labels), np.int64)
+        back = np.empty((positions, labels), np.int64)
         raise_if_failed(_semi_markov(scores, self.offsets, self.widths, table, back, parts, bounds))
         return parts[: bounds[-1]], bounds
 
     def segments(self, parts: Indices) -> Iterator[list[tuple[int, int, int]]]:
         """Each member's (start, end, label) for every pair of matching brackets; others are dropped."""
         found, bounds = np.empty((self.offsets[-1], 3), np.int64), np.zeros(self.members + 1, np.int64)
-        _pair(self.labels(parts, "open"), self.labels(parts, "close"), self.offsets, found, bounds)
+        _pair(parts, self.shapes["open"][1], self.offsets, found, bounds)
         segments = list(zip(*found[: bounds[-1]].T.tolist(), strict=True))
         return (segments[start:end] for start, end in pairwise(bounds.tolist()))
 
@@ -96,7 +96,12 @@ class Segmentation(Structure):
 
 
 @kernel
-def _pair(opened: Indices, closed: Indices, offsets: Indices, found: Indices, bounds: Indices) -> None:
+def _pair(parts: Indices, size: int, offsets: Indices, found: Indices, bounds: Indices) -> None:
+    brackets = np.zeros(2 * offsets[-1], np.int64)
+    for part in parts:
+        if 0 <= part < len(brackets) * size:
+            brackets[part // size] = part % size
+    opened, closed = brackets[: offsets[-1]], brackets[offsets[-1] :]
     for member in range(len(offsets) - 1):
         first, count, start, label = offsets[member], bounds[member], 0, 0
         for i in range(first, offsets[member + 1]):
@@ -114,26 +119,28 @@ def _semi_markov(
 ) -> int:
     """table[j, k] = max over i ≤ j and a of table[i - 1, a] + transition(a, k) + segment(i, j, k).
 
-    `table` is (positions, K). back[0, j, k] is the best i, and back[1, i, k]
-    the best a. Segments of `widths` positions or more share a span part, so only the best of those that
-    are still open goes on: `running`. The cost is O(n·W·K + n·K²).
+    `table` is (positions, K). back[j, k] is the best i, and the best a is found again on the way back.
+    Segments of `widths` positions or more share a span part, so only the best of those that are still open
+    goes on, in `running`. The cost is O(n·W·K + n·K²).
     """
     positions, size = table.shape
     close, inside, spans = positions * size, 2 * positions * size, 3 * positions * size
     transitions = spans + positions * widths * size
+    entering = np.empty(size)
     running, began, count = np.empty((size, widths)), np.empty(size, np.int64), 0
     for member in range(len(offsets) - 1):
         first, end = offsets[member], offsets[member + 1]
         running[:] = -np.inf
         for j in range(first, end):
             passing = np.float64(scores[j * size]) + scores[close + (j - 1) * size] if j > first else 0.0
+            entering[:] = 0.0 if j == first else -np.inf
+            for a in range(size if j > first else 0):
+                before, steps = table[j - 1, a], scores[transitions + a * size :]
+                for k in range(size):
+                    value = before + steps[k]
+                    entering[k] = value if value > entering[k] else entering[k]
             for k in range(size):
-                total = 0.0 if j == first else -np.inf
-                for a in range(size if j > first else 0):
-                    value = table[j - 1, a] + scores[transitions + a * size + k]
-                    if value > total:
-                        total = value
-                        back[1, j, k] = a
+                total = entering[k]
                 # running[k, w] began w positions ago; the longest have their span part already.
                 row, step = running[k], (passing if k else -np.inf) + scores[inside + j * size + k]
                 longest = row[widths - 1] + step
@@ -152,7 +159,7 @@ def _semi_markov(
                     value = row[w] + scores[spans + ((j - w) * widths + w) * size + k]
                     if value > top:
                         top, start = value, j - w
-                table[j, k], back[0, j, k] = top + scores[close + j * size + k], start
+                table[j, k], back[j, k] = top + scores[close + j * size + k], start
         j, k = end - 1, 0
         if j >= first:
             for label in range(size):
@@ -161,7 +168,7 @@ def _semi_markov(
             if table[j, k] == -np.inf:
                 return member
         while j >= first:
-            i = back[0, j, k]
+            i = back[j, k]
             for position in range(i, j + 1):
                 parts[count] = position * size + (k if position == i else 0)
                 parts[count + 1] = close + position * size + (k if position == j else 0)
@@ -169,9 +176,14 @@ def _semi_markov(
                 count += 3
             parts[count] = spans + (i * widths + min(j - i, widths - 1)) * size + k
             count += 1
+            previous, top = 0, -np.inf
             if i > first:
-                parts[count] = transitions + back[1, i, k] * size + k
+                for a in range(size):
+                    value = table[i - 1, a] + scores[transitions + a * size + k]
+                    if value > top:
+                        previous, top = a, value
+                parts[count] = transitions + previous * size + k
                 count += 1
-            j, k = i - 1, back[1, i, k]
+            j, k = i - 1, previous
         bounds[member + 1] = count
     return -1

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from nlpstruct.arrays import Indices, Mask, Reals
+from nlpstruct.arrays import Codes, Indices, Mask, Reals
+from nlpstruct.compiling import kernel
 from nlpstruct.document import Sentence, Span
 from nlpstruct.metrics import score_chunking
 from nlpstruct.metrics.confidence import Judged, judge_spans
@@ -108,13 +109,21 @@ class Brackets(Step[Sentence]):
 
 def _spans(table: Table) -> Items:
     """Each word's spans of 1 to WIDTHS words, with a code for their tags in order."""
-    first = np.arange(len(table))[:, None]
-    width = np.arange(constraints.WIDTHS)
-    last = np.minimum(first + width, table.offsets[table.owners + 1, None] - 1)
-    tags = np.cumsum(table["tag"][last] * (2 * width + 1), axis=1)
-    last[:, -1] = -1
-    fields = np.broadcast_arrays(first, last, width, tags)
-    return Items(table, ("first", "last", "width", "tags"), np.array(fields).reshape(4, -1))
+    values = np.empty((4, len(table) * constraints.WIDTHS), np.int32)
+    _describe_spans(table.offsets, table["tag"], constraints.WIDTHS, values)
+    return Items(table, ("first", "last", "width", "tags"), values)
+
+
+@kernel
+def _describe_spans(offsets: Indices, tags: Codes, widths: int, values: Any) -> None:
+    for member in range(len(offsets) - 1):
+        for first in range(offsets[member], offsets[member + 1]):
+            joined = 0
+            for width in range(widths):
+                row, last = np.uint64(first * widths + width), min(first + width, offsets[member + 1] - 1)
+                joined += np.int64(tags[last]) * (2 * width + 1)
+                values[0, row], values[1, row] = first, last if width + 1 < widths else -1
+                values[2, row], values[3, row] = width, joined
 
 
 class Chunking(Task[Sentence]):
