@@ -118,7 +118,7 @@ def _spans(table: Table) -> Items:
 def _describe_spans(offsets: Indices, tags: Codes, widths: int, values: Any) -> None:
     for member in range(len(offsets) - 1):
         for first in range(offsets[member], offsets[member + 1]):
-            joined = 0
+            joined = np.int64(0)
             for width in range(widths):
                 row, last = np.uint64(first * widths + width), min(first + width, offsets[member + 1] - 1)
                 joined += np.int64(tags[last]) * (2 * width + 1)
