@@ -264,7 +264,7 @@ def _describe(shape: Indices, owners: Indices, relations: Codes, tags: Codes, va
         for word in range(first, last + 1 if tops > 1 else first):
             if word != head and not (first <= heads[word] <= last or punctuation[word]):
                 values[19, c] = word
-        following = last + 1 + (last + 2 < len(heads) and punctuation[last + 1])
+        following = last + 1 + (last + 1 < len(heads) and punctuation[last + 1])
         values[21, c] = 0
         if following < len(heads) and owners[following] == owners[last]:
             while heads[following] >= 0 and shape[4, heads[following]] > last:
