@@ -12,7 +12,7 @@ import numpy as np
 from nlpstruct.arrays import Indices
 from nlpstruct.document import Sentence
 from nlpstruct.metrics import score_tagging
-from nlpstruct.scoring import Block, Items, Problem, Table, code, word_table
+from nlpstruct.scoring import Block, Items, LinearScorer, Problem, Table, code, word_table
 from nlpstruct.scoring.clusters import Clusters
 from nlpstruct.scoring.words import Coder, Memo, familiar, packed, words_of
 from nlpstruct.step import Given
@@ -83,6 +83,8 @@ class Tags(Step[Sentence]):
         return varied
 
     def pose(self, examples: Sequence[Sentence], run: Run) -> Problem:
+        if self._knows_styles():
+            examples = [_recased(s, str.lower) if _is_headline(s) else s for s in examples]
         table = word_table(examples)
         table = table.extended(usual=self._usual(words_of(examples))[:, 0], style=_styles(table))
         table = self._clusters.extend(table, examples)
@@ -97,6 +99,12 @@ class Tags(Step[Sentence]):
             rows = bytearray().join(map(self._agreeing.__getitem__, given)) + b"\1" * len(self.pairs) ** 2
             problem.compatible = np.frombuffer(rows, np.bool_)
         return problem
+
+    def _knows_styles(self) -> bool:
+        """Whether the weights also learned from text without capitals."""
+        scorer = getattr(self, "scorer", None)
+        blocks = scorer.blocks.values() if isinstance(scorer, LinearScorer) else ()
+        return any("style" in block.templates.groups for block in blocks)
 
     def _agree(self, given: Pair) -> bytes:
         """Which labels agree with the given tags. Tags that the model does not know decide nothing."""
@@ -125,6 +133,15 @@ class Tags(Step[Sentence]):
     def measure(self, gold: Sequence[Sentence], system: Sequence[Sentence]) -> float:
         scores = score_tagging(gold, system)
         return fmean([score for name in ("upos", "xpos") if (score := scores[name]) is not None] or [0])
+
+
+def _is_headline(sentence: Sentence) -> bool:
+    """An untagged sentence with a capital on every long word. They mislead more than they tell."""
+    for word in sentence.words:
+        if len(word) > 3 and word.isalpha() and not word.istitle():
+            return False
+    words = list(filter(str.isalpha, sentence.words))
+    return len(words) >= 5 and sum(map(str.istitle, words)) >= 4 and not any(sentence.upos + sentence.xpos)
 
 
 def _titled(word: str) -> str:

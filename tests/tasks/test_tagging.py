@@ -117,3 +117,8 @@ def test_the_tree_survives_the_way_people_type(nlp, change):
 
     text = "Send the tickets to John before he leaves for Paris"
     assert analysis(change(text)) == analysis(text)
+
+
+def test_a_headline_in_title_case_keeps_its_verb(nlp):
+    (sentence,) = nlp("City Council Reopens Its Library")
+    assert sentence.upos[2:] == ["VERB", "PRON", "NOUN"] and sentence.lemmas[2] == "reopen"
