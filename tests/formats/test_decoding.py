@@ -56,7 +56,7 @@ def test_a_named_encoding_is_obeyed(opened):
         (b"%PDF-1.7\nplain enough", "PDF"),
         (b"PK\x03\x04word/document.xml", "office document"),
         (b"\x89PNG\r\n\x1a\n", "image"),
-        (gzip.compress(b"text")[:-4], "compressed"),
+        (gzip.compress(b"text", mtime=0)[:-4], "compressed"),
         (bytes(range(1, 128)), "binary"),
         ("text".encode("utf-16-le"), "--encoding utf-16-le"),
     ],
