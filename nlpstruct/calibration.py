@@ -13,6 +13,7 @@ from .curves import Curve
 from .document import Sentence
 from .model import Model
 from .step import Run, Step
+from .structures.base import groups_of
 from .task import Task, task_class
 
 logger = logging.getLogger(__name__)
@@ -50,10 +51,7 @@ def calibrate(model: Model, dev: Iterable[Sentence], keep: frozenset[str] = froz
 
 def _annotated(task: Task[Any], sentences: Sequence[Sentence], run: Run) -> list[Sentence]:
     copies = [sentence.copy() for sentence in sentences]
-    for batch in batches(copies, len):
-        for sentence in batch if task.name not in run.keep else ():
-            task.erase(sentence, run)
-        task.annotate(batch, run)
+    task.redo(copies, run)
     return copies
 
 
@@ -69,8 +67,8 @@ def _sharpness(step: Step[Any], examples: Sequence[Sentence]) -> float:
         problem = step.problem(batch, Run())
         if problem.compatible is not None:
             scores = within(problem.allowed, step.scorer.score(problem))
-            parts, (starts, ends) = problem.structure.best(scores), problem.structure.groups()
-            parts = parts[parts < ends[np.searchsorted(starts, parts, "right") - 1]] if len(starts) else parts
+            parts = problem.structure.best(scores)
+            parts = parts[groups_of(parts, *problem.structure.groups()) >= 0]
             cases.append((replace(problem, compatible=None), scores, parts, problem.compatible[parts]))
     spread = max(
         (float(scores[scores > -np.inf].std()) for _, scores, parts, _ in cases if len(parts)), default=0

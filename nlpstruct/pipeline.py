@@ -190,7 +190,7 @@ class Pipeline:
         """The sentences of a source in any format. Raw text is split, and nothing else is predicted."""
         reading = reading or formats.Reading(split=self.split)
         format = formats.detect(source, reading)
-        if not self._is_raw(source, reading):
+        if not _is_raw(format, reading):
             yield from formats.parse(source, reading)
             return
         line, position = 1, 0
@@ -205,15 +205,9 @@ class Pipeline:
         self, source: formats.Source, reading: formats.Reading, keep: Iterable[str] = ()
     ) -> Iterator[Sentence]:
         """`annotate` on a source's sentences. Those of raw text are new, and need no check and no copy."""
-        if keep or self._run.whole or not self._is_raw(source, reading):
+        if keep or self._run.whole or not _is_raw(formats.detect(source, reading), reading):
             return self.annotate(self.sentences(source, reading), keep)
         return self.fill(self.sentences(source, reading), self.run())
-
-    @staticmethod
-    def _is_raw(source: formats.Source, reading: formats.Reading) -> bool:
-        return formats.detect(source, reading) in formats.RAW_FORMATS and not (
-            reading.columns or reading.words
-        )
 
     def run(self, keep: Iterable[str] = ()) -> Run:
         """The conditions for a pass that keeps the named layers."""
@@ -291,6 +285,10 @@ def names_of(names: Iterable[str]) -> list[str]:
     return (
         [name.strip() for name in names.split(",") if name.strip()] if isinstance(names, str) else list(names)
     )
+
+
+def _is_raw(format: str, reading: formats.Reading) -> bool:
+    return format in formats.RAW_FORMATS and not (reading.columns or reading.words)
 
 
 def _text(text: str) -> str:

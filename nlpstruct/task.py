@@ -6,6 +6,7 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, ClassVar, Generic
 
+from .batching import batches
 from .document import Sentence
 from .errors import InputError, UsageError
 from .metrics.confidence import Judged
@@ -117,6 +118,13 @@ class Task(ABC, Generic[Example]):
         """Fill in whatever the examples leave open of this layer."""
         self.main_step.predict(self.before(examples, run), run)
         self.after(examples, run)
+
+    def redo(self, examples: Iterable[Any], run: Run) -> None:
+        """Predict this layer anew in any number of examples; if it is kept, only its gaps."""
+        for batch in batches(examples, len):
+            for example in batch if self.name not in run.keep else ():
+                self.erase(example, run)
+            self.annotate(batch, run)
 
 
 class SpanTask(Task[Sentence]):

@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from .batching import batches
 from .calibration import calibrate
 from .document import Sentence
 from .errors import InputError, ModelError, UsageError
@@ -282,11 +281,7 @@ class Training:
             logger.info("%s: fold %d of %d predicted for the later tasks", name, fold + 1, folds)
 
     def _predict(self, task: Task[Any], sentences: list[Sentence]) -> None:
-        run = Run(self.keep)
-        for batch in batches(sentences, len):
-            for sentence in batch if task.name not in self.keep else ():
-                task.erase(sentence, run)
-            task.annotate(batch, run)
+        task.redo(sentences, Run(self.keep))
 
 
 def _report(title: str, metric: str, outcome: Outcome[LinearScorer]) -> None:

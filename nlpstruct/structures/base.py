@@ -174,6 +174,14 @@ def join_parts(pieces: Sequence[Indices]) -> Indices:
     return np.concatenate(pieces) if pieces else np.zeros(0, np.int64)
 
 
+def groups_of(parts: Indices, starts: Indices, ends: Indices) -> Indices:
+    """The local decision that each part belongs to, or -1."""
+    if not len(starts):
+        return np.full(len(parts), -1)
+    groups = np.searchsorted(starts, parts, "right") - 1
+    return np.where(parts < ends[groups], groups, -1)
+
+
 def best_in_groups(scores: Scores, starts: Indices, ends: Indices) -> Indices:
     """The first best part of each group."""
     parts = np.empty(len(starts), np.int64)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Indices, Scores
 from ..errors import Infeasible, OutOfTime
-from .base import Structure
+from .base import Structure, groups_of
 from .ilp import TIME_LIMIT, Program
 
 MOST_BRANCHES = 200
@@ -89,7 +89,7 @@ class Search:
                 heapq.heappush(queue, (-_total(scores, parts), next(self._order), parts, masked, -1, parts))
                 continue
             yield parts, _total(scores, parts)
-            decisions = np.sort(parts[self._groups(parts) >= 0])
+            decisions = np.sort(parts[groups_of(parts, self._starts, self._ends) >= 0])
             for i in range(len(decisions)):
                 if np.count_nonzero(masked[self._starts[i] : self._ends[i]] > -np.inf) > 1:
                     for loss, order, found, _ in self._decoded([self._departing(masked, decisions, i)]):
@@ -112,13 +112,6 @@ class Search:
                 continue
             yield -_total(masked, parts), next(self._order), parts, masked
 
-    def _groups(self, parts: Indices) -> Indices:
-        """The local decision that each part belongs to, or -1."""
-        if not len(self._starts):
-            return np.full(len(parts), -1)
-        groups = np.searchsorted(self._starts, parts, "right") - 1
-        return np.where(parts < self._ends[groups], groups, -1)
-
     def _branches(self, scores: Scores, parts: Indices, limit: Limit) -> Iterator[Scores]:
         """Disjoint regions that hold every output which obeys the limit, and not this one.
 
@@ -128,7 +121,7 @@ class Search:
         rest, staying = scores.copy(), np.zeros(0, np.int64)
         room = limit.most if not len(limit.minus) else -1
         for side, leaving in ((limit.plus, True), (limit.minus, False)):
-            groups = self._groups(side)
+            groups = groups_of(side, self._starts, self._ends)
             used = set(groups[np.isin(side, parts)].tolist())
             for group in dict.fromkeys(groups.tolist()):
                 if (group in used) == leaving:

@@ -70,6 +70,6 @@ def patterns() -> dict[str, Any]:
 
 def is_contracted(before: str, word: str) -> bool:
     """Whether a word that touches the one before it makes one multiword token with it: "do" + "n't"."""
-    if (len(word) < 2 and not word.isalpha()) or not before[-1].isalnum():
+    if not before[-1].isalnum():
         return False
     return bool(_CLITIC(word)) or (before[-1].isalpha() and word.isalpha())
