@@ -96,6 +96,10 @@ class Step(ABC, Generic[Example]):
     def blocks(self) -> dict[str, Block]:
         """The features of a new model, for each array of the structure."""
 
+    def widths(self) -> dict[str, int]:
+        """How many labels each array has, to check a model file. Override it where `blocks` is slow."""
+        return {name: block.labels for name, block in self.blocks().items()}
+
     def heads(self) -> dict[str, Head]:
         """How an encoder scores each array. By default it reads the words that the templates point at.
 

@@ -4,20 +4,26 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any, ClassVar, Generic
+from typing import Any, ClassVar, Generic, TypedDict
 
 from .batching import batches
 from .document import Sentence
 from .errors import InputError, UsageError
 from .metrics.confidence import Judged
 from .metrics.report import TASKS, full_scores
+from .schema import FEW, FILLED, LabelSet, Such, between
 from .step import Example, Run, Step
 
 __all__ = [
+    "FEW",
+    "FILLED",
+    "LabelSet",
     "Run",
     "SpanTask",
     "Step",
+    "Such",
     "Task",
+    "between",
     "fill",
     "has_counts",
     "has_layer",
@@ -34,11 +40,13 @@ class Task(ABC, Generic[Example]):
         twice: whether it learns from the annotation of those tasks, as well as from their predictions.
         main: the position of `main_step` among the steps.
         state: label sets and lexicons, as JSON values. With the steps' weights, it is the whole model.
+        schema: the type that a file's `state` must have before the task sees it; see `schema.check`.
     """
 
     name: ClassVar[str]
     requires: ClassVar[tuple[str, ...]] = ()
     twice: ClassVar[bool] = False
+    schema: ClassVar[Any] = dict[str, Any]
     main = 0
     steps: Sequence[Step[Any]]
 
@@ -127,8 +135,14 @@ class Task(ABC, Generic[Example]):
             self.annotate(batch, run)
 
 
+class _SpanState(TypedDict):
+    labels: LabelSet
+
+
 class SpanTask(Task[Sentence]):
     """A task whose layer is `sentence.spans[name]`. A subclass makes its steps from `state["labels"]`."""
+
+    schema: ClassVar[Any] = _SpanState
 
     @classmethod
     def survey(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:

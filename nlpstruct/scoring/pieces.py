@@ -57,7 +57,7 @@ class Pieces:
         self._room = window - self._before.shape[1] - self._after.shape[1]
         if self._room < 2:
             raise ValueError(f"a window of {window} pieces has no room for words")
-        self._split = Memo(self._pieces)
+        self._split = Memo(self._pieces, 30_000)
 
     def _pieces(self, word: str) -> list[tuple[int, int]]:
         text = familiar(word[:200]).encode("utf-8", "replace").decode()

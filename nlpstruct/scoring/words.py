@@ -10,7 +10,7 @@ import unicodedata
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import reduce
 from itertools import groupby
-from operator import attrgetter, iadd
+from operator import attrgetter, iadd, length_hint
 from typing import Any, Generic, TypeVar
 from zlib import crc32
 
@@ -22,6 +22,13 @@ from .items import Table
 
 _Key = TypeVar("_Key", bound=Hashable)
 _Value = TypeVar("_Value")
+
+_KEY_LENGTH = 24
+"""The characters that a memo allows for each of its keys, on average."""
+_LONGEST_WORD = 2000
+"""No memo keeps a longer key."""
+_LONGEST_COMPOSED = 300
+"""Composing a run of accents takes quadratic time."""
 
 _TYPOGRAPHY = str.maketrans(
     dict.fromkeys("‘’‚ʼ", "'") | dict.fromkeys("“”„«»", '"') | {"—": "--", "–": "-", "‐": "-", "…": "..."}
@@ -49,16 +56,28 @@ _PACK = struct.Struct(f"={len(_ATTRIBUTES)}I").pack
 
 
 class Memo(dict[_Key, _Value]):
-    """A function's results, at the speed of a dictionary. It starts afresh when it is full."""
+    """A pure function's results, at the speed of a dictionary. Threads may share it.
 
-    def __init__(self, function: Callable[[_Key], _Value], limit: int = 100_000) -> None:
+    It starts afresh when it holds `limit` keys, or when the strings in its keys (themselves, or the members
+    of a tuple) grow too long together. A result must be no larger than a few times its key.
+    """
+
+    __slots__ = ("_function", "_limit", "_room")
+
+    def __init__(self, function: Callable[[_Key], _Value], limit: int = 80_000) -> None:
         self._function = function
         self._limit = limit
+        self._room = _KEY_LENGTH * limit
 
     def __missing__(self, key: _Key) -> _Value:
-        if len(self) >= self._limit:
-            self.clear()
-        value = self[key] = self._function(key)
+        size = sum(map(length_hint, key)) if type(key) is tuple else length_hint(key)
+        value = self._function(key)
+        if size <= _LONGEST_WORD:
+            if len(self) >= self._limit or self._room < size:
+                self.clear()
+                self._room = _KEY_LENGTH * self._limit
+            self._room -= size
+            self[key] = value
         return value
 
 
@@ -103,7 +122,11 @@ def code(text: str | None) -> int:
 
 def plain(word: str) -> str:
     """The word in composed form and with typewriter punctuation, as training corpora mostly have it."""
-    return word if word.isascii() else unicodedata.normalize("NFC", word).translate(_TYPOGRAPHY)
+    if word.isascii():
+        return word
+    return (unicodedata.normalize("NFC", word) if len(word) <= _LONGEST_COMPOSED else word).translate(
+        _TYPOGRAPHY
+    )
 
 
 def familiar(word: str) -> str:
@@ -154,7 +177,7 @@ _LETTERS = [crc32(bytes([letter])) for letter in range(128)]
 _LENGTHS = [code(str(length)) for length in range(9)]
 _spelling = Coder(_describe, len(_ATTRIBUTES))
 _layers = {layer: Coder(_code) for layer in _LAYERS}
-_coded = Memo(_code)
+_coded = Memo(_code, 10_000)
 
 
 def codes(texts: Iterable[str | None]) -> Codes:

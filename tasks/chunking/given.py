@@ -1,7 +1,7 @@
 """What is known of a sentence's chunks, as masks on their brackets."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from itertools import repeat
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from nlpstruct.arrays import Mask
 from nlpstruct.document import Sentence
 from nlpstruct.formats.schemes import open_tags
+from nlpstruct.scoring.words import Memo
 from nlpstruct.step import Given
 
 
@@ -24,11 +25,10 @@ def masks(sentences: Sequence[Sentence], types: tuple[str, ...]) -> Mask:
     rows = bytearray()
     for sentence in sentences:
         tags = known_tags(sentence) or [None] * len(sentence)
-        rows += b"".join(map(_mask, ["O", *tags], tags, [*tags[1:], "O"], repeat(types)))
+        rows += b"".join(map(_masks.__getitem__, zip(["O", *tags], tags, [*tags[1:], "O"], repeat(types))))
     return np.frombuffer(rows, np.bool_).reshape(-1, 3, len(types))
 
 
-@lru_cache(maxsize=1 << 14)
 def _mask(before: str | None, tag: str | None, after: str | None, types: tuple[str, ...]) -> bytes:
     """`I-` continues a chunk unless the word before is known to end or to differ.
 
@@ -47,6 +47,11 @@ def _mask(before: str | None, tag: str | None, after: str | None, types: tuple[s
         if tag[0] in "ESLU" or (after is not None and not _continues(tag, after)):
             closes &= fits
     return rows.tobytes()
+
+
+_masks: Memo[tuple[str | None, str | None, str | None, tuple[str, ...]], bytes] = Memo(
+    lambda key: _mask(*key), 1 << 14
+)
 
 
 def _continues(before: str | None, tag: str) -> bool:

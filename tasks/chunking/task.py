@@ -1,7 +1,7 @@
 """The chunking task."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from nlpstruct.scoring import Block, Head, Items, Problem, Table, word_table
 from nlpstruct.scoring.clusters import Clusters, state_from
 from nlpstruct.step import Given
 from nlpstruct.structures import Segmentation
-from nlpstruct.task import Run, Step, Task
+from nlpstruct.task import LabelSet, Run, Step, Task
 from nlpstruct.whole import given_whole, joined_words, whole_spans
 
 from . import constraints, features, given
@@ -40,6 +40,11 @@ class Brackets(Step[Sentence]):
             **{name: Block(self._clusters.usable(features.WORDS), facets, bits=20) for name in _WORD_ARRAYS},
             "spans": Block(features.SPANS, [[name] for name in self._types], bits=20),
             "transitions": Block(features.TRANSITIONS, pairs, bits=1),
+        }
+
+    def widths(self) -> dict[str, int]:
+        return dict.fromkeys((*_WORD_ARRAYS, "spans"), len(self._types)) | {
+            "transitions": len(self._types) ** 2
         }
 
     def heads(self) -> dict[str, Head]:
@@ -130,9 +135,15 @@ def _describe_spans(offsets: Indices, tags: Codes, widths: int, values: Any) -> 
                 values[2, row], values[3, row] = width, joined
 
 
+class _State(TypedDict):
+    types: LabelSet
+    clusters: NotRequired[dict[str, str]]
+
+
 class Chunking(Task[Sentence]):
     name = "chunking"
     requires = ("tagging",)
+    schema = _State
 
     def __init__(self, state: dict[str, Any]) -> None:
         super().__init__(state)

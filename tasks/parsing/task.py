@@ -2,24 +2,34 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from nlpstruct.document import ROOT, Sentence
 from nlpstruct.errors import UsageError
 from nlpstruct.metrics import score_parsing
 from nlpstruct.metrics.confidence import Judged, judge_arcs
 from nlpstruct.scoring import clusters
-from nlpstruct.task import Run, Step, Task
+from nlpstruct.task import FILLED, LabelSet, Run, Step, Task, between
 from nlpstruct.whole import whole_spans
 
-from . import cascade, constraints
+from . import cascade, constraints, description
 from .arcs import Arcs, erase_tree
 from .labels import Labels
+
+
+class _State(TypedDict):
+    order: NotRequired[Literal[1, 2]]
+    decoder: Literal["cle", "eisner"]
+    root: str
+    labels: Annotated[LabelSet, FILLED]
+    ruled_out: NotRequired[list[Annotated[int, between(0, description.KINDS - 1)]]]
+    clusters: NotRequired[dict[str, str]]
 
 
 class Parsing(Task[Sentence]):
     name = "parsing"
     requires = ("tagging",)
+    schema = _State
 
     def __init__(self, state: dict[str, Any]) -> None:
         super().__init__(state)

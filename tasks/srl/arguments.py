@@ -58,8 +58,8 @@ class Arguments(Step[Sentence]):
         self._numbers = {label: number for number, label in enumerate(self._labels)}
         self._rules = Rules(constraints.declare(labels, core)).numbered(self._numbers)
         self._lexicon = lexicon
-        self._rolesets = Memo(self._describe_roleset)
-        self._licences = Memo(self._license)
+        self._rolesets = Memo(self._describe_roleset, 10_000)
+        self._licences = Memo(self._license, 1000)
 
     def blocks(self) -> dict[str, Block]:
         # A label learns with all arguments, with its role, and with the other R- or C- labels.

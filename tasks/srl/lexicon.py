@@ -117,7 +117,7 @@ class Lexicon:
         self._senses: Mapping[str, Sequence[tuple[str, str, str]]] = state["senses"]
         self._named: bool = state["named"]
         self._verb_tags = frozenset(state.get("verb_tags", ()))
-        self._listed = Memo(self._list)
+        self._listed = Memo(self._list, 20_000)
         self.readings = Memo(self._look_up)
         """The readings for a (word, lemma, UPOS, XPOS), or None if it cannot be a predicate."""
 

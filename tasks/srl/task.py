@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any, NotRequired, TypedDict
 
 from nlpstruct.batching import batches
 from nlpstruct.document import Frame, Sentence
@@ -10,7 +10,7 @@ from nlpstruct.errors import UsageError
 from nlpstruct.metrics import score_roles
 from nlpstruct.metrics.confidence import Judged, judge_frames
 from nlpstruct.roles import split_label
-from nlpstruct.task import Run, Step, Task
+from nlpstruct.task import LabelSet, Run, Step, Task, between
 from nlpstruct.whole import whole_spans
 
 from . import constraints, joint, lexicon, selection
@@ -22,10 +22,23 @@ _THRESHOLD = 0.4
 beside an encoder."""
 
 
+class _State(TypedDict):
+    labels: LabelSet
+    core: LabelSet
+    focused: NotRequired[bool]
+    whole_chunks: NotRequired[bool]
+    threshold: NotRequired[Annotated[float, between(0, 1)] | None]
+    senses: dict[str, list[tuple[str, str, str]]]
+    roles: dict[str, dict[str, str]]
+    named: bool
+    verb_tags: NotRequired[list[str]]
+
+
 class RoleLabelling(Task[Sentence]):
     name = "srl"
     requires = ("parsing",)
     twice = True
+    schema = _State
     main = 1
 
     def __init__(self, state: dict[str, Any]) -> None:

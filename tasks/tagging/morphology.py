@@ -66,12 +66,15 @@ class Morphology(Step[Sentence]):
         self._own: dict[str, list[str]] = state.get("word_bundles", {})
         self.bundles = sorted({"", *chain.from_iterable([*self._seen.values(), *self._own.values()])})
         self._numbers = {bundle: number for number, bundle in enumerate(self.bundles)}
-        self._rows = Memo(self._row)
+        self._rows = Memo(self._row, 10_000)
         self._candidates = Memo(self._find_candidates)
 
     def blocks(self) -> dict[str, Block]:
         facets = [bundle.split("|") for bundle in self.bundles]
         return {"options": Block(features.MORPHOLOGY, facets, bits=20)}
+
+    def widths(self) -> dict[str, int]:
+        return {"options": len(self.bundles)}
 
     def lessons(self, examples: Sequence[Sentence]) -> list[Sentence]:
         return [sentence for sentence in examples if sentence.feats.count(None) < len(sentence)]

@@ -62,7 +62,7 @@ class Tags(Step[Sentence]):
         self._names = np.array(self.pairs, object).T
         self._clusters = Clusters(state)
         self.columns = [set(filter(None, pair)) for pair in self.pairs]
-        self._agreeing = Memo(self._agree)
+        self._agreeing = Memo(self._agree, 5000)
 
     def blocks(self) -> dict[str, Block]:
         facets = [[f"{kind}:{tag}" for kind, tag in enumerate(pair) if tag] for pair in self.pairs]
@@ -71,6 +71,9 @@ class Tags(Step[Sentence]):
             "labels": Block(self._clusters.usable(features.TAGS), facets, bits=22),
             "transitions": Block(features.TRANSITIONS, steps, bits=1),
         }
+
+    def widths(self) -> dict[str, int]:
+        return {"labels": len(self.pairs), "transitions": len(self.pairs) ** 2}
 
     def variations(self, lessons: Sequence[Sentence]) -> list[Sentence]:
         """People also type without capitals or with nothing else, and write headings and lists."""

@@ -17,11 +17,13 @@ from nlpstruct.task import Run, Task
 from . import english, layout, lemmas, morphology, tags
 from .breaks import Breaks, Passage, passages
 from .irregular import irregular_forms
+from .state import State, check_language
 from .tokeniser import tokeniser
 
 
 class Tagging(Task[Sentence]):
     name = "tagging"
+    schema = State
     main = 1
 
     def __init__(self, state: dict[str, Any]) -> None:
@@ -39,6 +41,7 @@ class Tagging(Task[Sentence]):
     def check(cls, options: Mapping[str, Any], examples: Sequence[Sentence] = ()) -> None:
         if options.get("language"):
             tokeniser(options["language"])
+            check_language(options["language"])
 
     @classmethod
     def survey(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:

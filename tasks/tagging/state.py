@@ -1,0 +1,37 @@
+"""What a model file must hold for tagging."""
+
+import re
+from typing import Annotated, NotRequired, TypedDict
+
+from nlpstruct.errors import UsageError
+from nlpstruct.task import FEW, FILLED, Such, between
+
+# spaCy imports a module of this name from among its languages.
+_LANGUAGE = Such(
+    "a language code, such as de or pt-BR", re.compile(r"[A-Za-z]{2,8}(-[A-Za-z0-9]{1,8})*").fullmatch
+)
+_ENDING = Such("a short ending", lambda key: len(key.rpartition("\t")[2]) <= 64)
+
+_Bundles = dict[str, Annotated[list[str], FILLED, FEW]]
+
+
+class _Lemmas(TypedDict):
+    endings: dict[Annotated[str, _ENDING], tuple[bool, Annotated[int, between(0, 64)], str]]
+    words: dict[str, str]
+    rivals: NotRequired[dict[str, Annotated[list[tuple[str, str]], FEW]]]
+    seen: NotRequired[dict[str, str]]
+
+
+class State(TypedDict):
+    language: Annotated[str, _LANGUAGE]
+    tags: Annotated[list[tuple[str | None, str | None]], FILLED, FEW]
+    usual: dict[str, str]
+    bundles: _Bundles
+    word_bundles: NotRequired[_Bundles]
+    lemmas: _Lemmas | None
+    clusters: NotRequired[dict[str, str]]
+
+
+def check_language(language: str) -> None:
+    if not _LANGUAGE.holds(language):
+        raise UsageError(f"the language must be {_LANGUAGE.wanted}, not {language!r}")
