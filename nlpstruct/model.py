@@ -1,6 +1,7 @@
 """The model file: a safetensors file that holds numbers and JSON, and no code. See docs/models.md."""
 
 import json
+import threading
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,12 +9,13 @@ from typing import Any
 import safetensors
 import safetensors.numpy
 
-from . import packing
-from .curves import Curve
+from . import packing, schema
 from .errors import ModelError
 from .files import replacing
-from .learning import Settings
+from .model_schema import Description, Header
+from .restoring import restore
 from .scoring import LinearScorer, NeuralScorer
+from .scoring.blame import blamed
 from .scoring.encoder import Encoder
 from .task import Task, task_class
 
@@ -21,10 +23,13 @@ FORMAT_VERSION = 1
 DEFAULT_MODEL = "en-fast"
 _BUNDLED = Path(__file__).parent / "pretrained"
 _KEY = "nlpstruct"
+_UNPACKING = threading.RLock()
 
 
 class Model:
     """Trained tasks, in the order in which they run. Each is unpacked when it is first used.
+
+    Nothing in a file is trusted: see docs/models.md for the checks.
 
     Attributes:
         name: where it came from, for messages.
@@ -38,6 +43,7 @@ class Model:
         self.format = FORMAT_VERSION
         self.card: Path | None = None
         self.conditions: dict[str, dict[str, Any]] = {}
+        self._source: str | None = None
         self._tensors: packing.Tensors = {}
         self._encoders: dict[str, Encoder] = {}
         self._tasks: dict[str, Task[Any]] = {}
@@ -52,22 +58,21 @@ class Model:
 
     def task(self, name: str) -> Task[Any]:
         if name not in self._tasks:
-            self.require([name])
-            described, conditions = self.description(name), self.conditions[name]
-            task = task_class(name)(described["state"])
-            for step in task.steps:
-                if step.name not in described.get("heads", ()):
-                    step.scorer = scorer = packing.linear_scorer(self._tensors, name, step.name, described)
-                    step.hidden = scorer.blocks["gates"].labels if "gates" in scorer.blocks else 1
-                    step.sharpness = _rough_sharpness(conditions, scorer)
-                else:
-                    encoder = self._encoder(conditions["encoder"]["key"])
-                    step.scorer = packing.neural_scorer(self._tensors, name, step.name, described, encoder)
-                if fitted := conditions.get("calibration", {}).get(step.name):
-                    step.sharpness, step.curve = fitted["sharpness"], Curve(*fitted["curve"])
-                step.trained_sharpness = (fitted or {}).get("trained", step.sharpness)
-            self._tasks[name] = task
+            with _UNPACKING:
+                if name not in self._tasks:
+                    self._tasks[name] = self._restored(name)
         return self._tasks[name]
+
+    def _restored(self, name: str) -> Task[Any]:
+        self.require([name])
+        kind, described = task_class(name), self.description(name)
+        with blamed(self._source):
+            task = kind(described["state"])
+            for step in task.steps:
+                restore(
+                    step, self._tensors, name, described, self.conditions[name], self._encoder, self._source
+                )
+        return task
 
     def _encoder(self, key: str) -> Encoder:
         if key not in self._encoders:
@@ -76,11 +81,17 @@ class Model:
 
     def description(self, name: str) -> dict[str, Any]:
         """A task's `state`, and for each array its templates (under `steps`) or its head (under `heads`)."""
-        return packing.description(self._tensors, name)
+        kind = task_class(name)
+        with blamed(self._source):
+            described = packing.description(self._tensors, name)
+            schema.check(described, Description, name)
+            schema.check(described["state"], kind.schema, f"{name}.state")
+        return described
 
     def weight_count(self, name: str) -> int:
         """How many of a task's weights are not zero, without its encoder's."""
-        return packing.weight_count(self._tensors, name)
+        with blamed(self._source):
+            return packing.weight_count(self._tensors, name, self.description(name))
 
     def add(
         self, task: Task[Any], scorers: Mapping[str, LinearScorer | NeuralScorer], conditions: dict[str, Any]
@@ -109,6 +120,7 @@ class Model:
             "tasks": self.conditions,
             "checksum": packing.checksum(self._tensors),
         }
+        header["seal"] = packing.seal(header, self._tensors)
         return safetensors.numpy.save(self._tensors, {_KEY: json.dumps(header)})
 
     def save(self, path: str | Path) -> None:
@@ -125,24 +137,35 @@ class Model:
             raise ModelError(f"{name}: {cause}; the bundled models are {', '.join(bundled)}")
         model = cls(str(name))
         model.card = path.with_suffix(".md") if name in bundled else None
-        try:
-            with safetensors.safe_open(path, "numpy") as file:
-                header = json.loads(file.metadata()[_KEY])
-                model.format = version = header["format"]
-                if version > FORMAT_VERSION:
-                    cause = f"its format is {version}, and this nlpstruct reads up to {FORMAT_VERSION}"
-                    raise ModelError(f"{name}: {cause}; upgrade nlpstruct")
-                model._tensors = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
-                model.conditions, checksum = dict(header["tasks"]), header["checksum"]
-        except OSError as error:
-            raise ModelError(f"{name}: cannot read the model ({error.strerror or error})") from None
-        except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
-            raise ModelError(f"{name}: not an nlpstruct model, or one that is cut short") from None
-        if checksum != packing.checksum(model._tensors):
-            raise ModelError(f"{name}: the model file is damaged (its checksum is wrong)")
+        model._source = model.name
+        header, model._tensors = _read(path, model.name)
+        with blamed(model.name):
+            _check(header, model._tensors)
+        model.format, model.conditions = header["format"], header["tasks"]
         return model
 
 
-def _rough_sharpness(conditions: Mapping[str, Any], scorer: LinearScorer) -> float:
-    """Without calibration: what brings the trainer's scores to about the scale of a CRF's."""
-    return Settings("crf").scale(scorer.unit) / Settings.recorded(conditions).scale(scorer.unit)
+def _read(path: Path, name: str) -> tuple[dict[str, Any], packing.Tensors]:
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            header = json.loads(file.metadata()[_KEY])
+            if (version := header["format"]) > FORMAT_VERSION:
+                cause = f"its format is {version:g}, and this nlpstruct reads up to {FORMAT_VERSION}"
+                raise ModelError(f"{name}: {cause}; upgrade nlpstruct")
+            return header, {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
+    except OSError as error:
+        raise ModelError(f"{name}: cannot read the model ({error.strerror or error})") from None
+    except (
+        safetensors.SafetensorError,
+        *(ArithmeticError, AttributeError, KeyError, RecursionError, TypeError, ValueError),
+    ):
+        raise ModelError(f"{name}: not an nlpstruct model, or one that is cut short") from None
+
+
+def _check(header: dict[str, Any], tensors: packing.Tensors) -> None:
+    schema.check(header, Header, "header")
+    if not header.keys() <= Header.__annotations__.keys():
+        raise ValueError("its header has an unknown key")
+    seal = packing.seal({key: value for key, value in header.items() if key != "seal"}, tensors)
+    if header["checksum"] != packing.checksum(tensors) or header.get("seal", seal) != seal:
+        raise ValueError("its checksum is wrong")

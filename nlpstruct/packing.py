@@ -14,6 +14,10 @@ from .scoring.heads import Floats
 
 Tensors = dict[str, NDArray[Any]]
 
+_ALLOWANCE, _MOST_GROWTH = 8 << 20, 64
+"""Text and graphs may expand to so many bytes, and so many times their size. Real ones grow under 20-fold."""
+_PIECE = 1 << 14
+
 
 def pack_task(
     name: str, state: dict[str, Any], scorers: Mapping[str, LinearScorer | NeuralScorer]
@@ -39,22 +43,29 @@ def pack_task(
 
 
 def description(tensors: Tensors, name: str) -> dict[str, Any]:
-    described: dict[str, Any] = json.loads(zlib.decompress(tensors[f"{name}/description"].data))
+    described: dict[str, Any] = json.loads(_expanded(tensors, f"{name}/description"))
     return described
 
 
-def weight_count(tensors: Tensors, name: str) -> int:
+def weight_count(tensors: Tensors, name: str, described: Mapping[str, Any]) -> int:
     """How many of a task's own weights are not zero."""
-    described = description(tensors, name)
-    arrays: list[NDArray[Any]] = [_codes(tensors, name, step) for step in described["steps"]]
+    count = 0
+    for step in described["steps"]:  # A piece at a time, since nothing has vouched for the size.
+        data, inflater = tensors[f"{name}/{step}/weights"].tobytes(), zlib.decompressobj()
+        for start in range(0, len(data), _PIECE):
+            count += int(
+                np.count_nonzero(np.frombuffer(inflater.decompress(data[start : start + _PIECE]), np.int8))
+            )
+    arrays = []
     for step, heads in described.get("heads", {}).items():
         arrays += [w for array in heads for w in under(tensors, f"{name}/{step}/{array}").values()]
-    return sum(int(np.count_nonzero(array)) for array in arrays)
+    return count + sum(int(np.count_nonzero(array)) for array in arrays)
 
 
 def linear_scorer(tensors: Tensors, name: str, step: str, described: Mapping[str, Any]) -> LinearScorer:
     blocks = {array: Block(**block) for array, block in described["steps"][step].items()}
-    return LinearScorer(blocks, _codes(tensors, name, step), described["scales"][step])
+    codes = _expanded(tensors, f"{name}/{step}/weights", sum(block.size for block in blocks.values()))
+    return LinearScorer(blocks, np.frombuffer(codes, np.int8), described["scales"][step])
 
 
 def neural_scorer(
@@ -79,7 +90,7 @@ def pack_encoder(arrays: Tensors) -> tuple[str, Tensors]:
 def encoder_arrays(tensors: Tensors, key: str) -> Tensors:
     arrays = under(tensors, key)
     return arrays | {
-        name: np.frombuffer(zlib.decompress(arrays[name].data), np.uint8) for name in ("graph", "tokenizer")
+        name: np.frombuffer(_expanded(tensors, f"{key}/{name}"), np.uint8) for name in ("graph", "tokenizer")
     }
 
 
@@ -94,8 +105,21 @@ def checksum(tensors: Tensors) -> int:
     return total
 
 
-def _codes(tensors: Tensors, name: str, step: str) -> NDArray[np.int8]:
-    return np.frombuffer(zlib.decompress(tensors[f"{name}/{step}/weights"].data), np.int8)
+def seal(header: Mapping[str, Any], tensors: Tensors) -> int:
+    """A checksum of what `checksum` leaves out: the header, and the tensors' types and shapes."""
+    layout = [(tensors[key].dtype.name, tensors[key].shape) for key in sorted(tensors)]
+    return zlib.crc32(json.dumps([header, layout]).encode())
+
+
+def _expanded(tensors: Tensors, key: str, most: int | None = None) -> bytes:
+    data, inflater = tensors[key].tobytes(), zlib.decompressobj()
+    most = _ALLOWANCE + _MOST_GROWTH * len(data) if most is None else most
+    expanded = inflater.decompress(data, most + 1)
+    if len(expanded) > most:
+        raise ValueError(f"{key} expands to more than {most:,} bytes")
+    if not inflater.eof:
+        raise ValueError(f"{key} is cut short")
+    return expanded
 
 
 def _compressed(data: bytes, strategy: int = zlib.Z_DEFAULT_STRATEGY) -> NDArray[np.uint8]:

@@ -3,7 +3,6 @@
 All the values that share a type are checked at once, so a lexicon costs milliseconds at start-up.
 """
 
-import sys
 from collections.abc import Callable, Sequence
 from itertools import chain
 from types import NoneType, UnionType
@@ -43,7 +42,6 @@ def between(low: float, high: float) -> Such:
     return Such(f"from {low:g} to {high:g}", lambda value: low <= value <= high)
 
 
-FINITE = Such("a finite number", lambda value: abs(value) <= sys.float_info.max)
 FILLED = Such("at least one entry", len)
 FEW = Such(f"at most {MOST_LABELS:,} labels", lambda labels: len(labels) <= MOST_LABELS)
 LabelSet = Annotated[list[str], FEW, Such("distinct labels", lambda labels: len(set(labels)) == len(labels))]

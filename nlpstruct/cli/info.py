@@ -18,6 +18,7 @@ def info(
 ) -> None:
     """Show a model's tasks, labels and training conditions; with --json, its templates too."""
     from ..model import Model
+    from ..scoring.blame import blamed
     from ..task import task_class
 
     opened = Model.open(model)
@@ -25,9 +26,11 @@ def info(
     for name, conditions in opened.conditions.items():
         described = opened.description(name)
         steps = described["steps"]
+        with blamed(model):
+            labels = task_class(name)(described["state"]).labels()
         tasks[name] = {
             "conditions": conditions,
-            "labels": task_class(name)(described["state"]).labels(),
+            "labels": labels,
             "groups": " ".join(
                 dict.fromkeys(
                     f"{step}.{g}" for step in steps for b in steps[step].values() for g in b["templates"]
@@ -52,16 +55,21 @@ def info(
             )
         )
         return
+    with blamed(model):
+        facts = {
+            name: {title: printable(text) for title, text in _facts(task).items()}
+            for name, task in tasks.items()
+        }
     print(printable(f"{model}: format {opened.format}, {len(opened.to_bytes()) / 1e6:.1f} MB"))
     if opened.card:
         print(f"sources, licence and scores: {opened.card}")
-    for name, task in tasks.items():
+    for name, listed in facts.items():
         print(f"\n{name}")
-        for title, text in _facts(task).items():
+        for title, text in listed.items():
             if text:
                 print(
                     textwrap.fill(
-                        printable(text),
+                        text,
                         100,
                         initial_indent=f"  {title:<11} ",
                         subsequent_indent=" " * 14,

@@ -17,6 +17,7 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import Tensor, nn
 
 from ..errors import ModelError
+from ..scoring.graph import check_graph
 from ..scoring.pieces import Pieces
 from .network import Reader
 
@@ -74,6 +75,10 @@ def graph_of(reader: Reader, name: str) -> Any:
     for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
         part.ClearField("metadata_props")
     graph.ClearField("value_info")
+    try:
+        check_graph(model.SerializeToString())
+    except ValueError as error:
+        raise ModelError(f"{name}: no model file can hold this encoder: {error}") from None
     return model
 
 

@@ -3,18 +3,27 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Indices
 from ..extras import from_extra
+from .blame import blamed
+from .graph import check_graph
 from .heads import Floats
 from .items import Table
-from .pieces import Pieces
+from .pieces import SHAPES, Pieces
 
 _REMEMBERED = 32_000
 """Words. A batch is far smaller, so all its steps share one pass."""
+_LONGEST = 8192
+"""Of a vector, and of a window."""
+_LARGEST = 1e12
+_ARENA = 1 << 30
+"""Bytes for the activations of all threads."""
 
 
 class _Recent(threading.local):
@@ -39,13 +48,13 @@ class Encoder:
     def __init__(self, arrays: Mapping[str, NDArray[Any]], name: str) -> None:
         runtime, _ = (from_extra(module, "accurate", name) for module in ("onnxruntime", "tokenizers"))
         self.arrays = {key: array for key, array in arrays.items() if key not in ("graph", "tokenizer")}
-        self._pieces = Pieces(arrays["tokenizer"].tobytes().decode(), *arrays["limits"].tolist())
-        runtime.disable_telemetry_events()
-        options = runtime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 4
-        self._session = runtime.InferenceSession(arrays["graph"].tobytes(), options, ["CPUExecutionProvider"])
-        self._recent = _Recent()
+        self._name, self._recent = name, _Recent()
+        with blamed(name):
+            _check_embeddings(self.arrays)
+            self._pieces = Pieces(arrays["tokenizer"].tobytes().decode(), *arrays["limits"].tolist())
+            self._session = _session(runtime, arrays["graph"].tobytes())
+            self.size = self._states(np.zeros((2, 2), np.int64)).shape[1]
+            """The length of a word's vector."""
 
     def __call__(self, table: Table) -> Floats:
         """A row for each word of the table."""
@@ -55,19 +64,77 @@ class Encoder:
         recent = self._recent
         if words not in recent.vectors:
             recent.vectors[words] = self.encode(words)
-            recent.words += len(words)
+            recent.words += _weight(words)
         recent.vectors.move_to_end(words)
         while recent.words > _REMEMBERED and len(recent.vectors) > 1:
-            recent.words -= len(recent.vectors.popitem(last=False)[0])
+            recent.words -= _weight(recent.vectors.popitem(last=False)[0])
         return recent.vectors[words]
 
     def encode(self, words: Sequence[str]) -> Floats:
         """Each word's vector: the mean of its first and last piece's."""
-        layout, states = self._pieces.lay_out([words]), []
-        for pieces, shapes in layout.windows:
-            embedded = (
-                self.arrays["pieces"][pieces] * self.arrays["scales"][pieces] + self.arrays["shapes"][shapes]
-            )
-            states.append(self._session.run(None, {"embedded": embedded[None]})[0][0])
-        vectors: Floats = np.concatenate(states)[layout.ends].mean(0)
+        with blamed(self._name):
+            layout = self._pieces.lay_out([words])
+            states = np.concatenate([self._states(window) for window in layout.windows])
+            if states.shape[1] != self.size:
+                raise ValueError("the encoder's vectors differ in length")
+        vectors: Floats = states[layout.ends].mean(0)
         return vectors
+
+    def _states(self, window: Indices) -> Floats:
+        (pieces, shapes), arrays = window, self.arrays
+        embedded = arrays["pieces"][pieces] * arrays["scales"][pieces] + arrays["shapes"][shapes]
+        [states] = self._session.run(None, {"embedded": embedded[None]})
+        if states.dtype != np.float32 or states.shape[:-1] != (1, len(pieces)) or states.shape[2] > _LONGEST:
+            raise ValueError("the encoder does not give one vector for each piece")
+        if not np.abs(states).max() < _LARGEST:
+            raise ValueError("the encoder's vectors are out of range")
+        found: Floats = states[0]
+        return found
+
+
+def _weight(words: tuple[str, ...]) -> int:
+    """In vectors. The words themselves are kept too, and may be far longer."""
+    return len(words) + sum(map(len, words)) // 256
+
+
+def _check_embeddings(arrays: Mapping[str, NDArray[Any]]) -> None:
+    count, size = arrays["pieces"].shape
+    wanted = {
+        "pieces": ((count, size), np.int8),
+        "scales": ((count, 1), np.float32),
+        "shapes": ((SHAPES, size), np.float32),
+        "limits": ((2,), np.int64),
+    }
+    for key, (shape, kind) in wanted.items():
+        if (arrays[key].shape, arrays[key].dtype) != (shape, kind):
+            raise ValueError(f"the encoder's {key} have the wrong shape or type")
+    window, unknown = arrays["limits"]
+    finite = all(np.abs(arrays[key]).max() < _LARGEST for key in ("scales", "shapes"))
+    if not (finite and size <= _LONGEST and window <= _LONGEST and 0 <= unknown < count):
+        raise ValueError("the encoder's embeddings or limits are out of range")
+
+
+def _session(runtime: Any, graph: bytes) -> Any:
+    """A session whose tensors come from an arena of bounded size."""
+    check_graph(graph)
+    runtime.disable_telemetry_events()
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4
+    options.add_session_config_entry("session.load_model_format", "ONNX")
+    options.add_session_config_entry("session.use_env_allocators", "1")
+    memory = runtime.OrtMemoryInfo(
+        "Cpu", runtime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, runtime.OrtMemType.DEFAULT
+    )
+    with suppress(RuntimeError):  # Older versions keep the first arena of the process.
+        runtime.create_and_register_allocator(
+            memory, runtime.OrtArenaCfg({"max_mem": _ARENA + 4 * len(graph)})
+        )
+    # Constants would be folded outside the arena. The exporter has folded them already.
+    return runtime.InferenceSession(
+        graph,
+        options,
+        ["CPUExecutionProvider"],
+        disabled_optimizers=["ConstantFolding"],
+        enable_fallback=False,
+    )

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Indices, Scores
+from .blame import blamed
 from .items import Items, Table
 from .linear import LinearScorer
 from .problem import Problem
@@ -16,6 +17,8 @@ from .words import code
 EMBEDDING = 16
 """The length of one feature's vector."""
 _RUN = 1024
+_LARGEST_SCORE = 1e20
+"""Decoders add scores up, and count on the sums being finite."""
 
 Floats = NDArray[np.float32]
 
@@ -39,6 +42,20 @@ class Head:
     width: int = 192
     product: int = 0
     bits: int = 8
+
+    def shapes(self, labels: int, inputs: int) -> dict[str, tuple[int, ...]]:
+        """Of its weights, for so many labels and word vectors of the length `inputs`."""
+        words, size = len(self.words), self.width + self.product
+        shapes: dict[str, tuple[int, ...]] = {"bias": (labels,)}
+        if words:
+            shapes |= {"words": (words, size, inputs), "output": (labels, size)}
+            shapes |= {"shift": (words, size), "nothing": (words, size)}
+        if words and self.features:
+            shapes |= {
+                "vectors": (1 << self.bits, EMBEDDING),
+                "features": (size, len(self.features) * EMBEDDING),
+            }
+        return shapes
 
     def pointers(self, items: Items) -> Indices:
         """(words, items). The row after the table's last stands for no word."""
@@ -68,12 +85,14 @@ class NeuralScorer:
     """Scores parts by their heads.
 
     Args:
-        weights: for each head, `bias` (labels), and if it has words: `words` (words, size, encoder's size),
-            `shift` and `nothing` (words, size), `output` (labels, size), and for features `vectors`
-            (2**bits, EMBEDDING) and `features` (size, features·EMBEDDING). `size` is width + product.
+        weights: for each head, the arrays of `Head.shapes`.
         encode: gives a table's words their vectors.
         linear: a scorer whose scores are added.
+
+    `source` is as in `LinearScorer`.
     """
+
+    source: str | None = None
 
     def __init__(
         self,
@@ -84,16 +103,28 @@ class NeuralScorer:
     ) -> None:
         self.heads, self.weights, self._encode, self.linear = dict(heads), weights, encode, linear
 
+    def check(self, labels: Mapping[str, int], inputs: int) -> None:
+        """Raise `ValueError` unless the weights suit arrays of so many `labels`, and vectors of `inputs`."""
+        for name, head in self.heads.items():
+            weights = self.weights[name]
+            if {key: array.shape for key, array in weights.items()} != head.shapes(labels[name], inputs):
+                raise ValueError(f"the weights of the head {name!r} have the wrong shapes")
+            if not all(np.isfinite(array).all() for array in weights.values()):
+                raise ValueError(f"the head {name!r} has a weight that is not finite")
+
     def score(self, problem: Problem) -> Scores:
         """Arrays without a head score zero."""
         scores = np.zeros(problem.structure.size, np.float32)
-        for name, head in self.heads.items():
-            weights, items = self.weights[name], problem.items[name]
-            out = problem.structure.view(scores, name)
-            out[:] = weights["bias"]
-            if head.words and len(items):
-                self._add(head, weights, items, out)
-        return scores + self.linear.score(problem) if self.linear else scores
+        with blamed(self.source), np.errstate(over="ignore", invalid="ignore"):
+            for name, head in self.heads.items():
+                weights, items = self.weights[name], problem.items[name]
+                out = problem.structure.view(scores, name)
+                out[:] = weights["bias"]
+                if head.words and len(items):
+                    self._add(head, weights, items, out)
+            if not np.abs(scores).max(initial=0) < _LARGEST_SCORE:
+                raise ValueError("a head's scores are out of range")
+            return scores + self.linear.score(problem) if self.linear else scores
 
     def _add(self, head: Head, weights: Mapping[str, Floats], items: Items, out: Floats) -> None:
         vectors, pointers, slots = self._encode(items.table), head.pointers(items), head.slots(items)

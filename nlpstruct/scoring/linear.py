@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Codes, Indices, Scores, offsets_of
+from .blame import blamed
 from .hashing import (
     LANES,
     RUN,
@@ -24,6 +25,7 @@ from .problem import Problem
 from .templates import Templates
 
 _SET_BITS = 32
+_SPARE_FACETS = 1 << 14
 
 
 class Block:
@@ -51,6 +53,8 @@ class Block:
         self._labels = labels
         facets = [[label] for label in range(labels)] if isinstance(labels, int) else labels
         self._first_columns = list(columns)
+        if len(set(columns)) < len(columns):
+            raise ValueError("a block's columns must be distinct")
         numbers = {facet: number for number, facet in enumerate(columns)}
         flat = [numbers.setdefault(facet, len(numbers)) for label in facets for facet in label]
         self.columns = list(numbers)
@@ -59,6 +63,8 @@ class Block:
         self.facets: tuple[Indices, Codes] = (offsets_of(map(len, facets)), np.array(flat, np.uint32))
         self.labels = len(facets)
         self.width = max(len(numbers), 1)
+        if max(self.width, len(flat) // 16) > _SPARE_FACETS + 4 * self.labels:
+            raise ValueError("a block has too many facets for its labels")
         self.size = (1 << bits) + self.width
 
     def description(self) -> dict[str, Any]:
@@ -85,7 +91,11 @@ class LinearScorer:
 
     A quantised scorer has `scales`, one for each block, and a byte for each weight: the code c stands for
     scale·c·|c|. That is fine near zero, where most weights lie, and keeps far more of them in the cache.
+
+    `source` is the model file that it came from, if any, which is at fault if it cannot score a problem.
     """
+
+    source: str | None = None
 
     def __init__(
         self,
@@ -100,6 +110,8 @@ class LinearScorer:
         self.weights = np.zeros(offsets[-1], np.float32) if weights is None else weights
         if self.weights.shape != (offsets[-1],) or self.weights.dtype != (np.int8 if scales else np.float32):
             raise ValueError(f"expected {offsets[-1]} weights: bytes with scales, or else 32-bit floats")
+        if scales and scales.keys() != blocks.keys():
+            raise ValueError("expected a scale for each block")
         if scales:
             # Rows are read in whole vectors, so the last ones need room behind them.
             # The copy is also NumPy's own memory, which gets huge pages where the system has them.
@@ -148,6 +160,10 @@ class LinearScorer:
 
     def score(self, problem: Problem) -> Scores:
         """Arrays without a block score zero."""
+        if self.source is not None:
+            with blamed(self.source):  # Only a problem tells which atoms there are.
+                for name, block in self.blocks.items():
+                    block.templates.compiled_for(self._items(problem, name))
         scores = np.zeros(problem.structure.size, np.float32)
         for names in self._alike(problem) if self.scales else [[name] for name in self.blocks]:
             block, items, start = (

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from .words import Memo, familiar, flat
 SHAPES = 13
 """0 marks a special piece. The others tell a word's capitals and digits, and whether the piece starts it."""
 _MOST_PIECES = 8
+_MOST_STEPS = 10
 
 
 class Layout(NamedTuple):
@@ -40,6 +41,10 @@ class Pieces:
 
         self.source, self.window, self.unknown = source, window, unknown
         described = json.loads(source)
+        for stage in ("normalizer", "pre_tokenizer", "post_processor"):
+            _check_stage(described.get(stage))
+        if described["model"].get("dropout"):
+            raise ValueError("the tokenizer splits words at random")
         # "[SEP]" in a text is a word like any other.
         added = [token for token in described.get("added_tokens", ()) if not token["special"]]
         tokenizer = tokenizers.Tokenizer.from_str(
@@ -82,6 +87,25 @@ class Pieces:
             ends.append(total + homes * size + self._before.shape[1] + wanted - starts[homes])
             total += len(starts) * size
         return Layout(windows, np.hstack(ends))
+
+
+def _check_stage(stage: Any) -> None:
+    """Refuse rules that could multiply a word's length, or backtrack without end."""
+    parts, steps = [stage], 0
+    while parts:
+        part = parts.pop()
+        if isinstance(part, list):
+            parts += part
+        elif isinstance(part, dict):
+            parts += part.values()
+            steps += "type" in part
+            added = max(len(part.get(key) or "") for key in ("content", "prepend"))
+            if steps > _MOST_STEPS or added > 1 or not _is_simple(part.get("Regex", "")):
+                raise ValueError("the tokenizer's rules are too involved")
+
+
+def _is_simple(pattern: str) -> bool:
+    return len(pattern) <= 200 and "(" not in pattern and sum(map(pattern.count, "*+?{")) <= 2
 
 
 def _shape(word: str) -> int:

@@ -10,8 +10,10 @@ from ..arrays import Codes, Indices, offsets_of
 from .items import Items
 from .words import code
 
-_ATOM = re.compile(r"(?P<field>\w+)(?:(?:\[(?P<shift>[+-]?\d+)\])?\.(?P<column>\w+))?")
+_ATOM = re.compile(r"(?P<field>\w+)(?:(?:\[(?P<shift>[+-]?\d{1,9})\])?\.(?P<column>\w+))?")
 _EACH = re.compile(r"each\((.+)\)")
+_MOST_ATOMS = 4096
+"""Each costs scratch space for every word of a batch."""
 
 
 class Compiled(NamedTuple):
@@ -46,6 +48,8 @@ class Templates:
     def __init__(self, groups: Mapping[str, Sequence[str]]) -> None:
         self.groups = {name: list(group) for name, group in groups.items()}
         self._all = list(dict.fromkeys(template for group in groups.values() for template in group))
+        if sum(template.count(" + ") + 1 for template in self._all) > _MOST_ATOMS:
+            raise ValueError(f"an array's templates may have {_MOST_ATOMS:,} atoms in all")
         self._all.sort(key=lambda template: "each(" in template)
         self.set_count = sum("each(" in template for template in self._all)
         self._compiled: dict[tuple[tuple[str, ...], tuple[str, ...]], Compiled] = {}
