@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from . import formats
+from .checkpoints import remove_checkpoints
 from .clusters import read_clusters
 from .document import Sentence
 from .encoder_options import EncoderOptions, default_trainer
@@ -15,7 +16,7 @@ from .learning import Settings, untracked
 from .model import DEFAULT_MODEL
 from .pipeline import Pipeline, load, names_of
 from .rolesets import read_rolesets
-from .training import Training
+from .training import Training, train_model
 
 
 def read(
@@ -82,11 +83,9 @@ def train(
 ) -> Pipeline:
     """Train `tasks` and all that they need. The arguments are the options of `nlpstruct train`.
 
-    An encoder's training saves its state in the file `checkpoint` after each epoch, and resumes from it.
+    Each epoch is saved in the folder `checkpoint`, if one is named, and the same call resumes from there.
     """
     neural = EncoderOptions.of(encoder, device, learning_rate)
-    if checkpoint and not neural:
-        raise UsageError("a checkpoint is for an encoder")
     trainer = trainer or default_trainer(neural)
     options = {
         "language": lang,
@@ -114,4 +113,7 @@ def train(
         neural,
         Path(checkpoint) if checkpoint else None,
     )
-    return Pipeline(training.train(names_of(tasks), checked(sentences), checked(dev)))
+    model = train_model(training, names_of(tasks), checked(sentences), checked(dev))
+    if checkpoint:
+        remove_checkpoints(Path(checkpoint))
+    return Pipeline(model)

@@ -1,5 +1,6 @@
 """Writing a file so that nobody ever sees half of it."""
 
+import errno
 import gzip
 import io
 import os
@@ -10,33 +11,58 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield an empty temporary file that takes the place of `path` if the block succeeds.
 
     The file keeps the permissions of the one it replaces, and a symbolic link stays a link. A
-    target that cannot be replaced, such as a pipe or /dev/stdout, is yielded itself.
+    target that cannot be replaced, such as a pipe or /dev/stdout, is yielded itself. A failure to
+    write is reported under the name of `path`.
     """
     if is_stream(path):
-        yield path
+        with _named(path, path):
+            yield path
         return
     mode = path.stat().st_mode if path.exists() else None
     target = path.resolve()
     # The name is short, since the target's may already be as long as the file system allows.
     temporary = target.with_name(f".{secrets.token_hex(8)}{target.suffix[:16]}")
-    try:
+    with _named(path, temporary):
         try:
             temporary.touch(0o666 if mode is None else 0o600, exist_ok=False)
-        except OSError as error:
+            # Some writers (safetensors) swap in a private file of their own, so set the mode afterwards.
+            permissions = stat.S_IMODE(temporary.stat().st_mode if mode is None else mode)
+            yield temporary
+            _flush(temporary)
+            temporary.chmod(permissions)
+            os.replace(temporary, target)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def _named(path: Path, written: Path) -> Iterator[None]:
+    """Errors of writing carry no name, or the temporary one. The caller's other errors stay as they are."""
+    try:
+        yield
+    except OSError as error:
+        unnamed = error.filename is None and error.errno in (*NO_ROOM, errno.EFBIG)
+        if unnamed or str(error.filename) == str(written):
             raise OSError(error.errno, error.strerror, str(path)) from None
-        # Some writers (safetensors) swap in a private file of their own, so set the mode afterwards.
-        permissions = stat.S_IMODE(temporary.stat().st_mode if mode is None else mode)
-        yield temporary
-        temporary.chmod(permissions)
-        os.replace(temporary, target)
-    finally:
-        temporary.unlink(missing_ok=True)
+        raise
+
+
+def _flush(path: Path) -> None:
+    """Without this a power cut could leave the new name on an empty file, and a full disk might show late."""
+    with path.open("rb+") as file:
+        try:
+            os.fsync(file.fileno())
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some file systems cannot.
+                raise OSError(error.errno, error.strerror, str(path)) from None
 
 
 @contextmanager

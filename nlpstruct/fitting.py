@@ -1,13 +1,13 @@
 """Training one step of a task: its features, its problems and its dev score."""
 
 import random
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from .batching import batches
 from .errors import UsageError
-from .learning import Outcome, Settings, Track, fit, untracked
-from .scoring import Block, LinearScorer
+from .learning import Checkpoint, Outcome, Settings, Track, at_rest, fit, untracked
+from .scoring import Block, LinearScorer, Problem
 from .structures.hidden import ARRAYS as HIDDEN_ARRAYS
 from .task import Run, Step
 
@@ -24,6 +24,7 @@ def fit_step(
     start: LinearScorer | None = None,
     track: Track = untracked,
     title: str = "training",
+    checkpoint: Checkpoint | None = None,
 ) -> Outcome[LinearScorer]:
     """Train a step on its task's annotated examples.
 
@@ -32,21 +33,54 @@ def fit_step(
         local_only: leave out the arrays that no local decision covers.
         inference: whether the dev score is that of legal outputs, or of each decision alone.
         start: go on from these weights, with their templates in place of the step's.
+        checkpoint: holds the last epoch, and in the end the outcome, which is then not learned again.
     """
-    run, settings = Run(), step.settings(settings)
+    settings = step.settings(settings)
     step.hidden = settings.hidden if step.refined else 1
-    lessons = list(step.lessons(train))
+    start = start and start.relabelled(step.with_states(step.blocks()))
+    blocks = start.blocks if start else select_features(step, features)
+    if (outcome := _finished(checkpoint, blocks)) is None:
+        problems = _problems(step, train, settings, track, title)
+        if local_only and not start and problems and (local := problems[0].structure.local):
+            blocks = {name: block for name, block in blocks.items() if name in (*local, *HIDDEN_ARRAYS)}
+        scorer = start or LinearScorer(blocks)
+        outcome = fit(scorer, problems, settings, _dev_score(step, dev, inference), track, title, checkpoint)
+        if checkpoint:
+            facts = {name: value for name, value in vars(outcome).items() if name != "scorer"}
+            checkpoint.save({"outcome": facts, "arrays": list(blocks), "weights": outcome.scorer.weights})
+    step.scorer = outcome.scorer  # A later step may need this one to fill gaps in its lessons.
+    return outcome
+
+
+def _finished(checkpoint: Checkpoint | None, blocks: Mapping[str, Block]) -> Outcome[LinearScorer] | None:
+    state = checkpoint.load() if checkpoint else None
+    if state is None or "outcome" not in state:
+        return None
+    scorer = LinearScorer({name: blocks[name] for name in state["arrays"]}, state["weights"])
+    return Outcome(scorer, **state["outcome"])
+
+
+def _problems(
+    step: Step[Any], train: Sequence[Any], settings: Settings, track: Track, title: str
+) -> list[Problem]:
+    """A problem for each update. They are posed once, since posing costs about as much as an epoch."""
+    run, lessons = Run(), list(step.lessons(train))
     lessons += step.variations(lessons)
     if settings.batch > 1:
         random.Random(settings.seed).shuffle(lessons)
     groups = [lessons[start : start + settings.batch] for start in range(0, len(lessons), settings.batch)]
-    problems = [step.problem(group, run) for group in track(groups, f"{title}, preparing")]
-    problems = [problem for problem in problems if problem.compatible is not None]
+    problems = (step.problem(group, run) for group in track(groups, f"{title}, preparing"))
+    return [at_rest(problem) for problem in problems if problem.compatible is not None]
+
+
+def _dev_score(
+    step: Step[Any], dev: Sequence[Any], inference: bool
+) -> Callable[[LinearScorer], float] | None:
     gold = step.lessons(dev)
     system = [example.copy() for example in gold]
     for example in system:
         step.erase(example)
-    posed = [(batch, step.problem(batch, run)) for batch in batches(system, len)]
+    posed = [(batch, step.problem(batch, Run())) for batch in batches(system, len)]
 
     def measure(scorer: LinearScorer) -> float:
         for batch, problem in posed:
@@ -55,13 +89,7 @@ def fit_step(
             step.write(batch, problem, step.answer(problem, scorer, inference))
         return step.measure(gold, system)
 
-    blocks = select_features(step, features)
-    if local_only and problems and (local := problems[0].structure.local):
-        blocks = {name: block for name, block in blocks.items() if name in (*local, *HIDDEN_ARRAYS)}
-    scorer = start.relabelled(step.with_states(step.blocks())) if start else LinearScorer(blocks)
-    outcome = fit(scorer, problems, settings, measure if gold else None, track, title)
-    step.scorer = outcome.scorer  # A later step may need this one to fill gaps in its lessons.
-    return outcome
+    return measure if gold else None
 
 
 def _groups(step: Step[Any], blocks: Mapping[str, Block]) -> dict[str, str]:

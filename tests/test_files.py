@@ -1,3 +1,4 @@
+import errno
 import os
 import stat
 
@@ -64,3 +65,30 @@ def test_a_missing_folder_is_reported_under_the_targets_name(tmp_path):
     with pytest.raises(FileNotFoundError) as caught, replacing(target):
         pass
     assert caught.value.filename == str(target)
+
+
+def test_the_content_is_on_the_disk_before_it_gets_its_name(tmp_path, monkeypatch):
+    target, seen = tmp_path / "out.txt", []
+    monkeypatch.setattr(os, "fsync", lambda file: seen.append((os.fstat(file).st_size, target.exists())))
+    with replacing(target) as temporary:
+        temporary.write_text("whole")
+    assert seen == [(5, False)]
+
+
+@pytest.mark.parametrize("late", [False, True])
+def test_a_full_disk_is_reported_under_the_targets_name(tmp_path, monkeypatch, late):
+    def fail(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (target := tmp_path / "out.txt").write_text("old")
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(OSError, match="No space") as caught, replacing(target):
+        late or fail()
+    assert caught.value.filename == str(target)
+    assert list(tmp_path.iterdir()) == [target] and target.read_text() == "old"
+
+
+def test_an_error_of_the_input_keeps_its_name(tmp_path):
+    with pytest.raises(FileNotFoundError) as caught, replacing(tmp_path / "out.txt"):
+        (tmp_path / "in.txt").read_text()
+    assert caught.value.filename == str(tmp_path / "in.txt")

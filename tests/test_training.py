@@ -10,13 +10,12 @@ from nlpstruct.evaluation import evaluate
 from nlpstruct.learning import Settings
 from nlpstruct.model import Model
 from nlpstruct.task import task_class
-from nlpstruct.training import Training
+from nlpstruct.training import Training, train_model
 
 
 def train(tasks, sentences, dev=(), keep=(), **settings):
-    return Training(Settings(epochs=3, **settings), keep=frozenset(keep), folds=2).train(
-        tasks, sentences, dev
-    )
+    training = Training(Settings(epochs=3, **settings), keep=frozenset(keep), folds=2)
+    return train_model(training, tasks, sentences, dev)
 
 
 @pytest.fixture(scope="module")

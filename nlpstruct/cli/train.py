@@ -1,6 +1,5 @@
 """`nlpstruct train`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -125,7 +124,7 @@ def train(
     words: options.Words = None,
     skip_bad: options.SkipBad = False,
 ) -> None:
-    """Train a model of TASKS and all that they need."""
+    """Train a model of TASKS and all that they need. If it stops, run the same command again to resume."""
     from ..clusters import read_clusters
     from ..encoder_options import EncoderOptions, default_trainer
     from ..files import is_stream
@@ -135,6 +134,7 @@ def train(
     from ..task import with_requirements
     from ..training import Training
     from . import streams
+    from .training_run import train_to_file
 
     files = [*train, *(more or ())]
     neural = EncoderOptions.of(encoder, device, learning_rate)
@@ -153,13 +153,9 @@ def train(
         "rolesets": read_rolesets(rolesets) if rolesets else None,
     }
     kept, groups = frozenset(names_of(keep)), names_of(features)
-    checkpoint = Path(f"{output}.checkpoint") if neural and not is_stream(output) else None
+    checkpoint = Path(f"{output}.checkpoint") if not is_stream(output) else None
     training = Training(
         settings, base, kept, folds, choices, track, groups, init, prune, names_of(copy), neural, checkpoint
     )
     reading = streams.reading(source_format, encoding, columns, words, skip_bad, base, need_words=True)
-    corpora = (streams.read_corpus(paths, reading) for paths in (files, [dev] if dev else []))
-    training.train(names_of(tasks), *corpora).save(output)
-    if checkpoint:
-        checkpoint.unlink(missing_ok=True)
-    print(f"wrote {output}", file=sys.stderr)
+    train_to_file(training, names_of(tasks), files, [dev] if dev else [], reading, output)

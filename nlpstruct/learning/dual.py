@@ -10,6 +10,7 @@ from ..scoring import Problem, Trainable
 from ..structures import Hidden
 from .objectives import Direction, Hinge, annotation_of, difference
 from .optimisers import Optimiser
+from .state import State, joined, parted, places
 
 _NOTHING = Direction.of(np.zeros(0))
 
@@ -84,7 +85,26 @@ class MaxMargin(Optimiser):
         self.move(where, size * steps)
         amounts *= size
         amounts[block.held.parts] += block.held.amounts
-        block.held, block.loss = Direction.of(amounts, 1e-7 * self._c), block.loss + size * loss
+        block.held, block.loss = Direction.of(amounts, 1e-7 * self._c), float(block.loss + size * loss)
+
+    def state(self, problems: Sequence[Problem]) -> State:
+        blocks = self._blocks.values()
+        return super().state(problems) | {
+            "variances": self.variances,
+            "blocks": places(problems, self._blocks),
+            "open": np.array([block.is_open for block in blocks], np.bool_),
+            "losses": np.array([block.loss for block in blocks], np.float64),
+            **joined("truths", [block.truth for block in blocks]),
+            **joined("parts", [block.held.parts for block in blocks]),
+            **joined("amounts", [block.held.amounts for block in blocks]),
+        }
+
+    def restore(self, problems: Sequence[Problem], state: State) -> None:
+        super().restore(problems, state)
+        self.variances = state["variances"]
+        held = map(Direction, parted("parts", state), parted("amounts", state))
+        blocks = map(_Block, parted("truths", state), state["open"].tolist(), held, state["losses"].tolist())
+        self._blocks = {id(problems[n]): block for n, block in zip(state["blocks"], blocks, strict=True)}
 
     def gap(self, problems: Sequence[Problem], weights: Scores) -> float:
         """(primal - dual) / primal, for these weights and the present α."""
@@ -102,7 +122,7 @@ class MaxMargin(Optimiser):
         mean = self.scorer.weights - self._start
         losses = sum(block.loss for block in self._blocks.values())
         dual = losses - float(np.sum(mean / self.variances * (mean / 2 + self._start), dtype=np.float64))
-        return max(primal - dual, 0.0) / primal if primal > 0 else 0.0
+        return float(max(primal - dual, 0.0) / primal) if primal > 0 else 0.0
 
 
 class MaxEnDNet(MaxMargin):

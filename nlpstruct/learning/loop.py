@@ -1,15 +1,17 @@
-"""The one training loop: shuffling, averaging, dev scores, early stopping and progress."""
+"""The one training loop: shuffling, averaging, dev scores, early stopping, checkpoints and progress."""
 
 import logging
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
+from ..arrays import Scores
 from ..scoring import Problem, Trainable
 from .settings import Settings
+from .state import Checkpoint
 
 _Item = TypeVar("_Item")
 _Scorer = TypeVar("_Scorer", bound=Trainable)
@@ -45,6 +47,16 @@ class Outcome(Generic[_Kept]):
     gap: float | None
 
 
+@dataclass
+class _Progress:
+    """How many epochs are `done`, the number and dev score of the best, and what each took."""
+
+    done: int = 0
+    best: int = 0
+    score: float | None = None
+    seconds: list[float] = field(default_factory=list)
+
+
 def fit(
     scorer: _Scorer,
     problems: Sequence[Problem],
@@ -52,37 +64,52 @@ def fit(
     measure: Callable[[_Scorer], float] | None = None,
     track: Track = untracked,
     title: str = "training",
+    checkpoint: Checkpoint | None = None,
 ) -> Outcome[_Scorer]:
-    """Learn from annotated problems, starting from the scorer's weights. `measure` gives the dev score."""
+    """Learn from annotated problems, starting from the scorer's weights. `measure` gives the dev score.
+
+    Each epoch is saved to `checkpoint`. A call that finds one there goes on from it, to the same result.
+    """
     optimiser = settings.optimiser(scorer.with_weights(scorer.weights.copy()))
     unreachable = sum(optimiser.objective.prepare(problem) for problem in problems)
     random = np.random.default_rng(settings.seed)
-    kept, kept_epoch, kept_score, seconds = None, settings.epochs, None, []
-    for epoch in range(1, settings.epochs + 1):
-        started = time.process_time()
+    progress = _Progress()
+    kept: Scores | None = None
+    if checkpoint and (state := checkpoint.load()):
+        optimiser.restore(problems, state)
+        progress, kept = _Progress(**state["progress"]), state["kept"]
+        logger.info("%s: resuming after epoch %d", title, progress.done)
+        del state
+    for _ in range(progress.done):
+        random.permutation(len(problems))
+    while progress.done < settings.epochs and progress.done - progress.best < settings.patience:
+        started, epoch = time.process_time(), progress.done + 1
         if epoch > 1:
             optimiser.between_epochs()
         for problem in track(
             [problems[i] for i in random.permutation(len(problems))], f"{title}, epoch {epoch}"
         ):
             optimiser.learn(problem)
-        seconds.append(time.process_time() - started)
+        progress.done = epoch
+        progress.seconds.append(time.process_time() - started)
         if measure is None:
-            continue
-        averaged = scorer.with_weights(optimiser.average())
-        score = measure(averaged)
-        logger.info("%s, epoch %d: %.2f on dev", title, epoch, score)
-        # A tie goes to the later epoch: on a small dev set, the longer average is the safer one.
-        if kept_score is None or score >= kept_score:
-            kept, kept_epoch, kept_score = averaged, epoch, score
-        elif epoch - kept_epoch >= settings.patience:
-            break
-    kept = kept or scorer.with_weights(optimiser.average())
+            progress.best = epoch
+        else:
+            averaged = optimiser.average()
+            score = measure(scorer.with_weights(averaged))
+            # A tie goes to the later epoch: on a small dev set, the longer average is the safer one.
+            if progress.score is None or score >= progress.score:
+                kept, progress.best, progress.score = averaged, epoch, float(score)
+        if checkpoint:
+            checkpoint.save(optimiser.state(problems) | {"progress": asdict(progress), "kept": kept})
+        if measure is not None:
+            logger.info("%s, epoch %d: %.2f on dev", title, epoch, score)
+    weights = optimiser.average() if kept is None else kept
     return Outcome(
-        kept,
-        kept_epoch,
-        kept_score,
+        scorer.with_weights(weights),
+        progress.best,
+        progress.score,
         unreachable,
-        float(np.mean(seconds)),
-        optimiser.gap(problems, kept.weights),
+        float(np.mean(progress.seconds)),
+        optimiser.gap(problems, weights),
     )

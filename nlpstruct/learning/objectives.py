@@ -1,6 +1,7 @@
 """What a trainer wants of each example: to make no mistake, or to make the truth likely."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from ..arrays import Indices, Mask, Reals, Scores, within
 from ..errors import Infeasible
 from ..scoring import Problem
 from ..structures import Hidden
+from .state import State
 
 _NEGLIGIBLE = 1e-3
 
@@ -38,6 +40,14 @@ class Objective(ABC):
         self.local = local
         self.random = np.random.default_rng([seed, 1])
         self._met: set[int] = set()
+
+    def state(self, problems: Sequence[Problem]) -> State:
+        met = np.array([id(problem) in self._met for problem in problems], np.bool_)
+        return {"random": self.random.bit_generator.state, "met": met}
+
+    def restore(self, problems: Sequence[Problem], state: State) -> None:
+        self.random.bit_generator.state = state["random"]
+        self._met = {id(problems[number]) for number in np.flatnonzero(state["met"])}
 
     def clamped(self, problem: Problem, scores: Scores) -> Scores:
         """The scores of the outputs that agree with the annotation.

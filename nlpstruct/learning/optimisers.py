@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Indices, Scores
 from ..scoring import Problem, Trainable
 from .objectives import Objective
+from .state import State
 
 
 class Optimiser(ABC):
@@ -37,6 +38,17 @@ class Optimiser(ABC):
     def gap(self, problems: Sequence[Problem], weights: Scores) -> float | None:
         """If there is a certificate: the most by which the objective could still fall, as a share of it."""
         return None
+
+    def state(self, problems: Sequence[Problem]) -> State:
+        """All that learning from these problems has changed. The arrays are not copies."""
+        own = {"weights": self.scorer.weights, "timed steps": self._timed_steps, "seen": self._seen}
+        return self.objective.state(problems) | own
+
+    def restore(self, problems: Sequence[Problem], state: State) -> None:
+        """Bring a new optimiser to a `state`. The problems are posed alike, and come in the same order."""
+        self.objective.restore(problems, state)
+        self.scorer.weights[:] = state["weights"]
+        self._timed_steps, self._seen = state["timed steps"], state["seen"]
 
     def move(self, where: Indices | slice, steps: Any) -> None:
         self.scorer.weights[where] += steps
@@ -79,6 +91,13 @@ class AdaGrad(Optimiser):
             where, slope = self.scorer.gradient(problem, *direction)
             self._squares[where] = squares = self._squares[where] + slope * slope
             self.move(where, self.RATE * slope / np.sqrt(squares))
+
+    def state(self, problems: Sequence[Problem]) -> State:
+        return super().state(problems) | {"squares": self._squares}
+
+    def restore(self, problems: Sequence[Problem], state: State) -> None:
+        super().restore(problems, state)
+        self._squares = state["squares"]
 
     def between_epochs(self) -> None:
         pull = self.RATE / (self._c * np.sqrt(self._squares))

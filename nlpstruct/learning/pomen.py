@@ -1,5 +1,6 @@
 """Partially observed maximum entropy discrimination."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..structures import Hidden
 from .dual import MaxEnDNet
 from .objectives import Direction, annotation_of, difference
 from .optimisers import AdaGrad
+from .state import State, joined, parted, places
 
 
 @dataclass(slots=True)
@@ -20,6 +22,15 @@ class _Example:
     structure: Hidden
     visible: Problem
     belief: Reals
+
+    @classmethod
+    def of(cls, problem: Problem, belief: Reals) -> "_Example":
+        structure = problem.structure
+        assert isinstance(structure, Hidden)
+        allowed, compatible = (
+            m if m is None else m[: structure.base.size] for m in (problem.allowed, problem.compatible)
+        )
+        return cls(problem, structure, Problem(structure.base, {}, allowed, compatible), belief)
 
 
 class PoMEN(MaxEnDNet):
@@ -50,13 +61,7 @@ class PoMEN(MaxEnDNet):
         if not isinstance(structure, Hidden):
             return super()._seen_as(problem, scorer)
         if id(problem) not in self._examples:
-            allowed, compatible = (
-                m if m is None else m[: structure.base.size] for m in (problem.allowed, problem.compatible)
-            )
-            visible = Problem(structure.base, {}, allowed, compatible)
-            self._examples[id(problem)] = _Example(
-                problem, structure, visible, structure.drawn(self._hinge.random)
-            )
+            self._examples[id(problem)] = _Example.of(problem, structure.drawn(self._hinge.random))
         example = self._examples[id(problem)]
         return example.visible, structure.expected(scorer.score(problem), example.belief)
 
@@ -64,6 +69,20 @@ class PoMEN(MaxEnDNet):
         if example := self._examples.get(id(problem)):
             direction = Direction.of(_spread(example, direction))
         return super()._slope(problem, direction)
+
+    def state(self, problems: Sequence[Problem]) -> State:
+        return super().state(problems) | {
+            "start": self._start,
+            "squares": self._squares,
+            "examples": places(problems, self._examples),
+            **joined("beliefs", [example.belief for example in self._examples.values()]),
+        }
+
+    def restore(self, problems: Sequence[Problem], state: State) -> None:
+        super().restore(problems, state)
+        self._start, self._squares = state["start"], state["squares"]
+        for number, belief in zip(state["examples"], parted("beliefs", state), strict=True):
+            self._examples[id(problems[number])] = _Example.of(problems[number], belief)
 
     def between_epochs(self) -> None:
         mean = self.scorer.with_weights(self.average()) if self._examples else self.scorer

@@ -1,20 +1,13 @@
-"""The state of an encoder's training after its last epoch."""
+"""The state of an encoder's training after its last epoch, as the arrays of a checkpoint."""
 
-import hashlib
-import logging
-import pickle
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from ..document import Sentence
-from ..errors import ModelError
-from ..files import replacing
-
-logger = logging.getLogger(__name__)
+from ..learning import State
+from ..packing import under
 
 
 @dataclass
@@ -27,58 +20,24 @@ class Progress:
     weights: dict[str, Tensor] = field(default_factory=dict)
 
 
-class Checkpoint:
-    """A file that only a run with the same `fingerprint` goes on from. Without a path, nothing is saved."""
-
-    def __init__(self, path: Path | None, fingerprint: str) -> None:
-        self._path, self._fingerprint = path, fingerprint
-
-    def save(
-        self, progress: Progress, weights: Mapping[str, Tensor], optimiser: torch.optim.Optimizer
-    ) -> None:
-        if self._path:
-            state = {
-                "progress": vars(progress),
-                "weights": dict(weights),
-                "optimiser": optimiser.state_dict(),
-            }
-            with replacing(self._path) as temporary, temporary.open("wb") as file:
-                torch.save(state | {"fingerprint": self._fingerprint}, file)
-
-    def restore(self, weights: Mapping[str, Tensor], optimiser: torch.optim.Optimizer) -> Progress:
-        if not self._path:
-            return Progress()
-        if not self._path.exists():
-            logger.info(
-                "encoder: each epoch is saved to %s; if this stops, run it again to resume", self._path
-            )
-            return Progress()
-        try:
-            state = torch.load(self._path, "cpu", weights_only=True)
-            ours = state["fingerprint"] == self._fingerprint
-        except (OSError, RuntimeError, EOFError, KeyError, IndexError, TypeError, pickle.UnpicklingError):
-            raise ModelError(
-                f"{self._path}: not a checkpoint, or a damaged one; delete it to start anew"
-            ) from None
-        if not ours:
-            raise ModelError(
-                f"{self._path}: from other data or options; give the same, or delete it to start anew"
-            )
-        with torch.no_grad():
-            for name, tensor in weights.items():
-                tensor.copy_(state["weights"][name])
-        optimiser.load_state_dict(state["optimiser"])
-        progress = Progress(**state["progress"])
-        logger.info("resuming after epoch %d, from %s", progress.done, self._path)
-        return progress
+def state_of(progress: Progress, weights: Mapping[str, Tensor], optimiser: torch.optim.Optimizer) -> State:
+    groups = {"weights": weights, "kept": progress.weights}
+    groups |= {f"moments/{number}": own for number, own in optimiser.state_dict()["state"].items()}
+    return {"progress": [progress.done, progress.kept, progress.scores]} | {
+        f"{group}/{name}": tensor.detach().cpu().numpy()
+        for group, tensors in groups.items()
+        for name, tensor in tensors.items()
+    }
 
 
-def fingerprint(facts: object, *corpora: Sequence[Sentence]) -> str:
-    """Changes with the `repr` of the facts, and with the sentences' words and annotation."""
-    digest = hashlib.sha256(ascii(facts).encode())
-    for sentences in corpora:
-        for s in sentences:
-            layers = s.words, s.lemmas, s.upos, s.xpos, s.feats, s.heads, s.deprels, s.chunks, s.frames
-            digest.update(ascii((layers, s.partial_chunks, s.partial_roles, s.spans)).encode())
-        digest.update(b"end")
-    return digest.hexdigest()
+def restore(state: State, weights: Mapping[str, Tensor], optimiser: torch.optim.Optimizer) -> Progress:
+    def tensors(group: str) -> dict[str, Tensor]:
+        return {name: torch.tensor(array) for name, array in under(state, group).items()}
+
+    with torch.no_grad():
+        for name, tensor in tensors("weights").items():
+            weights[name].copy_(tensor)
+    moments = {number: own for number in range(len(weights)) if (own := tensors(f"moments/{number}"))}
+    optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
+    done, kept, scores = state["progress"]
+    return Progress(done, kept, scores, tensors("kept"))

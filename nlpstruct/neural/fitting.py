@@ -11,12 +11,11 @@ import torch
 from ..document import Sentence
 from ..encoder_options import EncoderOptions
 from ..errors import ModelError
-from ..learning import Settings, Track
+from ..learning import Checkpoint, Settings, Track
 from ..packing import Tensors
 from ..scoring import NeuralScorer
 from ..scoring.encoder import Encoder
 from ..task import Step, Task
-from .checkpoints import Checkpoint, fingerprint
 from .export import export, graph_of
 from .network import Reader
 from .pretrained import device_named, open_encoder
@@ -60,7 +59,7 @@ class Fitting:
         dev: Sequence[Sentence],
         settings: Settings,
         keep: frozenset[str],
-        checkpoint: Path | None,
+        checkpoint: Checkpoint | None,
         track: Track,
     ) -> Fitted:
         """See `Trainer` for the arguments."""
@@ -71,17 +70,7 @@ class Fitting:
             else self._options.name
         )
         rate = default_rate(trainer.size) if self._options.rate is None else self._options.rate
-        facts = [
-            name,
-            rate,
-            settings,
-            sorted(keep),
-            [t.state for t in tasks],
-            [step.heads() for step in steps],
-        ]
-        progress = trainer.fit(
-            train, dev, rate, Checkpoint(checkpoint, fingerprint(facts, train, dev)), track
-        )
+        progress = trainer.fit(train, dev, rate, checkpoint, track)
         logger.info("encoder: kept epoch %d", progress.kept)
         arrays, encoder, agreement = self._exported(trainer.reader, dev or train)
         scorers = {

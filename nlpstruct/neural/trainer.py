@@ -10,11 +10,11 @@ import torch
 from torch import Tensor, nn
 
 from ..document import Sentence
-from ..learning import Settings, Track
+from ..learning import Checkpoint, Settings, Track
 from ..learning.objectives import Hinge, Likelihood, Objective
 from ..scoring.pieces import Layout
 from ..task import Run, Step, Task
-from .checkpoints import Checkpoint, Progress
+from .checkpoints import Progress, restore, state_of
 from .network import Batch, Reader, StepNetwork
 from .pretrained import Pretrained
 
@@ -68,7 +68,7 @@ class Trainer:
         train: Sequence[Sentence],
         dev: Sequence[Sentence],
         rate: float,
-        checkpoint: Checkpoint,
+        checkpoint: Checkpoint | None,
         track: Track,
     ) -> Progress:
         """AdamW, with a step that rises and then falls in a line to 0. Keeps the best epoch on `dev`."""
@@ -82,7 +82,11 @@ class Trainer:
             for peak in sorted(set(rates.values()))
         ]
         optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.02, fused=True)
-        progress, sizes = checkpoint.restore(learned, optimiser), self._sizes(train)
+        progress, sizes = Progress(), self._sizes(train)
+        if checkpoint and (state := checkpoint.load()):
+            progress = restore(state, learned, optimiser)
+            logger.info("encoder: resuming after epoch %d", progress.done)
+            del state
         while progress.done < epochs and progress.done - progress.kept < self._settings.patience:
             random = np.random.default_rng([self._settings.seed, progress.done])
             torch.manual_seed(int(random.integers(1 << 31)))
@@ -105,7 +109,8 @@ class Trainer:
             if not scores or fmean(scores.values()) >= fmean(progress.scores.values() or [0]):
                 progress.kept, progress.scores = progress.done, scores
                 progress.weights = {name: weights.detach().clone() for name, weights in learned.items()}
-            checkpoint.save(progress, learned, optimiser)
+            if checkpoint:
+                checkpoint.save(state_of(progress, learned, optimiser))
         self._all.load_state_dict(progress.weights, strict=False)
         return progress
 

@@ -9,10 +9,10 @@ import torch
 
 import nlpstruct
 from nlpstruct import ModelError, UsageError
+from nlpstruct.checkpoints import Checkpoints
 from nlpstruct.learning import Settings, untracked
 from nlpstruct.model import Model
 from nlpstruct.neural import export, fitting
-from nlpstruct.neural.checkpoints import Checkpoint
 from nlpstruct.neural.pretrained import open_encoder
 from nlpstruct.neural.trainer import Trainer
 from nlpstruct.packing import encoder_arrays
@@ -46,7 +46,7 @@ def test_each_objective_learns_every_layer(folder, toy, settings):
     trainer = trainer_for(folder, toy(300), settings)
     dev = toy(20, 1)
     assert min(trainer.measure(dev, trainer.predict(dev)).values()) < 50
-    progress = trainer.fit(toy(300), dev, 3e-3, Checkpoint(None, ""), untracked)
+    progress = trainer.fit(toy(300), dev, 3e-3, None, untracked)
     assert len(progress.scores) == 7
     assert min(progress.scores.values()) > 80
 
@@ -55,7 +55,7 @@ def test_the_gradient_is_that_of_the_structures_likelihood(folder, toy):
     """Against finite differences of log p(annotation), through the encoder's own weights."""
     gold = toy(3)
     trainer = trainer_for(folder, toy(30), Settings("crf", 2))
-    trainer.fit(toy(30), [], 1e-3, Checkpoint(None, ""), untracked)
+    trainer.fit(toy(30), [], 1e-3, None, untracked)
     layout, weights = trainer._pretrained.pieces.lay_out([s.words for s in gold]), trainer.reader.shapes
 
     def likelihood(step, problem):
@@ -83,7 +83,7 @@ def test_the_gradient_is_that_of_the_structures_likelihood(folder, toy):
 def test_numpy_scores_as_pytorch_does(folder, toy):
     gold = toy(40)
     trainer = trainer_for(folder, gold, Settings("crf", 2))
-    trainer.fit(gold, [], 1e-3, Checkpoint(None, ""), untracked)
+    trainer.fit(gold, [], 1e-3, None, untracked)
     words = [s.words for s in gold]
     vectors = trainer.reader.words(trainer._pretrained.pieces.lay_out(words)).detach()
     trainer._batch.hold(words, vectors)
@@ -102,21 +102,16 @@ def test_a_resumed_run_ends_with_the_same_weights(folder, toy, tmp_path):
             raise KeyboardInterrupt
         return items
 
-    def run(path, track, fingerprint="a"):
+    def run(checkpoint, track):
         trainer = trainer_for(folder, toy(40), Settings("crf", 3))
-        return trainer.fit(toy(40), [], 1e-3, Checkpoint(path, fingerprint), track).weights
+        return trainer.fit(toy(40), [], 1e-3, checkpoint, track).weights
 
-    path, titles = tmp_path / "checkpoint", []
+    checkpoint, titles = Checkpoints(tmp_path / "checkpoint", "key").stage("encoder"), []
     with pytest.raises(KeyboardInterrupt):
-        run(path, interrupting)
-    with pytest.raises(ModelError, match="other data or options"):
-        run(path, untracked, "b")
-    resumed, whole = run(path, lambda items, title: titles.append(title) or items), run(None, untracked)
+        run(checkpoint, interrupting)
+    resumed, whole = run(checkpoint, lambda items, title: titles.append(title) or items), run(None, untracked)
     assert titles == ["encoder, epoch 3"]
     assert all(torch.equal(resumed[name], whole[name]) for name in whole)
-    path.write_bytes(path.read_bytes()[:999])
-    with pytest.raises(ModelError, match="damaged"):
-        run(path, untracked)
 
 
 def test_the_command_writes_a_model_that_agrees_with_the_trained_one(folder, toy, cli, tmp_path, monkeypatch):

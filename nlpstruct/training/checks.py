@@ -1,21 +1,18 @@
 """Refusing options of training that have no use, or that contradict each other, before any work starts."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from .errors import UsageError
-from .learning import Settings
-from .model import Model
-from .task import task_class
-
-if TYPE_CHECKING:
-    from .training import Training
+from ..errors import UsageError
+from ..learning import Settings
+from ..model import Model
+from ..task import task_class
+from .conditions import Training
 
 _FOR_ENCODERS = ("crf", "local", "ibt", "m3n")
 _OWNERS = {"decoder": "parsing", "order": "parsing", "core": "srl", "rolesets": "srl"}
 
 
-def check_options(training: "Training", asked: Sequence[str], order: Sequence[str]) -> None:
+def check_options(training: Training, asked: Sequence[str], order: Sequence[str]) -> None:
     """`order` is the tasks that were `asked` for, and all that they need."""
     settings, options = training.settings, training.options
     if not asked or training.folds < 2:
@@ -41,7 +38,7 @@ def check_options(training: "Training", asked: Sequence[str], order: Sequence[st
             raise UsageError(f"--{option} is for the task {task}, which is not being trained")
 
 
-def _check_for_encoder(training: "Training") -> None:
+def _check_for_encoder(training: Training) -> None:
     settings = training.settings
     if settings.trainer not in _FOR_ENCODERS:
         cause = f"the trainer {settings.trainer} needs linear weights, for its prior"

@@ -1,0 +1,104 @@
+"""Training from files into a file, so that neither Ctrl-C nor a full disk loses the work."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import typer
+
+from .. import formats
+from ..checkpoints import remove_checkpoints, saved_stages
+from ..document import Sentence
+from ..errors import ModelError
+from ..files import NO_ROOM
+from ..model import Model
+from ..training import Training, train_model
+from .streams import report_skipped
+from .terminal import printable
+
+
+def train_to_file(
+    training: Training,
+    tasks: Iterable[str],
+    train: Sequence[str],
+    dev: Sequence[str],
+    reading: formats.Reading,
+    output: Path,
+) -> None:
+    folder = training.checkpoint
+    try:
+        model = train_model(training, tasks, _sentences(train, reading), _sentences(dev, reading))
+        if folder:
+            _save(model, output, folder)
+        else:
+            model.save(output)
+    except (KeyboardInterrupt, SystemError) as error:
+        if not _is_interrupt(error):
+            raise
+        saved = folder and saved_stages(folder)
+        advice = f"run the same command again to resume from {folder}" if saved else "no epoch had been saved"
+        print(printable(f"interrupted; {advice}"), file=sys.stderr)
+        raise typer.Exit(130) from None
+    if folder:
+        remove_checkpoints(folder)
+    print(f"wrote {output}", file=sys.stderr)
+
+
+def _sentences(paths: Sequence[str], reading: formats.Reading) -> Iterator[Sentence]:
+    """One at a time, since training keeps smaller copies of its own."""
+    before = reading.skipped
+    for path in formats.find_files(paths):
+        yield from formats.read(path, reading)
+    report_skipped(reading.skipped - before)
+
+
+def _is_interrupt(error: BaseException | None) -> bool:
+    """Ctrl-C inside a compiled kernel arrives as the cause of a `SystemError`."""
+    while isinstance(error, SystemError):
+        error = error.__cause__
+    return isinstance(error, KeyboardInterrupt)
+
+
+def _save(model: Model, output: Path, folder: Path) -> None:
+    try:
+        try:
+            model.save(output)
+        except OSError as error:
+            if error.errno not in NO_ROOM or not _make_room(folder, len(model.to_bytes())):
+                raise
+            model.save(output)
+    except OSError as error:
+        if elsewhere := _rescue(model, output.name):
+            remove_checkpoints(folder)
+            advice = f"it was written to {elsewhere} instead"
+        else:
+            advice = "mend that, and run the same command again"
+            advice += f" to resume from {folder}" if saved_stages(folder) else ""
+        raise ModelError(f"{output}: cannot write the model ({error.strerror}); {advice}") from None
+
+
+def _make_room(folder: Path, size: int) -> bool:
+    """The checkpoints may be what filled the disk. Remove as few as free `size` bytes, if that many can."""
+    stages = saved_stages(folder)
+    size += size // 10
+    if sum(path.stat().st_size for path in stages) < size:
+        return False
+    while size > 0:
+        size -= stages[-1].stat().st_size
+        stages.pop().unlink()
+    return True
+
+
+def _rescue(model: Model, name: str) -> Path | None:
+    """Write the model among the temporary files, which may be on another disk."""
+    with suppress(OSError):
+        folder = Path(tempfile.mkdtemp(prefix="nlpstruct-"))
+        try:
+            model.save(folder / name)
+            return folder / name
+        except OSError:
+            shutil.rmtree(folder)
+    return None

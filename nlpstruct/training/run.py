@@ -1,0 +1,78 @@
+"""One run of training, from the checks to the calibrated model."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ..calibration import calibrate
+from ..checkpoints import Checkpoints
+from ..document import Sentence
+from ..errors import UsageError
+from ..extras import from_extra
+from ..fitting import check_features
+from ..model import Model
+from ..task import Step, task_class, with_requirements
+from .base import Base
+from .checks import check_init, check_options
+from .conditions import Training
+from .data import annotated_for, fingerprint, own_copies
+from .in_turn import train_in_turn
+from .teacher import Teacher
+from .together import train_together
+
+logger = logging.getLogger(__name__)
+
+
+def train_model(
+    training: Training, tasks: Iterable[str], train: Iterable[Sentence], dev: Iterable[Sentence] = ()
+) -> Model:
+    """A model of `tasks` and all that they need. `dev` decides when each step stops.
+
+    The checkpoints stay, for the caller to remove once the model is safe.
+    """
+    asked, base = list(tasks), Base(training)
+    order = with_requirements(asked)
+    check_options(training, asked, order)
+    fitting = training.encoder and _neural().Fitting(training.encoder)
+    train, dev = own_copies(train), own_copies(dev)
+    for name in order:
+        task_class(name).check(training.options, train)
+    copied = base.to_copy(asked, order, train)
+    taught = [name for name in order if name not in copied]
+    _check_steps(training, base, taught, train)
+    for name in taught:
+        if dev and not any(map(task_class(name).is_annotated, dev)):
+            logger.warning("the dev data has no annotation for %s, which therefore runs all its epochs", name)
+    checkpoints = None
+    if training.checkpoint:
+        key = fingerprint(training, order, base.digest(), train, dev)
+        checkpoints = Checkpoints(training.checkpoint, key)
+    teacher, held_out = Teacher(training, base, checkpoints), [sentence.copy() for sentence in dev]
+    if fitting:
+        train_together(teacher, fitting, order, copied, train, dev)
+    else:
+        train_in_turn(teacher, order, copied, train, dev)
+    if held_out:
+        calibrate(teacher.model, held_out, training.keep, taught)
+    for name in with_requirements(training.copy):
+        if name not in order:
+            teacher.copy(name, copied[name])
+    return teacher.model
+
+
+def _check_steps(training: Training, base: Base, names: list[str], train: list[Sentence]) -> None:
+    """The checks that need the untrained steps of the named tasks."""
+
+    def steps() -> Iterator[Step[Any]]:
+        for name in names:
+            yield from base.survey(name, annotated_for(name, train)).steps
+
+    check_features(steps(), training.features)
+    if base.init:
+        check_init(base.init, names, training.settings.hidden)
+    if training.settings.hidden > 1 and not any(step.refined for step in steps()):
+        raise UsageError("--hidden is for tags and chunk types, which are not being trained")
+
+
+def _neural() -> Any:
+    return from_extra("nlpstruct.neural.fitting", "encoder-training", "training an encoder")

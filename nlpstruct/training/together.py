@@ -1,0 +1,63 @@
+"""Encoder models: all tasks at once."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..document import Sentence
+from ..errors import UsageError
+from ..learning import Outcome, Settings
+from ..task import Step
+from .data import annotated_for
+from .teacher import Teacher
+
+if TYPE_CHECKING:
+    from ..neural.fitting import Fitting
+
+
+def train_together(
+    teacher: Teacher,
+    fitting: "Fitting",
+    order: list[str],
+    copied: dict[str, str],
+    train: list[Sentence],
+    dev: list[Sentence],
+) -> None:
+    """On one encoder. Linear weights, where a step has any, learn first and from the annotation alone."""
+    training, base, model = teacher.training, teacher.base, teacher.model
+    data = {name: (annotated_for(name, train), annotated_for(name, dev)) for name in order}
+    # An encoder's vectors already know an arc's neighbours, so the first order is enough.
+    # Arcs learn among all trees, since treebanks have crossing ones. The decoder is for prediction.
+    tasks = [
+        base.model.task(n) if n in copied else base.survey(n, data[n][0], order=1, decoder="cle")
+        for n in order
+    ]
+    steps = {step: task.name for task in tasks if task.name not in copied for step in task.steps}
+    neural = [step for step in steps if step.heads()]
+    if not neural:
+        raise UsageError("no step of these tasks has heads for an encoder")
+    plain = Settings(margin=1.5, batch=4, seed=training.settings.seed)
+    outcomes: dict[Step[Any], Outcome[Any]] = {
+        step: teacher.fit(name, step, *data[name], plain, f"{name} {step.name}")
+        for step, name in steps.items()
+        if step.blended or step not in neural
+    }
+    checkpoint = teacher.checkpoint("encoder")
+    fitted = fitting.fit(
+        tasks, neural, train, dev, training.settings, training.keep, checkpoint, training.track
+    )
+    for step, scorer in fitted.scorers.items():
+        if step.blended:
+            linear = outcomes[step].scorer
+            share = fitted.scale / plain.scale(linear.unit)
+            scorer.linear = linear.with_weights(linear.weights * np.float32(share))
+        outcomes[step] = Outcome(scorer, fitted.epochs, fitted.scores[step], 0, 0.0, None)
+    encoder = {"key": model.add_encoder(fitted.encoder), **fitted.conditions}
+    for task in tasks:
+        if task.name in copied:
+            teacher.copy(task.name, copied[task.name])
+        else:
+            learned = {step.name: outcomes[step] for step in task.steps}
+            final = base.survey(task.name, data[task.name][0], order=1, encoder=True)
+            teacher.add(final, learned, *data[task.name])
+            model.conditions[task.name] |= {"encoder": encoder, "c": None}
