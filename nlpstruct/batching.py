@@ -1,14 +1,31 @@
 """Cutting a stream into batches of bounded size."""
 
 import gc
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
+from .document import Sentence
+from .errors import InputError
+
+logger = logging.getLogger(__name__)
 _Item = TypeVar("_Item")
 
 BATCH_WORDS = 4000
 """Enough to spread Python's overhead thin, and few enough for a batch's scores to stay in the cache."""
+
+LONGEST_SENTENCE = 1000
+"""The words of a given sentence. Time and memory grow with the square of its length."""
+
+
+def is_refused(sentence: Sentence) -> bool:
+    """Whether a sentence is too long to analyse. That is logged as an error, and stops nothing else."""
+    if len(sentence) <= LONGEST_SENTENCE:
+        return False
+    cause = f"this sentence has {len(sentence):,} words, and the limit is {LONGEST_SENTENCE:,}"
+    logger.error("%s", InputError(f"{cause}; it passes through unannotated", sentence.source, sentence.line))
+    return True
 
 
 def batches(items: Iterable[_Item], size: Callable[[_Item], int]) -> Iterator[list[_Item]]:

@@ -176,6 +176,7 @@ class Sentence:
         rank, score: for one of the k best analyses, its place from 1 and the model's score.
         partial_roles: whether `frames` may lack predicates or arguments.
         source, line, id: the file, the first line in it, and the name of the sentence.
+        document: the id of its document, in an input that has a document on each line.
         new_document, new_paragraph: whether one starts with this sentence.
         comments, deps, misc, extra_rows: what a CoNLL-U file holds besides, kept as it was
             written: whole comment lines, two raw columns (None unless read from such a file),
@@ -202,6 +203,7 @@ class Sentence:
         self.source = source
         self.line = line
         self.id = id
+        self.document: str | None = None
         self.new_document = False
         self.new_paragraph = False
         size = len(self.words)

@@ -12,7 +12,7 @@ import numpy as np
 
 from .arrays import Indices, Mask
 from .errors import InputError
-from .formats import open_source
+from .formats import Source, open_source
 from .structures import Limit
 
 Constraints = str | Path | Mapping[str, Any]
@@ -89,10 +89,10 @@ def matching(labels: Collection[str], columns: Sequence[Collection[str]]) -> Mas
 class RuleBook:
     """The rules of a file or a dictionary, task by task. Every fault is an `InputError`."""
 
-    def __init__(self, constraints: Constraints) -> None:
+    def __init__(self, constraints: Constraints | Source) -> None:
         self._source, self._text = "the constraints", ""
         if not isinstance(constraints, Mapping):
-            source = open_source(constraints, None)
+            source = constraints if isinstance(constraints, Source) else open_source(constraints, None)
             self._source, self._text = source.name, source.text
             try:
                 constraints = tomllib.loads(source.text.replace("\r\n", "\n").replace("\r", "\n"))

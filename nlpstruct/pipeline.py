@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import Any, cast
 
-from . import formats
-from .batching import batches, collector_paused
+from . import formats, splitting
+from .batching import batches, collector_paused, is_refused
 from .document import Document, Frame, Sentence
 from .errors import InputError, UsageError
 from .given import Sentences, checked
@@ -22,12 +22,7 @@ from .task import Run, has_layer, task_class, with_requirements
 logger = logging.getLogger(__name__)
 
 _TURNS = {"chunking": 1, "parsing": 2, "srl": 3}
-
-
-class _Splitter(Protocol):
-    def split(self, texts: Sequence[str], by_line: bool = False) -> Iterator[tuple[int, Sentence]]: ...
-
-    def split_words(self, texts: Sequence[Sentence]) -> list[list[tuple[int, int]]]: ...
+_THROUGHOUT = {"throughout": True}
 
 
 class Pipeline:
@@ -41,7 +36,7 @@ class Pipeline:
         decoder: str | None = None,
         predicates: Iterable[str] | None = None,
         predicate_classes: Iterable[str] | None = None,
-        constraints: Constraints | None = None,
+        constraints: Constraints | formats.Source | None = None,
         keep_whole: Iterable[str] = (),
         joint: bool = False,
         time_limit: float = TIME_LIMIT,
@@ -115,8 +110,7 @@ class Pipeline:
         for batch in batches(map(_text, texts), lambda text: len(text) // 4):
             with collector_paused():
                 documents = [Document(text, []) for text in batch]
-                for number, sentence in self._splitter().split(batch):
-                    _number(sentence, len(documents[number].sentences) + 1)
+                for number, sentence in splitting.numbered(self._splitter(), batch):
                     documents[number].sentences.append(sentence)
                 for _ in self.fill([s for document in documents for s in document.sentences], self.run()):
                     pass
@@ -170,10 +164,10 @@ class Pipeline:
             yield last
         if last is not None:
             source = last.source or "the input"
-            if absent:
-                logger.warning("%s has no %s to keep; it is predicted", source, " or ".join(absent))
-            if unseen:
-                logger.warning("%s has no spans called %s to keep whole", source, " or ".join(unseen))
+            for name in absent:
+                logger.warning("%s has no %s to keep; it is predicted", source, name, extra=_THROUGHOUT)
+            for name in unseen:
+                logger.warning("%s has no spans called %s to keep whole", source, name, extra=_THROUGHOUT)
 
     def save(self, path: str | Path) -> None:
         """Write the whole model to a file that `load` opens."""
@@ -191,25 +185,10 @@ class Pipeline:
     def sentences(self, source: formats.Source, reading: formats.Reading | None = None) -> Iterator[Sentence]:
         """The sentences of a source in any format. Raw text is split, and nothing else is predicted."""
         reading = reading or formats.Reading(split=self.split)
-        format = formats.detect(source, reading)
-        if not _is_raw(format, reading):
+        if splitting.is_raw(source, reading):
+            yield from splitting.sentences(self._splitter(), source, reading)
+        else:
             yield from formats.parse(source, reading)
-            return
-        line, position = 1, 0
-        for number, (_, sentence) in enumerate(self._splitter().split([source.text], format == "lines"), 1):
-            line += source.text.count("\n", position, sentence.start_char)
-            position = sentence.start_char
-            sentence.source, sentence.line = source.name, line
-            _number(sentence, number)
-            yield sentence
-
-    def tag(
-        self, source: formats.Source, reading: formats.Reading, keep: Iterable[str] = ()
-    ) -> Iterator[Sentence]:
-        """`annotate` on a source's sentences. Those of raw text are new, and need no check and no copy."""
-        if keep or self._run.whole or not _is_raw(formats.detect(source, reading), reading):
-            return self.annotate(self.sentences(source, reading), keep)
-        return self.fill(self.sentences(source, reading), self.run())
 
     def run(self, keep: Iterable[str] = ()) -> Run:
         """The conditions for a pass that keeps the named layers."""
@@ -228,15 +207,16 @@ class Pipeline:
         return sentence
 
     def fill(self, sentences: Iterable[Sentence], run: Run) -> Iterator[Sentence]:
-        """Predict, in place, whatever the sentences leave open."""
+        """Predict, in place, whatever the sentences leave open. One that is too long passes as it is."""
         for batch in batches(sentences, len):
+            taken = [sentence for sentence in batch if not is_refused(sentence)]
             with collector_paused():
-                for name in self.tasks:
-                    self.model.task(name).annotate(batch, run)
+                for name in self.tasks if taken else ():
+                    self.model.task(name).annotate(taken, run)
             yield from batch
 
-    def _splitter(self) -> _Splitter:
-        return cast(_Splitter, self.model.task("tagging"))
+    def _splitter(self) -> splitting.Splitter:
+        return cast(splitting.Splitter, self.model.task("tagging"))
 
     def __repr__(self) -> str:
         return f"<Pipeline {self.model.name}: {', '.join(self.tasks)}>"
@@ -289,16 +269,7 @@ def names_of(names: Iterable[str]) -> list[str]:
     )
 
 
-def _is_raw(format: str, reading: formats.Reading) -> bool:
-    return format in formats.RAW_FORMATS and not (reading.columns or reading.words)
-
-
 def _text(text: str) -> str:
     if not isinstance(text, str):
         raise TypeError(f"expected text as a str, got {type(text).__name__}")
     return text
-
-
-def _number(sentence: Sentence, number: int) -> None:
-    sentence.id = str(number)
-    sentence.new_document = number == 1

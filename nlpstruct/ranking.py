@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from .batching import batches
+from .batching import batches, is_refused
 from .document import Sentence
 from .errors import InputError
 from .task import Run, Task
@@ -14,10 +14,15 @@ def ranked(
 ) -> Iterator[Sentence]:
     """Up to k annotated copies of each sentence, which differ in the main step of `tasks[turn]`."""
     for batch in batches(sentences, lambda sentence: k * len(sentence)):
-        for earlier in tasks[:turn]:
-            earlier.annotate(batch, run)
-        undecided = set(map(id, tasks[turn].before(batch, run)))
+        taken = [sentence for sentence in batch if not is_refused(sentence)]
+        for earlier in tasks[:turn] if taken else ():
+            earlier.annotate(taken, run)
+        undecided = set(map(id, tasks[turn].before(taken, run) if taken else ()))
+        refused = set(map(id, batch)) - set(map(id, taken))
         for sentence in batch:
+            if id(sentence) in refused:
+                yield sentence
+                continue
             sentence.score = 0.0
             found = (
                 _best(sentence, k, tasks[turn:], run)

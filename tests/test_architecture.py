@@ -18,7 +18,7 @@ ALLOWED = {
     | {"scoring", "learning", "document", "task", "files", "packing", "encoder_options"},
     "nlpstruct/comparison": BASICS
     | {"structures", "scoring", "learning", "fitting", "metrics", "formats"}
-    | {"batching", "document", "files", "model", "task"},
+    | {"batching", "document", "files", "model", "task", "workers"},
     "nlpstruct/formats": {"document", "errors", "roles"},
     "nlpstruct/metrics": {"document", "errors", "roles"},
     **{

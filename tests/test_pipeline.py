@@ -121,8 +121,9 @@ def test_annotation_that_no_tree_fits_is_named(nlp):
         list(nlp.annotate([Sentence(["Fine"]), given], keep=["parsing"]))
 
 
-def test_very_long_input_stays_bounded(nlp):
-    assert max(map(len, nlp("and the dog ran " * 300).sentences)) <= 250
-    assert next(nlp.annotate([Sentence(["very"] * 600)])).heads.count(-1) == 1
-    with pytest.raises(InputError, match="3,001 words"):
-        list(nlp.annotate([Sentence(["very"] * 3001)]))
+def test_very_long_input_stays_bounded(nlp, caplog):
+    assert max(map(len, nlp("and the dog ran " * 300).sentences)) <= 40
+    assert "runs on" in caplog.text
+    whole, refused = nlp.annotate([Sentence(["very"] * 600), Sentence(["very"] * 1001)])
+    assert (whole.heads.count(-1), set(refused.heads)) == (1, {None})
+    assert "1,001 words" in caplog.text

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import signal
 import sys
 from typing import Annotated
 
@@ -51,6 +52,8 @@ def main() -> None:
     # Imports and corpora make millions of objects that live on; the collector need not keep visiting them.
     gc.set_threshold(200_000, 20, 20)
     atexit.register(gc.freeze)
+    # A plain `kill` then clears up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     with show_log():
         try:
             app(prog_name="nlpstruct")

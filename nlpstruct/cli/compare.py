@@ -15,6 +15,7 @@ from .terminal import print_table, printable
 if TYPE_CHECKING:
     from ..comparison.data import Data
     from ..comparison.grid import Row
+    from ..workers import Hire
 
 _METHODS = "lo,l+i,ibt,crf,m3n,maxendnet"
 _HIDDEN_METHODS = "crf,m3n,pomen"
@@ -69,6 +70,7 @@ def compare(
     jobs: Annotated[int, typer.Option(metavar="N", help="How many runs go on at once.")] = min(
         os.cpu_count() or 1, 2
     ),
+    scheduler: options.Scheduler = None,
     base: Annotated[
         str, typer.Option(metavar="MODEL", help="Supplies the earlier layers that the data lacks.")
     ] = "en-fast",
@@ -80,8 +82,11 @@ def compare(
     skip_bad: options.SkipBad = False,
 ) -> None:
     """Compare ways of training on your corpus. Run it again to resume."""
-    if seeds < 1 or jobs < 1:
-        raise UsageError("--seeds and --jobs must be at least 1")
+    from . import streams
+
+    if seeds < 1:
+        raise UsageError("--seeds must be at least 1")
+    hire = streams.hiring(jobs, scheduler)
     if output.exists() and not output.is_dir():
         raise UsageError(f"{output}: this is a file; name a folder for the output")
     if not all(part.strip().isdecimal() for part in hidden.split(",")):
@@ -90,9 +95,9 @@ def compare(
     if task == "synthetic":
         if train or test or dev or features or tune or methods or prior != "laplace":
             raise UsageError(
-                "synthetic has its own data and methods; it takes --seeds, --sizes, --hidden and --jobs"
+                "synthetic has its own data and methods; it takes --seeds, --sizes and --hidden"
             )
-        _synthetic(output, states, seeds, sizes, jobs)
+        _synthetic(output, states, seeds, sizes, hire)
         return
 
     from ..comparison import plots, summary
@@ -100,7 +105,6 @@ def compare(
     from ..comparison.grid import Grid
     from ..pipeline import names_of
     from ..task import task_class
-    from . import streams
 
     task_class(task)
     if not train or not test:
@@ -114,14 +118,14 @@ def compare(
     held_out = streams.read_corpus([dev], reading) if dev else None
     corpora = streams.read_corpus(train, reading), held_out, streams.read_corpus([test], reading)
     data = prepare(task, *corpora, base, None if core is None else names_of(core))
-    rows = grid.run(data, output / "runs", jobs)
+    rows = grid.run(data, output / "runs", hire)
     summary.write_csv(rows, output / "results.csv")
     _show(data, rows, seeds, dev)
     for path in [output / "results.csv", *plots.draw(rows, output)]:
         print(f"wrote {printable(path)}", file=sys.stderr)
 
 
-def _synthetic(output: Path, states: list[int], seeds: int, sizes: str | None, jobs: int) -> None:
+def _synthetic(output: Path, states: list[int], seeds: int, sizes: str | None, hire: "Hire") -> None:
     from ..comparison import hidden_states, synthetic
 
     numbers = [] if sizes is None else _sizes(sizes)
@@ -130,9 +134,9 @@ def _synthetic(output: Path, states: list[int], seeds: int, sizes: str | None, j
     output.mkdir(parents=True, exist_ok=True)
     counts = sorted(set(filter(None, numbers)))
     if states == [1]:
-        print(*synthetic.run(output, seeds, counts or None, jobs), sep="\n")
+        print(*synthetic.run(output, seeds, counts or None, hire), sep="\n")
         return
-    print(*hidden_states.run(output, states, seeds, counts or [hidden_states.SIZE], jobs), sep="\n")
+    print(*hidden_states.run(output, states, seeds, counts or [hidden_states.SIZE], hire), sep="\n")
 
 
 def _sizes(text: str) -> list[int | None]:

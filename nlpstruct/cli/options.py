@@ -72,6 +72,10 @@ Decoder = Annotated[
         "--decoder", metavar="NAME", help="The parser's decoder: eisner (projective trees) or cle (any tree)."
     ),
 ]
+Scheduler = Annotated[
+    str | None,
+    typer.Option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Details = Annotated[bool, typer.Option("--details", help="Show every label, and the commonest confusions.")]
 Core = Annotated[

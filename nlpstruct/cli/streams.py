@@ -6,14 +6,17 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
+
+import typer
 
 from .. import formats
 from ..document import Sentence
 from ..errors import InputError, UsageError
 from ..files import writing
+from ..workers import Hire, local
 
 if TYPE_CHECKING:
     from ..pipeline import Pipeline
@@ -61,12 +64,12 @@ def report_skipped(count: int) -> None:
         logger.warning("skipped %d malformed sentence%s", count, "" if count == 1 else "s")
 
 
-def input_paths(inputs: list[str] | None, output: Path | None, words: str | None) -> list[Path | str]:
+def input_paths(inputs: list[str] | None, output: Path | None, *others: str | None) -> list[Path | str]:
     """The files to read, without an earlier output that lies in one of their folders."""
     paths = list(formats.find_files(inputs or ["-"]))
     if output is None:
         return paths
-    check_output(output, [*(inputs or ()), *([words] if words else ())])
+    check_output(output, [*(inputs or ()), *filter(None, others)])
     return [path for path in paths if not is_same_file(output, path)]
 
 
@@ -113,5 +116,20 @@ def open_output(output: Path | None, format: str) -> Iterator[TextIO]:
         return
     if format != "pretty" and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
-    yield sys.stdout
-    sys.stdout.flush()
+    try:
+        yield sys.stdout
+        sys.stdout.flush()
+    except BrokenPipeError:  # As after `| head`: the reader has all that it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise typer.Exit from None
+
+
+def hiring(jobs: int, scheduler: str | None, fork: bool = False) -> Hire:
+    """The workers of `--jobs` or `--scheduler`. Only Linux's system libraries are safe to fork."""
+    if jobs < 1:
+        raise UsageError("--jobs must be at least 1")
+    if scheduler is None:
+        return partial(local, jobs, fork=fork and sys.platform == "linux")
+    from ..integrations.dask import cluster
+
+    return partial(cluster, scheduler)

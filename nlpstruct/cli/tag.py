@@ -1,15 +1,17 @@
 """`nlpstruct tag`."""
 
-import sys
-from collections.abc import Iterator
+import os
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ..document import Sentence
-from ..errors import InputError, UsageError
+from ..errors import UsageError
 from . import options
-from .terminal import report, track
+from .terminal import report
+
+_THREADS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
 def tag(
@@ -19,7 +21,29 @@ def tag(
     keep: options.Keep = "",
     source_format: options.From = None,
     to: options.To = None,
-    output: options.Output = None,
+    output: Annotated[
+        str | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="PATH",
+            help="A file, whose ending chooses the format; or a folder, for a file for each input.",
+        ),
+    ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Skip the inputs that are already done in the output folder.")
+    ] = False,
+    jobs: Annotated[
+        int, typer.Option("--jobs", "-j", metavar="N", help="How many processes tag at once.")
+    ] = 1,
+    scheduler: options.Scheduler = None,
+    text_field: Annotated[
+        str | None,
+        typer.Option(metavar="KEY", help="Read JSON Lines with a document's raw text under this key."),
+    ] = None,
+    id_field: Annotated[
+        str | None, typer.Option(metavar="KEY", help="The key of such a document's id. Default: id.")
+    ] = None,
     encoding: options.Encoding = None,
     columns: options.Columns = None,
     words: options.Words = None,
@@ -50,60 +74,57 @@ def tag(
     ] = None,
 ) -> None:
     """Annotate text with tags, chunks, a dependency tree and semantic roles."""
+    for variable in _THREADS:  # A job is one core. NumPy reads these when it is imported.
+        os.environ.setdefault(variable, "1")
     from .. import formats
-    from ..pipeline import load
-    from . import streams
+    from ..bulk.job import Job
+    from ..model import Model
+    from . import destinations, streams
 
-    to = streams.output_format(to, output)
-    reading = streams.reading(source_format, encoding, columns, words, skip_bad, model, need_words=True)
-    paths = streams.input_paths(inputs, output, words)
-    if output and constraints:
-        streams.check_output(output, [constraints])
-    pipeline = load(
-        model,
-        tasks,
-        decoder=decoder,
-        predicates=predicates,
-        predicate_classes=predicate_classes,
-        constraints=constraints,
-        keep_whole=keep_whole,
-        joint=joint,
-        time_limit=time_limit,
-        confidence=confidence,
-    )
+    hire = streams.hiring(jobs, scheduler, fork=True)
+    if scheduler and jobs > 1:
+        raise UsageError(
+            "--jobs is for this machine; with --scheduler, all of the cluster's workers are used"
+        )
     if rank and k_best is None:
         raise UsageError("--rank goes with --k-best")
-    if k_best is not None and to in ("conll2000", "conll2012", "props", "spacy"):
+    if id_field is not None and text_field is None:
+        raise UsageError("--id-field goes with --text-field")
+    if text_field is not None and (
+        not text_field or source_format not in (None, "jsonl") or columns or words
+    ):
+        raise UsageError("--text-field names a key in JSON Lines, and goes with no other --from or --columns")
+    reading = streams.reading(source_format, encoding, columns, words, skip_bad, need_words=True)
+    reading = replace(reading, split=None, text_field=text_field, id_field=id_field)
+    others = [path for path in (words, constraints, model) if path]
+    destination: destinations.Folder | destinations.Single
+    if output is not None and destinations.is_folder(output, inputs or []):
+        destination = destinations.Folder(inputs or ["-"], Path(output), to, others, resume)
+    elif resume:
+        raise UsageError("--resume is for an output folder, as in -o tagged/")
+    else:
+        destination = destinations.Single(inputs, None if output is None else Path(output), to, others)
+    choices = {
+        "tasks": tasks,
+        "decoder": decoder,
+        "predicates": predicates,
+        "predicate_classes": predicate_classes,
+        "constraints": constraints and formats.open_source(constraints),
+        "keep_whole": keep_whole,
+        "joint": joint,
+        "time_limit": time_limit,
+        "confidence": confidence,
+    }
+    job = Job(Model.open(model), choices, reading, destination.to, keep, k_best, rank)
+    job.check()
+    if k_best is not None and job.to in ("conll2000", "conll2012", "props", "spacy"):
         report(
-            f"{to} cannot hold ranks and scores; each sentence's analyses follow one another, best first",
+            f"{job.to} cannot hold ranks and scores; each sentence's analyses follow one another, best first",
             "warning",
         )
-    if to == "csv" and "srl" not in pipeline.tasks:
+    if job.to == "csv" and "srl" not in job.pipeline.tasks:
         raise UsageError("csv has a row for each frame, so it needs the task srl")
-    reading.split = pipeline.split
-    if "-" in paths and sys.stdin.isatty():
-        print("Type or paste text, then press Ctrl-D on a line of its own.", file=sys.stderr)
-    failures = 0
-
-    def sentences() -> Iterator[Sentence]:
-        """One bad file among several is reported, and the others go on."""
-        nonlocal failures
-        quiet = len(paths) < 2 or (output is None and sys.stdout.isatty())
-        for path in paths if quiet else track(paths, "tagging"):
-            try:
-                source = formats.open_source(path, encoding)
-                if k_best is None:
-                    yield from pipeline.tag(source, reading, keep)
-                else:
-                    yield from pipeline.k_best(pipeline.sentences(source, reading), k_best, rank, keep)
-            except InputError as error:
-                failures += 1
-                if failures == len(paths):
-                    raise
-                report(error)
-
-    with streams.open_output(output, to) as stream:
-        formats.write(sentences(), stream, to)
-    streams.report_skipped(reading.skipped)
-    if failures:
-        raise typer.Exit(1)
+    if jobs > 1 and destination.paths:
+        job.warm_up()
+    with hire(job) as workers:
+        destination.write(job, workers)

@@ -3,9 +3,15 @@
 import logging
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
+
+from ..messages import is_shown
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 _Item = TypeVar("_Item")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -20,21 +26,39 @@ def report(problem: object, level: str = "error") -> None:
 
 
 class _Handler(logging.Handler):
+    has_errors = False
+
     def emit(self, record: logging.LogRecord) -> None:
+        is_error = record.levelno >= logging.ERROR
+        self.has_errors |= is_error
+        prefix = "error: " if is_error else "warning: " if record.levelno >= logging.WARNING else ""
         # Looked up each time, since a progress bar stands in for standard error while it shows.
-        prefix = "warning: " if record.levelno >= logging.WARNING else ""
         print(prefix + printable(record.getMessage()), file=sys.stderr, flush=True)
 
 
 @contextmanager
 def show_log() -> Iterator[None]:
+    """An error that is logged lets the command go on, and makes its exit status 1."""
     logger, handler = logging.getLogger("nlpstruct"), _Handler()
+    handler.addFilter(is_shown)
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
         yield
+    except SystemExit as stop:
+        sys.exit(stop.code or int(handler.has_errors))
     finally:
         logger.removeHandler(handler)
+
+
+@contextmanager
+def progress_bar(title: str, size: int) -> Iterator[Callable[[int], None]]:
+    """A function that moves a bar towards `size`. It shows if that is known, and on a terminal."""
+    if not size or not sys.stderr.isatty():
+        yield lambda step: None
+        return
+    with _bar() as bar:
+        yield partial(bar.advance, bar.add_task(title, total=size))
 
 
 def track(items: Sequence[_Item], title: str) -> Iterable[_Item]:
@@ -43,11 +67,15 @@ def track(items: Sequence[_Item], title: str) -> Iterable[_Item]:
 
 
 def _with_bar(items: Sequence[_Item], title: str) -> Iterator[_Item]:
+    with _bar() as bar:
+        yield from bar.track(items, description=title)
+
+
+def _bar() -> "Progress":
     from rich.console import Console
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        yield from bar.track(items, description=title)
+    return Progress(console=Console(stderr=True, soft_wrap=True), transient=True, redirect_stdout=False)
 
 
 def print_table(rows: Sequence[Sequence[object]], indent: str = "") -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from ..errors import UsageError
 from ..fitting import check_features
 from ..learning import Settings
+from ..workers import Hire
 from .cells import Cell, has_cost
 from .data import Data
 from .store import results_of
@@ -71,7 +72,7 @@ class Grid:
         for states in self.hidden:  # Refuses bad settings before any corpus is read.
             Settings(epochs=self.epochs, prior=self.prior, scores=self.scores, hidden=states)
 
-    def run(self, data: Data, folder: Path, jobs: int) -> list[Row]:
+    def run(self, data: Data, folder: Path, hire: Hire) -> list[Row]:
         """A row for each point of the grid. Runs are saved in `folder`, and taken from there."""
         step = data.survey(data.train).main_step
         for features in self.features:
@@ -90,7 +91,7 @@ class Grid:
             for features, size, method, seed in points
             for name in (_LOCAL, method)
         ]
-        results = results_of(data, cells, folder, jobs)
+        results = results_of(data, cells, folder, hire)
         rows = []
         for features, size, method, seed in points:
             result = results[self._cell(method, size, features, seed)]

@@ -2,11 +2,9 @@
 
 import csv
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
 from itertools import product
-from multiprocessing import get_context
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import NamedTuple
@@ -19,6 +17,7 @@ from ..learning import Settings, fit
 from ..scoring import Block, Items, LinearScorer, Problem, Scorer, Table
 from ..scoring.states import blocks_with_states, problem_with_states
 from ..structures import Chain
+from ..workers import ALONE, Hire, starmap
 
 PROBLEMS = ("xor", "memory")
 SIZE = 100
@@ -110,14 +109,15 @@ def trial(problem: str, method: str, states: int, size: int, seed: int) -> Resul
     )
 
 
-def run(output: Path, hidden: Sequence[int], seeds: int, sizes: Sequence[int], jobs: int) -> list[str]:
+def run(
+    output: Path, hidden: Sequence[int], seeds: int, sizes: Sequence[int], hire: Hire = ALONE
+) -> list[str]:
     """Write results.csv, and return the lines to print. Each method also runs with one state."""
     states = sorted({1, *hidden})
     for count in states:
         Settings(hidden=count)
     trials = list(product(PROBLEMS, _METHODS, states, sizes, range(seeds)))
-    with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:
-        results = list((pool.map if jobs > 1 else map)(trial, *zip(*trials, strict=True)))
+    results = starmap(trial, trials, hire)
     with writing(output / "results.csv") as file:
         rows = [result._replace(accuracy=round(result.accuracy, 3)) for result in results]
         csv.writer(file, lineterminator="\n").writerows([Result._fields, *rows])

@@ -2,10 +2,8 @@
 
 import csv
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from importlib.util import find_spec
-from multiprocessing import get_context
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any, NamedTuple
@@ -18,6 +16,7 @@ from ..files import replacing, writing
 from ..learning import Settings, fit
 from ..scoring import Scorer
 from ..scoring.dense import DenseScorer
+from ..workers import ALONE, Hire, starmap
 from .bounds import DELTA, first_informative, global_bound, local_bound
 from .synthetic_data import POSITIONS, Concept, Sample
 
@@ -52,18 +51,14 @@ class Result(NamedTuple):
     global_bound: float
 
 
-def run(output: Path, seeds: int = SEEDS, sizes: list[int] | None = None, jobs: int = 1) -> list[str]:
+def run(output: Path, seeds: int = SEEDS, sizes: list[int] | None = None, hire: Hire = ALONE) -> list[str]:
     """Run the experiment, write results.csv and the plots into `output`, and return the lines to print."""
     steps = sorted(set(sizes or SIZES))
-    if min(seeds, jobs, *steps) < 1:
-        raise UsageError("seeds, jobs and training sizes must be at least 1")
+    if min(seeds, *steps) < 1:
+        raise UsageError("seeds and training sizes must be at least 1")
     output.mkdir(parents=True, exist_ok=True)
     trials = [(kappa, d, seed, steps) for kappa, d in SETTINGS for seed in range(seeds)]
-    if jobs == 1:
-        curves = [learning_curve(*trial) for trial in trials]
-    else:
-        with ProcessPoolExecutor(min(jobs, len(trials)), get_context("spawn")) as pool:
-            curves = list(pool.map(learning_curve, *zip(*trials, strict=True)))
+    curves = starmap(learning_curve, trials, hire)
     results = [result for curve in curves for result in curve]
     with writing(output / "results.csv") as file:
         rows = [[round(v, 6) if isinstance(v, float) else v for v in result] for result in results]

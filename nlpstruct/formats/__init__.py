@@ -1,6 +1,7 @@
 """Reading and writing sentences: a module for each format, behind one set of functions."""
 
-from nlpstruct.formats.decoding import Source, find_files, open_source
+from nlpstruct.formats.decoding import open_source
+from nlpstruct.formats.folders import find_files
 from nlpstruct.formats.losses import losses
 from nlpstruct.formats.reading import Reading
 from nlpstruct.formats.registry import (
@@ -8,11 +9,15 @@ from nlpstruct.formats.registry import (
     OUTPUT_FORMATS,
     RAW_FORMATS,
     detect,
+    drafts,
+    ending_for,
     format_for,
     parse,
     read,
     write,
+    write_drafts,
 )
+from nlpstruct.formats.source import Source
 from nlpstruct.formats.words import is_masked
 
 __all__ = [
@@ -22,6 +27,8 @@ __all__ = [
     "Reading",
     "Source",
     "detect",
+    "drafts",
+    "ending_for",
     "find_files",
     "format_for",
     "is_masked",
@@ -30,4 +37,5 @@ __all__ = [
     "parse",
     "read",
     "write",
+    "write_drafts",
 ]

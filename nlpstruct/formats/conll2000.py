@@ -8,10 +8,10 @@ from typing import TextIO
 
 from nlpstruct.document import Sentence
 from nlpstruct.formats import table
-from nlpstruct.formats.decoding import Source
 from nlpstruct.formats.reading import Reading
 from nlpstruct.formats.rows import Block, join_rows, sentence_blocks, split_row
 from nlpstruct.formats.schemes import iob2_tags, is_tag
+from nlpstruct.formats.source import Source
 
 logger = logging.getLogger(__name__)
 
@@ -21,9 +21,10 @@ _SAMPLE = 200
 
 def read(source: Source, reading: Reading) -> Iterator[Sentence]:
     """The sentences of a file whose columns are named by a header row or plain from their content."""
-    opening = [block for block, _ in islice(sentence_blocks(source.text), _SAMPLE)]
+    opening = [block for block, _ in islice(sentence_blocks(source.opening), _SAMPLE)]
+    opening = opening or [block for block, _ in islice(sentence_blocks(source.text), _SAMPLE)]
     if opening:
-        columns = table.header(opening[0].lines[0]) or _guess_columns(opening, source.name)
+        columns = table.header(opening[0].lines[0]) or _guess_columns(opening, source)
         yield from table.read(source, reading, columns)
 
 
@@ -62,7 +63,7 @@ def _is_open(row: list[str]) -> bool:
     return 2 <= len(row) <= 4 and row[min(len(row), 3) - 1] == "_"
 
 
-def _guess_columns(sample: list[Block], name: str) -> tuple[str, ...]:
+def _guess_columns(sample: list[Block], source: Source) -> tuple[str, ...]:
     rows = [split_row(line) for block in sample for line in block.lines]
     width = Counter(map(len, rows)).most_common(1)[0][0]
     rows = [row for row in rows if not _is_open(row)]
@@ -70,6 +71,8 @@ def _guess_columns(sample: list[Block], name: str) -> tuple[str, ...]:
         chunk_tags = sum(is_tag(row[-1]) for row in rows)
         return ("word", "chunk") if chunk_tags > len(rows) / 2 or not rows else ("word", "tag")
     if width == 4 and sum(len(row) == 4 and is_tag(row[2]) for row in rows) > len(rows) / 2:
-        logger.warning("%s: chunks are read from the third of four columns; the fourth is left out", name)
+        if not source.before:
+            message = "%s: chunks are read from the third of four columns; the fourth is left out"
+            logger.warning(message, source.name)
         return ("word", "tag", "chunk", "")
     return ("word", "tag", "chunk")

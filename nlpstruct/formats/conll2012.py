@@ -8,10 +8,10 @@ from typing import TextIO
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError
 from nlpstruct.formats import table
-from nlpstruct.formats.decoding import Source
 from nlpstruct.formats.reading import Reading
 from nlpstruct.formats.role_columns import CELL, frames_in_order, write_frame
 from nlpstruct.formats.rows import Block, join_rows, sentence_blocks
+from nlpstruct.formats.source import Source
 
 _PROPBANK = ("document", "part", "number", "word", "tag", "parse", "lemma", "roleset", "roles")
 _ONTONOTES = (*_PROPBANK[:-1], "word senses", "speakers", "named entities", "roles")
@@ -21,7 +21,7 @@ _NO_SENSE = "XX"
 
 def read(source: Source, reading: Reading) -> Iterator[Sentence]:
     """The sentences, with their tags and frames."""
-    names: list[str] = []
+    names = source.before.split()[:1]
 
     def build(block: Block) -> Sentence:
         sentence = _sentence(block, source.name, reading.left_out)
@@ -84,7 +84,8 @@ def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
     for sentence in sentences:
         if sentence.new_document or not name:
             stream.write("#end document\n" if name else "")
-            name = "_".join(PurePath(sentence.source or "").stem.strip("<>#").split()) or "document"
+            name = sentence.document or PurePath(sentence.source or "").stem
+            name = "_".join(name.strip("<>#").split()) or "document"
             parts[name] = parts.get(name, -1) + 1
             stream.write(f"#begin document ({name}); part {parts[name]:03}\n")
         size, frames = len(sentence), frames_in_order(sentence)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from nlpstruct.document import Sentence
 from nlpstruct.formats.figures import rounded
 
 _RANK = re.compile(r"#\s*rank\s*=\s*([1-9][0-9]{0,8})\s*$")
@@ -27,14 +26,14 @@ def split(comments: Sequence[str]) -> tuple[int | None, float | None, list[str]]
     return None, None, others
 
 
-def update(sentence: Sentence, comments: list[str]) -> list[str]:
-    """The comments, with the sentence's present rank and score."""
-    rank, score, others = split(comments)
-    if (rank, score) == (sentence.rank, sentence.score):
+def update(rank: int | None, score: float | None, comments: list[str]) -> list[str]:
+    """The comments, with a sentence's present rank and score."""
+    old_rank, old_score, others = split(comments)
+    if (rank, score) == (old_rank, old_score):
         return comments
-    if sentence.rank is None:
+    if rank is None:
         return others
-    if sentence.rank > 1:
+    if rank > 1:
         others = [comment for comment in others if not _ONCE.match(comment)]
-    others.append(f"# rank = {sentence.rank}")
-    return others if sentence.score is None else [*others, f"# score = {rounded(sentence.score)}"]
+    others.append(f"# rank = {rank}")
+    return others if score is None else [*others, f"# score = {rounded(score)}"]

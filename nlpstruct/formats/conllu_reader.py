@@ -3,7 +3,9 @@
 import logging
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
+from operator import or_
 from typing import NamedTuple
 
 from nlpstruct.document import Sentence
@@ -11,10 +13,10 @@ from nlpstruct.errors import InputError
 from nlpstruct.formats import conllu_confidence, conllu_layers, conllu_ranks, conllu_spans
 from nlpstruct.formats.conllu_items import BadItem
 from nlpstruct.formats.conllu_text import Range, align
-from nlpstruct.formats.decoding import Source
 from nlpstruct.formats.heads import read_heads
 from nlpstruct.formats.reading import Reading
 from nlpstruct.formats.rows import DOCUMENT_MARK, blocks, split_row
+from nlpstruct.formats.source import OPENING, Source
 
 logger = logging.getLogger(__name__)
 
@@ -50,18 +52,21 @@ class _Layers(NamedTuple):
 
 def read(source: Source, reading: Reading) -> Iterator[Sentence]:
     """The sentences of a CoNLL-U file."""
-    groups = list(_groups(source))
-    layers = _Layers(
-        feats=any(map(_has_feats, groups)),
-        roles=("Roles" in source.text or "roles" in source.text) and any(map(_has_roles, groups)),
-    )
+    groups = list(_groups(source.text, source.line))
+    if groups and not groups[-1].rows:
+        logger.warning(
+            "%s:%d: comments with no sentence after them are left out", source.name, groups.pop().first
+        )
+    layers = _layers(groups, source.text)
+    if source.before:
+        layers = _Layers(*map(or_, layers, _opening_layers(source.opening)))
     for count, group in enumerate(groups, 1):
         try:
             sentence = _sentence(group, layers, source.name)
         except InputError as error:
             reading.bad(error)
             continue
-        sentence.id = sentence.id or str(count)
+        sentence.id = sentence.id or source.id(count)
         yield sentence
 
 
@@ -83,11 +88,25 @@ def recognise(opening: str) -> bool:
     )
 
 
-def _groups(source: Source) -> Iterator[_Group]:
+def _layers(groups: list[_Group], text: str) -> _Layers:
+    return _Layers(
+        feats=any(map(_has_feats, groups)),
+        roles=("Roles" in text or "roles" in text) and any(map(_has_roles, groups)),
+    )
+
+
+@lru_cache(maxsize=1)
+def _opening_layers(opening: str) -> _Layers:
+    groups = list(_groups(opening))
+    return _layers(groups[:-1] if len(opening) == OPENING else groups, opening)  # The last may be cut short.
+
+
+def _groups(text: str, first_line: int = 1) -> Iterator[_Group]:
+    """The sentences, and last any comments that no rows follow."""
     comments: list[str] = []
     first = 0
     new_document = False
-    for start, lines in blocks(source.text):
+    for start, lines in blocks(text, first_line):
         rows: list[str] = []
         # The empty line at the end closes the last sentence of the block.
         for number, line in enumerate([*lines, ""], start):
@@ -108,7 +127,7 @@ def _groups(source: Source) -> Iterator[_Group]:
                 comments.append(line.lstrip(" \t"))
             new_document |= is_mark
     if comments:
-        logger.warning("%s:%d: comments with no sentence after them are left out", source.name, first)
+        yield _Group(comments, [], first, first, new_document)
 
 
 def _has_feats(group: _Group) -> bool:

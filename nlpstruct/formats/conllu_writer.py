@@ -3,6 +3,8 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import chain, pairwise
 from pathlib import PurePath
@@ -13,7 +15,9 @@ from nlpstruct.document import Sentence
 from nlpstruct.formats import conllu_confidence, conllu_layers, conllu_ranks, conllu_spans
 from nlpstruct.formats.conllu_reader import METADATA, Unparsed
 from nlpstruct.formats.conllu_text import NO_SPACE
+from nlpstruct.formats.feed import STDIN
 from nlpstruct.formats.figures import has_confidence
+from nlpstruct.formats.names import Names
 
 logger = logging.getLogger(__name__)
 
@@ -25,27 +29,74 @@ _NOT_IN_NAMES = re.compile(r"[\s/\x00-\x1f]+")
 _SPACE = re.compile(r"\s{2,}|[^\S\xa0\u2007\u202f]")
 
 
-def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
+@dataclass
+class Draft:
+    """A sentence's rows, and what its comments are made from once the earlier sentences are known.
+
+    Attributes:
+        text: None if the given comments need no more beside them.
+        roles: "unknown", "partial" or None.
+        speaks_of_roles: whether a file that has this sentence must mark those whose roles are unknown.
+    """
+
+    rows: str
+    comments: list[str]
+    text: str | None
+    roles: str | None
+    speaks_of_roles: bool
+    id: str | None
+    source: str | None
+    document: str | None
+    new_document: bool
+    new_paragraph: bool
+    rank: int | None
+    score: float | None
+
+
+def write(drafts: Iterable[Draft], stream: TextIO) -> None:
     """Write each sentence as it arrives, with an id that no earlier one has."""
-    ids, documents = _Names(), _Names()
-    for sentence, has_roles in _watch_roles(sentences):
-        if sentence.misc is None:
-            forms, lemmas = _clean(sentence.words), _clean([lemma or "_" for lemma in sentence.lemmas])
-            text, misc, extra_rows = _spell(sentence, forms)
-            comments = _complete(sentence, sentence.comments, text, ids, documents)
-        else:
-            forms, lemmas = sentence.words, [lemma or "_" for lemma in sentence.lemmas]
-            misc, extra_rows = conllu_layers.update(sentence, sentence.misc), sentence.extra_rows
-            if isinstance(sentence, Unparsed) and None not in sentence.heads:
-                comments = _complete(sentence, sentence.comments, sentence.text, ids, documents)
+    with closing(Names()) as ids, closing(Names()) as documents:
+        for draft, has_roles in _watch_roles(drafts):
+            if draft.text is None:
+                comments = _claim_id(draft.comments, ids)
             else:
-                comments = _claim_id(sentence.comments, ids)
-        if sentence.rank is not None or "rank" in "".join(sentence.comments):
-            comments = conllu_ranks.update(sentence, comments)
-        rows = _rows(sentence, forms, lemmas, _with_extras(sentence, misc))
-        for position, row in reversed(extra_rows):
-            rows.insert(position, "\t".join(row))
-        stream.write("\n".join([*_state_roles(sentence, comments, has_roles), *rows, "\n"]))
+                comments = _complete(draft, ids, documents)
+            if draft.rank is not None or "rank" in "".join(draft.comments):
+                comments = conllu_ranks.update(draft.rank, draft.score, comments)
+            stream.write("\n".join([*(_state_roles(draft, comments) if has_roles else comments), draft.rows]))
+
+
+def drafts(sentences: Iterable[Sentence]) -> Iterable[Draft]:
+    made = (_draft(sentence) for sentence in sentences if sentence.words)
+    return list(made) if isinstance(sentences, Sequence) else made
+
+
+def _draft(sentence: Sentence) -> Draft:
+    text: str | None
+    if sentence.misc is None:
+        forms, lemmas = _clean(sentence.words), _clean([lemma or "_" for lemma in sentence.lemmas])
+        text, misc, extra_rows = _spell(sentence, forms)
+    else:
+        forms, lemmas = sentence.words, [lemma or "_" for lemma in sentence.lemmas]
+        misc, extra_rows = conllu_layers.update(sentence, sentence.misc), sentence.extra_rows
+        text = sentence.text if isinstance(sentence, Unparsed) and None not in sentence.heads else None
+    rows = [*_rows(sentence, forms, lemmas, _with_extras(sentence, misc)), "\n"]
+    for position, row in reversed(extra_rows):
+        rows[position] = "\t".join(row) + "\n" + rows[position]
+    return Draft(
+        "\n".join(rows),
+        sentence.comments,
+        text,
+        "unknown" if sentence.frames is None else "partial" if sentence.partial_roles else None,
+        _speaks_of_roles(sentence),
+        sentence.id,
+        sentence.source,
+        sentence.document,
+        sentence.new_document,
+        sentence.new_paragraph,
+        sentence.rank,
+        sentence.score,
+    )
 
 
 def _with_extras(sentence: Sentence, misc: Sequence[str]) -> Sequence[str]:
@@ -58,26 +109,26 @@ def _with_extras(sentence: Sentence, misc: Sequence[str]) -> Sequence[str]:
     return misc
 
 
-def _watch_roles(sentences: Iterable[Sentence]) -> Iterator[tuple[Sentence, bool]]:
-    """Each sentence that has words, and whether the output says anything about roles.
+def _watch_roles(drafts: Iterable[Draft]) -> Iterator[tuple[Draft, bool]]:
+    """Each sentence, and whether the output says anything about roles.
 
-    A treebank without roles is written back without `# roles = unknown`, yet that comment is
-    needed on its first sentences if later ones have roles. So those wait, in a stream not for long.
+    A treebank without roles is written back without `# roles = unknown`, yet that comment is needed on its
+    first sentences if later ones have roles. So those wait: in a stream not for long, from a pipe not at all.
     """
-    limit = len(sentences) if isinstance(sentences, Sequence) else _LOOKAHEAD
-    rest = (sentence for sentence in sentences if sentence.words)
+    limit = len(drafts) if isinstance(drafts, Sequence) else _LOOKAHEAD
+    rest = iter(drafts)
     waiting = []
     has_roles = False
-    for sentence in rest:
-        waiting.append(sentence)
-        has_roles = _speaks_of_roles(sentence)
-        if has_roles or len(waiting) > limit:
+    for draft in rest:
+        waiting.append(draft)
+        has_roles = draft.speaks_of_roles
+        if has_roles or len(waiting) > limit or (draft.source == STDIN and rest is drafts):
             break
-    for count, sentence in enumerate(chain(waiting, rest)):
-        if not has_roles and _speaks_of_roles(sentence):
+    for count, draft in enumerate(chain(waiting, rest)):
+        if not has_roles and draft.speaks_of_roles:
             logger.warning("the first %d sentences have unknown roles, but will read as having none", count)
             has_roles = True
-        yield sentence, has_roles
+        yield draft, has_roles
 
 
 def _speaks_of_roles(sentence: Sentence) -> bool:
@@ -86,10 +137,8 @@ def _speaks_of_roles(sentence: Sentence) -> bool:
     return any(map(conllu_layers.ROLES_COMMENT.match, sentence.comments))
 
 
-def _state_roles(sentence: Sentence, comments: list[str], has_roles: bool) -> list[str]:
-    if not has_roles:
-        return comments
-    state = "unknown" if sentence.frames is None else "partial" if sentence.partial_roles else None
+def _state_roles(draft: Draft, comments: list[str]) -> list[str]:
+    state = draft.roles
     matches = [conllu_layers.ROLES_COMMENT.match(comment) for comment in comments]
     kept = [line for line, match in zip(comments, matches, strict=True) if not match or match[1] == state]
     if state and not any(match and match[1] == state for match in matches):
@@ -97,25 +146,7 @@ def _state_roles(sentence: Sentence, comments: list[str], has_roles: bool) -> li
     return kept
 
 
-class _Names:
-    """Hands out each name once, and numbers the repeats."""
-
-    def __init__(self) -> None:
-        self._uses: dict[str, int] = {}
-
-    def claim(self, wanted: str) -> str:
-        name = wanted
-        while name in self._uses:
-            self._uses[wanted] += 1
-            name = f"{wanted}.{self._uses[wanted]}"
-        self._uses[name] = 1
-        return name
-
-    def __len__(self) -> int:
-        return len(self._uses)
-
-
-def _claim_id(comments: list[str], ids: _Names) -> list[str]:
+def _claim_id(comments: list[str], ids: Names) -> list[str]:
     """The comments, with a new `sent_id` if an earlier sentence has this one."""
     for i, comment in enumerate(comments):
         if "sent_id" in comment and (match := METADATA.match(comment)) and match[1] == "sent_id":
@@ -125,22 +156,23 @@ def _claim_id(comments: list[str], ids: _Names) -> list[str]:
     return comments
 
 
-def _complete(sentence: Sentence, given: list[str], text: str, ids: _Names, documents: _Names) -> list[str]:
+def _complete(draft: Draft, ids: Names, documents: Names) -> list[str]:
     """The given comments, and around them those that a valid file needs."""
-    present = {match[1] or match[3] for match in map(METADATA.match, given) if match}
-    stem = _stem(sentence.source)
+    present = {match[1] or match[3] for match in map(METADATA.match, draft.comments) if match}
+    stem = _stem(draft.source)
     comments = []
-    if sentence.new_document and "newdoc" not in present:
-        comments.append(f"# newdoc id = {documents.claim(stem or 'document')}")
-    if sentence.new_paragraph and "newpar" not in present:
+    if draft.new_document and "newdoc" not in present:
+        (name,) = _clean([draft.document or stem or "document"])
+        comments.append(f"# newdoc id = {documents.claim(name)}")
+    if draft.new_paragraph and "newpar" not in present:
         comments.append("# newpar")
-    comments += _claim_id(given, ids)
+    comments += _claim_id(draft.comments, ids)
     if "sent_id" not in present:
-        name = _name(sentence.id or str(len(ids) + 1))
+        name = _name(draft.id or str(len(ids) + 1))
         # With the file's name in them, ids also stay apart when the outputs of several runs are joined.
         comments.append(f"# sent_id = {ids.claim(f'{stem}-{name}' if stem and name.isdecimal() else name)}")
     if "text" not in present:
-        comments.append(f"# text = {text}")
+        comments.append(f"# text = {draft.text}")
     return comments
 
 
@@ -191,7 +223,7 @@ def _part_combining(tokens: list[str], glued: list[bool]) -> str:
     last = 0
     for i, token in enumerate(tokens):
         if token:
-            if not is_normalized("NFC", text + token):
+            if not is_normalized("NFC", text[-32:] + token):
                 glued[last] = False
                 text += " "
             text += token if glued[i] else token + " "

@@ -6,16 +6,16 @@ from itertools import islice
 
 from nlpstruct.document import Sentence
 from nlpstruct.formats import table
-from nlpstruct.formats.decoding import Source
 from nlpstruct.formats.reading import Reading
 from nlpstruct.formats.rows import blocks, split_row
+from nlpstruct.formats.source import Source
 
 _COLUMNS = ("id", "word", "lemma", "upos", "tag", "feats", "head", "deprel")
 
 
 def read(source: Source, reading: Reading) -> Iterator[Sentence]:
     """The sentences. The coarse tag is read as UPOS, and the fine one as XPOS."""
-    rows = _opening_rows(source.text[:50_000])
+    rows = _opening_rows(source.opening)
     short = bool(rows) and Counter(map(len, rows)).most_common(1)[0][0] == len(_COLUMNS)
     if not short and any(set(row[len(_COLUMNS) :]) - {"_"} for row in rows):
         reading.left_out.add("PHEAD and PDEPREL")

@@ -12,7 +12,7 @@ from nlpstruct.roles import split_label
 
 _LEADING = ("source", "sentence_id", "predicate", "roleset", "upos", "negated", "modal")
 _TRAILING = ("sentence", "sentence_start_char", "start_char", "end_char", "arguments")
-_FIGURES = ("rank", "score", "confidence")
+_FIGURES = ("document", "rank", "score", "confidence")
 _USUAL_ROLES = ("ARG0", "ARG1", "ARG2")
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
@@ -71,10 +71,12 @@ def _role_text(arguments: list[list[Span]]) -> str:
     return " | ".join([" … ".join([piece.text for piece in pieces]) for pieces in arguments])
 
 
-def _figures(frame: Frame, roles: dict[str, list[list[Span]]]) -> dict[str, float]:
+def _figures(frame: Frame, roles: dict[str, list[list[Span]]]) -> dict[str, float | str]:
     """The columns that a frame may lack. A role's confidence is the lowest of those in its cell."""
     sentence = frame.sentence
-    figures: dict[str, float] = {} if sentence.rank is None else {"rank": int(sentence.rank)}
+    figures: dict[str, float | str] = {} if sentence.rank is None else {"rank": int(sentence.rank)}
+    if sentence.document is not None:
+        figures["document"] = _text(sentence.document)
     for name, value in (("score", sentence.score), ("confidence", frame.confidence)):
         if value is not None:
             figures[name] = rounded(value)

@@ -1,19 +1,22 @@
-"""From paths to text: finding files, refusing binary ones and decoding the rest."""
+"""From bytes to text: refusing binary files, and decoding the rest as they arrive."""
 
 import codecs
-import gzip
 import logging
-import os
 import re
-import sys
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from nlpstruct.errors import InputError, UsageError
+from nlpstruct.formats.feed import Progress, feed, name_of
+from nlpstruct.formats.source import Source
 
 logger = logging.getLogger(__name__)
+
+_LONGEST_LINE = 50_000_000
+"""The characters of one line in a file that is read whole. A gzip file can expand almost without end."""
+_LARGEST_DOCBIN = 1 << 30
 
 # UTF-32 comes first because its little-endian mark begins with UTF-16's.
 _MARKS = {
@@ -33,52 +36,44 @@ _SIGNATURES: dict[bytes | tuple[bytes, ...], str] = {
 _CONTROLS = re.compile(r"[\x01-\x06\x0e-\x19]")
 
 
-@dataclass(frozen=True)
-class Source:
-    """A decoded input, with its line ends as they were, and the name that messages call it by."""
-
-    name: str
-    text: str = field(repr=False)
-    # The bytes of a spaCy DocBin, the one binary format, whose text is empty.
-    data: bytes = field(default=b"", repr=False)
-
-
 def open_source(path: str | Path, encoding: str | None = None) -> Source:
-    """Read and decode a file, gzipped or not, or standard input for "-"."""
-    # A file name that is not valid Unicode could not be written into the output.
-    name = "<stdin>" if path == "-" else os.fsencode(path).decode(sys.getfilesystemencoding(), "replace")
-    if path != "-" and os.path.isdir(path):
-        raise InputError("this is a folder, not a file", name)
-    try:
-        data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-    except OSError as error:
-        raise _unreadable(error, name) from None
-    if data.startswith(b"\x1f\x8b"):
-        try:
-            data = gzip.decompress(data)
-        except (OSError, EOFError, zlib.error):
-            raise InputError("the compressed file is damaged or incomplete", name) from None
-    if _is_docbin(data):
-        return Source(name, "", data=data)
-    if data[257:263] in (b"ustar\0", b"ustar "):
+    """Read and decode the whole of a file, gzipped or not, or of standard input for "-"."""
+    name, arriving = name_of(path), open_text(path, encoding)
+    if isinstance(arriving, Source):
+        return arriving
+    texts, length = [], 0
+    for text in arriving:
+        texts.append(text)
+        length = 0 if "\n" in text or "\r" in text else length + len(text)
+        if length > _LONGEST_LINE:
+            line = sum(text.count("\n") for text in texts) + 1
+            raise InputError(
+                f"this line is longer than the limit of {_LONGEST_LINE:,} characters", name, line
+            )
+    return Source(name, "".join(texts))
+
+
+def open_text(
+    path: str | Path, encoding: str | None, progress: Progress | None = None
+) -> Iterator[str] | Source:
+    """A file's text as it arrives, with an empty string for each pause; or a whole DocBin."""
+    name, (first, rest) = name_of(path), feed(path, progress)
+    if _is_docbin(first):
+        data = bytearray(first)
+        for block in rest:
+            data += block
+            if len(data) > _LARGEST_DOCBIN:
+                raise InputError("this spaCy DocBin is larger than the limit of 1 GB", name)
+        return Source(name, "", data=bytes(data))
+    if first[257:263] in (b"ustar\0", b"ustar "):
         raise InputError("this is a tar archive; unpack it, and name the folder", name)
-    return Source(name, _decode(data, name, encoding).removeprefix("\ufeff"))
-
-
-def find_files(paths: Iterable[str | Path]) -> Iterator[Path | str]:
-    """The given files and "-", with each folder replaced by the visible files under it, in sorted order."""
-    for path in paths:
-        if path == "-":
-            yield "-"
-        elif os.path.isdir(path):
-            files = list(_walk(Path(path), frozenset()))
-            if not files:
-                logger.warning("%s: the folder holds no files", path)
-            yield from files
-        elif os.path.lexists(path):
-            yield Path(path)
-        else:
-            raise InputError("no such file or folder", str(path))
+    for signature, kind in _SIGNATURES.items():
+        if first.startswith(signature):
+            raise InputError(f"this is {kind}", name)
+    encoding = encoding or next((codec for mark, codec in _MARKS.items() if first.startswith(mark)), None)
+    if encoding is None:
+        _refuse_binary(first.decode("latin-1"), name)
+    return _decoded(chain([first], rest), _Decoder(name, encoding))
 
 
 def _is_docbin(data: bytes) -> bool:
@@ -89,61 +84,62 @@ def _is_docbin(data: bytes) -> bool:
         return False
 
 
-def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
-    real = folder.resolve()
-    if real in ancestors:  # a link back up the tree
-        return
-    try:
-        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
-    except OSError as error:
-        raise _unreadable(error, str(folder)) from None
-    for entry in entries:
-        if os.path.isdir(entry):
-            yield from _walk(entry, ancestors | {real})
-        else:
-            yield entry
+class _Decoder:
+    """Decodes block by block. Without an encoding, the first bytes beyond ASCII choose one."""
+
+    def __init__(self, name: str, encoding: str | None) -> None:
+        self.name, self._encoding, self._open = name, encoding or "UTF-8", encoding is None
+        try:
+            " ".encode(self._encoding)  # Refuses codecs such as base64, which are not for text.
+            self._decoder = codecs.getincrementaldecoder(self._encoding)()
+        except (LookupError, ValueError):
+            raise UsageError(f"unknown encoding {encoding!r}; try utf-8, utf-16, cp1252 or latin-1") from None
+        self._line = 1
+        self._not_utf8: InputError | None = None
+        self._lenient = codecs.getincrementaldecoder("utf-8")("ignore")
+
+    def decode(self, block: bytes, final: bool = False) -> str:
+        if self._not_utf8:
+            return self._as_windows(block, self._not_utf8)
+        try:
+            text = self._decoder.decode(block, final)
+        except UnicodeDecodeError as error:
+            line = self._line + error.object[: error.start].decode(self._encoding, "replace").count("\n")
+            cause = f"byte 0x{error.object[error.start]:02X} is not valid {self._encoding}"
+            failure = InputError(
+                f"{cause}; mend the file, or name its encoding with --encoding", self.name, line
+            )
+            if not self._open:
+                raise failure from None
+            text, self._not_utf8 = self._as_windows(error.object, failure), failure
+            message = "%s:%s: not UTF-8, so read as Windows-1252; if that is wrong, pass --encoding"
+            logger.warning(message, self.name, line)
+        except UnicodeError as error:
+            raise InputError(f"not {self._encoding}: {error}", self.name, self._line) from None
+        self._open = self._open and text.isascii()
+        self._line += text.count("\n")
+        return text
+
+    def _as_windows(self, block: bytes, failure: InputError) -> str:
+        # Any well-formed UTF-8 beyond ASCII means damage or a mixture, which Windows-1252 would garble.
+        if not self._lenient.decode(block).isascii():
+            raise failure from None
+        try:
+            return block.decode("cp1252")
+        except UnicodeDecodeError:
+            raise failure from None
 
 
-def _unreadable(error: OSError, name: str) -> InputError:
-    if isinstance(error, FileNotFoundError):
-        return InputError("no such file or folder", name)
-    return InputError(f"cannot be read: {(error.strerror or str(error)).lower()}", name)
-
-
-def _decode(data: bytes, name: str, encoding: str | None) -> str:
-    for signature, kind in _SIGNATURES.items():
-        if data.startswith(signature):
-            raise InputError(f"this is {kind}", name)
-    encoding = encoding or next((codec for mark, codec in _MARKS.items() if data.startswith(mark)), None)
-    if encoding is None:
-        _refuse_binary(data.decode("latin-1"), name)
-        return _decode_unmarked(data, name)
-    try:
-        text = data.decode(encoding)
-    except LookupError:
-        raise UsageError(f"unknown encoding {encoding!r}; try utf-8, utf-16, cp1252 or latin-1") from None
-    except UnicodeDecodeError as error:
-        raise _undecodable(error, encoding, name) from None
-    _refuse_binary(text, name)
-    return text
-
-
-def _decode_unmarked(data: bytes, name: str) -> str:
-    try:
-        return data.decode("utf-8")
-    except UnicodeDecodeError as error:
-        failure = _undecodable(error, "UTF-8", name)
-    # Any well-formed UTF-8 beyond ASCII means damage or a mixture, which Windows-1252 would garble.
-    if not data.decode("utf-8", "ignore").isascii():
-        raise failure
-    try:
-        text = data.decode("cp1252")
-    except UnicodeDecodeError:
-        raise failure from None
-    logger.warning(
-        "%s:%s: not UTF-8, so read as Windows-1252; if that is wrong, pass --encoding", name, failure.line
-    )
-    return text
+def _decoded(blocks: Iterable[bytes], decoder: _Decoder) -> Iterator[str]:
+    begun = False
+    for block in chain(blocks, [None]):
+        text = decoder.decode(block or b"", final=block is None)
+        if "\0" in text or not begun:
+            _refuse_binary(text, decoder.name)
+        if text and not begun:
+            begun, text = True, text.removeprefix("\ufeff")
+        if text or block == b"":
+            yield text
 
 
 def _refuse_binary(text: str, name: str) -> None:
@@ -151,9 +147,3 @@ def _refuse_binary(text: str, name: str) -> None:
     if "\0" in text or len(_CONTROLS.findall(opening)) > 3 + len(opening) // 25:
         hint = "if it is UTF-16 without a byte-order mark, pass --encoding utf-16-le or utf-16-be"
         raise InputError(f"this is a binary file, not text ({hint})", name)
-
-
-def _undecodable(error: UnicodeDecodeError, encoding: str, name: str) -> InputError:
-    line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
-    cause = f"byte 0x{error.object[error.start]:02X} is not valid {encoding}"
-    return InputError(f"{cause}; mend the file, or name its encoding with --encoding", name, line)

@@ -10,18 +10,18 @@ from spacy.vocab import Vocab
 
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
-from nlpstruct.formats.decoding import Source
 from nlpstruct.formats.doc_confidence import of_span
 from nlpstruct.formats.doc_layers import layer_names, read_layer, spans_called
 from nlpstruct.formats.doc_spans import RESERVED, Placed, set_chunks, set_frames, set_layer
 from nlpstruct.formats.doc_words import Words, placed_sentences
 from nlpstruct.formats.reading import Reading
+from nlpstruct.formats.source import Source
 
 logger = logging.getLogger(__name__)
 
 # What a Doc has no field for goes into its user data, under this key.
 _KEY = "nlpstruct"
-_NOTES = ("id", "start_char", "new_document", "new_paragraph")
+_NOTES = ("id", "start_char", "new_document", "new_paragraph", "document")
 # Setting a Doc's heads and scoring it in spaCy are slow for a whole corpus in one piece.
 _MOST_SENTENCES = 1000
 

@@ -4,7 +4,8 @@ The lines are put together as text, which is several times faster than a diction
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from json.encoder import encode_basestring as _quote
 from typing import TextIO
 
@@ -23,24 +24,41 @@ class _Labels(dict[str | None, str]):
         return self[label]
 
 
-def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
-    """Write each sentence as it arrives. A layer that is unknown is null."""
+@dataclass
+class Draft:
+    """A sentence's line, around its id."""
+
+    start: str
+    id: str | None
+    end: str
+
+
+def write(drafts: Iterable[Draft], stream: TextIO) -> None:
+    """Write each sentence as it arrives."""
+    for draft in drafts:
+        line = f"{draft.start}{_string(draft.id)}{draft.end}"
+        if not line.isascii():
+            for character, escape in _LINE_ENDS.items():
+                line = line.replace(character, escape)
+        stream.write(line)
+
+
+def drafts(sentences: Iterable[Sentence]) -> Iterator[Draft]:
+    """A layer that is unknown is null."""
     labels = _Labels()
     for sentence in sentences:
         chunks = "null" if sentence.chunks is None else _spans(sentence, sentence.chunks, labels)
         frames = "null"
         if sentence.frames is not None:
             frames = f"[{', '.join([_frame(sentence, frame, labels) for frame in sentence.frames])}]"
-        line = (
-            f'{{"source": {labels[sentence.source]}, "id": {_string(sentence.id)}, '
-            f'"text": {_quote(sentence.text)}, "start_char": {sentence.start_char}, '
+        document = "" if sentence.document is None else f'"document": {_quote(sentence.document)}, '
+        yield Draft(
+            f'{{"source": {_string(sentence.source)}, {document}"id": ',
+            sentence.id,
+            f', "text": {_quote(sentence.text)}, "start_char": {sentence.start_char}, '
             f'"tokens": [{_tokens(sentence, labels)}], "chunks": {chunks}, "frames": {frames}'
-            f"{_rare_keys(sentence, labels)}}}\n"
+            f"{_rare_keys(sentence, labels)}}}\n",
         )
-        if not line.isascii():
-            for character, escape in _LINE_ENDS.items():
-                line = line.replace(character, escape)
-        stream.write(line)
 
 
 def _rare_keys(sentence: Sentence, labels: _Labels) -> str:

@@ -2,11 +2,32 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any, TypeVar
+
+from nlpstruct.formats.rows import split_lines
+from nlpstruct.formats.source import Source
 
 _Value = TypeVar("_Value")
 
 _KINDS = {str: "a string", int: "a whole number", list: "a list", dict: "an object"}
+
+
+def lines(source: Source) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, with their numbers."""
+    for number, line in enumerate(split_lines(source.text), source.line):
+        if line := line.lstrip("\ufeff").strip():
+            yield number, line
+
+
+def row_of(line: str) -> dict[str, Any]:
+    try:
+        return checked(json.loads(line), dict, "each line")
+    except json.JSONDecodeError as error:
+        cause = f"not JSON at column {error.colno} ({error.msg}); expected one whole object on each line"
+        raise ValueError(cause) from None
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
 
 
 def checked(value: Any, kind: type[_Value], field: str) -> _Value:

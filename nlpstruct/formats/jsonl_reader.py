@@ -1,20 +1,19 @@
 """Reading JSON Lines: our own sentences, and texts with character offsets from annotation tools."""
 
-import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from nlpstruct.document import ROOT, Frame, Sentence, Span, locate_words
 from nlpstruct.errors import InputError
 from nlpstruct.formats import char_spans
 from nlpstruct.formats.char_spans import CharFrame, CharSpan
-from nlpstruct.formats.decoding import Source
 from nlpstruct.formats.heads import find_cycle
-from nlpstruct.formats.jsonl_fields import checked, confidence, objects, optional, score
+from nlpstruct.formats.jsonl_fields import checked, confidence, lines, objects, optional, row_of, score
 from nlpstruct.formats.reading import Reading
-from nlpstruct.formats.rows import split_lines
 from nlpstruct.formats.schemes import chunks_from_tags, is_tag, open_tags, tiers
+from nlpstruct.formats.source import Source
 
 _OPENING = re.compile(r'\s*\{\s*"[^\r\n]*(?<=")(?:text|tokens)"\s*:')
 _COLUMNS = {"lemma": "lemmas", "upos": "upos", "xpos": "xpos", "feats": "feats", "deprel": "deprels"}
@@ -28,26 +27,31 @@ def recognise(opening: str) -> bool:
 
 
 def read(source: Source, reading: Reading) -> Iterator[Sentence]:
-    count, document = 0, None
-    for number, line in enumerate(split_lines(source.text), 1):
-        if not (line := line.lstrip("\ufeff").strip()):
-            continue
+    count, origin, begun = 0, None, bool(source.before)
+    with suppress(ValueError):
+        origin = _origin(row_of(source.before))
+    for number, line in lines(source):
         try:
-            row = checked(json.loads(line), dict, "each line")
+            row = row_of(line)
             sentences = _sentences(row, reading, source.name, number)
-        except json.JSONDecodeError as error:
-            cause = f"not JSON at column {error.colno} ({error.msg}); expected one whole object on each line"
-            reading.bad(InputError(cause, source.name, number))
-            continue
+            name = None if row.get("id") is None else checked(str(row["id"]), str, "id")
+            document = row.get("document") if isinstance(row.get("document"), str) else None
+            document = document and checked(document, str, "document")
         except ValueError as error:
             reading.bad(InputError(str(error), source.name, number))
-            continue
-        for sentence in sentences:
             count += 1
-            sentence.id = str(row["id"] if len(sentences) == 1 and row.get("id") is not None else count)
-            sentence.new_document = count == 1 or row.get("source") != document
-            document = row.get("source")
+            continue
+        for place, sentence in enumerate(sentences, 1):
+            count += 1
+            sentence.id = source.id(count) if name is None else f"{name}-{place}" if sentences[1:] else name
+            sentence.document = document
+            sentence.new_document = not begun or _origin(row) != origin
+            origin, begun = _origin(row), True
             yield sentence
+
+
+def _origin(row: dict[str, Any]) -> tuple[Any, Any]:
+    return row.get("source"), row.get("document")
 
 
 def _sentences(row: dict[str, Any], reading: Reading, source: str, line: int) -> list[Sentence]:

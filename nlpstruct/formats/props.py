@@ -7,15 +7,15 @@ from typing import TextIO
 
 from nlpstruct.document import Sentence
 from nlpstruct.formats import table
-from nlpstruct.formats.decoding import Source
 from nlpstruct.formats.reading import Reading
 from nlpstruct.formats.role_columns import CELL, frames_in_order, write_frame
 from nlpstruct.formats.rows import join_rows, sentence_blocks
+from nlpstruct.formats.source import Source
 
 
 def read(source: Source, reading: Reading) -> Iterator[Sentence]:
     """The sentences. If columns come before the predicates, the first holds the words."""
-    rows = _opening_rows(source.text)
+    rows = _opening_rows(source.opening) or _opening_rows(source.text)
     if not rows:
         return iter(())
     target = Counter(map(_target, rows)).most_common(1)[0][0]
@@ -54,7 +54,7 @@ def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
 
 
 def _opening_rows(text: str) -> list[list[str]]:
-    lines = (line for block, _ in sentence_blocks(text[:50_000]) for line in block.lines)
+    lines = (line for block, _ in sentence_blocks(text) for line in block.lines)
     return [table.loose_fields(line) for line in islice(lines, 500) if not table.header(line)]
 
 

@@ -22,6 +22,7 @@ class Reading:
         skip_bad: whether a malformed sentence is left out, with a warning, and not an error.
         split: finds the sentences and words of a text that brings no tokens.
         need_words: whether it is an error that the words are masked or missing.
+        text_field, id_field: for JSON Lines with a document a line, the keys of its raw text and its id.
         left_out: the layers that the input had and a `Sentence` has no place for.
     """
 
@@ -32,6 +33,8 @@ class Reading:
     skip_bad: bool = False
     split: Callable[[str], list[Sentence]] | None = None
     need_words: bool = False
+    text_field: str | None = None
+    id_field: str | None = None
     skipped: int = 0
     left_out: set[str] = field(default_factory=set)
 

@@ -20,8 +20,9 @@ from nlpstruct.formats import (
     tokens,
     words,
 )
-from nlpstruct.formats.decoding import Source, open_source
+from nlpstruct.formats.decoding import open_source
 from nlpstruct.formats.reading import Reading
+from nlpstruct.formats.source import Source
 
 
 class _Reader(NamedTuple):
@@ -31,8 +32,11 @@ class _Reader(NamedTuple):
 
 
 class _Writer(NamedTuple):
-    write: Callable[[Iterable[Sentence], TextIO], None]
+    """With `draft`, which does all that depends on one sentence alone, `write` takes what that makes."""
+
+    write: Callable[[Iterable[Any], TextIO], None]
     endings: tuple[str, ...] = ()
+    draft: Callable[[Iterable[Sentence]], Iterable[Any]] | None = None
 
 
 def _lazy(module: str, function: str) -> Callable[..., Any]:
@@ -52,8 +56,8 @@ _READERS = {
 }
 _WRITERS = {
     "pretty": _Writer(_lazy("pretty", "write"), (".txt",)),
-    "conllu": _Writer(conllu_writer.write, (".conllu",)),
-    "jsonl": _Writer(jsonl.write, (".jsonl", ".ndjson")),
+    "conllu": _Writer(conllu_writer.write, (".conllu",), conllu_writer.drafts),
+    "jsonl": _Writer(jsonl.write, (".jsonl", ".ndjson"), jsonl.drafts),
     "conll2000": _Writer(conll2000.write, (".conll2000",)),
     "conll2012": _Writer(conll2012.write, (".conll2012", ".gold_conll")),
     "props": _Writer(props.write, (".props",)),
@@ -61,7 +65,6 @@ _WRITERS = {
     "html": _Writer(_lazy("html", "write"), (".html", ".htm")),
     "spacy": _Writer(_lazy("docbin", "write"), (".spacy",)),
 }
-_OPENING = 50_000
 
 RAW_FORMATS = ("text", "lines")
 """The formats that a model splits into words."""
@@ -75,8 +78,10 @@ def detect(source: Source, reading: Reading | None = None) -> str:
         if reading and (reading.format not in (None, "spacy") or reading.columns):
             raise InputError(f"this is a spaCy DocBin, not {reading.format or 'a table'}", source.name)
         return "spacy"
-    if reading and reading.format:
-        return reading.format
+    if reading and reading.text_field:
+        return "jsonl"
+    if given := source.format or (reading and reading.format):
+        return given
     if reading and reading.columns:
         return "conll2000"
     ending = _ending(source.name)
@@ -84,7 +89,7 @@ def detect(source: Source, reading: Reading | None = None) -> str:
         if ending in reader.endings:
             return name
     for name, reader in _READERS.items():
-        if reader.recognise and reader.recognise(source.text[:_OPENING]):
+        if reader.recognise and reader.recognise(source.opening):
             return name
     return "text"
 
@@ -125,7 +130,21 @@ def write(sentences: Iterable[Sentence], stream: TextIO, format: str) -> None:
     """Write sentences to a stream as they arrive."""
     if format not in _WRITERS:
         raise UsageError(f"unknown output format {format!r}; choose from {', '.join(OUTPUT_FORMATS)}")
-    _WRITERS[format].write(sentences, stream)
+    write_drafts(drafts(sentences, format), stream, format)
+
+
+def drafts(sentences: Iterable[Sentence], format: str) -> Iterable[Any]:
+    """The sentences, as far towards their text as each can get alone. A draft's `id` may still change."""
+    draft = _WRITERS[format].draft
+    return draft(sentences) if draft else sentences
+
+
+def write_drafts(drafts: Iterable[Any], stream: TextIO, format: str) -> None:
+    _WRITERS[format].write(drafts, stream)
+
+
+def ending_for(format: str) -> str:
+    return _WRITERS[format].endings[0]
 
 
 def _ending(path: str | Path) -> str:

@@ -30,12 +30,11 @@ def split_lines(text: str) -> list[str]:
     return text.split("\n")
 
 
-def blocks(text: str) -> Iterator[Block]:
+def blocks(text: str, first: int = 1) -> Iterator[Block]:
     """The runs of lines between blank ones. A byte-order mark, where two files were joined, ends one too."""
     lines: list[str] = []
-    first = 1
     # DOS tools end a file with Ctrl-Z.
-    for number, line in enumerate(split_lines(text.removesuffix("\x1a")), 1):
+    for number, line in enumerate(split_lines(text.removesuffix("\x1a")), first):
         if line and line[0] != "\ufeff" and not line.isspace():
             lines.append(line)
             continue
@@ -47,10 +46,10 @@ def blocks(text: str) -> Iterator[Block]:
         yield Block(first, lines)
 
 
-def sentence_blocks(text: str) -> Iterator[tuple[Block, bool]]:
+def sentence_blocks(text: str, first_line: int = 1) -> Iterator[tuple[Block, bool]]:
     """Each sentence's rows, and whether a document boundary comes before them."""
     boundary = False
-    for first, lines in blocks(text):
+    for first, lines in blocks(text, first_line):
         start = 0
         for i, line in enumerate(lines):
             if line[0] != "#" and "-DOCSTART-" not in line:

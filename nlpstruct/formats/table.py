@@ -9,11 +9,11 @@ from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
 from nlpstruct.formats import role_columns
 from nlpstruct.formats.conllu_reader import COLUMNS
-from nlpstruct.formats.decoding import Source
 from nlpstruct.formats.heads import read_heads
 from nlpstruct.formats.reading import Reading
 from nlpstruct.formats.rows import Block, sentence_blocks, split_row
 from nlpstruct.formats.schemes import chunks_from_tags, is_tag
+from nlpstruct.formats.source import Source
 from nlpstruct.formats.words import MASK
 
 _SPELLINGS = {
@@ -66,11 +66,12 @@ def sentences(
     source: Source, reading: Reading, build: Callable[[Block], Sentence], numbered: bool = False
 ) -> Iterator[Sentence]:
     """What `build` makes of each block. Where rows are `numbered`, any line with `#` first is a comment."""
-    count, new_document, heading = 0, True, None
-    for (line, lines), boundary in sentence_blocks(source.text):
+    count, new_document = 0, not source.before
+    tops = (block.lines for block, _ in sentence_blocks(source.opening))
+    top = next((rows[0] for rows in tops if header(rows[0]) or not numbered or rows[-1][0] != "#"), "")
+    heading = top.lower().split() if header(top) else None
+    for (line, lines), boundary in sentence_blocks(source.text, source.line):
         new_document |= boundary
-        if not count and heading is None and header(lines[0]):
-            heading = lines[0].lower().split()
         while lines and ((numbered and lines[0][0] == "#") or lines[0].lower().split() == heading):
             line, lines = line + 1, lines[1:]
         if not lines:
@@ -81,7 +82,7 @@ def sentences(
         except InputError as error:
             reading.bad(error)
             continue
-        sentence.id, sentence.new_document = str(count), new_document
+        sentence.id, sentence.new_document = source.id(count), new_document
         new_document = False
         yield sentence
 

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 
 from nlpstruct.document import Sentence
-from nlpstruct.formats.decoding import Source
 from nlpstruct.formats.reading import Reading
-from nlpstruct.formats.rows import DOCUMENT_MARK, split_lines
+from nlpstruct.formats.rows import DOCUMENT_MARK
+from nlpstruct.formats.source import Source, count_lines
 
 logger = logging.getLogger(__name__)
 
@@ -20,11 +20,14 @@ _JOINED_WORDS = re.compile(r"\xa0[^\W\d]+\xa0")
 def read(source: Source, reading: Reading) -> Iterator[Sentence]:
     """The sentences, with offsets into the source's text. A blank line starts a paragraph."""
     if "\xa0" in source.text and (joined := _JOINED_WORDS.search(source.text)):
-        number = len(split_lines(source.text[: joined.start()]))
-        logger.warning("%s:%d: words joined by no-break spaces are read as one token", source.name, number)
+        number = source.line + count_lines(source.text, 0, joined.start())
+        message = "%s:%d: words joined by no-break spaces are read as one token"
+        logger.warning(message, source.name, number, extra={"once": True})
     count = 0
-    new_document = new_paragraph = True
-    for number, line in enumerate(_LINE.finditer(source.text), 1):
+    new_document = new_paragraph = not source.before
+    for number, line in enumerate(_LINE.finditer(source.text), source.line):
+        if source.before and number == source.line:  # The end of the last piece's line.
+            continue
         spans = [word.span() for word in _WORD.finditer(line[1])]
         if not spans or DOCUMENT_MARK.match(line[1], spans[0][0]):
             new_paragraph = True
@@ -36,10 +39,10 @@ def read(source: Source, reading: Reading) -> Iterator[Sentence]:
             [line[1][start:end] for start, end in spans],
             line[1][first : spans[-1][1]],
             [(start - first, end - first) for start, end in spans],
-            start_char=line.start() + first,
+            start_char=source.start_char + line.start() + first,
             source=source.name,
             line=number,
-            id=str(count),
+            id=source.id(count),
         )
         sentence.new_document, sentence.new_paragraph = new_document, new_paragraph
         new_document = new_paragraph = False

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from nlpstruct.document import Sentence, locate_words
 from nlpstruct.errors import InputError
 from nlpstruct.formats import tokens
-from nlpstruct.formats.decoding import Source
 from nlpstruct.formats.reading import Reading
 from nlpstruct.formats.rows import sentence_blocks
+from nlpstruct.formats.source import Source
 
 MASK = "[WORD]"
 """Stands for a word that the file does not give, as in the skeletons of OntoNotes and PropBank."""

@@ -1,14 +1,14 @@
 """Where sentences end within a paragraph."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
 
-from nlpstruct.arrays import Indices, Mask, offsets_of
+from nlpstruct.arrays import Indices, Mask, Scores, offsets_of
 from nlpstruct.compiling import kernel
 from nlpstruct.document import Sentence
 from nlpstruct.scoring import Block, Head, Items, Problem, word_table
@@ -19,8 +19,9 @@ from nlpstruct.task import Run, Step
 from . import features, layout
 from .tokeniser import SPACES, tokeniser
 
-LONGEST_SENTENCE = 250
-"""Raw text that runs on for more words than this is cut, since parsing takes quadratic time."""
+_RUNS_ON = 250
+"""A stretch of more words than this without a sentence end, as in a transcript, is divided."""
+_SHORTEST_PART, _LONGEST_PART = 5, 40
 
 _FOOTNOTE = re.compile(r"\[\d+\]")
 _IS_SPACE = np.zeros(0x10000, np.bool_)
@@ -32,13 +33,15 @@ _NEVER, _ALWAYS = (True, False), (False, True)
 class Passage:
     """A paragraph, and for each word whether a sentence ends with it.
 
-    `edges` (2, words) holds where each word starts and ends in `text`.
+    `edges` (2, words) holds where each word starts and ends in `text`. `forced` holds the words that
+    end a sentence only because the text ran on.
     """
 
     words: list[str]
     text: str
     edges: Indices
     ends: list[bool] | None = None
+    forced: Set[int] = frozenset()
 
     def __len__(self) -> int:
         return len(self.words)
@@ -49,14 +52,7 @@ class Passage:
     def cuts(self) -> Iterator[tuple[int, int]]:
         """The words of each sentence, as (start, end)."""
         ends = compress(range(1, len(self.words)), self.ends or ())
-        for start, end in pairwise([0, *ends, len(self)]):
-            while end - start > LONGEST_SENTENCE:
-                limit = start + LONGEST_SENTENCE
-                marks = (i for i in range(limit, limit - 100, -1) if not self.words[i - 1][-1].isalnum())
-                cut = next(marks, limit)
-                yield start, cut
-                start = cut
-            yield start, end
+        return pairwise([0, *ends, len(self)])
 
 
 def passages(texts: Sequence[str], language: str) -> list[Passage]:
@@ -134,6 +130,17 @@ class Breaks(Step[Passage]):
             passage.ends = ends[start : (start := start + len(passage.words))]
             passage.ends[-1] = True
 
+    def find(self, examples: Sequence[Passage]) -> None:
+        """Predict the ends, and then add the likeliest others wherever the text runs on."""
+        self.predict(examples, Run())
+        for passage in examples:
+            long = len(passage) > _RUNS_ON and [cut for cut in passage.cuts() if cut[1] - cut[0] > _RUNS_ON]
+            if long and passage.ends:
+                scores = self.scorer.score(self.problem([passage], Run())).reshape(-1, 2)
+                odds = scores[:, 1] - scores[:, 0]
+                passage.forced = {word for start, end in long for word in _likeliest(odds, start, end)}
+                passage.ends = [ends or word in passage.forced for word, ends in enumerate(passage.ends)]
+
     def erase(self, example: Passage) -> None:
         example.ends = None
 
@@ -142,6 +149,15 @@ class Breaks(Step[Passage]):
             {(n, *cut) for n, p in enumerate(side) for cut in p.cuts()} for side in (gold, system)
         )
         return 200 * len(expected & found) / max(len(expected) + len(found), 1)
+
+
+def _likeliest(odds: Scores, start: int, end: int) -> Iterator[int]:
+    """From left to right, the word with the best odds of ending a sentence of a usual length."""
+    while end - start > _LONGEST_PART:
+        last = min(start + _LONGEST_PART, end - _SHORTEST_PART) - 1
+        # Of equal odds the latest wins, so that monotonous text is not shredded.
+        start = last + 1 - int(odds[last : start + _SHORTEST_PART - 2 : -1].argmax())
+        yield start - 1
 
 
 def _allowed(batch: Sequence[Passage], offsets: Indices) -> Mask:

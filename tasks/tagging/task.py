@@ -1,5 +1,6 @@
 """The tagging task: from raw text to tagged words."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress, pairwise
 from operator import eq
@@ -19,6 +20,8 @@ from .breaks import Breaks, Passage, passages
 from .irregular import irregular_forms
 from .state import State, check_language
 from .tokeniser import tokeniser
+
+logger = logging.getLogger(__name__)
 
 
 class Tagging(Task[Sentence]):
@@ -103,8 +106,8 @@ class Tagging(Task[Sentence]):
         if self._lemmatiser:
             self._lemmatiser.annotate(examples)
 
-    def split(self, texts: Sequence[str], by_line: bool = False) -> Iterator[tuple[int, Sentence]]:
-        """The sentences of raw texts, each with the number of its text."""
+    def split(self, texts: Sequence[str], by_line: bool = False) -> Iterator[tuple[int, Sentence, bool]]:
+        """The sentences of raw texts, each with the number of its text and whether its end was forced."""
         blocks = (
             (number, *block) for number, text in enumerate(texts) for block in layout.blocks(text, by_line)
         )
@@ -112,9 +115,9 @@ class Tagging(Task[Sentence]):
             with collector_paused():
                 found = passages([text for _, _, text in batch], self._language)
                 if not by_line:
-                    self._breaks.predict([passage for passage in found if passage.words], Run())
+                    self._breaks.find([passage for passage in found if passage.words])
                 sentences = [
-                    (number, sentence)
+                    (number, *sentence)
                     for (number, start, _), passage in zip(batch, found, strict=True)
                     if passage.words
                     for sentence in self._sentences(passage, start, by_line)
@@ -124,13 +127,17 @@ class Tagging(Task[Sentence]):
     def split_words(self, texts: Sequence[Sentence]) -> list[list[tuple[int, int]]]:
         """The sentences, as ranges of words, of texts whose words are given."""
         found: list[list[tuple[int, int]]] = [[] for _ in texts]
+        ran_on = False
         for batch in batches(_paragraphs(texts), lambda entry: len(entry[2])):
-            self._breaks.predict([passage for _, _, passage in batch], Run())
+            self._breaks.find([passage for _, _, passage in batch])
             for number, first, passage in batch:
                 found[number] += [(first + start, first + end) for start, end in passage.cuts()]
+                ran_on = ran_on or bool(passage.forced)
+        if ran_on:
+            logger.warning("a text runs on without a sentence end, and is split at the likeliest points")
         return found
 
-    def _sentences(self, passage: Passage, start_char: int, by_line: bool) -> Iterator[Sentence]:
+    def _sentences(self, passage: Passage, start_char: int, by_line: bool) -> Iterator[tuple[Sentence, bool]]:
         starts, ends = passage.edges.tolist()
         for start, end in [(0, len(passage))] if by_line else passage.cuts():
             words, text = passage.words[start:end], passage.text[starts[start] : ends[end - 1]]
@@ -144,13 +151,14 @@ class Tagging(Task[Sentence]):
                     if words[i] not in ".," and english.is_contracted(words[i - 1], words[i])
                 ]:
                     sentence.extra_rows = list(_multiword_tokens(words, joined))
-            yield sentence
+            yield sentence, end - 1 in passage.forced
 
 
 def _multiword_tokens(words: list[str], joined: list[int]) -> Iterator[tuple[int, list[str]]]:
     """CoNLL-U's rows for the runs in which the words `joined` belong to the one before."""
-    for opening in (i - 1 for i in joined if i - 1 not in joined):
-        closing = next(i for i in range(opening + 1, len(words) + 1) if i not in joined)
+    inner = set(joined)
+    for opening in (i - 1 for i in joined if i - 1 not in inner):
+        closing = next(i for i in range(opening + 1, len(words) + 1) if i not in inner)
         yield opening, [f"{opening + 1}-{closing}", "".join(words[opening:closing]), *"_" * 8]
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import threading
 from functools import cache
 from itertools import accumulate, pairwise
 from typing import Any
@@ -21,7 +22,8 @@ _PLAIN = re.compile(
 _DASH = re.compile(r"(?<=\w)—(?=\w)").search
 _LONGEST_CHUNK = 300
 """spaCy's rules take quadratic time, so longer runs without a space (encoded data, say) stay whole."""
-_VOCABULARY_LIMIT = 200_000
+_VOCABULARY_LIMIT = 20_000
+"""spaCy never forgets a string, so its tokeniser is made anew when it has met this many."""
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +35,7 @@ class Tokeniser:
         from spacy.symbols import ORTH
 
         self.language = language
-        self._spacy = self._build()
+        self._spacy, self._lock = self._build(), threading.Lock()
         rules = getattr(self._spacy, "rules", None) or {}
         self._special = {
             text: tuple(piece.get(ORTH) or piece["ORTH"] for piece in pieces)
@@ -65,10 +67,11 @@ class Tokeniser:
             return (*self._split(chunk[: dash.start()]), dash[0], *self._split(chunk[dash.end() :]))
         if (composed := normalize("NFC", chunk)) != chunk:
             return _cut_alike(chunk, self._split(composed))
-        if len(self._spacy.vocab) > _VOCABULARY_LIMIT:
-            self._spacy = self._build()
         try:
-            pieces = tuple([token.text for token in self._spacy(chunk)])
+            with self._lock:
+                if len(self._spacy.vocab) > _VOCABULARY_LIMIT:
+                    self._spacy = self._build()
+                pieces = tuple([token.text for token in self._spacy(chunk)])
         except UnicodeEncodeError:  # A lone surrogate.
             return (chunk,)
         return _keep_symbols_whole(pieces) if not chunk.isascii() else pieces

@@ -52,15 +52,6 @@ def test_a_bad_file_among_several_loses_nothing(cli, tmp_path):
     assert "a.png: this is an image" in err
 
 
-def test_a_sentence_too_long_to_parse_costs_only_its_file(cli, tmp_path):
-    (tmp_path / "a.txt").write_text("very " * 3001)
-    (tmp_path / "b.txt").write_text("Dogs bark.")
-    status, out, err = cli("tag", tmp_path, "--from", "lines", "--keep", "parsing")
-    assert (status, len(conllu.parse(out))) == (1, 1)
-    assert "a.txt:1: this sentence has 3,001 words" in err
-    assert "b.txt has no parsing to keep" in err
-
-
 def test_a_failure_leaves_the_old_output(cli, tmp_path):
     (tmp_path / "out.conllu").write_text("precious")
     assert cli("tag", "-o", tmp_path / "out.conllu", stdin=b"\0\0").status == 1

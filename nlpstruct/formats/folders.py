@@ -1,0 +1,45 @@
+"""The files that a command's arguments name."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from nlpstruct.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+
+def find_files(paths: Iterable[str | Path], without: Path | None = None) -> Iterator[Path | str]:
+    """The given files and "-", with each folder replaced by the visible files under it, in sorted order.
+
+    The subfolder `without` is passed over.
+    """
+    for path in paths:
+        if path == "-":
+            yield "-"
+        elif os.path.isdir(path):
+            files = list(_walk(Path(path), frozenset([without.resolve()] if without else [])))
+            if not files:
+                logger.warning("%s: the folder holds no files", path)
+            yield from files
+        elif os.path.lexists(path):
+            yield Path(path)
+        else:
+            raise InputError("no such file or folder", str(path))
+
+
+def _walk(folder: Path, closed: frozenset[Path]) -> Iterator[Path]:
+    real = folder.resolve()
+    if real in closed:  # as after a link back up the tree
+        return
+    try:
+        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+    except OSError:
+        yield folder  # Reading it fails in its turn, like any bad file.
+        return
+    for entry in entries:
+        if os.path.isdir(entry):
+            yield from _walk(entry, closed | {real})
+        elif os.path.isfile(entry) or not os.path.exists(entry):  # A named pipe would wait for ever.
+            yield entry

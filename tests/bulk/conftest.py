@@ -1,0 +1,51 @@
+import os
+import random
+import subprocess
+import sys
+
+import pytest
+
+from nlpstruct.formats import pieces
+
+
+@pytest.fixture
+def small_pieces(monkeypatch):
+    """Inputs are cut every few hundred characters."""
+    monkeypatch.setattr(pieces, "_TEXT_SIZE", 400)
+    monkeypatch.setattr(pieces, "_ROWS_SIZE", 400)
+    monkeypatch.setattr(pieces, "OPENING", 1500)
+
+
+@pytest.fixture(scope="session")
+def prose(toy):
+    """Makes text of `count` sentences, in paragraphs of one to four."""
+
+    def make(count, seed=0):
+        chance = random.Random(seed)
+        gaps = (" " if i % 4 and chance.random() < 0.7 else "\n\n" for i in range(count))
+        return "".join(sentence.text + gap for sentence, gap in zip(toy(count, seed), gaps, strict=True))
+
+    return make
+
+
+@pytest.fixture
+def start():
+    """Starts the command in a process of its own, with pipes. Whatever still runs is killed afterwards."""
+    started = []
+
+    def run(*arguments, prelude="", **options):
+        code = f"{prelude}\nfrom nlpstruct.cli import main\nmain()"
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        environment = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
+        command = [sys.executable, "-c", _WITHOUT_TORCH + code, *map(str, arguments)]
+        started.append(subprocess.Popen(command, env=environment, **pipes | options))
+        return started[-1]
+
+    yield run
+    for process in started:
+        process.kill()
+        process.__exit__(None, None, None)
+
+
+# spaCy imports PyTorch wherever it finds it, which takes seconds and much memory.
+_WITHOUT_TORCH = "import sys; sys.modules['torch'] = None\n"

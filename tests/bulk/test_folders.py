@@ -1,0 +1,87 @@
+import os
+
+import conllu
+import pytest
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for name in ["a.txt", "deep/b.txt", "deep/b.md", "deep/er/README"]:
+        (tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "in" / name).write_text(f"Kim read {name}.")
+    return tmp_path / "in"
+
+
+def listing(folder):
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+
+
+MIRRORED = ["a.conllu", "deep/b.md.conllu", "deep/b.txt.conllu", "deep/er/README.conllu"]
+
+
+def test_a_folder_is_mirrored(cli, folder, tmp_path):
+    assert cli("tag", folder, "-o", tmp_path / "out").status == 0
+    assert listing(tmp_path / "out") == MIRRORED
+    assert (tmp_path / "out/deep/b.md.conllu").read_text() == cli("tag", folder / "deep/b.md").out
+    assert (
+        cli("tag", folder / "deep/er", folder / "a.txt", "-o", f"{tmp_path}/more/", "--to", "jsonl").status
+        == 0
+    )
+    assert listing(tmp_path / "more") == ["a.jsonl", "er/README.jsonl"]
+    assert cli("tag", folder, "-o", tmp_path / "all.conllu").status == 0
+    assert len(conllu.parse((tmp_path / "all.conllu").read_text())) == 4
+
+
+def test_a_file_that_fails_late_leaves_no_output_and_stops_no_other(
+    cli, folder, prose, small_pieces, tmp_path
+):
+    (folder / "bad.txt").write_bytes(prose(40).encode() + b"\n" * 70_000 + b"\0")
+    (folder / "broken.txt").symlink_to("nowhere")
+    status, _, err = cli("tag", folder, "-o", tmp_path / "out")
+    assert (status, listing(tmp_path / "out")) == (1, MIRRORED)
+    assert all(
+        text in err for text in ("bad.txt: this is a binary", "broken.txt: no such", "4 tagged, 2 failed")
+    )
+
+
+def test_resume_does_only_what_is_missing_or_outdated(cli, folder, tmp_path):
+    out = tmp_path / "out"
+    cli("tag", folder, "-o", out)
+    (out / "a.conllu").write_text("done before")
+    (out / "deep/b.md.conllu").unlink()
+    (out / "deep/b.txt.conllu").write_text("outdated")
+    os.utime(out / "deep/b.txt.conllu", (1, 1))
+    assert "2 tagged, 2 done before" in cli("tag", folder, "-o", out, "--resume").err
+    assert [(out / name).read_text()[:4] for name in MIRRORED] == ["done", "# ne", "# ne", "# ne"]
+    assert cli("tag", folder, "-o", out).status == 0
+    assert (out / "a.conllu").read_text().startswith("# newdoc")
+    assert cli("tag", folder, "--resume").status == 2
+
+
+def test_no_input_is_written_over(cli, folder, tmp_path):
+    cli("tag", folder, "-o", corpus := tmp_path / "corpus")
+    (linked := tmp_path / "linked").mkdir()
+    (linked / "a.conllu").symlink_to(corpus / "a.conllu")
+    (corpus / "deep/a.conllu").write_text("precious")
+    before = [path.read_bytes() for path in corpus.rglob("*.conllu")]
+    for given, output in [
+        (corpus, corpus),
+        (corpus / "a.conllu", corpus),
+        (corpus, linked),
+        (corpus, corpus / "deep"),
+    ]:
+        assert cli("tag", given, "-o", output, "--tasks", "chunking").status == 2
+    assert [path.read_bytes() for path in corpus.rglob("*.conllu")] == before
+
+
+def test_an_output_within_the_input_is_not_read_again(cli, folder):
+    assert cli("tag", folder, "-o", folder / "out").status == 0
+    assert cli("tag", folder, "-o", folder / "out", "--resume").status == 0
+    assert listing(folder / "out") == MIRRORED
+
+
+def test_two_inputs_never_share_an_output(cli, folder, tmp_path):
+    (folder / "deep/a.txt").write_text("Another.")
+    status, _, err = cli("tag", folder / "a.txt", folder / "deep/a.txt", "-o", f"{tmp_path}/out/")
+    assert status == 2
+    assert "would both go to" in err
