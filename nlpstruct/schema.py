@@ -3,6 +3,7 @@
 All the values that share a type are checked at once, so a lexicon costs milliseconds at start-up.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from itertools import chain
 from types import NoneType, UnionType
@@ -28,6 +29,7 @@ _NAMES = {
     list: "a list",
     dict: "an object",
 }
+_SURROGATE = re.compile("[\ud800-\udfff]")
 MOST_LABELS = 20_000
 
 
@@ -56,15 +58,17 @@ def check(value: Any, kind: Any, place: str) -> None:
     _check_all([value], kind, place)
 
 
-def _check_all(values: Sequence[Any], kind: Any, place: str) -> None:
+def _check_all(values: Sequence[Any], kind: Any, place: str, keys: bool = False) -> None:
     origin, arguments = get_origin(kind), get_args(kind)
     if kind is Any:
         return
     if not set(map(type, values)) <= set(_held_as(kind)):
         wanted = dict.fromkeys(_NAMES[held] for held in _held_as(kind) if held in _NAMES)
         raise ValueError(f"{place}: expected {' or '.join(wanted)}")
+    if kind is str and not keys and _SURROGATE.search("".join(values)):  # It could not be written out.
+        raise ValueError(f"{place}: expected whole characters, not half of a surrogate pair")
     if origin is Annotated:
-        _check_all(values, arguments[0], place)
+        _check_all(values, arguments[0], place, keys)
         for such in arguments[1:]:
             if not all(map(such.holds, values)):
                 raise ValueError(f"{place}: expected {such.wanted}")
@@ -78,7 +82,7 @@ def _check_all(values: Sequence[Any], kind: Any, place: str) -> None:
     elif origin is list:
         _check_all(list(chain.from_iterable(values)), arguments[0], f"{place}[]")
     elif origin is dict:
-        _check_all(list(chain.from_iterable(values)), arguments[0], f"the keys of {place}")
+        _check_all(list(chain.from_iterable(values)), arguments[0], f"the keys of {place}", keys=True)
         _check_all(list(chain.from_iterable(map(dict.values, values))), arguments[1], f"{place}.*")
     elif origin is tuple:
         if set(map(len, values)) - {len(arguments)}:

@@ -106,7 +106,7 @@ def _check_embeddings(arrays: Mapping[str, NDArray[Any]]) -> None:
         "limits": ((2,), np.int64),
     }
     for key, (shape, kind) in wanted.items():
-        if (arrays[key].shape, arrays[key].dtype) != (shape, kind):
+        if arrays[key].shape != shape or arrays[key].dtype != kind:
             raise ValueError(f"the encoder's {key} have the wrong shape or type")
     window, unknown = arrays["limits"]
     finite = all(np.abs(arrays[key]).max() < _LARGEST for key in ("scales", "shapes"))

@@ -70,7 +70,7 @@ class Memo(dict[_Key, _Value]):
         self._room = _KEY_LENGTH * limit
 
     def __missing__(self, key: _Key) -> _Value:
-        size = sum(map(length_hint, key)) if type(key) is tuple else length_hint(key)
+        size = sum(map(length_hint, key)) if isinstance(key, tuple) else length_hint(key)
         value = self._function(key)
         if size <= _LONGEST_WORD:
             if len(self) >= self._limit or self._room < size:

@@ -1,15 +1,44 @@
 """Each model file here was written by earlier code, together with what it predicted then."""
 
+import json
 from pathlib import Path
 
 import pytest
 
 import nlpstruct
+from nlpstruct.model import FORMAT_VERSION, Model
+
+PATHS = sorted(Path(__file__).parent.glob("*.model"))
 
 
-@pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("*.model")), ids=lambda path: path.stem)
+def rows(path):
+    """The JSON of each line without its probabilities, and those."""
+    figures = []
+    lines = path.read_text("utf-8").splitlines()
+    return [json.loads(line, parse_float=lambda text: figures.append(float(text))) for line in lines], figures
+
+
+@pytest.mark.parametrize("path", PATHS, ids=lambda path: path.stem)
 def test_an_old_model_loads_and_predicts_as_it_did(path, tmp_path):
-    expected = path.with_suffix(".jsonl")
-    text = " ".join(sentence.text for sentence in nlpstruct.read(expected))
-    nlpstruct.write(nlpstruct.load(path)(text), tmp_path / "now.jsonl")
-    assert (tmp_path / "now.jsonl").read_text("utf-8") == expected.read_text("utf-8")
+    expected, figures = rows(path.with_suffix(".jsonl"))
+    text = " ".join(sentence["text"] for sentence in expected)
+    nlpstruct.write(nlpstruct.load(path, confidence=bool(figures))(text), tmp_path / "now.jsonl")
+    # Processors round an encoder's arithmetic differently.
+    near = pytest.approx(figures, abs=0.02 if "encoder" in path.stem else 0.001)
+    assert rows(tmp_path / "now.jsonl") == (expected, near)
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_each_format_has_files_with_every_kind_of_content(version):
+    """For a new format, run make_models.py."""
+    found = set()
+    for model in (model for model in map(Model.open, PATHS) if model.format == version):
+        for name, conditions in model.conditions.items():
+            described = model.description(name)
+            found |= {*conditions, *described, *described["steps"]}
+            found |= {key for key, value in described["state"].items() if value}
+            found |= {key for key, value in (described["state"].get("lemmas") or {}).items() if value}
+            for arrays in described["steps"].values():
+                found |= {*arrays, *(key for block in arrays.values() for key in block)}
+    assert found >= {"calibration", "clusters", "columns", "encoder", "gates", "heads"}
+    assert found >= {"rivals", "ruled_out", "shortlist", "siblings", "threshold"}
