@@ -20,7 +20,7 @@ FULL = OSError(errno.ENOSPC, "No space left on device")
 
 
 def test_each_stage_resumes_and_no_epoch_is_done_twice(toy, tmp_path):
-    """Every run finishes three epochs, so that it stops within steps, and between steps, folds and tasks."""
+    """Every run finishes five epochs, so that it stops within steps, and between steps, folds and tasks."""
     done, tasks = [], ["chunking", "srl"]
 
     def run(checkpoint):
@@ -28,7 +28,7 @@ def test_each_stage_resumes_and_no_epoch_is_done_twice(toy, tmp_path):
 
         def track(items, title):
             if "epoch" in title:
-                if checkpoint and len(done) == before + 3:
+                if checkpoint and len(done) == before + 5:
                     raise KeyboardInterrupt
                 done.append(title)
             return items
@@ -40,7 +40,7 @@ def test_each_stage_resumes_and_no_epoch_is_done_twice(toy, tmp_path):
 
     whole, expected = run(None), done.copy()
     done.clear()
-    for _ in range((len(expected) - 1) // 3):
+    for _ in range((len(expected) - 1) // 5):
         with pytest.raises(KeyboardInterrupt):
             run(tmp_path)
     assert run(tmp_path) == whole

@@ -47,7 +47,7 @@ class Objective(ABC):
 
     def restore(self, problems: Sequence[Problem], state: State) -> None:
         self.random.bit_generator.state = state["random"]
-        self._met = {id(problems[number]) for number in np.flatnonzero(state["met"])}
+        self._met = {id(problems[number]) for number in np.flatnonzero(state["met"]).tolist()}
 
     def clamped(self, problem: Problem, scores: Scores) -> Scores:
         """The scores of the outputs that agree with the annotation.

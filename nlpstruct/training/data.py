@@ -55,14 +55,13 @@ def fingerprint(
 
 
 def _content(s: Sentence) -> tuple[object, ...]:
-    frames = s.frames and [
-        (f.predicate, f.predicate_tokens, f.roleset, _cells(f.arguments)) for f in s.frames
-    ]
+    frames = [(f.predicate, f.predicate_tokens, f.roleset, _cells(f.arguments)) for f in s.frames or ()]
     spans = {name: _cells(layer) for name, layer in s.spans.items()}
     return (
         *(s.words, s.text, s.new_document, s.new_paragraph, s.extra_rows, s.comments, s.deps, s.misc),
         *(s.lemmas, s.upos, s.xpos, s.feats, s.heads, s.deprels),
-        *(s.chunks and _cells(s.chunks), s.partial_chunks, frames, s.partial_roles, spans),
+        *(s.chunks is None, _cells(s.chunks or ()), s.partial_chunks, spans),
+        *(s.frames is None, frames, s.partial_roles),
     )
 
 

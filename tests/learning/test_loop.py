@@ -74,7 +74,7 @@ def test_early_stopping_returns_the_best_epoch():
 
     outcome = fit(UNTRAINED, [pose(*example) for example in DATA], Settings(patience=2), measure)
     assert (outcome.epochs, outcome.dev_score, len(seen)) == (2, 5.0, 4)
-    assert outcome.scorer is seen[1]
+    assert outcome.scorer.weights is seen[1].weights
 
 
 @pytest.mark.parametrize("wrong", [{"trainer": "magic"}, {"epochs": 0}, {"margin": -1}, {"seed": -1}])
