@@ -1,0 +1,104 @@
+"""How training grows with the data: all four tasks on EWT, and on ten times as much.
+
+The larger corpus is copies of EWT's training set in which the rarer words are respelled, so that the
+vocabulary grows as it does in real text. Each size is trained by the command, in a process of its own.
+Other options go to `nlpstruct train`, as in: training_scale.py --sizes 1 3 --trainer m3n
+"""
+
+import argparse
+import os
+import random
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from string import ascii_lowercase
+
+from common import COMMAND, WORK, ewt, print_row
+from timing import fresh
+
+RARE = 2
+"""Words that occur so often or less are respelled in each copy."""
+
+
+def respelled(word: str, mark: str) -> str:
+    """Other letters after the first. The length, the shape and the ending stay."""
+    size = min(len(mark), len(word) - 3)
+    letters = mark.upper() if word.isupper() else mark
+    return word[0] + letters[:size] + word[1 + size :]
+
+
+def write_corpus(source: Path, size: float, path: Path) -> tuple[int, int]:
+    """Returns the numbers of words and of distinct words."""
+    import nlpstruct
+
+    sentences = nlpstruct.read(source)
+    counts = Counter(word.lower() for sentence in sentences for word in sentence.words)
+    rare = [word for word, count in counts.items() if count <= RARE and len(word) > 4 and word.isalpha()]
+    written: Counter[str] = Counter()
+
+    def copies() -> Iterator[nlpstruct.Sentence]:
+        chance, marks = random.Random(0), {}
+        for number in range(round(size * len(sentences))):
+            if number and number % len(sentences) == 0:
+                marks = {word: "".join(chance.choices(ascii_lowercase, k=3)) for word in rare}
+            sentence = sentences[number % len(sentences)].copy()
+            for i, (word, (start, end)) in enumerate(zip(sentence.words, sentence.offsets, strict=True)):
+                if (mark := marks.get(word.lower())) and sentence.text[start:end] == word:
+                    sentence.words[i] = new = respelled(word, mark)
+                    sentence.text = sentence.text[:start] + new + sentence.text[end:]
+                    if (lemma := sentence.lemmas[i]) and lemma.lower()[:4] == word.lower()[:4]:
+                        stem = new[:4] if lemma[:4] == word[:4] else new[:4].lower()
+                        sentence.lemmas[i] = stem + lemma[4:]
+            written.update(word.lower() for word in sentence.words)
+            yield sentence
+
+    nlpstruct.write(copies(), path)
+    return written.total(), len(written)
+
+
+def train(corpus: Path, options: Sequence[str]) -> tuple[float, float]:
+    """The processor seconds and the peak gigabytes of one run."""
+    files = "--train", corpus, "--dev", ewt("dev"), "-o", corpus.with_suffix(".model")
+    process = subprocess.Popen([*COMMAND, "train", "tagging,chunking,parsing,srl", *files, *options])
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"training failed with status {process.returncode}")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("--sizes", type=float, nargs="+", default=[1, 10], help="in multiples of EWT")
+    parser.add_argument("--epochs", default="1")
+    arguments, options = parser.parse_known_args()
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    (folder := WORK / "training-scale").mkdir(parents=True, exist_ok=True)
+    # A run that resumed would be timed too short.
+    for old in folder.glob("*.checkpoint"):
+        shutil.rmtree(old)
+    header = "Size", "Words", "Distinct words", "Processor seconds", "Ratio", "Peak memory"
+    print_row(*header)
+    print_row(*["---"] * len(header))
+    first = None
+    for size in arguments.sizes:
+        corpus = folder / f"ewt-{size:g}.conllu"
+        words, distinct = fresh(partial(write_corpus, ewt("train"), size, corpus))
+        seconds, peak = train(corpus, ["--epochs", arguments.epochs, *options])
+        first = first or seconds
+        print_row(
+            f"{size:g}×",
+            f"{words:,}",
+            f"{distinct:,}",
+            f"{seconds:,.0f}",
+            f"{seconds / first:.2f}",
+            f"{peak:.2f} GB",
+        )
+
+
+if __name__ == "__main__":
+    main()
