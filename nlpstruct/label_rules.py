@@ -99,6 +99,8 @@ class RuleBook:
             except tomllib.TOMLDecodeError as error:
                 line = re.search(r"at line (\d+)", str(error))
                 raise InputError(f"not TOML: {error}", source.name, int(line[1]) if line else None) from None
+            except (RecursionError, ValueError):
+                raise InputError("a value is too long or nested too deeply", source.name) from None
         self.rules = {task: list(self._read(task, table)) for task, table in constraints.items()}
 
     def check(self, known: Mapping[str, Collection[str]]) -> None:

@@ -21,5 +21,5 @@ def read_rolesets(path: str | Path) -> dict[str, Any]:
         }
     except json.JSONDecodeError as error:
         raise InputError(f"not JSON: {error.msg}", source.name, error.lineno) from None
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
         raise InputError('expected each roleset with its "aliases" and its "roles"', source.name) from None

@@ -38,12 +38,7 @@ def annotate(
         if not 0 <= span.start < span.end <= len(text) or not text[span.start : span.end].strip():
             raise ValueError(f"{span.label} at {span.start}-{span.end} covers no word of the text")
     extents = [(min(_trimmed(text, s)[0] for s in g), max(_trimmed(text, s)[1] for s in g)) for g in groups]
-    joined = sentences[:1]
-    for sentence in sentences[1:]:
-        if any(start < sentence.start_char < end for start, end in extents):
-            joined[-1] = _join(text, joined[-1], sentence)
-        else:
-            joined.append(sentence)
+    joined = [_join(text, run) for run in _runs(sentences, extents)]
     for sentence in joined:
         sentence.chunks = None if chunks is None else []
         sentence.frames = None if frames is None else []
@@ -54,12 +49,14 @@ def annotate(
         return _on_words(text, joined[max(bisect_right(starts, _trimmed(text, span)[0]) - 1, 0)], span)
 
     for chunk in map(place, _in_order(chunks or ())):
-        chunk.sentence.chunks = [*(chunk.sentence.chunks or ()), chunk]
+        assert chunk.sentence.chunks is not None
+        chunk.sentence.chunks.append(chunk)
     for frame in sorted(frames or (), key=lambda frame: frame.predicate[:2]):
         own, arguments = place(frame.predicate), [place(argument) for argument in _in_order(frame.arguments)]
         placed = Frame(own.sentence, own.start, tuple(range(own.start, own.end)), frame.roleset, arguments)
         placed.confidence = frame.confidence
-        own.sentence.frames = [*(own.sentence.frames or ()), placed]
+        assert own.sentence.frames is not None
+        own.sentence.frames.append(placed)
     for name, spans in layers.items():
         for member in map(place, _in_order(spans)):
             member.sentence.spans[name].append(member)
@@ -92,10 +89,25 @@ def _on_words(text: str, sentence: Sentence, span: CharSpan) -> Span:
     return placed
 
 
-def _join(text: str, one: Sentence, other: Sentence) -> Sentence:
-    shift = other.start_char - one.start_char
-    offsets = one.offsets + [(start + shift, end + shift) for start, end in other.offsets]
-    both = text[one.start_char : other.start_char + len(other.text)]
-    return Sentence(
-        one.words + other.words, both, offsets, start_char=one.start_char, source=one.source, line=one.line
-    )
+def _runs(sentences: list[Sentence], extents: list[tuple[int, int]]) -> list[list[Sentence]]:
+    """The sentences, together where an extent runs from one into the next."""
+    runs: list[list[Sentence]] = []
+    waiting, reached = sorted(extents, reverse=True), 0
+    for sentence in sentences:
+        while waiting and waiting[-1][0] < sentence.start_char:
+            reached = max(reached, waiting.pop()[1])
+        if not runs or reached <= sentence.start_char:
+            runs.append([])
+        runs[-1].append(sentence)
+    return runs
+
+
+def _join(text: str, run: list[Sentence]) -> Sentence:
+    first, last = run[0], run[-1]
+    if first is last:
+        return first
+    base = first.start_char
+    words = [word for sentence in run for word in sentence.words]
+    offsets = [(s.start_char - base + a, s.start_char - base + b) for s in run for a, b in s.offsets]
+    whole = text[base : last.start_char + len(last.text)]
+    return Sentence(words, whole, offsets, start_char=base, source=first.source, line=first.line)

@@ -25,7 +25,7 @@ def read(source: Source, reading: Reading) -> Iterator[Sentence]:
 
     def build(block: Block) -> Sentence:
         sentence = _sentence(block, source.name, reading.left_out)
-        names[:] = [*names[-1:], block.lines[0].split()[0]]
+        names[:] = [*names[-1:], block.lines[-1].split()[0]]  # The last row is what the next piece sees.
         return sentence
 
     for sentence in table.sentences(source, reading, build, numbered=True):

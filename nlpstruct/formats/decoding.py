@@ -94,7 +94,7 @@ class _Decoder:
             self._decoder = codecs.getincrementaldecoder(self._encoding)()
         except (LookupError, ValueError):
             raise UsageError(f"unknown encoding {encoding!r}; try utf-8, utf-16, cp1252 or latin-1") from None
-        self._line = 1
+        self.line = 1
         self._not_utf8: InputError | None = None
         self._lenient = codecs.getincrementaldecoder("utf-8")("ignore")
 
@@ -104,7 +104,7 @@ class _Decoder:
         try:
             text = self._decoder.decode(block, final)
         except UnicodeDecodeError as error:
-            line = self._line + error.object[: error.start].decode(self._encoding, "replace").count("\n")
+            line = self.line + error.object[: error.start].decode(self._encoding, "replace").count("\n")
             cause = f"byte 0x{error.object[error.start]:02X} is not valid {self._encoding}"
             failure = InputError(
                 f"{cause}; mend the file, or name its encoding with --encoding", self.name, line
@@ -115,9 +115,9 @@ class _Decoder:
             message = "%s:%s: not UTF-8, so read as Windows-1252; if that is wrong, pass --encoding"
             logger.warning(message, self.name, line)
         except UnicodeError as error:
-            raise InputError(f"not {self._encoding}: {error}", self.name, self._line) from None
+            raise InputError(f"not {self._encoding}: {error}", self.name, self.line) from None
         self._open = self._open and text.isascii()
-        self._line += text.count("\n")
+        self.line += text.count("\n")
         return text
 
     def _as_windows(self, block: bytes, failure: InputError) -> str:
@@ -133,17 +133,20 @@ class _Decoder:
 def _decoded(blocks: Iterable[bytes], decoder: _Decoder) -> Iterator[str]:
     begun = False
     for block in chain(blocks, [None]):
-        text = decoder.decode(block or b"", final=block is None)
+        line, text = decoder.line, decoder.decode(block or b"", final=block is None)
         if "\0" in text or not begun:
-            _refuse_binary(text, decoder.name)
+            _refuse_binary(text, decoder.name, line)
         if text and not begun:
             begun, text = True, text.removeprefix("\ufeff")
         if text or block == b"":
             yield text
 
 
-def _refuse_binary(text: str, name: str) -> None:
+def _refuse_binary(text: str, name: str, line: int = 1) -> None:
     opening = text[:4096]
     if "\0" in text or len(_CONTROLS.findall(opening)) > 3 + len(opening) // 25:
         hint = "if it is UTF-16 without a byte-order mark, pass --encoding utf-16-le or utf-16-be"
+        if 0 < text.count("\0") < len(text) / 20 and not _CONTROLS.search(opening):
+            line += text.count("\n", 0, text.index("\0"))
+            hint = f"line {line} has a NUL character; if the rest is text, remove those"
         raise InputError(f"this is a binary file, not text ({hint})", name)

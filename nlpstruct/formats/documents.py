@@ -1,5 +1,6 @@
 """JSON Lines with a document of raw text on each line."""
 
+import logging
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -7,6 +8,8 @@ from nlpstruct.errors import InputError
 from nlpstruct.formats.jsonl_fields import checked, lines, row_of
 from nlpstruct.formats.reading import Reading
 from nlpstruct.formats.source import Source
+
+logger = logging.getLogger(__name__)
 
 
 class Text(NamedTuple):
@@ -28,6 +31,10 @@ def texts(source: Source, reading: Reading) -> Iterator[Text]:
         except ValueError as error:
             reading.bad(InputError(str(error), source.name, number))
             continue
+        if "\0" in text:  # In a word, it would make the output a binary file.
+            message = "%s:%d: NUL characters in the text are read as spaces"
+            logger.warning(message, source.name, number, extra={"once": True})
+            found = found._replace(text=text.replace("\0", " "))
         yield found
 
 

@@ -22,12 +22,15 @@ def lines(source: Source) -> Iterator[tuple[int, str]]:
 
 def row_of(line: str) -> dict[str, Any]:
     try:
-        return checked(json.loads(line), dict, "each line")
+        row = json.loads(line)
     except json.JSONDecodeError as error:
         cause = f"not JSON at column {error.colno} ({error.msg}); expected one whole object on each line"
         raise ValueError(cause) from None
     except RecursionError:
         raise ValueError("the JSON is nested too deeply") from None
+    except ValueError:  # Python refuses to convert thousands of digits.
+        raise ValueError("a number has too many digits") from None
+    return checked(row, dict, "each line")
 
 
 def checked(value: Any, kind: type[_Value], field: str) -> _Value:

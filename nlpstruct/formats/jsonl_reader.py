@@ -1,6 +1,7 @@
 """Reading JSON Lines: our own sentences, and texts with character offsets from annotation tools."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -101,15 +102,16 @@ def _tokenised(row: dict[str, Any], left_out: set[str]) -> Sentence:
     if not all(word.strip() for word in words):
         raise ValueError("a token's text is empty")
     text, base = optional(row, "text", str) or " ".join(words), optional(row, "start_char", int) or 0
+    if not 0 <= base < 2**53:
+        raise ValueError("start_char should be a position in a text, from 0")
     edges = [(optional(token, "start_char", int), optional(token, "end_char", int)) for token in tokens]
     offsets = [(start - base, end - base) for start, end in edges if start is not None and end is not None]
     if len(offsets) < len(words):
         offsets = locate_words(words, text)
+    sharing = Counter(offsets)
     for word, (start, end) in zip(words, offsets, strict=True):
         # The words of a multiword token share its offsets, and need not spell it.
-        if not 0 <= start < end <= len(text) or (
-            text[start:end] != word and offsets.count((start, end)) == 1
-        ):
+        if not 0 <= start < end <= len(text) or (text[start:end] != word and sharing[start, end] == 1):
             raise ValueError(f"the text at {base + start}-{base + end} is not the token {word!r}")
     sentence = Sentence(words, text, offsets, start_char=base)
     for field, column in _COLUMNS.items():
@@ -216,9 +218,8 @@ def _frame(sentence: Sentence, item: dict[str, Any]) -> Frame:
 
 
 def _check_frames(sentence: Sentence) -> None:
-    predicates = [frame.predicate for frame in sentence.frames or ()]
-    for predicate in predicates:
-        if predicates.count(predicate) > 1:
+    for predicate, count in Counter(frame.predicate for frame in sentence.frames or ()).items():
+        if count > 1:
             raise ValueError(f"two frames have the same predicate, {sentence.words[predicate]!r}")
 
 

@@ -143,10 +143,8 @@ def _boundary(text: str, end: int, format: str) -> int:
     # A comment, a mark or a blank line says something of the next sentence, and stays with it.
     while body := text[:cut].rstrip():
         start = max(body.rfind("\n"), body.rfind("\r")) + 1
-        row = body[start:]
-        if "-DOCSTART-" not in row and (
-            format in _LINES or not (row.lstrip()[0] == "#" or table.header(row))
-        ):
+        row = body[start:].replace("\ufeff", " ").strip()  # Where files were joined.
+        if row and "-DOCSTART-" not in row and (format in _LINES or not (row[0] == "#" or table.header(row))):
             return len(body)
         if end - start > _TEXT_SIZE:  # Nothing but such lines.
             return last

@@ -10,6 +10,8 @@ from nlpstruct.errors import InputError
 
 logger = logging.getLogger(__name__)
 
+_SHOWN = 150
+
 
 @dataclass
 class Reading:
@@ -40,6 +42,8 @@ class Reading:
 
     def bad(self, error: InputError) -> None:
         """Raise the error of one sentence or, with `skip_bad`, report and count it."""
+        if len(cause := error.cause) > 3 * _SHOWN:  # It quotes a field, which may be of any length.
+            error = InputError(f"{cause[:_SHOWN]} … {cause[-_SHOWN:]}", error.source, error.line)
         if not self.skip_bad:
             raise error
         self.skipped += 1

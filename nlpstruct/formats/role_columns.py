@@ -13,7 +13,7 @@ logger = logging.getLogger(__name__)
 CELL = re.compile(r"(?:\([^()*\s]+)*\*(?:[^()*\s]*\))*$")
 """Matches a cell of brackets. CoNLL-2004 repeats the label where it closes: `*A0)`."""
 
-_CLOSING_LABEL = re.compile(r"[^()*]+(?=\))")
+_CLOSING_LABEL = re.compile(r"(?<![^()*])[^()*]+(?=\))")
 _SHORT = re.compile(r"^((?:[RC]-)*)A(?=[0-9AM](?:-|$))")
 _LONG = re.compile(r"^((?:[RC]-)*)ARG(?=[0-9AM](?:-|$))")
 _UNWRITABLE = re.compile(r"[()*\s]")
@@ -26,7 +26,11 @@ def read_frame(sentence: Sentence, predicate: int, cells: Sequence[str], line: i
         brackets = read_brackets(cells, sentence.source, line)
     except InputError as error:
         raise InputError(f"roles of word {predicate + 1}: {error.cause}", error.source, error.line) from None
-    own = {predicate, *(i for b in brackets if b.label in ("V", "C-V") for i in range(b.start, b.end))}
+    own, reached = {predicate}, 0
+    for start, end, label, _ in brackets:
+        if label in ("V", "C-V"):
+            own.update(range(max(start, reached), end))
+            reached = max(reached, end)
     arguments = []
     reached = 0
     for start, end, label, _ in brackets:

@@ -1,6 +1,7 @@
 """Spans as a tag on each word."""
 
 from collections.abc import Iterable, Sequence
+from heapq import heappop, heappush
 
 from nlpstruct.document import Sentence, Span
 
@@ -61,10 +62,14 @@ def open_tags(size: int, spans: Iterable[Span]) -> list[str | None]:
 def tiers(spans: Iterable[Span]) -> list[list[Span]]:
     """The spans in order, in as few rows as keep them from overlapping; at least one."""
     rows: list[list[Span]] = [[]]
+    free = [0]
+    busy: list[tuple[int, int]] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):
-        free = next((row for row in rows if not row or row[-1].end <= span.start), None)
-        if free is None:
-            rows.append([span])
-        else:
-            free.append(span)
+        while busy and busy[0][0] <= span.start:
+            heappush(free, heappop(busy)[1])
+        if not free:
+            free.append(len(rows))
+            rows.append([])
+        rows[row := heappop(free)].append(span)
+        heappush(busy, (span.end, row))
     return rows

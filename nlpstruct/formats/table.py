@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import dropwhile
 
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
@@ -32,7 +33,7 @@ _SPELLINGS = {
 }
 _NAMES = {spelling: name for name, others in _SPELLINGS.items() for spelling in (name, *others)}
 _LAYERS = {"lemma": "lemmas", "upos": "upos", "tag": "xpos", "deprel": "deprels"}
-_NOT_A_WORD = re.compile(r"[0-9]+[-.][0-9]+$")
+_NOT_A_WORD = re.compile(r"[0-9]{1,9}[-.][0-9]{1,9}$")
 
 
 def named_columns(names: str) -> tuple[str, ...]:
@@ -72,13 +73,14 @@ def sentences(
     heading = top.lower().split() if header(top) else None
     for (line, lines), boundary in sentence_blocks(source.text, source.line):
         new_document |= boundary
-        while lines and ((numbered and lines[0][0] == "#") or lines[0].lower().split() == heading):
-            line, lines = line + 1, lines[1:]
-        if not lines:
+        rows = list(
+            dropwhile(lambda row: (numbered and row[0] == "#") or row.lower().split() == heading, lines)
+        )
+        if not rows:
             continue
         count += 1
         try:
-            sentence = build(Block(line, lines))
+            sentence = build(Block(line + len(lines) - len(rows), rows))
         except InputError as error:
             reading.bad(error)
             continue
@@ -140,8 +142,9 @@ def _read_chunks(made: Sentence, cells: Sequence[str], numbers: list[int]) -> No
 def read_frames(made: Sentence, predicates: list[int], columns: Sequence[Sequence[str]], line: int) -> None:
     """Give each predicate, in order, the roles of one column."""
     # Some tools give a sentence without predicates one empty column.
+    columns = list(columns)
     while len(columns) > len(predicates) and set(columns[-1]) == {"*"}:
-        columns = columns[:-1]
+        columns.pop()
     if len(columns) != len(predicates):
         cause = f"roles: expected a column for each of {len(predicates)} predicates, found {len(columns)}"
         raise InputError(cause, made.source, line)
