@@ -114,6 +114,10 @@ class Model:
         }
         self.conditions[name] = {"copied_from": Path(base.name).name} | base.conditions[name]
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker gets the packed tensors, and unpacks them for itself."""
+        return vars(self) | {"_tasks": {}, "_encoders": {}}
+
     def to_bytes(self) -> bytes:
         header = {
             "format": FORMAT_VERSION,

@@ -1,5 +1,6 @@
 """What a worker does with one piece of input."""
 
+import gc
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -70,6 +71,8 @@ class Job:
             except InputError as error:
                 done.error = error
         done.skipped = reading.skipped
+        # Sentences and their spans form cycles. Left to itself, the collector lets a million words' pile up.
+        gc.collect(1)
         return done
 
     def _annotated(self, sentences: Iterable[Sentence], fresh: bool) -> Iterator[Sentence]:

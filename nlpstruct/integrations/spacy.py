@@ -106,6 +106,7 @@ class Component:
             self._write(words, bounds, placed)
 
     def _write(self, words: "Words", bounds: list[int], placed: list["Placed"]) -> None:
+        from ..document import ROOT
         from ..formats.doc_spans import CHUNKS, FRAMES, is_partial, set_chunks, set_frames
 
         doc, tasks, given = words.doc, self.pipeline.tasks, self._given
@@ -122,6 +123,12 @@ class Component:
         if len(doc):
             words.set_tags(placed, self.overwrite and "tagging" not in keep)
             if sets_tree:
+                for refused in (
+                    sentence for sentence, _ in placed if sentence.words and not any(sentence.deprels)
+                ):
+                    # Among parsed sentences, spaCy keeps the breaks only of those that have some tree.
+                    refused.heads = [ROOT, *[0] * (len(refused) - 1)]
+                    refused.deprels = ["dep"] * len(refused)
                 words.set_trees(placed, bounds)  # spaCy derives the breaks from whole trees
             elif not had_tree:
                 words.set_breaks(bounds)

@@ -189,3 +189,13 @@ def test_commands_read_and_refuse_spacy_files(english, tmp_path, cli):
     assert "not a spaCy DocBin" in cli("convert", "--from", "spacy", stdin=b"Hello").err
     with pytest.raises(ValueError, match="binary"):
         formats.write([], io.StringIO(), "spacy")
+
+
+def test_a_given_sentence_that_is_too_long_stays_one_sentence(caplog):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("nlpstruct")
+    words = ["Kim", "slept", *["very"] * 1001, "Lee", "woke"]
+    doc = nlp(Doc(nlp.vocab, words, sent_starts=[i in (0, 2, 1003) for i in range(len(words))]))
+    assert [len(sentence) for sentence in doc.sents] == [2, 1001, 2]
+    assert ({token.dep_ for token in doc[3:1003]}, len(doc._.frames)) == ({"dep"}, 2)
+    assert "1,001 words" in caplog.text

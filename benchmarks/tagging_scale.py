@@ -1,0 +1,119 @@
+"""How `nlpstruct tag` scales: with the size of its input, with --jobs, and on a Dask cluster.
+
+Usage: python benchmarks/tagging_scale.py [PART ...]    (size, jobs, cluster; default: all)
+
+It needs two idle cores, and the texts are made once and kept in build/bench.
+"""
+
+import hashlib
+import json
+import os
+import random
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from statistics import median
+from string import ascii_lowercase
+from typing import NamedTuple
+
+from common import COMMAND, print_row
+from texts import write_long_text
+from timing import CACHE, fresh
+
+MILLION = 1_000_000
+ROUNDS = 3
+
+
+class Measured(NamedTuple):
+    seconds: float
+    processor_seconds: float
+    megabytes: float
+    digest: str
+
+
+def write_new_words(path: Path, size: int) -> int:
+    """The long text on one line, with every word of two letters or more spelt anew each time."""
+    count, chance = write_long_text(path, size), random.Random(0)
+
+    def anew(word: re.Match[str]) -> str:
+        return word[0][:2] + "".join(chance.choices(ascii_lowercase, k=5)) + chance.choice(("", "", "", "é"))
+
+    path.write_text(re.sub(r"[A-Za-z]{2,}", anew, " ".join(path.read_text("utf-8").split())), "utf-8")
+    return count
+
+
+TEXTS = {"prose": write_long_text, "new words on one line": write_new_words}
+
+
+def text(kind: str, size: int) -> tuple[Path, int]:
+    """A file, and its number of words."""
+    path = CACHE / f"{kind.replace(' ', '-')}-{size}.txt"
+    if not (count := path.with_suffix(".json")).exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        count.write_text(json.dumps(fresh(partial(TEXTS[kind], path, size))))
+    return path, json.loads(count.read_text())
+
+
+def tag(path: Path, *options: object) -> Measured:
+    """The whole process, from its start to the last byte of CoNLL-U. Its memory is that of itself alone."""
+    start = time.perf_counter()
+    with subprocess.Popen(
+        [*COMMAND, "tag", str(path), *map(str, options)], stdout=subprocess.PIPE
+    ) as process:
+        digest = hashlib.file_digest(process.stdout, "sha1").hexdigest()
+        _, status, used = os.wait4(process.pid, 0)
+    if status:
+        sys.exit("tagging failed")
+    megabytes = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return Measured(time.perf_counter() - start, used.ru_utime + used.ru_stime, megabytes, digest)
+
+
+def size() -> None:
+    print_row("Text", "Peak MB, 1 million words", "10 million", "Ratio", "Ratio of processor time")
+    for kind in reversed(TEXTS):
+        small, large = (tag(text(kind, words)[0]) for words in (MILLION, 10 * MILLION))
+        ratios = large.megabytes / small.megabytes, large.processor_seconds / small.processor_seconds
+        print_row(kind, round(small.megabytes), round(large.megabytes), *(f"{r:.2f}" for r in ratios))
+
+
+def against_one_job(title: str, *options: object) -> None:
+    path, words = text("prose", MILLION)
+    rounds = [(tag(path), tag(path, *options)) for _ in range(ROUNDS)]
+    same = len({run.digest for pair in rounds for run in pair}) == 1
+    ratio = median(one.seconds / other.seconds for one, other in rounds)
+    speeds = (f"{words / median(pair[side].seconds for pair in rounds):,.0f}" for side in (0, 1))
+    print_row("Run", "Words/s, one job", "Words/s", "Ratio", "Same bytes", "Processor seconds of the command")
+    print_row(title, *speeds, f"{ratio:.2f}", same, median(other.processor_seconds for _, other in rounds))
+
+
+@contextmanager
+def two_workers() -> Iterator[str]:
+    from distributed import LocalCluster
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, **options) as cluster:
+        yield cluster.scheduler_address
+
+
+def cluster() -> None:
+    with two_workers() as address:
+        against_one_job("two Dask workers", "--scheduler", address)
+
+
+PARTS: dict[str, Callable[[], None]] = {
+    "size": size,
+    "jobs": partial(against_one_job, "--jobs 2", "--jobs", 2),
+    "cluster": cluster,
+}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(PARTS):
+        sys.exit(f"unknown part {unknown.pop()!r}: choose from {', '.join(PARTS)}")
+    tag(text("prose", 3000)[0])  # Compiles.
+    for name in sys.argv[1:] or PARTS:
+        PARTS[name]()
