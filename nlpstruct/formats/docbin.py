@@ -72,6 +72,8 @@ def _sentences(doc: Doc, left_out: set[str]) -> tuple[list[Sentence], int]:
         if any(span.kb_id or (span.id and of_span(span) is None) for span in spans):
             left_out.add(f"the ids of the spans in {name!r}")
     for i, (sentence, _) in enumerate(placed):
+        if not all(0 <= confidence <= 1 for confidence in sentence.confidences or ()):
+            raise ValueError("the confidences of its arcs are damaged")
         sentence.new_document = i == 0
         if len(placed) == len(notes):
             vars(sentence).update(zip(_NOTES, notes[i], strict=False))

@@ -14,6 +14,7 @@ from nlpstruct.formats.decoding import open_text
 from nlpstruct.formats.feed import Progress, name_of
 from nlpstruct.formats.reading import Reading
 from nlpstruct.formats.registry import detect
+from nlpstruct.formats.rows import DOCUMENT_MARK
 from nlpstruct.formats.source import OPENING, Source, count_lines
 
 LONGEST_UNIT = 5_000_000
@@ -138,15 +139,16 @@ def _boundary(text: str, end: int, format: str) -> int:
     """The last place before `end` where a cut changes nothing in what is read, or 0."""
     pattern = _TO_LINE_END if format in _LINES else _TO_BLANK_LINE
     last = cut = _first([pattern], text, end)
-    if format == "text" or not text[:last].strip():
+    if format == "text":
         return last
     # A comment, a mark or a blank line says something of the next sentence, and stays with it.
     while body := text[:cut].rstrip():
         start = max(body.rfind("\n"), body.rfind("\r")) + 1
         row = body[start:].replace("\ufeff", " ").strip()  # Where files were joined.
-        if row and "-DOCSTART-" not in row and (format in _LINES or not (row[0] == "#" or table.header(row))):
+        is_mark = not row or "-DOCSTART-" in row or DOCUMENT_MARK.match(row)
+        if not is_mark and (format in _LINES or not (row[0] == "#" or table.header(row))):
             return len(body)
-        if end - start > _TEXT_SIZE:  # Nothing but such lines.
+        if last - start > _TEXT_SIZE:  # Nothing but such lines.
             return last
         cut = _first([pattern], text, start)
-    return 0
+    return last if last > _TEXT_SIZE else 0

@@ -216,13 +216,16 @@ def test_many_spans_join_only_the_sentences_that_they_cross(parsed):
     assert [chunk.text for sentence in others for chunk in sentence.chunks] == ["a."] * 3000
 
 
-def test_a_byte_order_mark_on_a_blank_line_is_no_place_to_cut(monkeypatch, tmp_path):
-    monkeypatch.setattr(pieces, "_TEXT_SIZE", 30)
-    monkeypatch.setattr(pieces, "OPENING", 30)
-    (path := tmp_path / "a").write_text("Dogs bark .\n\ufeff\n" * 20, "utf-8")
+@pytest.mark.parametrize("gap", ["\ufeff", "#end document", ""])
+@pytest.mark.parametrize("line", ["Dogs bark .", "Dogs bark " * 9])
+def test_what_stands_before_a_sentence_stays_with_it(monkeypatch, tmp_path, gap, line):
+    monkeypatch.setattr(pieces, "_TEXT_SIZE", 40)
+    monkeypatch.setattr(pieces, "OPENING", 40)
+    (path := tmp_path / "a").write_text(f"{line}\n{gap}\n" * 20, "utf-8")
     reading = formats.Reading("tokens")
-    found = [s.new_paragraph for piece in pieces.pieces(path, reading) for s in formats.parse(piece, reading)]
-    assert found == [True] * 20
+    found = [s for piece in pieces.pieces(path, reading) for s in formats.parse(piece, reading)]
+    assert [s.new_paragraph for s in found] == [True] * 20
+    assert sum(s.new_document for s in found) == (20 if "document" in gap else 1)
 
 
 def test_a_stray_nul_is_placed_or_read_as_a_space(tmp_path, caplog):
@@ -263,6 +266,12 @@ def notes(**saved):
 def test_a_damaged_docbin_is_named(rated, change):
     with pytest.raises(InputError, match=r"a\.spacy: .*damaged"):
         list(formats.parse(repacked([rated], change)))
+
+
+def test_a_docbin_s_confidences_are_probabilities(rated):
+    rated.confidences[0] = 1e300
+    with pytest.raises(InputError, match="confidences of its arcs"):
+        list(formats.parse(repacked([rated], lambda _: {})))
 
 
 def test_a_docbin_may_not_expand_without_end(rated, monkeypatch):
