@@ -11,7 +11,7 @@ import typer
 
 from ..errors import NlpstructError, UsageError
 from . import calibrate, compare, convert, corpus, evaluate, info, score, tag, train
-from .terminal import report, show_log
+from .terminal import report, show_log, stopped_with
 
 app = typer.Typer(
     add_completion=False,
@@ -60,6 +60,10 @@ def main() -> None:
         except NlpstructError as error:
             report(error)
             sys.exit(2 if isinstance(error, UsageError) else 1)
+        except SystemError as error:
+            if (status := stopped_with(error)) is None:
+                raise
+            sys.exit(status)
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(1)

@@ -25,6 +25,15 @@ def report(problem: object, level: str = "error") -> None:
     print(f"{level}: {printable(problem)}", file=sys.stderr)
 
 
+def stopped_with(error: BaseException | None) -> int | None:
+    """The exit status of Ctrl-C or a kill, which inside a compiled kernel become a `SystemError`."""
+    while isinstance(error, SystemError):
+        error = error.__cause__
+    if isinstance(error, SystemExit) and isinstance(error.code, int):
+        return error.code
+    return 130 if isinstance(error, KeyboardInterrupt) else None
+
+
 class _Handler(logging.Handler):
     has_errors = False
 

@@ -24,6 +24,9 @@ logger = logging.getLogger(__name__)
 _ExtraRows = list[tuple[int, list[str]]]
 
 _LOOKAHEAD = 200
+_PART = 1000
+# Nothing composes with the ASCII character after it, so only a part without one may stay short of NFC.
+_PARTS = re.compile(rf"(?s).{{1,{_PART}}}(?![^\x00-\x7f])|.{{1,{_PART}}}")
 _NOT_IN_NAMES = re.compile(r"[\s/\x00-\x1f]+")
 # One no-break space is part of a word, as in "10 000".
 _SPACE = re.compile(r"\s{2,}|[^\S\xa0\u2007\u202f]")
@@ -182,7 +185,14 @@ def _stem(source: str | None) -> str:
 
 
 def _name(text: str) -> str:
-    return _NOT_IN_NAMES.sub("_", normalize("NFC", text))
+    return _NOT_IN_NAMES.sub("_", _composed(text))
+
+
+def _composed(text: str) -> str:
+    """NFC takes quadratic time on a run of accents, so a long text is composed in parts."""
+    if len(text) <= _PART:
+        return normalize("NFC", text)
+    return "".join([normalize("NFC", part) for part in _PARTS.findall(text)])
 
 
 def _clean(values: list[str]) -> list[str]:
@@ -190,7 +200,7 @@ def _clean(values: list[str]) -> list[str]:
     joined = "".join(values)
     if joined.isprintable() and " " not in joined and is_normalized("NFC", joined) and all(values):
         return values
-    return [_SPACE.sub(" ", normalize("NFC", value).strip()) or "_" for value in values]
+    return [_SPACE.sub(" ", _composed(value).strip()) or "_" for value in values]
 
 
 def _spell(sentence: Sentence, forms: list[str]) -> tuple[str, Sequence[str], _ExtraRows]:

@@ -149,3 +149,9 @@ def test_real_treebanks_are_written_back_byte_for_byte(corpora, written):
     assert paths
     for path in paths:
         assert written(formats.read(path)).encode() == path.read_bytes()
+
+
+def test_a_long_word_is_composed_without_quadratic_work(written):
+    word = "cafe\u0301" * 777
+    assert written([Sentence([word])]).count("caf\u00e9" * 777) == 2
+    assert written([Sentence(["x" + "\u0301\u0316" * 500_000])]).count("\u0316") == 1_000_000
