@@ -19,6 +19,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 from string import ascii_lowercase
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from common import COMMAND, print_row
@@ -93,11 +94,33 @@ def against_one_job(title: str, *options: object) -> None:
 
 @contextmanager
 def two_workers() -> Iterator[str]:
-    from distributed import LocalCluster
+    """As docs/collections.md starts them, on the loopback interface."""
+    from distributed import Client
 
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **options) as cluster:
-        yield cluster.scheduler_address
+    with TemporaryDirectory() as folder:
+        file = Path(folder, "scheduler.json")
+        options = [
+            "--host",
+            "127.0.0.1",
+            "--no-dashboard",
+            "--dashboard-address",
+            "127.0.0.1:0",
+            "--scheduler-file",
+        ]
+        processes = [
+            subprocess.Popen(
+                [sys.executable, "-m", "dask", *words.split(), *options, file], stderr=subprocess.DEVNULL
+            )
+            for words in ("scheduler --port 0", "worker --nworkers 2 --nthreads 1")
+        ]
+        try:
+            with Client(scheduler_file=file) as client:
+                client.wait_for_workers(2)
+                yield client.scheduler.address
+        finally:
+            for process in reversed(processes):
+                process.terminate()
+                process.wait()
 
 
 def cluster() -> None:

@@ -1,5 +1,6 @@
 """Which file in an output folder each input goes to."""
 
+import logging
 import os
 from collections import Counter
 from collections.abc import Sequence
@@ -9,15 +10,22 @@ from typing import NamedTuple
 from .. import formats
 from ..errors import UsageError
 
+logger = logging.getLogger(__name__)
+
 
 class Pair(NamedTuple):
     input: Path
     output: Path
 
     def is_done(self) -> bool:
-        """An output appears only when it is whole, so one that is no older than its input stands."""
+        """An output appears only when it is whole, so one that is no older than its input stands.
+
+        Downloads and archives keep a file's old time of modification, so its arrival counts too.
+        """
         try:
-            return self.output.is_file() and self.output.stat().st_mtime_ns >= self.input.stat().st_mtime_ns
+            given = self.input.stat()
+            changed = max(given.st_mtime_ns, given.st_ctime_ns)
+            return self.output.is_file() and self.output.stat().st_mtime_ns >= changed
         except OSError:
             return False
 
@@ -42,6 +50,11 @@ def mirror(inputs: Sequence[str], folder: Path, ending: str, others: Sequence[st
         for file, name in named.items()
     ]
     _check(pairs, others)
+    for stale in sorted({folder / name for name in short.values()} - {pair.output for pair in pairs}):
+        if stale.is_file():
+            logger.warning(
+                "%s is left from an earlier run; inputs that share its name keep their endings", stale
+            )
     return pairs
 
 

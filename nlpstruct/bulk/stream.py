@@ -11,6 +11,7 @@ from typing import Any
 from .. import formats
 from ..batching import batches
 from ..errors import InputError
+from ..formats.feed import name_of
 from ..formats.pieces import pieces
 from ..formats.source import Place
 from ..messages import Message
@@ -42,7 +43,7 @@ class Stream:
         """`progress` is told of the bytes that are read from files."""
         self.skipped = 0
         self._job, self._workers, self._progress = job, workers, progress
-        self._taken = 0
+        self._names, self._taken = list(map(name_of, paths)), 0
         self._results = self._in_order(paths)
 
     def next_input(self, before_waiting: Callable[[], None] = lambda: None) -> Iterator[Any]:
@@ -51,11 +52,15 @@ class Stream:
         return self._drafts(before_waiting)
 
     def _drafts(self, before_waiting: Callable[[], None]) -> Iterator[Any]:
-        count, log = 0, _Log()
+        count, skipped, log = 0, 0, _Log()
         for number, done in self._results:
             if number < self._taken:  # What was under way when an earlier input failed.
                 continue
             if done is _Mark.END:
+                if count == skipped > 0:
+                    raise InputError(
+                        "nothing was left after skipping what is malformed", self._names[number - 1]
+                    )
                 return log.close()
             if isinstance(done, Done):
                 log.add(done)
@@ -64,6 +69,7 @@ class Stream:
                         draft.id = str(count + int(draft.id))
                     yield draft
                 count += done.count + done.skipped
+                skipped += done.skipped
                 self.skipped += done.skipped
                 if done.error:
                     raise done.error

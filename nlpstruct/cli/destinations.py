@@ -60,7 +60,7 @@ class Single:
                         logger.error("%s", error)
 
             formats.write_drafts(drafts(), file, self.to)
-        streams.report_skipped(stream.skipped)
+        streams.report_skipped(stream.skipped, "document" if job.reading.text_field else "sentence")
 
 
 class Folder:
@@ -76,7 +76,7 @@ class Folder:
         existing = next((pair.output for pair in pairs if pair.output.exists()), None)
         if existing and not resume and mirror.is_inside(folder, inputs):
             cause = "this lies within the input, and would be replaced"
-            raise UsageError(f"{existing}: {cause}; pass --resume, or name another folder")
+            raise UsageError(f"{existing}: {cause}; pass --resume, or remove the earlier output")
         self._folder, self._resume = folder, resume
         self._pairs = [pair for pair in pairs if not (resume and pair.is_done())]
         self._done = len(pairs) - len(self._pairs)
@@ -103,7 +103,7 @@ class Folder:
                         raise
                     failures += 1
                     logger.error("%s: %s", pair.output, error.strerror)
-        streams.report_skipped(stream.skipped)
+        streams.report_skipped(stream.skipped, "document" if job.reading.text_field else "sentence")
         counts = {"tagged": len(self._pairs) - failures, "done before": self._done, "failed": failures}
         told = ", ".join(f"{n:,} {what}" for what, n in counts.items() if n or what == "tagged")
         logger.info("%s: %s", self._folder, told)

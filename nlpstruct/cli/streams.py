@@ -59,9 +59,9 @@ def read_corpus(paths: Iterable[str | Path], reading: formats.Reading) -> list[S
     return sentences
 
 
-def report_skipped(count: int) -> None:
+def report_skipped(count: int, unit: str = "sentence") -> None:
     if count:
-        logger.warning("skipped %d malformed sentence%s", count, "" if count == 1 else "s")
+        logger.warning("skipped %d malformed %s%s", count, unit, "" if count == 1 else "s")
 
 
 def input_paths(inputs: list[str] | None, output: Path | None, *others: str | None) -> list[Path | str]:

@@ -1,6 +1,7 @@
 """JSON Lines with a document of raw text on each line."""
 
 import logging
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -11,6 +12,8 @@ from nlpstruct.formats.source import Source
 
 logger = logging.getLogger(__name__)
 
+_UNWRITABLE = re.compile("[\0\ud800-\udfff]")
+
 
 class Text(NamedTuple):
     id: str
@@ -19,23 +22,33 @@ class Text(NamedTuple):
 
 
 def texts(source: Source, reading: Reading) -> Iterator[Text]:
-    """Each line's `text_field`. A document without an `id_field` goes by the number of its line."""
+    """Each line's `text_field`. A document without an id goes by its line, as in `line-7`."""
+    key = reading.text_field or "text"
     for number, line in lines(source):
         try:
             row = row_of(line)
-            text = checked(_field(row, reading.text_field or "text", True), str, reading.text_field or "text")
-            name = _field(row, reading.id_field or "id", reading.id_field is not None)
-            if isinstance(name, list | dict):
-                raise ValueError(f"{reading.id_field or 'id'} should be a string or a number")
-            found = Text(checked(str(number if name in (None, "") else name), str, "the id"), number, text)
+            text = _field(row, key, required=True)
+            if not isinstance(text, str | None):
+                checked(text, str, key)
+            name = _id(_field(row, reading.id_field or "id", required=reading.id_field is not None))
         except ValueError as error:
-            reading.bad(InputError(str(error), source.name, number))
+            hint = "" if reading.skip_bad else " (--skip-bad passes over such lines)"
+            reading.bad(InputError(f"{error}{hint}", source.name, number))
             continue
-        if "\0" in text:  # In a word, it would make the output a binary file.
-            message = "%s:%d: NUL characters in the text are read as spaces"
+        if text and _UNWRITABLE.search(text):
+            message = "%s:%d: a NUL is read as a space, and half of a surrogate pair as U+FFFD"
             logger.warning(message, source.name, number, extra={"once": True})
-            found = found._replace(text=text.replace("\0", " "))
-        yield found
+            text = _UNWRITABLE.sub("\ufffd", text.replace("\0", " "))
+        yield Text(_UNWRITABLE.sub("\ufffd", name) or f"line-{number}", number, text or "")
+
+
+def _id(value: Any) -> str:
+    """MongoDB wraps its ids in an object with one key."""
+    if isinstance(value, dict) and len(value) == 1:
+        (value,) = value.values()
+    if isinstance(value, list | dict):
+        raise ValueError("the id should be a string or a number")
+    return "" if value is None else str(value)
 
 
 def _field(row: dict[str, Any], name: str, required: bool) -> Any:

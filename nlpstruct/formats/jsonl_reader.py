@@ -61,7 +61,9 @@ def _sentences(row: dict[str, Any], reading: Reading, source: str, line: int) ->
         sentence = _tokenised(row, reading.left_out)
         sentence.source, sentence.line = source, line
         return [sentence] if sentence.words else []
-    text = checked(row.get("text"), str, "text")
+    if "text" not in row:
+        raise ValueError("there is no text, and there are no tokens; for another key, see tag --text-field")
+    text = checked(row["text"], str, "text")
     if reading.split is None:
         raise ValueError("there are no tokens, and no model to find them")
     sentences = reading.split(text)

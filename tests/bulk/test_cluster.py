@@ -7,6 +7,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 import nlpstruct
@@ -44,6 +45,8 @@ def cluster(tmp_path_factory):
             )
         with distributed.Client(scheduler_file=folder / "scheduler.json", timeout=PATIENCE) as client:
             client.wait_for_workers(2, PATIENCE)
+            ports = [c for p in processes.values() for c in psutil.Process(p.pid).net_connections()]
+            assert {port.laddr.ip for port in ports} == {"127.0.0.1"}
             yield client.scheduler.address, client, processes
     finally:
         for process in processes.values():

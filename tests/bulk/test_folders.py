@@ -85,3 +85,14 @@ def test_two_inputs_never_share_an_output(cli, folder, tmp_path):
     status, _, err = cli("tag", folder / "a.txt", folder / "deep/a.txt", "-o", f"{tmp_path}/out/")
     assert status == 2
     assert "would both go to" in err
+
+
+def test_resume_notices_a_new_file_with_an_old_date(cli, folder, tmp_path):
+    cli("tag", folder, "-o", out := tmp_path / "out")
+    os.utime(out / "a.conllu", ns=(earlier := os.stat(out / "a.conllu").st_mtime_ns - 10**9, earlier))
+    (folder / "a.txt").write_text("An old download.")
+    os.utime(folder / "a.txt", (1, 1))
+    cli("tag", folder, "-o", out, "--resume")
+    assert "An old download." in (out / "a.conllu").read_text()
+    (folder / "a.md").write_text("The same stem.")
+    assert "a.conllu is left from an earlier run" in cli("tag", folder, "-o", out, "--resume").err

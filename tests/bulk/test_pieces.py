@@ -123,19 +123,28 @@ def test_documents_keep_their_ids(cli, tmp_path):
         {"id": "post 1", "body": {"text": "Kim slept. Lee woke."}, "tokens": 4},
         {"id": 17, "body": {"text": ""}},
         {"body": {"text": "Dogs bark."}},
+        {"id": {"$oid": "5f"}, "body": {"text": "Half an emoji \ud83d"}},
+        {"id": 18, "body": {"text": None}},
     ]
     (path := tmp_path / "dump.json").write_text("\n".join(map(json.dumps, rows)))
     found = cli("tag", path, "--text-field", "body.text", "--to", "jsonl").out
     places = [(row["document"], row["id"], row["start_char"]) for row in map(json.loads, found.splitlines())]
-    assert places == [("post 1", "post 1-1", 0), ("post 1", "post 1-2", 11), ("3", "3-1", 0)]
+    assert places == [
+        ("post 1", "post 1-1", 0),
+        ("post 1", "post 1-2", 11),
+        ("line-3", "line-3-1", 0),
+        ("5f", "5f-1", 0),
+    ]
     conllu = cli("tag", path, "--text-field", "body.text").out
     assert [line for line in conllu.splitlines() if "id = " in line][:3] == [
         "# newdoc id = post 1",
         "# sent_id = post_1-1",
         "# sent_id = post_1-2",
     ]
-    assert "# newdoc id = 3" in cli("convert", "--to", "conllu", stdin=found.encode()).out
+    assert "# newdoc id = line-3" in cli("convert", "--to", "conllu", stdin=found.encode()).out
     assert "post 1" in cli("tag", path, "--text-field", "body.text", "--to", "csv").out
+    assert cli("tag", path, "--text-field", "content", "--skip-bad").status == 1
+    assert "--text-field" in cli("tag", path, "--from", "jsonl", "--skip-bad").err
     status, _, err = cli("tag", path, "--text-field", "content")
     assert status == 1
     assert "dump.json:1: there is no field 'content'; this line has id, body, tokens" in err

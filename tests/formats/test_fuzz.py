@@ -234,7 +234,7 @@ def test_a_stray_nul_is_placed_or_read_as_a_space(tmp_path, caplog):
         formats.open_source(path)
     source = formats.Source("a", json.dumps({"text": "Dogs\0bark."}))
     assert [found.text for found in documents.texts(source, formats.Reading())] == ["Dogs bark."]
-    assert "a:1: NUL" in caplog.text
+    assert "a:1: a NUL" in caplog.text
 
 
 def test_features_without_names_are_refused_for_a_docbin(rated):
