@@ -1,6 +1,6 @@
 """How `nlpstruct tag` scales: with the size of its input, with --jobs, and on a Dask cluster.
 
-Usage: python benchmarks/tagging_scale.py [PART ...]    (size, jobs, cluster; default: all)
+Usage: python benchmarks/tagging_scale.py [PART ...]    (size, jobs, cluster, longest; default: all)
 
 It needs two idle cores, and the texts are made once and kept in build/bench.
 """
@@ -97,6 +97,7 @@ def two_workers() -> Iterator[str]:
     """As docs/collections.md starts them, on the loopback interface."""
     from distributed import Client
 
+    environment = os.environ | {"MALLOC_TRIM_THRESHOLD_": "268435456", "MALLOC_MMAP_THRESHOLD_": "33554432"}
     with TemporaryDirectory() as folder:
         file = Path(folder, "scheduler.json")
         options = [
@@ -109,7 +110,9 @@ def two_workers() -> Iterator[str]:
         ]
         processes = [
             subprocess.Popen(
-                [sys.executable, "-m", "dask", *words.split(), *options, file], stderr=subprocess.DEVNULL
+                [sys.executable, "-m", "dask", *words.split(), *options, file],
+                stderr=subprocess.DEVNULL,
+                env=environment,
             )
             for words in ("scheduler --port 0", "worker --nworkers 2 --nthreads 1")
         ]
@@ -128,10 +131,20 @@ def cluster() -> None:
         against_one_job("two Dask workers", "--scheduler", address)
 
 
+def longest() -> None:
+    path = CACHE / "longest.txt"
+    path.write_text(" ".join(text("prose", 3000)[0].read_text("utf-8").split()[:1000]), "utf-8")
+    print_row("A sentence of 1,000 words", "Seconds", "Peak MB")
+    for options in ("-m en-fast", "-m en-fast --confidence", "-m en-accurate", "-m en-accurate --confidence"):
+        _, run = (tag(path, "--from", "tokens", *options.split()) for _ in range(2))  # The first may compile.
+        print_row(options, run.seconds, round(run.megabytes))
+
+
 PARTS: dict[str, Callable[[], None]] = {
     "size": size,
     "jobs": partial(against_one_job, "--jobs 2", "--jobs", 2),
     "cluster": cluster,
+    "longest": longest,
 }
 
 if __name__ == "__main__":

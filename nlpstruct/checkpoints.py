@@ -17,7 +17,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from .errors import ModelError
-from .files import replacing
+from .files import remove_unfinished, replacing
 from .learning import Checkpoint, State
 from .packing import Tensors, checksum
 
@@ -39,8 +39,7 @@ class Checkpoints:
         self._damaged: set[Path] = set()
         self._failing = False
         with suppress(OSError):
-            for unfinished in folder.glob(f".*{_ENDING}"):
-                unfinished.unlink()
+            remove_unfinished(folder)
         if any(self._read(path) is not None for path in saved_stages(folder)):
             logger.info("resuming from %s", folder)
         else:
@@ -100,7 +99,7 @@ class _Stage:
 def saved_stages(folder: Path) -> list[Path]:
     """The whole files, smallest first."""
     try:
-        return sorted(folder.glob(f"[!.]*{_ENDING}"), key=lambda path: path.stat().st_size)
+        return sorted(folder.glob(f"*{_ENDING}"), key=lambda path: path.stat().st_size)
     except OSError:
         return []
 

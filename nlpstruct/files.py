@@ -29,7 +29,7 @@ def replacing(path: Path) -> Iterator[Path]:
     mode = path.stat().st_mode if path.exists() else None
     target = path.resolve()
     # The name is short, since the target's may already be as long as the file system allows.
-    temporary = target.with_name(f".{secrets.token_hex(8)}{target.suffix[:16]}")
+    temporary = target.with_name(f".{secrets.token_hex(8)}.part")
     with _named(path, temporary):
         try:
             temporary.touch(0o666 if mode is None else 0o600, exist_ok=False)
@@ -73,6 +73,12 @@ def writing(path: Path) -> Iterator[TextIO]:
         packed = gzip.GzipFile("", "wb", 6, file, mtime=0) if path.suffix.lower() == ".gz" else file
         with io.TextIOWrapper(packed, encoding="utf-8", newline="\n") as stream:
             yield stream
+
+
+def remove_unfinished(folder: Path) -> None:
+    """Clear away what `replacing` had to leave when its process was killed."""
+    for path in folder.glob(f".{'[0-9a-f]' * 16}.part"):
+        path.unlink(missing_ok=True)
 
 
 def is_stream(path: Path) -> bool:

@@ -94,9 +94,7 @@ def compare(
     states = [int(part) for part in hidden.split(",")]
     if task == "synthetic":
         if train or test or dev or features or tune or methods or prior != "laplace":
-            raise UsageError(
-                "synthetic has its own data and methods; it takes --seeds, --sizes and --hidden"
-            )
+            raise UsageError("synthetic has its own data and methods; it takes --seeds, --sizes and --hidden")
         _synthetic(output, states, seeds, sizes, hire)
         return
 

@@ -13,7 +13,7 @@ from ..bulk import mirror
 from ..bulk.job import Job
 from ..bulk.stream import Stream
 from ..errors import InputError, UsageError
-from ..files import NO_ROOM, writing
+from ..files import NO_ROOM, remove_unfinished, writing
 from ..workers import Workers
 from . import streams
 from .terminal import progress_bar
@@ -107,11 +107,6 @@ class Folder:
         counts = {"tagged": len(self._pairs) - failures, "done before": self._done, "failed": failures}
         told = ", ".join(f"{n:,} {what}" for what, n in counts.items() if n or what == "tagged")
         logger.info("%s: %s", self._folder, told)
-
-
-def remove_unfinished(folder: Path) -> None:
-    for path in folder.glob("." + "[0-9a-f]" * 16 + ".*"):
-        path.unlink(missing_ok=True)
 
 
 def _size(paths: Sequence[Path | str]) -> int:

@@ -17,7 +17,7 @@ from ..files import NO_ROOM
 from ..model import Model
 from ..training import Training, train_model
 from .streams import report_skipped
-from .terminal import printable
+from .terminal import printable, stopped_with
 
 
 def train_to_file(
@@ -36,7 +36,7 @@ def train_to_file(
         else:
             model.save(output)
     except (KeyboardInterrupt, SystemError) as error:
-        if not _is_interrupt(error):
+        if stopped_with(error) != 130:
             raise
         saved = folder and saved_stages(folder)
         advice = f"run the same command again to resume from {folder}" if saved else "no epoch had been saved"
@@ -53,13 +53,6 @@ def _sentences(paths: Sequence[str], reading: formats.Reading) -> Iterator[Sente
     for path in formats.find_files(paths):
         yield from formats.read(path, reading)
     report_skipped(reading.skipped - before)
-
-
-def _is_interrupt(error: BaseException | None) -> bool:
-    """Ctrl-C inside a compiled kernel arrives as the cause of a `SystemError`."""
-    while isinstance(error, SystemError):
-        error = error.__cause__
-    return isinstance(error, KeyboardInterrupt)
 
 
 def _save(model: Model, output: Path, folder: Path) -> None:

@@ -55,7 +55,10 @@ def open_encoder(name: str) -> Pretrained:
     window = min(_WINDOW, positions - 2) if positions > 0 else _WINDOW
     unknown = tokenizer.unk_token_id or 0
     mask = unknown if tokenizer.mask_token_id is None else tokenizer.mask_token_id
-    return Pretrained(encoder, Pieces(source, window, unknown), mask)
+    try:
+        return Pretrained(encoder, Pieces(source, window, unknown), mask)
+    except ValueError as error:
+        raise ModelError(f"{name}: a model file cannot hold this encoder's tokenizer ({error})") from None
 
 
 def device_named(name: str) -> torch.device:

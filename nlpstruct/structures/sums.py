@@ -326,7 +326,10 @@ def matrix_tree(
 def inside_outside(
     scores: Scores, offsets: Indices, incoming: Indices, heads: Indices, work: Any, totals: Any, out: Any
 ) -> int:
-    """Projective trees, over the spans of Eisner's algorithm, in O(n³). `work` is (5, n, n + 1)."""
+    """Projective trees, over the spans of Eisner's algorithm, in O(n²·r) if no arc is longer than r.
+
+    `work` is (5, n, n + 1).
+    """
     weights, complete, opened, complete_flows, open_flows = work[0], work[1], work[2], work[3], work[4]
     for member in range(len(offsets) - 1):
         first = offsets[member]
@@ -335,15 +338,19 @@ def inside_outside(
             continue
         _spread(scores, incoming, heads, first, n, weights)
         complete[:n, :n] = complete_flows[:n, :n] = open_flows[:n, : n + 1] = 0.0
+        reach = 0
+        for v in range(n):
+            for arc in range(incoming[first + v], incoming[first + v + 1]):
+                reach = max(reach, abs(heads[arc] - v) if heads[arc] >= 0 else 0)
         for width in range(1, n):
             for left in range(n - width):
                 for step in range(-1, 2, 2):
                     h = left if step > 0 else left + width
                     e, total = h + step * width, -np.inf
-                    for m in range(h, e, step):
+                    for m in range(h, e if width <= reach else h, step):
                         total = _add(total, complete[h, m] + complete[e, m + step])
                     opened[h, e], total = total + weights[e, h], -np.inf
-                    for m in range(h + step, e + step, step):
+                    for m in range(h + step, h + step * (min(width, reach) + 1), step):
                         total = _add(total, opened[h, m] + complete[m, e])
                     complete[h, e] = total
         total = -np.inf
@@ -361,11 +368,11 @@ def inside_outside(
                 for step in range(-1, 2, 2):
                     h = left if step > 0 else left + width
                     e = h + step * width
-                    for m in range(h + step, e + step, step):
+                    for m in range(h + step, h + step * (min(width, reach) + 1), step):
                         flow = _share(complete_flows[h, e], opened[h, m] + complete[m, e], complete[h, e])
                         open_flows[h, m] += flow
                         complete_flows[m, e] += flow
-                    for m in range(h, e, step):
+                    for m in range(h, e if open_flows[h, e] > 0 else h, step):
                         flow = _share(
                             open_flows[h, e],
                             complete[h, m] + complete[e, m + step] + weights[e, h],
