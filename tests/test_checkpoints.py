@@ -69,7 +69,7 @@ def test_a_place_that_cannot_be_written_costs_one_warning(tmp_path, caplog, name
 
 def test_only_checkpoints_are_removed(tmp_path):
     (tmp_path / "notes.txt").touch()
-    (tmp_path / ".left-by-a-kill.stage").write_text("half")
+    (tmp_path / ".0123456789abcdef.part").write_text("half")
     Checkpoints(tmp_path, "key").stage("a").save(STATE)
     assert len(list(tmp_path.iterdir())) == 2
     remove_checkpoints(tmp_path)

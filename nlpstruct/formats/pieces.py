@@ -27,7 +27,7 @@ _LINES = ("lines", "tokens", "jsonl")
 _END = r"(?:\r{0,2}\n|\r(?!\r?\n|\r?\Z))"
 _BLANK_LINE = re.compile(rf"(?<!\r){_END}[ \t]*{_END}")
 _STOP = r"[.!?…][\"'”’)\]]{0,3}"
-_NO_ABBREVIATION = "".join(
+_NO_ABBREVIATION = r"(?=[.!?…])" + "".join(
     rf"(?<!\b{word})"
     for word in (r"\w", "[DJMS]r", "Ms", "St", "Mrs", "Prof", "vs", "approx", "dept", "incl")
 )
@@ -84,7 +84,8 @@ class _Cutter:
         format = self._format = self._detected()
         size = _TEXT_SIZE if format in ("text", "lines", "tokens") else _ROWS_SIZE
         while len(self.waiting) > (window := self._window or size):
-            fallbacks = _WITHIN_PARAGRAPH if format == "text" else ()
+            # A window grows only within one enormous word or gap, whose end is then all that matters.
+            fallbacks = _WITHIN_PARAGRAPH[-1 if self._window else 0 :] if format == "text" else ()
             if cut := _boundary(self.waiting, window, format) or _first(fallbacks, self.waiting, window):
                 yield self.take(cut)
             elif window > LONGEST_UNIT:

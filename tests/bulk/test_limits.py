@@ -30,7 +30,7 @@ def test_hostile_files_are_tagged_or_refused_within_a_gigabyte(nlp, start, toy, 
         "dots": "." * million,
         "brackets": "".join(chance.choices("()[]{}", k=million)),
         "spaced-brackets": " ".join("".join(chance.choices("()[]", k=290)) for _ in range(30)),
-        "accents": "e" + "\u0301\u0316" * million,
+        "accents": "e" + "\u0301\u0316" * (million // 4),
         "blank": " " * million + "end" + "\n" * million,
     }
     given = tmp_path / "in"

@@ -3,10 +3,11 @@ import csv
 import pytest
 
 import nlpstruct
+from nlpstruct import formats
 from nlpstruct.comparison import plots, store, summary
 from nlpstruct.comparison.data import prepare
 from nlpstruct.comparison.grid import Grid, Row
-from nlpstruct.formats import conllu_writer
+from nlpstruct.workers import ALONE
 
 
 @pytest.fixture
@@ -16,7 +17,7 @@ def compare(cli, toy, tmp_path):
     def run(task, *options, test_seed=1, output="out"):
         for name, sentences in (("train", toy(30)), ("test", toy(12, test_seed))):
             with (tmp_path / f"{name}.conllu").open("w", encoding="utf-8") as stream:
-                conllu_writer.write(sentences, stream)
+                formats.write(sentences, stream, "conllu")
         files = ["--train", tmp_path / "train.conllu", "--test", tmp_path / "test.conllu"]
         small = ["--methods", "lo,l+i,ibt", "--sizes", "all", "--seeds", 1, "--epochs", 2, "--jobs", 1]
         result = cli("compare", task, *files, *small, *options, "-o", tmp_path / output)
@@ -90,7 +91,8 @@ def test_a_bad_option_is_named(compare, option):
 def test_tuning_does_not_depend_on_the_test_data(toy, tmp_path):
     grid = Grid(["crf"], [8], [()], 1, 2, "perceptron", True)
     (first,), (second,) = (
-        grid.run(prepare("chunking", toy(20), None, toy(5, seed), "en-fast"), tmp_path, 1) for seed in (1, 2)
+        grid.run(prepare("chunking", toy(20), None, toy(5, seed), "en-fast"), tmp_path, ALONE)
+        for seed in (1, 2)
     )
     assert first.c > 0
     assert (first.c, first.epochs, first.weights) == (second.c, second.epochs, second.weights)

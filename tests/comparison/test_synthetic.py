@@ -82,7 +82,7 @@ def test_only_inference_based_training_learns_what_is_not_locally_separable():
 def test_without_matplotlib_the_table_is_still_written(tmp_path, monkeypatch):
     monkeypatch.setattr(synthetic, "SETTINGS", ((0.0, 4), (1.0, 4)))
     monkeypatch.setattr(synthetic, "find_spec", lambda name: None)
-    lines = synthetic.run(tmp_path / "new", 2, [60, 5], 1)
+    lines = synthetic.run(tmp_path / "new", 2, [60, 5])
     rows = list(csv.DictReader((tmp_path / "new/results.csv").read_text().splitlines()))
     assert len(rows) == 2 * 2 * 2 * 3
     errors = [
@@ -95,10 +95,10 @@ def test_without_matplotlib_the_table_is_still_written(tmp_path, monkeypatch):
 def test_plots_are_written(tmp_path, monkeypatch):
     pytest.importorskip("matplotlib")
     monkeypatch.setattr(synthetic, "SETTINGS", ((0.0, 4), (1.0, 4)))
-    synthetic.run(tmp_path, 1, [20], 1)
+    synthetic.run(tmp_path, 1, [20])
     assert [path.read_bytes()[1:4] for path in tmp_path.glob("*.png")] == [b"PNG", b"PNG"]
 
 
 def test_a_size_of_zero_is_refused(tmp_path):
     with pytest.raises(UsageError, match="at least 1"):
-        synthetic.run(tmp_path, 1, [0], 1)
+        synthetic.run(tmp_path, 1, [0])
