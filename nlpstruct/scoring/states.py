@@ -1,4 +1,4 @@
-"""Hidden sub-states for any step whose structure is a chain or a segmentation."""
+"""Hidden sub-states for any step whose structure is a chain, a segmentation or a hierarchy."""
 
 from collections.abc import Mapping
 from dataclasses import replace

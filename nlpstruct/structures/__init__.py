@@ -5,6 +5,7 @@ from .chain import Chain
 from .choice import Choice
 from .constrained import Constrained
 from .hidden import Hidden
+from .hierarchy import Hierarchy, Scheme
 from .listed import Listed
 from .rules import AtMostOne, Excludes, Implies, RequiresEarlier, Rule, Rules
 from .search import Limit, Search
@@ -21,6 +22,7 @@ __all__ = [
     "CrossingSecondOrderTree",
     "Excludes",
     "Hidden",
+    "Hierarchy",
     "Implies",
     "Limit",
     "Listed",
@@ -28,6 +30,7 @@ __all__ = [
     "RequiresEarlier",
     "Rule",
     "Rules",
+    "Scheme",
     "Search",
     "SecondOrderTree",
     "Segmentation",

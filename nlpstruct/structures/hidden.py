@@ -1,4 +1,4 @@
-"""A chain or a segmentation in which each position's label has hidden sub-states."""
+"""A chain, a segmentation or a hierarchy in which each position's label has hidden sub-states."""
 
 from collections.abc import Hashable, Iterator
 from functools import lru_cache
@@ -12,6 +12,7 @@ from ..arrays import Indices, Reals, Scores
 from ..compiling import kernel
 from .base import Structure
 from .chain import Chain
+from .hierarchy import Hierarchy
 from .ilp import Program
 from .lattice import START, Arc, Cell, Lattice
 from .segmentation import Segmentation
@@ -22,6 +23,7 @@ ARRAYS = ("states", "links", "gates", "gate_links")
 class Hidden(Structure):
     """An output y of `base`, and beside it a chain z with one of K states at each position.
 
+    Over a hierarchy z is a tree, and "before" a node is its parent.
     No constraint ties z to y. The base's arrays come first, and these follow, where the label at a
     position is a chain's label or the type of the segment around it, and z is 0 before a member:
         `states` (positions, L·K): the label and the state.
@@ -32,27 +34,65 @@ class Hidden(Structure):
     """
 
     def __init__(self, base: Structure, states: int) -> None:
-        if not isinstance(base, Chain | Segmentation) or states < 1:
-            raise TypeError("hidden states need a chain or a segmentation, and at least one state")
-        self.refined = "labels" if isinstance(base, Chain) else "inside"
+        if not isinstance(base, Chain | Segmentation | Hierarchy) or states < 1:
+            raise TypeError(
+                "hidden states need a chain, a segmentation or a hierarchy, and at least one state"
+            )
+        self.refined = "inside" if isinstance(base, Segmentation) else "labels"
         positions, labels = base.shapes[self.refined]
         own = [(positions, labels * states), (1, labels * states**2), (positions, states), (1, states**2)]
         super().__init__(base.offsets, base.shapes | dict(zip(ARRAYS, own, strict=True)))
         self.base, self.states, self.local = base, states, base.local
-        widths = base.widths if isinstance(base, Segmentation) else 0
-        self._lattice = _lattice(tuple(self.shapes), labels, widths, states)
         self._starts = np.array(list(self.starts.values()), np.int64)
 
+    @property
+    def _before(self) -> Indices:
+        """The position before each one, or -1."""
+        if isinstance(self.base, Hierarchy):
+            return self.base.parents
+        before = np.arange(self.offsets[-1]) - 1
+        before[self.offsets[:-1][np.diff(self.offsets) > 0]] = -1
+        return before
+
+    @property
+    def _lattice(self) -> Lattice:
+        widths = self.base.widths if isinstance(self.base, Segmentation) else 0
+        return _lattice(tuple(self.shapes), self.shapes[self.refined][1], widths, self.states)
+
     def decode(self, scores: Scores) -> tuple[Indices, Indices]:
-        return self._lattice.decode(scores, self._starts, self.offsets)
+        if not isinstance(self.base, Hierarchy):
+            return self._lattice.decode(scores, self._starts, self.offsets)
+        counts = self._flows(self.base, scores, maximise=True)[1]
+        nodes, cells = np.arange(self.offsets[-1]), self.view(counts, "states").argmax(1)
+        labels, z = np.divmod(cells, self.states)
+        pairs = np.where(self._before < 0, 0, z[self._before]) * self.states + z
+        columns = nodes * self.shapes["states"][1] + cells, labels * self.states**2 + pairs
+        own = zip(ARRAYS, (*columns, nodes * self.states + z, pairs), strict=True)
+        parts, owners = self.base.parts_of(counts[: self.base.size])
+        parts = np.concatenate([parts, *(self.starts[name] + column for name, column in own)])
+        return self.base.by_member(parts, np.concatenate([owners, *[nodes] * len(ARRAYS)]))
 
     def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
+        if isinstance(self.base, Hierarchy):
+            return self._flows(self.base, scores, maximise=False)
         return self._lattice.sum_over(scores, self._starts, self.offsets)
+
+    def _flows(self, base: Hierarchy, scores: Scores, maximise: bool) -> tuple[Reals, Reals]:
+        states, links = self._coupling(scores)
+        each = np.add(states, self.view(scores, "gates")[:, None], dtype=np.float64)
+        pairs = np.add(links, self.view(scores, "gate_links"), dtype=np.float64)
+        pairs = pairs.reshape(-1, self.states, self.states)
+        totals, visible, each, pairs = base.flows(scores[: base.size], maximise, each, pairs)
+        counts = visible, each, pairs, each.sum(1), pairs.sum(0)
+        return totals, np.concatenate([array.ravel() for array in counts])
 
     def formulate(self, program: Program, member: int) -> None:
         self.base.formulate(program, member)
-        before: list[Any] = [1, *[0] * (self.states - 1)]
-        for row in self.rows(member):
+        chosen: dict[int, list[Any]] = {-1: [1, *[0] * (self.states - 1)]}
+        for row, earlier in zip(
+            self.rows(member), self._before[self.offsets[member] :].tolist(), strict=False
+        ):
+            before = chosen[earlier]
             states, links, gates, gate_links = (
                 np.array(self.pick_one(program, name, 0 if "links" in name else row), object)
                 for name in ARRAYS
@@ -64,13 +104,12 @@ class Hidden(Structure):
                 terms = np.moveaxis(links, axes, range(-len(axes), 0)).reshape(len(variables), -1)
                 for variable, summed in zip(variables, terms, strict=True):
                     program.require(program.sum(summed) == variable)
-            before = list(gates)
+            chosen[row] = list(gates)
 
     def drawn(self, random: np.random.Generator) -> Reals:
         """The belief that is certain of one random z."""
         states = random.integers(self.states, size=self.offsets[-1])
-        before = np.roll(states, 1)
-        before[self.offsets[:-1][np.diff(self.offsets) > 0]] = 0
+        before = np.where(self._before < 0, 0, states[self._before])
         belief = np.zeros((len(states), self.states, self.states))
         belief[np.arange(len(states)), before, states] = 1
         return belief
@@ -112,7 +151,7 @@ class Hidden(Structure):
     def believe(self, potentials: Reals) -> tuple[float, Reals]:
         """With p(z) ∝ exp Σ potentials[i, z before, z]: the log-partition, and p as a belief."""
         belief = np.zeros_like(potentials)
-        return _forward_backward(potentials, self.offsets, belief), belief
+        return _sum_product(potentials, self._before, belief), belief
 
     def _coupling(self, scores: Scores) -> tuple[Scores, Scores]:
         labels = self.shapes[self.refined][1]
@@ -178,31 +217,29 @@ def _lattice(arrays: tuple[str, ...], size: int, widths: int, states: int) -> La
 
 
 @kernel
-def _forward_backward(potentials: Reals, offsets: Indices, belief: Reals) -> float:
-    """On the way out, belief[i] is p(z before, z | the potentials up to i); the way back corrects it."""
-    states, total = potentials.shape[1], 0.0
-    alpha = np.empty(states)
-    for member in range(len(offsets) - 1):
-        alpha[:] = 0.0
-        alpha[0] = 1.0
-        for i in range(offsets[member], offsets[member + 1]):
-            top = -np.inf
-            for a in range(states):
-                for b in range(states):
-                    belief[i, a, b] = log(alpha[a]) + potentials[i, a, b] if alpha[a] > 0 else -np.inf
-                    top = max(top, belief[i, a, b])
-            alpha[:] = 0.0
-            for a in range(states):
-                for b in range(states):
-                    belief[i, a, b] = exp(belief[i, a, b] - top)
-                    alpha[b] += belief[i, a, b]
-            mass = alpha.sum()
-            total += top + log(mass)
-            belief[i] /= mass
-            alpha /= mass
-        for i in range(offsets[member + 1] - 2, offsets[member] - 1, -1):
+def _sum_product(potentials: Reals, before: Indices, belief: Reals) -> float:
+    """Towards the roots, belief[i] becomes p(z | z before); the way back multiplies by p(z before)."""
+    (positions, states, _), total = potentials.shape, 0.0
+    rest = np.zeros((positions, states))
+    for i in range(positions - 1, -1, -1):
+        for a in range(states if before[i] >= 0 else 1):
+            top, mass = -np.inf, 0.0
             for b in range(states):
-                wanted, held = belief[i + 1, b].sum(), belief[i, :, b].sum()
-                for a in range(states):
-                    belief[i, a, b] = belief[i, a, b] / held * wanted if held > 0 else 0.0
+                top = max(top, potentials[i, a, b] + rest[i, b])
+            for b in range(states):
+                belief[i, a, b] = exp(potentials[i, a, b] + rest[i, b] - top)
+                mass += belief[i, a, b]
+            for b in range(states):
+                belief[i, a, b] /= mass
+            if before[i] >= 0:
+                rest[before[i], a] += top + log(mass)
+            else:
+                total += top + log(mass)
+    for i in range(positions):
+        for a in range(states if before[i] >= 0 else 0):
+            chance = 0.0
+            for earlier in range(states):
+                chance += belief[before[i], earlier, a]
+            for b in range(states):
+                belief[i, a, b] *= chance
     return total

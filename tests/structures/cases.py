@@ -12,11 +12,13 @@ from nlpstruct.structures import (
     Constrained,
     Excludes,
     Hidden,
+    Hierarchy,
     Implies,
     Listed,
     ProjectiveTree,
     RequiresEarlier,
     Rules,
+    Scheme,
     SecondOrderTree,
     Segmentation,
     SpanSet,
@@ -164,6 +166,59 @@ def second_order(rng, kind=SecondOrderTree, most=5):
     return s, [list(outputs(s.rows(m))) for m in range(s.members)]
 
 
+def labellings(parents, fields, above, blocks):
+    """Each legal choice of labels for one tree, with the fields of each record, from the rules as stated."""
+    outside, record, inside, region = 0, 1, 2, (3 + fields) * above
+
+    def ancestors(node):
+        return [] if parents[node] < 0 else [parents[node], *ancestors(parents[node])]
+
+    nodes = range(len(parents))
+    for roles in product(range(2 + fields), repeat=len(parents)):  # Nothing, a record, or a field.
+        over = [[roles[a] for a in ancestors(node) if roles[a]] for node in nodes]
+        under = [[roles[d] - 2 for d in nodes if roles[d] > 1 and node in ancestors(d)] for node in nodes]
+        if any(over[n] != [1] * (roles[n] > 1) for n in nodes if roles[n]):
+            continue
+        if any(not under[n] or len(set(under[n])) < len(under[n]) for n in nodes if roles[n] == 1):
+            continue
+        options = []
+        for n in nodes:
+            block = 3 + fields + above + (under[n][0] if len(under[n]) == 1 else fields)
+            plain = {block if blocks and under[n] else inside} if over[n] else {outside, region}
+            options.append([record] if roles[n] == 1 else [roles[n] + 1] if roles[n] else sorted(plain))
+        for labels in product(*options):
+            upper = [n for n in nodes if labels[n] in (record, region) and labels[n] != outside]
+            if all(labels[a] == region for n in upper for a in ancestors(n)):
+                yield labels, {n: under[n] for n in nodes if roles[n] == 1}
+
+
+def hierarchy(rng, most=5):
+    offsets, parents = sizes(rng, most)[:3], []
+    for first, end in pairwise(offsets):
+        path = []
+        for node in range(first, end):
+            path = path[: rng.integers(1, len(path) + 1)] if path else path
+            parents.append(path[-1] if path else -1)
+            path.append(node)
+    scheme = Scheme(int(rng.integers(1, 4)), *(rng.random(2) < 0.5).tolist())
+    kinds, size = rng.integers(2, size=len(parents)), scheme.labels
+    s = Hierarchy(offsets, np.array(parents, int), scheme, kinds, 2)
+
+    def outputs(rows):
+        local = [max(parents[row] - rows.start, -1) for row in rows]
+        for labels, records in labellings(local, scheme.fields, scheme.above, scheme.blocks):
+            found = [s.part("labels", row, label) for row, label in zip(rows, labels, strict=True)]
+            for (n, held), f in product(records.items(), range(scheme.fields)):
+                found.append(s.part("fields", rows[n], 2 * f + (f in held)))
+            for n, parent in list(enumerate(local))[1:]:
+                found.append(s.part("children", 0, labels[parent] * size + labels[n]))
+                for elder in [e for e in range(n) if local[e] == parent][-1:]:
+                    found.append(s.part("siblings", kinds[rows[n]], labels[elder] * size + labels[n]))
+            yield found
+
+    return s, [list(outputs(s.rows(m))) for m in range(s.members)]
+
+
 def constrained(case):
     def build(rng):
         base, outputs = case(rng)
@@ -199,7 +254,9 @@ def hidden(case):
             labels = s.labels(np.array(parts, int), s.refined)
             for z in product(range(2), repeat=len(rows)):
                 found = list(parts)
-                for row, (before, state) in zip(rows, pairwise([0, *z]), strict=True):
+                for row, state in zip(rows, z, strict=True):
+                    earlier = s.base.parents[row] if case is hierarchy else row - 1
+                    before = z[earlier - rows.start] if earlier >= rows.start else 0
                     found += [s.part("states", row, 2 * labels[row] + state), s.part("gates", row, state)]
                     found.append(s.part("links", 0, 4 * labels[row] + 2 * before + state))
                     found.append(s.part("gate_links", 0, 2 * before + state))
@@ -211,8 +268,8 @@ def hidden(case):
     return build
 
 
-HIDDEN = [hidden(chain), hidden(segmentation)]
-CASES = [choice, listed, chain, segmentation, spans, tree, projective_tree, second_order, *HIDDEN]
+HIDDEN = [hidden(chain), hidden(segmentation), hidden(hierarchy)]
+CASES = [choice, listed, chain, segmentation, spans, tree, projective_tree, second_order, hierarchy, *HIDDEN]
 CASES += [constrained(spans), constrained(chain), constrained(segmentation)]
 
 
