@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
+from typing import cast
 
 from . import formats
 from .checkpoints import remove_checkpoints
@@ -11,11 +12,12 @@ from .document import Sentence
 from .encoder_options import EncoderOptions, default_trainer
 from .errors import UsageError
 from .files import writing
-from .given import Sentences, checked
+from .given import Files, Sentences, checked
 from .learning import Settings, untracked
 from .model import DEFAULT_MODEL
 from .pipeline import Pipeline, load, names_of
 from .rolesets import read_rolesets
+from .task import file_task
 from .training import Training, train_model
 
 
@@ -48,8 +50,8 @@ def write(sentences: Sentences, path: str | Path, format: str | None = None) -> 
 
 def train(
     tasks: Iterable[str],
-    sentences: Sentences,
-    dev: Sentences = (),
+    sentences: Sentences | Files,
+    dev: Sentences | Files = (),
     *,
     trainer: str | None = None,
     epochs: int = 10,
@@ -80,17 +82,21 @@ def train(
     device: str | None = None,
     learning_rate: float | None = None,
     checkpoint: str | Path | None = None,
+    inner: str | None = None,
 ) -> Pipeline:
     """Train `tasks` and all that they need. The arguments are the options of `nlpstruct train`.
 
+    The task records takes the paths of pages in place of sentences.
     Each epoch is saved in the folder `checkpoint`, if one is named, and the same call resumes from there.
     """
     neural = EncoderOptions.of(encoder, device, learning_rate)
-    trainer = trainer or default_trainer(neural)
+    kind = file_task(asked := names_of(tasks))
+    trainer = trainer or (kind.trainer if kind else default_trainer(neural))
     options = {
         "language": lang,
         "decoder": decoder,
         "order": order,
+        "inner": inner,
         "clusters": read_clusters(clusters) if clusters else None,
         "core": None if core is None else names_of(core),
         "rolesets": read_rolesets(rolesets) if rolesets else None,
@@ -113,7 +119,8 @@ def train(
         neural,
         Path(checkpoint) if checkpoint else None,
     )
-    model = train_model(training, names_of(tasks), checked(sentences), checked(dev))
+    corpora = (kind.corpus(part) if kind else checked(cast(Sentences, part)) for part in (sentences, dev))
+    model = train_model(training, asked, *corpora)
     if checkpoint:
         remove_checkpoints(Path(checkpoint))
     return Pipeline(model)

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 from .batching import batches
 from .document import Sentence
 from .errors import InputError, UsageError
 from .formats.words import required
-from .given import Sentences, checked
+from .given import Files, Sentences, checked
 from .metrics.confidence import summarise_confidence
 from .metrics.report import TASKS, full_scores
 from .pipeline import Pipeline, names_of
-from .task import Run, has_layer, with_requirements
+from .task import Run, file_task, has_layer, with_requirements
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Evaluation:
 
 def evaluate(
     pipeline: Pipeline,
-    gold: Sentences,
+    gold: Sentences | Files,
     *,
     tasks: Iterable[str] | None = None,
     keep: Iterable[str] = (),
@@ -58,7 +58,11 @@ def evaluate(
             It still reads the legal output of the tasks before it.
         spurious: whether the arguments of a predicate that the gold lacks count as wrong.
     """
-    truth = list(required(checked(gold)))
+    if kind := file_task(pipeline.tasks):
+        if keep or raw or gold_predicates:
+            raise UsageError(f"the task {kind.name} starts from its files, and keeps nothing")
+        return evaluate_files(pipeline, kind.corpus(gold), inference)
+    truth = list(required(checked(cast(Sentences, gold))))
     kept = names_of(keep)
     if raw and (kept or gold_predicates):
         raise UsageError("starting from raw text leaves no annotation to keep")
@@ -99,6 +103,19 @@ def evaluate(
     given += ["predicate words"] * (gold_predicates and "predicates" not in kept)
     predicted = ["tokens", "sentences"] * raw + [name for name in order if name not in kept]
     return Evaluation(scores, given, predicted, system, outputs)
+
+
+def evaluate_files(pipeline: Pipeline, gold: Sequence[Any], inference: bool = True) -> Evaluation:
+    """`evaluate` for a `FileTask`, on its annotated examples."""
+    task, run = pipeline.model.task(pipeline.tasks[0]), Run(inference=inference)
+    if not gold:
+        raise InputError(f"there are no {task.units[0]} to score")
+    system = [example.copy() for example in gold]
+    task.redo(system, run)
+    scores = task.score(gold, system) | (
+        {} if inference else {"illegal": len(run.illegal), "outputs": len(gold)}
+    )
+    return Evaluation({task.name: scores}, [task.units[0]], [task.name], system, {task.name: system})
 
 
 def _scored_tasks(

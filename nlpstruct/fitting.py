@@ -64,7 +64,7 @@ def _problems(
     step: Step[Any], train: Sequence[Any], settings: Settings, track: Track, title: str
 ) -> list[Problem]:
     """A problem for each update. They are posed once, since posing costs about as much as an epoch."""
-    run, lessons = Run(), list(step.lessons(train))
+    run, lessons = Run(), list(step.exercises(step.lessons(train)))
     lessons += step.variations(lessons)
     if settings.batch > 1:
         random.Random(settings.seed).shuffle(lessons)

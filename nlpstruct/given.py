@@ -11,6 +11,7 @@ from .formats.heads import read_heads
 from .formats.schemes import is_tag
 
 Sentences = Sentence | Iterable[Sentence | Document]
+Files = str | Path | Iterable[str | Path]
 
 _COLUMNS = ("offsets", "lemmas", "upos", "xpos", "feats", "heads", "deprels")
 _OPTIONAL_COLUMNS = ("partial_chunks", "confidences")

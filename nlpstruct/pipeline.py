@@ -11,13 +11,13 @@ from typing import Any, cast
 from . import formats, splitting
 from .batching import batches, collector_paused, is_refused
 from .document import Document, Frame, Sentence
-from .errors import InputError, UsageError
+from .errors import InputError, ModelError, UsageError
 from .given import Sentences, checked
 from .label_rules import Constraints, RuleBook
 from .model import DEFAULT_MODEL, Model
 from .ranking import ranked
 from .structures.ilp import TIME_LIMIT
-from .task import Run, has_layer, task_class, with_requirements
+from .task import FileTask, Run, file_task, has_layer, task_class, with_requirements
 
 logger = logging.getLogger(__name__)
 
@@ -169,6 +169,13 @@ class Pipeline:
             for name in unseen:
                 logger.warning("%s has no spans called %s to keep whole", source, name, extra=_THROUGHOUT)
 
+    def extract(self, page: str | Path, encoding: str | None = None) -> list[dict[str, str]]:
+        """The records of a saved web page, each with the page's name under `source`."""
+        task = self.model.task(self.tasks[0]) if file_task(self.tasks) else None
+        if not isinstance(task, FileTask):
+            raise ModelError(f"{self.model.name}: this model finds no records; make one with `train records`")
+        return task.extract(page, encoding)
+
     def save(self, path: str | Path) -> None:
         """Write the whole model to a file that `load` opens."""
         self.model.save(path)
@@ -192,6 +199,7 @@ class Pipeline:
 
     def run(self, keep: Iterable[str] = ()) -> Run:
         """The conditions for a pass that keeps the named layers."""
+        self._need_sentences()
         kept = frozenset(names_of(keep))
         for name in kept - {"predicates"}:
             task_class(name)
@@ -216,7 +224,14 @@ class Pipeline:
             yield from batch
 
     def _splitter(self) -> splitting.Splitter:
+        self._need_sentences()
         return cast(splitting.Splitter, self.model.task("tagging"))
+
+    def _need_sentences(self) -> None:
+        if kind := file_task(self.tasks):
+            raise ModelError(
+                f"{self.model.name}: this model is for {kind.units[0]}, not for text; use `extract`"
+            )
 
     def __repr__(self) -> str:
         return f"<Pipeline {self.model.name}: {', '.join(self.tasks)}>"

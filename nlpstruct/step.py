@@ -71,7 +71,7 @@ class Step(ABC, Generic[Example]):
         cross_validated: whether later tasks read what it writes.
         prunes: whether it only serves another step, by its log-odds. It is then a local softmax.
         blended: whether an encoder's scores have those of the linear features added.
-        refined: for a chain or a segmentation, the array whose labels may have `hidden` sub-states.
+        refined: the array of a chain, a segmentation or a hierarchy whose labels may have `hidden` states.
         columns: for each column of labels, the names by which rules know it. Empty if they do not apply.
         scope: where a rule counts labels, in words.
         sharpness: the factor that makes scores into log-probabilities.
@@ -127,6 +127,10 @@ class Step(ABC, Generic[Example]):
     def lessons(self, examples: Sequence[Any]) -> Sequence[Example]:
         """What this step can learn from, given the task's annotated examples."""
         return examples
+
+    def exercises(self, lessons: Sequence[Example]) -> Sequence[Example]:
+        """What the updates are made on, where a lesson is too large for one."""
+        return lessons
 
     def variations(self, lessons: Sequence[Example]) -> Sequence[Example]:
         """Altered copies of the training lessons, to be learned beside them."""

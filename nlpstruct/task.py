@@ -4,12 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from typing import Any, ClassVar, Generic, TypedDict
 
 from .batching import batches
 from .document import Sentence
 from .errors import InputError, UsageError
 from .metrics.confidence import Judged
+from .metrics.counts import Counts
 from .metrics.report import TASKS, full_scores
 from .schema import FEW, FILLED, LabelSet, Such, between
 from .step import Example, Run, Step
@@ -17,6 +19,7 @@ from .step import Example, Run, Step
 __all__ = [
     "FEW",
     "FILLED",
+    "FileTask",
     "LabelSet",
     "Run",
     "SpanTask",
@@ -24,6 +27,7 @@ __all__ = [
     "Such",
     "Task",
     "between",
+    "file_task",
     "fill",
     "has_counts",
     "has_layer",
@@ -38,6 +42,7 @@ class Task(ABC, Generic[Example]):
     Attributes:
         requires: the tasks that must run first.
         twice: whether it learns from the annotation of those tasks, as well as from their predictions.
+        units: what the examples are, and what their length counts.
         main: the position of `main_step` among the steps.
         state: label sets and lexicons, as JSON values. With the steps' weights, it is the whole model.
         schema: the type that a file's `state` must have before the task sees it; see `schema.check`.
@@ -47,6 +52,7 @@ class Task(ABC, Generic[Example]):
     requires: ClassVar[tuple[str, ...]] = ()
     twice: ClassVar[bool] = False
     schema: ClassVar[Any] = dict[str, Any]
+    units: ClassVar[tuple[str, str]] = ("sentences", "words")
     main = 0
     steps: Sequence[Step[Any]]
 
@@ -177,6 +183,63 @@ class SpanTask(Task[Sentence]):
                     cause = f"the rules cannot be checked, since the model lacks the label {span.label!r}"
                     raise InputError(cause, sentence.source, sentence.line)
         return super().before(examples, run)
+
+
+class FileTask(Task[Example]):
+    """A task whose examples are not sentences but whole files, such as web pages. It trains and runs alone.
+
+    An example has a `source`, a length, `copy()`, and a `digest()` that changes with its content.
+
+    Attributes:
+        trainer: the one that is used unless another is named.
+    """
+
+    trainer: ClassVar[str] = "ibt"
+
+    @staticmethod
+    @abstractmethod
+    def files(paths: Iterable[str | Path]) -> Iterator[str | Path]:
+        """The files that a command's arguments name."""
+
+    @staticmethod
+    @abstractmethod
+    def read(path: str | Path, encoding: str | None = None) -> Example:
+        """A file, with its annotation."""
+
+    @classmethod
+    def corpus(cls, paths: Any, encoding: str | None = None) -> list[Example]:
+        """The annotated examples of one or more files and folders."""
+        named = [paths] if isinstance(paths, str | Path) else list(paths)
+        if not all(isinstance(path, str | Path) for path in named):
+            raise UsageError(f"the task {cls.name} takes the paths of {cls.units[0]}")
+        return [cls.read(path, encoding) for path in cls.files(named)]
+
+    @abstractmethod
+    def extract(self, path: str | Path, encoding: str | None = None) -> list[dict[str, str]]:
+        """What is found in a file, as rows that have its name under `source`."""
+
+    @staticmethod
+    @abstractmethod
+    def with_output(example: Example, rows: Iterable[dict[str, str]]) -> Example:
+        """A copy whose annotation is such rows, less their `source`."""
+
+    @staticmethod
+    @abstractmethod
+    def counts(gold: Sequence[Example], system: Sequence[Example]) -> Counts:
+        """For each example, how many items are correct, in the gold data and in the system's output."""
+
+    def details(self, gold: Sequence[Example], system: Sequence[Example]) -> dict[str, float]:
+        """Further scores, for the tables of `compare`."""
+        return {}
+
+
+def file_task(names: Iterable[str]) -> type[FileTask[Any]] | None:
+    """The `FileTask` among the named tasks, if there is one."""
+    kinds = [task_class(name) for name in dict.fromkeys(names)]
+    found = next((kind for kind in kinds if issubclass(kind, FileTask)), None)
+    if found and len(kinds) > 1:
+        raise UsageError(f"the task {found.name} reads {found.units[0]}, and goes with no other task")
+    return found
 
 
 def fill(columns: Iterable[list[Any]], values: Sequence[Any]) -> None:

@@ -25,7 +25,7 @@ ALLOWED = {
         f"tasks/{task}": BASICS
         | {"structures", "scoring", "metrics", "document", "roles", "task", "batching"}
         | {"step", "whole", "label_rules", "formats"}
-        for task in ("tagging", "chunking", "parsing", "srl")
+        for task in ("tagging", "chunking", "parsing", "srl", "records")
     },
 }
 

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from ..errors import NlpstructError, UsageError
-from . import calibrate, compare, convert, corpus, evaluate, info, score, tag, train
+from . import calibrate, compare, convert, corpus, evaluate, extract, info, score, tag, train
 from .terminal import report, show_log, stopped_with
 
 app = typer.Typer(
@@ -27,6 +27,7 @@ app.command()(evaluate.evaluate)
 app.command()(score.score)
 app.command()(compare.compare)
 app.command()(convert.convert)
+app.command()(extract.extract)
 app.command()(info.info)
 app.add_typer(corpus.app, name="corpus")
 

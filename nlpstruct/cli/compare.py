@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -24,7 +24,9 @@ _HIDDEN_METHODS = "crf,m3n,pomen"
 def compare(
     task: Annotated[
         str,
-        typer.Argument(metavar="TASK", help="tagging, chunking, parsing, srl, a plug-in's; or synthetic."),
+        typer.Argument(
+            metavar="TASK", help="tagging, chunking, parsing, srl, records, a plug-in's; or synthetic."
+        ),
     ],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for results, plots and runs.")
@@ -32,7 +34,9 @@ def compare(
     train: Annotated[
         list[str] | None, typer.Option(metavar="FILE", help="Annotated data; may be repeated.")
     ] = None,
-    test: Annotated[str | None, typer.Option(metavar="FILE", help="The data that is only scored.")] = None,
+    test: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="The data that is only scored; may be repeated.")
+    ] = None,
     dev: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="Picks the epoch and c. Default: the last tenth of --train."),
@@ -53,7 +57,7 @@ def compare(
     ] = "laplace",
     sizes: Annotated[
         str | None,
-        typer.Option(metavar="N,...", help="Numbers of training sentences. Default: 100,1000,all."),
+        typer.Option(metavar="N,...", help="Numbers of training sentences or pages. Default: 100,1000,all."),
     ] = None,
     features: Annotated[
         list[str] | None,
@@ -75,6 +79,7 @@ def compare(
         str, typer.Option(metavar="MODEL", help="Supplies the earlier layers that the data lacks.")
     ] = "en-fast",
     core: options.Core = None,
+    inner: options.Inner = None,
     source_format: options.From = None,
     encoding: options.Encoding = None,
     columns: options.Columns = None,
@@ -102,20 +107,27 @@ def compare(
     from ..comparison.data import prepare
     from ..comparison.grid import Grid
     from ..pipeline import names_of
-    from ..task import task_class
+    from ..task import file_task
 
-    task_class(task)
+    kind = file_task([task])
+    if inner and task != "records":
+        raise UsageError("--inner is for the task records")
     if not train or not test:
         raise UsageError(f"comparing on {task} needs --train and --test")
     sets = [() if text == "all" else tuple(names_of(text)) for text in features or ["all"]]
-    numbers = _sizes("100,1000,all" if sizes is None else sizes)
+    numbers = _sizes(("all" if kind else "100,1000,all") if sizes is None else sizes)
     if methods is None:
         methods = _HIDDEN_METHODS if max(states) > 1 else _METHODS
+        if kind:  # Its point is the parts between nodes.
+            methods = ",".join(name + "+rich" * (name not in ("lo", "l+i")) for name in methods.split(","))
     grid = Grid(list(names_of(methods.lower())), numbers, sets, seeds, epochs, scores, tune, states, prior)
     reading = streams.reading(source_format, encoding, columns, words, skip_bad, base, need_words=True)
-    held_out = streams.read_corpus([dev], reading) if dev else None
-    corpora = streams.read_corpus(train, reading), held_out, streams.read_corpus([test], reading)
-    data = prepare(task, *corpora, base, None if core is None else names_of(core))
+
+    def read(paths: list[str]) -> list[Any]:
+        return kind.corpus(paths, encoding) if kind else streams.read_corpus(paths, reading)
+
+    corpora = read(train), read([dev]) if dev else None, read(test)
+    data = prepare(task, *corpora, base, None if core is None else names_of(core), inner)
     rows = grid.run(data, output / "runs", hire)
     summary.write_csv(rows, output / "results.csv")
     _show(data, rows, seeds, dev)
@@ -149,15 +161,16 @@ def _sizes(text: str) -> list[int | None]:
 def _show(data: "Data", rows: Sequence["Row"], seeds: int, dev: str | None) -> None:
     from ..comparison.summary import grouped, mean, table, verdict
 
-    print(f"{data.task}: {rows[0].metric} on {len(data.test):,} test sentences")
-    print(f"dev: {len(data.dev):,} sentences, from {printable(dev or 'the end of the training data')}")
+    print(f"{data.task}: {rows[0].metric} on {len(data.test):,} test {data.unit}")
+    if data.dev:
+        print(f"dev: {len(data.dev):,} {data.unit}, from {printable(dev or 'the end of the training data')}")
     for layer, origin in data.inputs.items():
         print(f"{layer}: {printable(origin)}")
     print(f"local scores: {rows[0].local_scores}")
     print(f"seeds: {seeds}; ± is the standard deviation over them")
     for features, part in grouped(rows, "features").items():
         for size, runs in grouped(part, "size").items():
-            print(f"\n{size:,} sentences, features: {features}, κ = {mean(runs, 'kappa'):.3f}")
+            print(f"\n{size:,} {data.unit}, features: {features}, κ = {mean(runs, 'kappa'):.3f}")
             print_table(table(runs), "  ")
             if lead := verdict(runs):
                 print(f"  {lead}")

@@ -12,7 +12,7 @@ from .terminal import printable
 
 
 def evaluate(
-    gold: Annotated[str, typer.Argument(metavar="GOLD", help="An annotated file or folder.")],
+    files: Annotated[list[str], typer.Argument(metavar="GOLD...", help="Annotated files or folders.")],
     model: options.Model = "en-fast",
     tasks: options.Tasks = None,
     keep: options.Keep = "",
@@ -51,11 +51,12 @@ def evaluate(
 ) -> None:
     """Score a model on the layers that GOLD has."""
     from .. import evaluation
-    from ..errors import InputError
+    from ..errors import InputError, UsageError
     from ..pipeline import load
+    from ..task import Task, file_task
     from . import report_page, streams
 
-    paths = streams.input_paths([gold], html, words)
+    gold, paths = ", ".join(files[:3]) + ", …" * (len(files) > 3), streams.input_paths(files, html, words)
     pipeline = load(
         model,
         decoder=decoder,
@@ -65,29 +66,36 @@ def evaluate(
         time_limit=time_limit,
         confidence=confidence,
     )
-    sentences = streams.read_corpus(
-        paths, streams.reading(source_format, encoding, columns, words, skip_bad, model, need_words=True)
-    )
-    if not sentences:
-        raise InputError("there are no sentences to score", gold)
-    result = evaluation.evaluate(
-        pipeline,
-        sentences,
-        tasks=tasks,
-        keep=keep,
-        raw=raw,
-        gold_predicates=gold_predicates,
-        inference=not no_inference,
-        spurious=end_to_end,
-    )
+    if kind := file_task(pipeline.tasks):
+        if html or keep or raw or gold_predicates or confidence or tasks not in (None, kind.name):
+            raise UsageError(
+                f"for the task {kind.name}, the options are --json, --no-inference and --encoding"
+            )
+        examples = kind.corpus(files, encoding)
+        result = evaluation.evaluate_files(pipeline, examples, not no_inference)
+    else:
+        reading = streams.reading(source_format, encoding, columns, words, skip_bad, model, need_words=True)
+        if not (examples := streams.read_corpus(paths, reading)):
+            raise InputError("there are no sentences to score", gold)
+        result = evaluation.evaluate(
+            pipeline,
+            examples,
+            tasks=tasks,
+            keep=keep,
+            raw=raw,
+            gold_predicates=gold_predicates,
+            inference=not no_inference,
+            spurious=end_to_end,
+        )
+    units = (kind or Task).units
     heading = [
-        f"{model} on {gold}: {len(sentences):,} sentences, {sum(map(len, sentences)):,} words",
+        f"{model} on {gold}: {len(examples):,} {units[0]}, {sum(map(len, examples)):,} {units[1]}",
         f"given:      {', '.join(result.given)}",
         f"predicted:  {', '.join(result.predicted)}{', without inference' * no_inference}",
     ]
     if html is not None:
         with streams.open_output(html, "html") as stream:
-            report_page.write(stream, heading, sentences, result, end_to_end)
+            report_page.write(stream, heading, examples, result, end_to_end)
     if as_json:
         conditions = {"given": result.given, "predicted": result.predicted, "inference": not no_inference}
         print(
@@ -100,5 +108,5 @@ def evaluate(
     print(*map(printable, heading), sep="\n")
     for name, scores in result.scores.items():
         print_scores(name, scores)
-        if details:
+        if details and not kind:
             print_labels(scores)

@@ -57,7 +57,7 @@ def info(
         return
     with blamed(model):
         facts = {
-            name: {title: printable(text) for title, text in _facts(task).items()}
+            name: {title: printable(text) for title, text in _facts(task, task_class(name).units).items()}
             for name, task in tasks.items()
         }
     print(printable(f"{model}: format {opened.format}, {len(opened.to_bytes()) / 1e6:.1f} MB"))
@@ -78,7 +78,7 @@ def info(
                 )
 
 
-def _facts(task: dict[str, Any]) -> dict[str, str]:
+def _facts(task: dict[str, Any], units: tuple[str, str]) -> dict[str, str]:
     trained = task["conditions"]
     steps = (
         f"{name} (epochs {step['epochs']}"
@@ -90,9 +90,7 @@ def _facts(task: dict[str, Any]) -> dict[str, str]:
     shown += ["laplace"] * ("prior" in shown and trained["prior"] == "laplace")
     return {
         "copied from": trained.get("copied_from", ""),
-        "data": ", ".join(
-            [f"{trained['sentences']:,} sentences, {trained['words']:,} words", *trained["files"]]
-        ),
+        "data": ", ".join([*(f"{trained[unit]:,} {unit}" for unit in units), *trained["files"]]),
         "inputs": "; ".join(f"{name}: {how}" for name, how in trained["inputs"].items()),
         "trainer": ", ".join(
             [

@@ -84,6 +84,14 @@ Core = Annotated[
         "--core", metavar="LABELS", help="The roles that a predicate has at most once. Default: ARG0 to ARG9."
     ),
 ]
+Inner = Annotated[
+    str | None,
+    typer.Option(
+        "--inner",
+        metavar="NODES",
+        help="For records, the inner nodes that rules label: hidden (none), records, regions or all.",
+    ),
+]
 EndToEnd = Annotated[
     bool, typer.Option("--end-to-end/--srl-eval", help="Whether a spurious predicate's arguments are wrong.")
 ]

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 def score(
     task: Annotated[
-        str, typer.Argument(metavar="TASK", help="tagging, chunking, parsing, srl or a plug-in's task.")
+        str,
+        typer.Argument(metavar="TASK", help="tagging, chunking, parsing, srl, records or a plug-in's task."),
     ],
     gold: Annotated[str, typer.Argument(metavar="GOLD", help="The annotated file or folder.")],
     system: Annotated[str, typer.Argument(metavar="SYSTEM", help="A system's output for the same text.")],
@@ -50,6 +51,13 @@ def score(
     plugin = _own_scorer(task)
     if plugin and against:
         raise UsageError(f"the task {task} has no significance test for --against")
+
+    if plugin and (found := _of_files(task, gold, system, encoding)):
+        if as_json:
+            print(json.dumps(found, indent=2))
+        else:
+            print_scores(task, found)
+        return
 
     def annotated(sentences: Sequence[Sentence]) -> bool:
         return any(map(plugin.is_annotated, sentences)) if plugin else report.has_layer(task, sentences)
@@ -96,6 +104,18 @@ def _own_scorer(name: str) -> "type[Task[Any]] | None":
     from ..task import has_counts, task_class
 
     return None if has_counts(name) else task_class(name)
+
+
+def _of_files(task: str, gold: str, system: str, encoding: str | None) -> dict[str, Any] | None:
+    """For a `FileTask`: the scores of what `extract` wrote."""
+    from ..formats.rows_of_fields import read_rows
+    from ..task import file_task
+
+    if (kind := file_task([task])) is None:
+        return None
+    examples = kind.corpus(gold, encoding)
+    rows = read_rows(system, [example.source for example in examples])
+    return kind.score(examples, list(map(kind.with_output, examples, rows)))
 
 
 def _chunk_tags(sentence: Sentence) -> list[str]:

@@ -19,6 +19,9 @@ _CONFUSIONS = 10
 def print_scores(task: str, scores: Mapping[str, Any]) -> None:
     """The main scores of `metrics.full_scores`, and how they were counted."""
     print(f"\n{task}")
+    if "wholly_right" in scores:
+        _print_records(scores)
+        return
     intervals = {name: _range(ends) for name, ends in scores.get("intervals", {}).items()}
     rows: list[list[object]]
     if not intervals:  # A plug-in's own scores. Those that are not plain numbers are for --json.
@@ -55,6 +58,17 @@ def print_scores(task: str, scores: Mapping[str, Any]) -> None:
         print_table(rows, "  ")
     if "illegal" in scores:
         print(f"  illegal outputs: {scores['illegal']:,} of {scores['outputs']:,} sentences")
+
+
+def _print_records(scores: Mapping[str, Any]) -> None:
+    rows = {**scores["labels"], "(all values)": scores, "(whole records)": scores["records"]}
+    print_table(
+        [["field", *_HEADER], *([name, *(row[key] for key in _COUNTS)] for name, row in rows.items())], "  "
+    )
+    print(f"  mean F1 of the fields: {scores['mean_f1']:.2f}")
+    print(f"  wholly right records: {scores['wholly_right']:.2f}%")
+    if "illegal" in scores:
+        print(f"  illegal outputs: {scores['illegal']:,} of {scores['outputs']:,} pages")
 
 
 def print_labels(scores: Mapping[str, Any], limit: int | None = None) -> None:

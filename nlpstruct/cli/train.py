@@ -13,7 +13,8 @@ def train(
     tasks: Annotated[
         str,
         typer.Argument(
-            metavar="TASKS", help="Comma-separated: tagging, chunking, parsing, srl, or a plug-in's."
+            metavar="TASKS",
+            help="Comma-separated: tagging, chunking, parsing, srl or a plug-in's; or records.",
         ),
     ],
     train: Annotated[
@@ -36,7 +37,8 @@ def train(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="ibt, local, crf, m3n, maxendnet or pomen. Default: ibt, or with --encoder crf.",
+            help="ibt, local, crf, m3n, maxendnet or pomen. "
+            "Default: ibt; with --encoder crf; for records m3n.",
         ),
     ] = None,
     encoder: Annotated[
@@ -74,7 +76,7 @@ def train(
     ] = "laplace",
     laplace: Annotated[float, typer.Option("--lambda", help="The Laplace prior's parameter.")] = 4.0,
     hidden: Annotated[
-        int, typer.Option(metavar="K", help="Hidden sub-states for each tag or chunk type.")
+        int, typer.Option(metavar="K", help="Hidden sub-states for each tag, chunk type or node label.")
     ] = 1,
     state_prior: Annotated[
         str,
@@ -102,6 +104,7 @@ def train(
         typer.Option(metavar="FILE", help="The inventory of rolesets that `corpus build` writes."),
     ] = None,
     core: options.Core = None,
+    inner: options.Inner = None,
     lang: Annotated[
         str | None,
         typer.Option(metavar="CODE", help="The language of spaCy's tokeniser, or xx. Default: en."),
@@ -131,14 +134,15 @@ def train(
     from ..learning import Settings
     from ..pipeline import names_of
     from ..rolesets import read_rolesets
-    from ..task import with_requirements
+    from ..task import file_task, with_requirements
     from ..training import Training
     from . import streams
     from .training_run import train_to_file
 
     files = [*train, *(more or ())]
     neural = EncoderOptions.of(encoder, device, learning_rate)
-    trainer = trainer or default_trainer(neural)
+    kind = file_task(names_of(tasks))
+    trainer = trainer or (kind.trainer if kind else default_trainer(neural))
     settings = Settings(
         trainer, epochs, patience, margin, seed, c, prior, laplace, scores, hidden, state_prior, batch
     )
@@ -147,6 +151,7 @@ def train(
     choices = {
         "decoder": decoder,
         "order": order,
+        "inner": inner,
         "clusters": read_clusters(clusters) if clusters else None,
         "language": lang,
         "core": None if core is None else names_of(core),

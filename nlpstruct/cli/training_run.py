@@ -3,7 +3,7 @@
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from ..document import Sentence
 from ..errors import ModelError
 from ..files import NO_ROOM
 from ..model import Model
+from ..task import file_task
 from ..training import Training, train_model
 from .streams import report_skipped
 from .terminal import printable, stopped_with
@@ -22,7 +23,7 @@ from .terminal import printable, stopped_with
 
 def train_to_file(
     training: Training,
-    tasks: Iterable[str],
+    tasks: Sequence[str],
     train: Sequence[str],
     dev: Sequence[str],
     reading: formats.Reading,
@@ -30,7 +31,12 @@ def train_to_file(
 ) -> None:
     folder = training.checkpoint
     try:
-        model = train_model(training, tasks, _sentences(train, reading), _sentences(dev, reading))
+        kind = file_task(tasks)
+        corpora = (
+            kind.corpus(paths, reading.encoding) if kind else _sentences(paths, reading)
+            for paths in (train, dev)
+        )
+        model = train_model(training, tasks, *corpora)
         if folder:
             _save(model, output, folder)
         else:

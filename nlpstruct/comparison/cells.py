@@ -10,7 +10,7 @@ from ..fitting import fit_step
 from ..learning import Settings
 from ..metrics.report import sentence_counts
 from ..model import Model
-from ..task import Run, Task, has_counts
+from ..task import FileTask, Run, Task, has_counts
 from .data import Data
 
 _TUNING_FACTORS = (1.0, 0.2, 5.0)  # The default comes first, so that it wins a tie.
@@ -81,7 +81,11 @@ def _score(task: Task[Any], gold: list[Sentence], inference: bool) -> dict[str, 
         step.predict(batch, run)
     illegal = sum(id(s) in run.illegal or (inference and any(task.violations(s))) for s in system)
     counts = sentence_counts(task.name, gold, system) if has_counts(task.name) else {}
+    details = {}
+    if isinstance(task, FileTask):
+        counts, details = {"f1": task.counts(gold, system)}, task.details(gold, system)
     return {
+        "details": details,
         "score": step.measure(gold, system),
         "illegal": illegal / len(system),
         "counts": next((counts[name].tolist() for name in _TESTED if name in counts), None),

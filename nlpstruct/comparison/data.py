@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..formats.words import required
 from ..metrics.report import TASKS
 from ..model import Model
-from ..task import Run, Task, task_class, with_requirements
+from ..task import FileTask, Run, Task, task_class, with_requirements
 
 
 @dataclass
@@ -26,15 +26,21 @@ class Data:
         inherited: the base model's state for this task, such as its inventory of rolesets.
         inputs: where each earlier layer came from, in words.
         core: the roles that a predicate has at most once, if they are not PropBank's.
+        inner: for records, the inner nodes that rules label.
     """
 
     task: str
-    train: list[Sentence]
-    dev: list[Sentence]
-    test: list[Sentence]
+    train: list[Any]
+    dev: list[Any]
+    test: list[Any]
     inherited: dict[str, Any] | None
     inputs: dict[str, str]
     core: list[str] | None = None
+    inner: str | None = None
+
+    @property
+    def unit(self) -> str:
+        return task_class(self.task).units[0]
 
     def subset(self, size: int, seed: int) -> list[Sentence]:
         """A random part of the training data. With one seed, a smaller part lies within a larger one."""
@@ -45,17 +51,28 @@ class Data:
         """An untrained task that knows the labels and words of these examples alone."""
         kind = task_class(self.task)
         return kind(
-            kind.survey(examples, {"inherited": lambda: self.inherited, "core": self.core, "order": 1 + rich})
+            kind.survey(
+                examples,
+                {
+                    "inherited": lambda: self.inherited,
+                    "core": self.core,
+                    "inner": self.inner,
+                    "order": 1 + rich,
+                },
+            )
         )
 
     def digest(self) -> str:
         """Depends on the words and annotation of each split, and not on the files' names."""
-        digest = hashlib.sha256(json.dumps([self.task, self.inherited, self.core]).encode())
+        digest = hashlib.sha256(json.dumps([self.task, self.inherited, self.core, self.inner]).encode())
         if self.task not in TASKS:  # A plug-in's features change while nlpstruct's version stays.
             blocks = self.survey(self.train).main_step.blocks()
             digest.update(json.dumps({name: block.description() for name, block in blocks.items()}).encode())
         for split in (self.train, self.dev, self.test):
             for sentence in split:
+                if not isinstance(sentence, Sentence):
+                    digest.update(sentence.digest().encode())
+                    continue
                 content = {
                     k: v
                     for k, v in vars(sentence).items()
@@ -68,17 +85,25 @@ class Data:
 
 def prepare(
     task: str,
-    train: Sequence[Sentence],
-    dev: Sequence[Sentence] | None,
-    test: Sequence[Sentence],
+    train: Sequence[Any],
+    dev: Sequence[Any] | None,
+    test: Sequence[Any],
     base: str | Path,
     core: list[str] | None = None,
+    inner: str | None = None,
 ) -> Data:
-    """Keep what the task's main step can learn from. Without `dev`, the last tenth of `train` serves."""
+    """Keep what the task's main step can learn from. Without `dev`, the last tenth of `train` serves.
+
+    A `FileTask` has too few examples to spare any, and then runs all its epochs.
+    """
     kind, model = task_class(task), Model.open(base)
     inherited = model.description(task)["state"] if task in model.tasks else None
     data = Data(task, [], [], [], inherited, {}, core)
-    kind.check({"core": core}, train)
+    kind.check({"core": core, "inner": inner}, train)
+    if issubclass(kind, FileTask):
+        if not (train and test):
+            raise InputError(f"there are no {kind.units[0]} to {'test' if train else 'train'} on")
+        return Data(task, list(train), list(dev or ()), list(test), None, {}, None, inner)
     step = data.survey(_annotated(task, train, "training")).main_step
 
     def lessons(sentences: Sequence[Sentence], split: str) -> list[Sentence]:

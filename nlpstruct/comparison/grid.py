@@ -36,13 +36,14 @@ class Row:
     illegal: float
     kappa: float
     local_scores: str
-    dev_score: float
+    dev_score: float | None
     epochs: int
     c: float | None
     seconds: float
     weights: int
     bytes: int
     counts: list[list[int]] | None = field(repr=False)
+    details: dict[str, float] = field(default_factory=dict)
 
     @property
     def title(self) -> str:
@@ -78,12 +79,16 @@ class Grid:
         for features in self.features:
             check_features([step], features)
         if max(self.hidden) > 1 and not step.refined:
-            raise UsageError(f"the task {data.task} has no hidden states, as tagging and chunking have")
+            raise UsageError(
+                f"the task {data.task} has no hidden states, as tagging, chunking and records have"
+            )
         # Local decisions have no states.
         methods = [
             (m, 1 if _TRAINERS[m] == "local" else states) for m in self.methods for states in self.hidden
         ]
-        sizes, seeds = self._sizes(len(data.train)), range(self.seeds)
+        if self.tune and not data.dev:
+            raise UsageError("--tune needs --dev")
+        sizes, seeds = self._sizes(data), range(self.seeds)
         points = list(product(dict.fromkeys(self.features), sizes, dict.fromkeys(methods), seeds))
         # κ comes from the local run, whichever methods were asked for.
         cells = [
@@ -112,9 +117,12 @@ class Grid:
             )
         return rows
 
-    def _sizes(self, available: int) -> list[int]:
+    def _sizes(self, data: Data) -> list[int]:
+        available = len(data.train)
         if any(size and size > available for size in self.sizes):
-            logger.warning("there are only %d training sentences; larger sizes are cut to that", available)
+            logger.warning(
+                "there are only %d training %s; larger sizes are cut to that", available, data.unit
+            )
         return sorted({min(size or available, available) for size in self.sizes})
 
     def _cell(self, method: tuple[str, int], size: int, features: tuple[str, ...], seed: int) -> Cell:

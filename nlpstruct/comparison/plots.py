@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ..files import replacing
+from ..task import task_class
 from .grid import Row
 from .summary import grouped, mean, spread
 
@@ -26,7 +27,11 @@ def draw(rows: Sequence[Row], folder: Path) -> list[Path]:
     _plot({f"features: {name}": part for name, part in sets.items()}, "size", curves)
     if len(sets) == 1:
         return [curves]
-    _plot({f"{n:,} sentences": part for n, part in grouped(rows, "size").items()}, "features", features)
+    _plot(
+        {f"{n:,} {task_class(rows[0].task).units[0]}": part for n, part in grouped(rows, "size").items()},
+        "features",
+        features,
+    )
     return [curves, features]
 
 
@@ -47,7 +52,7 @@ def _plot(panels: dict[str, list[Row]], across: str, path: Path) -> None:
         axes.grid(alpha=0.3)
         if across == "size":
             sizes = list(grouped(rows, "size"))
-            axes.set(xscale="log", xlabel="training sentences")
+            axes.set(xscale="log", xlabel=f"training {task_class(rows[0].task).units[0]}")
             axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
             axes.minorticks_off()
         else:

@@ -34,8 +34,8 @@ def results_of(data: Data, cells: Sequence[Cell], folder: Path, hire: Hire) -> d
                 json.dump(result, stream, separators=(",", ":"))
             results[cell] = result
             trainer = cell.settings.trainer + "+rich" * cell.rich
-            message = "run %d of %d done: %s, %d sentences, seed %d"
-            logger.info(message, len(results), len(paths), trainer, cell.size, cell.settings.seed)
+            message = "run %d of %d done: %s, %d %s, seed %d"
+            logger.info(message, len(results), len(paths), trainer, cell.size, data.unit, cell.settings.seed)
     return results
 
 

@@ -18,12 +18,12 @@ _LEVEL = 0.05
 
 
 def write_csv(rows: Sequence[Row], path: Path) -> None:
-    names = [field.name for field in fields(Row) if field.name != "counts"]
+    names = [field.name for field in fields(Row) if field.name not in ("counts", "details")]
     with writing(path) as stream:
         writer = csv.writer(stream, lineterminator="\n")
-        writer.writerow(names)
+        writer.writerow([*names, *rows[0].details])
         for row in rows:
-            values = (getattr(row, name) for name in names)
+            values = [*(getattr(row, name) for name in names), *row.details.values()]
             writer.writerow(f"{value:.6g}" if isinstance(value, float) else value for value in values)
 
 
@@ -46,10 +46,13 @@ def spread(rows: Sequence[Row]) -> float | None:
 
 def table(rows: Sequence[Row]) -> list[list[object]]:
     """A heading and a line for each method, from the rows of one size and feature set."""
-    lines: list[list[object]] = [["method", "score", "±", "illegal", "seconds", "weights", "bytes"]]
+    lines: list[list[object]] = [
+        ["method", "score", "±", *rows[0].details, "illegal", "seconds", "weights", "bytes"]
+    ]
     for method, runs in grouped(rows, "title").items():
         illegal, sizes = f"{mean(runs, 'illegal'):.1%}", (round(mean(runs, n)) for n in ("weights", "bytes"))
-        lines.append([method, mean(runs), spread(runs), illegal, mean(runs, "seconds"), *sizes])
+        details = (fmean(run.details[name] for run in runs) for name in rows[0].details)
+        lines.append([method, mean(runs), spread(runs), *details, illegal, mean(runs, "seconds"), *sizes])
     return lines
 
 

@@ -39,14 +39,14 @@ def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
         stream.write("\ufeff")
         table = csv.writer(stream)
         names = [f"{label} role" if label in (*_LEADING, *_TRAILING, *extra) else label for label in columns]
-        table.writerow([*_LEADING, *map(_text, names), *_TRAILING, *map(_text, extra)])
+        table.writerow([*_LEADING, *map(cell, names), *_TRAILING, *map(cell, extra)])
         waiting.seek(0)
         for leading, texts, trailing, figures in map(json.loads, waiting):
-            cells = (_text(texts.get(label)) for label in columns)
+            cells = (cell(texts.get(label)) for label in columns)
             table.writerow([*leading, *cells, *trailing, *map(figures.get, extra)])
 
 
-def _text(value: str | None) -> str:
+def cell(value: str | None) -> str:
     """On one line, and with an apostrophe before whatever a spreadsheet would run as a formula."""
     text = " ".join((value or "").split())
     return "'" + text if text.startswith(_FORMULA_STARTS) else text
@@ -54,7 +54,7 @@ def _text(value: str | None) -> str:
 
 def _leading(sentence: Sentence, frame: Frame) -> list[object]:
     texts = (sentence.source, sentence.id, frame.text, frame.roleset, sentence.upos[frame.predicate])
-    return [*map(_text, texts), frame.negated, frame.modal]
+    return [*map(cell, texts), frame.negated, frame.modal]
 
 
 def _roles(frame: Frame) -> dict[str, list[list[Span]]]:
@@ -76,7 +76,7 @@ def _figures(frame: Frame, roles: dict[str, list[list[Span]]]) -> dict[str, floa
     sentence = frame.sentence
     figures: dict[str, float | str] = {} if sentence.rank is None else {"rank": int(sentence.rank)}
     if sentence.document is not None:
-        figures["document"] = _text(sentence.document)
+        figures["document"] = cell(sentence.document)
     for name, value in (("score", sentence.score), ("confidence", frame.confidence)):
         if value is not None:
             figures[name] = rounded(value)
@@ -101,4 +101,4 @@ def _trailing(sentence: Sentence, frame: Frame) -> list[object]:
         for argument in frame.arguments
     ]
     details = json.dumps(arguments, ensure_ascii=False)
-    return [_text(sentence.text), sentence.start_char, own.start_char, own.end_char, details]
+    return [cell(sentence.text), sentence.start_char, own.start_char, own.end_char, details]

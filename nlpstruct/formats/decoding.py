@@ -65,15 +65,24 @@ def open_text(
             if len(data) > _LARGEST_DOCBIN:
                 raise InputError("this spaCy DocBin is larger than the limit of 1 GB", name)
         return Source(name, "", data=bytes(data))
+    refuse_other_kinds(first, name)
+    encoding = encoding or marked_encoding(first)
+    if encoding is None:
+        _refuse_binary(first.decode("latin-1"), name)
+    return _decoded(chain([first], rest), _Decoder(name, encoding))
+
+
+def refuse_other_kinds(first: bytes, name: str) -> None:
+    """Say what a file is, if its first bytes show that it is no text."""
     if first[257:263] in (b"ustar\0", b"ustar "):
         raise InputError("this is a tar archive; unpack it, and name the folder", name)
     for signature, kind in _SIGNATURES.items():
         if first.startswith(signature):
             raise InputError(f"this is {kind}", name)
-    encoding = encoding or next((codec for mark, codec in _MARKS.items() if first.startswith(mark)), None)
-    if encoding is None:
-        _refuse_binary(first.decode("latin-1"), name)
-    return _decoded(chain([first], rest), _Decoder(name, encoding))
+
+
+def marked_encoding(first: bytes) -> str | None:
+    return next((codec for mark, codec in _MARKS.items() if first.startswith(mark)), None)
 
 
 def _is_docbin(data: bytes) -> bool:

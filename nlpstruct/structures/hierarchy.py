@@ -83,7 +83,9 @@ class Hierarchy(Structure):
     """A label of a `Scheme` for each node. Records do not nest, and each has at least one field and at most
     one of each. A field lies strictly within a record, and holds no other.
 
-    Each member is a tree in which a parent comes before its children, and they in their order. `parents` counts through the batch, with -1 for a root.
+    Each member is a tree, in which a parent comes before its children, and they in their order. `parents`
+    counts through the batch, with -1 for a root.
+
     Arrays: `labels` (nodes, L); `fields` (nodes, 2·F), whether a record lacks or has each field;
     `children` (1, L·L), from a parent's label to its child's; `siblings` (kinds, L·L), from a node's label to
     that of its next sibling, in the row that `kinds` gives for the latter.
@@ -131,7 +133,7 @@ class Hierarchy(Structure):
         Each node may also have one of K states, which `states` (nodes, L, K) and `links` (L, the parent's
         state, K) score. The last two results are the counts of those.
         """
-        (nodes, labels), scheme = self.shapes["labels"], self.scheme
+        labels, scheme = self.scheme.labels, self.scheme
         own = self.view(scores, "labels").astype(np.float64)[:, :, None]
         own = own if states is None else own + states
         links = np.zeros((labels, 1, 1)) if links is None else links

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from ..errors import UsageError
 from ..learning import Settings
 from ..model import Model
-from ..task import task_class
+from ..task import file_task, task_class
 from .conditions import Training
 
 _FOR_ENCODERS = ("crf", "local", "ibt", "m3n")
-_OWNERS = {"decoder": "parsing", "order": "parsing", "core": "srl", "rolesets": "srl"}
+_OWNERS = {"decoder": "parsing", "order": "parsing", "core": "srl", "rolesets": "srl", "inner": "records"}
 
 
 def check_options(training: Training, asked: Sequence[str], order: Sequence[str]) -> None:
@@ -19,6 +19,16 @@ def check_options(training: Training, asked: Sequence[str], order: Sequence[str]
         raise UsageError("training needs a task, and at least 2 folds")
     if not 0 <= training.prune < 1:
         raise UsageError("the share of weights to prune must be at least 0 and below 1")
+    if kind := file_task([*order, *training.copy]):
+        unused = {
+            "encoder": training.encoder,
+            "clusters": options.get("clusters"),
+            "lang": options.get("language"),
+        }
+        if option := next(
+            (name for name, value in (unused | {"keep": training.keep}).items() if value), None
+        ):
+            raise UsageError(f"--{option} is for sentences, and the task {kind.name} reads {kind.units[0]}")
     if training.encoder:
         _check_for_encoder(training)
     if training.init is not None and (training.features or options.get("clusters") or options.get("order")):
@@ -27,8 +37,8 @@ def check_options(training: Training, asked: Sequence[str], order: Sequence[str]
         raise UsageError(f"the task {both[0]} cannot be both trained and copied")
     for name in training.keep:
         task_class(name)
-    if unused := settings.unused():
-        name = unused[0].replace("laplace", "lambda").replace("_", "-")
+    if idle := settings.unused():
+        name = idle[0].replace("laplace", "lambda").replace("_", "-")
         raise UsageError(
             f"the trainer {settings.trainer} has no use here for --{name}"
             + " without --hidden" * (name == "state-prior")

@@ -33,9 +33,7 @@ def annotated_for(name: str, examples: Iterable[Sentence]) -> list[Sentence]:
     return list(filter(task_class(name).is_annotated, examples))
 
 
-def fingerprint(
-    training: Training, order: Sequence[str], base: str | None, *corpora: Sequence[Sentence]
-) -> str:
+def fingerprint(training: Training, order: Sequence[str], base: str | None, *corpora: Sequence[Any]) -> str:
     """Changes with whatever decides the weights, and not with the files' names or the device."""
     encoder = training.encoder
     if encoder:
@@ -49,7 +47,9 @@ def fingerprint(
     digest = hashlib.sha256(ascii(facts).encode())
     for sentences in corpora:
         for sentence in sentences:
-            digest.update(ascii(_content(sentence)).encode())
+            digest.update(
+                ascii(_content(sentence) if isinstance(sentence, Sentence) else sentence.digest()).encode()
+            )
         digest.update(b"end")
     return digest.hexdigest()
 

@@ -11,7 +11,7 @@ from ..errors import UsageError
 from ..extras import from_extra
 from ..fitting import check_features
 from ..model import Model
-from ..task import Step, task_class, with_requirements
+from ..task import Step, file_task, task_class, with_requirements
 from .base import Base
 from .checks import check_init, check_options
 from .conditions import Training
@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 
 def train_model(
-    training: Training, tasks: Iterable[str], train: Iterable[Sentence], dev: Iterable[Sentence] = ()
+    training: Training, tasks: Iterable[str], train: Iterable[Any], dev: Iterable[Any] = ()
 ) -> Model:
     """A model of `tasks` and all that they need. `dev` decides when each step stops.
 
@@ -34,7 +34,8 @@ def train_model(
     order = with_requirements(asked)
     check_options(training, asked, order)
     fitting = training.encoder and _neural().Fitting(training.encoder)
-    train, dev = own_copies(train), own_copies(dev)
+    on_files = file_task([*order, *training.copy]) is not None
+    train, dev = ([one.copy() for one in part] if on_files else own_copies(part) for part in (train, dev))
     for name in order:
         task_class(name).check(training.options, train)
     copied = base.to_copy(asked, order, train)
@@ -52,7 +53,7 @@ def train_model(
         train_together(teacher, fitting, order, copied, train, dev)
     else:
         train_in_turn(teacher, order, copied, train, dev)
-    if held_out:
+    if held_out and not on_files:
         calibrate(teacher.model, held_out, training.keep, taught)
     for name in with_requirements(training.copy):
         if name not in order:
@@ -71,7 +72,7 @@ def _check_steps(training: Training, base: Base, names: list[str], train: list[S
     if base.init:
         check_init(base.init, names, training.settings.hidden)
     if training.settings.hidden > 1 and not any(step.refined for step in steps()):
-        raise UsageError("--hidden is for tags and chunk types, which are not being trained")
+        raise UsageError("--hidden is for tags, chunk types and records, which are not being trained")
 
 
 def _neural() -> Any:

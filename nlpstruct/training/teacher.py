@@ -73,9 +73,9 @@ class Teacher:
             "init": training.init and Path(training.init).name,
             "prune": training.prune,
             "files": list(dict.fromkeys(Path(s.source).name for s in train if s.source)),
-            "sentences": len(train),
-            "words": sum(map(len, train)),
-            "dev_sentences": len(dev),
+            task.units[0]: len(train),
+            task.units[1]: sum(map(len, train)),
+            f"dev_{task.units[0]}": len(dev),
             "inputs": {needed: self._provenance(needed) for needed in with_requirements(task.requires)},
             "steps": {
                 step: {"epochs": o.epochs, "dev_score": o.dev_score, "gap": o.gap}

@@ -1,0 +1,61 @@
+"""`nlpstruct extract`."""
+
+import logging
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from ..errors import InputError, ModelError
+from . import options
+from .terminal import track
+
+logger = logging.getLogger(__name__)
+
+
+def extract(
+    pages: Annotated[
+        list[str], typer.Argument(metavar="PAGE...", help="Saved pages, folders of them, or -.")
+    ],
+    model: Annotated[
+        str, typer.Option("--model", "-m", metavar="MODEL", help="A model from `train records`.")
+    ],
+    to: Annotated[
+        str | None, typer.Option("--to", metavar="FORMAT", help="jsonl (the default) or csv.")
+    ] = None,
+    output: options.Output = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Print the records of saved web pages, such as the products of a listing."""
+    from .. import formats
+    from ..formats.rows_of_fields import FORMATS, write_rows
+    from ..pipeline import load
+    from ..task import file_task
+    from . import streams
+
+    by_ending = "csv" if output and formats.format_for(output) == "csv" else "jsonl"
+    to = streams.checked_format(to or by_ending, FORMATS)
+    pipeline = load(model)
+    if (kind := file_task(pipeline.tasks)) is None:
+        raise ModelError(f"{model}: this model finds no records; make one with `train records`")
+    paths = list(kind.files(pages))
+    if output:
+        streams.check_output(output, [*paths, model])
+
+    def rows() -> Iterator[dict[str, str]]:
+        """One bad page among several is reported, and the others go on."""
+        failures = 0
+        for path in track(paths, "extracting") if output else paths:
+            try:
+                found = pipeline.extract(path, encoding)
+            except InputError as error:
+                if (failures := failures + 1) == len(paths):
+                    raise
+                logger.error("%s", error)
+                continue
+            if not found:
+                logger.warning("%s: no records were found", path)
+            yield from found
+
+    with streams.open_output(output, to) as stream:
+        write_rows(rows(), pipeline.model.task(kind.name).labels()["fields"], stream, to)

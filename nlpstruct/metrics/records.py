@@ -1,0 +1,55 @@
+"""Scores for the records of pages. White space makes no difference to a value."""
+
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+from nlpstruct.metrics.counts import Counts, Item, count_by_label, count_matches, summarise
+
+Pages = Sequence[Sequence[Mapping[str, str]]]
+"""The records of each page."""
+
+
+def key_of(value: str) -> str:
+    return "".join(value.split())
+
+
+def score_records(gold: Pages, system: Pages) -> dict[str, Any]:
+    """F1 for each field that `gold` has, over each page's values; and how many records are wholly right."""
+    names = _names(gold)
+    counts = count_by_label(len(gold), _values(gold, names), _values(system, names))
+    labels = {name: summarise(counts[name]) for name in names}
+    whole = summarise(count_matches(len(gold), _records(gold, names), _records(system, names)))
+    return {
+        **summarise(*counts.values()),
+        "mean_f1": fmean(row["f1"] for row in labels.values()) if labels else 0.0,
+        "wholly_right": whole["recall"],
+        "records": whole,
+        "labels": labels,
+    }
+
+
+def page_counts(gold: Pages, system: Pages) -> Counts:
+    """The values of all fields together, for tests of significance."""
+    names = _names(gold)
+    return count_matches(len(gold), _values(gold, names), _values(system, names))
+
+
+def _names(pages: Pages) -> list[str]:
+    return list(dict.fromkeys(name for page in pages for record in page for name in record))
+
+
+def _values(pages: Pages, names: list[str]) -> list[Item]:
+    rows = ((number, record) for number, page in enumerate(pages) for record in page)
+    return [
+        Item(number, key_of(record[name]), name)
+        for number, record in rows
+        for name in names
+        if name in record
+    ]
+
+
+def _records(pages: Pages, names: list[str]) -> list[Item]:
+    rows = ((number, record) for number, page in enumerate(pages) for record in page)
+    keys = ((number, tuple(key_of(record.get(name, "")) for name in names)) for number, record in rows)
+    return [Item(number, key) for number, key in keys if any(key)]

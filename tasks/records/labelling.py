@@ -1,0 +1,172 @@
+"""The step that labels a page's nodes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nlpstruct.arrays import Indices, Mask, offsets_of
+from nlpstruct.metrics.records import score_records
+from nlpstruct.scoring import Block, Head, Items, Problem, Table
+from nlpstruct.structures.hierarchy import FIRST_FIELD, RECORD, Hierarchy
+from nlpstruct.task import Run, Step
+
+from . import constraints, features
+from .constraints import Masks
+from .description import describe
+from .locating import Place, locate
+from .page import Page, Record
+from .tree import Shape, Tree
+from .values import Field, value_of
+
+_EXCERPT_NODES = 60
+_NO_TABLE = Table(np.zeros(1, np.int64), (), np.zeros((0, 0), np.uint32))
+
+
+@dataclass
+class Excerpt:
+    """A tree of some of a page's nodes, with their descriptions and masks."""
+
+    parents: Indices
+    names: tuple[str, ...]
+    values: Any
+    allowed: Mask
+    compatible: Masks | None
+
+    def of(self, nodes: Indices) -> "Excerpt":
+        """The first of these nodes, and whole subtrees under it."""
+        parents = np.searchsorted(nodes, self.parents[nodes])
+        parents[0] = -1
+        known = self.compatible and Masks(*(mask[nodes] for mask in self.compatible))
+        return Excerpt(parents, self.names, self.values[:, nodes], self.allowed[nodes], known)
+
+
+class Labelling(Step[Any]):
+    name = "nodes"
+    metric = "mean F1"
+    cross_validated = False
+    refined = "labels"
+
+    def __init__(self, state: dict[str, Any]) -> None:
+        self._fields: list[Field] = state["fields"]
+        self._inner, self._largest = state["inner"], state["largest"]
+        self.shape = shape_for(self._fields, state["wrapped"])
+        self._scheme = constraints.scheme_for(len(self._fields), self._inner)
+
+    def blocks(self) -> dict[str, Block]:
+        scheme = self._scheme
+        # Labels learn from each other where they agree on lying within a record, or outside all.
+        facets = [
+            [str(label), "out" if scheme.on_top[label] and label != RECORD else "in"]
+            for label in range(scheme.labels)
+        ]
+        return {
+            "labels": Block(features.NODES, facets, bits=20),
+            "fields": Block(features.FIELDS, 2 * scheme.fields, bits=14),
+            "children": Block(features.PAIRS, scheme.labels**2, bits=1),
+            "siblings": Block(features.SIBLINGS, scheme.labels**2, bits=16),
+        }
+
+    def heads(self) -> dict[str, Head]:
+        return {}
+
+    def exercises(self, lessons: Sequence[Page]) -> list[Excerpt]:
+        """One page would make just one update an epoch, so it is learned in excerpts that cut no record."""
+        found: list[Excerpt] = []
+        for page in lessons:
+            whole, tops = self._whole(page), [place.nodes[-1] for place in self._places(page)]
+            found += map(whole.of, _excerpts(page.tree(self.shape), set(tops)))
+        return found
+
+    def pose(self, examples: Sequence[Page | Excerpt], run: Run) -> Problem:
+        parts = [self._whole(one) if isinstance(one, Page) else one for one in examples]
+        offsets = offsets_of(len(part.parents) for part in parts)
+        parents = [
+            np.where(p.parents < 0, -1, p.parents + first) for p, first in zip(parts, offsets, strict=False)
+        ]
+        nodes = Items(_NO_TABLE, parts[0].names, np.concatenate([part.values for part in parts], axis=1))
+        alike = nodes.values[nodes.fields.index("alike")]
+        structure = Hierarchy(offsets, np.concatenate(parents), self._scheme, alike, 2)
+        pairs = {
+            "children": Items.single(_NO_TABLE),
+            "siblings": Items.of(_NO_TABLE, {"alike": np.arange(2)}),
+        }
+        problem = Problem(structure, {"labels": nodes, "fields": nodes, **pairs})
+        problem.allowed = np.ones(structure.size, np.bool_)
+        labels = structure.view(problem.allowed, "labels")
+        labels[:] = np.concatenate([part.allowed for part in parts])
+        if all(known := [part.compatible for part in parts]):
+            problem.compatible = np.ones(structure.size, np.bool_)
+            for name, masks in zip(Masks._fields, zip(*filter(None, known), strict=True), strict=True):
+                structure.view(problem.compatible, name)[:] = np.concatenate(masks)
+        return problem
+
+    def write(self, examples: Sequence[Page], problem: Problem, parts: Indices) -> None:
+        labels, offsets = problem.structure.labels(parts, "labels"), problem.structure.offsets
+        for page, first, end in zip(examples, offsets, offsets[1:], strict=False):
+            page.records = list(self._records(page.tree(self.shape), labels[first:end]))
+
+    def erase(self, example: Page) -> None:
+        example.records = None
+
+    def measure(self, gold: Sequence[Page], system: Sequence[Page]) -> float:
+        return float(
+            score_records(*([page.records or [] for page in side] for side in (gold, system)))["mean_f1"]
+        )
+
+    def _records(self, tree: Tree, labels: Indices) -> Iterator[Record]:
+        """Without inference a field may lie in no record, or recur; a record then ends where one recurs."""
+        numbers = labels - FIRST_FIELD
+        values: dict[int, str] = {}
+        chosen = np.flatnonzero((labels == RECORD) | ((numbers >= 0) & (numbers < len(self._fields))))
+        for node, number in [*zip(chosen.tolist(), numbers[chosen].tolist(), strict=True), (0, -1)]:
+            if values and (number < 0 or number in values):
+                yield {self._fields[number]["name"]: values[number] for number in sorted(values)}
+                values = {}
+            if number >= 0:
+                values[number] = value_of(tree, node, self._fields[number])
+
+    def _described(self, page: Page) -> tuple[tuple[str, ...], Any]:
+        if (key := (Excerpt, self.shape)) not in page.memory:
+            nodes = Items.of(_NO_TABLE, describe(page.tree(self.shape)))
+            page.memory[key] = nodes.fields, nodes.values
+        described: tuple[tuple[str, ...], Any] = page.memory[key]
+        return described
+
+    def _places(self, page: Page) -> list[Place]:
+        places, (names, values) = locate(page, self._fields, self.shape).places, self._described(page)
+        return (
+            places if self._inner == "hidden" else constraints.by_rule(places, values[names.index("outer")])
+        )
+
+    def _whole(self, page: Page) -> Excerpt:
+        tree = page.tree(self.shape)
+        allowed = constraints.allowed(tree, self._fields, self._scheme, self._largest)
+        known = (
+            None if page.records is None else constraints.compatible(tree, self._places(page), self._scheme)
+        )
+        return Excerpt(tree.parents, *self._described(page), allowed, known)
+
+
+def shape_for(fields: Sequence[Field], wrapped: bool) -> Shape:
+    return Shape(any(field["source"] == "href" for field in fields), wrapped)
+
+
+def _excerpts(tree: Tree, records: set[int]) -> Iterator[Indices]:
+    """Each large node with runs of its small children. A large child gets excerpts of its own."""
+    waiting = [0]
+    if 0 in records or len(tree) <= _EXCERPT_NODES:
+        yield np.arange(len(tree))
+        return
+    for top in waiting:
+        child, nodes = top + 1, [top]
+        while child < tree.ends[top]:
+            if tree.sizes[child] > _EXCERPT_NODES and child not in records:
+                waiting.append(child)
+            else:
+                nodes += range(child, tree.ends[child])
+            child = int(tree.ends[child])
+            if len(nodes) > (_EXCERPT_NODES if child < tree.ends[top] else 1):
+                yield np.array(nodes)
+                nodes = [top]

@@ -1,0 +1,109 @@
+"""A page and its records: the example of this task."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from nlpstruct.errors import InputError
+from nlpstruct.formats import find_files, open_source
+from nlpstruct.formats.feed import name_of
+
+from .saved import read_markup
+from .tree import Shape, Tree, tidy, tree_of
+
+logger = logging.getLogger(__name__)
+
+Record = dict[str, str]
+_ENDINGS = (".html", ".htm", ".xhtml", ".shtml")
+
+
+@dataclass
+class Page:
+    """`records` is None until they are known. Copies share `memory`, which saves work that was done once."""
+
+    source: str
+    markup: str = field(repr=False)
+    records: list[Record] | None = None
+    memory: dict[Any, Any] = field(default_factory=dict, repr=False)
+
+    def tree(self, shape: Shape) -> Tree:
+        if shape not in self.memory:
+            self.memory[shape] = tree_of(self.markup, self.source, shape)
+        tree: Tree = self.memory[shape]
+        return tree
+
+    def copy(self) -> "Page":
+        return replace(self)
+
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps([self.markup, self.records]).encode()).hexdigest()
+
+    def __len__(self) -> int:
+        """The number of nodes."""
+        known = (tree for tree in self.memory.values() if isinstance(tree, Tree))
+        return len(next(known, None) or self.tree(Shape()))
+
+
+def page_files(paths: Iterable[str | Path]) -> Iterator[str | Path]:
+    """The named files, and the pages in the named folders but for the parts that a browser saves."""
+    for path in paths:
+        if not Path(path).is_dir() or path == "-":
+            yield from find_files([path])
+            continue
+        files = [file for file in map(Path, find_files([path])) if _bare(file).suffix.lower() in _ENDINGS]
+        parts = {file.with_name(f"{_bare(file).stem}_files") for file in files}
+        if not files:
+            logger.warning("%s: the folder holds no .html files", path)
+        yield from (file for file in files if parts.isdisjoint(file.parents))
+
+
+def read_page(path: str | Path, encoding: str | None = None) -> Page:
+    return Page(name_of(path), read_markup(path, encoding))
+
+
+def read_annotated(path: str | Path, encoding: str | None = None) -> Page:
+    """A page, with the records in the .json file beside it."""
+    beside = _bare(Path(path)).with_suffix(".json")
+    if beside == Path(path):
+        raise InputError("name the page; its records are read from the .json file beside it", name_of(path))
+    if not beside.is_file():
+        raise InputError(f"its records should be in {beside.name} beside it, which is missing", name_of(path))
+    source = open_source(beside)
+    try:
+        rows = json.loads(source.text, parse_float=str, parse_int=str)
+    except json.JSONDecodeError as error:
+        raise InputError(f"not JSON: {error.msg}", source.name, error.lineno) from None
+    except RecursionError:
+        raise InputError("the JSON is nested too deeply", source.name) from None
+    if not isinstance(rows, list):
+        raise InputError('expected a list of records, as in [{"name": "Lamp", "price": "$9"}]', source.name)
+    page = read_page(path, encoding)
+    page.records = []
+    for number, row in enumerate(rows, 1):
+        try:
+            page.records += filter(None, [record_of(row)])
+        except ValueError as error:
+            raise InputError(f"record {number}: {error}", source.name) from None
+    return page
+
+
+def record_of(row: Any) -> Record:
+    """A record from JSON, without its empty fields."""
+    if not isinstance(row, dict):
+        raise ValueError("expected an object, with a value for each field")
+    for name, value in row.items():
+        if name == "source" or not name.strip() or not name.isprintable():
+            raise ValueError(
+                f"a field cannot be called {name!r}" + ", which names the page" * (name == "source")
+            )
+        if not isinstance(value, str | None):
+            raise ValueError(f"{name} should be one text or number, as it stands on the page")
+    return {name: tidy(value) for name, value in row.items() if value and tidy(value)}
+
+
+def _bare(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path

@@ -1,0 +1,154 @@
+"""The records task: from saved pages to their records."""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypedDict
+
+from nlpstruct.errors import InputError, UsageError
+from nlpstruct.metrics.counts import Counts
+from nlpstruct.metrics.records import page_counts, score_records
+from nlpstruct.schema import FILLED, Such, between
+from nlpstruct.structures.hierarchy import MOST_FIELDS
+from nlpstruct.task import FileTask, Run
+
+from .constraints import INNER
+from .labelling import Labelling, shape_for
+from .locating import locate
+from .page import Page, page_files, read_annotated, read_page
+from .values import LONGEST_TRIM, SOURCES, survey_field
+
+logger = logging.getLogger(__name__)
+
+DEFAULT_INNER = "all"
+_MOST_COMPLAINTS = 20
+_Trims = list[Annotated[str, Such("a short text", lambda text: 0 < len(text) <= LONGEST_TRIM)]]
+
+
+class _Field(TypedDict):
+    name: str
+    source: Annotated[str, Such("text or a known attribute", SOURCES.__contains__)]
+    before: _Trims
+    after: _Trims
+
+
+class _State(TypedDict):
+    fields: Annotated[list[_Field], FILLED]
+    inner: Literal["hidden", "records", "regions", "all"]
+    wrapped: bool
+    largest: Annotated[int, between(1, 1e9)]
+
+
+class Records(FileTask[Page]):
+    name = "records"
+    schema = _State
+    trainer = "m3n"
+    units = ("pages", "nodes")
+
+    def __init__(self, state: dict[str, Any]) -> None:
+        super().__init__(state)
+        self._labelling = Labelling(state)
+        self.steps = [self._labelling]
+
+    files = staticmethod(page_files)
+
+    @staticmethod
+    def read(path: str | Path, encoding: str | None = None) -> Page:
+        return read_annotated(path, encoding)
+
+    def extract(self, path: str | Path, encoding: str | None = None) -> list[dict[str, str]]:
+        page = read_page(path, encoding)
+        page.tree(self._labelling.shape)
+        self.annotate([page], Run())
+        return [record | {"source": page.source} for record in page.records or ()]
+
+    @classmethod
+    def check(cls, options: Mapping[str, Any], examples: Sequence[Page] = ()) -> None:
+        if options.get("inner") not in (None, *INNER):
+            raise UsageError(f"unknown --inner {options['inner']!r}: choose from {', '.join(INNER)}")
+        if examples:
+            for complaint in _complaints(examples, cls.survey(examples, options)):
+                logger.warning("%s", complaint)
+
+    @classmethod
+    def survey(cls, examples: Sequence[Page], options: Mapping[str, Any]) -> dict[str, Any]:
+        records = [record for page in examples for record in page.records or ()]
+        names = list(dict.fromkeys(name for record in records for name in record))
+        sources = ", ".join(page.source for page in examples[:3]) + ", …" * (len(examples) > 3)
+        if len(names) > MOST_FIELDS:
+            raise InputError(
+                f"the records have {len(names)} fields, and the limit is {MOST_FIELDS}: {', '.join(names)}",
+                sources,
+            )
+        found = [survey_field(name, examples) for name in names]
+        fields = [field for field in found if field]
+        wrapped = 2 * sum(len(record) == 1 for record in records) > len(records) or len(fields) == 1
+        shape = shape_for(fields, wrapped)
+        sizes = [
+            page.tree(shape).sizes[place.nodes[-1]]
+            for page in examples
+            for place in locate(page, fields, shape).places
+        ]
+        if not sizes:
+            cause = (
+                "no record's values were found together on its page" if records else "there are no records"
+            )
+            raise InputError(cause, sources)
+        state = {"fields": fields, "inner": options.get("inner") or DEFAULT_INNER, "wrapped": wrapped}
+        return state | {"largest": 4 * int(max(sizes)) + 50}
+
+    @classmethod
+    def merge(cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+        known = [field["name"] for field in old["fields"]]
+        if options.get("inner") not in (None, old["inner"]) or any(
+            f["name"] not in known for f in new["fields"]
+        ):
+            raise UsageError(
+                f"a model that is trained further keeps its --inner and its fields: {', '.join(known)}"
+            )
+        return old | {"largest": max(old["largest"], new["largest"])}
+
+    @staticmethod
+    def is_annotated(example: Page) -> bool:
+        return example.records is not None
+
+    @staticmethod
+    def erase(example: Page, run: Run) -> None:
+        example.records = None
+
+    @staticmethod
+    def score(gold: Sequence[Page], system: Sequence[Page]) -> dict[str, Any]:
+        return score_records(*([page.records or [] for page in side] for side in (gold, system)))
+
+    @staticmethod
+    def counts(gold: Sequence[Page], system: Sequence[Page]) -> Counts:
+        return page_counts(*([page.records or [] for page in side] for side in (gold, system)))
+
+    def details(self, gold: Sequence[Page], system: Sequence[Page]) -> dict[str, float]:
+        scores = self.score(gold, system)
+        fields = {f"{name} F1": row["f1"] for name, row in scores["labels"].items()}
+        return fields | {"wholly right": scores["wholly_right"]}
+
+    @staticmethod
+    def with_output(example: Page, rows: Iterable[dict[str, str]]) -> Page:
+        return replace(example, records=list(rows))
+
+    def labels(self) -> dict[str, list[str]]:
+        return {"fields": [field["name"] for field in self.state["fields"]], "inner": [self.state["inner"]]}
+
+
+def _complaints(pages: Sequence[Page], state: dict[str, Any]) -> Iterator[str]:
+    """The values that cannot be learned from."""
+    fields = state["fields"]
+    given = dict.fromkeys(name for page in pages for record in page.records or () for name in record)
+    for name in given.keys() - {field["name"] for field in fields}:
+        example = next(
+            f"{r[name]!r} on {page.source}" for page in pages for r in page.records or () if name in r
+        )
+        yield f"the field {name} is left out, since each of its values is not on the page, such as {example}"
+    for page in pages:
+        complaints = locate(page, fields, shape_for(fields, state["wrapped"])).complaints
+        yield from (f"{page.source}: {complaint}" for complaint in complaints[:_MOST_COMPLAINTS])
+        if more := len(complaints[_MOST_COMPLAINTS:]):
+            yield f"{page.source}: and {more:,} more such values"
