@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypedDict
 
+from nlpstruct.batching import collector_paused
 from nlpstruct.errors import InputError, UsageError
 from nlpstruct.metrics.counts import Counts
 from nlpstruct.metrics.records import page_counts, score_records
@@ -59,8 +60,8 @@ class Records(FileTask[Page]):
 
     def extract(self, path: str | Path, encoding: str | None = None) -> list[dict[str, str]]:
         page = read_page(path, encoding)
-        page.tree(self._labelling.shape)
-        self.annotate([page], Run())
+        with collector_paused():
+            self.annotate([page], Run())
         return [record | {"source": page.source} for record in page.records or ()]
 
     @classmethod
