@@ -169,7 +169,7 @@ class Pipeline:
             for name in unseen:
                 logger.warning("%s has no spans called %s to keep whole", source, name, extra=_THROUGHOUT)
 
-    def extract(self, page: str | Path, encoding: str | None = None) -> list[dict[str, str]]:
+    def extract(self, page: str | Path, encoding: str | None = None) -> list[dict[str, str | None]]:
         """The records of a saved web page, each with the page's name under `source`."""
         task = self.model.task(self.tasks[0]) if file_task(self.tasks) else None
         if not isinstance(task, FileTask):

@@ -215,7 +215,7 @@ class FileTask(Task[Example]):
         return [cls.read(path, encoding) for path in cls.files(named)]
 
     @abstractmethod
-    def extract(self, path: str | Path, encoding: str | None = None) -> list[dict[str, str]]:
+    def extract(self, path: str | Path, encoding: str | None = None) -> list[dict[str, str | None]]:
         """What is found in a file, as rows that have its name under `source`."""
 
     @staticmethod

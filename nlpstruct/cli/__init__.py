@@ -46,7 +46,7 @@ def _options(
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Chunks, dependency trees and semantic roles. Start with: nlpstruct tag FILE"""
+    """Chunks, dependency trees, semantic roles and records from web pages. Start with: nlpstruct tag FILE"""
 
 
 def main() -> None:

@@ -42,7 +42,7 @@ def extract(
     if output:
         streams.check_output(output, [*paths, model])
 
-    def rows() -> Iterator[dict[str, str]]:
+    def rows() -> Iterator[dict[str, str | None]]:
         """One bad page among several is reported, and the others go on."""
         failures = 0
         for path in track(paths, "extracting") if output else paths:

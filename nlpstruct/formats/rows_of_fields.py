@@ -3,7 +3,7 @@
 import csv
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TextIO
 
 from nlpstruct.errors import InputError
@@ -15,15 +15,16 @@ Row = dict[str, str]
 FORMATS = ("jsonl", "csv")
 
 
-def write_rows(rows: Iterable[Row], fields: Sequence[str], stream: TextIO, format: str) -> None:
+def write_rows(
+    rows: Iterable[Mapping[str, str | None]], fields: Sequence[str], stream: TextIO, format: str
+) -> None:
     """A field that a record lacks is null, or an empty cell."""
-    names = [*fields, "source"]
     if format == "jsonl":
         for row in rows:
-            stream.write(json.dumps({name: row.get(name) for name in names}, ensure_ascii=False) + "\n")
+            stream.write(json.dumps(row, ensure_ascii=False) + "\n")
         return
     stream.write("\ufeff")
-    table = csv.writer(stream)
+    table, names = csv.writer(stream), [*fields, "source"]
     table.writerow(map(cell, names))
     table.writerows([cell(row.get(name)) for name in names] for row in rows)
 

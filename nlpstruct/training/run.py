@@ -11,7 +11,7 @@ from ..errors import UsageError
 from ..extras import from_extra
 from ..fitting import check_features
 from ..model import Model
-from ..task import Step, file_task, task_class, with_requirements
+from ..task import Run, Step, Task, file_task, task_class, with_requirements
 from .base import Base
 from .checks import check_init, check_options
 from .conditions import Training
@@ -21,6 +21,8 @@ from .teacher import Teacher
 from .together import train_together
 
 logger = logging.getLogger(__name__)
+
+_POOR_FIT = 80
 
 
 def train_model(
@@ -53,12 +55,27 @@ def train_model(
         train_together(teacher, fitting, order, copied, train, dev)
     else:
         train_in_turn(teacher, order, copied, train, dev)
-    if held_out and not on_files:
+    if on_files:
+        _report_fit(teacher.model.task(order[0]), train)
+    elif held_out:
         calibrate(teacher.model, held_out, training.keep, taught)
     for name in with_requirements(training.copy):
         if name not in order:
             teacher.copy(name, copied[name])
     return teacher.model
+
+
+def _report_fit(task: Task[Any], train: list[Any]) -> None:
+    """A few files, written up by a user, seldom come with dev data. A poor fit shows what went wrong."""
+    task.redo(system := [example.copy() for example in train], Run())
+    step, unit = task.main_step, task.units[0]
+    logger.info(
+        "%s: %s %.2f on the training %s", task.name, step.metric, fit := step.measure(train, system), unit
+    )
+    if fit < _POOR_FIT:
+        logger.warning(
+            "the model fits its own %s badly; check that their annotation is right and complete", unit
+        )
 
 
 def _check_steps(training: Training, base: Base, names: list[str], train: list[Sentence]) -> None:

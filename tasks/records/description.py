@@ -15,6 +15,7 @@ from .tree import BLOCK, IMAGE, TEXT, Tree, tidy
 
 Columns = dict[str, NDArray[Any]]
 
+_PIECE = BLOCK + 1
 _LARGEST_CARD = 250
 _STEPS = np.array([1, 2, 3, 4, 6, 9, 14, 22, 35, 60, 100, 200, 500])
 _NUMBER = re.compile(r"\d{1,5}")
@@ -27,7 +28,18 @@ def describe(tree: Tree) -> Columns:
     found |= _neighbours(tree, found)
     found |= _repetition(tree, found)
     found |= _cards(tree, found)
-    return found | {"sort": tree.kinds, "length": _rough(found["length"] // 2 + (found["length"] > 0))}
+    return found | {
+        "sort": _sorts(tree, found),
+        "length": _rough(found["length"] // 2 + (found["length"] > 0)),
+    }
+
+
+def _sorts(tree: Tree, own: Columns) -> Indices:
+    """A line with markup in it, such as a highlighted word, counts as one text that has pieces."""
+    is_bare = (tree.kinds == TEXT) & (own["tag"] == code("#text"))
+    has_bare = np.bincount(tree.parents[is_bare], minlength=len(tree)) > 0
+    is_line = has_bare & (_counts(tree, tree.kinds == TEXT) == tree.sizes - 1)
+    return np.where(is_line, TEXT, np.where(is_line[tree.parents] & (tree.parents >= 0), _PIECE, tree.kinds))
 
 
 def _columns(names: tuple[str, ...], rows: list[Any]) -> Columns:
@@ -49,17 +61,19 @@ def _counts(tree: Tree, marked: Mask) -> Indices:
 
 def _inherited(tree: Tree, own: Columns) -> Columns:
     """`path` goes by the tags from the root, and `trail` by first classes too. `address` is a link's."""
-    rows = [(0, 0, 0, 0, 0)] * (len(tree) + 1)
+    rows = [(0, 0, 0, 0, 0, 0)] * (len(tree) + 1)
     columns = (own[name].tolist() for name in ("route", "kind", "tags", "hints"))
     for node, (parent, route, kind, tags, hints) in enumerate(
         zip(tree.parents.tolist(), *columns, strict=True)
     ):
-        path, trail, within, far, address = rows[parent]
+        path, trail, within, far, address, column = rows[parent]
         if tags & looks.LINKED:
             address = code(next(a.get("href") or "" for tag, a in tree.elements[node] if tag == "a"))
+        if tags & looks.CELL:
+            column = 1 + next(a["#place"] for tag, a in tree.elements[node] if tag in ("td", "th"))
         path, trail = (path * 1000003 ^ route) & 0xFFFFFFFF, (trail * 1000003 ^ kind) & 0xFFFFFFFF
-        rows[node] = path, trail, within | tags, far | hints, address
-    found = _columns(("path", "trail", "within", "far_hints", "address"), rows[:-1])
+        rows[node] = path, trail, within | tags, far | hints, address, column
+    found = _columns(("path", "trail", "within", "far_hints", "address", "column"), rows[:-1])
     parents = np.maximum(tree.parents, 0)
     return found | {
         "parent": own["kind"][parents],
@@ -87,6 +101,9 @@ def _neighbours(tree: Tree, own: Columns) -> Columns:
         "alike": (elder >= 0) & (own["top"][elder] == own["top"]) & (own["outer"][elder] == own["outer"]),
         "twins": _rough(_group_sizes(family)),
         "turn": np.minimum(_ranks(family, nodes), 4),
+        "place": np.array(
+            [min(chain[-1][1].get("#place", -1), 30) if chain else -1 for chain in tree.elements]
+        ),
         "edges": (elder < 0) + 2 * (younger < 0),
         "label": own["phrase"][before],
         "after": tree.kinds[before] + 4 * own["money"][before],

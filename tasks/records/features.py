@@ -1,13 +1,17 @@
 """The feature templates of records, over the fields of `description.py` and `looks.py`.
 
-`sort` is text, image, link or block. The group `template` learns one site by heart, and the others carry
-over to new sites.
+`sort` is text, image, link, block, or a piece of a text.
+The group `template` learns one site by heart, and the others carry over to new sites.
 """
 
 NODES = {
     "template": [
         "sort + trail",
         "sort + trail + turn",
+        "sort + trail + place",
+        "sort + trail + column",
+        "sort + inner + column",
+        "sort + path + column + place",
         "sort + path",
         "sort + classes",
         "sort + inner",

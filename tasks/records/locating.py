@@ -92,6 +92,16 @@ def _locate(page: Page, fields: Sequence[Field], shape: Shape) -> Located:
             taken[holder : tree.ends[holder]] = True
             taken[_ancestors(tree, holder)] = True
     result.places = _places(tree, found)
+    for (record, _, _), place in zip(found, result.places, strict=True):
+        owners: dict[int, int] = {}
+        for number, nodes in list(place.fields.items()):
+            if len(nodes) == 1 and owners.setdefault(nodes[0], number) != number:
+                complain(
+                    record,
+                    number,
+                    f"is in one text with the {fields[owners[nodes[0]]]['name']}, which takes it",
+                )
+                del place.fields[number]
     return result
 
 

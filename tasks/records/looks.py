@@ -16,7 +16,7 @@ _TAGS = (
     *("ul ol", "dt", "dd", "main", "#run"),
 )
 _TAG_BITS = {tag: 1 << bit for bit, tags in enumerate(_TAGS) for tag in tags.split()}
-LINKED, HIDDEN = _TAG_BITS["a"], 1 << len(_TAGS)
+LINKED, CELL, HIDDEN = _TAG_BITS["a"], _TAG_BITS["td"], 1 << len(_TAGS)
 # The words by which authors of pages name their classes and ids.
 _HINTS = r"""
     title|heading|headline  name  pric|cost|amount  desc|summary|snippet|subtitle

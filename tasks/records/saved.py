@@ -3,7 +3,6 @@
 import codecs
 import logging
 import re
-from collections import Counter
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -18,33 +17,14 @@ logger = logging.getLogger(__name__)
 LARGEST_PAGE = 20_000_000
 DEEPEST = 1000
 """Parsing HTML takes time in proportion to the depth for each tag. Browsers stop nesting at about 500."""
+MOST_TAGS = 500_000
 
-_FEW_TAGS = 15_000
+_FEW_TAGS, _USUAL_DEPTH = 15_000, 50
+_SOME_TAGS = re.compile(r"(?:<[^<]*+){1,8000}")
 _DECLARED = re.compile(
     rb"""<!--.*?(?:-->|\Z)|(?:<meta\s[^<>]{0,500}?charset|<\?xml\s[^<>]{0,99}?encoding)\s*=\s*["']?\s*([-\w:.]+)""",
     re.IGNORECASE | re.DOTALL,
 )
-_TAG = re.compile(r"<(/?)([a-z][^\s/<>]*)")
-_VOID = frozenset(
-    [
-        "area",
-        "base",
-        "br",
-        "col",
-        "embed",
-        "hr",
-        "img",
-        "input",
-        "link",
-        "meta",
-        "param",
-        "source",
-        "track",
-        "wbr",
-    ]
-)
-_SELF_ENDING = frozenset(["a", "dd", "dt", "li", "option", "p", "path", "td", "th", "tr"])
-_LISTS = frozenset(["dl", "ol", "table", "ul"])
 
 
 def library(name: str) -> Any:
@@ -74,7 +54,7 @@ def _decoded(data: bytes, name: str, encoding: str | None) -> str:
     if encoding is None:
         lenient = data.decode("utf-8", "replace")
         declared, broken = _declared(data), lenient.count("\ufffd") - data.count("\ufffd".encode())
-        if not (broken or (lenient.isascii() and declared)):
+        if not (broken or (lenient.isascii() and declared not in (None, "utf-8"))):
             return lenient
         is_utf8 = len(lenient) - len(lenient.encode("ascii", "ignore")) > 3 * broken
         encoding = declared if declared not in (None, "utf-8") else "utf-8" if is_utf8 else None
@@ -116,23 +96,18 @@ def too_deep(name: str) -> InputError:
     return InputError(f"this page nests its elements deeper than the limit of {DEEPEST:,}", name)
 
 
+def parse(markup: str) -> Any:
+    return library("selectolax.lexbor").LexborHTMLParser(markup)
+
+
 def _check_depth(markup: str, name: str) -> None:
-    """A rough count of open elements, before the parser can spend minutes on them."""
-    if markup.count("<") < _FEW_TAGS:
-        return
-    stack: list[str] = []
-    opened: Counter[str] = Counter()
-    for closes, tag in _TAG.findall(markup.lower()):
-        if opened[tag] and (closes or (tag in _SELF_ENDING and _is_open_here(tag, stack))):
-            while (last := stack.pop()) != tag:
-                opened[last] -= 1
-            opened[tag] -= 1
-        if not closes and tag not in _VOID:
-            stack.append(tag)
-            opened[tag] += 1
-            if len(stack) > 3 * DEEPEST:  # The count errs on the high side where end tags are missing.
-                raise too_deep(name)
-
-
-def _is_open_here(tag: str, stack: list[str]) -> bool:
-    return next((other == tag for other in reversed(stack[-20:]) if other == tag or other in _LISTS), False)
+    """The parser could spend hours on a deep page, so a long one is first parsed in parts, which is quick."""
+    if (tags := markup.count("<")) > MOST_TAGS:
+        raise InputError(f"this page has more tags than the limit of {MOST_TAGS:,}", name)
+    excess = 0
+    for part in _SOME_TAGS.finditer(markup if tags > _FEW_TAGS else ""):
+        depths: dict[int, int] = {}
+        for element in parse(part[0]).root.traverse():
+            depths[element.mem_id] = depths.get(element.parent.mem_id, 0) + 1
+        if (excess := excess + max(max(depths.values()) - _USUAL_DEPTH, 0)) > DEEPEST:
+            raise too_deep(name)

@@ -1,8 +1,10 @@
 """The records task: from saved pages to their records."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypedDict
 
@@ -58,11 +60,12 @@ class Records(FileTask[Page]):
     def read(path: str | Path, encoding: str | None = None) -> Page:
         return read_annotated(path, encoding)
 
-    def extract(self, path: str | Path, encoding: str | None = None) -> list[dict[str, str]]:
+    def extract(self, path: str | Path, encoding: str | None = None) -> list[dict[str, str | None]]:
         page = read_page(path, encoding)
         with collector_paused():
             self.annotate([page], Run())
-        return [record | {"source": page.source} for record in page.records or ()]
+        blank = dict.fromkeys(self.labels()["fields"])
+        return [{**blank, **record, "source": page.source} for record in page.records or ()]
 
     @classmethod
     def check(cls, options: Mapping[str, Any], examples: Sequence[Page] = ()) -> None:
@@ -91,11 +94,11 @@ class Records(FileTask[Page]):
             for page in examples
             for place in locate(page, fields, shape).places
         ]
+        if not records:
+            raise InputError("there are no records", sources)
         if not sizes:
-            cause = (
-                "no record's values were found together on its page" if records else "there are no records"
-            )
-            raise InputError(cause, sources)
+            example = str(records[0])[:200]
+            raise InputError(f"the values are not on the page, or not together, as with {example}", sources)
         state = {"fields": fields, "inner": options.get("inner") or DEFAULT_INNER, "wrapped": wrapped}
         return state | {"largest": 4 * int(max(sizes)) + 50}
 
@@ -142,8 +145,11 @@ class Records(FileTask[Page]):
 def _complaints(pages: Sequence[Page], state: dict[str, Any]) -> Iterator[str]:
     """The values that cannot be learned from."""
     fields = state["fields"]
-    given = dict.fromkeys(name for page in pages for record in page.records or () for name in record)
-    for name in given.keys() - {field["name"] for field in fields}:
+    given = Counter(name for page in pages for record in page.records or () for name in record)
+    for name in (name for name, count in given.items() if count == 1):
+        for near in get_close_matches(name, [other for other in given if given[other] > 2], 1, 0.75):
+            yield f"only one record has the field {name}; is it a slip for {near}?"
+    for name in sorted(given.keys() - {field["name"] for field in fields}):
         example = next(
             f"{r[name]!r} on {page.source}" for page in pages for r in page.records or () if name in r
         )

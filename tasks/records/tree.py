@@ -6,6 +6,7 @@ Elements with no leaf under them are left out, and a chain of only children is o
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from nlpstruct.arrays import Indices
 from nlpstruct.errors import InputError
 
-from .saved import DEEPEST, library, too_deep
+from .saved import DEEPEST, parse, too_deep
 
 MOST_NODES = 100_000
 TEXT, IMAGE, LINK, BLOCK = range(4)
@@ -24,8 +25,8 @@ _UNSEEN = frozenset(
 )
 _INVISIBLE = re.compile("[\ufeff\u200b\xad]")
 
-Element = tuple[str, dict[str, str | None]]
-"""A tag and its attributes."""
+Element = tuple[str, dict[str, Any]]
+"""A tag and its attributes. `#place` among them counts the elements before it, empty ones too."""
 
 
 class Shape(NamedTuple):
@@ -90,7 +91,7 @@ def tidy(text: str) -> str:
 
 
 def tree_of(markup: str, name: str, shape: Shape) -> Tree:
-    document = library("selectolax.lexbor").LexborHTMLParser(markup)
+    document = parse(markup)
     pieces: list[str] = []
     root = _simplified(document.body or document.root, pieces, shape, name)
     nodes: list[_Node] = []
@@ -111,17 +112,16 @@ def tree_of(markup: str, name: str, shape: Shape) -> Tree:
 
 def _simplified(top: Any, pieces: list[str], shape: Shape, name: str) -> _Node:
     """A walk without recursion, which fills `pieces` with the page's text."""
-    stack: list[tuple[Any, int, list[_Node]]] = []
+    stack: list[tuple[Any, int, list[_Node], int]] = []
     children: list[_Node] = []
-    element, leaves = top.first_child, 0
+    element, leaves, place = top.first_child, 0, 0
     while element is not None or stack:
         if element is None:
-            element, start, siblings = stack.pop()
+            element, start, siblings, place = stack.pop()
             if children:
-                siblings.append(
-                    _joined(children, (element.tag, element.attributes), start, len(pieces), shape)
-                )
-            children = siblings
+                (attributes := element.attributes)["#place"] = place
+                siblings.append(_joined(children, (element.tag, attributes), start, len(pieces), shape))
+            children, place = siblings, place + 1
         elif (tag := element.tag) == "-text":
             pieces.append(text := element.text_content)
             if not text.isspace() and (text.isascii() or tidy(text)):
@@ -134,8 +134,8 @@ def _simplified(top: Any, pieces: list[str], shape: Shape, name: str) -> _Node:
         elif tag == "br":
             pieces.append(" ")
         elif tag not in _UNSEEN:
-            stack.append((element, len(pieces), children))
-            children = []
+            stack.append((element, len(pieces), children, place))
+            children, place = [], 0
             if len(stack) > DEEPEST:
                 raise too_deep(name)
             if shape.links and tag == "a" and (address := element.attributes.get("href")):
@@ -167,18 +167,18 @@ def _grouped(children: list[_Node]) -> list[_Node]:
     """Where records are runs of siblings, as of <dt> and <dd>, each run gets a node.
 
     A run starts with the first kind of element that recurs, if two of that kind never stand side by side.
+    Elements that differ only further in must also recur at even steps.
     """
-    kinds = [
-        (c.elements[-1][0], (c.elements[-1][1].get("class") or "").split()[:1]) if c.elements else None
-        for c in children
-    ]
-    lead = next((kind for kind in kinds[:5] if kind and kinds.count(kind) > 1), None)
-    starts = [i for i, kind in enumerate(kinds) if lead and kind == lead]
-    runs = list(zip(starts, [*starts[1:], len(children)], strict=False))
-    if not runs or min(end - start for start, end in runs) < 2:
-        return children
-    longest = max(end - start for start, end in runs[:-1])
-    runs[-1] = starts[-1], min(len(children), starts[-1] + longest)
+    if not (runs := _runs([_kind(child.elements[-1:]) for child in children])):
+        inner = (
+            [*child.elements, *(e for c in (child.children or ())[:3] for e in c.elements)]
+            for child in children[:40]
+        )
+        runs = _runs(list(map(_kind, inner)))
+        step = runs[0][1] - runs[0][0] if runs else 0
+        if len(runs) < 2 + (len(children) > 5) or any(end - start != step for start, end in runs[:-1]):
+            return children
+        runs = [(start, start + step) for start in range(runs[0][0], len(children) - step + 1, step)]
     groups = [
         _Node(
             BLOCK,
@@ -189,4 +189,17 @@ def _grouped(children: list[_Node]) -> list[_Node]:
         )
         for run in (children[start:end] for start, end in runs)
     ]
-    return [*children[: starts[0]], *groups, *children[runs[-1][1] :]]
+    return [*children[: runs[0][0]], *groups, *children[runs[-1][1] :]]
+
+
+def _kind(elements: list[Element]) -> list[tuple[str, str]]:
+    return [(tag, (attributes.get("class") or "").strip().partition(" ")[0]) for tag, attributes in elements]
+
+
+def _runs(kinds: list[Any]) -> list[tuple[int, int]]:
+    lead = next((kind for kind in kinds[:5] if kind and kinds.count(kind) > 1), None)
+    starts = [i for i, kind in enumerate(kinds) if kind == lead]
+    steps = [after - start for start, after in pairwise(starts)]
+    if min(steps, default=0) < 2 or starts[-1] == len(kinds) - 1:
+        return []
+    return [*pairwise(starts), (starts[-1], min(len(kinds), starts[-1] + max(steps)))]

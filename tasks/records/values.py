@@ -17,7 +17,10 @@ _MOST_TRIMS, LONGEST_TRIM = 20, 60
 
 
 class Field(TypedDict):
-    """`source` is "text" or an attribute. `before` and `after` a value stand texts, with 0 for a number."""
+    """`source` is "text" or an attribute.
+
+    `before` and `after` are the texts around a value, with 0 for any number and "…" for any text.
+    """
 
     name: str
     source: str
@@ -82,7 +85,7 @@ class Finder:
 def survey_field(name: str, pages: Sequence[Page]) -> Field | None:
     """Where most of the field's values are; None if none is on its page."""
     sources: Counter[str] = Counter()
-    trims: tuple[Counter[str], Counter[str]] = Counter(), Counter()
+    contexts: list[list[tuple[str, str]]] = []
     for page in pages:
         for value in (record[name] for record in page.records or () if name in record):
             plain = finder(page, Shape())
@@ -92,14 +95,24 @@ def survey_field(name: str, pages: Sequence[Page]) -> Field | None:
                 sources["href"] += 1
             elif nodes := plain.within(value):
                 sources["text"] += 1
-                around = (_around(value, page.tree(Shape()).texts[node]) or ("", "") for node in nodes)
-                for counts, texts in zip(trims, zip(*around, strict=True), strict=True):
-                    counts.update(sorted({_DIGITS.sub("0", text.strip()) for text in texts} - {""}))
+                texts = page.tree(Shape()).texts
+                contexts.append([around for node in nodes if (around := _around(value, texts[node]))])
     if not sources:
         return None
     least = min(2, sources["text"])
-    before, after = ([text for text, n in counts.most_common(_MOST_TRIMS) if n >= least] for counts in trims)
+    before = _trims([[start for start, _ in found] for found in contexts], least)
+    after = [text[::-1] for text in _trims([[end[::-1] for _, end in found] for found in contexts], least)]
     return {"name": name, "source": sources.most_common(1)[0][0], "before": before, "after": after}
+
+
+def _trims(starts: list[list[str]], least: int) -> list[str]:
+    """What recurs before the values: the last word, if that is the same for all, and else whole texts."""
+    texts = [sorted({_DIGITS.sub("0", text.strip()) for text in found} - {""}) for found in starts]
+    wholes = Counter(text for found in texts for text in found)
+    words = Counter(word for found in texts for word in sorted({text.split()[-1] for text in found}))
+    if len(wholes) > 1 and max(words.values()) == len(starts) > max(wholes.values()):
+        return ["…" + words.most_common(1)[0][0][1 - LONGEST_TRIM :]]
+    return [text for text, count in wholes.most_common(_MOST_TRIMS) if count >= least]
 
 
 def finder(page: Page, shape: Shape) -> Finder:
@@ -119,7 +132,9 @@ def value_of(tree: Tree, node: int, field: Field) -> str:
 def _trimmers(texts: tuple[str, ...]) -> re.Pattern[str]:
     """Matches the longest of the texts at the start of a string, if that cuts no word."""
     patterns = (
-        re.sub("0+", r"\\d++", re.escape(text)) + r"\b" * text[-1:].isalnum()
+        r".*?(?<!\w)" * text.startswith("…")
+        + re.sub("0+", r"\\d++", re.escape(text.removeprefix("…")))
+        + r"\b" * text[-1:].isalnum()
         for text in sorted(texts, key=len, reverse=True)
     )
     return re.compile(f"^(?:{'|'.join(patterns)})")
