@@ -45,10 +45,12 @@ benchmark: $(VENV)/.dev
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/confidence.py
 	$(BIN)/python benchmarks/treebanks.py
+	$(BIN)/python benchmarks/records.py targets speed
 	$(MAKE) bench
 
 experiments: $(VENV)/.dev
 	$(BIN)/python benchmarks/experiments.py
+	$(BIN)/python benchmarks/records.py models
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info

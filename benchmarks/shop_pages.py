@@ -73,15 +73,22 @@ def learned(settings: Settings, inner: str, pages: Sequence[Page]) -> Extractor:
 def autoscraper(examples: int, pages: Sequence[Page]) -> Extractor:
     """Its rules from some of each page's values. It is given markup, and never an address to fetch."""
     from autoscraper import AutoScraper
+    from bs4 import BeautifulSoup
 
-    scraper = AutoScraper()
+    class Scraper(AutoScraper):
+        @classmethod
+        def _get_soup(cls, url: None = None, html: str = "", request_args: None = None) -> BeautifulSoup:
+            """Its own undoes entities before parsing, and so crashes on JSON in an attribute."""
+            return BeautifulSoup(unicodedata.normalize("NFKD", html), "lxml")
+
+    scraper = Scraper()
     for page in pages:
         if (key := ("rules", examples)) not in page.memory:
             some = page.records[:: -(-len(page.records) // examples)]
             wanted = {
                 name: [_any_spacing(record[name]) for record in some if name in record] for name in SCORED
             }
-            (own := AutoScraper()).build(html=page.markup, wanted_dict=wanted)
+            (own := Scraper()).build(html=page.markup, wanted_dict=wanted)
             page.memory[key] = own.stack_list
         scraper.stack_list += page.memory[key]
 

@@ -1,8 +1,9 @@
-"""Scores for the records of pages. White space makes no difference to a value."""
+"""Scores for the records of pages. White space, and how accents are composed, make no difference."""
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
+from unicodedata import normalize
 
 from nlpstruct.metrics.counts import Counts, Item, count_by_label, count_matches, summarise
 
@@ -11,7 +12,7 @@ Pages = Sequence[Sequence[Mapping[str, str]]]
 
 
 def key_of(value: str) -> str:
-    return "".join(value.split())
+    return normalize("NFC", "".join(value.split()))
 
 
 def score_records(gold: Pages, system: Pages) -> dict[str, Any]:

@@ -85,3 +85,14 @@ def test_encoder(toy, rolesets, tiny_encoder):
         TASKS, toy(300), toy(20, 1), encoder=tiny_encoder(), epochs=10, learning_rate=5e-3, rolesets=rolesets
     )
     keep(nlp, "encoder", toy)
+
+
+def test_records():
+    """With hidden states. Its scores for a page are kept, since they depend on every feature."""
+    path, shop = HERE / "records" / f"format{FORMAT_VERSION}.model", HERE.parents[1] / "examples" / "shop"
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        nlpstruct.train("records", shop / "lamps.html", hidden=2).save(path)
+        path.with_suffix(".html").write_bytes((shop / "chairs.html").read_bytes())
+        found = runpy.run_path(str(HERE / "test_old_models.py"))["records_and_scores"](path)
+        path.with_suffix(".json").write_text(json.dumps(found) + "\n", "utf-8")

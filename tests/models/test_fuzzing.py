@@ -123,6 +123,16 @@ def test_changes_under_a_valid_checksum(opened, kind, tmp_path, cli):
     assert outcomes == {True, False}
 
 
+def test_changes_to_a_model_of_records(opened, cli, tmp_path):
+    page, outcomes = opened("records").original.with_suffix(".html"), set()
+    for seed in range(2 * MUTANTS):
+        path = mutant(opened("records"), random.Random(seed)).save(tmp_path / "changed.model")
+        status, _, err = cli("extract", page, "-m", path)
+        assert status == 0 or len(err.splitlines()) == 1
+        outcomes.add(status == 0)
+    assert outcomes == {True, False}
+
+
 @pytest.mark.parametrize("kind", ["linear", "encoder"])
 def test_no_change_of_bytes_goes_unnoticed(opened, kind, tmp_path):
     original, path = opened(kind).original, tmp_path / "changed.model"

@@ -7,6 +7,8 @@ import pytest
 
 import nlpstruct
 from nlpstruct.model import FORMAT_VERSION, Model
+from nlpstruct.task import Run
+from nlpstruct.tasks.records.page import read_page
 
 PATHS = sorted(Path(__file__).parent.glob("*.model"))
 
@@ -42,3 +44,19 @@ def test_each_format_has_files_with_every_kind_of_content(version):
                 found |= {*arrays, *(key for block in arrays.values() for key in block)}
     assert found >= {"calibration", "clusters", "columns", "encoder", "gates", "heads"}
     assert found >= {"rivals", "ruled_out", "shortlist", "siblings", "threshold"}
+
+
+def records_and_scores(path):
+    nlp, page = nlpstruct.load(path), path.with_suffix(".html")
+    step = nlp.model.task("records").main_step
+    problem = step.problem([read_page(page)], Run())
+    scores = problem.structure.view(step.scorer.score(problem), "labels").max(1)
+    return [[row | {"source": ""} for row in nlp.extract(page)], [round(x, 4) for x in scores.tolist()]]
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_an_old_model_of_records_scores_a_page_as_it_did(version):
+    path = Path(__file__).parent / "records" / f"format{version}.model"
+    records, scores = json.loads(path.with_suffix(".json").read_text("utf-8"))
+    assert records_and_scores(path) == [records, pytest.approx(scores, abs=1e-3)]
+    assert len(records) == 4

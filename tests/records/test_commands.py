@@ -44,8 +44,8 @@ def test_csv_holds_no_formula(cli, model, shop):
 
 
 def test_scores_by_hand():
-    gold = [[{"a": "x y", "b": "1"}, {"a": "z", "b": "1"}], [{"a": "w"}]]
-    system = [[{"a": "xy", "b": "1", "c": "unscored"}, {"a": "w", "b": "2"}], []]
+    gold = [[{"a": "x \u00e9", "b": "1"}, {"a": "z", "b": "1"}], [{"a": "w"}]]
+    system = [[{"a": "xe\u0301", "b": "1", "c": "unscored"}, {"a": "w", "b": "2"}], []]
     scores = score_records(gold, system)
     assert [scores["labels"][name]["f1"] for name in "ab"] == [40, 50]
     assert (scores["mean_f1"], scores["wholly_right"]) == (45, pytest.approx(100 / 3))

@@ -20,7 +20,7 @@ def found(nlp, path):
 
 @pytest.mark.parametrize(
     "options",
-    [{"trainer": trainer, "margin": float(trainer in ("local", "ibt"))} for trainer in TRAINERS]
+    [{"trainer": trainer, "epochs": 30} for trainer in TRAINERS]
     + [{"inner": inner} for inner in INNER[:-1]]
     + [{"trainer": trainer, "inner": "hidden", "hidden": 2} for trainer in ("crf", "m3n")]
     + [{"trainer": "pomen", "inner": inner, "hidden": 2, "prior": "gaussian"} for inner in INNER[:-1]],
