@@ -134,17 +134,28 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/python.md", "docs/spacy.md", "docs/constraints.md", "docs/confidence.md"]
+    "page",
+    [
+        "README.md",
+        "docs/python.md",
+        "docs/spacy.md",
+        "docs/constraints.md",
+        "docs/confidence.md",
+        "docs/records.md",
+    ],
 )
 def test_the_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     namespace = {}
     for block in blocks(page, "python"):
         exec(block, namespace)
     assert "nlp" in namespace
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tagging.md", "docs/own-roles.md", "docs/constraints.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/tagging.md", "docs/own-roles.md", "docs/constraints.md", "docs/records.md"]
+)
 def test_the_shell_examples_run(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
