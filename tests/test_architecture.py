@@ -24,7 +24,7 @@ ALLOWED = {
     **{
         f"tasks/{task}": BASICS
         | {"structures", "scoring", "metrics", "document", "roles", "task", "batching"}
-        | {"step", "whole", "label_rules", "formats"}
+        | {"step", "whole", "label_rules", "formats", "schema", "extras"}
         for task in ("tagging", "chunking", "parsing", "srl", "records")
     },
 }
