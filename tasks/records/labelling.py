@@ -16,7 +16,7 @@ from . import constraints, features
 from .constraints import Masks
 from .description import describe
 from .locating import Place, locate
-from .page import Page, Record
+from .page import Page, Record, all_records
 from .tree import Shape, Tree
 from .values import Field, value_of
 
@@ -111,9 +111,7 @@ class Labelling(Step[Any]):
         example.records = None
 
     def measure(self, gold: Sequence[Page], system: Sequence[Page]) -> float:
-        return float(
-            score_records(*([page.records or [] for page in side] for side in (gold, system)))["mean_f1"]
-        )
+        return float(score_records(all_records(gold), all_records(system))["mean_f1"])
 
     def _records(self, tree: Tree, labels: Indices) -> Iterator[Record]:
         """Without inference a field may lie in no record, or recur; a record then ends where one recurs."""

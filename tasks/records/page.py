@@ -48,6 +48,10 @@ class Page:
         return len(next(known, None) or self.tree(Shape()))
 
 
+def all_records(pages: Iterable[Page]) -> list[list[Record]]:
+    return [page.records or [] for page in pages]
+
+
 def page_files(paths: Iterable[str | Path]) -> Iterator[str | Path]:
     """The named files, and the pages in the named folders but for the parts that a browser saves."""
     for path in paths:

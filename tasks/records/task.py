@@ -19,7 +19,7 @@ from nlpstruct.task import FileTask, Run
 from .constraints import INNER
 from .labelling import Labelling, shape_for
 from .locating import locate
-from .page import Page, page_files, read_annotated, read_page
+from .page import Page, all_records, page_files, read_annotated, read_page
 from .values import LONGEST_TRIM, SOURCES, survey_field
 
 logger = logging.getLogger(__name__)
@@ -51,8 +51,7 @@ class Records(FileTask[Page]):
 
     def __init__(self, state: dict[str, Any]) -> None:
         super().__init__(state)
-        self._labelling = Labelling(state)
-        self.steps = [self._labelling]
+        self.steps = [Labelling(state)]
 
     files = staticmethod(page_files)
 
@@ -123,11 +122,11 @@ class Records(FileTask[Page]):
 
     @staticmethod
     def score(gold: Sequence[Page], system: Sequence[Page]) -> dict[str, Any]:
-        return score_records(*([page.records or [] for page in side] for side in (gold, system)))
+        return score_records(all_records(gold), all_records(system))
 
     @staticmethod
     def counts(gold: Sequence[Page], system: Sequence[Page]) -> Counts:
-        return page_counts(*([page.records or [] for page in side] for side in (gold, system)))
+        return page_counts(all_records(gold), all_records(system))
 
     def details(self, gold: Sequence[Page], system: Sequence[Page]) -> dict[str, float]:
         scores = self.score(gold, system)
