@@ -83,13 +83,17 @@ def train(
     learning_rate: float | None = None,
     checkpoint: str | Path | None = None,
     inner: str | None = None,
+    auxiliary: Sentences | None = None,
+    bfloat16: bool = False,
+    frozen_layers: int = 0,
+    dropout: float | None = None,
 ) -> Pipeline:
     """Train `tasks` and all that they need. The arguments are the options of `nlpstruct train`.
 
     The task records takes the paths of pages in place of sentences.
     Each epoch is saved in the folder `checkpoint`, if one is named, and the same call resumes from there.
     """
-    neural = EncoderOptions.of(encoder, device, learning_rate)
+    neural = EncoderOptions.of(encoder, device, learning_rate, bfloat16, frozen_layers, dropout)
     kind = file_task(asked := names_of(tasks))
     trainer = trainer or (kind.trainer if kind else default_trainer(neural))
     options = {
@@ -119,8 +123,11 @@ def train(
         neural,
         Path(checkpoint) if checkpoint else None,
     )
-    corpora = (kind.corpus(part) if kind else checked(cast(Sentences, part)) for part in (sentences, dev))
-    model = train_model(training, asked, *corpora)
+    train_data, dev_data = (
+        kind.corpus(part) if kind else checked(cast(Sentences, part)) for part in (sentences, dev)
+    )
+    auxiliary_data = None if auxiliary is None else checked(auxiliary)
+    model = train_model(training, asked, train_data, dev_data, auxiliary_data)
     if checkpoint:
         remove_checkpoints(Path(checkpoint))
     return Pipeline(model)

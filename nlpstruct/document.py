@@ -112,7 +112,8 @@ class Frame:
 
     `predicate_tokens` holds all the words of a predicate such as "give ... up"; they are not
     among the arguments. `functions` maps the roleset's numbered roles to PropBank's function
-    tags (`ARG0` to `PAG`) where a model knows them.
+    tags (`ARG0` to `PAG`) where a model knows them. `complete` matters in a sentence with
+    `partial_roles`: it says that this frame has all its arguments.
     """
 
     sentence: Sentence = field(compare=False)
@@ -122,6 +123,7 @@ class Frame:
     arguments: list[Span] = field(default_factory=list)
     functions: Mapping[str, str] = field(default_factory=dict, compare=False)
     confidence: float | None = field(default=None, compare=False)
+    complete: bool = False
 
     @property
     def text(self) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from .batching import batches
 from .errors import UsageError
 from .learning import Checkpoint, Outcome, Settings, Track, at_rest, fit, untracked
-from .scoring import Block, LinearScorer, Problem
+from .scoring import Block, LinearScorer, Problem, Scorer
 from .structures.hidden import ARRAYS as HIDDEN_ARRAYS
 from .task import Run, Step
 
@@ -44,7 +44,7 @@ def fit_step(
         if local_only and not start and problems and (local := problems[0].structure.local):
             blocks = {name: block for name, block in blocks.items() if name in (*local, *HIDDEN_ARRAYS)}
         scorer = start or LinearScorer(blocks)
-        outcome = fit(scorer, problems, settings, _dev_score(step, dev, inference), track, title, checkpoint)
+        outcome = fit(scorer, problems, settings, dev_measure(step, dev, inference), track, title, checkpoint)
         if checkpoint:
             facts = {name: value for name, value in vars(outcome).items() if name != "scorer"}
             checkpoint.save({"outcome": facts, "arrays": list(blocks), "weights": outcome.scorer.weights})
@@ -73,16 +73,15 @@ def _problems(
     return [at_rest(problem) for problem in problems if problem.compatible is not None]
 
 
-def _dev_score(
-    step: Step[Any], dev: Sequence[Any], inference: bool
-) -> Callable[[LinearScorer], float] | None:
+def dev_measure(step: Step[Any], dev: Sequence[Any], inference: bool) -> Callable[[Scorer], float] | None:
+    """A function that gives a scorer's score on `dev`, or None if that has nothing for the step."""
     gold = step.lessons(dev)
     system = [example.copy() for example in gold]
     for example in system:
         step.erase(example)
     posed = [(batch, step.problem(batch, Run())) for batch in batches(system, len)]
 
-    def measure(scorer: LinearScorer) -> float:
+    def measure(scorer: Scorer) -> float:
         for batch, problem in posed:
             for example in batch:
                 step.erase(example)

@@ -19,7 +19,7 @@ from .scoring.blame import blamed
 from .scoring.encoder import Encoder
 from .task import Task, task_class
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DEFAULT_MODEL = "en-fast"
 _BUNDLED = Path(__file__).parent / "pretrained"
 _KEY = "nlpstruct"
@@ -36,6 +36,7 @@ class Model:
         format: the version of the file that it was read from.
         card: the model card of a bundled model.
         conditions: for each task, how it was trained.
+        batched: whether its encoders run sentences in batches; see `Encoder`. Set it before any task is used.
     """
 
     def __init__(self, name: str = "the new model") -> None:
@@ -43,6 +44,7 @@ class Model:
         self.format = FORMAT_VERSION
         self.card: Path | None = None
         self.conditions: dict[str, dict[str, Any]] = {}
+        self.batched = False
         self._source: str | None = None
         self._tensors: packing.Tensors = {}
         self._encoders: dict[str, Encoder] = {}
@@ -76,7 +78,7 @@ class Model:
 
     def _encoder(self, key: str) -> Encoder:
         if key not in self._encoders:
-            self._encoders[key] = Encoder(packing.encoder_arrays(self._tensors, key), self.name)
+            self._encoders[key] = Encoder(packing.encoder_arrays(self._tensors, key), self.name, self.batched)
         return self._encoders[key]
 
     def description(self, name: str) -> dict[str, Any]:
@@ -118,11 +120,15 @@ class Model:
         """A worker gets the packed tensors, and unpacks them for itself."""
         return vars(self) | {"_tasks": {}, "_encoders": {}}
 
+    def checksum(self) -> int:
+        """Changes with the weights."""
+        return packing.checksum(self._tensors)
+
     def to_bytes(self) -> bytes:
         header = {
             "format": FORMAT_VERSION,
             "tasks": self.conditions,
-            "checksum": packing.checksum(self._tensors),
+            "checksum": self.checksum(),
         }
         header["seal"] = packing.seal(header, self._tensors)
         return safetensors.numpy.save(self._tensors, {_KEY: json.dumps(header)})

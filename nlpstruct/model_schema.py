@@ -49,6 +49,8 @@ class _Head(TypedDict):
     width: _Size
     product: _Size
     bits: _Bits
+    label_classes: NotRequired[list[tuple[_Size, str]]]
+    classes: NotRequired[_Size]
 
 
 class Description(TypedDict):

@@ -9,13 +9,19 @@ from .formats import open_source
 
 
 def read_rolesets(path: str | Path) -> dict[str, Any]:
-    """{"give.01": {"aliases": [["give", "v"], ...], "roles": {"ARG0": "PAG", ...}}, ...}"""
+    """{"give.01": {"aliases": [["give", "v"], ...], "roles": {"ARG0": "PAG", ...}}, ...}
+
+    A roleset may also have "thematic_roles": {"ARG0": "agent", ...}.
+    """
     source = open_source(path)
     try:
         return {
             name: {
                 "aliases": [(str(alias), str(word_class)) for alias, word_class in roleset["aliases"]],
                 "roles": {role: str(function) for role, function in roleset["roles"].items()},
+                "thematic_roles": {
+                    role: str(name) for role, name in roleset.get("thematic_roles", {}).items()
+                },
             }
             for name, roleset in json.loads(source.text).items()
         }

@@ -54,6 +54,29 @@ def train(
     learning_rate: Annotated[
         float | None, typer.Option(metavar="RATE", help="The encoder's. Default: by its size.")
     ] = None,
+    auxiliary: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FILE",
+            help="Noisier or model-labelled data that an encoder sees once, before its last epoch; "
+            "may be repeated.",
+        ),
+    ] = None,
+    bfloat16: Annotated[
+        bool,
+        typer.Option(
+            "--bfloat16", help="Train the encoder in mixed precision. Faster only where the hardware has it."
+        ),
+    ] = False,
+    frozen_layers: Annotated[
+        int, typer.Option(metavar="N", help="Leave the encoder's lowest N layers as they were pretrained.")
+    ] = 0,
+    dropout: Annotated[
+        float | None,
+        typer.Option(
+            metavar="RATE", help="Dropout in the encoder and its heads. Default: the encoder's own."
+        ),
+    ] = None,
     epochs: Annotated[int, typer.Option(help="The most passes over the data.")] = 10,
     patience: Annotated[
         int, typer.Option(help="Stop after this many passes without a better dev score.")
@@ -140,14 +163,14 @@ def train(
     from .training_run import train_to_file
 
     files = [*train, *(more or ())]
-    neural = EncoderOptions.of(encoder, device, learning_rate)
+    neural = EncoderOptions.of(encoder, device, learning_rate, bfloat16, frozen_layers, dropout)
     kind = file_task(names_of(tasks))
     trainer = trainer or (kind.trainer if kind else default_trainer(neural))
     settings = Settings(
         trainer, epochs, patience, margin, seed, c, prior, laplace, scores, hidden, state_prior, batch
     )
     with_requirements([*names_of(tasks), *names_of(copy)])
-    streams.check_output(output, [*files, dev or ""])
+    streams.check_output(output, [*files, *(auxiliary or ()), dev or ""])
     choices = {
         "decoder": decoder,
         "order": order,
@@ -163,4 +186,4 @@ def train(
         settings, base, kept, folds, choices, track, groups, init, prune, names_of(copy), neural, checkpoint
     )
     reading = streams.reading(source_format, encoding, columns, words, skip_bad, base, need_words=True)
-    train_to_file(training, names_of(tasks), files, [dev] if dev else [], reading, output)
+    train_to_file(training, names_of(tasks), files, [dev] if dev else [], auxiliary or [], reading, output)

@@ -26,17 +26,19 @@ def train_to_file(
     tasks: Sequence[str],
     train: Sequence[str],
     dev: Sequence[str],
+    auxiliary: Sequence[str],
     reading: formats.Reading,
     output: Path,
 ) -> None:
     folder = training.checkpoint
     try:
         kind = file_task(tasks)
-        corpora = (
+        train_data, dev_data = (
             kind.corpus(paths, reading.encoding) if kind else _sentences(paths, reading)
             for paths in (train, dev)
         )
-        model = train_model(training, tasks, *corpora)
+        auxiliary_data = _sentences(auxiliary, reading) if auxiliary else None
+        model = train_model(training, tasks, train_data, dev_data, auxiliary_data)
         if folder:
             _save(model, output, folder)
         else:

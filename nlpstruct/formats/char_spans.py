@@ -22,6 +22,7 @@ class CharFrame(NamedTuple):
     roleset: str | None
     arguments: list[CharSpan]
     confidence: float | None = None
+    complete: bool = False
 
 
 def annotate(
@@ -54,7 +55,7 @@ def annotate(
     for frame in sorted(frames or (), key=lambda frame: frame.predicate[:2]):
         own, arguments = place(frame.predicate), [place(argument) for argument in _in_order(frame.arguments)]
         placed = Frame(own.sentence, own.start, tuple(range(own.start, own.end)), frame.roleset, arguments)
-        placed.confidence = frame.confidence
+        placed.confidence, placed.complete = frame.confidence, frame.complete
         assert own.sentence.frames is not None
         own.sentence.frames.append(placed)
     for name, spans in layers.items():

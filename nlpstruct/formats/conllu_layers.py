@@ -10,7 +10,8 @@ from nlpstruct.formats.schemes import chunks_from_tags, is_tag, spans_from_tags
 
 ROLES_COMMENT = re.compile(r"#\s*roles\s*=\s*(unknown|partial)\s*$")
 
-KEYS = ("Chunk=", "Roles=", "Roleset=")
+_COMPLETE = "AllArguments=Yes"
+KEYS = ("Chunk=", "Roles=", "Roleset=", _COMPLETE)
 _OWN_WORDS = ("V", "C-V")
 
 
@@ -21,6 +22,7 @@ def decode(
     chunk_tags: dict[int, str | None] = {}
     rolesets: dict[int, str] = {}
     roles: dict[int, dict[int, str]] = {}
+    complete: set[int] = set()
     for position, field in enumerate(misc):
         for item in field.split("|"):
             if not item.startswith(KEYS):
@@ -34,6 +36,8 @@ def decode(
                 chunk_tags[position] = None if value == "_" else unescape(value)
             elif key == "Roles":
                 _add_roles(roles, value, position, len(misc))
+            elif key == "AllArguments":
+                complete.add(position)
             elif value and position not in rolesets:
                 rolesets[position] = unescape(value)
             else:
@@ -42,6 +46,8 @@ def decode(
         _frame(sentence, predicate, rolesets.get(predicate), roles.get(predicate, {}))
         for predicate in sorted(rolesets.keys() | roles.keys())
     ]
+    for frame in frames:
+        frame.complete = frame.predicate in complete
     return *chunks_from_tags(sentence, list(map(chunk_tags.get, range(len(misc))))), frames
 
 
@@ -88,6 +94,8 @@ def encode(sentence: Sentence) -> list[str]:
     for frame in sentence.frames:
         if frame.roleset:
             roles[frame.predicate] += "|Roleset=" + escape(frame.roleset)
+        if frame.complete:
+            roles[frame.predicate] += "|" + _COMPLETE
     key = "|Roles=" if items[0] else "Roles="
     return [f"{item}{key}{tags[1:]}" if tags else item for item, tags in zip(items, roles, strict=True)]
 

@@ -122,4 +122,6 @@ def _frame(sentence: Sentence, frame: Frame, labels: _Labels) -> str:
         f'"predicate_tokens": [{", ".join(map(str, frame.predicate_tokens))}], '
         f'"roleset": {_string(frame.roleset)}, "arguments": {_spans(sentence, frame.arguments, labels)}}}'
     )
+    if frame.complete:
+        text = text[:-1] + ', "complete": true}'
     return text if frame.confidence is None else _rated(text, frame.confidence)

@@ -78,6 +78,7 @@ def _sentences(row: dict[str, Any], reading: Reading, source: str, line: int) ->
                 optional(frame, "roleset", str),
                 [_rated_span(argument, text) for argument in optional(frame, "arguments", list) or ()],
                 confidence(frame),
+                bool(frame.get("complete")),
             )
             for frame in objects(row, "frames")
         ]
@@ -216,7 +217,9 @@ def _frame(sentence: Sentence, item: dict[str, Any]) -> Frame:
         raise ValueError(f"the predicate {predicate} lies outside the {len(sentence)} tokens")
     arguments = sorted((_span(sentence, a) for a in objects(item, "arguments")), key=lambda span: span.start)
     roleset = optional(item, "roleset", str)
-    return Frame(sentence, predicate, tuple(sorted(own)), roleset, arguments, confidence=confidence(item))
+    frame = Frame(sentence, predicate, tuple(sorted(own)), roleset, arguments, confidence=confidence(item))
+    frame.complete = bool(item.get("complete"))
+    return frame
 
 
 def _check_frames(sentence: Sentence) -> None:

@@ -58,6 +58,7 @@ _LAYERS: dict[str, Callable[[Sentence], object]] = {
     "rolesets": lambda s: any(frame.roleset for frame in s.frames or ()),
     "the mark of unknown or partial roles": lambda s: s.frames is None or s.partial_roles,
     "the mark of partial roles": lambda s: s.partial_roles,
+    "the marks of complete frames": lambda s: any(frame.complete for frame in s.frames or ()),
     "confidences": has_confidence,
     "confidences of arcs and chunks": _rates_arcs_or_chunks,
     "ranks and scores": lambda s: s.rank is not None,
@@ -77,7 +78,7 @@ _LOST = {
     "jsonl": _CONLLU_ONLY,
     "spacy": _CONLLU_ONLY
     | {"UPOS tags outside the universal set", "labels without heads", "unspelt tokens"}
-    | {"partial chunks", "ranks and scores"},
+    | {"partial chunks", "ranks and scores", "the marks of complete frames"},
     "csv": _CONLLU_ONLY
     | {"lemmas", "XPOS", "features", "dependency trees", "chunks", "sentences without a frame"}
     | {"partial chunks", "span layers", "confidences of arcs and chunks", "the mark of partial roles"},

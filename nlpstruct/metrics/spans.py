@@ -26,6 +26,7 @@ class _Proposition(NamedTuple):
     predicate: Item
     roleset: str | None
     arguments: list[tuple[str, list[_Place]]]
+    complete: bool
 
 
 def score_chunking(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, Any]:
@@ -135,7 +136,7 @@ def role_items(gold: Sequence[Sentence], system: Sequence[Sentence], *, spurious
             continue
         if partner is None and not spurious:
             proposition = proposition._replace(arguments=[])
-        elif partner is not None and sentence.partial_roles:
+        elif partner is not None and sentence.partial_roles and not partner.complete:
             proposition = proposition._replace(arguments=_overlapping(proposition, partner))
         found.append(proposition)
 
@@ -163,7 +164,9 @@ def _propositions(alignment: Alignment, side: Side) -> Iterator[_Proposition]:
         for frame in sentence.frames or ():
             word = start + frame.predicate
             predicate = Item(alignment.home(side, word), side.place(word, word + 1))
-            yield _Proposition(predicate, frame.roleset, _joined_arguments(frame, side, start))
+            yield _Proposition(
+                predicate, frame.roleset, _joined_arguments(frame, side, start), frame.complete
+            )
 
 
 def _joined_arguments(frame: Frame, side: Side, start: int) -> list[tuple[str, list[_Place]]]:

@@ -1,4 +1,4 @@
-"""The state of an encoder's training after its last epoch, as the arrays of a checkpoint."""
+"""The state of an encoder's training, as the arrays of a checkpoint."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,9 +12,16 @@ from ..packing import under
 
 @dataclass
 class Progress:
-    """How many epochs are `done`, and the number, dev scores and weights of the one that is `kept`."""
+    """How far training has come.
+
+    Attributes:
+        done: the number of finished epochs.
+        batches: the number of finished batches of the next epoch.
+        kept, scores, weights: the number, dev scores and weights of the best epoch.
+    """
 
     done: int = 0
+    batches: int = 0
     kept: int = 0
     scores: dict[str, float] = field(default_factory=dict)
     weights: dict[str, Tensor] = field(default_factory=dict)
@@ -23,7 +30,7 @@ class Progress:
 def state_of(progress: Progress, weights: Mapping[str, Tensor], optimiser: torch.optim.Optimizer) -> State:
     groups = {"weights": weights, "kept": progress.weights}
     groups |= {f"moments/{number}": own for number, own in optimiser.state_dict()["state"].items()}
-    return {"progress": [progress.done, progress.kept, progress.scores]} | {
+    return {"progress": [progress.done, progress.batches, progress.kept, progress.scores]} | {
         f"{group}/{name}": tensor.detach().cpu().numpy()
         for group, tensors in groups.items()
         for name, tensor in tensors.items()
@@ -39,5 +46,5 @@ def restore(state: State, weights: Mapping[str, Tensor], optimiser: torch.optim.
             weights[name].copy_(tensor)
     moments = {number: own for number in range(len(weights)) if (own := tensors(f"moments/{number}"))}
     optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
-    done, kept, scores = state["progress"]
-    return Progress(done, kept, scores, tensors("kept"))
+    done, batches, kept, scores = state["progress"]
+    return Progress(done, batches, kept, scores, tensors("kept"))

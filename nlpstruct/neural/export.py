@@ -59,9 +59,9 @@ def graph_of(reader: Reader, name: str) -> Any:
         with _quiet():
             program = torch.onnx.export(
                 _Layers(reader.encoder).eval(),
-                (torch.zeros(1, 5, reader.shapes.shape[1]),),
+                (torch.zeros(2, 5, reader.shapes.shape[1]),),
                 input_names=["embedded"],
-                dynamic_shapes=({1: torch.export.Dim.DYNAMIC},),
+                dynamic_shapes=({0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC},),
                 opset_version=18,
                 verbose=False,
             )

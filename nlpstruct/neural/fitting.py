@@ -49,13 +49,16 @@ class Fitting:
     def __init__(self, options: EncoderOptions) -> None:
         self._options, self._device = options, device_named(options.device)
         self._pretrained = open_encoder(options.name)
-        graph_of(Reader(self._pretrained.encoder), options.name)
+        reader = Reader(self._pretrained.encoder)
+        reader.freeze(options.frozen_layers)
+        graph_of(reader, options.name)
 
     def fit(
         self,
         tasks: Sequence[Task[Any]],
         steps: Sequence[Step[Any]],
         train: Sequence[Sentence],
+        auxiliary: Sequence[Sentence],
         dev: Sequence[Sentence],
         settings: Settings,
         keep: frozenset[str],
@@ -63,14 +66,16 @@ class Fitting:
         track: Track,
     ) -> Fitted:
         """See `Trainer` for the arguments."""
-        trainer = Trainer(self._pretrained, tasks, steps, settings, keep, self._device)
+        options = self._options
+        tuning = options.bfloat16, options.frozen_layers, options.dropout
+        trainer = Trainer(self._pretrained, tasks, steps, settings, keep, self._device, *tuning)
         name = (
             Path(self._options.name).resolve().name
             if Path(self._options.name).is_dir()
             else self._options.name
         )
         rate = default_rate(trainer.size) if self._options.rate is None else self._options.rate
-        progress = trainer.fit(train, dev, rate, checkpoint, track)
+        progress = trainer.fit(train, auxiliary, dev, rate, checkpoint, track)
         logger.info("encoder: kept epoch %d", progress.kept)
         arrays, encoder, agreement = self._exported(trainer.reader, dev or train)
         scorers = {
@@ -82,7 +87,14 @@ class Fitting:
         scores = {
             step: progress.scores.get(f"{task.name} {step.name}") for task in tasks for step in task.steps
         }
-        conditions = {"name": name, "learning_rate": rate, "agreement": round(agreement, 4)}
+        conditions = {
+            "name": name,
+            "learning_rate": rate,
+            "frozen_layers": options.frozen_layers,
+            "dropout": options.dropout,
+            "auxiliary_words": sum(map(len, auxiliary)),
+            "agreement": round(agreement, 4),
+        }
         scale = settings.scale(1.0) if settings.family == "likelihood" else 2 * (settings.margin or 1)
         return Fitted(arrays, scorers, scale, progress.kept, scores, conditions)
 
@@ -91,6 +103,7 @@ class Fitting:
         pieces, name = self._pretrained.pieces, self._options.name
         sample = [sentence.words for sentence in sentences[:: len(sentences) // 100 + 1]]
         reader.cpu().eval()
+        reader.mixed_precision = False
         with torch.no_grad():
             trained = np.concatenate([reader.words(pieces.lay_out([words])).numpy() for words in sample])
         for arrays in export(reader, pieces, name):

@@ -1,7 +1,9 @@
 """Training all tasks together on one encoder, through the shared structures and objectives."""
 
 import logging
-from collections.abc import Iterator, Sequence
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -9,19 +11,22 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..arrays import Indices, offsets_of
 from ..document import Sentence
 from ..learning import Checkpoint, Settings, Track
 from ..learning.objectives import Hinge, Likelihood, Objective
 from ..scoring.pieces import Layout
 from ..task import Run, Step, Task
+from .batches import BATCH_PIECES, by_length, plan_epochs
 from .checkpoints import Progress, restore, state_of
+from .dropout import set_dropout
 from .network import Batch, Reader, StepNetwork
 from .pretrained import Pretrained
 
 logger = logging.getLogger(__name__)
 
-_PIECES = 500
-"""In a batch, with its padding."""
+CHECKPOINT_SECONDS = 240.0
+"""The time between checkpoints within an epoch."""
 _HEAD_RATE, _VECTOR_RATE = 2e-3, 1e-2
 _WARM_UP = 0.04
 _MASKED, _LOWERED = 0.06, 0.04
@@ -40,6 +45,7 @@ class Trainer:
         tasks: all that run, in order.
         steps: those of their steps that are to learn, which are given a network as their scorer.
         keep: the tasks whose annotation later ones learn from as it is.
+        bfloat16, frozen_layers, dropout: see `EncoderOptions`.
     """
 
     def __init__(
@@ -50,11 +56,15 @@ class Trainer:
         settings: Settings,
         keep: frozenset[str],
         device: torch.device,
+        bfloat16: bool = False,
+        frozen_layers: int = 0,
+        dropout: float | None = None,
     ) -> None:
         torch.manual_seed(settings.seed)
         self._pretrained, self._tasks, self._settings, self._keep = pretrained, tasks, settings, keep
-        self._batch = Batch()
-        self.reader = Reader(pretrained.encoder)
+        self._batch = Batch(bfloat16)
+        self.reader = Reader(pretrained.encoder, bfloat16)
+        self.reader.freeze(frozen_layers)
         self.size: int = pretrained.encoder.config.hidden_size
         self.networks = {
             step: StepNetwork(step.heads(), step.blocks(), self.size, self._batch) for step in steps
@@ -62,50 +72,57 @@ class Trainer:
         for step, network in self.networks.items():
             step.scorer = network
         self._all = nn.ModuleList([self.reader, *self.networks.values()]).to(device)
+        if dropout is not None:
+            set_dropout(self._all, dropout)
 
     def fit(
         self,
         train: Sequence[Sentence],
+        auxiliary: Sequence[Sentence],
         dev: Sequence[Sentence],
         rate: float,
         checkpoint: Checkpoint | None,
         track: Track,
     ) -> Progress:
-        """AdamW, with a step that rises and then falls in a line to 0. Keeps the best epoch on `dev`."""
-        epochs, learned = self._settings.epochs, dict(self._learned())
-        rates = {
-            name: rate if name.startswith("0.encoder") else _VECTOR_RATE if "vectors" in name else _HEAD_RATE
-            for name in learned
-        }
-        groups = [
-            {"params": [learned[name] for name in rates if rates[name] == peak], "peak": peak}
-            for peak in sorted(set(rates.values()))
-        ]
-        optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.02, fused=True)
-        progress, sizes = Progress(), self._sizes(train)
+        """AdamW, with a linear warm-up and a linear decay to 0. Keeps the best epoch on `dev`."""
+        learned, seed = dict(self._learned()), self._settings.seed
+        optimiser, progress = _optimiser(learned, rate), Progress()
+        sentences = [*train, *auxiliary]
+        plan = plan_epochs(self._lengths(sentences), len(train), self._settings.epochs, seed)
+        first_updates = offsets_of(map(len, plan)).tolist()
         if checkpoint and (state := checkpoint.load()):
             progress = restore(state, learned, optimiser)
-            logger.info("encoder: resuming after epoch %d", progress.done)
+            if progress.batches:
+                logger.info("encoder: resuming in epoch %d, at batch %d", progress.done + 1, progress.batches)
+            else:
+                logger.info("encoder: resuming after epoch %d", progress.done)
             del state
-        while progress.done < epochs and progress.done - progress.kept < self._settings.patience:
-            random = np.random.default_rng([self._settings.seed, progress.done])
-            torch.manual_seed(int(random.integers(1 << 31)))
-            batches = list(_alike(sizes, sizes * random.uniform(0.9, 1.1, len(sizes))))
+        while progress.done < len(plan) and progress.done - progress.kept < self._settings.patience:
             self._all.train()
-            title = f"encoder, epoch {progress.done + 1}"
-            for number, chosen in enumerate(track(random.permutation(len(batches)).tolist(), title)):
-                time = (progress.done + (number + 0.5) / len(batches)) / epochs
+            title, batches = f"encoder, epoch {progress.done + 1}", plan[progress.done]
+            saved_at = time.monotonic()
+            for batch in track(batches[progress.batches :], title):
+                update = first_updates[progress.done] + progress.batches
+                elapsed = (update + 0.5) / first_updates[-1]
                 for group in optimiser.param_groups:
-                    group["lr"] = group["peak"] * min(time / _WARM_UP, (1 - time) / (1 - _WARM_UP))
-                if terms := self._gain([train[i] for i in batches[chosen]], random):
+                    group["lr"] = group["peak"] * min(elapsed / _WARM_UP, (1 - elapsed) / (1 - _WARM_UP))
+                # Each update has its own seed, so that a resumed run draws what an unbroken one would.
+                random = np.random.default_rng([seed, update])
+                torch.manual_seed(int(random.integers(1 << 31)))
+                if terms := self._gain([sentences[i] for i in batch], random):
                     optimiser.zero_grad()
-                    torch.autograd.backward(-torch.stack(terms).sum() / _PIECES)
+                    torch.autograd.backward(-torch.stack(terms).sum() / BATCH_PIECES)
                     nn.utils.clip_grad_norm_(learned.values(), 2.0, foreach=True)
                     optimiser.step()
+                progress.batches += 1
+                if checkpoint and time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
+                    checkpoint.save(state_of(progress, learned, optimiser))
+                    logger.info("%s: saved at batch %d of %d", title, progress.batches, len(batches))
+                    saved_at = time.monotonic()
             scores = self.measure(dev, self.predict(dev))
             listed = ", ".join(f"{name} {score:.2f}" for name, score in scores.items())
             logger.info("%s: %s", title, f"on dev, {listed}" if scores else "done")
-            progress.done += 1
+            progress.done, progress.batches = progress.done + 1, 0
             if not scores or fmean(scores.values()) >= fmean(progress.scores.values() or [0]):
                 progress.kept, progress.scores = progress.done, scores
                 progress.weights = {name: weights.detach().clone() for name, weights in learned.items()}
@@ -117,9 +134,10 @@ class Trainer:
     def _learned(self) -> Iterator[tuple[str, Tensor]]:
         return ((name, weights) for name, weights in self._all.named_parameters() if weights.requires_grad)
 
-    def _sizes(self, sentences: Sequence[Sentence]) -> Any:
+    def _lengths(self, sentences: Sequence[Sentence]) -> Indices:
+        """In word pieces."""
         layouts = (self._pretrained.pieces.lay_out([sentence.words]) for sentence in sentences)
-        return np.array([sum(window.shape[1] for window in layout.windows) for layout in layouts])
+        return np.array([sum(window.shape[1] for window in layout.windows) for layout in layouts], np.int64)
 
     def _objective(self) -> Objective:
         """A new one for each problem, since an objective remembers problems by their identity."""
@@ -158,9 +176,9 @@ class Trainer:
     def predict(self, sentences: Sequence[Sentence]) -> list[Sentence]:
         """Copies in which every layer is predicted."""
         self._all.eval()
-        system, sizes = [sentence.copy() for sentence in sentences], self._sizes(sentences)
+        system = [sentence.copy() for sentence in sentences]
         with torch.no_grad():
-            for chosen in _alike(sizes, sizes):
+            for chosen in by_length(self._lengths(sentences)):
                 words = [system[i].words for i in chosen]
                 self._batch.hold(words, self.reader.words(self._pretrained.pieces.lay_out(words)))
                 for task in self._tasks:
@@ -179,15 +197,13 @@ class Trainer:
         return scores
 
 
-def _alike(sizes: Any, keys: Any) -> Iterator[list[int]]:
-    """Batches of sentences that are near in `keys`, so that little is padding."""
-    batch: list[int] = []
-    longest = 0
-    for number in np.argsort(keys, kind="stable").tolist():
-        if batch and max(longest, sizes[number]) * (len(batch) + 1) > _PIECES:
-            yield batch
-            batch, longest = [], 0
-        batch.append(number)
-        longest = max(longest, sizes[number])
-    if batch:
-        yield batch
+def _optimiser(learned: Mapping[str, Tensor], encoder_rate: float) -> torch.optim.AdamW:
+    """Each group of weights has its highest learning rate under the key "peak"."""
+    groups: dict[float, list[Tensor]] = defaultdict(list)
+    for name, weights in learned.items():
+        if name.startswith("0.encoder"):
+            groups[encoder_rate].append(weights)
+        else:
+            groups[_VECTOR_RATE if "vectors" in name else _HEAD_RATE].append(weights)
+    listed = [{"params": groups[peak], "peak": peak} for peak in sorted(groups)]
+    return torch.optim.AdamW(listed, betas=(0.9, 0.98), weight_decay=0.02, fused=True)

@@ -1,15 +1,15 @@
 """Running an exported encoder, with ONNX Runtime."""
 
 import threading
-from collections import OrderedDict
-from collections.abc import Mapping, Sequence
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Indices
+from ..arrays import Indices, offsets_of
 from ..extras import from_extra
 from .blame import blamed
 from .graph import check_graph
@@ -21,6 +21,7 @@ _REMEMBERED = 32_000
 """Words. A batch is far smaller, so all its steps share one pass."""
 _LONGEST = 8192
 """Of a vector, and of a window."""
+_BATCH_PIECES = 600
 _LARGEST = 1e12
 _ARENA = 1 << 30
 """Bytes for the activations of all threads."""
@@ -35,17 +36,19 @@ class _Recent(threading.local):
 class Encoder:
     """Gives words their vectors, on one core.
 
-    Each window is run alone. The graph scales its activations to bytes over all of its input, so in a
-    batch a sentence's analysis would depend on its neighbours.
+    Each window is run alone unless the encoder is `batched`. The graph scales its activations to bytes over
+    all of its input, so in a batch a sentence's analysis depends slightly on its neighbours.
 
     Args:
-        arrays: `graph`, an ONNX model from embedded pieces (1, pieces, size) to their vectors; `tokenizer`,
-            as JSON; `pieces`, a byte for each number of each piece's embedding, and `scales` for their rows;
-            `shapes`, the embeddings of word shapes; `limits`, the window and the unknown piece.
+        arrays: `graph`, an ONNX model from embedded pieces (windows, pieces, size) to their vectors;
+            `tokenizer`, as JSON; `pieces`, a byte for each number of each piece's embedding, and `scales` for
+            their rows; `shapes`, the embeddings of word shapes; `limits`, the window and the unknown piece.
         name: the model that it belongs to, for messages.
+        batched: whether to run windows of equal length together, if the graph can. A large encoder then
+            reads its weights from memory far less often.
     """
 
-    def __init__(self, arrays: Mapping[str, NDArray[Any]], name: str) -> None:
+    def __init__(self, arrays: Mapping[str, NDArray[Any]], name: str, batched: bool = False) -> None:
         runtime, _ = (from_extra(module, "accurate", name) for module in ("onnxruntime", "tokenizers"))
         self.arrays = {key: array for key, array in arrays.items() if key not in ("graph", "tokenizer")}
         self._name, self._recent = name, _Recent()
@@ -53,17 +56,23 @@ class Encoder:
             _check_embeddings(self.arrays)
             self._pieces = Pieces(arrays["tokenizer"].tobytes().decode(), *arrays["limits"].tolist())
             self._session = _session(runtime, arrays["graph"].tobytes())
-            self.size = self._states(np.zeros((2, 2), np.int64)).shape[1]
+            self._batched = batched and self._session.get_inputs()[0].shape[0] != 1
+            self.size = self._states([np.zeros((2, 2), np.int64)]).shape[2]
             """The length of a word's vector."""
 
     def __call__(self, table: Table) -> Floats:
         """A row for each word of the table."""
-        return np.concatenate([self._remembered(tuple(words)) for words in table.words if words])
+        sentences = [tuple(words) for words in table.words if words]
+        encoded: dict[tuple[str, ...], Floats] = {}
+        if self._batched and (new := [words for words in sentences if words not in self._recent.vectors]):
+            vectors = np.split(self._encode_all(new), offsets_of(map(len, new))[1:-1])
+            encoded = dict(zip(new, vectors, strict=True))
+        return np.concatenate([self._remembered(words, encoded) for words in sentences])
 
-    def _remembered(self, words: tuple[str, ...]) -> Floats:
+    def _remembered(self, words: tuple[str, ...], encoded: Mapping[tuple[str, ...], Floats]) -> Floats:
         recent = self._recent
         if words not in recent.vectors:
-            recent.vectors[words] = self.encode(words)
+            recent.vectors[words] = encoded[words] if words in encoded else self.encode(words)
             recent.words += _weight(words)
         recent.vectors.move_to_end(words)
         while recent.words > _REMEMBERED and len(recent.vectors) > 1:
@@ -72,23 +81,39 @@ class Encoder:
 
     def encode(self, words: Sequence[str]) -> Floats:
         """Each word's vector: the mean of its first and last piece's."""
+        return self._encode_all([words])
+
+    def _encode_all(self, sentences: Sequence[Sequence[str]]) -> Floats:
         with blamed(self._name):
-            layout = self._pieces.lay_out([words])
-            states = np.concatenate([self._states(window) for window in layout.windows])
-            if states.shape[1] != self.size:
+            layout = self._pieces.lay_out(sentences)
+            states: dict[int, Floats] = {}
+            for batch in self._batches(layout.windows):
+                states.update(zip(batch, self._states([layout.windows[i] for i in batch]), strict=True))
+            if any(window.shape[1] != self.size for window in states.values()):
                 raise ValueError("the encoder's vectors differ in length")
-        vectors: Floats = states[layout.ends].mean(0)
+        vectors: Floats = np.concatenate([states[i] for i in sorted(states)])[layout.ends].mean(0)
         return vectors
 
-    def _states(self, window: Indices) -> Floats:
-        (pieces, shapes), arrays = window, self.arrays
+    def _batches(self, windows: Sequence[Indices]) -> Iterator[list[int]]:
+        """The numbers of the windows that run together."""
+        by_length = defaultdict(list)
+        for number, window in enumerate(windows):
+            by_length[window.shape[1]].append(number)
+        for length, numbers in by_length.items():
+            size = _BATCH_PIECES // length + 1 if self._batched else 1
+            for start in range(0, len(numbers), size):
+                yield numbers[start : start + size]
+
+    def _states(self, windows: Sequence[Indices]) -> Floats:
+        """(windows, pieces, size), for windows of one length."""
+        (pieces, shapes), arrays = np.stack(windows, 1), self.arrays
         embedded = arrays["pieces"][pieces] * arrays["scales"][pieces] + arrays["shapes"][shapes]
-        [states] = self._session.run(None, {"embedded": embedded[None]})
-        if states.dtype != np.float32 or states.shape[:-1] != (1, len(pieces)) or states.shape[2] > _LONGEST:
+        [states] = self._session.run(None, {"embedded": embedded})
+        if states.dtype != np.float32 or states.shape[:-1] != pieces.shape or states.shape[2] > _LONGEST:
             raise ValueError("the encoder does not give one vector for each piece")
         if not np.abs(states).max() < _LARGEST:
             raise ValueError("the encoder's vectors are out of range")
-        found: Floats = states[0]
+        found: Floats = states
         return found
 
 

@@ -35,6 +35,9 @@ class Head:
     Attributes:
         words: the fields that point at words.
         features: templates, without offsets or sets. Each value has a vector among 2**bits.
+        label_classes: pairs of a label and a field. The field gives each item one of `classes` classes for
+            that label, and the class's output weights are added to the label's. So ARG2 where it is a goal
+            shares weights with ARG4 where that is one.
     """
 
     words: Sequence[str] = ()
@@ -42,6 +45,8 @@ class Head:
     width: int = 192
     product: int = 0
     bits: int = 8
+    label_classes: Sequence[tuple[int, str]] = ()
+    classes: int = 0
 
     def shapes(self, labels: int, inputs: int) -> dict[str, tuple[int, ...]]:
         """Of its weights, for so many labels and word vectors of the length `inputs`."""
@@ -50,6 +55,8 @@ class Head:
         if words:
             shapes |= {"words": (words, size, inputs), "output": (labels, size)}
             shapes |= {"shift": (words, size), "nothing": (words, size)}
+        if words and self.label_classes:
+            shapes["classes"] = (self.classes, size)
         if words and self.features:
             shapes |= {
                 "vectors": (1 << self.bits, EMBEDDING),
@@ -74,6 +81,10 @@ class Head:
                 row *= np.uint32(0x9E3779B1)
                 row ^= row >> 15
         return ((slots.T * np.uint32(0x85EBCA6B)) >> (32 - self.bits)).astype(np.int64)
+
+    def class_numbers(self, items: Items) -> Indices:
+        """(items, label_classes)."""
+        return items.values[[items.fields.index(name) for _, name in self.label_classes]].T.astype(np.int64)
 
     def hidden(self, first: Any, rest: Any) -> tuple[Any, Any]:
         """The two parts that the scores are linear in. For NumPy's arrays and PyTorch's alike."""
@@ -128,6 +139,7 @@ class NeuralScorer:
 
     def _add(self, head: Head, weights: Mapping[str, Floats], items: Items, out: Floats) -> None:
         vectors, pointers, slots = self._encode(items.table), head.pointers(items), head.slots(items)
+        classes = head.class_numbers(items)
         words = [
             np.vstack([vectors @ matrix.T + shift, nothing])
             for matrix, shift, nothing in zip(
@@ -143,4 +155,9 @@ class NeuralScorer:
                 rest = np.zeros_like(first)
             for projected, rows in zip(words[1:], pointers[1:], strict=True):
                 rest += projected[rows[run]]
-            out[run] += np.hstack(head.hidden(first, rest)) @ weights["output"].T
+            hidden = np.hstack(head.hidden(first, rest))
+            out[run] += hidden @ weights["output"].T
+            if head.label_classes:
+                shared = np.take_along_axis(hidden @ weights["classes"].T, classes[run], 1)
+                for (label, _), column in zip(head.label_classes, shared.T, strict=True):
+                    out[run, label] += column

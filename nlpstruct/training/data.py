@@ -55,7 +55,9 @@ def fingerprint(training: Training, order: Sequence[str], base: str | None, *cor
 
 
 def _content(s: Sentence) -> tuple[object, ...]:
-    frames = [(f.predicate, f.predicate_tokens, f.roleset, _cells(f.arguments)) for f in s.frames or ()]
+    frames = [
+        (f.predicate, f.predicate_tokens, f.roleset, _cells(f.arguments), f.complete) for f in s.frames or ()
+    ]
     spans = {name: _cells(layer) for name, layer in s.spans.items()}
     return (
         *(s.words, s.text, s.new_document, s.new_paragraph, s.extra_rows, s.comments, s.deps, s.misc),

@@ -26,18 +26,26 @@ _POOR_FIT = 80
 
 
 def train_model(
-    training: Training, tasks: Iterable[str], train: Iterable[Any], dev: Iterable[Any] = ()
+    training: Training,
+    tasks: Iterable[str],
+    train: Iterable[Any],
+    dev: Iterable[Any] = (),
+    auxiliary: Iterable[Sentence] | None = None,
 ) -> Model:
     """A model of `tasks` and all that they need. `dev` decides when each step stops.
 
+    An encoder also sees each sentence of `auxiliary` once.
     The checkpoints stay, for the caller to remove once the model is safe.
     """
     asked, base = list(tasks), Base(training)
     order = with_requirements(asked)
     check_options(training, asked, order)
+    if auxiliary is not None and not training.encoder:
+        raise UsageError("--auxiliary is for --encoder; give linear models all their data with --train")
     fitting = training.encoder and _neural().Fitting(training.encoder)
     on_files = file_task([*order, *training.copy]) is not None
     train, dev = ([one.copy() for one in part] if on_files else own_copies(part) for part in (train, dev))
+    auxiliary = own_copies(auxiliary or ())
     for name in order:
         task_class(name).check(training.options, train)
     copied = base.to_copy(asked, order, train)
@@ -48,11 +56,11 @@ def train_model(
             logger.warning("the dev data has no annotation for %s, which therefore runs all its epochs", name)
     checkpoints = None
     if training.checkpoint:
-        key = fingerprint(training, order, base.digest(), train, dev)
+        key = fingerprint(training, order, base.digest(), train, dev, auxiliary)
         checkpoints = Checkpoints(training.checkpoint, key)
     teacher, held_out = Teacher(training, base, checkpoints), [sentence.copy() for sentence in dev]
     if fitting:
-        train_together(teacher, fitting, order, copied, train, dev)
+        train_together(teacher, fitting, order, copied, train, auxiliary, dev)
     else:
         train_in_turn(teacher, order, copied, train, dev)
     if on_files:

@@ -7,7 +7,8 @@ import numpy as np
 from ..document import Sentence
 from ..errors import UsageError
 from ..learning import Outcome, Settings
-from ..task import Step
+from ..task import Run, Step
+from .blending import blend
 from .data import annotated_for
 from .teacher import Teacher
 
@@ -21,15 +22,21 @@ def train_together(
     order: list[str],
     copied: dict[str, str],
     train: list[Sentence],
+    auxiliary: list[Sentence],
     dev: list[Sentence],
 ) -> None:
-    """On one encoder. Linear weights, where a step has any, learn first and from the annotation alone."""
+    """On one encoder. Linear weights, where a step has any, learn first and from the annotation alone.
+
+    Label sets, lexicons and linear weights come from `train`. Only the encoder and its heads see `auxiliary`.
+    """
     training, base, model = teacher.training, teacher.base, teacher.model
     data = {name: (annotated_for(name, train), annotated_for(name, dev)) for name in order}
     # An encoder's vectors already know an arc's neighbours, so the first order is enough.
     # Arcs learn among all trees, since treebanks have crossing ones. The decoder is for prediction.
     tasks = [
-        base.model.task(n) if n in copied else base.survey(n, data[n][0], order=1, decoder="cle")
+        base.model.task(n)
+        if n in copied
+        else base.survey(n, data[n][0], order=1, decoder="cle", encoder=True)
         for n in order
     ]
     steps = {step: task.name for task in tasks if task.name not in copied for step in task.steps}
@@ -44,14 +51,17 @@ def train_together(
     }
     checkpoint = teacher.checkpoint("encoder")
     fitted = fitting.fit(
-        tasks, neural, train, dev, training.settings, training.keep, checkpoint, training.track
+        tasks, neural, train, auxiliary, dev, training.settings, training.keep, checkpoint, training.track
     )
+    linear = {}
     for step, scorer in fitted.scorers.items():
         if step.blended:
-            linear = outcomes[step].scorer
-            share = fitted.scale / plain.scale(linear.unit)
-            scorer.linear = linear.with_weights(linear.weights * np.float32(share))
+            trained = outcomes[step].scorer
+            scale = np.float32(fitted.scale / plain.scale(trained.unit))
+            linear[step] = trained.with_weights(trained.weights * scale)
+        step.scorer = scorer
         outcomes[step] = Outcome(scorer, fitted.epochs, fitted.scores[step], 0, 0.0, None)
+    blend(tasks, linear, dev, Run(training.keep))
     encoder = {"key": model.add_encoder(fitted.encoder), **fitted.conditions}
     for task in tasks:
         if task.name in copied:

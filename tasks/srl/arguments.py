@@ -18,8 +18,9 @@ from nlpstruct.structures import Constrained, Limit, Rules, SpanSet
 from nlpstruct.task import Run, Step
 from nlpstruct.whole import given_whole, joined_words
 
-from . import candidates, constraints, features, joint
+from . import candidates, constraints, features, joint, meanings
 from .lexicon import Lexicon
+from .meanings import RoleMeanings
 from .syntax import Forest
 
 _TRANSITIVE = {"ARG0": "PAG", "ARG1": "PPT"}
@@ -53,7 +54,10 @@ class Arguments(Step[Sentence]):
         labels, core = state["labels"], state["core"]
         self.columns = [(), *((label,) for label in labels)]
         self._whole_chunks, self._focused = state.get("whole_chunks", True), state.get("focused", False)
+        self._wide = state.get("wide", False)
         self.threshold: float | None = state.get("threshold")
+        self.unlabelled_credit: float = state.get("unlabelled_credit", 0.0)
+        self._meanings = RoleMeanings(state) if "thematic_roles" in state else None
         self._labels = ["", *labels]
         self._numbers = {label: number for number, label in enumerate(self._labels)}
         self._rules = Rules(constraints.declare(labels, core)).numbered(self._numbers)
@@ -67,9 +71,12 @@ class Arguments(Step[Sentence]):
         return {"labels": Block(features.ARGUMENTS, [["none"], *facets], bits=22)}
 
     def heads(self) -> dict[str, Head]:
-        return {
-            "labels": Head(["verb", "head", "first", "last"], features.EMBEDDED_ARGUMENTS, 256, 128, bits=16)
-        }
+        words, embedded = ["verb", "head", "first", "last"], features.EMBEDDED_ARGUMENTS
+        if self._meanings is None:
+            return {"labels": Head(words, embedded, 256, 128, bits=16)}
+        classes = self._meanings.label_classes(self._labels)
+        embedded = [*embedded, *features.EMBEDDED_MEANINGS]
+        return {"labels": Head(words, embedded, 256, 128, 17, classes, self._meanings.count)}
 
     def lessons(self, examples: Sequence[Sentence]) -> list[Sentence]:
         return [sentence for sentence in examples if sentence.frames]
@@ -106,7 +113,9 @@ class Arguments(Step[Sentence]):
             np.array(own, np.int64).reshape(-1, 2),
             np.array(given, np.int64).reshape(-1, 3),
         )
-        offsets, starts, ends = candidates.propose(forest, verbs, own_rows, given_rows, self._focused)
+        offsets, starts, ends = candidates.propose(
+            forest, verbs, own_rows, given_rows, self._focused, self._wide
+        )
         owners = owners_of(offsets)
         rolesets = [self._rolesets[frame.roleset] for _, frame in frames]
         senses = codes(frame.roleset or sentence.lemmas[frame.predicate] for sentence, frame in frames)
@@ -115,18 +124,19 @@ class Arguments(Step[Sentence]):
             candidates.describe(forest, verbs[owners], starts, ends),
             about.astype(np.int32).take(owners, 1),
         ]
-        items = Items(
-            forest.table,
-            (*candidates.FIELDS, "sense", "roles", "voice"),
-            np.concatenate(values),
-        )
+        fields = [*candidates.FIELDS, "sense", "roles", "voice"]
+        if self._meanings:
+            values.append(self._meanings.values([frame.roleset for _, frame in frames]).take(owners, 1))
+            fields += meanings.FIELDS
+        items = Items(forest.table, fields, np.concatenate(values))
         licensed = np.frombuffer(b"".join([row for _, row in rolesets]), np.bool_).reshape(
             -1, len(self._labels)
         )
         legal = licensed.take(owners, 0)
         notes = _Candidates(frames, offsets, starts - bases[owners], ends - bases[owners], homes, bases)
         joined = joined_words(examples, run)
-        annotated = given or joined is not None or not all(sentence.partial_roles for sentence in examples)
+        closed = not all(s.partial_roles for s in examples) or any(frame.complete for _, frame in frames)
+        annotated = given or joined is not None or closed
         compatible = self._compatible(notes, legal) if annotated else None
         if compatible is not None and joined is not None:
             compatible.reshape(legal.shape)[joined[starts] | joined[ends], 1:] = False
@@ -142,15 +152,22 @@ class Arguments(Step[Sentence]):
         return Problem(structure, {"labels": items}, allowed, compatible, notes)
 
     def gains(self, problem: Problem, scores: Scores) -> Scores:
-        """With a threshold, each argument gains its probability less that: minimum Bayes risk decoding."""
+        """With a threshold, each argument gains its probability less that: minimum Bayes risk decoding.
+
+        A label also gains the share `unlabelled_credit` of the probability of the span's other labels. So a
+        phrase that is surely an argument gets its likeliest role, even if no role is likely by itself.
+        """
         if self.threshold is None:
             return scores
         try:
             chances = problem.structure.marginals(self.trained_sharpness * scores)[1]
         except Infeasible:
             return scores
-        problem.structure.view(chances, "labels")[:, 0] = self.threshold
-        problem.structure.view(chances, "labels")[:] -= self.threshold
+        table = problem.structure.view(chances, "labels")
+        if self.unlabelled_credit:
+            table += self.unlabelled_credit * (1 - table[:, :1] - table)
+        table[:, 0] = self.threshold
+        table -= self.threshold
         return within(scores > -np.inf, (chances / self.sharpness).astype(np.float32))
 
     def labelled(self, examples: Sequence[Sentence], problem: Problem) -> Labelled:
@@ -172,7 +189,7 @@ class Arguments(Step[Sentence]):
                     yield spans.examples[frames[pair[0]]], Limit(unused[:0], unused, -1)
 
     def givens(self, example: Sentence, run: Run) -> Iterator[Given]:
-        if not example.partial_roles:
+        if not example.partial_roles or any(frame.complete for frame in example.frames or ()):
             yield "the given roles are all that there are", _reopen
         for number, frame in enumerate(example.frames or ()):
             for argument in frame.arguments:
@@ -205,7 +222,7 @@ class Arguments(Step[Sentence]):
             spans.frames, spans.offsets, spans.offsets[1:], strict=False
         ):
             rows, starts, ends = mask[first:end], spans.starts[first:end], spans.ends[first:end]
-            rows[:, 1:] = sentence.partial_roles
+            rows[:, 1:] = sentence.partial_roles and not frame.complete
             for argument in frame.arguments:
                 if argument.label not in self._numbers:  # The model cannot weigh it, and only keeps clear.
                     rows[(starts < argument.end) & (ends > argument.start), 1:] = False
@@ -229,12 +246,13 @@ class Arguments(Step[Sentence]):
                 frame.arguments.append(argument)
         for _, frame in frames if problem.compatible is not None else ():
             frame.arguments.sort(key=lambda argument: argument.start)
+            frame.complete = False  # The mark is for partial annotation, which this no longer is.
         for sentence in examples:
             sentence.partial_roles = False
 
     def erase(self, example: Sentence) -> None:
         for frame in example.frames or ():
-            frame.arguments = []
+            frame.arguments, frame.complete = [], False
         example.partial_roles = example.frames is not None
 
     def measure(self, gold: Sequence[Sentence], system: Sequence[Sentence]) -> float:
@@ -260,11 +278,13 @@ def _frames(sentences: Sequence[Sentence]) -> list[tuple[Sentence, Frame]]:
 
 def _reopen(sentence: Sentence) -> None:
     sentence.partial_roles = True
+    for frame in sentence.frames or ():
+        frame.complete = False
 
 
 def _forget(number: int, argument: Span, sentence: Sentence) -> None:
     (sentence.frames or [])[number].arguments.remove(argument)
-    sentence.partial_roles = True
+    _reopen(sentence)
 
 
 def _check(sentence: Sentence, frame: Frame) -> None:

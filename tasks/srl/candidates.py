@@ -12,13 +12,19 @@ A `focused` model stops at the third ancestor, and takes runs only at the first 
 lies further off. In their place it is offered what likely other trees would give: the words from the
 predicate to the end of each candidate on its right, two neighbouring dependents as one, a subject without its
 first dependents, and the word before the predicate.
+
+A `wide` model also looks into the dependents of the predicate and of its head. It is offered their own
+phrases, such as the object that "bought and ate an apple" hangs under one verb only; each dependent without
+its last phrases or its preposition; the head word of each on the predicate's right, which is the argument of
+a light verb; and the phrases that touch the predicate. It takes the dependents of all ancestors, so the
+controller of an infinitive is in reach however deep that lies.
 """
 
 from typing import Any
 
 import numpy as np
 
-from nlpstruct.arrays import Codes, Indices
+from nlpstruct.arrays import Codes, Indices, Mask
 from nlpstruct.compiling import kernel
 
 from .syntax import Forest
@@ -36,7 +42,7 @@ FIELDS = (
 
 
 def propose(
-    forest: Forest, verbs: Indices, own: Indices, given: Indices, focused: bool
+    forest: Forest, verbs: Indices, own: Indices, given: Indices, focused: bool, wide: bool = False
 ) -> tuple[Indices, Indices, Indices]:
     """Each predicate's offsets, and the starts and ends of its candidates in order.
 
@@ -46,7 +52,7 @@ def propose(
     offsets = np.zeros(len(verbs) + 1, np.int64)
     keys = np.empty(len(verbs) * MOST_CANDIDATES + len(given), np.int64)
     blocked = np.full(len(forest.table) + 1, -1)
-    _propose(forest.shape, verbs, own, given, focused, blocked, keys, offsets)
+    _propose(forest.shape, forest.minor, verbs, own, given, focused, wide, blocked, keys, offsets)
     keys = keys[: offsets[-1]]
     return offsets, keys >> 32, keys & 0xFFFFFFFF
 
@@ -153,12 +159,68 @@ def _offer_others(
 
 
 @kernel
+def _offer_inner(
+    shape: Indices, minor: Mask, blocked: Indices, mark: int, keys: Indices, first: int, count: int, node: int
+) -> int:
+    """For each dependent of `node`: its parts, and the span that it makes with the dependent before it."""
+    first_child, next_sibling, left, right, punctuation = shape[2], shape[3], shape[4], shape[5], shape[6]
+    child, before = first_child[node], -1
+    while child >= 0:
+        start, end, inner = left[child], right[child] + 1, first_child[child]
+        while inner >= 0:
+            if not minor[inner]:
+                count = _offer(punctuation, blocked, mark, keys, first, count, left[inner], right[inner] + 1)
+            if inner > child and not punctuation[inner]:
+                count = _offer(punctuation, blocked, mark, keys, first, count, start, left[inner])
+            elif inner == start and inner < child and minor[inner] and not minor[child]:
+                count = _offer(punctuation, blocked, mark, keys, first, count, inner + 1, end)
+            inner = next_sibling[inner]
+        if not (punctuation[child] or minor[child]):
+            if 0 <= before < child < node:
+                count = _offer(punctuation, blocked, mark, keys, first, count, left[before], end)
+            before = child
+        child = next_sibling[child]
+    return count
+
+
+@kernel
+def _offer_wide(
+    shape: Indices, minor: Mask, blocked: Indices, mark: int, keys: Indices, first: int, count: int, verb: int
+) -> int:
+    """The further candidates of a `wide` model."""
+    heads, first_child, next_sibling = shape[0], shape[2], shape[3]
+    left, right, punctuation = shape[4], shape[5], shape[6]
+    root, height = verb, 0
+    while heads[root] >= 0:
+        root, height = heads[root], height + 1
+        child = first_child[root]
+        while height > _HEIGHT and child >= 0:
+            if not minor[child]:
+                count = _offer(punctuation, blocked, mark, keys, first, count, left[child], right[child] + 1)
+            child = next_sibling[child]
+    child = first_child[verb]
+    while child >= 0:
+        if child > verb:
+            count = _offer(punctuation, blocked, mark, keys, first, count, child, child + 1)
+        child = next_sibling[child]
+    count = _offer_inner(shape, minor, blocked, mark, keys, first, count, verb)
+    if heads[verb] >= 0:
+        count = _offer_inner(shape, minor, blocked, mark, keys, first, count, heads[verb])
+    for word in range(left[root], right[root] + 1):
+        if (verb < left[word] <= verb + 2 or verb - 2 <= right[word] < verb) and not minor[word]:
+            count = _offer(punctuation, blocked, mark, keys, first, count, left[word], right[word] + 1)
+    return count
+
+
+@kernel
 def _propose(
     shape: Indices,
+    minor: Mask,
     verbs: Indices,
     own: Indices,
     given: Indices,
     focused: bool,
+    wide: bool,
     blocked: Indices,
     keys: Indices,
     offsets: Indices,
@@ -204,6 +266,8 @@ def _propose(
             node, height = heads[node], height + 1
         if focused and height == 1:
             count = _offer_others(shape, blocked, p, keys, first, count, verbs[p])
+        if wide:
+            count = _offer_wide(shape, minor, blocked, p, keys, first, count, verbs[p])
         while next_given < len(given) and given[next_given, 0] == p:
             count = _insert(keys, first, count, given[next_given, 1], given[next_given, 2])
             next_given += 1

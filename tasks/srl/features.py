@@ -148,3 +148,9 @@ EMBEDDED_ARGUMENTS = [
     "second.deprel",
     "severed + following.deprel",
 ]
+# `function2` is PropBank's function tag for the roleset's ARG2, and `thematic2` VerbNet's role for it.
+EMBEDDED_MEANINGS = [
+    "sense + head.marker",
+    "function0 + function1 + head.deprel + side + voice",
+    *(f"function{n} + thematic{n} + head.marker" for n in (2, 3, 4)),
+]

@@ -20,6 +20,7 @@ _RELATIONS = (
 _SUBJECT, _OBJECT, _IOBJ, _CCOMP, _XCOMP, _COP, _PASSIVE, _OBLIQUE, _CASE, _MARK, _PUNCT = range(11)
 _NMOD = _RELATIONS.index("nmod")
 _OTHER = len(_RELATIONS) - 1
+_MINOR = np.isin(_RELATIONS, ["case", "mark", "cc", "det", "amod", "compound", "flat", "aux", "passive"])
 
 
 def _number(label: str | None) -> int:
@@ -40,6 +41,7 @@ class Forest:
         shape: rows of each word's head, depth, first child, next sibling, the first and last word of its
             subtree, and whether it is punctuation.
         dependents: rows of each word's subject, object, clausal complement and first oblique.
+        minor: whether a word is a function word or a modifier within a noun phrase.
     """
 
     def __init__(self, sentences: Sequence[Sentence]) -> None:
@@ -48,6 +50,7 @@ class Forest:
             [-1 if head is None else head for head in flat([s.heads for s in sentences])], np.int64
         )
         relations = _numbers(flat([sentence.deprels for sentence in sentences]))[:, 0].astype(np.int64)
+        self.minor = _MINOR[relations]
         self.shape = np.full((7, len(table)), -1)
         self.shape[0] = np.where(local < 0, -1, local + table.offsets[table.owners])
         self.shape[6] = relations == _PUNCT

@@ -13,21 +13,25 @@ from nlpstruct.roles import split_label
 from nlpstruct.task import LabelSet, Run, Step, Task, between
 from nlpstruct.whole import whole_spans
 
-from . import constraints, joint, lexicon, selection
+from . import constraints, joint, lexicon, meanings, selection
 from .arguments import Arguments
 from .predicates import Predicates
 
 _THRESHOLD = 0.4
 """An argument raises the expected F1 if its probability is over half that F1. Marginals are slow, but not
 beside an encoder."""
+_UNLABELLED_CREDIT = 0.25
 
 
 class _State(TypedDict):
     labels: LabelSet
     core: LabelSet
     focused: NotRequired[bool]
+    wide: NotRequired[bool]
     whole_chunks: NotRequired[bool]
     threshold: NotRequired[Annotated[float, between(0, 1)] | None]
+    unlabelled_credit: NotRequired[Annotated[float, between(0, 1)]]
+    thematic_roles: NotRequired[dict[str, dict[str, str]]]
     senses: dict[str, list[tuple[str, str, str]]]
     roles: dict[str, dict[str, str]]
     named: bool
@@ -67,14 +71,18 @@ class RoleLabelling(Task[Sentence]):
             label for label in labels if (constraints.is_core(label) if named is None else label in named)
         ]
         inherited = None if options.get("rolesets") or "inherited" not in options else options["inherited"]()
-        return {
+        state = {
             "labels": labels,
             "core": core,
             "focused": True,
             "whole_chunks": joint.chunks_stay_whole(examples),
-            **({"threshold": _THRESHOLD} if options.get("encoder") else {}),
             **lexicon.survey(examples, options.get("rolesets"), inherited),
         }
+        if options.get("encoder"):
+            # Beside an encoder, more candidates and richer features cost little.
+            state |= {"wide": True, "thematic_roles": meanings.thematic_roles(options.get("rolesets"))}
+            state |= {"threshold": _THRESHOLD, "unlabelled_credit": _UNLABELLED_CREDIT}
+        return state
 
     @classmethod
     def merge(cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
@@ -101,7 +109,7 @@ class RoleLabelling(Task[Sentence]):
         if "predicates" not in run.keep:
             example.frames = None
         for frame in example.frames or ():
-            frame.arguments, frame.confidence = [], None
+            frame.arguments, frame.confidence, frame.complete = [], None, False
         example.partial_roles = example.frames is not None
 
     @staticmethod

@@ -46,6 +46,7 @@ def rolesets(tmp_path, monkeypatch):
     """Without an inventory, a model would take over the bundled one's large lexicon."""
     monkeypatch.chdir(tmp_path)
     roleset = {"roles": {"ARG0": "PAG", "ARG1": "PPT"}, "aliases": [["lift", "v"], ["lift_up", "v"]]}
+    roleset["thematic_roles"] = {"ARG1": "theme"}
     Path("rolesets.json").write_text(json.dumps({"lift.01": roleset}), "utf-8")
     return "rolesets.json"
 
@@ -80,7 +81,8 @@ def test_linear(toy, rolesets, monkeypatch):
     )
 
 
-def test_encoder(toy, rolesets, tiny_encoder):
+def test_encoder(toy, rolesets, tiny_encoder, monkeypatch):
+    monkeypatch.setattr("nlpstruct.training.blending._WEIGHTS", (0.5,))
     nlp = nlpstruct.train(
         TASKS, toy(300), toy(20, 1), encoder=tiny_encoder(), epochs=10, learning_rate=5e-3, rolesets=rolesets
     )

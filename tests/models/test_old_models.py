@@ -44,6 +44,7 @@ def test_each_format_has_files_with_every_kind_of_content(version):
                 found |= {*arrays, *(key for block in arrays.values() for key in block)}
     assert found >= {"calibration", "clusters", "columns", "encoder", "gates", "heads"}
     assert found >= {"rivals", "ruled_out", "shortlist", "siblings", "threshold"}
+    assert version < 2 or found >= {"thematic_roles", "unlabelled_credit", "wide"}
 
 
 def records_and_scores(path):

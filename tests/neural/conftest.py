@@ -10,7 +10,7 @@ def tiny_encoder(tmp_path_factory, toy):
     import torch
     import transformers
 
-    def make(kind="bert"):
+    def make(kind="bert", layers=1):
         folder = tmp_path_factory.mktemp("encoder") / "tiny"
         words = sorted({word.lower() for sentence in toy(200) for word in sentence.words})
         letters = [prefix + letter for prefix in ("", "##") for letter in string.ascii_lowercase]
@@ -22,7 +22,12 @@ def tiny_encoder(tmp_path_factory, toy):
         backend.post_processor = tokenizers.processors.BertProcessing(("[SEP]", 2), ("[CLS]", 0))
         special = {"unk_token": "[UNK]", "mask_token": "[MASK]", "pad_token": "[PAD]", "sep_token": "[SEP]"}
         transformers.PreTrainedTokenizerFast(tokenizer_object=backend, **special).save_pretrained(folder)
-        sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
+        sizes = {
+            "hidden_size": 32,
+            "num_hidden_layers": layers,
+            "num_attention_heads": 2,
+            "intermediate_size": 64,
+        }
         config = transformers.AutoConfig.for_model(
             kind, vocab_size=len(vocabulary), max_position_embeddings=32, pad_token_id=1, **sizes
         )

@@ -27,10 +27,13 @@ def folder(tiny_encoder):
     return tiny_encoder()
 
 
-def trainer_for(folder, sentences, settings):
-    tasks = [task_class(name)(task_class(name).survey(sentences, {"order": 1})) for name in TASKS]
+def trainer_for(folder, sentences, settings, **options):
+    roles = {"roles": {"ARG0": "PAG", "ARG1": "PPT"}, "thematic_roles": {"ARG1": "theme"}}
+    choices = {"order": 1, "encoder": True, "rolesets": {"lift.01": {"aliases": [("lift", "v")], **roles}}}
+    tasks = [task_class(name)(task_class(name).survey(sentences, choices)) for name in TASKS]
     steps = [step for task in tasks for step in task.steps if step.heads()]
-    return Trainer(open_encoder(str(folder)), tasks, steps, settings, frozenset(), torch.device("cpu"))
+    pretrained, device = open_encoder(str(folder)), torch.device("cpu")
+    return Trainer(pretrained, tasks, steps, settings, frozenset(), device, **options)
 
 
 def layers(sentences):
@@ -46,7 +49,7 @@ def test_each_objective_learns_every_layer(folder, toy, settings):
     trainer = trainer_for(folder, toy(300), settings)
     dev = toy(20, 1)
     assert min(trainer.measure(dev, trainer.predict(dev)).values()) < 50
-    progress = trainer.fit(toy(300), dev, 3e-3, None, untracked)
+    progress = trainer.fit(toy(300), [], dev, 3e-3, None, untracked)
     assert len(progress.scores) == 7
     assert min(progress.scores.values()) > 80
 
@@ -55,7 +58,7 @@ def test_the_gradient_is_that_of_the_structures_likelihood(folder, toy):
     """Against finite differences of log p(annotation), through the encoder's own weights."""
     gold = toy(3)
     trainer = trainer_for(folder, toy(30), Settings("crf", 2))
-    trainer.fit(toy(30), [], 1e-3, None, untracked)
+    trainer.fit(toy(30), [], [], 1e-3, None, untracked)
     layout, weights = trainer._pretrained.pieces.lay_out([s.words for s in gold]), trainer.reader.shapes
 
     def likelihood(step, problem):
@@ -83,7 +86,7 @@ def test_the_gradient_is_that_of_the_structures_likelihood(folder, toy):
 def test_numpy_scores_as_pytorch_does(folder, toy):
     gold = toy(40)
     trainer = trainer_for(folder, gold, Settings("crf", 2))
-    trainer.fit(gold, [], 1e-3, None, untracked)
+    trainer.fit(gold, [], [], 1e-3, None, untracked)
     words = [s.words for s in gold]
     vectors = trainer.reader.words(trainer._pretrained.pieces.lay_out(words)).detach()
     trainer._batch.hold(words, vectors)
@@ -104,7 +107,7 @@ def test_a_resumed_run_ends_with_the_same_weights(folder, toy, tmp_path):
 
     def run(checkpoint, track):
         trainer = trainer_for(folder, toy(40), Settings("crf", 3))
-        return trainer.fit(toy(40), [], 1e-3, checkpoint, track).weights
+        return trainer.fit(toy(40), [], [], 1e-3, checkpoint, track).weights
 
     checkpoint, titles = Checkpoints(tmp_path / "checkpoint", "key").stage("encoder"), []
     with pytest.raises(KeyboardInterrupt):
@@ -112,6 +115,77 @@ def test_a_resumed_run_ends_with_the_same_weights(folder, toy, tmp_path):
     resumed, whole = run(checkpoint, lambda items, title: titles.append(title) or items), run(None, untracked)
     assert titles == ["encoder, epoch 3"]
     assert all(torch.equal(resumed[name], whole[name]) for name in whole)
+
+
+def test_a_run_that_stops_within_an_epoch_goes_on_from_there(folder, toy, tmp_path, monkeypatch):
+    def stopping(batches, title):
+        yield from batches[:2]
+        raise KeyboardInterrupt
+
+    def run(checkpoint, track):
+        trainer = trainer_for(folder, toy(40), Settings("crf", 2))
+        return trainer.fit(toy(40), toy(150, 1), [], 1e-3, checkpoint, track).weights
+
+    def counting(batches, title):
+        counts.append(len(batches))
+        return batches
+
+    monkeypatch.setattr("nlpstruct.neural.trainer.CHECKPOINT_SECONDS", 0)
+    checkpoint, counts = Checkpoints(tmp_path / "checkpoint", "key").stage("encoder"), []
+    with pytest.raises(KeyboardInterrupt):
+        run(checkpoint, stopping)
+    resumed, whole = run(checkpoint, counting), run(None, counting)
+    assert counts[:2] == [counts[2] - 2, counts[3]] and counts[0] > 0
+    assert all(torch.equal(resumed[name], whole[name]) for name in whole)
+
+
+def test_auxiliary_data_teaches_what_the_training_data_is_too_small_for(folder, toy):
+    def score(auxiliary):
+        nlp = nlpstruct.train("parsing", toy(8), encoder=folder, epochs=2, learning_rate=3e-3, **auxiliary)
+        return nlpstruct.evaluate(nlp, toy(20, 2)).scores["parsing"]["las"]
+
+    assert score({}) < 80 < score({"auxiliary": toy(1500, 1), "bfloat16": True})
+
+
+def test_frozen_layers_keep_their_pretrained_weights(tiny_encoder, toy):
+    trainer = trainer_for(tiny_encoder(layers=2), toy(20), Settings("crf", 1), frozen_layers=1)
+    before = deepcopy(trainer.reader.state_dict())
+    trainer.fit(toy(20), [], [], 1e-3, None, untracked)
+    changed = [
+        name for name, now in trainer.reader.state_dict().items() if not torch.equal(now, before[name])
+    ]
+    assert changed and all(".layer.1." in name for name in changed)
+
+
+@pytest.mark.parametrize("dropout", [0, None])
+def test_only_without_dropout_are_two_training_passes_alike(folder, toy, dropout):
+    trainer = trainer_for(folder, toy(5), Settings("crf", 1), dropout=dropout)
+    layout = trainer._pretrained.pieces.lay_out([toy(1)[0].words])
+    trainer.reader.train()
+    assert torch.equal(trainer.reader.words(layout), trainer.reader.words(layout)) == (dropout == 0)
+
+
+def test_the_linear_scores_are_dropped_where_the_encoder_does_as_well_alone(folder, toy):
+    def linear_steps(dev):
+        nlp = nlpstruct.train("srl", toy(300), dev, encoder=folder, epochs=5, learning_rate=3e-3)
+        return set(nlp.model.description("srl")["steps"])
+
+    assert (linear_steps(toy(20, 1)), linear_steps([])) == (set(), {"predicates", "arguments"})
+
+
+def test_a_role_is_scored_by_what_it_means_in_its_roleset(folder, toy):
+    gold = toy(20)
+    trainer = trainer_for(folder, gold, Settings("crf", 1))
+    step, network = next(pair for pair in trainer.networks.items() if pair[0].name == "arguments")
+    problem, head = step.problem(gold, Run()), step.heads()["labels"]
+    weights, vectors = network.arrays["labels"].weights(), np.ones((sum(map(len, gold)), 32), np.float32)
+    scorer = NeuralScorer({"labels": head}, {"labels": weights}, lambda table: vectors)
+    before = scorer.score(problem)
+    weights["classes"][sorted(["PAG", "PPT", "theme"]).index("theme") + 1] = 1
+    rows, labels = np.nonzero(problem.structure.view(scorer.score(problem) - before, "labels"))
+    frames = np.searchsorted(problem.notes.offsets, rows, "right") - 1
+    assert {step.columns[label] for label in labels} == {("ARG1",)}
+    assert {problem.notes.frames[number][1].roleset for number in frames} == {"lift.01"}
 
 
 def test_the_command_writes_a_model_that_agrees_with_the_trained_one(folder, toy, cli, tmp_path, monkeypatch):
@@ -125,6 +199,9 @@ def test_the_command_writes_a_model_that_agrees_with_the_trained_one(folder, toy
     assert sorted(path.name for path in tmp_path.iterdir()) == ["dev.conllu", "my.model", "train.conllu"]
     exported = nlpstruct.load(model)
     assert layers(exported.annotate(toy(30, 2))) == layers(trainers[0].predict(toy(30, 2)))
+    batched = Model.open(model)
+    batched.batched = True
+    assert layers(nlpstruct.Pipeline(batched).annotate(toy(30, 2))) == layers(exported.annotate(toy(30, 2)))
     assert json.loads(cli("evaluate", dev, "-m", model, "--raw", "--json").out)["srl"]["f1"] > 80
     assert "tiny, learning rate 0.003" in cli("info", model).out
     key = exported.model.conditions["srl"]["encoder"]["key"]
@@ -159,6 +236,10 @@ def test_another_architecture_trains_beside_copied_tasks(tiny_encoder, toy, tmp_
         ({"encoder": "en-accurate"}, "a folder or a Hugging Face name"),
         ({"learning_rate": -1}, "learning rate"),
         ({"encoder": None, "device": "cpu"}, "are for --encoder"),
+        ({"encoder": None, "bfloat16": True}, "are for --encoder"),
+        ({"encoder": None, "auxiliary": []}, "--auxiliary is for --encoder"),
+        ({"dropout": 1}, "dropout rate"),
+        ({"frozen_layers": 2}, "cannot freeze 2 layers: this encoder has 1"),
     ],
 )
 def test_refusals(folder, toy, options, cause):

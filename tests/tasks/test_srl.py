@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from nlpstruct import Frame, Sentence, Span
-from nlpstruct.task import task_class
+from nlpstruct.task import Run, task_class
 from nlpstruct.tasks.srl import candidates
 from nlpstruct.tasks.srl.syntax import Forest
 
@@ -88,6 +88,50 @@ def test_candidates_are_subtrees_and_runs_around_each_ancestor(seed):
     assert {(min(d), max(d) + 1) for d in dependents} | {
         (verb + 1, max(d) + 1) for d in dependents if min(d) > verb
     } <= set(focused)
+    _, starts, ends = candidates.propose(Forest([sentence]), np.array([verb]), nothing, nothing, True, True)
+    wide = list(zip(starts, ends, strict=True))
+    assert wide == sorted(set(wide)) and all(0 <= a < b <= 9 and not a <= verb < b for a, b in wide)
+    ancestors, parents = {i for i in range(9) if verb in subtree(i)}, {verb, heads[verb]} - {-1}
+    tops = [i for i in range(9) if heads[i] in ancestors or (heads[i] >= 0 and heads[heads[i]] in parents)]
+    phrases = {(min(subtree(i)), max(subtree(i)) + 1) for i in tops if i not in ancestors}
+    assert phrases | set(focused) <= set(wide)
+
+
+@pytest.mark.parametrize(
+    ("text", "heads", "verb", "argument"),
+    [
+        ("Kim bought and ate ripe figs there", [1, -1, 3, 1, 5, 3, 3], "bought", "ripe figs"),
+        ("Kim bought and ate ripe figs there", [1, -1, 3, 1, 5, 1, 1], "ate", "ripe figs"),
+        ("We hope to try to start to learn to row", [1, -1, 3, 1, 5, 3, 7, 5, 9, 7], "row", "We"),
+        ("Take a long look inside", [-1, 3, 3, 0, 0], "Take", "look"),
+    ],
+)
+def test_wide_candidates_reach_shared_objects_controllers_and_light_verbs_nouns(text, heads, verb, argument):
+    sentence, nothing = Sentence(text.split()), np.zeros((0, 3), np.int64)
+    sentence.heads, verbs = heads, np.array([sentence.words.index(verb)])
+    _, starts, ends = candidates.propose(Forest([sentence]), verbs, nothing, nothing, True, True)
+    assert argument in [" ".join(sentence.words[a:b]) for a, b in zip(starts, ends, strict=True)]
+
+
+def test_a_sure_argument_with_a_split_label_gets_its_likeliest_role(toy):
+    [sentence] = toy(1)
+    state = task_class("srl").survey(toy(30), {"encoder": True})
+    step = task_class("srl")(state).main_step
+    step.erase(sentence)
+    problem = step.problem([sentence], Run())
+    scores = np.full(problem.structure.size, -50, np.float32)
+    table = problem.structure.view(scores, "labels")
+    table[:, 0] = 0
+    table[0] = np.log([0.02, 0.35, 0.33, 0.2, 0.1])
+
+    def labels(credit):
+        step.unlabelled_credit = credit
+        return problem.structure.labels(
+            problem.structure.best(step.gains(problem, scores)), "labels"
+        ).tolist()
+
+    assert not any(labels(0))
+    assert labels(state["unlabelled_credit"]) == [1] + [0] * (len(table) - 1)
 
 
 @pytest.mark.parametrize(

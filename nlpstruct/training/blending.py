@@ -1,0 +1,50 @@
+"""How much a step's linear scores count beside an encoder's."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..document import Sentence
+from ..fitting import dev_measure
+from ..scoring import LinearScorer, NeuralScorer
+from ..task import Run, Step, Task
+
+logger = logging.getLogger(__name__)
+
+_WEIGHTS = (0.0, 0.25, 0.5, 1.0)
+
+
+def blend(
+    tasks: Sequence[Task[Any]], linear: Mapping[Step[Any], LinearScorer], dev: Sequence[Sentence], run: Run
+) -> None:
+    """Add to each step's `NeuralScorer` its linear scores, at the weight that is best on `dev`.
+
+    They help an encoder that has seen little data, and can hold back one that has seen much. At the weight 1,
+    which is used if there is no dev data, the two have the same scale.
+    """
+    system = [sentence.copy() for sentence in dev]
+    for task in tasks:
+        for step in task.steps:
+            if step in linear:
+                _choose_weight(step, linear[step], list(filter(task.is_annotated, system)))
+        if linear and any(task.name in later.requires for later in tasks):
+            task.redo(system, run)
+
+
+def _choose_weight(step: Step[Any], linear: LinearScorer, dev: Sequence[Sentence]) -> None:
+    neural = step.scorer
+    assert isinstance(neural, NeuralScorer)
+
+    def use(weight: float) -> NeuralScorer:
+        neural.linear = linear.with_weights(linear.weights * np.float32(weight)) if weight else None
+        return neural
+
+    best = 1.0
+    if measure := dev_measure(step, dev, inference=True):
+        scores = {weight: measure(use(weight)) for weight in _WEIGHTS}
+        best = max(scores, key=scores.__getitem__)
+        listed = ", ".join(f"{score:.2f} at {weight:g}" for weight, score in scores.items())
+        logger.info("%s: the linear scores get the weight %g; on dev, %s", step.name, best, listed)
+    use(best)
