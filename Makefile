@@ -5,8 +5,12 @@ BIN := $(VENV)/bin
 # spaCy imports PyTorch wherever it finds it, which would count in the timings.
 TIMED := $(VENV)/timed
 EWT := build/ewt
+LARGE := build/en-large.model
+MORE := masc-roles frame-examples atis eslspok
+ON_EWT := tagging,chunking,parsing,srl --train $(EWT)/train.conllu --train $(EWT)/train-quotations.conllu \
+	--dev $(EWT)/dev.conllu --rolesets $(EWT)/rolesets.json --decoder eisner
 
-.PHONY: demo test lint model model-accurate bench benchmark experiments clean
+.PHONY: demo test lint model model-large model-accurate bench benchmark experiments clean
 
 demo: $(VENV)/.installed
 	$(BIN)/nlpstruct tag examples/story.txt --to pretty
@@ -30,11 +34,21 @@ model: $(VENV)/.dev
 		--rolesets $(EWT)/rolesets.json --clusters $(EWT)/clusters.txt \
 		--margin 1.5 --batch 4 --epochs 10 -o nlpstruct/pretrained/en-fast.model
 
+# The teacher, which is too large to bundle. FAST=--bfloat16 halves the time on a processor that has it.
+model-large: $(LARGE)
+
+$(LARGE): | $(VENV)/.dev
+	for name in ewt $(MORE); do $(BIN)/nlpstruct corpus build $$name -o $(EWT) || exit; done
+	$(BIN)/nlpstruct train $(ON_EWT) $(MORE:%=--auxiliary $(EWT)/%.conllu) \
+		--encoder FacebookAI/roberta-base --learning-rate 1e-4 --frozen-layers 4 --epochs 3 $(FAST) -o $@
+
+# As in: make model-accurate TEXT=folder/of/text
 model-accurate: $(VENV)/.dev
-	$(BIN)/nlpstruct corpus build ewt -o $(EWT)
-	$(BIN)/nlpstruct train tagging,chunking,parsing,srl --train $(EWT)/train.conllu \
-		--train $(EWT)/train-quotations.conllu --dev $(EWT)/dev.conllu --rolesets $(EWT)/rolesets.json \
-		--encoder sentence-transformers/all-MiniLM-L6-v2 --epochs 10 --decoder eisner \
+	$(if $(TEXT),,$(error name a folder of .txt files, as in: make model-accurate TEXT=folder))
+	$(MAKE) model-large
+	$(BIN)/nlpstruct corpus build open-text --text "$(TEXT)" --teacher $(LARGE) --jobs 2 -o $(EWT)
+	$(BIN)/nlpstruct train $(ON_EWT) --auxiliary $(EWT)/open-text $(MORE:%=--auxiliary $(EWT)/%.conllu) \
+		--encoder sentence-transformers/all-MiniLM-L6-v2 --dropout 0 --epochs 3 $(FAST) \
 		-o nlpstruct/pretrained/en-accurate.model
 
 # As in: make bench BENCH="--quick raw chunking"
@@ -43,6 +57,8 @@ bench: $(TIMED)/.bench
 
 benchmark: $(VENV)/.dev
 	$(BIN)/python benchmarks/accuracy.py
+	$(BIN)/python benchmarks/plain_sentences.py
+	$(BIN)/python benchmarks/annotation.py
 	$(BIN)/python benchmarks/confidence.py
 	$(BIN)/python benchmarks/treebanks.py
 	$(BIN)/python benchmarks/records.py targets speed

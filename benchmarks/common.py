@@ -35,6 +35,14 @@ def ewt(split: str) -> Path:
     return path
 
 
+def built(name: str) -> Path:
+    """The file that `corpus build NAME` writes beside EWT's."""
+    path = WORK / "ewt" / f"{name}.conllu"
+    if not path.exists():
+        run("corpus", "build", name, "--corpora", corpora(), "-o", path.parent)
+    return path
+
+
 def markdown_row(*cells: object) -> str:
     return "| " + " | ".join(f"{c:.1f}" if isinstance(c, float) else str(c) for c in cells) + " |"
 

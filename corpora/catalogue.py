@@ -9,7 +9,10 @@ from pathlib import Path
 
 from nlpstruct.errors import InputError, UsageError
 
+from . import masc_files
+
 GITHUB = "https://github.com"
+_PROPBANK_RELEASE = "propbank/propbank-release/archive/4abade0b53ce4a181e1d98b3518101c1a44d395a.tar.gz"
 
 
 @dataclass(frozen=True)
@@ -18,12 +21,19 @@ class File:
 
     A file with `members` is an archive of the upstream files that match those patterns. GitHub makes
     archives on demand and their bytes vary, so its checksum covers the members' paths and contents.
+    Some members may come from the archives at `other_addresses`.
     """
 
     path: str
     address: str
     checksum: str
     members: tuple[str, ...] = ()
+    other_addresses: tuple[str, ...] = ()
+
+    @property
+    def compressed(self) -> bool:
+        """Whether it is kept gzipped although upstream's is not. The checksum is then that of upstream's."""
+        return not self.members and self.path.endswith(".gz") and not self.address.endswith(".gz")
 
 
 @dataclass(frozen=True)
@@ -40,7 +50,10 @@ class Corpus:
 
 
 def _files(folder: str, upstream: str, checksums: dict[str, str]) -> tuple[File, ...]:
-    return tuple(File(f"{folder}/{name}", f"{upstream}/{name}", sha) for name, sha in checksums.items())
+    return tuple(
+        File(f"{folder}/{name}", f"{upstream}/{name.removesuffix('.gz')}", checksum)
+        for name, checksum in checksums.items()
+    )
 
 
 _ALL = (
@@ -70,7 +83,7 @@ _ALL = (
         files=(
             File(
                 "propbank/propbank-release-ewt.tar.gz",
-                "propbank/propbank-release/archive/4abade0b53ce4a181e1d98b3518101c1a44d395a.tar.gz",
+                _PROPBANK_RELEASE,
                 "7167e005cc372009b9b6796dbc6d502637094e4b3cc06637871ae4a68db11ed3",
                 ("LICENSE", "data/google/ewt/*.gold_skel"),
             ),
@@ -95,6 +108,83 @@ _ALL = (
                 "c0ef1a01c8bd7db5e77d389cd24ba56e6100d076d2324a578d2d9661b9e7ae5b",
                 ("categories.txt", "written/*.txt"),
             ),
+        ),
+    ),
+    Corpus(
+        name="masc-roles",
+        what="MASC's roles and Penn trees",
+        credit="the PropBank project and the American National Corpus project",
+        licence="CC BY-SA 4.0",
+        use="bundled models",
+        files=(
+            File(
+                "propbank/masc-skeletons-and-trees.tar.gz",
+                _PROPBANK_RELEASE,
+                "ec1d68ab044d76e5664aa09fe422024ae1290a309d78cae841c1ba086a270a36",
+                masc_files.MEMBERS,
+                ("oanc/masc/archive/7a718b01af317f7ed8e330b0edd8db30c162da24.tar.gz",),
+            ),
+        ),
+    ),
+    Corpus(
+        name="frame-examples",
+        what="the frame files' examples",
+        credit="the PropBank project",
+        licence="CC BY-SA 4.0",
+        use="bundled models",
+        files=(
+            File(
+                "propbank/propbank-frames-c66e0cc.tar.gz",
+                "propbank/propbank-frames/archive/c66e0ccf28b53f00051b187db83e937b5bee2e32.tar.gz",
+                "b9e074f7d030d36b79c1a000b40e06ca47f375d7ab2caca69f0d424d791a75ba",
+                ("LICENSE", "frames/*.xml"),
+            ),
+        ),
+    ),
+    Corpus(
+        name="atis",
+        what="UD English Atis",
+        credit="its Universal Dependencies contributors",
+        licence="CC BY-SA 4.0",
+        use="bundled models",
+        files=_files(
+            "ud-english-atis",
+            "UniversalDependencies/UD_English-Atis/raw/d1b43fe134cae17f65147e69accdf57c521d8af8",
+            {
+                "LICENSE.txt": "899b1804a12ebc090b96339614eede1b64b686721b650a71430b55b5235f7f79",
+                "en_atis-ud-dev.conllu.gz": (
+                    "ba9ed59a6cf862c695043b64053194277023270ac46ad7b5182b90baee7cfee0"
+                ),
+                "en_atis-ud-test.conllu.gz": (
+                    "5d076b73ee57d30170f8e43434e14012f472d3af323b4f04d49a57d44c38b59a"
+                ),
+                "en_atis-ud-train.conllu.gz": (
+                    "bf34cac75bf90593720fb7e06fcecb4f3fbaf325e7a2ceefbcca10771f56ac72"
+                ),
+            },
+        ),
+    ),
+    Corpus(
+        name="eslspok",
+        what="UD English ESLSpok",
+        credit="its Universal Dependencies contributors",
+        licence="CC BY-SA 4.0",
+        use="bundled models",
+        files=_files(
+            "ud-english-eslspok",
+            "UniversalDependencies/UD_English-ESLSpok/raw/51b8a8e38db85e82cca9887d72f0de6e859b052f",
+            {
+                "LICENSE.txt": "899b1804a12ebc090b96339614eede1b64b686721b650a71430b55b5235f7f79",
+                "en_eslspok-ud-dev.conllu.gz": (
+                    "7034c651d3deec369149139a75da31a61e673b9735ae88589695ab1d2d235000"
+                ),
+                "en_eslspok-ud-test.conllu.gz": (
+                    "7d3b37af353205dc3b2964937e7c511e7763cdca25ec9c830638a2540ffe04be"
+                ),
+                "en_eslspok-ud-train.conllu.gz": (
+                    "2d98d2a9520fbc9e20154ab0b51bb688d704c3c59b0e9ae09d82df0a4b1c6330"
+                ),
+            },
         ),
     ),
     Corpus(

@@ -19,7 +19,7 @@ from .quotations import speaker_last
 
 TREEBANK = {split: f"ud-english-ewt/en_ewt-ud-{split}.conllu" for split in ("train", "dev", "test")}
 _SKELETONS = "propbank/propbank-release-ewt.tar.gz"
-_FRAME_FILES = "propbank/propbank-frames-3.1.tar.gz"
+FRAME_FILES = "propbank/propbank-frames-3.1.tar.gz"
 _NEW_DOCUMENT = re.compile(r"#\s*newdoc id\s*=\s*(\S+)")
 
 _NO_SKELETON = "that PropBank lacks"
@@ -66,11 +66,11 @@ class Report:
 
 def build(corpora: Path, output: Path) -> Report:
     """Write the three splits, train-quotations.conllu and rolesets.json into the folder `output`."""
-    require(corpora, (*TREEBANK.values(), _SKELETONS, _FRAME_FILES), output)
+    require(corpora, (*TREEBANK.values(), _SKELETONS, FRAME_FILES), output)
 
     # Nothing is written until everything is read, so a damaged source leaves an earlier build whole.
     skeletons = read_skeletons(corpora / _SKELETONS)
-    rolesets = read_rolesets(corpora / _FRAME_FILES)
+    rolesets = read_rolesets(corpora / FRAME_FILES)
     splits = {split: list(formats.read(corpora / name)) for split, name in TREEBANK.items()}
     reports = {split: _join(sentences, skeletons) for split, sentences in splits.items()}
     splits["train-quotations"] = [new for sentence in splits["train"] for new in speaker_last(sentence)]

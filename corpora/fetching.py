@@ -1,14 +1,15 @@
 """Downloading a corpus's files. Each is verified before it takes its place."""
 
+import gzip
 import hashlib
 import io
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from fnmatch import fnmatchcase
 from functools import partial
-from gzip import BadGzipFile
 from http.client import HTTPException, IncompleteRead
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -25,7 +26,7 @@ Progress = Callable[[int, int | None], None]
 """Is told the bytes received so far, and their total if the server gives it."""
 
 _TIMEOUT = 60
-_DAMAGED = (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, BadGzipFile)
+_DAMAGED = (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, gzip.BadGzipFile)
 
 
 def is_intact(file: File, folder: Path) -> bool:
@@ -33,26 +34,31 @@ def is_intact(file: File, folder: Path) -> bool:
     target = folder / file.path
     if not target.is_file():
         return False
-    with target.open("rb") as stream:
-        if not file.members:
-            return hashlib.file_digest(stream, "sha256").hexdigest() == file.checksum
-        try:
-            return _digest(_members(stream, file.members, enclosed=False)) == file.checksum
-        except _DAMAGED:
-            return False
+    try:
+        if file.members:
+            with target.open("rb") as stream:
+                return _digest(_members(stream, file.members, enclosed=False)) == file.checksum
+        content = gzip.decompress(target.read_bytes()) if file.compressed else target.read_bytes()
+        return hashlib.sha256(content).hexdigest() == file.checksum
+    except _DAMAGED:
+        return False
 
 
 def fetch(file: File, folder: Path, host: str, progress: Progress = lambda done, total: None) -> None:
     """Download a file from GitHub or a mirror of it. A failure leaves what was there before."""
     if not host.lower().startswith(("http://", "https://")):
         raise UsageError(f"the mirror {host!r} must start with http:// or https://")
-    url, target = f"{host.rstrip('/')}/{file.address}", folder / file.path
+    target = folder / file.path
     target.parent.mkdir(parents=True, exist_ok=True)
-    # The download has no name on disk, so even a killed process leaves none of it behind.
-    with TemporaryFile(dir=target.parent) as download:
-        _download(url, download, progress)
-        download.seek(0)
-        content = _verified(file, download, url)
+    with ExitStack() as stack:
+        downloads: dict[str, IO[bytes]] = {}
+        for address in (file.address, *file.other_addresses):
+            url = f"{host.rstrip('/')}/{address}"
+            # A download has no name on disk, so even a killed process leaves none of it behind.
+            downloads[url] = stack.enter_context(TemporaryFile(dir=target.parent))
+            _download(url, downloads[url], progress)
+            downloads[url].seek(0)
+        content = _verified(file, downloads)
     with replacing(target) as temporary:
         temporary.write_bytes(content)
 
@@ -80,19 +86,24 @@ def _download(url: str, output: IO[bytes], progress: Progress) -> None:
         raise InputError(f"cannot download ({error})", url) from None
 
 
-def _verified(file: File, download: IO[bytes], url: str) -> bytes:
+def _verified(file: File, downloads: Mapping[str, IO[bytes]]) -> bytes:
+    """The file's content, from what each of its URLs gave."""
     if file.members:
-        try:
-            members = _members(download, file.members, enclosed=True)
-        except _DAMAGED:
-            raise InputError("the download is not an archive, or is cut short; try again", url) from None
+        members: dict[str, bytes] = {}
+        for url, download in downloads.items():
+            try:
+                members |= _members(download, file.members, enclosed=True)
+            except _DAMAGED:
+                raise InputError("the download is not an archive, or is cut short; try again", url) from None
         content, found = _packed(members), _digest(members)
     else:
+        [download] = downloads.values()
         content = download.read()
         found = hashlib.sha256(content).hexdigest()
     if found != file.checksum:
-        raise InputError(f"the checksum is {found}, not {file.checksum}; the download was discarded", url)
-    return content
+        cause = f"the checksum is {found}, not {file.checksum}; the download was discarded"
+        raise InputError(cause, " and ".join(downloads))
+    return gzip.compress(content, mtime=0) if file.compressed else content
 
 
 def _members(stream: IO[bytes], patterns: Sequence[str], *, enclosed: bool) -> dict[str, bytes]:

@@ -1,5 +1,6 @@
 """PropBank's release archives, read in place: the skeleton files and the frame files."""
 
+import re
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path, PurePosixPath
@@ -16,13 +17,18 @@ from .penn import Tree, build_tree
 _SKELETON_ENDING = ".xml.gold_skel"
 _TAG, _TREE, _ROLESET, _FIRST_PREDICATE = 4, 5, 7, 8
 _PREDICATE_LABELS = ("V", "C-V")
+_LABEL = re.compile(r"([RC]-)?ARG([0-5](-DSP)?|M-[A-Z]{3})")
 
 
 class Roleset(TypedDict):
-    """The (word, class) pairs that evoke a roleset, and the function tag of each numbered role."""
+    """The (word, class) pairs that evoke a roleset, and what its numbered roles mean.
+
+    `roles` has PropBank's function tag of each, and `thematic_roles` VerbNet's name where the file gives one.
+    """
 
     aliases: list[tuple[str, str]]
     roles: dict[str, str]
+    thematic_roles: dict[str, str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +38,10 @@ class Skeleton:
     rows: list[str]
     source: str
     line: int
+
+    @property
+    def tags(self) -> list[str]:
+        return [row.split()[_TAG] for row in self.rows]
 
     def tree(self) -> Tree:
         columns = self._columns()
@@ -66,17 +76,34 @@ class Skeleton:
         return list(zip(*rows, strict=True))
 
 
+def covered_words(frame: Frame) -> list[int]:
+    """The words of the predicate and of each argument."""
+    return [*frame.predicate_tokens, *(i for a in frame.arguments for i in range(a.start, a.end))]
+
+
+def is_well_formed(frame: Frame) -> bool:
+    """Whether a frame has only PropBank's labels, no overlap, and no numbered role twice."""
+    words, labels = covered_words(frame), [argument.label for argument in frame.arguments]
+    numbered = [label for label in labels if label[3:].isdigit()]
+    distinct = len(set(words)) == len(words) and len(set(numbered)) == len(numbered)
+    return distinct and all(map(_LABEL.fullmatch, labels))
+
+
 def read_skeletons(archive: Path) -> dict[str, list[Skeleton]]:
     """The sentences of each document, under the name that UD gives it: `GENRE-NAME`."""
     documents = {}
     for name, content in archived(archive, _SKELETON_ENDING):
         path = PurePosixPath(name)
-        lines = enumerate(content.decode("utf-8", "replace").split("\n"), 1)
-        blocks = [list(block) for filled, block in groupby(lines, lambda x: bool(x[1].strip())) if filled]
-        documents[f"{path.parent.parent.name}-{path.name.removesuffix(_SKELETON_ENDING)}"] = [
-            Skeleton([row for _, row in block], f"{archive}/{name}", block[0][0]) for block in blocks
-        ]
+        document = f"{path.parent.parent.name}-{path.name.removesuffix(_SKELETON_ENDING)}"
+        documents[document] = parse_skeletons(content, f"{archive}/{name}")
     return documents
+
+
+def parse_skeletons(content: bytes, source: str) -> list[Skeleton]:
+    """The sentences of one skeleton file."""
+    lines = enumerate(content.decode("utf-8", "replace").split("\n"), 1)
+    blocks = [list(block) for filled, block in groupby(lines, lambda x: bool(x[1].strip())) if filled]
+    return [Skeleton([row for _, row in block], source, block[0][0]) for block in blocks]
 
 
 def read_rolesets(archive: Path) -> dict[str, Roleset]:
@@ -94,5 +121,10 @@ def read_rolesets(archive: Path) -> dict[str, Roleset]:
             rolesets[roleset.get("id", "")] = Roleset(
                 aliases=list(dict.fromkeys(aliases)),
                 roles={f"ARG{role.get('n')}": role.get("f", "").upper() for role in numbered},
+                thematic_roles={
+                    f"ARG{role.get('n')}": link.get("vntheta", "").lower()
+                    for role in numbered
+                    for link in role.findall("vnrole[@vntheta]")[:1]
+                },
             )
     return dict(sorted(rolesets.items()))

@@ -21,6 +21,18 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Fetch, build and check corpora.")
 
+_BUILDERS = {
+    "ewt": "ewt",
+    "masc-roles": "masc_roles",
+    "frame-examples": "frame_examples",
+    "atis": "spoken",
+    "eslspok": "spoken",
+    "open-text": "open_text",
+    "masc": "masc",
+    "clusters": "clusters",
+}
+"""What `build` makes, and the module of `nlpstruct.corpora` that makes it."""
+
 _Corpora = Annotated[
     Path | None,
     typer.Option(
@@ -93,23 +105,48 @@ def build(
         str,
         typer.Argument(
             metavar="NAME",
-            help="ewt: UD English EWT with PropBank's roles; masc: text labelled by en-accurate;"
-            " clusters: of English words.",
+            help="ewt: UD English EWT with PropBank's roles. masc-roles, frame-examples: more roles. "
+            "atis, eslspok: more trees. open-text: your own text, labelled by a teacher model. "
+            "masc: MASC's text, labelled by en-accurate. clusters: clusters of English words.",
         ),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write.")],
     corpora: _Corpora = None,
+    text: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="For open-text: a .txt file for each genre, with a paragraph on each line."
+        ),
+    ] = None,
+    teacher: Annotated[
+        str, typer.Option(metavar="MODEL", help="For open-text: the model that labels the text.")
+    ] = "en-accurate",
+    words: Annotated[
+        int, typer.Option(min=1, metavar="N", help="For open-text: how many words to label.")
+    ] = 4_000_000,
+    jobs: Annotated[
+        int, typer.Option(min=1, metavar="N", help="For open-text: how many processes label.")
+    ] = 1,
 ) -> None:
-    """Join source corpora into train, dev and test files, and report what was left out."""
-    if name == "clusters":
-        print(*import_module("nlpstruct.corpora.clusters").build(output), sep="\n")
-        return
-    if name not in ("ewt", "masc"):
-        raise UsageError(f"unknown corpus {name!r}: only ewt, masc and clusters can be built")
+    """Turn source corpora into training files, and report what was left out."""
+    if name not in _BUILDERS:
+        raise UsageError(f"unknown corpus {name!r}: choose from {', '.join(_BUILDERS)}")
+    if (name == "open-text") != (text is not None):
+        raise UsageError("open-text needs --text, and no other corpus takes it")
     folder = import_module("nlpstruct.corpora.catalogue").corpora_folder(corpora)
-    built = import_module(f"nlpstruct.corpora.{name}").build(folder, output)
-    for line in built.lines() if name == "ewt" else built:
-        print(line)
+    builder = import_module(f"nlpstruct.corpora.{_BUILDERS[name]}").build
+    if name == "ewt":
+        lines = builder(folder, output).lines()
+    elif name == "clusters":
+        lines = builder(output)
+    elif name == "open-text":
+        lines = builder(folder, output, text, teacher, words, jobs)
+    elif name in ("atis", "eslspok"):
+        lines = builder(name, folder, output)
+    else:
+        lines = builder(folder, output)
+    for line in lines:
+        print(printable(line))
 
 
 @app.command()

@@ -1,3 +1,4 @@
+import gzip
 import hashlib
 import io
 import sys
@@ -82,6 +83,19 @@ def test_fetch_repacks_then_skips_and_list_shows_it(cli, fetch, server, tmp_path
         assert {m.name: tar.extractfile(m).read() for m in tar} == {"frames/row.xml": FRAME}
     assert present() == "yes"
     server.files.clear()
+    assert fetch().out.count("already there") == 2
+
+
+def test_a_file_may_be_kept_gzipped_or_be_made_from_two_archives(fetch, server, tmp_path, monkeypatch):
+    listing = f"{sha(FRAME)}  frames/row.xml\n{sha(TEXT)}  trees/row.mrg\n".encode()
+    both = File("b/both.tar.gz", "f", sha(listing), ("frames/*", "trees/*"), ("g",))
+    files = (File("b/b.txt.gz", "b.txt", sha(TEXT)), both)
+    monkeypatch.setitem(catalogue.CORPORA, "boats", Corpus("boats", "Boats", "us", "CC0", "tests", files))
+    server.files["/g"] = archive({"g-1/trees/row.mrg": TEXT, "g-1/other": b""})
+    assert fetch().status == 0
+    assert gzip.decompress((tmp_path / "b/b.txt.gz").read_bytes()) == TEXT
+    with tarfile.open(tmp_path / "b/both.tar.gz") as tar:
+        assert tar.getnames() == ["frames/row.xml", "trees/row.mrg"]
     assert fetch().out.count("already there") == 2
 
 

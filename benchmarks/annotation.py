@@ -1,0 +1,57 @@
+"""What each further annotated corpus adds to EWT, on dev data.
+
+Linear models stand in for the encoder, which would take hours for each row.
+
+Usage: python benchmarks/annotation.py [roles] [trees]
+"""
+
+import sys
+from collections import Counter
+
+from common import built, ewt, print_row
+
+import nlpstruct
+from nlpstruct.metrics import score_roles
+
+QUICK = {"epochs": 4, "batch": 8, "margin": 1.5}
+RARE = 5
+"""A roleset is rare if EWT's train split has it fewer times than this."""
+
+
+def with_rolesets(sentences, wanted):
+    copies = [sentence.copy() for sentence in sentences]
+    for sentence in copies:
+        if sentence.frames is not None:
+            sentence.frames = [frame for frame in sentence.frames if wanted(frame.roleset)]
+    return copies
+
+
+def roles() -> None:
+    """Tokens and predicates with their rolesets are given. Tags and trees are predicted."""
+    train, dev = (nlpstruct.read(ewt(split)) for split in ("train", "dev"))
+    counts = Counter(frame.roleset for sentence in train for frame in sentence.frames or ())
+    rare = with_rolesets(dev, lambda roleset: counts[roleset] < RARE)
+    rolesets = ewt("train").with_name("rolesets.json")
+    print_row("added", "roles F1", "for rare rolesets")
+    for name in ("", "masc-roles", "frame-examples"):
+        added = nlpstruct.read(built(name)) if name else []
+        nlp = nlpstruct.train("srl", train + added, copy="parsing", rolesets=rolesets, **QUICK)
+        outputs = ((gold, list(nlp.annotate(gold, keep=["predicates"]))) for gold in (dev, rare))
+        print_row(name or "nothing", *(f"{score_roles(*pair)['f1']:.2f}" for pair in outputs))
+
+
+def trees() -> None:
+    """Tokens are given, and tags are predicted."""
+    names, train = ("atis", "eslspok"), nlpstruct.read(ewt("train"))
+    devs = [ewt("dev"), *(built(name).with_name(f"{name}-dev.conllu") for name in names)]
+    print_row("added", "LAS on EWT", *(f"on {name}" for name in names))
+    for name in ("", *names):
+        added = nlpstruct.read(built(name)) if name else []
+        nlp = nlpstruct.train("parsing", train + added, keep="tagging", **QUICK)
+        results = (nlpstruct.evaluate(nlp, nlpstruct.read(dev), tasks=["parsing"]) for dev in devs)
+        print_row(name or "nothing", *(f"{result.scores['parsing']['las']:.2f}" for result in results))
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ("roles", "trees"):
+        {"roles": roles, "trees": trees}[part]()

@@ -1,0 +1,52 @@
+"""Headlines, derived by rules from annotated sentences. Treebanks have few, and models read them as nouns."""
+
+from collections.abc import Iterable, Iterator
+
+from nlpstruct.document import ROOT, Sentence
+
+from .editing import subsentence
+
+_LONGEST = 16
+_ARTICLES = ("a", "an", "the")
+_TITLE_CASE_EVERY = 4
+_SMALL_WORDS = ("ADP", "CCONJ", "PART")
+
+
+def headlines(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
+    """From `The ferry was hit by a storm.`: `Ferry hit by storm`. Some have a capital on every long word."""
+    for number, sentence in enumerate(filter(_is_statement, sentences), 1):
+        kept = [not _is_left_out(sentence, i) for i in range(len(sentence))]
+        copy = sentence.copy()
+        copy.frames = [frame for frame in copy.frames or () if kept[frame.predicate]]
+        needed = {*sentence.heads, *(i for frame in copy.frames for i in frame.predicate_tokens)}
+        kept = [keep or i in needed for i, keep in enumerate(kept)]
+        for i, word in enumerate(copy.words):
+            if i == kept.index(True) or (
+                number % _TITLE_CASE_EVERY == 0 and copy.upos[i] not in _SMALL_WORDS
+            ):
+                copy.words[i] = word[0].upper() + word[1:]
+        copy.id = f"{sentence.id}-headline"
+        yield subsentence(copy, kept)
+
+
+def _is_statement(sentence: Sentence) -> bool:
+    """A short one, without pronouns or quotations, in which a noun is the subject of a verb."""
+    if (
+        len(sentence) > _LONGEST
+        or sentence.words[-1] != "."
+        or "PRON" in sentence.upos
+        or '"' in sentence.words
+    ):
+        return False
+    root = sentence.heads.index(ROOT)
+    return sentence.upos[root] == "VERB" and any(
+        head == root and label in ("nsubj", "nsubj:pass") and upos in ("NOUN", "PROPN")
+        for head, label, upos in zip(sentence.heads, sentence.deprels, sentence.upos, strict=True)
+    )
+
+
+def _is_left_out(sentence: Sentence, i: int) -> bool:
+    """Articles, the full stop, and the auxiliary of a simple passive."""
+    word, label = sentence.words[i].lower(), sentence.deprels[i]
+    passive = label == "aux:pass" and word in ("is", "are", "was", "were") and "not" not in sentence.words
+    return passive or i == len(sentence) - 1 or (label == "det" and word in _ARTICLES)

@@ -1,0 +1,21 @@
+"""Writing what a build has made."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from nlpstruct import formats
+from nlpstruct.document import Sentence
+from nlpstruct.files import writing
+
+
+def write_corpus(sentences: Sequence[Sentence], path: Path) -> str:
+    """Write a CoNLL-U file, and return a line that says what it holds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with writing(path) as file:
+        formats.write(sentences, file, "conllu")
+    counts = {
+        "sentences": len(sentences),
+        "words": sum(map(len, sentences)),
+        "predicates": sum(len(sentence.frames or ()) for sentence in sentences),
+    }
+    return f"{path.name}: " + ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
