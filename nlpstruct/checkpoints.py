@@ -97,9 +97,9 @@ class _Stage:
 
 
 def saved_stages(folder: Path) -> list[Path]:
-    """The whole files, smallest first."""
+    """The files that were written whole."""
     try:
-        return sorted(folder.glob(f"*{_ENDING}"), key=lambda path: path.stat().st_size)
+        return sorted(folder.glob(f"*{_ENDING}"))
     except OSError:
         return []
 

@@ -156,12 +156,6 @@ def disk(monkeypatch, tmp_path):
     return Disk
 
 
-def test_checkpoints_give_way_to_the_model(cli, arguments, model, uninterrupted, disk):
-    disk.is_full = lambda path: len(list(model.parent.glob("*/*.stage"))) == 3
-    assert cli(*arguments).status == 0
-    assert model.read_bytes() == uninterrupted and list(model.parent.iterdir()) == [model]
-
-
 def test_a_model_goes_to_another_disk_if_its_own_is_full(cli, arguments, model, uninterrupted, disk):
     disk.is_full = lambda path: path == model
     result = cli(*arguments)

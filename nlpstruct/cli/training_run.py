@@ -13,7 +13,6 @@ from .. import formats
 from ..checkpoints import remove_checkpoints, saved_stages
 from ..document import Sentence
 from ..errors import ModelError
-from ..files import NO_ROOM
 from ..model import Model
 from ..task import file_task
 from ..training import Training, train_model
@@ -65,12 +64,7 @@ def _sentences(paths: Sequence[str], reading: formats.Reading) -> Iterator[Sente
 
 def _save(model: Model, output: Path, folder: Path) -> None:
     try:
-        try:
-            model.save(output)
-        except OSError as error:
-            if error.errno not in NO_ROOM or not _make_room(folder, len(model.to_bytes())):
-                raise
-            model.save(output)
+        model.save(output)
     except OSError as error:
         if elsewhere := _rescue(model, output.name):
             remove_checkpoints(folder)
@@ -79,18 +73,6 @@ def _save(model: Model, output: Path, folder: Path) -> None:
             advice = "mend that, and run the same command again"
             advice += f" to resume from {folder}" if saved_stages(folder) else ""
         raise ModelError(f"{output}: cannot write the model ({error.strerror}); {advice}") from None
-
-
-def _make_room(folder: Path, size: int) -> bool:
-    """The checkpoints may be what filled the disk. Remove as few as free `size` bytes, if that many can."""
-    stages = saved_stages(folder)
-    size += size // 10
-    if sum(path.stat().st_size for path in stages) < size:
-        return False
-    while size > 0:
-        size -= stages[-1].stat().st_size
-        stages.pop().unlink()
-    return True
 
 
 def _rescue(model: Model, name: str) -> Path | None:
