@@ -43,7 +43,7 @@ def batches(items: Iterable[_Item], size: Callable[[_Item], int]) -> Iterator[li
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """A batch makes many small objects that all live on. Collecting among them took a fifth of the time."""
+    """A batch makes many small objects that all live on. The cycle collector would scan them in vain."""
     if not gc.isenabled():
         yield
         return

@@ -41,11 +41,12 @@ def calibrate(
             step.curve = Curve()
             if name in trained:
                 step.trained_sharpness = step.sharpness
-        # A decision's probability may rest on an earlier one's, so the curves are fitted in turn.
-        for kind, (step, _) in task.judge([], []).items() if steps else ():
-            judged = task.judge(gold, _annotated(task, system, Run(confidence=True)))[kind][1]
-            if unsure := [decision for decision in judged if decision[0] < 1]:
-                step.curve = Curve.fit(*zip(*unsure, strict=True))
+        if steps:
+            # A decision's probability may rest on an earlier one's, so the curves are fitted in turn.
+            for kind, (step, _) in task.judge([], []).items():
+                judged = task.judge(gold, _annotated(task, system, Run(confidence=True)))[kind][1]
+                if unsure := [decision for decision in judged if decision[0] < 1]:
+                    step.curve = Curve.fit(*zip(*unsure, strict=True))
         if any(name in task_class(later).requires for later in model.tasks):
             system = _annotated(task, system, Run(keep))
         if steps:

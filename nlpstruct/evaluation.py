@@ -66,16 +66,19 @@ def evaluate(
     kept = names_of(keep)
     if raw and (kept or gold_predicates):
         raise UsageError("starting from raw text leaves no annotation to keep")
-    run = pipeline.run([*kept, *["predicates"] * gold_predicates])
+    run = pipeline.run([*kept, "predicates"] if gold_predicates else kept)
     if run.confidence and (raw or not inference):
         raise UsageError("confidence is scored on given tokens, and with inference")
     scored = _scored_tasks(pipeline, truth, tasks, run)
     system = pipeline.split(_text(truth)) if raw else [pipeline.erased(sentence, run) for sentence in truth]
-    for sentence in system if gold_predicates and "predicates" not in kept else ():
-        for frame in sentence.frames or ():
-            frame.roleset = None
+    if gold_predicates and "predicates" not in kept:
+        for sentence in system:
+            for frame in sentence.frames or ():
+                frame.roleset = None
     # Joint decoding reads the chunks, and a plug-in may find the spans that must stay whole.
-    read = [*run.whole, *["chunking"] * bool(run.options.get("joint") and "srl" in scored)]
+    read = list(run.whole)
+    if run.options.get("joint") and "srl" in scored:
+        read.append("chunking")
     order = with_requirements([*(name for name in pipeline.tasks if name in read), *scored])
     outputs = {name: system if inference else [] for name in order if name in scored}
     local = {name: replace(run, inference=False, illegal=set()) for name in outputs if not inference}
@@ -100,8 +103,10 @@ def evaluate(
         if not raw and (ceiling := task.ceiling(truth, system)) is not None:
             scores[name]["ceiling"] = ceiling
     given = ["text and paragraphs"] if raw else ["tokens", "sentences", *kept]
-    given += ["predicate words"] * (gold_predicates and "predicates" not in kept)
-    predicted = ["tokens", "sentences"] * raw + [name for name in order if name not in kept]
+    if gold_predicates and "predicates" not in kept:
+        given.append("predicate words")
+    predicted = ["tokens", "sentences"] if raw else []
+    predicted += [name for name in order if name not in kept]
     return Evaluation(scores, given, predicted, system, outputs)
 
 

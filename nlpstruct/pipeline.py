@@ -46,7 +46,7 @@ class Pipeline:
         asked = model.tasks if tasks is None else names_of(tasks)
         if joint and "srl" not in asked:
             raise UsageError("joint decoding is for the task srl")
-        needed = with_requirements([*asked, *["chunking"] * (joint and "chunking" in model.tasks)])
+        needed = with_requirements([*asked, "chunking"] if joint and "chunking" in model.tasks else asked)
         # A plug-in may find the spans that must stay whole, and under joint decoding roles read the chunks.
         self.tasks = with_requirements(sorted(needed, key=lambda name: _TURNS.get(name, 0)))
         self._ranked = "parsing" if tasks is None and "parsing" in asked else next(reversed(asked), "")
@@ -77,13 +77,16 @@ class Pipeline:
                 {name: {n for step in steps[name] for names in step.columns for n in names} for name in steps}
             )
             self._run.rules = {step: book.rules[name] for name in steps for step in steps[name]}
-        for name in self.tasks if confidence else ():
-            if "calibration" not in model.conditions[name] and any(
-                step.weighs for step in model.task(name).steps
-            ):
-                logger.warning(
-                    "%s: the confidence for %s is not calibrated; see nlpstruct calibrate", model.name, name
-                )
+        if confidence:
+            for name in self.tasks:
+                if "calibration" not in model.conditions[name] and any(
+                    step.weighs for step in model.task(name).steps
+                ):
+                    logger.warning(
+                        "%s: the confidence for %s is not calibrated; see nlpstruct calibrate",
+                        model.name,
+                        name,
+                    )
 
     def __call__(self, text: str | Sequence[str], predicates: Iterable[int] | None = None) -> Document:
         """Annotate a text, or one sentence as a list of words, of which `predicates` may name positions."""
@@ -219,8 +222,9 @@ class Pipeline:
         for batch in batches(sentences, len):
             taken = [sentence for sentence in batch if not is_refused(sentence)]
             with collector_paused():
-                for name in self.tasks if taken else ():
-                    self.model.task(name).annotate(taken, run)
+                if taken:
+                    for name in self.tasks:
+                        self.model.task(name).annotate(taken, run)
             yield from batch
 
     def _splitter(self) -> splitting.Splitter:

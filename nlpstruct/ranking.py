@@ -15,8 +15,9 @@ def ranked(
     """Up to k annotated copies of each sentence, which differ in the main step of `tasks[turn]`."""
     for batch in batches(sentences, lambda sentence: k * len(sentence)):
         taken = [sentence for sentence in batch if not is_refused(sentence)]
-        for earlier in tasks[:turn] if taken else ():
-            earlier.annotate(taken, run)
+        if taken:
+            for earlier in tasks[:turn]:
+                earlier.annotate(taken, run)
         undecided = set(map(id, tasks[turn].before(taken, run) if taken else ()))
         refused = set(map(id, batch)) - set(map(id, taken))
         for sentence in batch:

@@ -37,7 +37,8 @@ def numbered(
         sentence.id, sentence.new_document = str(count), count == 1
         yield number, sentence
         if ran_on and not warned:  # By now the caller has said where the sentence is.
-            place, warned = f"{sentence.source}:{sentence.line}: " * bool(sentence.source), True
+            warned = True
+            place = f"{sentence.source}:{sentence.line}: " if sentence.source else ""
             message = "%sthe text runs on without a sentence end, and is split at the likeliest points"
             logger.warning(message, place, extra={"once": True})
 

@@ -325,10 +325,12 @@ class Step(ABC, Generic[Example]):
         for rule in list(rules):
             if contradicts(example, fewer := [other for other in rules if other is not rule]):
                 rules = fewer
-        named += [f"the rule '{rule}'" + f" {self.scope}" * (rule.most != 0) for rule in rules]
+        for rule in rules:
+            named.append(f"the rule '{rule}'" if rule.most == 0 else f"the rule '{rule}' {self.scope}")
         for name, value in run.options.items():
             if value and not contradicts(example, rules, {**run.options, name: None}):
-                named.append(f"the option --{name}" + f" {value}" * isinstance(value, str))
+                option = f"--{name} {value}" if isinstance(value, str) else f"--{name}"
+                named.append(f"the option {option}")
         return f"no legal {self.name} agree with " + (
             "all of: " + "; ".join(named) if named else "what is given"
         )

@@ -136,8 +136,9 @@ class Task(ABC, Generic[Example]):
     def redo(self, examples: Iterable[Any], run: Run) -> None:
         """Predict this layer anew in any number of examples; if it is kept, only its gaps."""
         for batch in batches(examples, len):
-            for example in batch if self.name not in run.keep else ():
-                self.erase(example, run)
+            if self.name not in run.keep:
+                for example in batch:
+                    self.erase(example, run)
             self.annotate(batch, run)
 
 

@@ -43,7 +43,7 @@ class Workers(ABC):
         return wait(calls, return_when=FIRST_COMPLETED).done
 
 
-Hire = Callable[[Any], AbstractContextManager[Workers]]
+ExecutorFactory = Callable[[Any], AbstractContextManager[Workers]]
 """Opens workers, given the value that they share."""
 
 
@@ -100,12 +100,14 @@ def local(jobs: int, shared: Any, fork: bool = False) -> Iterator[Workers]:
             held.close()
 
 
-ALONE: Hire = partial(local, 1)
+SERIAL: ExecutorFactory = partial(local, 1)
 
 
-def starmap(function: Callable[..., _Result], rows: Iterable[tuple[Any, ...]], hire: Hire) -> list[_Result]:
+def starmap(
+    function: Callable[..., _Result], rows: Iterable[tuple[Any, ...]], executor_factory: ExecutorFactory
+) -> list[_Result]:
     """`function(*row)` for each row, in order."""
-    with hire(function) as workers:
+    with executor_factory(function) as workers:
         return [call.result() for call in [workers.submit(_spread, row) for row in rows]]
 
 

@@ -15,7 +15,7 @@ from .terminal import print_table, printable
 if TYPE_CHECKING:
     from ..comparison.data import Data
     from ..comparison.grid import Row
-    from ..workers import Hire
+    from ..workers import ExecutorFactory
 
 _METHODS = "lo,l+i,ibt,crf,m3n,maxendnet"
 _HIDDEN_METHODS = "crf,m3n,pomen"
@@ -91,7 +91,7 @@ def compare(
 
     if seeds < 1:
         raise UsageError("--seeds must be at least 1")
-    hire = streams.hiring(jobs, scheduler)
+    executor_factory = streams.executor_factory_for(jobs, scheduler)
     if output.exists() and not output.is_dir():
         raise UsageError(f"{output}: this is a file; name a folder for the output")
     if not all(part.strip().isdecimal() for part in hidden.split(",")):
@@ -100,7 +100,7 @@ def compare(
     if task == "synthetic":
         if train or test or dev or features or tune or methods or prior != "laplace":
             raise UsageError("synthetic has its own data and methods; it takes --seeds, --sizes and --hidden")
-        _synthetic(output, states, seeds, sizes, hire)
+        _synthetic(output, states, seeds, sizes, executor_factory)
         return
 
     from ..comparison import plots, summary
@@ -119,7 +119,9 @@ def compare(
     if methods is None:
         methods = _HIDDEN_METHODS if max(states) > 1 else _METHODS
         if kind:  # Its point is the parts between nodes.
-            methods = ",".join(name + "+rich" * (name not in ("lo", "l+i")) for name in methods.split(","))
+            methods = ",".join(
+                name if name in ("lo", "l+i") else f"{name}+rich" for name in methods.split(",")
+            )
     grid = Grid(list(names_of(methods.lower())), numbers, sets, seeds, epochs, scores, tune, states, prior)
     reading = streams.reading(source_format, encoding, columns, words, skip_bad, base, need_words=True)
 
@@ -128,14 +130,16 @@ def compare(
 
     corpora = read(train), read([dev]) if dev else None, read(test)
     data = prepare(task, *corpora, base, None if core is None else names_of(core), inner)
-    rows = grid.run(data, output / "runs", hire)
+    rows = grid.run(data, output / "runs", executor_factory)
     summary.write_csv(rows, output / "results.csv")
     _show(data, rows, seeds, dev)
     for path in [output / "results.csv", *plots.draw(rows, output)]:
         print(f"wrote {printable(path)}", file=sys.stderr)
 
 
-def _synthetic(output: Path, states: list[int], seeds: int, sizes: str | None, hire: "Hire") -> None:
+def _synthetic(
+    output: Path, states: list[int], seeds: int, sizes: str | None, executor_factory: "ExecutorFactory"
+) -> None:
     from ..comparison import hidden_states, synthetic
 
     numbers = [] if sizes is None else _sizes(sizes)
@@ -144,9 +148,11 @@ def _synthetic(output: Path, states: list[int], seeds: int, sizes: str | None, h
     output.mkdir(parents=True, exist_ok=True)
     counts = sorted(set(filter(None, numbers)))
     if states == [1]:
-        print(*synthetic.run(output, seeds, counts or None, hire), sep="\n")
+        print(*synthetic.run(output, seeds, counts or None, executor_factory), sep="\n")
         return
-    print(*hidden_states.run(output, states, seeds, counts or [hidden_states.SIZE], hire), sep="\n")
+    print(
+        *hidden_states.run(output, states, seeds, counts or [hidden_states.SIZE], executor_factory), sep="\n"
+    )
 
 
 def _sizes(text: str) -> list[int | None]:

@@ -84,8 +84,9 @@ class Folder:
 
     def write(self, job: Job, workers: Workers) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
-        for folder in {pair.output.parent for pair in self._pairs} if self._resume else ():
-            remove_unfinished(folder)
+        if self._resume:
+            for folder in {pair.output.parent for pair in self._pairs}:
+                remove_unfinished(folder)
         failures = 0
         with progress_bar(f"tagging {len(self.paths):,} files", _size(self.paths)) as advance:
             stream = Stream(job, self.paths, workers, advance)

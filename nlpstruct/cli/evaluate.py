@@ -56,7 +56,9 @@ def evaluate(
     from ..task import Task, file_task
     from . import report_page, streams
 
-    gold, paths = ", ".join(files[:3]) + ", …" * (len(files) > 3), streams.input_paths(files, html, words)
+    gold, paths = ", ".join(files[:3]), streams.input_paths(files, html, words)
+    if len(files) > 3:
+        gold += ", …"
     pipeline = load(
         model,
         decoder=decoder,
@@ -91,7 +93,7 @@ def evaluate(
     heading = [
         f"{model} on {gold}: {len(examples):,} {units[0]}, {sum(map(len, examples)):,} {units[1]}",
         f"given:      {', '.join(result.given)}",
-        f"predicted:  {', '.join(result.predicted)}{', without inference' * no_inference}",
+        f"predicted:  {', '.join(result.predicted)}{', without inference' if no_inference else ''}",
     ]
     if html is not None:
         with streams.open_output(html, "html") as stream:

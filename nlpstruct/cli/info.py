@@ -87,7 +87,8 @@ def _facts(task: dict[str, Any], units: tuple[str, str]) -> dict[str, str]:
     )
     shown = ["c" if trained.get("c") else "margin", "init", "prune"]
     shown += {"local": ["scores"], "maxendnet": ["prior"]}.get(trained["trainer"], [])
-    shown += ["laplace"] * ("prior" in shown and trained["prior"] == "laplace")
+    if "prior" in shown and trained["prior"] == "laplace":
+        shown.append("laplace")
     return {
         "copied from": trained.get("copied_from", ""),
         "data": ", ".join([*(f"{trained[unit]:,} {unit}" for unit in units), *trained["files"]]),

@@ -42,7 +42,7 @@ def write(
             if name in result.scores[task].get("intervals", flaws)
         }
         wrong = sum(map(any, zip(*flaws.values(), strict=True)))
-        stream.write(f'<details id="{safe(task)}"{" open" * (len(result.scores) == 1)}>')
+        stream.write(f'<details id="{safe(task)}"{" open" if len(result.scores) == 1 else ""}>')
         stream.write(f"<summary>{safe(task)}: {wrong:,} of {len(gold):,} sentences</summary>\n")
         for ours, theirs in _passages(gold, system):
             if names := [name for name, flags in flaws.items() if flags[ours].any()]:
@@ -96,7 +96,8 @@ def _pair(
     titled = zip(("gold", "predicted"), sides, strict=True)
     halves = "".join(f"<div><p><b>{title}</b></p>{side}</div>" for title, side in titled)
     # Half a page would cut most trees into many lines, so long ones stand one above the other.
-    return f'<div class="n-pair{" n-trees" * (task == "parsing")}">{halves}</div>'
+    style = "n-pair n-trees" if task == "parsing" else "n-pair"
+    return f'<div class="{style}">{halves}</div>'
 
 
 def _unmatched(items: Items) -> tuple[Counter[Item], Counter[Item]]:

@@ -16,7 +16,7 @@ from .. import formats
 from ..document import Sentence
 from ..errors import InputError, UsageError
 from ..files import writing
-from ..workers import Hire, local
+from ..workers import ExecutorFactory, local
 
 if TYPE_CHECKING:
     from ..pipeline import Pipeline
@@ -124,7 +124,7 @@ def open_output(output: Path | None, format: str) -> Iterator[TextIO]:
         raise typer.Exit from None
 
 
-def hiring(jobs: int, scheduler: str | None, fork: bool = False) -> Hire:
+def executor_factory_for(jobs: int, scheduler: str | None, fork: bool = False) -> ExecutorFactory:
     """The workers of `--jobs` or `--scheduler`. Only Linux's system libraries are safe to fork."""
     if jobs < 1:
         raise UsageError("--jobs must be at least 1")

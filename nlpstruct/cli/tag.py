@@ -81,7 +81,7 @@ def tag(
     from ..model import Model
     from . import destinations, streams
 
-    hire = streams.hiring(jobs, scheduler, fork=True)
+    executor_factory = streams.executor_factory_for(jobs, scheduler, fork=True)
     if scheduler and jobs > 1:
         raise UsageError(
             "--jobs is for this machine; with --scheduler, all of the cluster's workers are used"
@@ -126,5 +126,5 @@ def tag(
         raise UsageError("csv has a row for each frame, so it needs the task srl")
     if jobs > 1 and destination.paths:
         job.warm_up()
-    with hire(job) as workers:
+    with executor_factory(job) as workers:
         destination.write(job, workers)

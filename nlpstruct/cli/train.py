@@ -28,7 +28,11 @@ def train(
         str | None, typer.Option(metavar="FILE", help="Held-out data, for early stopping and calibration.")
     ] = None,
     base: Annotated[
-        str, typer.Option(metavar="MODEL", help="Supplies what the data cannot teach.")
+        str,
+        typer.Option(
+            metavar="MODEL",
+            help="The model to copy a prerequisite task from, if the data has no annotation for it.",
+        ),
     ] = "en-fast",
     copy: Annotated[
         str, typer.Option(metavar="TASKS", help="Also put these tasks of the base into the model.")
@@ -52,7 +56,11 @@ def train(
         typer.Option(metavar="NAME", help="Where the encoder is trained, such as cuda. Default: cpu."),
     ] = None,
     learning_rate: Annotated[
-        float | None, typer.Option(metavar="RATE", help="The encoder's. Default: by its size.")
+        float | None,
+        typer.Option(
+            metavar="RATE",
+            help="The encoder's peak learning rate. By default it follows from the encoder's size.",
+        ),
     ] = None,
     auxiliary: Annotated[
         list[str] | None,
@@ -85,14 +93,15 @@ def train(
         int, typer.Option(metavar="N", help="Sentences for each update; 8 is much quicker.")
     ] = 1,
     margin: Annotated[
-        float, typer.Option(help="How far the truth must win; 0 is the plain perceptron.")
+        float,
+        typer.Option(help="The margin by which the gold structure must win. 0 gives the plain perceptron."),
     ] = 0.0,
     scores: Annotated[
-        str, typer.Option(metavar="KIND", help="For local: perceptron or softmax.")
+        str, typer.Option(metavar="KIND", help="The local trainer's classifier: perceptron or softmax.")
     ] = "perceptron",
     c: Annotated[
         float | None,
-        typer.Option("--c", help="For all but the perceptrons: the data's weight against the prior."),
+        typer.Option("--c", help="Inverse regularisation strength, for all trainers but the perceptrons."),
     ] = None,
     prior: Annotated[
         str, typer.Option(metavar="NAME", help="For maxendnet and pomen: laplace or gaussian.")
@@ -114,8 +123,13 @@ def train(
         str, typer.Option(metavar="GROUPS", help="Feature groups to use, or as -GROUP to leave out.")
     ] = "",
     init: Annotated[str | None, typer.Option(metavar="MODEL", help="A model to go on training from.")] = None,
-    seed: Annotated[int, typer.Option(help="Decides the order of the examples.")] = 0,
-    folds: Annotated[int, typer.Option(help="Folds for the predictions that later tasks learn from.")] = 4,
+    seed: Annotated[int, typer.Option(help="The random seed, which decides the order of the examples.")] = 0,
+    folds: Annotated[
+        int,
+        typer.Option(
+            help="The number of cross-validation folds whose predictions later tasks are trained on."
+        ),
+    ] = 4,
     keep: Annotated[
         str,
         typer.Option(

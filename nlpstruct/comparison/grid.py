@@ -9,7 +9,7 @@ from pathlib import Path
 from ..errors import UsageError
 from ..fitting import check_features
 from ..learning import Settings
-from ..workers import Hire
+from ..workers import ExecutorFactory
 from .cells import Cell, has_cost
 from .data import Data
 from .store import results_of
@@ -73,7 +73,7 @@ class Grid:
         for states in self.hidden:  # Refuses bad settings before any corpus is read.
             Settings(epochs=self.epochs, prior=self.prior, scores=self.scores, hidden=states)
 
-    def run(self, data: Data, folder: Path, hire: Hire) -> list[Row]:
+    def run(self, data: Data, folder: Path, executor_factory: ExecutorFactory) -> list[Row]:
         """A row for each point of the grid. Runs are saved in `folder`, and taken from there."""
         step = data.survey(data.train).main_step
         for features in self.features:
@@ -96,7 +96,7 @@ class Grid:
             for features, size, method, seed in points
             for name in (_LOCAL, method)
         ]
-        results = results_of(data, cells, folder, hire)
+        results = results_of(data, cells, folder, executor_factory)
         rows = []
         for features, size, method, seed in points:
             result = results[self._cell(method, size, features, seed)]

@@ -17,7 +17,7 @@ from ..learning import Settings, fit
 from ..scoring import Block, Items, LinearScorer, Problem, Scorer, Table
 from ..scoring.states import blocks_with_states, problem_with_states
 from ..structures import Chain
-from ..workers import ALONE, Hire, starmap
+from ..workers import SERIAL, ExecutorFactory, starmap
 
 PROBLEMS = ("xor", "memory")
 SIZE = 100
@@ -110,14 +110,18 @@ def trial(problem: str, method: str, states: int, size: int, seed: int) -> Resul
 
 
 def run(
-    output: Path, hidden: Sequence[int], seeds: int, sizes: Sequence[int], hire: Hire = ALONE
+    output: Path,
+    hidden: Sequence[int],
+    seeds: int,
+    sizes: Sequence[int],
+    executor_factory: ExecutorFactory = SERIAL,
 ) -> list[str]:
     """Write results.csv, and return the lines to print. Each method also runs with one state."""
     states = sorted({1, *hidden})
     for count in states:
         Settings(hidden=count)
     trials = list(product(PROBLEMS, _METHODS, states, sizes, range(seeds)))
-    results = starmap(trial, trials, hire)
+    results = starmap(trial, trials, executor_factory)
     with writing(output / "results.csv") as file:
         rows = [result._replace(accuracy=round(result.accuracy, 3)) for result in results]
         csv.writer(file, lineterminator="\n").writerows([Result._fields, *rows])

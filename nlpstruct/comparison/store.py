@@ -10,14 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from ..files import writing
-from ..workers import Hire
+from ..workers import ExecutorFactory
 from .cells import Cell, has_cost, run_cell
 from .data import Data
 
 logger = logging.getLogger(__name__)
 
 
-def results_of(data: Data, cells: Sequence[Cell], folder: Path, hire: Hire) -> dict[Cell, dict[str, Any]]:
+def results_of(
+    data: Data, cells: Sequence[Cell], folder: Path, executor_factory: ExecutorFactory
+) -> dict[Cell, dict[str, Any]]:
     """Each cell's result: from `folder` if it is there, and otherwise computed and saved."""
     folder.mkdir(parents=True, exist_ok=True)
     digest = data.digest()
@@ -28,12 +30,12 @@ def results_of(data: Data, cells: Sequence[Cell], folder: Path, hire: Hire) -> d
     logger.info("%d runs: %d saved, %d to do", len(paths), len(results), len(missing))
     if not missing:
         return results
-    with hire(data) as workers:
+    with executor_factory(data) as workers:
         for cell, result in workers.each(run_cell, missing):
             with writing(paths[cell]) as stream:
                 json.dump(result, stream, separators=(",", ":"))
             results[cell] = result
-            trainer = cell.settings.trainer + "+rich" * cell.rich
+            trainer = f"{cell.settings.trainer}+rich" if cell.rich else cell.settings.trainer
             message = "run %d of %d done: %s, %d %s, seed %d"
             logger.info(message, len(results), len(paths), trainer, cell.size, data.unit, cell.settings.seed)
     return results

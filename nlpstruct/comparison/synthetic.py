@@ -16,7 +16,7 @@ from ..files import replacing, writing
 from ..learning import Settings, fit
 from ..scoring import Scorer
 from ..scoring.dense import DenseScorer
-from ..workers import ALONE, Hire, starmap
+from ..workers import SERIAL, ExecutorFactory, starmap
 from .bounds import DELTA, first_informative, global_bound, local_bound
 from .synthetic_data import POSITIONS, Concept, Sample
 
@@ -51,14 +51,19 @@ class Result(NamedTuple):
     global_bound: float
 
 
-def run(output: Path, seeds: int = SEEDS, sizes: list[int] | None = None, hire: Hire = ALONE) -> list[str]:
+def run(
+    output: Path,
+    seeds: int = SEEDS,
+    sizes: list[int] | None = None,
+    executor_factory: ExecutorFactory = SERIAL,
+) -> list[str]:
     """Run the experiment, write results.csv and the plots into `output`, and return the lines to print."""
     steps = sorted(set(sizes or SIZES))
     if min(seeds, *steps) < 1:
         raise UsageError("seeds and training sizes must be at least 1")
     output.mkdir(parents=True, exist_ok=True)
     trials = [(kappa, d, seed, steps) for kappa, d in SETTINGS for seed in range(seeds)]
-    curves = starmap(learning_curve, trials, hire)
+    curves = starmap(learning_curve, trials, executor_factory)
     results = [result for curve in curves for result in curve]
     with writing(output / "results.csv") as file:
         rows = [[round(v, 6) if isinstance(v, float) else v for v in result] for result in results]

@@ -55,11 +55,12 @@ def update(sentence: Sentence, misc: Sequence[str]) -> Sequence[str]:
 def _found(misc: Sequence[str]) -> dict[_Place, float]:
     found = {}
     for word, field in enumerate(misc):
-        for item in filter(ITEM.match, field.split("|")) if _ARC in field else ():
-            key, _, values = item.partition("=")
-            for value in values.split(","):
-                predicate, _, figure = value.rpartition(":")
-                found[_Place(word, key, int(predicate or 0))] = float(figure)
+        if _ARC in field:
+            for item in filter(ITEM.match, field.split("|")):
+                key, _, values = item.partition("=")
+                for value in values.split(","):
+                    predicate, _, figure = value.rpartition(":")
+                    found[_Place(word, key, int(predicate or 0))] = float(figure)
     return found
 
 

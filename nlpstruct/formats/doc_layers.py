@@ -26,9 +26,10 @@ def read_chunks(doc: Doc, placed: Sequence[Placed]) -> None:
             raise ValueError(f"the chunks {chunks[-1].text!r} and {chunk.text!r} overlap")
         assert chunks is not None
         chunks.append(chunk)
-    for sentence, _ in placed if doc_spans.is_partial(doc, CHUNKS) else ():
-        sentence.partial_chunks = open_tags(len(sentence), sentence.chunks) if sentence.chunks else None
-        sentence.chunks = None
+    if doc_spans.is_partial(doc, CHUNKS):
+        for sentence, _ in placed:
+            sentence.partial_chunks = open_tags(len(sentence), sentence.chunks) if sentence.chunks else None
+            sentence.chunks = None
 
 
 def read_frames(doc: Doc, placed: Sequence[Placed]) -> None:
@@ -51,7 +52,9 @@ def read_frames(doc: Doc, placed: Sequence[Placed]) -> None:
 
 def layer_names(doc: Doc) -> list[str]:
     """The Doc's layers of spans besides chunks and frames."""
-    names = [ENTITIES] * (len(doc) > 0 and doc.has_annotation("ENT_IOB")) + list(doc.spans)
+    names = list(doc.spans)
+    if len(doc) > 0 and doc.has_annotation("ENT_IOB"):
+        names.insert(0, ENTITIES)
     return [name for name in dict.fromkeys(names) if name not in RESERVED]
 
 

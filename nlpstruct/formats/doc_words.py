@@ -98,13 +98,14 @@ class Words:
         """Write heads and labels. White space hangs from the word before it, or else the one after."""
         heads = list(range(len(self.forms)))
         labels: list[str | None] = [None] * len(heads)
-        for start, end in pairwise(bounds) if self._has_spaces else ():
-            anchor = next((i for i in range(start, end) if not self.forms[i].isspace()), start)
-            for i in range(start, end):
-                if self.forms[i].isspace():
-                    heads[i], labels[i] = anchor, "ROOT" if i == anchor else "dep"
-                else:
-                    anchor = i
+        if self._has_spaces:
+            for start, end in pairwise(bounds):
+                anchor = next((i for i in range(start, end) if not self.forms[i].isspace()), start)
+                for i in range(start, end):
+                    if self.forms[i].isspace():
+                        heads[i], labels[i] = anchor, "ROOT" if i == anchor else "dep"
+                    else:
+                        anchor = i
         for sentence, places in placed:
             for place, head, label in zip(places, sentence.heads, sentence.deprels, strict=True):
                 labels[place] = "ROOT" if head == ROOT else label

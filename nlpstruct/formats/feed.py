@@ -33,8 +33,9 @@ def name_of(path: str | Path) -> str:
 
 def _unreadable(error: OSError, name: str) -> InputError:
     if isinstance(error, FileNotFoundError):
-        is_link = error.filename and os.path.islink(error.filename)
-        return InputError("no such file or folder" + " at the end of this link" * bool(is_link), name)
+        if error.filename and os.path.islink(error.filename):
+            return InputError("no such file or folder at the end of this link", name)
+        return InputError("no such file or folder", name)
     return InputError(f"cannot be read: {(error.strerror or str(error)).lower()}", name)
 
 

@@ -17,7 +17,9 @@ def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
     count = 0
     for count, sentence in enumerate(sentences, 1):
         stream.write(_section(sentence, count, html_page.WIDTH))
-    stream.write('<p class="n-note">no sentences</p>\n' * (not count) + html_page.CLOSING)
+    if not count:
+        stream.write('<p class="n-note">no sentences</p>\n')
+    stream.write(html_page.CLOSING)
 
 
 def fragment(sentences: Sequence[Sentence]) -> str:

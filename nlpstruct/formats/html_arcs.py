@@ -140,10 +140,10 @@ class _Tree:
 
         def add(word: int, path: str, label: tuple[float, float] | None) -> None:
             wrong = word in self.wrong
-            line = f'<path d="{path}"' + ' class="n-wrong"' * wrong + "/>"
+            line = f'<path d="{path}" class="n-wrong"/>' if wrong else f'<path d="{path}"/>'
             if label:
                 line += f'<path d="M{middles[word] - 3:.0f} {floor - 6}l3 6l3-6"/>'
-                text = _text(*label, self.labels[word], "n-rel" + " n-wrong" * wrong)
+                text = _text(*label, self.labels[word], "n-rel n-wrong" if wrong else "n-rel")
                 # Only the letters fade: their white outline must still hide the arc.
                 texts.append(self._rated(word, text, 'fill-opacity=".75"'))
             paths.append(self._rated(word, line, 'opacity=".6" stroke-dasharray="2 2"'))

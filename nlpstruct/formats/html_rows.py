@@ -35,11 +35,13 @@ def row(name: str, note: str, sentence: Sentence, boxes: Iterable[Box], context:
     def plain(words: Sequence[str]) -> str:
         return "".join(f'<span class="n-word">{safe(word)}</span> ' for word in words)
 
-    pieces, done = [plain(["…"] * (first > 0))], first
+    pieces, done = [plain(["…"])] if first > 0 else [], first
     for box in boxes:
         pieces += [plain(sentence.words[done : box.start]), _box(sentence, box)]
         done = max(done, box.end)
-    pieces.append(plain([*sentence.words[done:last], *["…"] * (last < len(sentence))]))
+    pieces.append(plain(sentence.words[done:last]))
+    if last < len(sentence):
+        pieces.append(plain(["…"]))
     return (
         f'<div class="n-row"><div class="n-name">{safe(name)}<span class="n-note">{safe(note)}</span></div>'
         f'<div class="n-flow">{"".join(pieces)}</div></div>'
@@ -47,13 +49,15 @@ def row(name: str, note: str, sentence: Sentence, boxes: Iterable[Box], context:
 
 
 def _box(sentence: Sentence, box: Box) -> str:
-    style = "n-span" + f" n-{box.colour}" * bool(box.colour) + " n-wrong" * box.wrong
+    style = f"n-span n-{box.colour}" if box.colour else "n-span"
     # The words of a multiword token may share its offsets, and then only they tell each other apart.
     text = Span(sentence, box.start, box.end, box.label).text
     words = sentence.words[box.start : box.end]
     if "".join(text.split()) != "".join(words):
         text = " ".join(words)
-    label = f"{'&times; ' * box.wrong}<b>{safe(box.label)}</b> {safe(box.note)}"
+    label = f"<b>{safe(box.label)}</b> {safe(box.note)}"
+    if box.wrong:
+        style, label = f"{style} n-wrong", f"&times; {label}"
     attributes = f'class="{style}"'
     if box.confidence is not None:
         attributes += f' title="confidence {shown(box.confidence)}"'
@@ -99,6 +103,8 @@ def frame_row(frame: Frame, wrong: Collection[Span] = (), wrong_predicate: bool 
 
 def heading(sentence: Sentence, count: int) -> str:
     """Where a sentence comes from, and its text."""
-    place = f"{sentence.source}, " * bool(sentence.source) + f"sentence {sentence.id or count}"
+    place = f"sentence {sentence.id or count}"
+    if sentence.source:
+        place = f"{sentence.source}, {place}"
     place += ranking(sentence)
     return f'<div class="n-note">{safe(place)}</div><p class="n-text">{safe(sentence.text)}</p>'

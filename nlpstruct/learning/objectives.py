@@ -157,5 +157,5 @@ def difference(truth: Indices, rival: Indices, size: int) -> Reals:
 
 def annotation_of(problem: Problem) -> Mask:
     if problem.compatible is None:
-        raise ValueError("a problem without annotation cannot teach")
+        raise ValueError("a training example has no gold annotation")
     return problem.compatible

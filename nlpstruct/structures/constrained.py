@@ -59,11 +59,12 @@ class Constrained(Structure):
     def formulate(self, program: Program, member: int) -> None:
         self.base.formulate(program, member)
         rows = self.rows(member)
-        for rule in self.rules.rules if rows else ():
-            columns = (
-                [program.variables[self.part(self._labelled, row, label)] for row in rows]
-                for label in rule.labels
-            )
-            rule.formulate(program, *columns)
+        if rows:
+            for rule in self.rules.rules:
+                columns = (
+                    [program.variables[self.part(self._labelled, row, label)] for row in rows]
+                    for label in rule.labels
+                )
+                rule.formulate(program, *columns)
         if self.legal is not None:
             program.require(program.sum(v for p, v in program.variables.items() if not self.legal[p]) <= 0)

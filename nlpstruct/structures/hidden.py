@@ -186,7 +186,9 @@ def _segment_moves(
         ]
         for length in range(1, widths + 2 if k else 2):
             labels[k, length] = k
-            span = [Cell("spans", (length - 1) * (1 - widths) * size + k, widths * size)] * (length <= widths)
+            span = []
+            if length <= widths:
+                span.append(Cell("spans", (length - 1) * (1 - widths) * size + k, widths * size))
             off.append(((k, length), k, [Cell("close", k, size), *span]))
             if k:
                 off.append(((k, length), (k, length), [Cell("close", 0, size), *span * (length == widths)]))

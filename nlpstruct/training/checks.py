@@ -39,10 +39,8 @@ def check_options(training: Training, asked: Sequence[str], order: Sequence[str]
         task_class(name)
     if idle := settings.unused():
         name = idle[0].replace("laplace", "lambda").replace("_", "-")
-        raise UsageError(
-            f"the trainer {settings.trainer} has no use here for --{name}"
-            + " without --hidden" * (name == "state-prior")
-        )
+        cause = f"the trainer {settings.trainer} has no use here for --{name}"
+        raise UsageError(f"{cause} without --hidden" if name == "state-prior" else cause)
     for option, task in _OWNERS.items():
         if options.get(option) and task not in order:
             raise UsageError(f"--{option} is for the task {task}, which is not being trained")

@@ -9,7 +9,7 @@ from ..learning import Outcome
 from ..scoring import LinearScorer
 from ..task import Run, task_class, with_requirements
 from .data import annotated_for
-from .teacher import Teacher
+from .session import TrainingSession
 
 logger = logging.getLogger(__name__)
 
@@ -18,22 +18,26 @@ _WORTH_COLLECTING = 5000
 
 
 def train_in_turn(
-    teacher: Teacher, order: list[str], copied: dict[str, str], train: list[Sentence], dev: list[Sentence]
+    session: TrainingSession,
+    order: list[str],
+    copied: dict[str, str],
+    train: list[Sentence],
+    dev: list[Sentence],
 ) -> None:
     """Each layer of `train` and `dev` that a later task reads is replaced by its predictions."""
-    keep = teacher.training.keep
+    keep = session.training.keep
     again = {name: _again(name, keep, train) for name in order if name not in copied}
     for position, name in enumerate(order):
         if name in copied:
-            teacher.copy(name, copied[name])
+            session.copy(name, copied[name])
         else:
-            _train_task(teacher, name, annotated_for(name, train), annotated_for(name, dev), again.pop(name))
+            _train_task(session, name, annotated_for(name, train), annotated_for(name, dev), again.pop(name))
         if any(name in task_class(later).requires for later in order[position:]):
             if name in copied or name in keep:
-                teacher.model.task(name).redo(train, Run(keep))
+                session.model.task(name).redo(train, Run(keep))
             else:
-                _cross_validate(teacher, name, train)
-            teacher.model.task(name).redo(dev, Run(keep))
+                _cross_validate(session, name, train)
+            session.model.task(name).redo(dev, Run(keep))
         if len(train) > _WORTH_COLLECTING:
             gc.collect()
 
@@ -48,26 +52,26 @@ def _again(name: str, keep: frozenset[str], train: list[Sentence]) -> list[Sente
 
 
 def _train_task(
-    teacher: Teacher, name: str, train: list[Sentence], dev: list[Sentence], again: list[Sentence]
+    session: TrainingSession, name: str, train: list[Sentence], dev: list[Sentence], again: list[Sentence]
 ) -> None:
-    task, settings = teacher.base.survey(name, train), teacher.training.settings
+    task, settings = session.base.survey(name, train), session.training.settings
     if (ceiling := task.ceiling(train, train)) is not None:
         logger.info("%s: the candidates reach %.1f%% of the annotation", name, ceiling)
     outcomes = {
-        step.name: teacher.fit(name, step, [*train, *again], dev, settings, f"{name} {step.name}")
+        step.name: session.fit(name, step, [*train, *again], dev, settings, f"{name} {step.name}")
         for step in task.steps
     }
     for step in task.steps:
         _report(f"{name} {step.name}", step.metric, outcomes[step.name])
-    teacher.add(task, outcomes, train, dev)
+    session.add(task, outcomes, train, dev)
 
 
-def _cross_validate(teacher: Teacher, name: str, sentences: list[Sentence]) -> None:
+def _cross_validate(session: TrainingSession, name: str, sentences: list[Sentence]) -> None:
     """Replace a layer by the predictions of models that did not see the sentence in question.
 
     Folds are runs of sentences, so that a document's own vocabulary is as new as it would be in use.
     """
-    training, model, annotated = teacher.training, teacher.model, annotated_for(name, sentences)
+    training, model, annotated = session.training, session.model, annotated_for(name, sentences)
     model.task(name).redo([s for s in sentences if not task_class(name).is_annotated(s)], Run(training.keep))
     folds = min(training.folds, len(annotated))
     if folds < 2:
@@ -76,12 +80,12 @@ def _cross_validate(teacher: Teacher, name: str, sentences: list[Sentence]) -> N
     for fold in range(folds):
         start, end = (len(gold) * edge // folds for edge in (fold, fold + 1))
         others = gold[:start] + gold[end:]
-        task = teacher.base.survey(name, others)
+        task = session.base.survey(name, others)
         for step in task.steps:
             if step.cross_validated:
                 epochs = model.conditions[name]["steps"][step.name]["epochs"]
                 title = f"{name} {step.name}, fold {fold + 1} of {folds}"
-                outcome = teacher.fit(
+                outcome = session.fit(
                     name, step, others, (), replace(training.settings, epochs=epochs), title
                 )
                 step.scorer = outcome.scorer.quantised()

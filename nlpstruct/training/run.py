@@ -17,7 +17,7 @@ from .checks import check_init, check_options
 from .conditions import Training
 from .data import annotated_for, fingerprint, own_copies
 from .in_turn import train_in_turn
-from .teacher import Teacher
+from .session import TrainingSession
 from .together import train_together
 
 logger = logging.getLogger(__name__)
@@ -58,19 +58,19 @@ def train_model(
     if training.checkpoint:
         key = fingerprint(training, order, base.digest(), train, dev, auxiliary)
         checkpoints = Checkpoints(training.checkpoint, key)
-    teacher, held_out = Teacher(training, base, checkpoints), [sentence.copy() for sentence in dev]
+    session, held_out = TrainingSession(training, base, checkpoints), [sentence.copy() for sentence in dev]
     if fitting:
-        train_together(teacher, fitting, order, copied, train, auxiliary, dev)
+        train_together(session, fitting, order, copied, train, auxiliary, dev)
     else:
-        train_in_turn(teacher, order, copied, train, dev)
+        train_in_turn(session, order, copied, train, dev)
     if on_files:
-        _report_fit(teacher.model.task(order[0]), train)
+        _report_fit(session.model.task(order[0]), train)
     elif held_out:
-        calibrate(teacher.model, held_out, training.keep, taught)
+        calibrate(session.model, held_out, training.keep, taught)
     for name in with_requirements(training.copy):
         if name not in order:
-            teacher.copy(name, copied[name])
-    return teacher.model
+            session.copy(name, copied[name])
+    return session.model
 
 
 def _report_fit(task: Task[Any], train: list[Any]) -> None:

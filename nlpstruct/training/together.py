@@ -10,14 +10,14 @@ from ..learning import Outcome, Settings
 from ..task import Run, Step
 from .blending import blend
 from .data import annotated_for
-from .teacher import Teacher
+from .session import TrainingSession
 
 if TYPE_CHECKING:
     from ..neural.fitting import Fitting
 
 
 def train_together(
-    teacher: Teacher,
+    session: TrainingSession,
     fitting: "Fitting",
     order: list[str],
     copied: dict[str, str],
@@ -29,7 +29,7 @@ def train_together(
 
     Label sets, lexicons and linear weights come from `train`. Only the encoder and its heads see `auxiliary`.
     """
-    training, base, model = teacher.training, teacher.base, teacher.model
+    training, base, model = session.training, session.base, session.model
     data = {name: (annotated_for(name, train), annotated_for(name, dev)) for name in order}
     # An encoder's vectors already know an arc's neighbours, so the first order is enough.
     # Arcs learn among all trees, since treebanks have crossing ones. The decoder is for prediction.
@@ -45,11 +45,11 @@ def train_together(
         raise UsageError("no step of these tasks has heads for an encoder")
     plain = Settings(margin=1.5, batch=4, seed=training.settings.seed)
     outcomes: dict[Step[Any], Outcome[Any]] = {
-        step: teacher.fit(name, step, *data[name], plain, f"{name} {step.name}")
+        step: session.fit(name, step, *data[name], plain, f"{name} {step.name}")
         for step, name in steps.items()
         if step.blended or step not in neural
     }
-    checkpoint = teacher.checkpoint("encoder")
+    checkpoint = session.checkpoint("encoder")
     fitted = fitting.fit(
         tasks, neural, train, auxiliary, dev, training.settings, training.keep, checkpoint, training.track
     )
@@ -65,9 +65,9 @@ def train_together(
     encoder = {"key": model.add_encoder(fitted.encoder), **fitted.conditions}
     for task in tasks:
         if task.name in copied:
-            teacher.copy(task.name, copied[task.name])
+            session.copy(task.name, copied[task.name])
         else:
             learned = {step.name: outcomes[step] for step in task.steps}
             final = base.survey(task.name, data[task.name][0], order=1, encoder=True)
-            teacher.add(final, learned, *data[task.name])
+            session.add(final, learned, *data[task.name])
             model.conditions[task.name] |= {"encoder": encoder, "c": None}

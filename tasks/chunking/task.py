@@ -82,9 +82,10 @@ class Brackets(Step[Sentence]):
             if sentence.chunks is None:
                 sentence.chunks = [Span(sentence, start, end, types[k]) for start, end, k in segments]
                 tags, sentence.partial_chunks = sentence.partial_chunks, None
-                for chunk in sentence.chunks if tags else ():  # A given type may be one that the model lacks.
-                    known = (tag[2:] for tag in (tags or ())[chunk.start : chunk.end] if tag)
-                    chunk.label = next(known, chunk.label)
+                if tags:  # A given type may be one that the model lacks.
+                    for chunk in sentence.chunks:
+                        known = (tag[2:] for tag in tags[chunk.start : chunk.end] if tag)
+                        chunk.label = next(known, chunk.label)
 
     def weigh(
         self, examples: Sequence[Sentence], problem: Problem, parts: Indices, chances: Reals, run: Run
@@ -192,8 +193,9 @@ class Chunking(Task[Sentence]):
 
     def before(self, examples: Sequence[Sentence], run: Run) -> Sequence[Sentence]:
         """Chunks that are all given are decoded only to hold them against the rules and the whole spans."""
-        for chunk in (chunk for s in examples for chunk in s.chunks or ()) if run.confidence else ():
-            chunk.confidence = 1.0
+        if run.confidence:
+            for chunk in (chunk for s in examples for chunk in s.chunks or ()):
+                chunk.confidence = 1.0
         return [
             s for s in examples if s.chunks is None or run.rules.get(self.main_step) or whole_spans(s, run)
         ]

@@ -37,14 +37,15 @@ class Attachments:
     def broken_rules(self, rules: Sequence[LabelRule]) -> Iterator[Limit]:
         """Labels come after arcs, so the tree must leave a way for the given ones to obey the rules."""
         labels = self._sentence.deprels
-        for head in set(self._chosen) - {ROOT} if rules and any(labels) else ():
-            children = [word for word, chosen in enumerate(self._chosen) if chosen == head]
-            given = {word: names_for(label) for word in children if (label := labels[word])}
-            if not can_obey(rules, list(given.values()), len(children) - len(given)):
-                # One of the labelled words must leave, or another word must join them.
-                others = [word for word in range(len(labels)) if word not in children]
-                helpful = others if can_obey(rules, list(given.values()), len(labels)) else []
-                yield Limit(self._arcs(list(given), [head]), self._arcs(helpful, [head]), len(given) - 1)
+        if rules and any(labels):
+            for head in set(self._chosen) - {ROOT}:
+                children = [word for word, chosen in enumerate(self._chosen) if chosen == head]
+                given = {word: names_for(label) for word in children if (label := labels[word])}
+                if not can_obey(rules, list(given.values()), len(children) - len(given)):
+                    # One of the labelled words must leave, or another word must join them.
+                    others = [word for word in range(len(labels)) if word not in children]
+                    helpful = others if can_obey(rules, list(given.values()), len(labels)) else []
+                    yield Limit(self._arcs(list(given), [head]), self._arcs(helpful, [head]), len(given) - 1)
 
 
 def bound_words(sentences: Sequence[Sentence], run: Run) -> Mask:

@@ -98,8 +98,9 @@ class Parsing(Task[Sentence]):
 
     def before(self, examples: Sequence[Sentence], run: Run) -> Sequence[Sentence]:
         """A tree that is all given is decoded only to hold it against the whole spans."""
-        for sentence in examples if run.confidence else ():
-            sentence.confidences = None
+        if run.confidence:
+            for sentence in examples:
+                sentence.confidences = None
         return [sentence for sentence in examples if None in sentence.heads or whole_spans(sentence, run)]
 
     def after(self, examples: Sequence[Sentence], run: Run) -> None:

@@ -100,10 +100,10 @@ def record_of(row: Any) -> Record:
     if not isinstance(row, dict):
         raise ValueError("expected an object, with a value for each field")
     for name, value in row.items():
-        if name == "source" or not name.strip() or not name.isprintable():
-            raise ValueError(
-                f"a field cannot be called {name!r}" + ", which names the page" * (name == "source")
-            )
+        if name == "source":
+            raise ValueError(f"a field cannot be called {name!r}, which names the page")
+        if not name.strip() or not name.isprintable():
+            raise ValueError(f"a field cannot be called {name!r}")
         if not isinstance(value, str | None):
             raise ValueError(f"{name} should be one text or number, as it stands on the page")
     return {name: tidy(value) for name, value in row.items() if value and tidy(value)}

@@ -78,7 +78,9 @@ class Records(FileTask[Page]):
     def survey(cls, examples: Sequence[Page], options: Mapping[str, Any]) -> dict[str, Any]:
         records = [record for page in examples for record in page.records or ()]
         names = list(dict.fromkeys(name for record in records for name in record))
-        sources = ", ".join(page.source for page in examples[:3]) + ", …" * (len(examples) > 3)
+        sources = ", ".join(page.source for page in examples[:3])
+        if len(examples) > 3:
+            sources += ", …"
         if len(names) > MOST_FIELDS:
             raise InputError(
                 f"the records have {len(names)} fields, and the limit is {MOST_FIELDS}: {', '.join(names)}",

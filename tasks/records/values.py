@@ -132,9 +132,9 @@ def value_of(tree: Tree, node: int, field: Field) -> str:
 def _trimmers(texts: tuple[str, ...]) -> re.Pattern[str]:
     """Matches the longest of the texts at the start of a string, if that cuts no word."""
     patterns = (
-        r".*?(?<!\w)" * text.startswith("…")
+        (r".*?(?<!\w)" if text.startswith("…") else "")
         + re.sub("0+", r"\\d++", re.escape(text.removeprefix("…")))
-        + r"\b" * text[-1:].isalnum()
+        + (r"\b" if text[-1:].isalnum() else "")
         for text in sorted(texts, key=len, reverse=True)
     )
     return re.compile(f"^(?:{'|'.join(patterns)})")

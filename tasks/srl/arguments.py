@@ -244,9 +244,10 @@ class Arguments(Step[Sentence]):
             argument = Span(sentence, start, end, self._labels[label])
             if problem.compatible is None or argument not in frame.arguments:
                 frame.arguments.append(argument)
-        for _, frame in frames if problem.compatible is not None else ():
-            frame.arguments.sort(key=lambda argument: argument.start)
-            frame.complete = False  # The mark is for partial annotation, which this no longer is.
+        if problem.compatible is not None:
+            for _, frame in frames:
+                frame.arguments.sort(key=lambda argument: argument.start)
+                frame.complete = False  # The mark is for partial annotation, which this no longer is.
         for sentence in examples:
             sentence.partial_roles = False
 

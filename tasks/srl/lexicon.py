@@ -95,9 +95,10 @@ def survey(
         keys = (key(sentence.lemmas[at] or sentence.words[at]), key(sentence.words[at]))
         if not any(entry in senses.get(word, ()) for word in keys):
             senses[keys[0]][entry].add(_CLASSES.get(sentence.upos[at] or "", "x"))
-        for argument in frame.arguments if name in roles else ():
-            if role := constraints.numbered_role(argument.label):
-                roles[name].setdefault(role, "VSP")
+        if name in roles:
+            for argument in frame.arguments:
+                if role := constraints.numbered_role(argument.label):
+                    roles[name].setdefault(role, "VSP")
     listed = {
         w: [(*e, "".join(sorted(c))) for e, c in sorted(entries.items())] for w, entries in senses.items()
     }

@@ -145,11 +145,12 @@ class RoleLabelling(Task[Sentence]):
     def before(self, examples: Sequence[Sentence], run: Run) -> Sequence[Sentence]:
         for frame in (frame for sentence in examples for frame in sentence.frames or ()):
             frame.functions = self._lexicon.roles.get(frame.roleset, {})
-        for sentence in examples if run.confidence else ():
-            for frame in sentence.frames or ():
-                frame.confidence = 1.0 if frame.roleset or not sentence.partial_roles else None
-                for argument in frame.arguments:
-                    argument.confidence = 1.0
+        if run.confidence:
+            for sentence in examples:
+                for frame in sentence.frames or ():
+                    frame.confidence = 1.0 if frame.roleset or not sentence.partial_roles else None
+                    for argument in frame.arguments:
+                        argument.confidence = 1.0
         unfinished = [s for s in examples if s.frames is None or s.partial_roles]
         given = [{frame.predicate for frame in sentence.frames or ()} for sentence in unfinished]
         if (names := run.options.get("predicates")) is not None:

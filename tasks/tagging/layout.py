@@ -19,9 +19,10 @@ _BULLET = re.compile(r"\s*(?:[-*•‣◦·]|#+|\d{1,2}[.)])\s")
 def blocks(text: str, by_line: bool) -> Iterator[tuple[int, str]]:
     """The start and text of each paragraph, or of each line."""
     start = 0
-    for border in () if text.isprintable() else (_ROW_END if by_line else _BLANK_LINE).finditer(text):
-        yield start, text[start : border.start()]
-        start = border.end()
+    if not text.isprintable():
+        for border in (_ROW_END if by_line else _BLANK_LINE).finditer(text):
+            yield start, text[start : border.start()]
+            start = border.end()
     yield start, text[start:]
 
 

@@ -142,15 +142,14 @@ class Lemmatiser:
             return form
         lemma = (form[: len(form) - cut] + ending).strip() or word
         # Lemmas of the training data count for more than the vocabulary, which may hold mere pieces of words.
-        for known in (
-            (self._seen.get(upos or "", ()), self._vocabulary) if cut and tags in self._rivals else ()
-        ):
-            if lemma in known:
-                break
-            for old, new in self._rivals[tags]:
-                stem = form[: -len(old)]
-                if stem + new in known and stem + old.replace("=", stem[-1:]) == form and len(stem) > 2:
-                    return stem + new
+        if cut and tags in self._rivals:
+            for known in (self._seen.get(upos or "", ()), self._vocabulary):
+                if lemma in known:
+                    break
+                for old, new in self._rivals[tags]:
+                    stem = form[: -len(old)]
+                    if stem + new in known and stem + old.replace("=", stem[-1:]) == form and len(stem) > 2:
+                        return stem + new
         return lemma
 
     def annotate(self, sentences: Sequence[Sentence]) -> None:

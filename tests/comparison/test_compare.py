@@ -7,7 +7,7 @@ from nlpstruct import formats
 from nlpstruct.comparison import plots, store, summary
 from nlpstruct.comparison.data import prepare
 from nlpstruct.comparison.grid import Grid, Row
-from nlpstruct.workers import ALONE
+from nlpstruct.workers import SERIAL
 
 
 @pytest.fixture
@@ -91,7 +91,7 @@ def test_a_bad_option_is_named(compare, option):
 def test_tuning_does_not_depend_on_the_test_data(toy, tmp_path):
     grid = Grid(["crf"], [8], [()], 1, 2, "perceptron", True)
     (first,), (second,) = (
-        grid.run(prepare("chunking", toy(20), None, toy(5, seed), "en-fast"), tmp_path, ALONE)
+        grid.run(prepare("chunking", toy(20), None, toy(5, seed), "en-fast"), tmp_path, SERIAL)
         for seed in (1, 2)
     )
     assert first.c > 0

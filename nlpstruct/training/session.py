@@ -19,7 +19,7 @@ from .conditions import Training
 logger = logging.getLogger(__name__)
 
 
-class Teacher:
+class TrainingSession:
     """What the stages of one run share. `model` grows as they go."""
 
     def __init__(self, training: Training, base: Base, checkpoints: Checkpoints | None) -> None:
