@@ -89,7 +89,7 @@ def print_labels(scores: Mapping[str, Any], limit: int | None = None) -> None:
 
 
 def print_comparison(other: str, tests: Mapping[str, Any]) -> None:
-    print(printable(f"\nagainst {other} (paired randomisation test, two-sided)"))
+    print(f"\nagainst {printable(other)} (paired randomisation test, two-sided)")
     rows: list[list[object]] = [["", "system", "other", "difference", "95% interval", "p"]]
     for name, test in tests.items():
         gain = [f"{test['difference']:+.2f}", _range(test["interval"]), f"{test['p']:.4f}"]

@@ -48,6 +48,7 @@ def test_both_conventions_for_spurious_predicates(cli, tmp_path):
 def test_two_systems_and_their_confusions(cli, tmp_path):
     gold, other = chunk_file(tmp_path, "gold", "B-NP B-VP O"), chunk_file(tmp_path, "other", "B-NP B-PP O")
     assert "VP -> PP" in cli("score", "chunking", gold, other).out
+    assert f"\n\nagainst {other} (paired" in cli("score", "chunking", gold, gold, "--against", other).out
     test = json.loads(cli("score", "chunking", gold, gold, "--against", other, "--json").out)["against"]["f1"]
     assert (test["difference"], test["p"]) == (50, 1)  # One sentence can prove nothing.
 
