@@ -20,7 +20,8 @@ from .predicates import Predicates
 _THRESHOLD = 0.4
 """An argument raises the expected F1 if its probability is over half that F1. Marginals are slow, but not
 beside an encoder."""
-_UNLABELLED_CREDIT = 0.25
+_UNLABELLED_CREDIT = 0.15
+"""On short dev sentences this leaves F1 as it is, and gets more of them wholly right. More costs F1."""
 
 
 class _State(TypedDict):
