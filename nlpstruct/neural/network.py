@@ -93,8 +93,9 @@ class HeadNetwork(nn.Module):
 
     def project(self, vectors: Tensor) -> list[Tensor]:
         """For each of the head's words, a row for each vector and one for no word."""
-        words = self.words(self.dropout(vectors))
-        projected = torch.cat([words, self.nothing.to(words.dtype)])
+        # On the CPU, a bfloat16 product is compiled anew for each shape, so padding keeps the shapes few.
+        padded = functional.pad(self.dropout(vectors), (0, 0, 0, -len(vectors) % 32))
+        projected = torch.cat([self.words(padded)[: len(vectors)].float(), self.nothing])
         return [part.contiguous() for part in projected.chunk(len(self.head.words), 1)]
 
     def forward(self, words: Sequence[Tensor], pointers: Tensor, slots: Tensor, classes: Tensor) -> Tensor:
@@ -103,10 +104,10 @@ class HeadNetwork(nn.Module):
             others.append(self.features(functional.embedding(slots, self.vectors).flatten(1)))
         rest = sum(others[1:], others[0]) if others else torch.zeros_like(first)
         hidden = torch.cat(self.head.hidden(first, rest), 1)
-        scores = (hidden @ self._output().T).float() + self.bias
+        scores = hidden @ self._output().T + self.bias
         if self.head.label_classes:
             labels = torch.tensor([label for label, _ in self.head.label_classes], device=scores.device)
-            scores = scores.index_add(1, labels, (hidden @ self.classes.T).gather(1, classes).float())
+            scores = scores.index_add(1, labels, (hidden @ self.classes.T).gather(1, classes))
         return scores
 
     def _output(self) -> Tensor:
@@ -143,12 +144,9 @@ class Batch:
             zip(map(tuple, sentences), offsets_of(map(len, sentences)).tolist(), strict=False)
         )
 
-    def precision(self) -> torch.autocast:
-        return torch.autocast(self.vectors.device.type, torch.bfloat16, self._bfloat16)
-
     def projected(self, network: HeadNetwork) -> list[Tensor]:
         if network not in self._projected:
-            with self.precision():
+            with torch.autocast(self.vectors.device.type, torch.bfloat16, self._bfloat16):
                 self._projected[network] = network.project(self.vectors)
         return self._projected[network]
 
@@ -189,7 +187,7 @@ class StepNetwork(nn.Module):
             out[:] = network.bias.detach().cpu().numpy()
             if network.head.words and len(out):
                 words, pointers, slots, classes = self._inputs(network, problem.items[name])
-                with torch.no_grad(), self._batch.precision():
+                with torch.no_grad():
                     for start in range(0, len(out), _RUN):
                         run = slice(start, start + _RUN)
                         out[run] = network(words, pointers[:, run], slots[run], classes[run]).cpu().numpy()
@@ -205,7 +203,6 @@ class StepNetwork(nn.Module):
                 scores: Tensor = network.bias
                 if network.head.words:
                     words, pointers, slots, classes = self._inputs(network, problem.items[name])
-                    with self._batch.precision():
-                        scores = network(words, pointers[:, rows], slots[rows], classes[rows])
+                    scores = network(words, pointers[:, rows], slots[rows], classes[rows])
                 terms.append((scores * torch.as_tensor(wanted[rows], device=scores.device)).sum())
         return terms
