@@ -47,7 +47,8 @@ model-accurate: $(VENV)/.dev
 	$(if $(TEXT),,$(error name a folder of .txt files, as in: make model-accurate TEXT=folder))
 	$(MAKE) model-large
 	$(BIN)/nlpstruct corpus build open-text --text "$(TEXT)" --teacher $(LARGE) --jobs 2 -o $(EWT)
-	$(BIN)/nlpstruct train $(ON_EWT) --auxiliary $(EWT)/open-text $(MORE:%=--auxiliary $(EWT)/%.conllu) \
+	$(BIN)/nlpstruct train $(ON_EWT) --auxiliary $(EWT)/open-text \
+		--auxiliary $(EWT)/masc-roles.conllu --auxiliary $(EWT)/frame-examples.conllu \
 		--encoder sentence-transformers/all-MiniLM-L6-v2 --dropout 0 --epochs 3 $(FAST) \
 		-o nlpstruct/pretrained/en-accurate.model
 

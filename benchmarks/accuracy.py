@@ -1,6 +1,8 @@
 """Scores on the test splits: the bundled models on EWT, and chunkers trained on CoNLL-2000.
 
-Usage: python benchmarks/accuracy.py [ewt] [ewt-accurate] [conll2000] [conll2000-encoder]
+Usage: python benchmarks/accuracy.py [ewt] [ewt-accurate] [ewt-large] [conll2000] [conll2000-encoder]
+
+ewt-large scores the model that `make model-large` builds, and runs only if it is named.
 """
 
 import sys
@@ -36,9 +38,10 @@ _CHUNKERS = (
 )
 
 
-def bundled_model(name: str) -> None:
+def on_ewt(name: str, conditions: int | None = None) -> None:
+    """Under so many of the conditions, by default all."""
     print_row("given", *(f"{task} {key}" for task, keys in _EWT_COLUMNS.items() for key in keys))
-    for given, flags in _EWT_CONDITIONS.items():
+    for given, flags in list(_EWT_CONDITIONS.items())[:conditions]:
         scores = evaluate(ewt("test"), "-m", name, *flags)
         print_row(
             given, *(scores.get(task, {}).get(key, "") for task, keys in _EWT_COLUMNS.items() for key in keys)
@@ -76,10 +79,12 @@ def conll2000(chunkers: Sequence[str]) -> None:
 
 if __name__ == "__main__":
     benchmarks = {
-        "ewt": partial(bundled_model, "en-fast"),
-        "ewt-accurate": partial(bundled_model, "en-accurate"),
+        "ewt": partial(on_ewt, "en-fast"),
+        "ewt-accurate": partial(on_ewt, "en-accurate"),
         "conll2000": partial(conll2000, _CHUNKERS),
         "conll2000-encoder": partial(conll2000, [f"--encoder {ENCODER} --epochs 6"]),
     }
-    for name in sys.argv[1:] or benchmarks:
+    names = sys.argv[1:] or list(benchmarks)
+    benchmarks["ewt-large"] = partial(on_ewt, str(WORK / "en-large.model"), 2)
+    for name in names:
         benchmarks[name]()

@@ -39,7 +39,7 @@ def test_the_weights_still_fit_the_heads(accurate, corpora):
     gold = nlpstruct.read(corpora / "ud-english-ewt" / "en_ewt-ud-dev.conllu")[::5]
     result = nlpstruct.evaluate(nlpstruct.Pipeline(accurate.model, confidence=True), gold)
     assert result.scores["tagging"]["upos"] > 96.3
-    assert result.scores["parsing"]["las"] > 88.5
+    assert result.scores["parsing"]["las"] > 89.3
     assert result.scores["parsing"]["confidence"]["arcs"]["calibration_error"] < 0.03
     assert all(is_legal(accurate, sentence) for sentence in accurate.annotate(result.system))
 
@@ -115,7 +115,7 @@ def test_the_arguments_have_the_highest_expected_gain_of_all_legal_sets(accurate
     chances, spans = problem.structure.view(chances, "labels"), problem.notes
     likely = [
         (
-            chances[row, label] - 0.4,
+            chances[row, label] + 0.15 * (1 - chances[row, 0] - chances[row, label]) - 0.4,
             Span(sentence, spans.starts[row], spans.ends[row], step.columns[label][0]),
         )
         for row, label in zip(*(chances > 0.1).nonzero(), strict=True)

@@ -8,7 +8,7 @@ import pytest
 from nlpstruct import Frame, Sentence, Span
 
 SUITE = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "plain_sentences.py"))
-FLOORS = {"en-fast": (74, 30), "en-accurate": (80, 35)}
+FLOORS = {"en-fast": (74, 30), "en-accurate": (92, 75)}
 """The percentage of all sentences, and of each kind. Close decisions vary by processor, so there is slack."""
 
 

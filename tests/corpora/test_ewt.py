@@ -21,7 +21,8 @@ f 0 3 [WORD] RP (PRT*)))) - - (C-V*)
 HELLO = "f 1 0 [WORD] UH (TOP(INTJ*)) - -\n\n"
 FRAME_FILE = """<frameset><predicate lemma="give_up"><roleset id="give_up.07" name="prose">
 <aliases><alias pos="v">give_up</alias><alias pos="n">giving_up</alias></aliases>
-<roles><role n="0" f="pag" descr="prose"/><role n="1" f="PPT"/><role n="m" f="loc"/></roles>
+<roles><role n="0" f="pag" descr="prose"/><role n="1" f="PPT"><vnrole vntheta="Theme"/></role>
+<role n="m" f="loc"/></roles>
 </roleset></predicate></frameset>"""
 
 
@@ -77,6 +78,7 @@ def test_layers_are_joined_and_unknown_is_not_empty(sources, tmp_path):
         "give_up.07": {
             "aliases": [["give_up", "v"], ["giving_up", "n"]],
             "roles": {"ARG0": "PAG", "ARG1": "PPT"},
+            "thematic_roles": {"ARG1": "theme"},
         }
     }
 
