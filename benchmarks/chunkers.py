@@ -18,8 +18,8 @@ from texts import sentences
 from timing import Figures, Plan, alternate, fresh, timed
 
 from nlpstruct import Sentence
-from nlpstruct.batching import batches, collector_paused
 from nlpstruct.formats.schemes import iob2_tags, spans_from_tags
+from nlpstruct.runtime.batching import batches, collector_paused
 
 Tagged = tuple[list[str], list[Any]]
 """A sentence's words and their tags."""
@@ -103,9 +103,9 @@ def _load_crfsuite(features: Features, path: Path) -> Callable[[list[Tagged]], l
 
 def _fit(train: Sequence[Sentence], epochs: int, dev: Sequence[Sentence] = (), watch: Any = None) -> Any:
     """The chunker alone. `nlpstruct train` would also give the model a tagger."""
-    from nlpstruct.fitting import fit_step
     from nlpstruct.learning import Settings
     from nlpstruct.tasks.chunking import Chunking
+    from nlpstruct.training.fitting import fit_step
 
     task = Chunking(Chunking.survey(train, {}))
     if watch:

@@ -18,8 +18,8 @@ from common import WORK, corpora, ewt, print_row, run
 
 import nlpstruct
 from nlpstruct.comparison.data import prepare
-from nlpstruct.fitting import fit_step
 from nlpstruct.learning import Settings
+from nlpstruct.training.fitting import fit_step
 
 FOLDER = WORK / "experiments"
 IMAGES = Path(__file__).parents[1] / "docs" / "images"

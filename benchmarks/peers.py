@@ -10,7 +10,7 @@ from typing import Any
 from common import ewt
 from timing import CACHE
 
-from nlpstruct.files import replacing
+from nlpstruct.runtime.files import replacing
 
 Annotate = Callable[[Iterable[str]], int]
 """Annotates texts, and returns the number of words that it found."""

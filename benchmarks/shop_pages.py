@@ -10,7 +10,6 @@ from itertools import zip_longest
 
 from common import WORK, corpora
 
-from nlpstruct.fitting import fit_step
 from nlpstruct.learning import Settings
 from nlpstruct.task import Run
 from nlpstruct.tasks.records import Records
@@ -19,6 +18,7 @@ from nlpstruct.tasks.records.description import describe
 from nlpstruct.tasks.records.locating import locate
 from nlpstruct.tasks.records.page import Page, Record
 from nlpstruct.tasks.records.tree import Shape
+from nlpstruct.training.fitting import fit_step
 
 FOLDER = WORK / "shop-pages"
 SCORED = ("name", "price", "image")

@@ -10,11 +10,11 @@ from common import corpora, print_row
 import nlpstruct
 from nlpstruct import Sentence
 from nlpstruct.comparison.data import prepare
-from nlpstruct.fitting import fit_step
 from nlpstruct.learning import Settings
 from nlpstruct.scoring import Block, Items, Problem, code
 from nlpstruct.task import Run
 from nlpstruct.tasks.chunking.task import Brackets
+from nlpstruct.training.fitting import fit_step
 
 SENTENCES = 2000
 PRUNED = (0, 0.5, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995)

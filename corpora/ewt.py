@@ -10,7 +10,7 @@ from pathlib import Path
 from nlpstruct import formats
 from nlpstruct.document import Sentence, Span
 from nlpstruct.errors import InputError
-from nlpstruct.files import replacing
+from nlpstruct.runtime.files import replacing
 
 from .catalogue import require
 from .chunk_rules import derive_chunks

@@ -18,7 +18,7 @@ from urllib.error import HTTPError, URLError
 from urllib.request import urlopen
 
 from nlpstruct.errors import InputError, UsageError
-from nlpstruct.files import replacing
+from nlpstruct.runtime.files import replacing
 
 from .catalogue import File
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from nlpstruct import formats
 from nlpstruct.errors import InputError
-from nlpstruct.files import writing
-from nlpstruct.pipeline import load
+from nlpstruct.inference.pipeline import load
+from nlpstruct.runtime.files import writing
 
 from .archives import archived
 from .catalogue import require

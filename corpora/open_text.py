@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
 
-from nlpstruct import formats, workers
+from nlpstruct import formats
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
-from nlpstruct.files import writing
+from nlpstruct.inference.pipeline import Pipeline, load
 from nlpstruct.model import Model
-from nlpstruct.pipeline import Pipeline, load
+from nlpstruct.runtime import workers
+from nlpstruct.runtime.files import writing
 
 from . import held_out
 from .catalogue import require

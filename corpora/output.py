@@ -5,7 +5,7 @@ from pathlib import Path
 
 from nlpstruct import formats
 from nlpstruct.document import Sentence
-from nlpstruct.files import writing
+from nlpstruct.runtime.files import writing
 
 
 def write_corpus(sentences: Sequence[Sentence], path: Path) -> str:

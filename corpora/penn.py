@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from nlpstruct.formats.brackets import Bracket
+from nlpstruct.formats.columns.brackets import Bracket
 
 
 @dataclass(slots=True)

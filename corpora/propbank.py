@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 from nlpstruct.document import Frame, Sentence, Span
 from nlpstruct.errors import InputError
-from nlpstruct.formats.brackets import read_brackets
+from nlpstruct.formats.columns.brackets import read_brackets
 
 from .archives import archived
 from .penn import Tree, build_tree

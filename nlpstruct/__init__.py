@@ -3,13 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .document import Document, Frame, Sentence, Span, Token
-from .errors import InputError, ModelError, NlpstructError, UsageError
+from nlpstruct.document import Document, Frame, Sentence, Span, Token
+from nlpstruct.errors import InputError, ModelError, NlpstructError, UsageError
 
 if TYPE_CHECKING:
-    from .api import read, train, write
-    from .evaluation import Evaluation, evaluate
-    from .pipeline import Pipeline, load
+    from nlpstruct.api import read, train, write
+    from nlpstruct.inference.evaluation import Evaluation, evaluate
+    from nlpstruct.inference.pipeline import Pipeline, load
 
 __all__ = [
     "Document",
@@ -32,8 +32,8 @@ __all__ = [
 
 # These bring in Numba, which `nlpstruct --help` should not wait for.
 _LAZY = {
-    **dict.fromkeys(("Pipeline", "load"), ".pipeline"),
-    **dict.fromkeys(("Evaluation", "evaluate"), ".evaluation"),
+    **dict.fromkeys(("Pipeline", "load"), ".inference.pipeline"),
+    **dict.fromkeys(("Evaluation", "evaluate"), ".inference.evaluation"),
     **dict.fromkeys(("read", "train", "write"), ".api"),
 }
 

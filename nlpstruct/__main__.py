@@ -1,3 +1,3 @@
-from .cli import main
+from nlpstruct.cli import main
 
 main()

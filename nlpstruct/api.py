@@ -5,20 +5,20 @@ from functools import cache
 from pathlib import Path
 from typing import cast
 
-from . import formats
-from .checkpoints import remove_checkpoints
-from .clusters import read_clusters
-from .document import Sentence
-from .encoder_options import EncoderOptions, default_trainer
-from .errors import UsageError
-from .files import writing
-from .given import Files, Sentences, checked
-from .learning import Settings, untracked
-from .model import DEFAULT_MODEL
-from .pipeline import Pipeline, load, names_of
-from .rolesets import read_rolesets
-from .task import file_task
-from .training import Training, train_model
+from nlpstruct import formats
+from nlpstruct.document import Sentence
+from nlpstruct.errors import UsageError
+from nlpstruct.formats.in_memory import Files, Sentences, checked
+from nlpstruct.inference.pipeline import Pipeline, load, names_of
+from nlpstruct.learning import Settings, untracked
+from nlpstruct.model import DEFAULT_MODEL
+from nlpstruct.rolesets import read_rolesets
+from nlpstruct.runtime.files import writing
+from nlpstruct.task import file_task
+from nlpstruct.training import Training, train_model
+from nlpstruct.training.checkpoints import remove_checkpoints
+from nlpstruct.training.cluster_files import read_clusters
+from nlpstruct.training.encoder_options import EncoderOptions, default_trainer
 
 
 def read(

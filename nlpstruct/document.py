@@ -13,7 +13,7 @@ from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
-from .roles import split_label
+from nlpstruct.roles import split_label
 
 if TYPE_CHECKING:
     import networkx
@@ -261,7 +261,7 @@ class Sentence:
 
     def to_networkx(self) -> networkx.MultiDiGraph[int]:
         """A node for each word, with edges of the `kind` "dependency" and "role" (to the argument's head)."""
-        from .graphs import to_networkx
+        from nlpstruct.formats.render.graphs import to_networkx
 
         return to_networkx(self)
 
@@ -298,7 +298,7 @@ class Document:
 
 def _picture(sentences: Sequence[Sentence]) -> str:
     """What a notebook shows."""
-    return str(import_module("nlpstruct.formats.html").fragment(sentences))
+    return str(import_module("nlpstruct.formats.render.html").fragment(sentences))
 
 
 def locate_words(words: Sequence[str], text: str) -> list[tuple[int, int]]:

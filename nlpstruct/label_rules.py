@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Indices, Mask
-from .errors import InputError
-from .formats import Source, open_source
-from .structures import Limit
+from nlpstruct.arrays import Indices, Mask
+from nlpstruct.errors import InputError
+from nlpstruct.formats import Source, open_source
+from nlpstruct.structures import Limit
 
 Constraints = str | Path | Mapping[str, Any]
 

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from .errors import InputError
-from .formats import open_source
+from nlpstruct.errors import InputError
+from nlpstruct.formats import open_source
 
 
 def read_rolesets(path: str | Path) -> dict[str, Any]:

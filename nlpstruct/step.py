@@ -9,15 +9,15 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from .arrays import Indices, Reals, Scores, owners_of, within
-from .curves import Curve
-from .errors import Infeasible, InputError, OutOfTime
-from .label_rules import LabelRule, matching
-from .learning import Settings
-from .scoring import Block, Head, Problem, Scorer
-from .scoring.states import blocks_with_states, problem_with_states
-from .structures import Limit, Search
-from .structures.ilp import TIME_LIMIT
+from nlpstruct.arrays import Indices, Reals, Scores, owners_of, within
+from nlpstruct.errors import Infeasible, InputError, OutOfTime
+from nlpstruct.label_rules import LabelRule, matching
+from nlpstruct.learning import Settings
+from nlpstruct.scoring import Block, Head, Problem, Scorer
+from nlpstruct.scoring.calibration_curve import Curve
+from nlpstruct.scoring.hidden_states import blocks_with_states, problem_with_states
+from nlpstruct.structures import Limit, Search
+from nlpstruct.structures.ilp import TIME_LIMIT
 
 Example = TypeVar("Example")
 logger = logging.getLogger(__name__)

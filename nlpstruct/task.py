@@ -7,24 +7,24 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypedDict
 
-from .batching import batches
-from .document import Sentence
-from .errors import InputError, UsageError
-from .metrics.confidence import Judged
-from .metrics.counts import Counts
-from .metrics.report import TASKS, full_scores
-from .schema import FEW, FILLED, LabelSet, Such, between
-from .step import Example, Run, Step
+from nlpstruct.document import Sentence
+from nlpstruct.errors import InputError, UsageError
+from nlpstruct.metrics.confidence import Judged
+from nlpstruct.metrics.counts import Counts
+from nlpstruct.metrics.report import TASKS, full_scores
+from nlpstruct.runtime.batching import batches
+from nlpstruct.runtime.validation import FEW, FILLED, LabelSet, Predicate, between
+from nlpstruct.step import Example, Run, Step
 
 __all__ = [
     "FEW",
     "FILLED",
     "FileTask",
     "LabelSet",
+    "Predicate",
     "Run",
     "SpanTask",
     "Step",
-    "Such",
     "Task",
     "between",
     "file_task",
@@ -294,3 +294,6 @@ def with_requirements(names: Iterable[str]) -> list[str]:
     for name in names:
         order += [*with_requirements(task_class(name).requires), name]
     return list(dict.fromkeys(order))
+
+
+Such = Predicate

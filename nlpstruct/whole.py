@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from .arrays import Mask
-from .document import Sentence, Span
-from .step import Given, Run
+from nlpstruct.arrays import Mask
+from nlpstruct.document import Sentence, Span
+from nlpstruct.step import Given, Run
 
 
 def whole_spans(sentence: Sentence, run: Run) -> list[Span]:

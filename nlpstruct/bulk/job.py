@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from .. import formats
-from ..document import Sentence
-from ..errors import InputError
-from ..messages import Message, held
-from ..model import Model
-from ..pipeline import Pipeline
-from ..splitting import is_raw
+from nlpstruct import formats
+from nlpstruct.document import Sentence
+from nlpstruct.errors import InputError
+from nlpstruct.inference.pipeline import Pipeline
+from nlpstruct.inference.splitting import is_raw
+from nlpstruct.model import Model
+from nlpstruct.runtime.messages import Message, held
 
 Piece = formats.Source | list[Sentence]
 

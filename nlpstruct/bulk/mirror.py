@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import formats
-from ..errors import UsageError
+from nlpstruct import formats
+from nlpstruct.errors import UsageError
 
 logger = logging.getLogger(__name__)
 

@@ -8,15 +8,15 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
-from .. import formats
-from ..batching import batches
-from ..errors import InputError
-from ..formats.feed import name_of
-from ..formats.pieces import pieces
-from ..formats.source import Place
-from ..messages import Message
-from ..workers import Workers
-from .job import Done, Job, Piece
+from nlpstruct import formats
+from nlpstruct.bulk.job import Done, Job, Piece
+from nlpstruct.errors import InputError
+from nlpstruct.formats.io.feed import name_of
+from nlpstruct.formats.io.source import Place
+from nlpstruct.formats.pieces import pieces
+from nlpstruct.runtime.batching import batches
+from nlpstruct.runtime.messages import Message
+from nlpstruct.runtime.workers import Workers
 
 logger = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ from typing import Annotated
 
 import typer
 
-from ..errors import NlpstructError, UsageError
-from . import calibrate, compare, convert, corpus, evaluate, extract, info, score, tag, train
-from .terminal import report, show_log, stopped_with
+from nlpstruct.cli import calibrate, compare, convert, corpus, evaluate, extract, info, score, tag, train
+from nlpstruct.cli.terminal import report, show_log, stopped_with
+from nlpstruct.errors import NlpstructError, UsageError
 
 app = typer.Typer(
     add_completion=False,

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from . import options
+from nlpstruct.cli import options
 
 
 def calibrate(
@@ -24,10 +24,10 @@ def calibrate(
     skip_bad: options.SkipBad = False,
 ) -> None:
     """Fit a model's confidences to your own held-out data. Its predictions stay the same."""
-    from .. import calibration
-    from ..errors import InputError
-    from ..pipeline import load
-    from . import streams
+    from nlpstruct.cli import streams
+    from nlpstruct.errors import InputError
+    from nlpstruct.inference.pipeline import load
+    from nlpstruct.training import calibration
 
     streams.check_output(output, [dev])
     pipeline = load(model)

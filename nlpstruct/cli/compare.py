@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..errors import UsageError
-from . import options
-from .terminal import print_table, printable
+from nlpstruct.cli import options
+from nlpstruct.cli.terminal import print_table, printable
+from nlpstruct.errors import UsageError
 
 if TYPE_CHECKING:
-    from ..comparison.data import Data
-    from ..comparison.grid import Row
-    from ..workers import ExecutorFactory
+    from nlpstruct.comparison.data import Data
+    from nlpstruct.comparison.grid import Row
+    from nlpstruct.runtime.workers import ExecutorFactory
 
 _METHODS = "lo,l+i,ibt,crf,m3n,maxendnet"
 _HIDDEN_METHODS = "crf,m3n,pomen"
@@ -87,7 +87,7 @@ def compare(
     skip_bad: options.SkipBad = False,
 ) -> None:
     """Compare ways of training on your corpus. Run it again to resume."""
-    from . import streams
+    from nlpstruct.cli import streams
 
     if seeds < 1:
         raise UsageError("--seeds must be at least 1")
@@ -103,11 +103,11 @@ def compare(
         _synthetic(output, states, seeds, sizes, executor_factory)
         return
 
-    from ..comparison import plots, summary
-    from ..comparison.data import prepare
-    from ..comparison.grid import Grid
-    from ..pipeline import names_of
-    from ..task import file_task
+    from nlpstruct.comparison import plots, summary
+    from nlpstruct.comparison.data import prepare
+    from nlpstruct.comparison.grid import Grid
+    from nlpstruct.inference.pipeline import names_of
+    from nlpstruct.task import file_task
 
     kind = file_task([task])
     if inner and task != "records":
@@ -140,7 +140,7 @@ def compare(
 def _synthetic(
     output: Path, states: list[int], seeds: int, sizes: str | None, executor_factory: "ExecutorFactory"
 ) -> None:
-    from ..comparison import hidden_states, synthetic
+    from nlpstruct.comparison import hidden_states, synthetic
 
     numbers = [] if sizes is None else _sizes(sizes)
     if None in numbers:
@@ -165,7 +165,7 @@ def _sizes(text: str) -> list[int | None]:
 
 
 def _show(data: "Data", rows: Sequence["Row"], seeds: int, dev: str | None) -> None:
-    from ..comparison.summary import grouped, mean, table, verdict
+    from nlpstruct.comparison.summary import grouped, mean, table, verdict
 
     print(f"{data.task}: {rows[0].metric} on {len(data.test):,} test {data.unit}")
     if data.dev:

@@ -1,8 +1,8 @@
 """`nlpstruct convert`."""
 
-from ..document import Sentence
-from . import options
-from .terminal import report
+from nlpstruct.cli import options
+from nlpstruct.cli.terminal import report
+from nlpstruct.document import Sentence
 
 
 def convert(
@@ -17,8 +17,8 @@ def convert(
     model: options.Model = "en-fast",
 ) -> None:
     """Write a corpus in another format, and say what that format cannot hold."""
-    from .. import formats
-    from . import streams
+    from nlpstruct import formats
+    from nlpstruct.cli import streams
 
     to = streams.output_format(to, output)
     reading = streams.reading(source_format, encoding, columns, words, skip_bad, model)

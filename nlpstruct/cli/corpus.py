@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .. import formats
-from ..errors import UsageError
-from . import options, streams
-from .terminal import print_table, printable
+from nlpstruct import formats
+from nlpstruct.cli import options, streams
+from nlpstruct.cli.terminal import print_table, printable
+from nlpstruct.errors import UsageError
 
 if TYPE_CHECKING:
-    from ..checking import Counts
+    from nlpstruct.inference.corpus_checks import Counts
 
 logger = logging.getLogger(__name__)
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Fetch, build and check corpora.")
@@ -29,7 +29,7 @@ _BUILDERS = {
     "eslspok": "spoken",
     "open-text": "open_text",
     "masc": "masc",
-    "clusters": "clusters",
+    "clusters": "word_clusters",
 }
 """What `build` makes, and the module of `nlpstruct.corpora` that makes it."""
 
@@ -159,7 +159,7 @@ def check(
     model: options.Model = "en-fast",
 ) -> None:
     """Print counts, and every malformed sentence and broken constraint. Exit with 1 if there is any."""
-    from ..checking import Checker
+    from nlpstruct.inference.corpus_checks import Checker
 
     checker = Checker(streams.reading(source_format, encoding, columns, words, True, model), model)
     problems = [problem for path in list(formats.find_files(files)) for problem in checker.check(path)]

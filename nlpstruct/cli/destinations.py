@@ -8,15 +8,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from .. import formats
-from ..bulk import mirror
-from ..bulk.job import Job
-from ..bulk.stream import Stream
-from ..errors import InputError, UsageError
-from ..files import NO_ROOM, remove_unfinished, writing
-from ..workers import Workers
-from . import streams
-from .terminal import progress_bar
+from nlpstruct import formats
+from nlpstruct.bulk import mirror
+from nlpstruct.bulk.job import Job
+from nlpstruct.bulk.stream import Stream
+from nlpstruct.cli import streams
+from nlpstruct.cli.terminal import progress_bar
+from nlpstruct.errors import InputError, UsageError
+from nlpstruct.runtime.files import NO_ROOM, remove_unfinished, writing
+from nlpstruct.runtime.workers import Workers
 
 logger = logging.getLogger(__name__)
 

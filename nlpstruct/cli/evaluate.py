@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from . import options
-from .scores import print_labels, print_scores
-from .terminal import printable
+from nlpstruct.cli import options
+from nlpstruct.cli.scores import print_labels, print_scores
+from nlpstruct.cli.terminal import printable
 
 
 def evaluate(
@@ -50,11 +50,11 @@ def evaluate(
     skip_bad: options.SkipBad = False,
 ) -> None:
     """Score a model on the layers that GOLD has."""
-    from .. import evaluation
-    from ..errors import InputError, UsageError
-    from ..pipeline import load
-    from ..task import Task, file_task
-    from . import report_page, streams
+    from nlpstruct.cli import report_page, streams
+    from nlpstruct.errors import InputError, UsageError
+    from nlpstruct.inference import evaluation
+    from nlpstruct.inference.pipeline import load
+    from nlpstruct.task import Task, file_task
 
     gold, paths = ", ".join(files[:3]), streams.input_paths(files, html, words)
     if len(files) > 3:

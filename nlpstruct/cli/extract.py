@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from ..errors import InputError, ModelError
-from . import options
-from .terminal import track
+from nlpstruct.cli import options
+from nlpstruct.cli.terminal import track
+from nlpstruct.errors import InputError, ModelError
 
 logger = logging.getLogger(__name__)
 
@@ -27,11 +27,11 @@ def extract(
     encoding: options.Encoding = None,
 ) -> None:
     """Print the records of saved web pages, such as the products of a listing."""
-    from .. import formats
-    from ..formats.rows_of_fields import FORMATS, write_rows
-    from ..pipeline import load
-    from ..task import file_task
-    from . import streams
+    from nlpstruct import formats
+    from nlpstruct.cli import streams
+    from nlpstruct.formats.tables.records import FORMATS, write_rows
+    from nlpstruct.inference.pipeline import load
+    from nlpstruct.task import file_task
 
     by_ending = "csv" if output and formats.format_for(output) == "csv" else "jsonl"
     to = streams.checked_format(to or by_ending, FORMATS)

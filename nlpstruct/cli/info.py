@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from . import options
-from .terminal import printable
+from nlpstruct.cli import options
+from nlpstruct.cli.terminal import printable
 
 
 def info(
@@ -17,9 +17,9 @@ def info(
     as_json: options.Json = False,
 ) -> None:
     """Show a model's tasks, labels and training conditions; with --json, its templates too."""
-    from ..model import Model
-    from ..scoring.blame import blamed
-    from ..task import task_class
+    from nlpstruct.model import Model
+    from nlpstruct.scoring.blame import blamed
+    from nlpstruct.task import task_class
 
     opened = Model.open(model)
     tasks = {}

@@ -7,16 +7,16 @@ from contextlib import redirect_stdout
 from html import escape
 from typing import Any, TextIO, cast
 
-from ..document import Sentence
-from ..evaluation import Evaluation
-from ..formats import html_arcs, html_page, html_rows
-from ..formats.html_page import safe
-from ..metrics import sentence_counts, spans, words
-from ..metrics.alignment import Alignment, Side
-from ..metrics.counts import Item, Items
-from ..metrics.report import span_items
-from ..task import has_counts
-from .scores import print_labels, print_scores
+from nlpstruct.cli.scores import print_labels, print_scores
+from nlpstruct.document import Sentence
+from nlpstruct.formats.render import html_arcs, html_page, html_rows
+from nlpstruct.formats.render.html_page import safe
+from nlpstruct.inference.evaluation import Evaluation
+from nlpstruct.metrics import sentence_counts, spans, words
+from nlpstruct.metrics.alignment import Alignment, Side
+from nlpstruct.metrics.counts import Item, Items
+from nlpstruct.metrics.report import span_items
+from nlpstruct.task import has_counts
 
 _COLUMNS = ("upos", "xpos", "feats", "lemmas")
 _LEGEND = "A dashed red line and &times; mark what the other side lacks. Predicates that agree are left out."

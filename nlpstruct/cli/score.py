@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..document import Sentence
-from ..errors import InputError, UsageError
-from . import options
-from .scores import print_comparison, print_labels, print_scores
+from nlpstruct.cli import options
+from nlpstruct.cli.scores import print_comparison, print_labels, print_scores
+from nlpstruct.document import Sentence
+from nlpstruct.errors import InputError, UsageError
 
 if TYPE_CHECKING:
-    from ..task import Task
+    from nlpstruct.task import Task
 
 
 def score(
@@ -44,9 +44,9 @@ def score(
     skip_bad: options.SkipBad = False,
 ) -> None:
     """Score a system's output as the shared tasks' own scripts do."""
-    from ..metrics import report
-    from ..metrics.strict import drop_ill_formed
-    from . import streams
+    from nlpstruct.cli import streams
+    from nlpstruct.metrics import report
+    from nlpstruct.metrics.strict import drop_ill_formed
 
     plugin = _own_scorer(task)
     if plugin and against:
@@ -97,19 +97,19 @@ def score(
 
 def _own_scorer(name: str) -> "type[Task[Any]] | None":
     """The plug-in, if it scores in a way of its own. The built-in tasks are scored without the engine."""
-    from ..metrics.report import TASKS
+    from nlpstruct.metrics.report import TASKS
 
     if name in TASKS:
         return None
-    from ..task import has_counts, task_class
+    from nlpstruct.task import has_counts, task_class
 
     return None if has_counts(name) else task_class(name)
 
 
 def _of_files(task: str, gold: str, system: str, encoding: str | None) -> dict[str, Any] | None:
     """For a `FileTask`: the scores of what `extract` wrote."""
-    from ..formats.rows_of_fields import read_rows
-    from ..task import file_task
+    from nlpstruct.formats.tables.records import read_rows
+    from nlpstruct.task import file_task
 
     if (kind := file_task([task])) is None:
         return None
@@ -129,7 +129,7 @@ def _chunk_tags(sentence: Sentence) -> list[str]:
 
 def _share_words(sides: Sequence[list[Sentence]]) -> None:
     """Files without words line up by position, so their sentences must be equally many and equally long."""
-    from ..formats import is_masked
+    from nlpstruct.formats import is_masked
 
     worded = next((side for side in sides if not any(map(is_masked, side))), sides[0])
     for side in sides:

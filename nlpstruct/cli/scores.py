@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .terminal import print_table, printable
+from nlpstruct.cli.terminal import print_table, printable
 
 _COUNTS = ("precision", "recall", "f1", "correct", "gold", "system")
 _HEADER = ("precision", "recall", "F1", "correct", "gold", "system")

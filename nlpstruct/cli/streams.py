@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, TextIO
 
 import typer
 
-from .. import formats
-from ..document import Sentence
-from ..errors import InputError, UsageError
-from ..files import writing
-from ..workers import ExecutorFactory, local
+from nlpstruct import formats
+from nlpstruct.document import Sentence
+from nlpstruct.errors import InputError, UsageError
+from nlpstruct.runtime.files import writing
+from nlpstruct.runtime.workers import ExecutorFactory, local
 
 if TYPE_CHECKING:
-    from ..pipeline import Pipeline
+    from nlpstruct.inference.pipeline import Pipeline
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ def reading(
 
 @lru_cache(maxsize=1)
 def splitter(model: str) -> "Pipeline":
-    from ..pipeline import load
+    from nlpstruct.inference.pipeline import load
 
     return load(model, "tagging")
 
@@ -130,6 +130,6 @@ def executor_factory_for(jobs: int, scheduler: str | None, fork: bool = False) -
         raise UsageError("--jobs must be at least 1")
     if scheduler is None:
         return partial(local, jobs, fork=fork and sys.platform == "linux")
-    from ..integrations.dask import cluster
+    from nlpstruct.integrations.dask import cluster
 
     return partial(cluster, scheduler)

@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from ..errors import UsageError
-from . import options
-from .terminal import report
+from nlpstruct.cli import options
+from nlpstruct.cli.terminal import report
+from nlpstruct.errors import UsageError
 
 _THREADS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
@@ -76,10 +76,10 @@ def tag(
     """Annotate text with tags, chunks, a dependency tree and semantic roles."""
     for variable in _THREADS:  # A job is one core. NumPy reads these when it is imported.
         os.environ.setdefault(variable, "1")
-    from .. import formats
-    from ..bulk.job import Job
-    from ..model import Model
-    from . import destinations, streams
+    from nlpstruct import formats
+    from nlpstruct.bulk.job import Job
+    from nlpstruct.cli import destinations, streams
+    from nlpstruct.model import Model
 
     executor_factory = streams.executor_factory_for(jobs, scheduler, fork=True)
     if scheduler and jobs > 1:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from ..messages import is_shown
+from nlpstruct.runtime.messages import is_shown
 
 if TYPE_CHECKING:
     from rich.progress import Progress

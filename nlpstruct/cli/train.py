@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from . import options
-from .terminal import track
+from nlpstruct.cli import options
+from nlpstruct.cli.terminal import track
 
 
 def train(
@@ -165,16 +165,16 @@ def train(
     skip_bad: options.SkipBad = False,
 ) -> None:
     """Train a model of TASKS and all that they need. If it stops, run the same command again to resume."""
-    from ..clusters import read_clusters
-    from ..encoder_options import EncoderOptions, default_trainer
-    from ..files import is_stream
-    from ..learning import Settings
-    from ..pipeline import names_of
-    from ..rolesets import read_rolesets
-    from ..task import file_task, with_requirements
-    from ..training import Training
-    from . import streams
-    from .training_run import train_to_file
+    from nlpstruct.cli import streams
+    from nlpstruct.cli.training_run import train_to_file
+    from nlpstruct.inference.pipeline import names_of
+    from nlpstruct.learning import Settings
+    from nlpstruct.rolesets import read_rolesets
+    from nlpstruct.runtime.files import is_stream
+    from nlpstruct.task import file_task, with_requirements
+    from nlpstruct.training import Training
+    from nlpstruct.training.cluster_files import read_clusters
+    from nlpstruct.training.encoder_options import EncoderOptions, default_trainer
 
     files = [*train, *(more or ())]
     neural = EncoderOptions.of(encoder, device, learning_rate, bfloat16, frozen_layers, dropout)

@@ -9,15 +9,15 @@ from pathlib import Path
 
 import typer
 
-from .. import formats
-from ..checkpoints import remove_checkpoints, saved_stages
-from ..document import Sentence
-from ..errors import ModelError
-from ..model import Model
-from ..task import file_task
-from ..training import Training, train_model
-from .streams import report_skipped
-from .terminal import printable, stopped_with
+from nlpstruct import formats
+from nlpstruct.cli.streams import report_skipped
+from nlpstruct.cli.terminal import printable, stopped_with
+from nlpstruct.document import Sentence
+from nlpstruct.errors import ModelError
+from nlpstruct.model import Model
+from nlpstruct.task import file_task
+from nlpstruct.training import Training, train_model
+from nlpstruct.training.checkpoints import remove_checkpoints, saved_stages
 
 
 def train_to_file(

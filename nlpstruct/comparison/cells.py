@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..batching import batches
-from ..document import Sentence
-from ..fitting import fit_step
-from ..learning import Settings
-from ..metrics.report import sentence_counts
-from ..model import Model
-from ..task import FileTask, Run, Task, has_counts
-from .data import Data
+from nlpstruct.comparison.data import Data
+from nlpstruct.document import Sentence
+from nlpstruct.learning import Settings
+from nlpstruct.metrics.report import sentence_counts
+from nlpstruct.model import Model
+from nlpstruct.runtime.batching import batches
+from nlpstruct.task import FileTask, Run, Task, has_counts
+from nlpstruct.training.fitting import fit_step
 
 _TUNING_FACTORS = (1.0, 0.2, 5.0)  # The default comes first, so that it wins a tie.
 _TESTED = ("f1", "uas", "upos", "xpos")

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ..batching import batches
-from ..document import Sentence
-from ..errors import InputError
-from ..formats.words import required
-from ..metrics.report import TASKS
-from ..model import Model
-from ..task import FileTask, Run, Task, task_class, with_requirements
+from nlpstruct.document import Sentence
+from nlpstruct.errors import InputError
+from nlpstruct.formats.masked_words import required
+from nlpstruct.metrics.report import TASKS
+from nlpstruct.model import Model
+from nlpstruct.runtime.batching import batches
+from nlpstruct.task import FileTask, Run, Task, task_class, with_requirements
 
 
 @dataclass

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
 
-from ..errors import UsageError
-from ..fitting import check_features
-from ..learning import Settings
-from ..workers import ExecutorFactory
-from .cells import Cell, has_cost
-from .data import Data
-from .store import results_of
+from nlpstruct.comparison.cells import Cell, has_cost
+from nlpstruct.comparison.data import Data
+from nlpstruct.comparison.store import results_of
+from nlpstruct.errors import UsageError
+from nlpstruct.learning import Settings
+from nlpstruct.runtime.workers import ExecutorFactory
+from nlpstruct.training.fitting import check_features
 
 logger = logging.getLogger(__name__)
 

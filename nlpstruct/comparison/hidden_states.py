@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Indices
-from ..files import writing
-from ..learning import Settings, fit
-from ..scoring import Block, Items, LinearScorer, Problem, Scorer, Table
-from ..scoring.states import blocks_with_states, problem_with_states
-from ..structures import Chain
-from ..workers import SERIAL, ExecutorFactory, starmap
+from nlpstruct.arrays import Indices
+from nlpstruct.learning import Settings, fit
+from nlpstruct.runtime.files import writing
+from nlpstruct.runtime.workers import SERIAL, ExecutorFactory, starmap
+from nlpstruct.scoring import Block, Items, LinearScorer, Problem, Scorer, Table
+from nlpstruct.scoring.hidden_states import blocks_with_states, problem_with_states
+from nlpstruct.structures import Chain
 
 PROBLEMS = ("xor", "memory")
 SIZE = 100

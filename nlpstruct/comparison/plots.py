@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from ..files import replacing
-from ..task import task_class
-from .grid import Row
-from .summary import grouped, mean, spread
+from nlpstruct.comparison.grid import Row
+from nlpstruct.comparison.summary import grouped, mean, spread
+from nlpstruct.runtime.files import replacing
+from nlpstruct.task import task_class
 
 logger = logging.getLogger(__name__)
 _COLUMNS = 3

@@ -9,10 +9,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from ..files import writing
-from ..workers import ExecutorFactory
-from .cells import Cell, has_cost, run_cell
-from .data import Data
+from nlpstruct.comparison.cells import Cell, has_cost, run_cell
+from nlpstruct.comparison.data import Data
+from nlpstruct.runtime.files import writing
+from nlpstruct.runtime.workers import ExecutorFactory
 
 logger = logging.getLogger(__name__)
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from ..files import writing
-from ..metrics import paired_test
-from .grid import Row
+from nlpstruct.comparison.grid import Row
+from nlpstruct.metrics import paired_test
+from nlpstruct.runtime.files import writing
 
 _LEVEL = 0.05
 

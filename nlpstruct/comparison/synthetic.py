@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Mask
-from ..errors import UsageError
-from ..files import replacing, writing
-from ..learning import Settings, fit
-from ..scoring import Scorer
-from ..scoring.dense import DenseScorer
-from ..workers import SERIAL, ExecutorFactory, starmap
-from .bounds import DELTA, first_informative, global_bound, local_bound
-from .synthetic_data import POSITIONS, Concept, Sample
+from nlpstruct.arrays import Mask
+from nlpstruct.comparison.bounds import DELTA, first_informative, global_bound, local_bound
+from nlpstruct.comparison.synthetic_data import POSITIONS, Concept, Sample
+from nlpstruct.errors import UsageError
+from nlpstruct.learning import Settings, fit
+from nlpstruct.runtime.files import replacing, writing
+from nlpstruct.runtime.workers import SERIAL, ExecutorFactory, starmap
+from nlpstruct.scoring import Scorer
+from nlpstruct.scoring.linear.dense import DenseScorer
 
 SETTINGS = ((0.0, 100), (0.15, 300), (1.0, 100))
 """The share κ of examples whose local labels are illegal, and the number of dimensions."""

@@ -5,9 +5,9 @@ from itertools import product
 
 import numpy as np
 
-from ..arrays import Indices, Mask, Scores
-from ..scoring.dense import DenseProblem
-from ..structures.listed import Listed
+from nlpstruct.arrays import Indices, Mask, Scores
+from nlpstruct.scoring.linear.dense import DenseProblem
+from nlpstruct.structures.listed import Listed
 
 POSITIONS = 5
 _BATCH = 1000

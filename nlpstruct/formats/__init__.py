@@ -1,8 +1,10 @@
 """Reading and writing sentences: a module for each format, behind one set of functions."""
 
-from nlpstruct.formats.decoding import open_source
-from nlpstruct.formats.folders import find_files
+from nlpstruct.formats.io.decoding import open_source
+from nlpstruct.formats.io.folders import find_files
+from nlpstruct.formats.io.source import Source
 from nlpstruct.formats.losses import losses
+from nlpstruct.formats.masked_words import is_masked
 from nlpstruct.formats.reading import Reading
 from nlpstruct.formats.registry import (
     INPUT_FORMATS,
@@ -17,8 +19,6 @@ from nlpstruct.formats.registry import (
     write,
     write_drafts,
 )
-from nlpstruct.formats.source import Source
-from nlpstruct.formats.words import is_masked
 
 __all__ = [
     "INPUT_FORMATS",

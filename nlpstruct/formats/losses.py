@@ -3,10 +3,13 @@
 from collections.abc import Callable, Sequence
 
 from nlpstruct.document import Sentence
-from nlpstruct.formats import conllu_confidence, conllu_layers, conllu_ranks, conllu_spans
-from nlpstruct.formats.conllu_text import NO_SPACE
+from nlpstruct.formats.conllu import confidence as conllu_confidence
+from nlpstruct.formats.conllu import layers as conllu_layers
+from nlpstruct.formats.conllu import ranks as conllu_ranks
+from nlpstruct.formats.conllu import spans as conllu_spans
+from nlpstruct.formats.conllu.text import NO_SPACE
 from nlpstruct.formats.figures import has_confidence
-from nlpstruct.formats.words import is_masked
+from nlpstruct.formats.masked_words import is_masked
 
 _UNIVERSAL_TAGS = "ADJ ADP ADV AUX CCONJ CONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X"
 

@@ -9,13 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from nlpstruct.errors import InputError
-from nlpstruct.formats import table
-from nlpstruct.formats.decoding import open_text
-from nlpstruct.formats.feed import Progress, name_of
+from nlpstruct.formats.columns import table
+from nlpstruct.formats.columns.rows import DOCUMENT_MARK
+from nlpstruct.formats.io.decoding import open_text
+from nlpstruct.formats.io.feed import Progress, name_of
+from nlpstruct.formats.io.source import OPENING, Source, count_lines
 from nlpstruct.formats.reading import Reading
 from nlpstruct.formats.registry import detect
-from nlpstruct.formats.rows import DOCUMENT_MARK
-from nlpstruct.formats.source import OPENING, Source, count_lines
 
 LONGEST_UNIT = 5_000_000
 """The characters of what cannot be cut: a word of raw text, a line, or a sentence's rows."""

@@ -7,22 +7,16 @@ from typing import Any, NamedTuple, TextIO
 
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
-from nlpstruct.formats import (
-    conll2000,
-    conll2012,
-    conllu_reader,
-    conllu_writer,
-    conllx,
-    jsonl,
-    jsonl_reader,
-    props,
-    table,
-    tokens,
-    words,
-)
-from nlpstruct.formats.decoding import open_source
+from nlpstruct.formats import masked_words as words
+from nlpstruct.formats import tokens
+from nlpstruct.formats.columns import conll2000, conll2012, conllx, props, table
+from nlpstruct.formats.conllu import reader as conllu_reader
+from nlpstruct.formats.conllu import writer as conllu_writer
+from nlpstruct.formats.io.decoding import open_source
+from nlpstruct.formats.io.source import Source
+from nlpstruct.formats.jsonl import reader as jsonl_reader
+from nlpstruct.formats.jsonl import writer as jsonl
 from nlpstruct.formats.reading import Reading
-from nlpstruct.formats.source import Source
 
 
 class _Reader(NamedTuple):
@@ -46,7 +40,7 @@ def _lazy(module: str, function: str) -> Callable[..., Any]:
 
 _READERS = {
     "tokens": _Reader(tokens.read),
-    "spacy": _Reader(_lazy("docbin", "read"), None, (".spacy",)),
+    "spacy": _Reader(_lazy("spacy.docbin", "read"), None, (".spacy",)),
     "jsonl": _Reader(jsonl_reader.read, jsonl_reader.recognise, (".jsonl", ".ndjson")),
     "conllx": _Reader(conllx.read, conllx.recognise, (".conllx",)),
     "conllu": _Reader(conllu_reader.read, conllu_reader.recognise, (".conllu", ".conllup")),
@@ -55,15 +49,15 @@ _READERS = {
     "conll2000": _Reader(conll2000.read, conll2000.recognise, (".conll2000",)),
 }
 _WRITERS = {
-    "pretty": _Writer(_lazy("pretty", "write"), (".txt",)),
+    "pretty": _Writer(_lazy("render.pretty", "write"), (".txt",)),
     "conllu": _Writer(conllu_writer.write, (".conllu",), conllu_writer.drafts),
     "jsonl": _Writer(jsonl.write, (".jsonl", ".ndjson"), jsonl.drafts),
     "conll2000": _Writer(conll2000.write, (".conll2000",)),
     "conll2012": _Writer(conll2012.write, (".conll2012", ".gold_conll")),
     "props": _Writer(props.write, (".props",)),
-    "csv": _Writer(_lazy("csv", "write"), (".csv",)),
-    "html": _Writer(_lazy("html", "write"), (".html", ".htm")),
-    "spacy": _Writer(_lazy("docbin", "write"), (".spacy",)),
+    "csv": _Writer(_lazy("tables.frames", "write"), (".csv",)),
+    "html": _Writer(_lazy("render.html", "write"), (".html", ".htm")),
+    "spacy": _Writer(_lazy("spacy.docbin", "write"), (".spacy",)),
 }
 
 RAW_FORMATS = ("text", "lines")

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 
 from nlpstruct.document import Sentence
+from nlpstruct.formats.columns.rows import DOCUMENT_MARK
+from nlpstruct.formats.io.source import Source, count_lines
 from nlpstruct.formats.reading import Reading
-from nlpstruct.formats.rows import DOCUMENT_MARK
-from nlpstruct.formats.source import Source, count_lines
 
 logger = logging.getLogger(__name__)
 

@@ -10,9 +10,9 @@ from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from typing import Any
 
-from ..errors import NlpstructError, UsageError
-from ..extras import from_extra
-from ..workers import Workers
+from nlpstruct.errors import NlpstructError, UsageError
+from nlpstruct.runtime.extras import from_extra
+from nlpstruct.runtime.workers import Workers
 
 distributed = from_extra("distributed", "dask", "--scheduler")
 logger = logging.getLogger(__name__)

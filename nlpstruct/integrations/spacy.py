@@ -14,16 +14,16 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span, Token
 from spacy.util import get_lang_class, minibatch
 
-from ..batching import batches, collector_paused
-from .spacy_rules import Setting, rules_of, save_rules_in_config
+from nlpstruct.integrations.spacy_rules import Setting, rules_of, save_rules_in_config
+from nlpstruct.runtime.batching import batches, collector_paused
 
 if TYPE_CHECKING:
     from spacy.training import Example
 
-    from ..formats.doc_spans import DocFrame, Placed
-    from ..formats.doc_words import Words
-    from ..pipeline import Pipeline
-    from .spacy_given import Given
+    from nlpstruct.formats.spacy.doc_spans import DocFrame, Placed
+    from nlpstruct.formats.spacy.doc_words import Words
+    from nlpstruct.inference.pipeline import Pipeline
+    from nlpstruct.integrations.spacy_given import Given
 
 _MODEL_FILE = "model"
 # Set on the chunks of a Doc whose tree another parser made, and whose noun chunks are that parser's.
@@ -68,8 +68,8 @@ class Component:
         return self._pipeline
 
     def _load(self, model: str | Path) -> "Pipeline":
-        from ..pipeline import load, names_of
-        from .spacy_given import Given
+        from nlpstruct.inference.pipeline import load, names_of
+        from nlpstruct.integrations.spacy_given import Given
 
         pipeline = load(model, self.tasks, keep_whole=self.keep_whole, **self._options)
         if self.keep or self.keep_whole:
@@ -90,7 +90,7 @@ class Component:
 
     @collector_paused()
     def _annotate(self, docs: list[Doc]) -> None:
-        from ..formats.doc_words import Keys, Words
+        from nlpstruct.formats.spacy.doc_words import Keys, Words
 
         pipeline = self.pipeline
         keys: Keys = {}
@@ -106,8 +106,8 @@ class Component:
             self._write(words, bounds, placed)
 
     def _write(self, words: "Words", bounds: list[int], placed: list["Placed"]) -> None:
-        from ..document import ROOT
-        from ..formats.doc_spans import CHUNKS, FRAMES, is_partial, set_chunks, set_frames
+        from nlpstruct.document import ROOT
+        from nlpstruct.formats.spacy.doc_spans import CHUNKS, FRAMES, is_partial, set_chunks, set_frames
 
         doc, tasks, given = words.doc, self.pipeline.tasks, self._given
         keep, rates = given.keep if given else frozenset(), self._options.get("confidence", False)
@@ -165,7 +165,7 @@ class Component:
 
     def score(self, examples: Iterable["Example"], **_: Any) -> dict[str, Any]:
         """The scores for `nlp.evaluate`."""
-        from .spacy_scores import score
+        from nlpstruct.integrations.spacy_scores import score
 
         return score(list(examples), self.pipeline.tasks)
 
@@ -194,14 +194,14 @@ class Component:
 
 def frames(doc: Doc) -> list["DocFrame"] | None:
     """The getter of `doc._.frames`."""
-    from ..formats import doc_spans
+    from nlpstruct.formats.spacy import doc_spans
 
     return doc_spans.frames(doc)
 
 
 def confidence(item: Token | Span) -> float | None:
     """The probability that a token's head and label, a chunk or an argument is right; None if unknown."""
-    from ..formats import doc_confidence
+    from nlpstruct.formats.spacy import doc_confidence
 
     if isinstance(item, Token):
         return doc_confidence.of_token(item)
@@ -223,7 +223,7 @@ def _shared_confidence(item: Token | Span) -> Any:
 
 def realign(doc: Doc) -> Doc:
     """Move chunks and frames onto the tokens that retokenising has left."""
-    from ..formats import doc_spans
+    from nlpstruct.formats.spacy import doc_spans
 
     doc_spans.realign(doc)
     return doc

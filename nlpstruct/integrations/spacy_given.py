@@ -6,13 +6,13 @@ from itertools import pairwise
 
 from spacy.tokens import Doc, Span
 
-from ..document import ROOT, Sentence
-from ..errors import InputError
-from ..formats import doc_layers, doc_spans, doc_words
-from ..formats.doc_spans import CHUNKS, ENTITIES, Placed
-from ..formats.doc_words import Words
-from ..pipeline import Pipeline
-from ..task import has_layer
+from nlpstruct.document import ROOT, Sentence
+from nlpstruct.errors import InputError
+from nlpstruct.formats.spacy import doc_layers, doc_spans, doc_words
+from nlpstruct.formats.spacy.doc_spans import CHUNKS, ENTITIES, Placed
+from nlpstruct.formats.spacy.doc_words import Words
+from nlpstruct.inference.pipeline import Pipeline
+from nlpstruct.task import has_layer
 
 logger = logging.getLogger(__name__)
 

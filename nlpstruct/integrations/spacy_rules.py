@@ -15,9 +15,9 @@ def rules_of(setting: Setting) -> dict[str, Any] | None:
     """The rules as a dictionary. A file is read now, as it may be gone when the first Doc comes."""
     if not setting:
         return None
-    from ..errors import UsageError
-    from ..formats import open_source
-    from ..label_rules import RuleBook
+    from nlpstruct.errors import UsageError
+    from nlpstruct.formats import open_source
+    from nlpstruct.label_rules import RuleBook
 
     if isinstance(setting, list):
         if len(setting) > 1:

@@ -7,9 +7,9 @@ from spacy.pipeline.dep_parser import parser_score
 from spacy.scorer import Scorer
 from spacy.training import Example
 
-from .. import metrics
-from ..formats.doc_spans import CHUNKS, FRAMES
-from ..formats.doc_words import sentences_of
+from nlpstruct import metrics
+from nlpstruct.formats.spacy.doc_spans import CHUNKS, FRAMES
+from nlpstruct.formats.spacy.doc_words import sentences_of
 
 
 def score(examples: list[Example], tasks: Sequence[str]) -> dict[str, Any]:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Indices, Scores
-from ..scoring import Problem, Trainable
-from ..structures import Hidden
-from .objectives import Direction, Hinge, annotation_of, difference
-from .optimisers import Optimiser
-from .state import State, joined, parted, places
+from nlpstruct.arrays import Indices, Scores
+from nlpstruct.learning.objectives import Direction, Hinge, annotation_of, difference
+from nlpstruct.learning.optimisers import Optimiser
+from nlpstruct.learning.state import State, joined, parted, places
+from nlpstruct.scoring import Problem, Trainable
+from nlpstruct.structures import Hidden
 
 _NOTHING = Direction.of(np.zeros(0))
 

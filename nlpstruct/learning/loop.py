@@ -8,10 +8,10 @@ from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
-from ..arrays import Scores
-from ..scoring import Problem, Trainable
-from .settings import Settings
-from .state import Checkpoint
+from nlpstruct.arrays import Scores
+from nlpstruct.learning.settings import Settings
+from nlpstruct.learning.state import Checkpoint
+from nlpstruct.scoring import Problem, Trainable
 
 _Item = TypeVar("_Item")
 _Scorer = TypeVar("_Scorer", bound=Trainable)

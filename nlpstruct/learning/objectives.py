@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Indices, Mask, Reals, Scores, within
-from ..errors import Infeasible
-from ..scoring import Problem
-from ..structures import Hidden
-from .state import State
+from nlpstruct.arrays import Indices, Mask, Reals, Scores, within
+from nlpstruct.errors import Infeasible
+from nlpstruct.learning.state import State
+from nlpstruct.scoring import Problem
+from nlpstruct.structures import Hidden
 
 _NEGLIGIBLE = 1e-3
 

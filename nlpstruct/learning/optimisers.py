@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Indices, Scores
-from ..scoring import Problem, Trainable
-from .objectives import Objective
-from .state import State
+from nlpstruct.arrays import Indices, Scores
+from nlpstruct.learning.objectives import Objective
+from nlpstruct.learning.state import State
+from nlpstruct.scoring import Problem, Trainable
 
 
 class Optimiser(ABC):

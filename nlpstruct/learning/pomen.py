@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Indices, Reals, Scores
-from ..scoring import Problem, Trainable
-from ..structures import Hidden
-from .dual import MaxEnDNet
-from .objectives import Direction, annotation_of, difference
-from .optimisers import AdaGrad
-from .state import State, joined, parted, places
+from nlpstruct.arrays import Indices, Reals, Scores
+from nlpstruct.learning.dual import MaxEnDNet
+from nlpstruct.learning.objectives import Direction, annotation_of, difference
+from nlpstruct.learning.optimisers import AdaGrad
+from nlpstruct.learning.state import State, joined, parted, places
+from nlpstruct.scoring import Problem, Trainable
+from nlpstruct.structures import Hidden
 
 
 @dataclass(slots=True)

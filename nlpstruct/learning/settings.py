@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from ..errors import UsageError
-from ..scoring import Trainable
-from .dual import MaxEnDNet, MaxMargin
-from .objectives import Hinge, Likelihood
-from .optimisers import AdaGrad, Optimiser, Perceptron
-from .pomen import PoMEN
+from nlpstruct.errors import UsageError
+from nlpstruct.learning.dual import MaxEnDNet, MaxMargin
+from nlpstruct.learning.objectives import Hinge, Likelihood
+from nlpstruct.learning.optimisers import AdaGrad, Optimiser, Perceptron
+from nlpstruct.learning.pomen import PoMEN
+from nlpstruct.scoring import Trainable
 
 TRAINERS = ("local", "ibt", "crf", "m3n", "maxendnet", "pomen")
 MOST_HIDDEN = 16

@@ -1,11 +1,11 @@
 """What gives parts their scores."""
 
-from .heads import Head, NeuralScorer
-from .items import Items, Table
-from .linear import Block, LinearScorer
-from .problem import Problem, Scorer, Trainable
-from .templates import Templates
-from .words import code, codes, word_table
+from nlpstruct.scoring.encoder.heads import Head, NeuralScorer
+from nlpstruct.scoring.items import Items, Table
+from nlpstruct.scoring.linear.scorer import Block, LinearScorer
+from nlpstruct.scoring.linear.templates import Templates
+from nlpstruct.scoring.problem import Problem, Scorer, Trainable
+from nlpstruct.scoring.words import code, codes, word_table
 
 __all__ = [
     "Block",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..errors import ModelError
+from nlpstruct.errors import ModelError
 
 _LONGEST_CAUSE = 240
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Codes, Indices, owners_of
+from nlpstruct.arrays import Codes, Indices, owners_of
 
 
 class Table:

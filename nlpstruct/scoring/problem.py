@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
-from ..arrays import Indices, Mask, Scores
-from ..structures import Structure
-from .items import Items
+from nlpstruct.arrays import Indices, Mask, Scores
+from nlpstruct.scoring.items import Items
+from nlpstruct.structures import Structure
 
 
 @dataclass(slots=True)

@@ -16,9 +16,9 @@ from zlib import crc32
 
 import numpy as np
 
-from ..arrays import Codes, offsets_of
-from ..document import Sentence
-from .items import Table
+from nlpstruct.arrays import Codes, offsets_of
+from nlpstruct.document import Sentence
+from nlpstruct.scoring.items import Table
 
 _Key = TypeVar("_Key", bound=Hashable)
 _Value = TypeVar("_Value")

@@ -1,18 +1,18 @@
 """Spaces of legal outputs and their decoders. Nothing here knows about language."""
 
-from .base import Structure
-from .chain import Chain
-from .choice import Choice
-from .constrained import Constrained
-from .hidden import Hidden
-from .hierarchy import Hierarchy, Scheme
-from .listed import Listed
-from .rules import AtMostOne, Excludes, Implies, RequiresEarlier, Rule, Rules
-from .search import Limit, Search
-from .second_order import CrossingSecondOrderTree, SecondOrderTree
-from .segmentation import Segmentation
-from .span_set import SpanSet
-from .tree import ProjectiveTree, Tree
+from nlpstruct.structures.base import Structure
+from nlpstruct.structures.chain import Chain
+from nlpstruct.structures.choice import Choice
+from nlpstruct.structures.constrained import Constrained
+from nlpstruct.structures.hidden import Hidden
+from nlpstruct.structures.hierarchy import Hierarchy, Scheme
+from nlpstruct.structures.listed import Listed
+from nlpstruct.structures.rules import AtMostOne, Excludes, Implies, RequiresEarlier, Rule, Rules
+from nlpstruct.structures.search import Limit, Search
+from nlpstruct.structures.second_order import CrossingSecondOrderTree, SecondOrderTree
+from nlpstruct.structures.segmentation import Segmentation
+from nlpstruct.structures.span_set import SpanSet
+from nlpstruct.structures.tree import ProjectiveTree, Tree
 
 __all__ = [
     "AtMostOne",

@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Indices, Reals, Scores
-from ..compiling import kernel
-from ..errors import Infeasible, UsageError
-from . import sums
-from .ilp import TIME_LIMIT, Program
-from .rules import Rule, Rules
+from nlpstruct.arrays import Indices, Reals, Scores
+from nlpstruct.errors import Infeasible, UsageError
+from nlpstruct.runtime.compiling import kernel
+from nlpstruct.structures import sums
+from nlpstruct.structures.ilp import TIME_LIMIT, Program
+from nlpstruct.structures.rules import Rule, Rules
 
 _Value = TypeVar("_Value", bound=np.generic)
 

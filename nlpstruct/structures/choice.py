@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..arrays import Indices, Reals, Scores
-from .base import Structure, best_in_groups, softmax_in_groups
-from .ilp import Program
+from nlpstruct.arrays import Indices, Reals, Scores
+from nlpstruct.structures.base import Structure, best_in_groups, softmax_in_groups
+from nlpstruct.structures.ilp import Program
 
 
 class Choice(Structure):

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..arrays import Indices, Mask, Reals, Scores, offsets_of, within
-from ..errors import OutOfTime
-from .base import Structure, join_parts
-from .ilp import TIME_LIMIT, Program
-from .rules import Rules
+from nlpstruct.arrays import Indices, Mask, Reals, Scores, offsets_of, within
+from nlpstruct.errors import OutOfTime
+from nlpstruct.structures.base import Structure, join_parts
+from nlpstruct.structures.ilp import TIME_LIMIT, Program
+from nlpstruct.structures.rules import Rules
 
 
 class Constrained(Structure):

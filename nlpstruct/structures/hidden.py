@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Indices, Reals, Scores
-from ..compiling import kernel
-from .base import Structure
-from .chain import Chain
-from .hierarchy import Hierarchy
-from .ilp import Program
-from .lattice import START, Arc, Cell, Lattice
-from .segmentation import Segmentation
+from nlpstruct.arrays import Indices, Reals, Scores
+from nlpstruct.runtime.compiling import kernel
+from nlpstruct.structures.base import Structure
+from nlpstruct.structures.chain import Chain
+from nlpstruct.structures.hierarchy import Hierarchy
+from nlpstruct.structures.ilp import Program
+from nlpstruct.structures.lattice import START, Arc, Cell, Lattice
+from nlpstruct.structures.segmentation import Segmentation
 
 ARRAYS = ("states", "links", "gates", "gate_links")
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Indices, Mask, Reals, Scores, offsets_of, owners_of
-from .base import Structure, raise_if_failed
-from .hierarchy_chart import ANY, sweep
-from .ilp import Program
+from nlpstruct.arrays import Indices, Mask, Reals, Scores, offsets_of, owners_of
+from nlpstruct.structures.base import Structure, raise_if_failed
+from nlpstruct.structures.hierarchy_chart import ANY, sweep
+from nlpstruct.structures.ilp import Program
 
 OUTSIDE, RECORD, INSIDE, FIRST_FIELD = range(4)
 MOST_FIELDS = 8

@@ -19,8 +19,8 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Reals
-from ..compiling import kernel
+from nlpstruct.arrays import Reals
+from nlpstruct.runtime.compiling import kernel
 
 ANY = -1
 """In place of a mask: a record takes any but the empty one."""

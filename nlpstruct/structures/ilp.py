@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Indices, Scores
-from ..errors import Infeasible, OutOfTime
+from nlpstruct.arrays import Indices, Scores
+from nlpstruct.errors import Infeasible, OutOfTime
 
 TIME_LIMIT = 10.0
 """Seconds."""

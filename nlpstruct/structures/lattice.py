@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Indices, Reals, Scores
-from ..compiling import kernel
-from .base import raise_if_failed
+from nlpstruct.arrays import Indices, Reals, Scores
+from nlpstruct.runtime.compiling import kernel
+from nlpstruct.structures.base import raise_if_failed
 
 START = "start"
 _MOST_PARTS = 4

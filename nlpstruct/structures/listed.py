@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Indices, Reals, Scores
-from ..compiling import kernel
-from .base import Structure, raise_if_failed
-from .ilp import Program
+from nlpstruct.arrays import Indices, Reals, Scores
+from nlpstruct.runtime.compiling import kernel
+from nlpstruct.structures.base import Structure, raise_if_failed
+from nlpstruct.structures.ilp import Program
 
 
 class Listed(Structure):

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from .ilp import Program
+from nlpstruct.structures.ilp import Program
 
 
 @dataclass(frozen=True)

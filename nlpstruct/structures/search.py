@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Indices, Scores
-from ..errors import Infeasible, OutOfTime
-from .base import Structure, groups_of
-from .ilp import TIME_LIMIT, Program
+from nlpstruct.arrays import Indices, Scores
+from nlpstruct.errors import Infeasible, OutOfTime
+from nlpstruct.structures.base import Structure, groups_of
+from nlpstruct.structures.ilp import TIME_LIMIT, Program
 
 MOST_BRANCHES = 200
 """About as many calls of a dynamic program as cost one small integer linear program."""

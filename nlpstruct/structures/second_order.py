@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Indices, Reals, Scores
-from ..compiling import kernel
-from ..errors import UsageError
-from . import grand_chart
-from .base import Structure, raise_if_failed
-from .ilp import Program
-from .tree import ProjectiveTree, Tree
+from nlpstruct.arrays import Indices, Reals, Scores
+from nlpstruct.errors import UsageError
+from nlpstruct.runtime.compiling import kernel
+from nlpstruct.structures import grand_chart
+from nlpstruct.structures.base import Structure, raise_if_failed
+from nlpstruct.structures.ilp import Program
+from nlpstruct.structures.tree import ProjectiveTree, Tree
 
 
 class Links(NamedTuple):

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Indices, Reals, Scores
-from ..compiling import kernel
-from . import sums
-from .base import Structure, raise_if_failed
-from .ilp import Program
+from nlpstruct.arrays import Indices, Reals, Scores
+from nlpstruct.runtime.compiling import kernel
+from nlpstruct.structures import sums
+from nlpstruct.structures.base import Structure, raise_if_failed
+from nlpstruct.structures.ilp import Program
 
 
 class Segmentation(Structure):

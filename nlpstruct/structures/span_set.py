@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Indices, Mask, Reals, Scores, owners_of
-from ..compiling import kernel
-from ..errors import UsageError
-from . import sums
-from .base import Structure, raise_if_failed
-from .ilp import Program
-from .rules import AtMostOne, Excludes, Implies, RequiresEarlier, Rule, Rules
+from nlpstruct.arrays import Indices, Mask, Reals, Scores, owners_of
+from nlpstruct.errors import UsageError
+from nlpstruct.runtime.compiling import kernel
+from nlpstruct.structures import sums
+from nlpstruct.structures.base import Structure, raise_if_failed
+from nlpstruct.structures.ilp import Program
+from nlpstruct.structures.rules import AtMostOne, Excludes, Implies, RequiresEarlier, Rule, Rules
 
 MOST_TRACKED_LABELS = 12
 """Beyond this many bits of state, the integer linear program is quicker."""

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Indices, Scores
-from ..compiling import kernel
+from nlpstruct.arrays import Indices, Scores
+from nlpstruct.runtime.compiling import kernel
 
 _TINY = 1e-200
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..document import Sentence
-from ..fitting import dev_measure
-from ..scoring import LinearScorer, NeuralScorer
-from ..task import Run, Step, Task
+from nlpstruct.document import Sentence
+from nlpstruct.scoring import LinearScorer, NeuralScorer
+from nlpstruct.task import Run, Step, Task
+from nlpstruct.training.fitting import dev_measure
 
 logger = logging.getLogger(__name__)
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from ..errors import UsageError
-from ..learning import Settings
-from ..model import Model
-from ..task import file_task, task_class
-from .conditions import Training
+from nlpstruct.errors import UsageError
+from nlpstruct.learning import Settings
+from nlpstruct.model import Model
+from nlpstruct.task import file_task, task_class
+from nlpstruct.training.conditions import Training
 
 _FOR_ENCODERS = ("crf", "local", "ibt", "m3n")
 _OWNERS = {"decoder": "parsing", "order": "parsing", "core": "srl", "rolesets": "srl", "inner": "records"}

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..encoder_options import EncoderOptions
-from ..learning import Settings, Track, untracked
-from ..model import DEFAULT_MODEL
+from nlpstruct.learning import Settings, Track, untracked
+from nlpstruct.model import DEFAULT_MODEL
+from nlpstruct.training.encoder_options import EncoderOptions
 
 
 @dataclass

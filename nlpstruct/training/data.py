@@ -7,10 +7,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from ..document import Sentence, Span
-from ..formats.words import required
-from ..task import task_class
-from .conditions import Training
+from nlpstruct.document import Sentence, Span
+from nlpstruct.formats.masked_words import required
+from nlpstruct.task import task_class
+from nlpstruct.training.conditions import Training
 
 
 def own_copies(sentences: Iterable[Sentence]) -> list[Sentence]:

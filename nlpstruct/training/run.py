@@ -4,21 +4,21 @@ import logging
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ..calibration import calibrate
-from ..checkpoints import Checkpoints
-from ..document import Sentence
-from ..errors import UsageError
-from ..extras import from_extra
-from ..fitting import check_features
-from ..model import Model
-from ..task import Run, Step, Task, file_task, task_class, with_requirements
-from .base import Base
-from .checks import check_init, check_options
-from .conditions import Training
-from .data import annotated_for, fingerprint, own_copies
-from .in_turn import train_in_turn
-from .session import TrainingSession
-from .together import train_together
+from nlpstruct.document import Sentence
+from nlpstruct.errors import UsageError
+from nlpstruct.model import Model
+from nlpstruct.runtime.extras import from_extra
+from nlpstruct.task import Run, Step, Task, file_task, task_class, with_requirements
+from nlpstruct.training.base_model import Base
+from nlpstruct.training.calibration import calibrate
+from nlpstruct.training.checkpoints import Checkpoints
+from nlpstruct.training.checks import check_init, check_options
+from nlpstruct.training.conditions import Training
+from nlpstruct.training.data import annotated_for, fingerprint, own_copies
+from nlpstruct.training.fitting import check_features
+from nlpstruct.training.joint import train_together
+from nlpstruct.training.sequential import train_in_turn
+from nlpstruct.training.session import TrainingSession
 
 logger = logging.getLogger(__name__)
 
@@ -101,4 +101,4 @@ def _check_steps(training: Training, base: Base, names: list[str], train: list[S
 
 
 def _neural() -> Any:
-    return from_extra("nlpstruct.neural.fitting", "encoder-training", "training an encoder")
+    return from_extra("nlpstruct.training.encoder.fine_tuning", "encoder-training", "training an encoder")

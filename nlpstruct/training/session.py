@@ -6,15 +6,15 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from ..checkpoints import Checkpoints
-from ..document import Sentence
-from ..fitting import fit_step
-from ..learning import Checkpoint, Outcome, Settings
-from ..model import Model
-from ..scoring import LinearScorer
-from ..task import Step, Task, with_requirements
-from .base import Base
-from .conditions import Training
+from nlpstruct.document import Sentence
+from nlpstruct.learning import Checkpoint, Outcome, Settings
+from nlpstruct.model import Model
+from nlpstruct.scoring import LinearScorer
+from nlpstruct.task import Step, Task, with_requirements
+from nlpstruct.training.base_model import Base
+from nlpstruct.training.checkpoints import Checkpoints
+from nlpstruct.training.conditions import Training
+from nlpstruct.training.fitting import fit_step
 
 logger = logging.getLogger(__name__)
 

@@ -6,12 +6,12 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 
 from nlpstruct.arrays import Codes, Indices, Mask, Reals
-from nlpstruct.compiling import kernel
 from nlpstruct.document import Sentence, Span
 from nlpstruct.metrics import score_chunking
 from nlpstruct.metrics.confidence import Judged, judge_spans
+from nlpstruct.runtime.compiling import kernel
 from nlpstruct.scoring import Block, Head, Items, Problem, Table, word_table
-from nlpstruct.scoring.clusters import Clusters, state_from
+from nlpstruct.scoring.linear.clusters import Clusters, state_from
 from nlpstruct.step import Given
 from nlpstruct.structures import Segmentation
 from nlpstruct.task import LabelSet, Run, Step, Task

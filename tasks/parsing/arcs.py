@@ -9,7 +9,7 @@ from nlpstruct.document import ROOT, Sentence
 from nlpstruct.errors import InputError
 from nlpstruct.metrics import score_parsing
 from nlpstruct.scoring import Block, Head, Problem
-from nlpstruct.scoring.clusters import Clusters
+from nlpstruct.scoring.linear.clusters import Clusters
 from nlpstruct.step import Given, Run, Step
 from nlpstruct.structures import Limit, Tree
 from nlpstruct.task import fill

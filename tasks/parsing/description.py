@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from nlpstruct.arrays import Codes, Indices, Mask
-from nlpstruct.compiling import kernel
 from nlpstruct.document import Sentence
+from nlpstruct.runtime.compiling import kernel
 from nlpstruct.scoring import Items, Table, word_table
-from nlpstruct.scoring.clusters import Clusters
+from nlpstruct.scoring.linear.clusters import Clusters
 from nlpstruct.scoring.words import Coder, flat, packed
 from nlpstruct.structures import SecondOrderTree
 

@@ -8,7 +8,7 @@ from nlpstruct.document import ROOT, Sentence
 from nlpstruct.errors import UsageError
 from nlpstruct.metrics import score_parsing
 from nlpstruct.metrics.confidence import Judged, judge_arcs
-from nlpstruct.scoring import clusters
+from nlpstruct.scoring.linear import clusters
 from nlpstruct.task import FILLED, LabelSet, Run, Step, Task, between
 from nlpstruct.whole import whole_spans
 

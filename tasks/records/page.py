@@ -10,7 +10,7 @@ from typing import Any
 
 from nlpstruct.errors import InputError
 from nlpstruct.formats import find_files, open_source
-from nlpstruct.formats.feed import name_of
+from nlpstruct.formats.io.feed import name_of
 
 from .saved import read_markup
 from .tree import Shape, Tree, tidy, tree_of

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from nlpstruct.errors import InputError, UsageError
-from nlpstruct.extras import from_extra
-from nlpstruct.formats.decoding import marked_encoding, refuse_other_kinds
-from nlpstruct.formats.feed import feed, name_of
+from nlpstruct.formats.io.decoding import marked_encoding, refuse_other_kinds
+from nlpstruct.formats.io.feed import feed, name_of
+from nlpstruct.runtime.extras import from_extra
 
 logger = logging.getLogger(__name__)
 

@@ -8,11 +8,11 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypedDict
 
-from nlpstruct.batching import collector_paused
 from nlpstruct.errors import InputError, UsageError
 from nlpstruct.metrics.counts import Counts
 from nlpstruct.metrics.records import page_counts, score_records
-from nlpstruct.schema import FILLED, Such, between
+from nlpstruct.runtime.batching import collector_paused
+from nlpstruct.runtime.validation import FILLED, Predicate, between
 from nlpstruct.structures.hierarchy import MOST_FIELDS
 from nlpstruct.task import FileTask, Run
 
@@ -26,12 +26,12 @@ logger = logging.getLogger(__name__)
 
 DEFAULT_INNER = "all"
 _MOST_COMPLAINTS = 20
-_Trims = list[Annotated[str, Such("a short text", lambda text: 0 < len(text) <= LONGEST_TRIM)]]
+_Trims = list[Annotated[str, Predicate("a short text", lambda text: 0 < len(text) <= LONGEST_TRIM)]]
 
 
 class _Field(TypedDict):
     name: str
-    source: Annotated[str, Such("text or a known attribute", SOURCES.__contains__)]
+    source: Annotated[str, Predicate("text or a known attribute", SOURCES.__contains__)]
     before: _Trims
     after: _Trims
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from nlpstruct.arrays import Indices, Mask
-from nlpstruct.compiling import kernel
 from nlpstruct.document import Sentence
+from nlpstruct.runtime.compiling import kernel
 
 _HOLDS = 0.99
 """The share of the training data's arguments that must keep clear of noun chunks for that to be a rule."""

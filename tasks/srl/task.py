@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, NotRequired, TypedDict
 
-from nlpstruct.batching import batches
 from nlpstruct.document import Frame, Sentence
 from nlpstruct.errors import UsageError
 from nlpstruct.metrics import score_roles
 from nlpstruct.metrics.confidence import Judged, judge_frames
 from nlpstruct.roles import split_label
+from nlpstruct.runtime.batching import batches
 from nlpstruct.task import LabelSet, Run, Step, Task, between
 from nlpstruct.whole import whole_spans
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from nlpstruct.arrays import Indices, Mask, Scores, offsets_of
-from nlpstruct.compiling import kernel
 from nlpstruct.document import Sentence
+from nlpstruct.runtime.compiling import kernel
 from nlpstruct.scoring import Block, Head, Items, Problem, word_table
 from nlpstruct.scoring.words import flat
 from nlpstruct.structures import Choice

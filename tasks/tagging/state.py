@@ -4,13 +4,13 @@ import re
 from typing import Annotated, NotRequired, TypedDict
 
 from nlpstruct.errors import UsageError
-from nlpstruct.task import FEW, FILLED, Such, between
+from nlpstruct.task import FEW, FILLED, Predicate, between
 
 # spaCy imports a module of this name from among its languages.
-_LANGUAGE = Such(
+_LANGUAGE = Predicate(
     "a language code, such as de or pt-BR", re.compile(r"[A-Za-z]{2,8}(-[A-Za-z0-9]{1,8})*").fullmatch
 )
-_ENDING = Such("a short ending", lambda key: len(key.rpartition("\t")[2]) <= 64)
+_ENDING = Predicate("a short ending", lambda key: len(key.rpartition("\t")[2]) <= 64)
 
 _Bundles = dict[str, Annotated[list[str], FILLED, FEW]]
 

@@ -13,7 +13,7 @@ from nlpstruct.arrays import Indices
 from nlpstruct.document import Sentence
 from nlpstruct.metrics import score_tagging
 from nlpstruct.scoring import Block, Items, LinearScorer, Problem, Table, code, word_table
-from nlpstruct.scoring.clusters import Clusters
+from nlpstruct.scoring.linear.clusters import Clusters
 from nlpstruct.scoring.words import Coder, Memo, familiar, packed, words_of
 from nlpstruct.step import Given
 from nlpstruct.structures import Chain

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from nlpstruct.batching import batches, collector_paused
 from nlpstruct.document import Sentence
 from nlpstruct.metrics import score_tagging
-from nlpstruct.scoring import clusters
+from nlpstruct.runtime.batching import batches, collector_paused
+from nlpstruct.scoring.linear import clusters
 from nlpstruct.scoring.words import flat
 from nlpstruct.task import Run, Task
 

@@ -9,7 +9,8 @@ import pytest
 
 import nlpstruct
 from nlpstruct import formats
-from nlpstruct.formats import feed, pieces
+from nlpstruct.formats import pieces
+from nlpstruct.formats.io import feed
 
 WRITTEN = ["conllu", "jsonl", "conll2000", "conll2012"]
 

@@ -8,7 +8,7 @@ import pytest
 
 from nlpstruct import Sentence, Span, formats
 from nlpstruct.cli import report_page
-from nlpstruct.evaluation import Evaluation
+from nlpstruct.inference.evaluation import Evaluation
 from nlpstruct.metrics import full_scores
 
 

@@ -7,7 +7,7 @@ from nlpstruct import formats
 from nlpstruct.comparison import plots, store, summary
 from nlpstruct.comparison.data import prepare
 from nlpstruct.comparison.grid import Grid, Row
-from nlpstruct.workers import SERIAL
+from nlpstruct.runtime.workers import SERIAL
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from nlpstruct.comparison import synthetic
 from nlpstruct.comparison.bounds import first_informative, global_bound, local_bound
 from nlpstruct.comparison.synthetic_data import Concept
 from nlpstruct.errors import Infeasible, UsageError
-from nlpstruct.scoring.dense import DenseScorer
+from nlpstruct.scoring.linear.dense import DenseScorer
 from nlpstruct.structures.listed import Listed
 
 OUTPUTS = [(0, 1, 2), (2, 2, 0), (1, 0, 0), (1, 1, 1)]

@@ -1,7 +1,7 @@
 import pytest
 
 from nlpstruct.errors import InputError
-from nlpstruct.formats.brackets import read_brackets
+from nlpstruct.formats.columns.brackets import read_brackets
 
 
 def test_nested_brackets_come_in_opening_order():

@@ -4,7 +4,7 @@ import pytest
 
 from nlpstruct.corpora.chunk_rules import derive_chunks
 from nlpstruct.corpora.penn import build_tree
-from nlpstruct.formats.brackets import read_brackets
+from nlpstruct.formats.columns.brackets import read_brackets
 
 CASES = {
     "[NP Ada] [VP may not want to sell] [NP the very old boat] .": (

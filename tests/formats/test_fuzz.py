@@ -11,7 +11,9 @@ import pytest
 import srsly
 
 from nlpstruct import InputError, Sentence, formats
-from nlpstruct.formats import docbin, documents, pieces
+from nlpstruct.formats import pieces
+from nlpstruct.formats.jsonl import documents
+from nlpstruct.formats.spacy import docbin
 from nlpstruct.label_rules import RuleBook
 from nlpstruct.rolesets import read_rolesets
 

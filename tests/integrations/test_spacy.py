@@ -11,7 +11,7 @@ from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
 from nlpstruct import ModelError, formats
-from nlpstruct.formats.doc_spans import StaleWarning
+from nlpstruct.formats.spacy.doc_spans import StaleWarning
 
 TEXT = "The old baker gave Lee a book. She picked it up."
 ODD = ["", " ", "\n\n", "  Kim  left.\n\n\tLee 😀 stayed. \n", "😀", TEXT]

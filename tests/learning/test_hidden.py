@@ -11,7 +11,7 @@ from nlpstruct.comparison import hidden_states
 from nlpstruct.learning import Settings, fit
 from nlpstruct.learning.pomen import PoMEN
 from nlpstruct.scoring import Block, Items, LinearScorer, Problem, word_table
-from nlpstruct.scoring.states import blocks_with_states, problem_with_states
+from nlpstruct.scoring.hidden_states import blocks_with_states, problem_with_states
 from nlpstruct.structures import Chain
 
 BLOCKS = {"labels": Block({"all": ["here.word"]}, 2, 3), "transitions": Block({"all": ["bias"]}, 4, 1)}

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from nlpstruct import Sentence
-from nlpstruct.checkpoints import Checkpoints
 from nlpstruct.learning import Settings, at_rest, fit
 from nlpstruct.scoring import Block, Items, LinearScorer, Problem, word_table
-from nlpstruct.scoring.states import blocks_with_states, problem_with_states
+from nlpstruct.scoring.hidden_states import blocks_with_states, problem_with_states
 from nlpstruct.structures import Chain
+from nlpstruct.training.checkpoints import Checkpoints
 
 BLOCKS = {"labels": Block({"all": ["here.word"]}, 3, 6), "transitions": Block({"all": ["bias"]}, 9, 1)}
 

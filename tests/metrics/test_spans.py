@@ -4,7 +4,7 @@ import pytest
 
 from nlpstruct import formats
 from nlpstruct.document import Frame, Sentence, Span
-from nlpstruct.formats.brackets import read_brackets
+from nlpstruct.formats.columns.brackets import read_brackets
 from nlpstruct.metrics import score_chunking, score_roles
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 import nlpstruct
-from nlpstruct.scoring import encoder
+from nlpstruct.scoring.encoder import onnx_encoder as encoder
 from nlpstruct.scoring.words import Memo, plain
 
-MODELS = Path(__file__).parents[1] / "models"
+MODELS = Path(__file__).parents[1] / "model"
 
 
 @pytest.mark.parametrize("length", [1, 100, 5000])

@@ -8,12 +8,7 @@ from cases import CASES, random_scores
 
 from nlpstruct.arrays import offsets_of
 from nlpstruct.errors import Infeasible
-from nlpstruct.structures import (
-    Chain,
-    Limit,
-    Search,
-    search,
-)
+from nlpstruct.structures import Chain, Limit, Search, search
 
 
 def limited(case, seed):

@@ -1,0 +1,1 @@
+"""The other formats with a word to a row."""

@@ -1,0 +1,103 @@
+"""CoNLL-2012 as OntoNotes has it, and the shorter layout of PropBank's releases."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import PurePath
+from typing import TextIO
+
+from nlpstruct.document import Sentence
+from nlpstruct.errors import InputError
+from nlpstruct.formats.columns import table
+from nlpstruct.formats.columns.role_columns import CELL, frames_in_order, write_frame
+from nlpstruct.formats.columns.rows import Block, join_rows, sentence_blocks
+from nlpstruct.formats.io.source import Source
+from nlpstruct.formats.reading import Reading
+
+_PROPBANK = ("document", "part", "number", "word", "tag", "parse", "lemma", "roleset", "roles")
+_ONTONOTES = (*_PROPBANK[:-1], "word senses", "speakers", "named entities", "roles")
+_WORD = _PROPBANK.index("word")
+_NO_SENSE = "XX"
+
+
+def read(source: Source, reading: Reading) -> Iterator[Sentence]:
+    """The sentences, with their tags and frames."""
+    names = source.before.split()[:1]
+
+    def build(block: Block) -> Sentence:
+        sentence = _sentence(block, source.name, reading.left_out)
+        names[:] = [*names[-1:], block.lines[-1].split()[0]]  # The last row is what the next piece sees.
+        return sentence
+
+    for sentence in table.sentences(source, reading, build, numbered=True):
+        sentence.new_document |= names[0] != names[-1]
+        yield sentence
+
+
+def recognise(opening: str) -> bool:
+    """Whether a text begins with rows of a name, two numbers, a word, a tag and a piece of a tree."""
+    lines = (line for block, _ in sentence_blocks(opening) for line in block.lines)
+    rows = [table.loose_fields(line, _WORD) for line in islice(lines, 50) if not table.header(line)]
+    fitting = [row for row in rows if len(row) >= 8 and row[1].isdecimal() and row[2].isdecimal()]
+    return sum(CELL.match(row[5]) is not None or row[5] == "-" for row in fitting) > len(rows) / 2
+
+
+def _sentence(block: Block, name: str, left_out: set[str]) -> Sentence:
+    rows = table.split_rows(block, _PROPBANK, name)
+    cells = list(zip(*rows, strict=True))
+    fixed = len(_PROPBANK) - 1
+    # Where PropBank has its first column of roles, OntoNotes has word senses.
+    is_ontonotes = len(cells) > fixed and not any("*" in cell for cell in cells[fixed])
+    if is_ontonotes and len(cells) < len(_ONTONOTES):
+        raise InputError(f"expected at least {len(_ONTONOTES)} columns, found {len(cells)}", name, block.line)
+    fields = dict(zip(_ONTONOTES if is_ontonotes else _PROPBANK, cells, strict=False))
+    first = 1 if fields["number"][0] == "1" else 0
+    for i, number in enumerate(fields["number"]):
+        if number != str(first + i):
+            hint = "; is a blank line missing before it?" if number == str(first) else ""
+            raise InputError(f"word number: expected {first + i}, found {number}{hint}", name, block.line + i)
+    for line, piece in enumerate(fields["parse"], block.line):
+        # An empty field shifts the rest to the left, and a tag would pass for the word.
+        if "*" not in piece and (piece not in ("-", "_") or "*" in fields["tag"][line - block.line]):
+            raise InputError(f"parse: expected a piece of a tree such as (NP*, found {piece!r}", name, line)
+    sentence = Sentence(fields["word"], source=name, line=block.line)
+    sentence.xpos = [None if tag in ("-", "_") else tag for tag in fields["tag"]]
+    predicates = [i for i, roleset in enumerate(fields["roleset"]) if roleset != "-"]
+    roles = cells[len(_ONTONOTES) - 1 : -1] if is_ontonotes else cells[fixed:]
+    table.read_frames(sentence, predicates, roles, block.line)
+    if is_ontonotes:  # PropBank's column names the frame file, which is not always the lemma
+        sentence.lemmas = [None if lemma in ("-", "[LEMMA]") else lemma for lemma in fields["lemma"]]
+    for frame in sentence.frames or ():
+        lemma, sense = sentence.lemmas[frame.predicate], fields["roleset"][frame.predicate]
+        if sense != _NO_SENSE and (lemma or not sense.isdecimal()):
+            frame.roleset = f"{lemma}.{sense}" if lemma and "." not in sense else sense
+    others = {"constituent trees": fields["parse"]}
+    if is_ontonotes:
+        others |= {"coreference": cells[-1], **{key: fields[key] for key in _ONTONOTES[fixed:-1]}}
+    left_out.update(layer for layer, column in others.items() if set(column) - {"-", "*"})
+    return sentence
+
+
+def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
+    """Write OntoNotes' layout, with nothing in the columns of trees, entities and coreference."""
+    parts: dict[str, int] = {}
+    name = ""
+    for sentence in sentences:
+        if sentence.new_document or not name:
+            stream.write("#end document\n" if name else "")
+            name = sentence.document or PurePath(sentence.source or "").stem
+            name = "_".join(name.strip("<>#").split()) or "document"
+            parts[name] = parts.get(name, -1) + 1
+            stream.write(f"#begin document ({name}); part {parts[name]:03}\n")
+        size, frames = len(sentence), frames_in_order(sentence)
+        dashes, stars = ["-"] * size, ["*"] * size
+        lemmas, senses = list(dashes), list(dashes)
+        for frame in frames:
+            lemma, _, sense = (frame.roleset or "").rpartition(".")
+            if frame.roleset is None:
+                lemma = sentence.lemmas[frame.predicate] or ""
+            lemmas[frame.predicate], senses[frame.predicate] = lemma or "-", sense or _NO_SENSE
+        place = ([name] * size, [str(parts[name])] * size, [str(i) for i in range(size)])
+        tags = [tag or "-" for tag in sentence.xpos]
+        fixed = (*place, sentence.words, tags, stars, lemmas, senses, dashes, dashes, stars)
+        stream.write(join_rows([*fixed, *map(write_frame, frames), dashes]))
+    stream.write("#end document\n" if name else "")

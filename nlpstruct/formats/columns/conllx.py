@@ -1,0 +1,39 @@
+"""CoNLL-X: the dependency format of 2006 and 2007, with or without its two projective columns."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from nlpstruct.document import Sentence
+from nlpstruct.formats.columns import table
+from nlpstruct.formats.columns.rows import blocks, split_row
+from nlpstruct.formats.io.source import Source
+from nlpstruct.formats.reading import Reading
+
+_COLUMNS = ("id", "word", "lemma", "upos", "tag", "feats", "head", "deprel")
+
+
+def read(source: Source, reading: Reading) -> Iterator[Sentence]:
+    """The sentences. The coarse tag is read as UPOS, and the fine one as XPOS."""
+    rows = _opening_rows(source.opening)
+    short = bool(rows) and Counter(map(len, rows)).most_common(1)[0][0] == len(_COLUMNS)
+    if not short and any(set(row[len(_COLUMNS) :]) - {"_"} for row in rows):
+        reading.left_out.add("PHEAD and PDEPREL")
+    return table.read(source, reading, _COLUMNS if short else (*_COLUMNS, "", ""))
+
+
+def recognise(opening: str) -> bool:
+    """Whether a text has dependency rows that CoNLL-U would not allow. Any others read the same as that."""
+    if opening.startswith("# ") or "\n# " in opening:
+        return False
+    rows = _opening_rows(opening)
+    trees = [row for row in rows if len(row) in (8, 10) and row[0].isdecimal() and row[6].isdecimal()]
+    if not any(row[6] == "0" for row in trees) or len(trees) < 0.8 * len(rows):
+        return False
+    unlike = (len(row) == 8 or row[8].isdecimal() or (row[5] != "_" and "=" not in row[5]) for row in trees)
+    return sum(unlike) > len(trees) / 5
+
+
+def _opening_rows(text: str) -> list[list[str]]:
+    lines = (line for block in blocks(text) for line in block.lines if line.lstrip()[0].isdecimal())
+    return [split_row(line) for line in islice(lines, 200)]

@@ -1,0 +1,63 @@
+"""CoNLL-2005 propositions: a column that names the predicates, then a column of brackets for each."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import TextIO
+
+from nlpstruct.document import Sentence
+from nlpstruct.formats.columns import table
+from nlpstruct.formats.columns.role_columns import CELL, frames_in_order, write_frame
+from nlpstruct.formats.columns.rows import join_rows, sentence_blocks
+from nlpstruct.formats.io.source import Source
+from nlpstruct.formats.reading import Reading
+
+
+def read(source: Source, reading: Reading) -> Iterator[Sentence]:
+    """The sentences. If columns come before the predicates, the first holds the words."""
+    rows = _opening_rows(source.opening) or _opening_rows(source.text)
+    if not rows:
+        return iter(())
+    target = Counter(map(_target, rows)).most_common(1)[0][0]
+    before = list(zip(*(row[:target] for row in rows if _target(row) == target), strict=True))
+    columns = ["word", *[""] * len(before)][: len(before)]
+    for i, cells in enumerate(before[1:], 1):
+        if i == target - 1 and all(cell in ("-", "XX") or cell.isdecimal() for cell in cells):
+            columns[i] = "sense"
+        elif "tag" not in columns and not any("*" in cell or cell == "O" for cell in cells):
+            columns[i] = "tag"
+        else:
+            reading.left_out.add("the columns of syntax and named entities")
+    return table.read(source, reading, (*columns, "predicate", "roles"))
+
+
+def recognise(opening: str) -> bool:
+    """Whether a text has predicates with columns of brackets after them."""
+    rows = _opening_rows(opening)
+    if not any(cell.startswith("(V*") for row in rows for cell in row[1:]):
+        return False
+    if any(len(row) > 7 and CELL.match(row[5]) and row[2][0].isdecimal() for row in rows):
+        return False  # CoNLL-2012 with damaged numbers, whose first column holds no words
+    return sum(CELL.match(row[-1]) is not None or row[-1] == "-" for row in rows) >= 0.8 * len(rows)
+
+
+def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
+    """Write what srl-eval.pl reads: no words, and labels such as `A0` and `AM-TMP`."""
+    for sentence in sentences:
+        frames = frames_in_order(sentence)
+        targets = ["-"] * len(sentence)
+        for frame in frames:
+            lemma = sentence.lemmas[frame.predicate] or (frame.roleset or "").rpartition(".")[0]
+            target = "_".join((lemma or sentence.words[frame.predicate]).split())
+            targets[frame.predicate] = target if target.strip("-_*()") else "XX"
+        stream.write(join_rows([targets, *(write_frame(frame, short=True) for frame in frames)]))
+
+
+def _opening_rows(text: str) -> list[list[str]]:
+    lines = (line for block, _ in sentence_blocks(text) for line in block.lines)
+    return [table.loose_fields(line) for line in islice(lines, 500) if not table.header(line)]
+
+
+def _target(row: list[str]) -> int:
+    """The position of the last field that is not brackets."""
+    return max((i for i, cell in enumerate(row) if "*" not in cell), default=0)

@@ -1,0 +1,1 @@
+"""CoNLL-U, with chunks, roles and confidences in its MISC column."""

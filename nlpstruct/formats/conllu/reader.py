@@ -1,0 +1,277 @@
+"""Reading CoNLL-U, keeping all that is needed to write the same bytes back."""
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
+from operator import or_
+from typing import NamedTuple
+
+from nlpstruct.document import Sentence
+from nlpstruct.errors import InputError
+from nlpstruct.formats.columns.rows import DOCUMENT_MARK, blocks, split_row
+from nlpstruct.formats.conllu import confidence as conllu_confidence
+from nlpstruct.formats.conllu import layers as conllu_layers
+from nlpstruct.formats.conllu import ranks as conllu_ranks
+from nlpstruct.formats.conllu import spans as conllu_spans
+from nlpstruct.formats.conllu.misc import BadItem
+from nlpstruct.formats.conllu.text import Range, align
+from nlpstruct.formats.heads import read_heads
+from nlpstruct.formats.io.source import OPENING, Source
+from nlpstruct.formats.reading import Reading
+
+logger = logging.getLogger(__name__)
+
+COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
+METADATA = re.compile(r"#\s*(?:(sent_id|text|global\.columns)\s*=(.*)|(newdoc|newpar|begin document)\b)")
+"""Matches the comments that we understand: a key and its value, or else a boundary."""
+
+_ID = re.compile(r"([0-9]{1,9})(?:([-.])([0-9]{1,9}))?")
+_HEADER = re.compile(r"\s*ID\s+(?:FORM|WORD|TOKEN)\s", re.IGNORECASE)
+_LOOSE = ("\t\t", " \t", "\t ", "\t\n", " \n", "\n ", "\n\t")
+
+
+class Unparsed(Sentence):
+    """A sentence that was read without a tree. Once it has one, the writer adds the comments it lacks."""
+
+
+class _Group(NamedTuple):
+    """The lines of one sentence: `first` is where it starts, and `line` is the number of its first row."""
+
+    comments: list[str]
+    rows: list[str]
+    first: int
+    line: int
+    new_document: bool
+
+
+class _Layers(NamedTuple):
+    """What `_` and a missing item mean depends on whether the file annotates that layer at all."""
+
+    feats: bool
+    roles: bool
+
+
+def read(source: Source, reading: Reading) -> Iterator[Sentence]:
+    """The sentences of a CoNLL-U file."""
+    groups = list(_groups(source.text, source.line))
+    if groups and not groups[-1].rows:
+        logger.warning(
+            "%s:%d: comments with no sentence after them are left out", source.name, groups.pop().first
+        )
+    layers = _layers(groups, source.text)
+    if source.before:
+        layers = _Layers(*map(or_, layers, _opening_layers(source.opening)))
+    for count, group in enumerate(groups, 1):
+        try:
+            sentence = _sentence(group, layers, source.name)
+        except InputError as error:
+            reading.bad(error)
+            continue
+        sentence.id = sentence.id or source.id(count)
+        yield sentence
+
+
+def recognise(opening: str) -> bool:
+    """Whether a text begins like CoNLL-U, even if some rows are malformed."""
+    lines = [line for block in blocks(opening) for line in block.lines]
+    body = (line for line in lines if line[0] != "#" and not _HEADER.match(line))
+    rows = [split_row(line, len(COLUMNS)) for line in islice(body, 50)]
+    numbered = [row for row in rows if _ID.fullmatch(row[0]) and len(row) > 1]
+    if not numbered or len(numbered) < len(rows) / 2:
+        return False
+    if any(line.startswith(("# sent_id =", "# text =", "# global.columns =")) for line in lines):
+        return True
+    return any(
+        len(row) == len(COLUMNS)
+        and (row[6] == "_" or row[6].isdecimal())
+        and (row[5] == "_" or "=" in row[5])
+        for row in numbered
+    )
+
+
+def _layers(groups: list[_Group], text: str) -> _Layers:
+    return _Layers(
+        feats=any(map(_has_feats, groups)),
+        roles=("Roles" in text or "roles" in text) and any(map(_has_roles, groups)),
+    )
+
+
+@lru_cache(maxsize=1)
+def _opening_layers(opening: str) -> _Layers:
+    groups = list(_groups(opening))
+    return _layers(groups[:-1] if len(opening) == OPENING else groups, opening)  # The last may be cut short.
+
+
+def _groups(text: str, first_line: int = 1) -> Iterator[_Group]:
+    """The sentences, and last any comments that no rows follow."""
+    comments: list[str] = []
+    first = 0
+    new_document = False
+    for start, lines in blocks(text, first_line):
+        rows: list[str] = []
+        # The empty line at the end closes the last sentence of the block.
+        for number, line in enumerate([*lines, ""], start):
+            if "0" <= line < ":" and "-DOCSTART-" not in line:
+                rows.append(line)
+                continue
+            is_comment = line.lstrip(" \t").startswith("#")
+            is_mark = not is_comment and DOCUMENT_MARK.match(line) is not None
+            if line and not (is_comment or is_mark or _HEADER.match(line)):
+                rows.append(line)
+                continue
+            if rows:
+                row_line = number - len(rows)
+                yield _Group(comments, rows, first if comments else row_line, row_line, new_document)
+                comments, rows, new_document = [], [], False
+            if is_comment:
+                first = first if comments else number
+                comments.append(line.lstrip(" \t"))
+            new_document |= is_mark
+    if comments:
+        yield _Group(comments, [], first, first, new_document)
+
+
+def _has_feats(group: _Group) -> bool:
+    for line in group.rows:
+        row = line.split("\t")
+        if len(row) != len(COLUMNS) or row[5] != "_":
+            row = _loose_row(line)
+            if len(row) > 5 and row[5] != "_" and row[0].isdecimal():
+                return True
+    return False
+
+
+def _has_roles(group: _Group) -> bool:
+    items = (item for line in group.rows if "Roles" in line for item in _loose_row(line)[-1].split("|"))
+    return any(item.startswith(("Roles=", "Roleset=")) for item in items) or any(
+        map(conllu_layers.ROLES_COMMENT.match, group.comments)
+    )
+
+
+def _loose_row(line: str) -> list[str]:
+    """The fields of a row that was aligned by hand, or saved from a spreadsheet with empty cells."""
+    cells = [cell.strip(" ") for cell in line.split("\t")]
+    if len(cells) >= len(COLUMNS) and all(cells[:2]) and not any(cells[len(COLUMNS) :]):
+        return [cell or "_" for cell in cells[: len(COLUMNS)]]
+    # Cells are not split further, or the space in a word would make up for a missing one.
+    return split_row(line, len(COLUMNS) if "\t" not in line.strip() else None)
+
+
+def _split_rows(group: _Group, name: str) -> list[list[str]]:
+    rows = [line.split("\t") for line in group.rows]
+    body = "\n" + "\n".join(group.rows) + "\n"
+    if set(map(len, rows)) == {len(COLUMNS)} and not any(gap in body for gap in _LOOSE):
+        return rows
+    rows = [_loose_row(line) for line in group.rows]
+    for number, (line, row) in enumerate(zip(group.rows, rows, strict=True), group.line):
+        if len(row) != len(COLUMNS):
+            cause = f"expected {len(COLUMNS)} tab-separated columns, found {len(row)}"
+            cells = [cell.strip(" ") for cell in line.split("\t")]
+            if len(cells) == len(COLUMNS):
+                cause = f"{COLUMNS[cells.index('')]}: the field is empty"
+            elif not _ID.match(row[0]):
+                cause = f"expected a row that starts with an ID, or a # comment, found {line[:30]!r}"
+            elif len(row) < len(COLUMNS):
+                cause += f" (the row ends before {COLUMNS[len(row)]})"
+            raise InputError(cause, name, number)
+    return rows
+
+
+class _Rows(NamedTuple):
+    words: list[list[str]]
+    lines: list[int]
+    extra: list[tuple[int, list[str]]]
+    ranges: list[Range]
+
+
+def _sort_rows(group: _Group, name: str) -> _Rows:
+    """Tell words from ranges and empty nodes, and check the IDs of all three."""
+    words, lines, extra, ranges = result = _Rows([], [], [], [])
+    range_line = 0
+    for number, row in enumerate(_split_rows(group, name), group.line):
+        count = len(words)
+        if row[0] == str(count + 1):
+            words.append(row)
+            lines.append(number)
+            continue
+        match = _ID.fullmatch(row[0])
+        if not match:
+            raise InputError(
+                f"ID: {row[0]!r} is not a number, a range (3-4) or a decimal (8.1)", name, number
+            )
+        if not match[2]:
+            hint = "; is a blank line missing before it?" if row[0] == "1" else ""
+            raise InputError(f"ID: expected {count + 1}, found {row[0]}{hint}", name, number)
+        if match[2] == "-":
+            if not count + 1 == int(match[1]) < int(match[3]) or (ranges and ranges[-1].end > count):
+                cause = f"ID: the range {row[0]} must cover the words that follow it, and overlap no other"
+                raise InputError(cause, name, number)
+            ranges.append(Range(count, int(match[3]), row[1], row[9]))
+            range_line = number
+        elif int(match[1]) != count:
+            raise InputError(f"ID: the empty node {row[0]} must follow word {match[1]}", name, number)
+        extra.append((count, row))
+    if ranges and ranges[-1].end > len(words):
+        raise InputError(f"ID: the range runs past the last word, {len(words)}", name, range_line)
+    if not words:
+        raise InputError("ID: the sentence has empty nodes but no words", name, group.line)
+    return result
+
+
+def _sentence(group: _Group, layers: _Layers, name: str) -> Sentence:
+    metadata = _metadata(group, name)
+    rows = _sort_rows(group, name)
+    _, forms, lemmas, upos, xpos, feats, heads, deprels, deps, misc = zip(*rows.words, strict=True)
+    text, offsets = align(forms, misc, rows.ranges, metadata.get("text"))
+    kind = Unparsed if "_" in heads else Sentence
+    sentence = kind(forms, text, offsets, source=name, line=group.first, id=metadata.get("sent_id"))
+    sentence.new_document = group.new_document or "newdoc" in metadata or "begin document" in metadata
+    sentence.new_paragraph = "newpar" in metadata
+    sentence.lemmas, sentence.upos, sentence.xpos, sentence.deprels = (
+        [None if value == "_" else value for value in column] for column in (lemmas, upos, xpos, deprels)
+    )
+    if "_" in forms:
+        for i, form in enumerate(forms):
+            if form == lemmas[i] == "_" and (upos[i] != "_" or any(sentence.lemmas)):
+                sentence.lemmas[i] = "_"
+    if layers.feats:
+        sentence.feats = ["" if value == "_" else value for value in feats]
+    sentence.heads = read_heads(heads, rows.lines, name)
+    sentence.comments, sentence.extra_rows = group.comments, rows.extra
+    sentence.deps, sentence.misc = list(deps), list(misc)
+    if "rank" in "".join(group.comments):
+        sentence.rank, sentence.score, _ = conllu_ranks.split(group.comments)
+    try:
+        _read_misc(sentence, misc, layers.roles, metadata.get("roles") if layers.roles else "unknown")
+    except BadItem as error:
+        raise InputError(str(error), name, rows.lines[error.position]) from None
+    return sentence
+
+
+def _metadata(group: _Group, name: str) -> dict[str, str]:
+    metadata: dict[str, str] = {}
+    for comment in group.comments:
+        if match := METADATA.match(comment):
+            metadata.setdefault(match[1] or match[3], (match[2] or "").strip())
+        elif match := conllu_layers.ROLES_COMMENT.match(comment):
+            metadata["roles"] = match[1]
+    if "global.columns" in metadata and tuple(metadata["global.columns"].split()) != COLUMNS:
+        raise InputError("this is CoNLL-U Plus with other columns than the standard ten", name, group.first)
+    return metadata
+
+
+def _read_misc(sentence: Sentence, misc: Sequence[str], has_roles: bool, roles: str | None) -> None:
+    joined = "".join(misc)
+    if has_roles or "Chunk=" in joined:
+        sentence.chunks, sentence.partial_chunks, frames = conllu_layers.decode(sentence, misc)
+        if roles != "unknown":
+            sentence.frames, sentence.partial_roles = frames, roles == "partial"
+        elif frames:
+            cause = "the sentence has roles but says '# roles = unknown'; remove that, or say 'partial'"
+            raise BadItem(cause, frames[0].predicate)
+    if "Span[" in joined:
+        sentence.spans = conllu_spans.decode(sentence, misc)
+    if "Confidence" in joined:
+        conllu_confidence.read(sentence, misc)

@@ -1,0 +1,1 @@
+"""JSON Lines, with a sentence or a document on each line."""

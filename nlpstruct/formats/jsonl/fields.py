@@ -1,0 +1,65 @@
+"""The values of a JSON object, checked. Each failure is a `ValueError` that names the field."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from nlpstruct.formats.columns.rows import split_lines
+from nlpstruct.formats.io.source import Source
+
+_Value = TypeVar("_Value")
+
+_KINDS = {str: "a string", int: "a whole number", list: "a list", dict: "an object"}
+
+
+def lines(source: Source) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, with their numbers."""
+    for number, line in enumerate(split_lines(source.text), source.line):
+        if line := line.lstrip("\ufeff").strip():
+            yield number, line
+
+
+def row_of(line: str) -> dict[str, Any]:
+    try:
+        row = json.loads(line)
+    except json.JSONDecodeError as error:
+        cause = f"not JSON at column {error.colno} ({error.msg}); expected one whole object on each line"
+        raise ValueError(cause) from None
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
+    except ValueError:  # Python refuses to convert thousands of digits.
+        raise ValueError("a number has too many digits") from None
+    return checked(row, dict, "each line")
+
+
+def checked(value: Any, kind: type[_Value], field: str) -> _Value:
+    if not isinstance(value, kind) or isinstance(value, bool):
+        raise ValueError(f"{field} should be {_KINDS[kind]}, found {json.dumps(value)[:40]}")
+    if isinstance(value, str) and not value.isascii() and re.search("[\ud800-\udfff]", value):
+        raise ValueError(f"{field} holds half of a surrogate pair")
+    return value
+
+
+def optional(row: dict[str, Any], field: str, kind: type[_Value]) -> _Value | None:
+    return None if row.get(field) is None else checked(row[field], kind, field)
+
+
+def objects(row: dict[str, Any], field: str) -> list[dict[str, Any]]:
+    return [checked(item, dict, f"each of {field}") for item in optional(row, field, list) or ()]
+
+
+def confidence(item: dict[str, Any]) -> float | None:
+    return _number(item, "confidence", 0, 1, "a number from 0 to 1")
+
+
+def score(row: dict[str, Any]) -> float | None:
+    return _number(row, "score", -1e300, 1e300, "a finite number")
+
+
+def _number(row: dict[str, Any], field: str, least: float, most: float, kind: str) -> float | None:
+    if (value := row.get(field)) is None:
+        return None
+    if type(value) not in (int, float) or not least <= value <= most:
+        raise ValueError(f"{field} should be {kind}, found {json.dumps(value)[:40]}")
+    return float(value)

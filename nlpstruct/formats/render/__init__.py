@@ -1,0 +1,1 @@
+"""Views for people: the terminal, HTML and graphs."""

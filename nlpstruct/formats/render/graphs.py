@@ -1,0 +1,25 @@
+"""Sentences as NetworkX graphs."""
+
+from __future__ import annotations
+
+import networkx
+
+from nlpstruct.document import Sentence
+
+
+def to_networkx(sentence: Sentence) -> networkx.MultiDiGraph[int]:
+    graph: networkx.MultiDiGraph[int] = networkx.MultiDiGraph(text=sentence.text)
+    for token in sentence.tokens:
+        # Graph file formats have no null, so what is unknown is left out.
+        known = {name: value for name, value in token._asdict().items() if value is not None}
+        graph.add_node(token.i, **{name: value for name, value in known.items() if name not in ("i", "head")})
+    for token in sentence.tokens:
+        if token.head is not None:
+            graph.add_edge(token.head, token.i, kind="dependency", label=token.deprel or "")
+    for frame in sentence.frames or ():
+        graph.nodes[frame.predicate]["roleset"] = frame.roleset or ""
+        for span in frame.arguments:
+            target = head.i if (head := span.head) else span.end - 1
+            about = {"label": span.label, "text": span.text, "start": span.start, "end": span.end}
+            graph.add_edge(frame.predicate, target, None, kind="role", **about)
+    return graph

@@ -1,0 +1,51 @@
+"""Pictures of sentences: a self-contained page, or a piece of one for a notebook."""
+
+from collections.abc import Iterable, Sequence
+from typing import TextIO
+
+from nlpstruct import roles
+from nlpstruct.document import Sentence
+from nlpstruct.formats.render import html_arcs, html_page, html_rows
+from nlpstruct.formats.schemes import tiers
+
+_NOTEBOOK_WIDTH = 860
+
+
+def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
+    """Write a page that needs no script and no other file, a sentence at a time."""
+    stream.write(html_page.opening("nlpstruct"))
+    count = 0
+    for count, sentence in enumerate(sentences, 1):
+        stream.write(_section(sentence, count, html_page.WIDTH))
+    if not count:
+        stream.write('<p class="n-note">no sentences</p>\n')
+    stream.write(html_page.CLOSING)
+
+
+def fragment(sentences: Sequence[Sentence]) -> str:
+    """The same pictures with their styles, which touch nothing around them."""
+    sections = "".join(_section(s, count, _NOTEBOOK_WIDTH) for count, s in enumerate(sentences, 1))
+    # Without these classes, a notebook would set the text between two dollar signs as a formula.
+    return f'<div class="nlpstruct tex2jax_ignore mathjax_ignore">{html_page.STYLE}{sections}</div>'
+
+
+def _section(sentence: Sentence, count: int, width: int) -> str:
+    parts = [html_rows.heading(sentence, count)]
+    tags = [upos or xpos for upos, xpos in zip(sentence.upos, sentence.xpos, strict=True)]
+    if any(head is not None for head in sentence.heads):
+        parts.append(html_arcs.draw(sentence, width))
+    elif any(tags):
+        parts.append(html_rows.tag_row("tags", sentence, tags))
+    if sentence.chunks is not None:
+        parts.append(html_rows.chunk_row(sentence))
+    elif sentence.partial_chunks:
+        parts.append(html_rows.tag_row("chunks, in part", sentence, sentence.partial_chunks))
+    for name, spans in sentence.spans.items():
+        parts += (html_rows.span_row(name, sentence, tier) for tier in tiers(spans))
+    if sentence.frames is not None:
+        frames = [f for f in sentence.frames if f.arguments or f.roleset not in roles.AUXILIARIES]
+        parts += map(html_rows.frame_row, frames)
+        if sentence.partial_roles or not frames:
+            note = "roles are only partly annotated" if sentence.partial_roles else "no predicates"
+            parts.append(f'<p class="n-note">{note}</p>')
+    return f"<section>{''.join(parts)}</section>\n"

@@ -1,0 +1,1 @@
+"""spaCy's `Doc` and `DocBin`."""

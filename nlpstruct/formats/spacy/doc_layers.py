@@ -1,0 +1,98 @@
+"""From a spaCy `Doc`'s span groups and entities to the spans of its sentences."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+
+from spacy.tokens import Doc
+from spacy.tokens import Span as DocSpan
+
+from nlpstruct.document import Frame, Span
+from nlpstruct.formats.schemes import open_tags
+from nlpstruct.formats.spacy import doc_confidence, doc_spans
+from nlpstruct.formats.spacy.doc_spans import CHUNKS, ENTITIES, FRAMES, RESERVED, Placed
+
+_UNLABELLED = "SPAN"
+
+
+def read_chunks(doc: Doc, placed: Sequence[Placed]) -> None:
+    """Raises ValueError for chunks that overlap or cross a sentence break."""
+    if (spans := doc_spans.chunks(doc)) is None:
+        return
+    for sentence, _ in placed:
+        sentence.chunks = []
+    for span in sorted(spans, key=lambda span: span.start):
+        chunk = _within(placed, span)
+        if (chunks := chunk.sentence.chunks) and chunks[-1].end > chunk.start:
+            raise ValueError(f"the chunks {chunks[-1].text!r} and {chunk.text!r} overlap")
+        assert chunks is not None
+        chunks.append(chunk)
+    if doc_spans.is_partial(doc, CHUNKS):
+        for sentence, _ in placed:
+            sentence.partial_chunks = open_tags(len(sentence), sentence.chunks) if sentence.chunks else None
+            sentence.chunks = None
+
+
+def read_frames(doc: Doc, placed: Sequence[Placed]) -> None:
+    """Raises ValueError for a frame that crosses a sentence break."""
+    if (frames := doc_spans.frames(doc)) is None:
+        return
+    for sentence, _ in placed:
+        sentence.frames, sentence.partial_roles = [], doc_spans.is_partial(doc, FRAMES)
+    for frame in frames:
+        predicate = _within(placed, doc[frame.predicate.i : frame.predicate.i + 1])
+        tokens = tuple(_within(placed, doc[t.i : t.i + 1], predicate).start for t in frame.predicate_tokens)
+        arguments = sorted((_within(placed, a, predicate) for a in frame.arguments), key=lambda a: a.start)
+        functions = doc.spans[FRAMES].attrs.get("functions", {}).get(frame.roleset, {})
+        sentence = predicate.sentence
+        assert sentence.frames is not None
+        sentence.frames.append(
+            Frame(sentence, predicate.start, tokens, frame.roleset, arguments, functions, frame.confidence)
+        )
+
+
+def layer_names(doc: Doc) -> list[str]:
+    """The Doc's layers of spans besides chunks and frames."""
+    names = list(doc.spans)
+    if len(doc) > 0 and doc.has_annotation("ENT_IOB"):
+        names.insert(0, ENTITIES)
+    return [name for name in dict.fromkeys(names) if name not in RESERVED]
+
+
+def spans_called(doc: Doc, name: str) -> list[DocSpan] | None:
+    """A span group, or None if there is none. "entities" also means `doc.ents`."""
+    spans = list(doc.spans[name]) if name in doc.spans else None
+    if name == ENTITIES and doc.has_annotation("ENT_IOB"):
+        grouped = {(span.start, span.end, span.label) for span in spans or ()}
+        return [*(e for e in doc.ents if (e.start, e.end, e.label) not in grouped), *(spans or ())]
+    return spans
+
+
+def read_layer(placed: Sequence[Placed], name: str, spans: Iterable[DocSpan]) -> int:
+    """Fill in `Sentence.spans[name]`. Returns how many spans were cut in pieces at a sentence break."""
+    for sentence, _ in placed:
+        sentence.spans[name] = []
+    cut = 0
+    for span in sorted(spans, key=lambda span: span.start):
+        pieces = list(_pieces(placed, span))
+        cut += len(pieces) > 1
+        for piece in pieces:
+            piece.sentence.spans[name].append(piece)
+    return cut
+
+
+def _pieces(placed: Sequence[Placed], span: DocSpan) -> Iterator[Span]:
+    """The span's words in each sentence that has any, without white space at their edges."""
+    for number in range(bisect_left(placed, span.start, key=lambda one: one.places[-1]), len(placed)):
+        sentence, places = placed[number]
+        if places[0] >= span.end:
+            break
+        start, end = bisect_left(places, span.start), bisect_left(places, span.end)
+        if start < end:
+            yield Span(sentence, start, end, span.label_ or _UNLABELLED, doc_confidence.of_span(span))
+
+
+def _within(placed: Sequence[Placed], span: DocSpan, beside: Span | None = None) -> Span:
+    pieces = list(_pieces(placed, span))
+    if len(pieces) != 1 or (beside and pieces[0].sentence is not beside.sentence):
+        raise ValueError(f"the span {span.text!r} ({span.label_}) is not within its sentence")
+    return pieces[0]

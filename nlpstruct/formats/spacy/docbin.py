@@ -1,0 +1,216 @@
+"""spaCy's `DocBin`: a Doc for each document, cut where the known layers change or it grows long."""
+
+import logging
+import struct
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TextIO
+
+from spacy.attrs import IDS
+from spacy.tokens import Doc, DocBin
+from spacy.vocab import Vocab
+
+from nlpstruct.document import Sentence
+from nlpstruct.errors import InputError, UsageError
+from nlpstruct.formats.io.source import Source
+from nlpstruct.formats.jsonl.fields import checked
+from nlpstruct.formats.reading import Reading
+from nlpstruct.formats.spacy.doc_confidence import of_span
+from nlpstruct.formats.spacy.doc_layers import layer_names, read_layer, spans_called
+from nlpstruct.formats.spacy.doc_spans import RESERVED, Placed, set_chunks, set_frames, set_layer
+from nlpstruct.formats.spacy.doc_words import Words, placed_sentences
+
+logger = logging.getLogger(__name__)
+
+# What a Doc has no field for goes into its user data, under this key.
+_KEY = "nlpstruct"
+_NOTES: dict[str, Any] = {
+    "id": str | None,
+    "start_char": int,
+    "new_document": bool,
+    "new_paragraph": bool,
+    "document": str | None,
+}
+# Setting a Doc's heads and scoring it in spaCy are slow for a whole corpus in one piece.
+_MOST_SENTENCES = 1000
+_MOST_GROWTH, _ALWAYS_UNPACKED, _STEP = 100, 1 << 28, 1 << 14
+# spaCy takes a file's word for its types, counts and string keys, and fails wherever it first uses one.
+_DAMAGE = (LookupError, TypeError, AttributeError, ArithmeticError, AssertionError, struct.error, zlib.error)
+
+
+def read(source: Source, reading: Reading) -> Iterator[Sentence]:
+    """The sentences of each Doc. A Doc's number stands for the line."""
+    if not source.data and not source.text:
+        return
+    cut = 0
+    for number, doc in enumerate(_docs(source), 1):
+        try:
+            sentences, pieces = _sentences(doc, reading.left_out)
+        except (ValueError, *_DAMAGE) as error:
+            is_ours = type(error) is ValueError and not str(error).startswith("[E")  # spaCy numbers its own.
+            cause = error if is_ours else "its annotation is damaged"
+            reading.bad(InputError(f"Doc {number}: {cause}", source.name))
+            continue
+        cut += pieces
+        for sentence in sentences:
+            sentence.source, sentence.line = source.name, number
+            yield sentence
+    if cut:
+        logger.warning("%s: spans that cross a sentence break are cut there (%d of them)", source.name, cut)
+
+
+def _sentences(doc: Doc, left_out: set[str]) -> tuple[list[Sentence], int]:
+    """A Doc's sentences, and how many of its spans were cut at a break between them."""
+    if doc.cats:
+        left_out.add("cats")
+    # spaCy infers breaks from heads, which is wrong for a sentence with a partial tree or two roots.
+    bounds, notes = _notes(doc)
+    placed, cut = placed_sentences(doc, bounds), 0
+    for name in layer_names(doc):
+        spans = spans_called(doc, name) or []
+        cut += read_layer(placed, checked(name, str, "the name of a span group"), spans)
+        if any(span.kb_id or (span.id and of_span(span) is None) for span in spans):
+            left_out.add(f"the ids of the spans in {name!r}")
+    for i, (sentence, _) in enumerate(placed):
+        if not all(0 <= confidence <= 1 for confidence in sentence.confidences or ()):
+            raise ValueError("the confidences of its arcs are damaged")
+        sentence.new_document = i == 0
+        if len(placed) == len(notes):
+            vars(sentence).update(zip(_NOTES, notes[i], strict=False))
+    return [sentence for sentence, _ in placed], cut
+
+
+def _notes(doc: Doc) -> tuple[Sequence[int], Sequence[Sequence[Any]]]:
+    """The sentence breaks and the notes on each sentence, if we wrote the Doc and they still fit it."""
+    saved = doc.user_data.get(_KEY, {})
+    bounds = saved.get("bounds", [None])
+    if bounds[-1] != len(doc):
+        return (), ()
+    notes = saved["sentences"]
+    fitting = (isinstance(v, kind) for row in notes for v, kind in zip(row, _NOTES.values(), strict=False))
+    if bounds[0] != 0 or list(bounds) != sorted(set(bounds)) or not all(fitting):
+        raise ValueError("its notes on the sentences are damaged")
+    return bounds, notes
+
+
+def _docs(source: Source) -> Iterator[Doc]:
+    if not source.data:
+        if not source.text.strip():
+            return
+        raise InputError("this is text, not a spaCy DocBin", source.name)
+    try:
+        if not _expands_without_end(source.data):
+            docs = DocBin().from_bytes(source.data)
+            # spaCy checks only the first column of heads, and would follow a second outside the Doc.
+            if len({IDS[a.upper()] if isinstance(a, str) else a for a in docs.attrs}) < len(docs.attrs):
+                raise ValueError
+            yield from docs.get_docs(Vocab())
+            return
+    except (ValueError, *_DAMAGE):
+        raise InputError("the spaCy DocBin is damaged or incomplete", source.name) from None
+    raise InputError(f"this spaCy DocBin unpacks to over {_MOST_GROWTH} times its size", source.name)
+
+
+def _expands_without_end(data: bytes) -> bool:
+    """spaCy unpacks a file in one step, so its size is first found without keeping any of it."""
+    stream, room = zlib.decompressobj(), max(_ALWAYS_UNPACKED, _MOST_GROWTH * len(data))
+    for start in range(0, len(data), _STEP):
+        if stream.eof or (room := room - len(stream.decompress(data[start : start + _STEP]))) < 0:
+            break
+    return room < 0
+
+
+def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
+    """Write to the bytes under `stream`, once all the sentences have arrived."""
+    if not hasattr(stream, "buffer") or stream.isatty():
+        raise UsageError("spacy is a binary format; write it to a file")
+    vocab, docs = Vocab(), DocBin(store_user_data=True)
+    for group in _groups(sentences):
+        docs.add(_doc(vocab, group))
+    stream.flush()
+    stream.buffer.write(docs.to_bytes())
+
+
+def _groups(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
+    group: list[Sentence] = []
+    for sentence in filter(len, sentences):
+        if group and (
+            sentence.new_document or len(group) == _MOST_SENTENCES or _kind(sentence) != _kind(group[0])
+        ):
+            yield group
+            group = []
+        group.append(sentence)
+    if group:
+        yield group
+
+
+def _kind(sentence: Sentence) -> tuple[Any, ...]:
+    """What must be the same for all the sentences of a Doc."""
+    return (
+        sentence.source,
+        sentence.chunks is None,
+        sentence.frames is None,
+        sentence.partial_roles,
+        _has_tree(sentence),
+        set(sentence.spans),
+    )
+
+
+def _has_tree(sentence: Sentence) -> bool:
+    return any(head is not None for head in sentence.heads)
+
+
+def _doc(vocab: Vocab, sentences: list[Sentence]) -> Doc:
+    forms: list[str] = []
+    spaces: list[bool] = []
+    placed, bounds = [], [0]
+    for sentence, following in zip(sentences, [*sentences[1:], None], strict=True):
+        _check_features(sentence)
+        places = []
+        for word, gap in zip(sentence.words, _gaps(sentence, following), strict=True):
+            places.append(len(forms))
+            forms.append(word)
+            spaces.append(gap.startswith(" "))
+            if rest := gap.removeprefix(" "):
+                forms.append(rest)
+                spaces.append(False)
+        placed.append(Placed(sentence, places))
+        bounds.append(len(forms))
+    doc = Doc(vocab, forms, spaces)
+    words = Words(doc)
+    words.set_breaks(bounds)
+    words.set_tags(placed, overwrite=True)
+    if _has_tree(sentences[0]):
+        words.set_trees(placed, bounds)
+        words.set_confidences(placed)
+    if sentences[0].chunks is not None:
+        set_chunks(doc, placed)
+    if sentences[0].frames is not None:
+        set_frames(doc, placed)
+    for name in sentences[0].spans:
+        if name in RESERVED:
+            cause = f"a Doc has another use for the span group {name!r}; rename the layer"
+            raise InputError(cause, sentences[0].source, sentences[0].line)
+        set_layer(doc, placed, name)
+    notes = [[getattr(sentence, name) for name in _NOTES] for sentence in sentences]
+    doc.user_data[_KEY] = {"bounds": bounds, "sentences": notes}
+    return doc
+
+
+def _check_features(sentence: Sentence) -> None:
+    """CoNLL-X, for one, allows features without names."""
+    for feats in filter(None, sentence.feats):
+        if feats != "_" and any(feature.count("=") != 1 for feature in feats.split("|")):
+            cause = f"a Doc cannot hold the features {feats!r}, only ones like Number=Sing; use --to jsonl"
+            raise InputError(cause, sentence.source, sentence.line)
+
+
+def _gaps(sentence: Sentence, following: Sentence | None) -> Iterator[str]:
+    """The white space after each word."""
+    for (_, end), (start, _) in zip(sentence.offsets, sentence.offsets[1:], strict=False):
+        gap = sentence.text[end:start]
+        yield gap if start == end or gap.isspace() else " "
+    if following is None or following.start_char == sentence.start_char + len(sentence.text):
+        yield ""
+    else:
+        yield "\n\n" if following.new_paragraph else " "

@@ -1,0 +1,1 @@
+"""Running a model: the pipeline, k-best lists, evaluation and corpus checks."""

@@ -1,0 +1,130 @@
+"""What a corpus holds, and which of the tasks' constraints it breaks."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations
+from pathlib import Path
+
+from nlpstruct import formats
+from nlpstruct.document import ROOT, Sentence
+from nlpstruct.errors import InputError
+from nlpstruct.model import Model
+from nlpstruct.task import task_class
+
+_TASKS = ("tagging", "chunking", "parsing", "srl")
+_COLUMNS = ("lemmas", "upos", "xpos", "feats", "heads", "deprels")
+_NAMED_WORD = re.compile(r"\bwords? ([0-9]+)")
+
+
+@dataclass
+class Counts:
+    """The size of a corpus. `covered` counts, for each layer, the sentences that have all of it."""
+
+    documents: int = 0
+    sentences: int = 0
+    words: int = 0
+    predicates: int = 0
+    trees: int = 0
+    crossing_trees: int = 0
+    crossing_arcs: int = 0
+    covered: dict[str, int] = field(default_factory=lambda: dict.fromkeys((*_COLUMNS, "chunks", "roles"), 0))
+    labels: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+
+    def add(self, sentence: Sentence) -> None:
+        self.sentences += 1
+        self.words += len(sentence)
+        self.predicates += len(sentence.frames or ())
+        for column in _COLUMNS:
+            self.covered[column] += None not in getattr(sentence, column)
+        self.covered["chunks"] += sentence.chunks is not None
+        self.covered["roles"] += sentence.frames is not None and not sentence.partial_roles
+        further = [f"spans[{name}]" for name in sentence.spans]
+        if sentence.chunks is None and sentence.partial_chunks:
+            further.append("partial chunks")
+        for layer in further:
+            self.covered[layer] = self.covered.get(layer, 0) + 1
+        for column in ("upos", "xpos", "deprels"):
+            self.labels[column].update(filter(None, getattr(sentence, column)))
+        self.labels["chunks"].update(chunk.label for chunk in sentence.chunks or ())
+        self.labels["roles"].update(a.label for frame in sentence.frames or () for a in frame.arguments)
+        crossing = _crossing_arcs(sentence.heads)
+        self.trees += any(head is not None for head in sentence.heads)
+        self.crossing_trees += crossing > 0
+        self.crossing_arcs += crossing
+
+
+@dataclass
+class _Collecting(formats.Reading):
+    """Keeps the errors of malformed sentences, so that they are results and not warnings."""
+
+    errors: list[InputError] = field(default_factory=list)
+
+    def bad(self, error: InputError) -> None:
+        self.skipped += 1
+        self.errors.append(error)
+
+
+class Checker:
+    """Checks files one by one, and sums their counts. `model` says which roles each roleset has."""
+
+    def __init__(self, reading: formats.Reading, model: str) -> None:
+        self.counts = Counts()
+        self._reading = reading
+        self._model = model
+
+    def check(self, path: str | Path) -> list[InputError]:
+        """All that is wrong with a file, in order of lines."""
+        reading = _Collecting(**vars(self._reading))
+        try:
+            source = formats.open_source(path, reading.encoding)
+            format = formats.detect(source, reading)
+            for number, sentence in enumerate(formats.parse(source, reading)):
+                self.counts.documents += sentence.new_document or number == 0
+                self.counts.add(sentence)
+                for cause in self._violations(sentence):
+                    line = _line(sentence, cause, format)
+                    reading.errors.append(InputError(cause, source.name, line))
+        except InputError as error:
+            reading.errors.append(error)
+        return sorted(reading.errors, key=lambda error: error.line or 0)
+
+    def _violations(self, sentence: Sentence) -> Iterator[str]:
+        for frame in sentence.frames or ():
+            if frame.roleset:
+                frame.functions = self._rolesets.get(frame.roleset, {})
+        for task in map(task_class, _TASKS):
+            if task.is_annotated(sentence):
+                yield from task.violations(sentence)
+
+    @cached_property
+    def _rolesets(self) -> Mapping[str, Mapping[str, str]]:
+        model = Model.open(self._model)
+        model.require(["srl"])
+        rolesets: Mapping[str, Mapping[str, str]] = model.description("srl")["state"]["roles"]
+        return rolesets
+
+
+def _line(sentence: Sentence, cause: str, format: str) -> int | None:
+    """The line of the word that a violation names, or else of the sentence."""
+    if sentence.line is None or format == "jsonl":
+        return sentence.line
+    if named := _NAMED_WORD.search(cause):
+        word = int(named[1]) - 1
+    elif cause.endswith(" roots") and sentence.heads.count(ROOT) > 1:
+        word = sentence.heads.index(ROOT, sentence.heads.index(ROOT) + 1)
+    else:
+        return sentence.line
+    if format != "conllu":
+        return sentence.line + word
+    extra = sum(before <= word for before, _ in sentence.extra_rows)
+    return sentence.line + len(sentence.comments) + extra + word
+
+
+def _crossing_arcs(heads: Sequence[int | None]) -> int:
+    """How many arcs cross another. The root's arc comes from the left of the first word."""
+    arcs = sorted((min(i, head), max(i, head)) for i, head in enumerate(heads) if head is not None)
+    pairs = (pair for pair in combinations(arcs, 2) if pair[0][0] < pair[1][0] < pair[0][1] < pair[1][1])
+    return len({arc for pair in pairs for arc in pair})

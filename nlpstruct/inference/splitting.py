@@ -1,0 +1,74 @@
+"""The sentences of raw text, each with its place in the input."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+from nlpstruct import formats
+from nlpstruct.document import Sentence
+from nlpstruct.formats.io.source import count_lines
+from nlpstruct.formats.jsonl import documents
+from nlpstruct.formats.pieces import opens_paragraph
+from nlpstruct.runtime.batching import batches
+
+logger = logging.getLogger(__name__)
+
+
+class Splitter(Protocol):
+    def split(self, texts: Sequence[str], by_line: bool = False) -> Iterator[tuple[int, Sentence, bool]]:
+        """Each sentence with the number of its text, and whether a stretch that ran on is cut after it."""
+
+    def split_words(self, texts: Sequence[Sentence]) -> list[list[tuple[int, int]]]: ...
+
+
+def is_raw(source: formats.Source, reading: formats.Reading) -> bool:
+    """Whether a source is text in which a model has to find the words."""
+    raw = formats.detect(source, reading) in formats.RAW_FORMATS and not (reading.columns or reading.words)
+    return raw or reading.text_field is not None
+
+
+def numbered(
+    splitter: Splitter, texts: Sequence[str], by_line: bool = False
+) -> Iterator[tuple[int, Sentence]]:
+    """Each sentence with the number of its text, within which its id counts from 1."""
+    last, count, warned = -1, 0, False
+    for number, sentence, ran_on in splitter.split(texts, by_line):
+        last, count = number, count + 1 if number == last else 1
+        sentence.id, sentence.new_document = str(count), count == 1
+        yield number, sentence
+        if ran_on and not warned:  # By now the caller has said where the sentence is.
+            warned = True
+            place = f"{sentence.source}:{sentence.line}: " if sentence.source else ""
+            message = "%sthe text runs on without a sentence end, and is split at the likeliest points"
+            logger.warning(message, place, extra={"once": True})
+
+
+def sentences(splitter: Splitter, source: formats.Source, reading: formats.Reading) -> Iterator[Sentence]:
+    if reading.text_field is not None:
+        return _of_documents(splitter, source, reading)
+    return _of_text(splitter, source, formats.detect(source, reading) == "lines")
+
+
+def _of_text(splitter: Splitter, source: formats.Source, by_line: bool) -> Iterator[Sentence]:
+    line, position = source.line, 0
+    for count, (_, sentence) in enumerate(numbered(splitter, [source.text], by_line), 1):
+        line += count_lines(source.text, position, sentence.start_char)
+        position = sentence.start_char
+        sentence.source, sentence.line, sentence.id = source.name, line, source.id(count)
+        sentence.start_char += source.start_char
+        if count == 1:
+            sentence.new_document = not source.before
+            sentence.new_paragraph &= opens_paragraph(source, position)
+        yield sentence
+
+
+def _of_documents(splitter: Splitter, source: formats.Source, reading: formats.Reading) -> Iterator[Sentence]:
+    for batch in batches(documents.texts(source, reading), lambda document: len(document.text) // 4):
+        for number, sentence in numbered(splitter, [document.text for document in batch]):
+            sentence.source, sentence.line, sentence.document = (
+                source.name,
+                batch[number].line,
+                batch[number].id,
+            )
+            sentence.id = f"{sentence.document}-{sentence.id}"
+            yield sentence

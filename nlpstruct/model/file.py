@@ -1,0 +1,182 @@
+"""The model file: a safetensors file that holds numbers and JSON, and no code. See docs/models.md."""
+
+import json
+import threading
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.numpy
+
+from nlpstruct.errors import ModelError
+from nlpstruct.model import packing
+from nlpstruct.model.restoring import restore
+from nlpstruct.model.schema import Description, Header
+from nlpstruct.runtime import validation as schema
+from nlpstruct.runtime.files import replacing
+from nlpstruct.scoring import LinearScorer, NeuralScorer
+from nlpstruct.scoring.blame import blamed
+from nlpstruct.scoring.encoder.onnx_encoder import Encoder
+from nlpstruct.task import Task, task_class
+
+FORMAT_VERSION = 2
+DEFAULT_MODEL = "en-fast"
+_BUNDLED = Path(__file__).parents[1] / "pretrained"
+_KEY = "nlpstruct"
+_UNPACKING = threading.RLock()
+
+
+class Model:
+    """Trained tasks, in the order in which they run. Each is unpacked when it is first used.
+
+    Nothing in a file is trusted: see docs/models.md for the checks.
+
+    Attributes:
+        name: where it came from, for messages.
+        format: the version of the file that it was read from.
+        card: the model card of a bundled model.
+        conditions: for each task, how it was trained.
+        batched: whether its encoders run sentences in batches; see `Encoder`. Set it before any task is used.
+    """
+
+    def __init__(self, name: str = "the new model") -> None:
+        self.name = name
+        self.format = FORMAT_VERSION
+        self.card: Path | None = None
+        self.conditions: dict[str, dict[str, Any]] = {}
+        self.batched = False
+        self._source: str | None = None
+        self._tensors: packing.Tensors = {}
+        self._encoders: dict[str, Encoder] = {}
+        self._tasks: dict[str, Task[Any]] = {}
+
+    @property
+    def tasks(self) -> list[str]:
+        return list(self.conditions)
+
+    def require(self, names: Iterable[str]) -> None:
+        if missing := [name for name in names if name not in self.conditions]:
+            raise ModelError(f"{self.name}: this model has no {missing[0]}; it has {', '.join(self.tasks)}")
+
+    def task(self, name: str) -> Task[Any]:
+        if name not in self._tasks:
+            with _UNPACKING:
+                if name not in self._tasks:
+                    self._tasks[name] = self._restored(name)
+        return self._tasks[name]
+
+    def _restored(self, name: str) -> Task[Any]:
+        self.require([name])
+        kind, described = task_class(name), self.description(name)
+        with blamed(self._source):
+            task = kind(described["state"])
+            for step in task.steps:
+                restore(
+                    step, self._tensors, name, described, self.conditions[name], self._encoder, self._source
+                )
+        return task
+
+    def _encoder(self, key: str) -> Encoder:
+        if key not in self._encoders:
+            self._encoders[key] = Encoder(packing.encoder_arrays(self._tensors, key), self.name, self.batched)
+        return self._encoders[key]
+
+    def description(self, name: str) -> dict[str, Any]:
+        """A task's `state`, and for each array its templates (under `steps`) or its head (under `heads`)."""
+        kind = task_class(name)
+        with blamed(self._source):
+            described = packing.description(self._tensors, name)
+            schema.check(described, Description, name)
+            schema.check(described["state"], kind.schema, f"{name}.state")
+        return described
+
+    def weight_count(self, name: str) -> int:
+        """How many of a task's weights are not zero, without its encoder's."""
+        with blamed(self._source):
+            return packing.weight_count(self._tensors, name, self.description(name))
+
+    def add(
+        self, task: Task[Any], scorers: Mapping[str, LinearScorer | NeuralScorer], conditions: dict[str, Any]
+    ) -> None:
+        """Pack a trained task. It then predicts just as it will after saving and loading."""
+        self._tensors |= packing.pack_task(task.name, task.state, scorers)
+        self.conditions[task.name] = conditions
+
+    def add_encoder(self, arrays: packing.Tensors) -> str:
+        """Pack an exported encoder. Returns the key by which a task's conditions name it."""
+        key, tensors = packing.pack_encoder(arrays)
+        self._tensors |= tensors
+        return key
+
+    def copy_from(self, base: "Model", name: str) -> None:
+        self._tasks[name] = base.task(name)
+        own = (name, base.conditions[name].get("encoder", {}).get("key"))
+        self._tensors |= {
+            key: tensor for key, tensor in base._tensors.items() if key.partition("/")[0] in own
+        }
+        self.conditions[name] = {"copied_from": Path(base.name).name} | base.conditions[name]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker gets the packed tensors, and unpacks them for itself."""
+        return vars(self) | {"_tasks": {}, "_encoders": {}}
+
+    def checksum(self) -> int:
+        """Changes with the weights."""
+        return packing.checksum(self._tensors)
+
+    def to_bytes(self) -> bytes:
+        header = {
+            "format": FORMAT_VERSION,
+            "tasks": self.conditions,
+            "checksum": self.checksum(),
+        }
+        header["seal"] = packing.seal(header, self._tensors)
+        return safetensors.numpy.save(self._tensors, {_KEY: json.dumps(header)})
+
+    def save(self, path: str | Path) -> None:
+        with replacing(Path(path)) as temporary:
+            temporary.write_bytes(self.to_bytes())
+
+    @classmethod
+    def open(cls, name: str | Path = DEFAULT_MODEL) -> "Model":
+        """Open a bundled model by its name, or a file."""
+        bundled = {path.stem: path for path in sorted(_BUNDLED.glob("*.model"))}
+        path = bundled.get(name, Path(name)) if isinstance(name, str) else name
+        if not path.is_file():
+            cause = "this is a folder, not a model file" if path.is_dir() else "no such model file"
+            raise ModelError(f"{name}: {cause}; the bundled models are {', '.join(bundled)}")
+        model = cls(str(name))
+        model.card = path.with_suffix(".md") if name in bundled else None
+        model._source = model.name
+        header, model._tensors = _read(path, model.name)
+        with blamed(model.name):
+            _check(header, model._tensors)
+        model.format, model.conditions = header["format"], header["tasks"]
+        return model
+
+
+def _read(path: Path, name: str) -> tuple[dict[str, Any], packing.Tensors]:
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            header = json.loads(file.metadata()[_KEY])
+            if (version := header["format"]) > FORMAT_VERSION:
+                cause = f"its format is {version:g}, and this nlpstruct reads up to {FORMAT_VERSION}"
+                raise ModelError(f"{name}: {cause}; upgrade nlpstruct")
+            return header, {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
+    except OSError as error:
+        raise ModelError(f"{name}: cannot read the model ({error.strerror or error})") from None
+    except (
+        safetensors.SafetensorError,
+        *(ArithmeticError, AttributeError, KeyError, RecursionError, TypeError, ValueError),
+    ):
+        raise ModelError(f"{name}: not an nlpstruct model, or one that is cut short") from None
+
+
+def _check(header: dict[str, Any], tensors: packing.Tensors) -> None:
+    schema.check(header, Header, "header")
+    if not header.keys() <= Header.__annotations__.keys():
+        raise ValueError("its header has an unknown key")
+    seal = packing.seal({key: value for key, value in header.items() if key != "seal"}, tensors)
+    if header["checksum"] != packing.checksum(tensors) or header.get("seal", seal) != seal:
+        raise ValueError("its checksum is wrong")

@@ -1,0 +1,1 @@
+"""What any program needs: compiling, batching, workers, log messages and atomic files."""

@@ -1,0 +1,54 @@
+"""Cutting a stream into batches of bounded size."""
+
+import gc
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from nlpstruct.document import Sentence
+from nlpstruct.errors import InputError
+
+logger = logging.getLogger(__name__)
+_Item = TypeVar("_Item")
+
+BATCH_WORDS = 4000
+"""Enough to spread Python's overhead thin, and few enough for a batch's scores to stay in the cache."""
+
+LONGEST_SENTENCE = 1000
+"""The words of a given sentence. Time and memory grow with the square of its length."""
+
+
+def is_refused(sentence: Sentence) -> bool:
+    """Whether a sentence is too long to analyse. That is logged as an error, and stops nothing else."""
+    if len(sentence) <= LONGEST_SENTENCE:
+        return False
+    cause = f"this sentence has {len(sentence):,} words, and the limit is {LONGEST_SENTENCE:,}"
+    logger.error("%s", InputError(f"{cause}; it passes through unannotated", sentence.source, sentence.line))
+    return True
+
+
+def batches(items: Iterable[_Item], size: Callable[[_Item], int]) -> Iterator[list[_Item]]:
+    """Lists of consecutive items, each of about `BATCH_WORDS` by the measure `size`."""
+    batch, total = [], 0
+    for item in items:
+        batch.append(item)
+        total += size(item) + 1
+        if total >= BATCH_WORDS:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A batch makes many small objects that all live on. The cycle collector would scan them in vain."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()

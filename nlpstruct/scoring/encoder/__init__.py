@@ -1,0 +1,1 @@
+"""Scoring parts with a pretrained encoder, through ONNX Runtime."""

@@ -1,0 +1,163 @@
+"""Scoring parts from an encoder's word vectors."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nlpstruct.arrays import Indices, Scores
+from nlpstruct.scoring.blame import blamed
+from nlpstruct.scoring.items import Items, Table
+from nlpstruct.scoring.linear.scorer import LinearScorer
+from nlpstruct.scoring.problem import Problem
+from nlpstruct.scoring.words import code
+
+EMBEDDING = 16
+"""The length of one feature's vector."""
+_RUN = 1024
+_LARGEST_SCORE = 1e20
+"""Decoders add scores up, and count on the sums being finite."""
+
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Head:
+    """How an encoder scores one array of a structure.
+
+    Each of an item's words, and its features together, are projected to `width + product` numbers. With a
+    for the first word's and b for the sum of the others, the labels' scores are linear in the first `width`
+    of relu(a + b), and in the last `product` of a·b. For an arc that is Dozat and Manning's (2017) biaffine
+    form at a low rank, beside a hidden layer. A head with no words learns one score for each label.
+
+    Attributes:
+        words: the fields that point at words.
+        features: templates, without offsets or sets. Each value has a vector among 2**bits.
+        label_classes: pairs of a label and a field. The field gives each item one of `classes` classes for
+            that label, and the class's output weights are added to the label's. So ARG2 where it is a goal
+            shares weights with ARG4 where that is one.
+    """
+
+    words: Sequence[str] = ()
+    features: Sequence[str] = ()
+    width: int = 192
+    product: int = 0
+    bits: int = 8
+    label_classes: Sequence[tuple[int, str]] = ()
+    classes: int = 0
+
+    def shapes(self, labels: int, inputs: int) -> dict[str, tuple[int, ...]]:
+        """Of its weights, for so many labels and word vectors of the length `inputs`."""
+        words, size = len(self.words), self.width + self.product
+        shapes: dict[str, tuple[int, ...]] = {"bias": (labels,)}
+        if words:
+            shapes |= {"words": (words, size, inputs), "output": (labels, size)}
+            shapes |= {"shift": (words, size), "nothing": (words, size)}
+        if words and self.label_classes:
+            shapes["classes"] = (self.classes, size)
+        if words and self.features:
+            shapes |= {
+                "vectors": (1 << self.bits, EMBEDDING),
+                "features": (size, len(self.features) * EMBEDDING),
+            }
+        return shapes
+
+    def pointers(self, items: Items) -> Indices:
+        """(words, items). The row after the table's last stands for no word."""
+        pointers = items.values[[items.fields.index(name) for name in self.words]].astype(np.int64)
+        return np.where(pointers < 0, len(items.table), pointers)
+
+    def slots(self, items: Items) -> Indices:
+        """(items, features). Model files depend on this hash."""
+        slots = np.empty((len(self.features), len(items)), np.uint32)
+        for row, template in zip(slots, self.features, strict=True):
+            row[:] = code(template)
+            for atom in template.split(" + "):
+                field, _, column = atom.partition(".")
+                values = items.values[items.fields.index(field)]
+                row ^= (np.append(items.table[column], 0)[values] if column else values).astype(np.uint32)
+                row *= np.uint32(0x9E3779B1)
+                row ^= row >> 15
+        return ((slots.T * np.uint32(0x85EBCA6B)) >> (32 - self.bits)).astype(np.int64)
+
+    def class_numbers(self, items: Items) -> Indices:
+        """(items, label_classes)."""
+        return items.values[[items.fields.index(name) for _, name in self.label_classes]].T.astype(np.int64)
+
+    def hidden(self, first: Any, rest: Any) -> tuple[Any, Any]:
+        """The two parts that the scores are linear in. For NumPy's arrays and PyTorch's alike."""
+        summed = first[:, : self.width] + rest[:, : self.width]
+        return summed.clip(0), first[:, self.width :] * rest[:, self.width :]
+
+
+class NeuralScorer:
+    """Scores parts by their heads.
+
+    Args:
+        weights: for each head, the arrays of `Head.shapes`.
+        encode: gives a table's words their vectors.
+        linear: a scorer whose scores are added.
+
+    `source` is as in `LinearScorer`.
+    """
+
+    source: str | None = None
+
+    def __init__(
+        self,
+        heads: Mapping[str, Head],
+        weights: Mapping[str, Mapping[str, Floats]],
+        encode: Callable[[Table], Floats],
+        linear: LinearScorer | None = None,
+    ) -> None:
+        self.heads, self.weights, self._encode, self.linear = dict(heads), weights, encode, linear
+
+    def check(self, labels: Mapping[str, int], inputs: int) -> None:
+        """Raise `ValueError` unless the weights suit arrays of so many `labels`, and vectors of `inputs`."""
+        for name, head in self.heads.items():
+            weights = self.weights[name]
+            if {key: array.shape for key, array in weights.items()} != head.shapes(labels[name], inputs):
+                raise ValueError(f"the weights of the head {name!r} have the wrong shapes")
+            if not all(np.isfinite(array).all() for array in weights.values()):
+                raise ValueError(f"the head {name!r} has a weight that is not finite")
+
+    def score(self, problem: Problem) -> Scores:
+        """Arrays without a head score zero."""
+        scores = np.zeros(problem.structure.size, np.float32)
+        with blamed(self.source), np.errstate(over="ignore", invalid="ignore"):
+            for name, head in self.heads.items():
+                weights, items = self.weights[name], problem.items[name]
+                out = problem.structure.view(scores, name)
+                out[:] = weights["bias"]
+                if head.words and len(items):
+                    self._add(head, weights, items, out)
+            if not np.abs(scores).max(initial=0) < _LARGEST_SCORE:
+                raise ValueError("a head's scores are out of range")
+            return scores + self.linear.score(problem) if self.linear else scores
+
+    def _add(self, head: Head, weights: Mapping[str, Floats], items: Items, out: Floats) -> None:
+        vectors, pointers, slots = self._encode(items.table), head.pointers(items), head.slots(items)
+        classes = head.class_numbers(items)
+        words = [
+            np.vstack([vectors @ matrix.T + shift, nothing])
+            for matrix, shift, nothing in zip(
+                weights["words"], weights["shift"], weights["nothing"], strict=True
+            )
+        ]
+        for start in range(0, len(items), _RUN):
+            run = slice(start, start + _RUN)
+            first = words[0][pointers[0, run]]
+            if head.features:
+                rest = weights["vectors"][slots[run]].reshape(len(first), -1) @ weights["features"].T
+            else:
+                rest = np.zeros_like(first)
+            for projected, rows in zip(words[1:], pointers[1:], strict=True):
+                rest += projected[rows[run]]
+            hidden = np.hstack(head.hidden(first, rest))
+            out[run] += hidden @ weights["output"].T
+            if head.label_classes:
+                shared = np.take_along_axis(hidden @ weights["classes"].T, classes[run], 1)
+                for (label, _), column in zip(head.label_classes, shared.T, strict=True):
+                    out[run, label] += column

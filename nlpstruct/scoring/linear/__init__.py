@@ -1,0 +1,1 @@
+"""Linear scorers over hashed feature templates."""

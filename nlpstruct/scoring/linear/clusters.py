@@ -1,0 +1,48 @@
+"""Word clusters, which let what a model learned of one word carry over to others like it."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from nlpstruct.document import Sentence
+from nlpstruct.scoring.items import Table
+from nlpstruct.scoring.words import Coder, code, packed, words_of
+
+GROUP = "clusters"
+"""The group of templates that a step has only if it has clusters."""
+_COARSE, _FINE = 6, 10
+
+
+def state_from(options: Mapping[str, Any]) -> dict[str, Any]:
+    """What a task keeps of the option `clusters`, which has the words of each path joined by tabs."""
+    return {"clusters": options["clusters"]} if options.get("clusters") else {}
+
+
+def vocabulary(state: Mapping[str, Any]) -> frozenset[str]:
+    return frozenset(word for words in state.get("clusters", {}).values() for word in words.split("\t"))
+
+
+class Clusters:
+    """Gives words the attributes `cluster` and `subcluster`: the first 6 and 10 bits of their paths."""
+
+    def __init__(self, state: Mapping[str, Any]) -> None:
+        self._coder = _coder(tuple(state["clusters"].items())) if state.get("clusters") else None
+
+    def extend(self, table: Table, sentences: Sequence[Sentence]) -> Table:
+        if self._coder is None:
+            return table
+        codes = self._coder(words_of(sentences))
+        return table.extended(cluster=codes[:, 0], subcluster=codes[:, 1])
+
+    def usable(self, templates: Mapping[str, Sequence[str]]) -> dict[str, Sequence[str]]:
+        return {group: listed for group, listed in templates.items() if self._coder or group != GROUP}
+
+
+@lru_cache(maxsize=2)
+def _coder(paths: tuple[tuple[str, str], ...]) -> Coder[str]:
+    """A model's tasks each hold the same clusters, and share this."""
+    rows: dict[str, bytes] = {}
+    for path, words in paths:
+        rows |= dict.fromkeys(words.split("\t"), packed(code(path[:_COARSE]), code(path[:_FINE])))
+    known = rows.get
+    return Coder(lambda word: known(word) or known(word.lower()) or known(word.title(), bytes(8)), 2)

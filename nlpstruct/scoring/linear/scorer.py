@@ -1,0 +1,230 @@
+"""A linear scorer over hashed features."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from itertools import groupby
+from math import prod
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nlpstruct.arrays import Codes, Indices, Scores, offsets_of
+from nlpstruct.scoring.blame import blamed
+from nlpstruct.scoring.items import Items
+from nlpstruct.scoring.linear.hashing import (
+    LANES,
+    RUN,
+    list_weights,
+    merge_repeats,
+    score_codes,
+    score_items,
+    score_single,
+    spread_atoms,
+)
+from nlpstruct.scoring.linear.templates import Templates
+from nlpstruct.scoring.problem import Problem
+
+_SET_BITS = 32
+_SPARE_FACETS = 1 << 14
+
+
+class Block:
+    """How one array of a structure is scored.
+
+    Args:
+        templates: named groups of feature templates.
+        labels: the number of columns in the array, or each column's facets. A label scores the sum of
+            its facets, so labels with a facet in common learn from each other's examples.
+        bits: features share 2**bits slots.
+        columns: the facets whose weights come first, in this order.
+    """
+
+    def __init__(
+        self,
+        templates: Mapping[str, Sequence[str]],
+        labels: int | Sequence[Sequence[Hashable]],
+        bits: int,
+        columns: Sequence[Hashable] = (),
+    ) -> None:
+        if not 1 <= bits <= 28:
+            raise ValueError("a block takes from 1 to 28 bits")
+        self.templates = Templates(templates)
+        self.bits = bits
+        self._labels = labels
+        facets = [[label] for label in range(labels)] if isinstance(labels, int) else labels
+        self._first_columns = list(columns)
+        if len(set(columns)) < len(columns):
+            raise ValueError("a block's columns must be distinct")
+        numbers = {facet: number for number, facet in enumerate(columns)}
+        flat = [numbers.setdefault(facet, len(numbers)) for label in facets for facet in label]
+        self.columns = list(numbers)
+        self.most_features = len(self.templates) + _SET_BITS * self.templates.set_count
+        self.most_weights = self.most_features * max(map(len, facets))
+        self.facets: tuple[Indices, Codes] = (offsets_of(map(len, facets)), np.array(flat, np.uint32))
+        self.labels = len(facets)
+        self.width = max(len(numbers), 1)
+        if max(self.width, len(flat) // 16) > _SPARE_FACETS + 4 * self.labels:
+            raise ValueError("a block has too many facets for its labels")
+        self.size = (1 << bits) + self.width
+
+    def description(self) -> dict[str, Any]:
+        """The constructor's arguments, for a model file."""
+        order = {"columns": self._first_columns} if self._first_columns else {}
+        return {"templates": self.templates.groups, "labels": self._labels, "bits": self.bits, **order}
+
+    def with_templates(self, templates: Mapping[str, Sequence[str]]) -> "Block":
+        return Block(templates, self._labels, self.bits, self._first_columns)
+
+    def features(self, items: Items) -> tuple[Any, Any, Any]:
+        """The first arguments of the kernels, with scratch space of their own so that threads can share."""
+        compiled = self.templates.compiled_for(items)
+        scratch = np.empty((len(compiled.atoms), RUN), np.uint32), np.empty(RUN, np.uint32)
+        spread = np.empty((len(compiled.columns), len(items.table) + 1), np.uint32)
+        spread_atoms(items.table.codes, items.table.owners, compiled.columns, spread)
+        features = (spread, items.values, *compiled[1:], self.bits, *scratch)
+        most = RUN * max(self.most_features, 1)
+        return features, np.empty(most, np.uint32), np.empty(most, np.uint32)
+
+
+class LinearScorer:
+    """Scores a part by the sum of its features' weights. One vector holds the weights of all blocks.
+
+    A quantised scorer has `scales`, one for each block, and a byte for each weight: the code c stands for
+    scale·c·|c|. That is fine near zero, where most weights lie, and keeps far more of them in the cache.
+
+    `source` is the model file that it came from, if any, which is at fault if it cannot score a problem.
+    """
+
+    source: str | None = None
+
+    def __init__(
+        self,
+        blocks: Mapping[str, Block],
+        weights: NDArray[Any] | None = None,
+        scales: Mapping[str, float] | None = None,
+    ) -> None:
+        self.blocks = dict(blocks)
+        self.scales = dict(scales or {})
+        offsets = offsets_of(block.size for block in blocks.values()).tolist()
+        self._ranges = dict(zip(blocks, map(slice, offsets, offsets[1:]), strict=True))
+        self.weights = np.zeros(offsets[-1], np.float32) if weights is None else weights
+        if self.weights.shape != (offsets[-1],) or self.weights.dtype != (np.int8 if scales else np.float32):
+            raise ValueError(f"expected {offsets[-1]} weights: bytes with scales, or else 32-bit floats")
+        if scales and scales.keys() != blocks.keys():
+            raise ValueError("expected a scale for each block")
+        if scales:
+            # Rows are read in whole vectors, so the last ones need room behind them.
+            # The copy is also NumPy's own memory, which gets huge pages where the system has them.
+            self.weights = np.pad(self.weights, (0, LANES))[:-LANES]
+
+    @property
+    def unit(self) -> float:
+        return max(len(block.templates) for block in self.blocks.values())
+
+    def with_weights(self, weights: Scores) -> Self:
+        return type(self)(self.blocks, weights)
+
+    def _floats(self, name: str) -> Scores:
+        weights = self.weights[self._ranges[name]].astype(np.float32)
+        if self.scales:
+            weights *= self.scales[name] * np.abs(weights)
+        return weights
+
+    def relabelled(self, blocks: Mapping[str, Block]) -> "LinearScorer":
+        """A trainable copy with the labels of `blocks`. Known facets keep their weights."""
+        grown = {
+            name: Block(old.templates.groups, blocks[name].description()["labels"], old.bits, old.columns)
+            for name, old in self.blocks.items()
+        }
+        padded = [
+            np.pad(self._floats(name), (0, grown[name].size - old.size)) for name, old in self.blocks.items()
+        ]
+        return LinearScorer(grown, np.concatenate(padded))
+
+    def pruned(self, share: float) -> "LinearScorer":
+        """Without the smallest `share` of the weights that are not zero."""
+        weights = np.concatenate([self._floats(name) for name in self.blocks])
+        used = np.flatnonzero(weights)
+        weights[used[np.argsort(np.abs(weights[used]), kind="stable")[: int(share * len(used))]]] = 0
+        return self.with_weights(weights)
+
+    def quantised(self) -> "LinearScorer":
+        if self.scales:
+            return self
+        codes, scales = np.zeros(len(self.weights), np.int8), {}
+        for name, where in self._ranges.items():
+            weights = self.weights[where]
+            scales[name] = (float(np.abs(weights).max()) or 1.0) / 127**2
+            codes[where] = np.copysign(np.rint(np.sqrt(np.abs(weights) / scales[name])), weights)
+        return LinearScorer(self.blocks, codes, scales)
+
+    def score(self, problem: Problem) -> Scores:
+        """Arrays without a block score zero."""
+        if self.source is not None:
+            with blamed(self.source):  # Only a problem tells which atoms there are.
+                for name, block in self.blocks.items():
+                    block.templates.compiled_for(self._items(problem, name))
+        scores = np.zeros(problem.structure.size, np.float32)
+        for names in self._alike(problem) if self.scales else [[name] for name in self.blocks]:
+            block, items, start = (
+                self.blocks[names[0]],
+                self._items(problem, names[0]),
+                problem.structure.starts[names[0]],
+            )
+            features = *block.features(items), np.empty(RUN, np.int64)
+            shape = len(names), len(items), block.labels
+            weights, out = (
+                self.weights[self._ranges[names[0]]],
+                scores[start : start + prod(shape)].reshape(shape),
+            )
+            if not self.scales:
+                score_items(
+                    *features, weights, *block.facets, np.empty((RUN, block.width), np.float32), out[0]
+                )
+            elif shape[0] == block.labels == len(block.facets[1]) == block.width == 1:
+                score_single(
+                    *features, weights, self.scales[names[0]], np.empty(RUN, np.int32), out.reshape(-1)
+                )
+            else:
+                bases = np.array([self._ranges[name].start for name in names])
+                scales = np.array([self.scales[name] for name in names], np.float32)
+                rows = np.empty((RUN, block.width + -block.width % LANES), np.int32)
+                turned = np.empty((block.width + 1, RUN), np.int32)
+                score_codes(*features, self.weights, bases, scales, *block.facets, rows, turned, out)
+        return scores
+
+    def _alike(self, problem: Problem) -> list[list[str]]:
+        """The arrays that have a block, in runs of neighbours that differ in nothing but their weights."""
+
+        def kind(name: str) -> object:
+            return (
+                (id(self._items(problem, name)), self.blocks[name].description())
+                if name in self.blocks
+                else None
+            )
+
+        return [list(names) for key, names in groupby(problem.structure.shapes, kind) if key]
+
+    def gradient(self, problem: Problem, parts: Indices, amounts: Scores) -> tuple[Indices, Scores]:
+        """Σ amounts[i]·features(parts[i]), as distinct indices into the weights and their values."""
+        if len(parts) != len(amounts):
+            raise ValueError("expected an amount for each part")
+        most = len(parts) * max(block.most_weights for block in self.blocks.values())
+        where, values, count = np.empty(most, np.int64), np.empty(most, np.float32), 0
+        for name, block in self.blocks.items():
+            items = self._items(problem, name)
+            inside = parts - problem.structure.starts[name]
+            chosen = (inside >= 0) & (inside < len(items) * block.labels)
+            rows, labels = np.divmod(inside[chosen], block.labels)
+            if len(rows):
+                features, slots, holders = block.features(items)
+                listing = *block.facets, self._ranges[name].start, where[count:], values[count:]
+                count += list_weights(features, slots, holders, rows, labels, amounts[chosen], *listing)
+        count = merge_repeats(where[:count], values[:count], np.full(2 << count.bit_length(), -1, np.int32))
+        return where[:count], values[:count]
+
+    def _items(self, problem: Problem, name: str) -> Items:
+        items = problem.items[name]
+        if problem.structure.shapes[name] != (len(items), self.blocks[name].labels):
+            raise ValueError(f"the items and labels of {name!r} do not fit the structure's array")
+        return items

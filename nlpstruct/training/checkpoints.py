@@ -1,0 +1,143 @@
+"""The folder from which training resumes: a safetensors file for each stage, with numbers and JSON only."""
+
+import json
+import logging
+import os
+import re
+import zlib
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from nlpstruct.errors import ModelError
+from nlpstruct.learning import Checkpoint, State
+from nlpstruct.model.packing import Tensors, checksum
+from nlpstruct.runtime.files import remove_unfinished, replacing
+
+logger = logging.getLogger(__name__)
+
+_ENDING = ".stage"
+_KEY = "nlpstruct checkpoint"
+
+
+class Checkpoints:
+    """The saved stages of the run whose data and options have this `key`.
+
+    Another run's are refused, so that a slip in a command does not cost hours of work. Neither a damaged
+    file nor one that cannot be written stops training.
+    """
+
+    def __init__(self, folder: Path, key: str) -> None:
+        self._folder, self._key = folder, key
+        self._damaged: set[Path] = set()
+        self._failing = False
+        with suppress(OSError):
+            remove_unfinished(folder)
+        if any(self._read(path) is not None for path in saved_stages(folder)):
+            logger.info("resuming from %s", folder)
+        else:
+            logger.info("each epoch is saved to %s; if this stops, run it again to resume", folder)
+
+    def stage(self, title: str) -> Checkpoint:
+        name = re.sub(r"[^A-Za-z0-9]+", "-", title)[:80]
+        return _Stage(self, self._folder / f"{name}-{zlib.crc32(ascii(title).encode()):08x}{_ENDING}")
+
+    def _read(self, path: Path) -> State | None:
+        if path in self._damaged or not os.path.isfile(path):
+            return None
+        try:
+            with safetensors.safe_open(path, "numpy") as file:
+                expected = file.metadata()[_KEY]
+                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            if expected != _checksum(tensors):
+                raise ValueError
+            header = json.loads(tensors.pop("header").tobytes())
+            key, state = header["key"], header["plain"] | _unpacked(tensors)
+        except (OSError, safetensors.SafetensorError, AttributeError, KeyError, TypeError, ValueError):
+            logger.warning("%s: this checkpoint is damaged, so its stage is trained anew", path)
+            self._damaged.add(path)
+            return None
+        if key != self._key:
+            cause = "saved with other data or options; give the same to resume, or delete it to start anew"
+            raise ModelError(f"{self._folder}: {cause}")
+        return dict(state)
+
+    def _write(self, path: Path, state: State) -> None:
+        arrays = {name: value for name, value in state.items() if isinstance(value, np.ndarray)}
+        header = {"key": self._key, "plain": {name: state[name] for name in state if name not in arrays}}
+        tensors = _packed(arrays) | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
+        try:
+            self._folder.mkdir(exist_ok=True)
+            with replacing(path) as temporary:
+                temporary.write_bytes(safetensors.numpy.save(tensors, {_KEY: _checksum(tensors)}))
+        except OSError as error:
+            if not self._failing:
+                message = "%s: cannot save a checkpoint (%s); training goes on without it"
+                logger.warning(message, self._folder, error.strerror)
+            self._failing = True
+
+
+@dataclass(frozen=True)
+class _Stage:
+    checkpoints: Checkpoints
+    path: Path
+
+    def load(self) -> State | None:
+        return self.checkpoints._read(self.path)
+
+    def save(self, state: State) -> None:
+        self.checkpoints._write(self.path, state)
+
+
+def saved_stages(folder: Path) -> list[Path]:
+    """The files that were written whole."""
+    try:
+        return sorted(folder.glob(f"*{_ENDING}"))
+    except OSError:
+        return []
+
+
+def remove_checkpoints(folder: Path) -> None:
+    """The folder goes too, unless it holds something else."""
+    with suppress(OSError):
+        for path in folder.glob(f"*{_ENDING}"):
+            path.unlink()
+        folder.rmdir()
+
+
+def _checksum(tensors: Tensors) -> str:
+    layout = [(name, tensors[name].dtype.str, tensors[name].shape) for name in sorted(tensors)]
+    return f"{zlib.crc32(ascii(layout).encode(), checksum(tensors)):08x}"
+
+
+def _packed(arrays: Mapping[str, NDArray[Any]]) -> Tensors:
+    """Most weights of a hashed table keep their first value, so only the others are listed."""
+    tensors: Tensors = {}
+    for name, array in arrays.items():
+        if array.dtype == np.float32 and array.ndim == 1 and array.size:
+            bits = array.view(np.uint32)
+            values, counts = np.unique(bits[::101], return_counts=True)
+            if 2 * counts.max() > counts.sum():
+                others = bits != (usual := values[counts.argmax()])
+                tensors[f"usual/{name}"] = np.array([usual, len(bits)], np.int64)
+                tensors[f"where/{name}"] = np.packbits(others)
+                array = array[np.flatnonzero(others)]
+        tensors[f"values/{name}"] = np.require(array, requirements="C")
+    return tensors
+
+
+def _unpacked(tensors: Tensors) -> Tensors:
+    arrays = {key.removeprefix("values/"): tensors[key] for key in tensors if key.startswith("values/")}
+    for name, values in arrays.items():
+        if f"usual/{name}" in tensors:
+            usual, size = tensors[f"usual/{name}"].tolist()
+            arrays[name] = np.full(size, usual, np.uint32).view(np.float32)
+            arrays[name][np.unpackbits(tensors[f"where/{name}"], count=size).view(np.bool_)] = values
+    return arrays

@@ -1,0 +1,208 @@
+"""The trainable twins of `scoring.encoder` and `scoring.heads`."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from nlpstruct.arrays import Indices, Scores, offsets_of, owners_of
+from nlpstruct.errors import UsageError
+from nlpstruct.scoring import Block, Head, Items, Problem
+from nlpstruct.scoring.encoder.heads import EMBEDDING, Floats
+from nlpstruct.scoring.encoder.wordpieces import SHAPES, Layout
+from nlpstruct.training.encoder.dropout import ByteDropout, replace_dropout
+
+_DROPOUT = 0.15
+_RUN = 2048
+
+
+class Reader(nn.Module):
+    """A pretrained encoder that also sees each word's shape, which an uncased one would miss."""
+
+    def __init__(self, encoder: Any, bfloat16: bool = False) -> None:
+        super().__init__()
+        self.encoder, self.mixed_precision = encoder, bfloat16
+        replace_dropout(encoder)
+        table = encoder.get_input_embeddings()
+        # Most pieces never occur in a treebank. Frozen, they stay comparable with those that do.
+        table.weight.requires_grad_(False)
+        self.shapes = nn.Parameter(torch.zeros(SHAPES, table.weight.shape[1]))
+
+    def freeze(self, count: int) -> None:
+        """Fix the lowest `count` layers and all below them, so that backpropagation stops above them."""
+        if not count:
+            return
+        depth = self.encoder.config.num_hidden_layers
+        stacks = [m for m in self.encoder.modules() if isinstance(m, nn.ModuleList) and len(m) == depth]
+        if not stacks or count > depth:
+            raise UsageError(
+                f"cannot freeze {count} layers: this encoder has {depth if stacks else 'no stack'}"
+            )
+        self.requires_grad_(False)
+        stacks[0][count:].requires_grad_(True)
+
+    def forward(self, pieces: Tensor, shapes: Tensor, mask: Tensor) -> Tensor:
+        embedded = self.encoder.get_input_embeddings()(pieces) + functional.embedding(shapes, self.shapes)
+        with ExitStack() as contexts:
+            if self.mixed_precision:
+                contexts.enter_context(torch.autocast(embedded.device.type, torch.bfloat16))
+            if (
+                self.mixed_precision and embedded.is_cpu
+            ):  # There, the fused kernel is slower at this precision.
+                contexts.enter_context(sdpa_kernel(SDPBackend.MATH))
+            states: Tensor = self.encoder(inputs_embeds=embedded, attention_mask=mask)[0]
+        return states.float()
+
+    def words(self, layout: Layout) -> Tensor:
+        """Each word's vector: the mean of its first and last piece's."""
+        lengths = np.array([window.shape[1] for window in layout.windows])
+        mask = np.arange(lengths.max()) < lengths[:, None]
+        padded = np.zeros((2, *mask.shape), np.int64)
+        padded[:, mask] = np.hstack(layout.windows)
+        inputs = (torch.as_tensor(array, device=self.shapes.device) for array in (*padded, mask))
+        states: Tensor = self(*inputs).flatten(0, 1)
+        first, last = torch.as_tensor(np.flatnonzero(mask)[layout.ends], device=states.device)
+        return (states.index_select(0, first) + states.index_select(0, last)) / 2
+
+
+class HeadNetwork(nn.Module):
+    """A `Head`. As in the linear scorer, a label's weights are the sum of its facets' in `block`."""
+
+    def __init__(self, head: Head, block: Block, inputs: int) -> None:
+        super().__init__()
+        self.head, size = head, head.width + head.product
+        self.bias = nn.Parameter(torch.zeros(block.labels))
+        if not head.words:
+            return
+        self.dropout = ByteDropout(_DROPOUT)
+        self.words = nn.Linear(inputs, len(head.words) * size)
+        self.nothing = nn.Parameter(0.2 * torch.randn(1, len(head.words) * size))
+        self.output = nn.Linear(size, block.width, bias=False)
+        self.facets = torch.zeros(block.labels, block.width)
+        self.facets[owners_of(block.facets[0]), block.facets[1].astype(np.int64)] = 1
+        if head.label_classes:
+            self.classes = nn.Parameter(torch.zeros(head.classes, size))
+        if head.features:
+            self.vectors = nn.Parameter(torch.zeros(1 << head.bits, EMBEDDING))
+            self.features = nn.Linear(len(head.features) * EMBEDDING, size, bias=False)
+
+    def project(self, vectors: Tensor) -> list[Tensor]:
+        """For each of the head's words, a row for each vector and one for no word."""
+        # On the CPU, a bfloat16 product is compiled anew for each shape, so padding keeps the shapes few.
+        padded = functional.pad(self.dropout(vectors), (0, 0, 0, -len(vectors) % 32))
+        projected = torch.cat([self.words(padded)[: len(vectors)].float(), self.nothing])
+        return [part.contiguous() for part in projected.chunk(len(self.head.words), 1)]
+
+    def forward(self, words: Sequence[Tensor], pointers: Tensor, slots: Tensor, classes: Tensor) -> Tensor:
+        first, *others = (table.index_select(0, rows) for table, rows in zip(words, pointers, strict=True))
+        if self.head.features:
+            others.append(self.features(functional.embedding(slots, self.vectors).flatten(1)))
+        rest = sum(others[1:], others[0]) if others else torch.zeros_like(first)
+        hidden = torch.cat(self.head.hidden(first, rest), 1)
+        scores = hidden @ self._output().T + self.bias
+        if self.head.label_classes:
+            labels = torch.tensor([label for label, _ in self.head.label_classes], device=scores.device)
+            scores = scores.index_add(1, labels, (hidden @ self.classes.T).gather(1, classes))
+        return scores
+
+    def _output(self) -> Tensor:
+        return self.facets.to(self.bias.device) @ self.output.weight
+
+    def weights(self) -> dict[str, Floats]:
+        """What `NeuralScorer` takes."""
+        found: dict[str, Tensor] = {"bias": self.bias}
+        if count := len(self.head.words):
+            found |= {
+                "words": self.words.weight.reshape(count, -1, self.words.in_features),
+                "shift": self.words.bias.reshape(count, -1),
+                "nothing": self.nothing.reshape(count, -1),
+                "output": self._output(),
+            }
+            if self.head.label_classes:
+                found["classes"] = self.classes
+            if self.head.features:
+                found |= {"vectors": self.vectors, "features": self.features.weight}
+        return {name: tensor.detach().cpu().numpy() for name, tensor in found.items()}
+
+
+class Batch:
+    """The vectors of the sentences in hand, which all steps share."""
+
+    def __init__(self, bfloat16: bool = False) -> None:
+        self.vectors, self._bfloat16 = torch.zeros(0), bfloat16
+        self._starts: dict[tuple[str, ...], int] = {}
+        self._projected: dict[HeadNetwork, list[Tensor]] = {}
+
+    def hold(self, sentences: Sequence[Sequence[str]], vectors: Tensor) -> None:
+        self.vectors, self._projected = vectors, {}
+        self._starts = dict(
+            zip(map(tuple, sentences), offsets_of(map(len, sentences)).tolist(), strict=False)
+        )
+
+    def projected(self, network: HeadNetwork) -> list[Tensor]:
+        if network not in self._projected:
+            with torch.autocast(self.vectors.device.type, torch.bfloat16, self._bfloat16):
+                self._projected[network] = network.project(self.vectors)
+        return self._projected[network]
+
+    def rows(self, items: Items) -> Indices:
+        """Where the words of a table lie among the vectors, and then the row of no word."""
+        table = items.table
+        starts = np.array([self._starts[tuple(words)] for words in table.words], np.int64)
+        return np.append(
+            np.arange(len(table)) + (starts - table.offsets[:-1])[table.owners], len(self.vectors)
+        )
+
+
+class StepNetwork(nn.Module):
+    """The scorer of a step while it is trained."""
+
+    def __init__(
+        self, heads: Mapping[str, Head], blocks: Mapping[str, Block], inputs: int, batch: Batch
+    ) -> None:
+        super().__init__()
+        self.arrays = {name: HeadNetwork(head, blocks[name], inputs) for name, head in heads.items()}
+        self.parts = nn.ModuleList(self.arrays.values())
+        self._batch = batch
+
+    def _inputs(self, network: HeadNetwork, items: Items) -> tuple[list[Tensor], Tensor, Tensor, Tensor]:
+        pointers, slots = self._batch.rows(items)[network.head.pointers(items)], network.head.slots(items)
+        device = network.bias.device
+        return (
+            self._batch.projected(network),
+            torch.as_tensor(pointers, device=device),
+            torch.as_tensor(slots, device=device),
+            torch.as_tensor(network.head.class_numbers(items), device=device),
+        )
+
+    def score(self, problem: Problem) -> Scores:
+        scores = np.zeros(problem.structure.size, np.float32)
+        for name, network in self.arrays.items():
+            out = problem.structure.view(scores, name)
+            out[:] = network.bias.detach().cpu().numpy()
+            if network.head.words and len(out):
+                words, pointers, slots, classes = self._inputs(network, problem.items[name])
+                with torch.no_grad():
+                    for start in range(0, len(out), _RUN):
+                        run = slice(start, start + _RUN)
+                        out[run] = network(words, pointers[:, run], slots[run], classes[run]).cpu().numpy()
+        return scores
+
+    def gain(self, problem: Problem, parts: Indices, amounts: Scores) -> list[Tensor]:
+        """Terms that sum to Σ amounts[i]·score(parts[i]). Only the rows concerned are scored again."""
+        dense, terms = np.zeros(problem.structure.size, np.float32), []
+        dense[parts] = amounts
+        for name, network in self.arrays.items():
+            wanted = problem.structure.view(dense, name)
+            if len(rows := np.flatnonzero(wanted.any(1))):
+                scores: Tensor = network.bias
+                if network.head.words:
+                    words, pointers, slots, classes = self._inputs(network, problem.items[name])
+                    scores = network(words, pointers[:, rows], slots[rows], classes[rows])
+                terms.append((scores * torch.as_tensor(wanted[rows], device=scores.device)).sum())
+        return terms

@@ -1,0 +1,70 @@
+"""Opening a Hugging Face encoder, by its name or from a folder."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+import transformers
+
+from nlpstruct.errors import ModelError, UsageError
+from nlpstruct.scoring.encoder.wordpieces import Pieces
+
+_WINDOW = 192
+"""Treebanks have too few longer sentences to teach the positions beyond."""
+
+
+class Pretrained(NamedTuple):
+    encoder: Any
+    pieces: Pieces
+    mask: int
+    """The piece that hides another."""
+
+
+def open_encoder(name: str) -> Pretrained:
+    """Code that comes with a model is never run."""
+    if not Path(name).is_dir():
+        if name in ("en-fast", "en-accurate") or Path(name).is_file():
+            example = "sentence-transformers/all-MiniLM-L6-v2"
+            raise UsageError(
+                f"--encoder takes a folder or a Hugging Face name, such as {example}, not {name}"
+            )
+        if name.startswith((".", "~")) or Path(name).is_absolute():
+            raise ModelError(f"{name}: no such folder")
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+        if getattr(config, "is_encoder_decoder", False):
+            raise ValueError("it has a decoder too; give an encoder such as BERT")
+        # Dropout on attention rules out the fused kernel, and costs more time than it is worth.
+        for key in ("attention_probs_dropout_prob", "attention_dropout"):
+            if hasattr(config, key):
+                setattr(config, key, 0.0)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        encoder = transformers.AutoModel.from_pretrained(
+            name, config=config, dtype=torch.float32, trust_remote_code=False
+        )
+        source = tokenizer.backend_tokenizer.to_str()
+    except (OSError, ValueError, AttributeError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise ModelError(f"{name}: cannot open this encoder; check its name ({cause})") from None
+    if getattr(encoder, "pooler", None) is not None:
+        encoder.pooler = None
+    # RoBERTa and its kin count positions from 2.
+    positions = getattr(config, "max_position_embeddings", -1)
+    window = min(_WINDOW, positions - 2) if positions > 0 else _WINDOW
+    unknown = tokenizer.unk_token_id or 0
+    mask = unknown if tokenizer.mask_token_id is None else tokenizer.mask_token_id
+    try:
+        return Pretrained(encoder, Pieces(source, window, unknown), mask)
+    except ValueError as error:
+        raise ModelError(f"{name}: a model file cannot hold this encoder's tokenizer ({error})") from None
+
+
+def device_named(name: str) -> torch.device:
+    try:
+        torch.zeros(1, device=(device := torch.device(name))).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise UsageError(f"the device {name!r} cannot be used: {cause}") from None
+    return device

@@ -1,0 +1,100 @@
+"""Writes the files that a new format needs here: `pytest tests/model/make_models.py`. It replaces none."""
+
+import json
+import runpy
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import nlpstruct
+from nlpstruct.model import FORMAT_VERSION
+from nlpstruct.scoring import Block
+from nlpstruct.task import task_class
+from nlpstruct.training.calibration import calibrate
+
+HERE = Path(__file__).parent
+TASKS = ("tagging", "chunking", "parsing", "srl")
+tiny_encoder = runpy.run_path(str(HERE.parent / "neural" / "conftest.py"))["tiny_encoder"]
+
+
+@pytest.fixture(autouse=True)
+def small(monkeypatch):
+    """A file carries the sizes of its tables and heads, so these can be far smaller than usual."""
+    make = Block.__init__
+
+    def block(self, templates, labels, bits, columns=()):
+        make(self, templates, labels, min(bits, 11), columns)
+
+    def narrowed(heads):
+        return lambda step: {
+            name: replace(head, width=12, product=min(head.product, 8), bits=5, features=head.features[:2])
+            for name, head in heads(step).items()
+        }
+
+    monkeypatch.setattr(Block, "__init__", block)
+    blank = {"tags": [["X", "X"]], "bundles": {"X\tX": [""]}}
+    tasks = [
+        task_class(name)(task_class(name).survey([], {"order": n}) | blank) for name in TASKS for n in (1, 2)
+    ]
+    for kind, heads in {type(step): type(step).heads for task in tasks for step in task.steps}.items():
+        monkeypatch.setattr(kind, "heads", narrowed(heads))
+
+
+@pytest.fixture
+def rolesets(tmp_path, monkeypatch):
+    """Without an inventory, a model would take over the bundled one's large lexicon."""
+    monkeypatch.chdir(tmp_path)
+    roleset = {"roles": {"ARG0": "PAG", "ARG1": "PPT"}, "aliases": [["lift", "v"], ["lift_up", "v"]]}
+    roleset["thematic_roles"] = {"ARG1": "theme"}
+    Path("rolesets.json").write_text(json.dumps({"lift.01": roleset}), "utf-8")
+    return "rolesets.json"
+
+
+def keep(nlp, kind, toy, more=""):
+    path = HERE / f"format{FORMAT_VERSION}-{kind}.model"
+    if not path.exists():
+        nlp.save(path)
+        text = " ".join(sentence.text for sentence in toy(4, 9)) + more
+        nlpstruct.write(nlpstruct.load(path, confidence=True)(text), path.with_suffix(".jsonl"))
+
+
+def test_linear(toy, rolesets, monkeypatch):
+    """With clusters, hidden states, a shortlist, arcs ruled out, a start from a model, and calibration."""
+    monkeypatch.setattr("nlpstruct.tasks.parsing.cascade.RARE", 0.05)
+    words = sorted({word for sentence in toy(200) for word in sentence.words})
+    Path("clusters").write_text("".join(f"{len(word):08b}\t{word}\n" for word in words), "utf-8")
+    options = {"epochs": 3, "folds": 2, "hidden": 2, "trainer": "crf", "rolesets": rolesets}
+    first = toy(40)
+    for letter in "bcdfghjklmnp":  # Enough verbs for rival endings.
+        first.append(verb := nlpstruct.Sentence([f"{letter}olded"]))
+        verb.upos, verb.xpos, verb.lemmas = ["VERB"], ["VBD"], [f"{letter}old"]
+    nlpstruct.train(TASKS, first, clusters="clusters", **options).save("first.model")
+    nlp = nlpstruct.train(TASKS, toy(40, 1), toy(10, 2), init="first.model", **options)
+    calibrate(nlp.model, toy(10, 3))
+    # Strange sentences make the probabilities telling. An encoder's answers to them would vary by processor.
+    keep(
+        nlp,
+        "linear",
+        toy,
+        " A child lifted the robot up, and singers wanted cake. Folded often boats the in.",
+    )
+
+
+def test_encoder(toy, rolesets, tiny_encoder, monkeypatch):
+    monkeypatch.setattr("nlpstruct.training.blending._WEIGHTS", (0.5,))
+    nlp = nlpstruct.train(
+        TASKS, toy(300), toy(20, 1), encoder=tiny_encoder(), epochs=10, learning_rate=5e-3, rolesets=rolesets
+    )
+    keep(nlp, "encoder", toy)
+
+
+def test_records():
+    """With hidden states. Its scores for a page are kept, since they depend on every feature."""
+    path, shop = HERE / "records" / f"format{FORMAT_VERSION}.model", HERE.parents[1] / "examples" / "shop"
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        nlpstruct.train("records", shop / "lamps.html", hidden=2).save(path)
+        path.with_suffix(".html").write_bytes((shop / "chairs.html").read_bytes())
+        found = runpy.run_path(str(HERE / "test_old_models.py"))["records_and_scores"](path)
+        path.with_suffix(".json").write_text(json.dumps(found) + "\n", "utf-8")

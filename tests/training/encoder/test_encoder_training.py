@@ -1,0 +1,276 @@
+import json
+import subprocess
+import sys
+from copy import deepcopy
+
+import numpy as np
+import pytest
+import torch
+
+import nlpstruct
+from nlpstruct import ModelError, UsageError
+from nlpstruct.learning import Settings, untracked
+from nlpstruct.model import Model
+from nlpstruct.model.packing import encoder_arrays
+from nlpstruct.scoring import NeuralScorer
+from nlpstruct.task import Run, task_class
+from nlpstruct.training.checkpoints import Checkpoints
+from nlpstruct.training.encoder import export
+from nlpstruct.training.encoder import fine_tuning as fitting
+from nlpstruct.training.encoder.pretrained import open_encoder
+from nlpstruct.training.encoder.trainer import Trainer
+
+TASKS = ("tagging", "chunking", "parsing", "srl")
+
+
+@pytest.fixture(scope="module")
+def folder(tiny_encoder):
+    return tiny_encoder()
+
+
+def trainer_for(folder, sentences, settings, **options):
+    roles = {"roles": {"ARG0": "PAG", "ARG1": "PPT"}, "thematic_roles": {"ARG1": "theme"}}
+    choices = {"order": 1, "encoder": True, "rolesets": {"lift.01": {"aliases": [("lift", "v")], **roles}}}
+    tasks = [task_class(name)(task_class(name).survey(sentences, choices)) for name in TASKS]
+    steps = [step for task in tasks for step in task.steps if step.heads()]
+    pretrained, device = open_encoder(str(folder)), torch.device("cpu")
+    return Trainer(pretrained, tasks, steps, settings, frozenset(), device, **options)
+
+
+def layers(sentences):
+    return [(s.upos, s.feats, s.heads, s.deprels, s.chunks, s.frames) for s in sentences]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [Settings("crf", 5), Settings("local", 5, scores="softmax"), Settings("local", 5), Settings("m3n", 5)],
+    ids=lambda settings: f"{settings.trainer}-{settings.scores}",
+)
+def test_each_objective_learns_every_layer(folder, toy, settings):
+    trainer = trainer_for(folder, toy(300), settings)
+    dev = toy(20, 1)
+    assert min(trainer.measure(dev, trainer.predict(dev)).values()) < 50
+    progress = trainer.fit(toy(300), [], dev, 3e-3, None, untracked)
+    assert len(progress.scores) == 7
+    assert min(progress.scores.values()) > 80
+
+
+def test_the_gradient_is_that_of_the_structures_likelihood(folder, toy):
+    """Against finite differences of log p(annotation), through the encoder's own weights."""
+    gold = toy(3)
+    trainer = trainer_for(folder, toy(30), Settings("crf", 2))
+    trainer.fit(toy(30), [], [], 1e-3, None, untracked)
+    layout, weights = trainer._pretrained.pieces.lay_out([s.words for s in gold]), trainer.reader.shapes
+
+    def likelihood(step, problem):
+        trainer._batch.hold([s.words for s in gold], trainer.reader.words(layout))
+        scores = step.scorer.score(problem)
+        free = scores if problem.allowed is None else np.where(problem.allowed, scores, -np.inf)
+        totals, marginals = zip(
+            *map(problem.structure.marginals, (np.where(problem.compatible, free, -np.inf), free)),
+            strict=True,
+        )
+        return (totals[0] - totals[1]).sum(), (marginals[0] - marginals[1]).astype(np.float32)
+
+    for step, network in trainer.networks.items():
+        problem = step.problem(gold, Run())
+        if not (abs(amounts := likelihood(step, problem)[1]) > 1e-6).any():
+            continue
+        (slope,) = torch.autograd.grad(sum(network.gain(problem, np.arange(len(amounts)), amounts)), weights)
+        nudge, values = 1e-4 * slope / slope.norm(), []
+        for sign in (1, -2, 1):
+            weights.data += sign * nudge
+            values.append(likelihood(step, problem)[0])
+        assert (values[0] - values[1]) / 2e-4 == pytest.approx(float(slope.norm()), rel=0.05), step.name
+
+
+def test_numpy_scores_as_pytorch_does(folder, toy):
+    gold = toy(40)
+    trainer = trainer_for(folder, gold, Settings("crf", 2))
+    trainer.fit(gold, [], [], 1e-3, None, untracked)
+    words = [s.words for s in gold]
+    vectors = trainer.reader.words(trainer._pretrained.pieces.lay_out(words)).detach()
+    trainer._batch.hold(words, vectors)
+    for step, network in trainer.networks.items():
+        problem, weights = (
+            step.problem(gold, Run()),
+            {a: head.weights() for a, head in network.arrays.items()},
+        )
+        scorer = NeuralScorer(step.heads(), weights, lambda table: vectors.numpy())
+        np.testing.assert_allclose(scorer.score(problem), network.score(problem), atol=1e-4)
+
+
+def test_a_resumed_run_ends_with_the_same_weights(folder, toy, tmp_path):
+    def interrupting(items, title):
+        if title.endswith("3"):
+            raise KeyboardInterrupt
+        return items
+
+    def run(checkpoint, track):
+        trainer = trainer_for(folder, toy(40), Settings("crf", 3))
+        return trainer.fit(toy(40), [], [], 1e-3, checkpoint, track).weights
+
+    checkpoint, titles = Checkpoints(tmp_path / "checkpoint", "key").stage("encoder"), []
+    with pytest.raises(KeyboardInterrupt):
+        run(checkpoint, interrupting)
+    resumed, whole = run(checkpoint, lambda items, title: titles.append(title) or items), run(None, untracked)
+    assert titles == ["encoder, epoch 3"]
+    assert all(torch.equal(resumed[name], whole[name]) for name in whole)
+
+
+def test_a_run_that_stops_within_an_epoch_goes_on_from_there(folder, toy, tmp_path, monkeypatch):
+    def stopping(batches, title):
+        yield from batches[:2]
+        raise KeyboardInterrupt
+
+    def run(checkpoint, track):
+        trainer = trainer_for(folder, toy(40), Settings("crf", 2))
+        return trainer.fit(toy(40), toy(150, 1), [], 1e-3, checkpoint, track).weights
+
+    def counting(batches, title):
+        counts.append(len(batches))
+        return batches
+
+    monkeypatch.setattr("nlpstruct.training.encoder.trainer.CHECKPOINT_SECONDS", 0)
+    checkpoint, counts = Checkpoints(tmp_path / "checkpoint", "key").stage("encoder"), []
+    with pytest.raises(KeyboardInterrupt):
+        run(checkpoint, stopping)
+    resumed, whole = run(checkpoint, counting), run(None, counting)
+    assert counts[:2] == [counts[2] - 2, counts[3]] and counts[0] > 0
+    assert all(torch.equal(resumed[name], whole[name]) for name in whole)
+
+
+def test_auxiliary_data_teaches_what_the_training_data_is_too_small_for(folder, toy):
+    def score(auxiliary):
+        nlp = nlpstruct.train("parsing", toy(8), encoder=folder, epochs=2, learning_rate=3e-3, **auxiliary)
+        return nlpstruct.evaluate(nlp, toy(20, 2)).scores["parsing"]["las"]
+
+    assert score({}) < 80 < score({"auxiliary": toy(1500, 1), "bfloat16": True})
+
+
+def test_frozen_layers_keep_their_pretrained_weights(tiny_encoder, toy):
+    trainer = trainer_for(tiny_encoder(layers=2), toy(20), Settings("crf", 1), frozen_layers=1)
+    before = deepcopy(trainer.reader.state_dict())
+    trainer.fit(toy(20), [], [], 1e-3, None, untracked)
+    changed = [
+        name for name, now in trainer.reader.state_dict().items() if not torch.equal(now, before[name])
+    ]
+    assert changed and all(".layer.1." in name for name in changed)
+
+
+@pytest.mark.parametrize("dropout", [0, None])
+def test_only_without_dropout_are_two_training_passes_alike(folder, toy, dropout):
+    trainer = trainer_for(folder, toy(5), Settings("crf", 1), dropout=dropout)
+    layout = trainer._pretrained.pieces.lay_out([toy(1)[0].words])
+    trainer.reader.train()
+    assert torch.equal(trainer.reader.words(layout), trainer.reader.words(layout)) == (dropout == 0)
+
+
+def test_the_linear_scores_are_dropped_where_the_encoder_does_as_well_alone(folder, toy):
+    def linear_steps(dev):
+        nlp = nlpstruct.train("srl", toy(300), dev, encoder=folder, epochs=5, learning_rate=3e-3)
+        return set(nlp.model.description("srl")["steps"])
+
+    assert (linear_steps(toy(20, 1)), linear_steps([])) == (set(), {"predicates", "arguments"})
+
+
+def test_a_role_is_scored_by_what_it_means_in_its_roleset(folder, toy):
+    gold = toy(20)
+    trainer = trainer_for(folder, gold, Settings("crf", 1))
+    step, network = next(pair for pair in trainer.networks.items() if pair[0].name == "arguments")
+    problem, head = step.problem(gold, Run()), step.heads()["labels"]
+    weights, vectors = network.arrays["labels"].weights(), np.ones((sum(map(len, gold)), 32), np.float32)
+    scorer = NeuralScorer({"labels": head}, {"labels": weights}, lambda table: vectors)
+    before = scorer.score(problem)
+    weights["classes"][sorted(["PAG", "PPT", "theme"]).index("theme") + 1] = 1
+    rows, labels = np.nonzero(problem.structure.view(scorer.score(problem) - before, "labels"))
+    frames = np.searchsorted(problem.notes.offsets, rows, "right") - 1
+    assert {step.columns[label] for label in labels} == {("ARG1",)}
+    assert {problem.notes.frames[number][1].roleset for number in frames} == {"lift.01"}
+
+
+def test_the_command_writes_a_model_that_agrees_with_the_trained_one(folder, toy, cli, tmp_path, monkeypatch):
+    train, dev, model = tmp_path / "train.conllu", tmp_path / "dev.conllu", tmp_path / "my.model"
+    nlpstruct.write(toy(300), train)
+    nlpstruct.write(toy(20, 1), dev)
+    trainers = []
+    monkeypatch.setattr(fitting, "Trainer", lambda *given: trainers.append(Trainer(*given)) or trainers[0])
+    options = "--encoder", folder, "--epochs", 5, "--learning-rate", 3e-3, "--train", train, "--dev", dev
+    assert cli("train", "chunking,srl", *options, "-o", model).status == 0
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["dev.conllu", "my.model", "train.conllu"]
+    exported = nlpstruct.load(model)
+    assert layers(exported.annotate(toy(30, 2))) == layers(trainers[0].predict(toy(30, 2)))
+    batched = Model.open(model)
+    batched.batched = True
+    assert layers(nlpstruct.Pipeline(batched).annotate(toy(30, 2))) == layers(exported.annotate(toy(30, 2)))
+    assert json.loads(cli("evaluate", dev, "-m", model, "--raw", "--json").out)["srl"]["f1"] > 80
+    assert "tiny, learning rate 0.003" in cli("info", model).out
+    key = exported.model.conditions["srl"]["encoder"]["key"]
+    assert b".py" not in encoder_arrays(exported.model._tensors, key)["graph"].tobytes()
+    [long] = exported([word for s in toy(12) for word in s.words]).sentences
+    assert long.upos.count("VERB") and long.heads.count(-1) == 1 and None not in long.heads
+    code = "import sys; sys.modules['torch'] = None; import nlpstruct; nlpstruct.load(sys.argv[1])('A cake.')"
+    subprocess.run([sys.executable, "-c", code, model], check=True)
+
+
+def test_another_architecture_trains_beside_copied_tasks(tiny_encoder, toy, tmp_path):
+    roles = toy(100)
+    for sentence in roles:
+        task_class("parsing").erase(sentence, Run())
+    nlp = nlpstruct.train("srl", roles, encoder=tiny_encoder("roberta"), epochs=8)
+    nlp.save(tmp_path / "model")
+    conditions = Model.open(tmp_path / "model").conditions
+    assert (conditions["parsing"]["copied_from"], "encoder" in conditions["srl"]) == ("en-fast", True)
+    [frame] = nlpstruct.load(tmp_path / "model")("The baker lifted a cake.").sentences[0].frames
+    assert [(a.label, a.text) for a in frame.arguments] == [("ARG0", "The baker"), ("ARG1", "a cake")]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"trainer": "maxendnet"}, "needs linear weights"),
+        ({"trainer": "pomen"}, "needs linear weights"),
+        ({"hidden": 2}, "--hidden is for linear features"),
+        ({"order": 2}, "--order 2 is for linear features"),
+        ({"init": "en-fast"}, "--init is for linear features"),
+        ({"device": "abacus"}, "device 'abacus' cannot be used"),
+        ({"encoder": "en-accurate"}, "a folder or a Hugging Face name"),
+        ({"learning_rate": -1}, "learning rate"),
+        ({"encoder": None, "device": "cpu"}, "are for --encoder"),
+        ({"encoder": None, "bfloat16": True}, "are for --encoder"),
+        ({"encoder": None, "auxiliary": []}, "--auxiliary is for --encoder"),
+        ({"dropout": 1}, "dropout rate"),
+        ({"frozen_layers": 2}, "cannot freeze 2 layers: this encoder has 1"),
+    ],
+)
+def test_refusals(folder, toy, options, cause):
+    with pytest.raises(UsageError, match=cause):
+        nlpstruct.train("parsing", toy(5), **{"encoder": folder} | options)
+
+
+def test_a_folder_without_an_encoder_is_named(toy, tmp_path):
+    with pytest.raises(ModelError, match="cannot open this encoder"):
+        nlpstruct.train("tagging", toy(5), encoder=tmp_path)
+    with pytest.raises(ModelError, match="no such folder"):
+        nlpstruct.train("tagging", toy(5), encoder=tmp_path / "absent")
+
+
+def test_without_the_extra_the_error_gives_the_command(folder, toy, monkeypatch):
+    monkeypatch.setitem(sys.modules, "nlpstruct.training.encoder.fine_tuning", None)
+    with pytest.raises(ModelError, match=r'pip install "nlpstruct\[encoder-training\]"'):
+        nlpstruct.train("tagging", toy(5), encoder=folder)
+
+
+def test_an_encoder_that_bytes_would_spoil_keeps_its_floats(folder, toy, monkeypatch, caplog):
+    def spoiled(model, quantised=export._quantised):
+        model = deepcopy(model)
+        for weights in model.graph.initializer:
+            if len(weights.dims) == 2 and weights.data_type == weights.FLOAT:
+                noise = np.random.default_rng(0).normal(size=list(weights.dims)).astype(np.float32)
+                weights.raw_data = noise.tobytes()
+        return quantised(model)
+
+    monkeypatch.setattr(export, "_quantised", spoiled)
+    nlp = nlpstruct.train("tagging", toy(20), encoder=folder, epochs=1)
+    assert "keeping its weights as floats" in caplog.text
+    assert nlp.model.conditions["tagging"]["encoder"]["agreement"] > 0.999
