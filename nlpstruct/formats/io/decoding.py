@@ -1,7 +1,8 @@
-"""From bytes to text: refusing binary files, and decoding the rest as they arrive."""
+"""Decode input files block by block, and refuse those that are not text."""
 
 import codecs
 import logging
+import math
 import re
 import zlib
 from collections.abc import Iterable, Iterator
@@ -14,12 +15,14 @@ from nlpstruct.formats.io.source import Source
 
 logger = logging.getLogger(__name__)
 
-_LONGEST_LINE = 50_000_000
-"""The characters of one line in a file that is read whole. A gzip file can expand almost without end."""
-_LARGEST_DOCBIN = 1 << 30
+GUESSED_ENCODING = "%s: not UTF-8, so read as %s; if that is wrong, pass --encoding"
+
+_MAX_LINE_CHARS = 50_000_000
+"""The limit on a line of a file that is read whole. A gzip file can expand almost without end."""
+_MAX_DOCBIN_BYTES = 1 << 30
 
 # UTF-32 comes first because its little-endian mark begins with UTF-16's.
-_MARKS = {
+_BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "UTF-32-LE",
     codecs.BOM_UTF32_BE: "UTF-32-BE",
     codecs.BOM_UTF16_LE: "UTF-16-LE",
@@ -33,60 +36,74 @@ _SIGNATURES: dict[bytes | tuple[bytes, ...], str] = {
     (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a"): "an image, not text",
     (b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"): "a compressed file, not plain text; unpack it first",
 }
+# With more candidates, detectors misread English in which only a sign or two lie beyond ASCII.
+_LEGACY_ENCODINGS = ["cp1252"]
 _CONTROLS = re.compile(r"[\x01-\x06\x0e-\x19]")
 
 
 def open_source(path: str | Path, encoding: str | None = None) -> Source:
     """Read and decode the whole of a file, gzipped or not, or of standard input for "-"."""
-    name, arriving = name_of(path), open_text(path, encoding)
-    if isinstance(arriving, Source):
-        return arriving
-    texts, length = [], 0
-    for text in arriving:
+    stream = open_text(path, encoding)
+    if isinstance(stream, Source):
+        return stream
+    texts, line_length = [], 0
+    for text in stream:
         texts.append(text)
-        length = 0 if "\n" in text or "\r" in text else length + len(text)
-        if length > _LONGEST_LINE:
-            line = sum(text.count("\n") for text in texts) + 1
-            raise InputError(
-                f"this line is longer than the limit of {_LONGEST_LINE:,} characters", name, line
-            )
-    return Source(name, "".join(texts))
+        line_length = 0 if "\n" in text or "\r" in text else line_length + len(text)
+        if line_length > _MAX_LINE_CHARS:
+            cause = f"this line is longer than the limit of {_MAX_LINE_CHARS:,} characters"
+            raise InputError(cause, name_of(path), sum(text.count("\n") for text in texts) + 1)
+    return Source(name_of(path), "".join(texts))
 
 
 def open_text(
     path: str | Path, encoding: str | None, progress: Progress | None = None
 ) -> Iterator[str] | Source:
-    """A file's text as it arrives, with an empty string for each pause; or a whole DocBin."""
-    name, (first, rest) = name_of(path), feed(path, progress)
+    """Return an iterator over a file's text, with "" for each pause in a pipe. A DocBin is returned whole."""
+    name = name_of(path)
+    first, rest = feed(path, progress)
     if _is_docbin(first):
         data = bytearray(first)
         for block in rest:
             data += block
-            if len(data) > _LARGEST_DOCBIN:
+            if len(data) > _MAX_DOCBIN_BYTES:
                 raise InputError("this spaCy DocBin is larger than the limit of 1 GB", name)
         return Source(name, "", data=bytes(data))
-    refuse_other_kinds(first, name)
-    encoding = encoding or marked_encoding(first)
+    check_signature(first, name)
+    encoding = encoding or bom_encoding(first)
     if encoding is None:
-        _refuse_binary(first.decode("latin-1"), name)
-    return _decoded(chain([first], rest), _Decoder(name, encoding))
+        _check_not_binary(first.decode("latin-1"), name)
+    return _decode_blocks(chain([first], rest), _Decoder(name, encoding))
 
 
-def refuse_other_kinds(first: bytes, name: str) -> None:
-    """Say what a file is, if its first bytes show that it is no text."""
+def check_signature(first: bytes, name: str) -> None:
+    """Raise `InputError` if a file's first bytes are those of a known binary format."""
     if first[257:263] in (b"ustar\0", b"ustar "):
         raise InputError("this is a tar archive; unpack it, and name the folder", name)
-    for signature, kind in _SIGNATURES.items():
+    for signature, description in _SIGNATURES.items():
         if first.startswith(signature):
-            raise InputError(f"this is {kind}", name)
+            raise InputError(f"this is {description}", name)
 
 
-def marked_encoding(first: bytes) -> str | None:
-    return next((codec for mark, codec in _MARKS.items() if first.startswith(mark)), None)
+def bom_encoding(first: bytes) -> str | None:
+    """Return the encoding that a leading byte-order mark gives, if there is one."""
+    return next((codec for mark, codec in _BYTE_ORDER_MARKS.items() if first.startswith(mark)), None)
+
+
+def _detect_encoding(block: bytes) -> str | None:
+    """Return the legacy encoding of a block that is not UTF-8, or None if none of them fits."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(block, cp_isolation=_LEGACY_ENCODINGS, threshold=math.inf).best()
+    return match.encoding if match else None
+
+
+def unknown_encoding(encoding: str | None) -> UsageError:
+    return UsageError(f"unknown encoding {encoding!r}; try utf-8, utf-16, cp1252 or latin-1")
 
 
 def _is_docbin(data: bytes) -> bool:
-    """Whether this is a zlib stream of a MessagePack map whose first key is "version"."""
+    """Return whether this is a zlib stream of a MessagePack map whose first key is "version"."""
     try:
         return zlib.decompressobj().decompress(data[:4096], 9)[1:] == b"\xa7version"
     except zlib.error:
@@ -94,64 +111,69 @@ def _is_docbin(data: bytes) -> bool:
 
 
 class _Decoder:
-    """Decodes block by block. Without an encoding, the first bytes beyond ASCII choose one."""
+    """An incremental decoder. If no encoding is given, the first block that is not ASCII decides it."""
 
     def __init__(self, name: str, encoding: str | None) -> None:
-        self.name, self._encoding, self._open = name, encoding or "UTF-8", encoding is None
+        self.name = name
+        self.line = 1
+        self._encoding = encoding or "UTF-8"
+        self._undecided = encoding is None
+        self._utf8_error: InputError | None = None
+        self._utf8_filter = codecs.getincrementaldecoder("utf-8")("ignore")
         try:
             " ".encode(self._encoding)  # Refuses codecs such as base64, which are not for text.
             self._decoder = codecs.getincrementaldecoder(self._encoding)()
         except (LookupError, ValueError):
-            raise UsageError(f"unknown encoding {encoding!r}; try utf-8, utf-16, cp1252 or latin-1") from None
-        self.line = 1
-        self._not_utf8: InputError | None = None
-        self._lenient = codecs.getincrementaldecoder("utf-8")("ignore")
+            raise unknown_encoding(encoding) from None
 
     def decode(self, block: bytes, final: bool = False) -> str:
-        if self._not_utf8:
-            return self._as_windows(block, self._not_utf8)
+        if self._utf8_error:
+            return self._decode_detected(block, final, self._utf8_error)
         try:
             text = self._decoder.decode(block, final)
         except UnicodeDecodeError as error:
             line = self.line + error.object[: error.start].decode(self._encoding, "replace").count("\n")
             cause = f"byte 0x{error.object[error.start]:02X} is not valid {self._encoding}"
-            failure = InputError(
-                f"{cause}; mend the file, or name its encoding with --encoding", self.name, line
-            )
-            if not self._open:
+            advice = "mend the file, or name its encoding with --encoding"
+            failure = InputError(f"{cause}; {advice}", self.name, line)
+            encoding = _detect_encoding(error.object) if self._undecided else None
+            if encoding is None:
                 raise failure from None
-            text, self._not_utf8 = self._as_windows(error.object, failure), failure
-            message = "%s:%s: not UTF-8, so read as Windows-1252; if that is wrong, pass --encoding"
-            logger.warning(message, self.name, line)
+            self._decoder = codecs.getincrementaldecoder(encoding)()
+            self._utf8_error = failure
+            text = self._decode_detected(error.object, final, failure)
+            logger.warning(GUESSED_ENCODING, f"{self.name}:{line}", encoding)
         except UnicodeError as error:
             raise InputError(f"not {self._encoding}: {error}", self.name, self.line) from None
-        self._open = self._open and text.isascii()
+        self._undecided = self._undecided and text.isascii()
         self.line += text.count("\n")
         return text
 
-    def _as_windows(self, block: bytes, failure: InputError) -> str:
-        # Any well-formed UTF-8 beyond ASCII means damage or a mixture, which Windows-1252 would garble.
-        if not self._lenient.decode(block).isascii():
+    def _decode_detected(self, block: bytes, final: bool, failure: InputError) -> str:
+        # Well-formed UTF-8 beyond ASCII suggests a damaged or mixed file, which a guess would garble.
+        if not self._utf8_filter.decode(block).isascii():
             raise failure from None
         try:
-            return block.decode("cp1252")
-        except UnicodeDecodeError:
+            return self._decoder.decode(block, final)
+        except UnicodeError:
             raise failure from None
 
 
-def _decoded(blocks: Iterable[bytes], decoder: _Decoder) -> Iterator[str]:
-    begun = False
+def _decode_blocks(blocks: Iterable[bytes], decoder: _Decoder) -> Iterator[str]:
+    started = False
     for block in chain(blocks, [None]):
-        line, text = decoder.line, decoder.decode(block or b"", final=block is None)
-        if "\0" in text or not begun:
-            _refuse_binary(text, decoder.name, line)
-        if text and not begun:
-            begun, text = True, text.removeprefix("\ufeff")
+        line = decoder.line
+        text = decoder.decode(block or b"", final=block is None)
+        if "\0" in text or not started:
+            _check_not_binary(text, decoder.name, line)
+        if text and not started:
+            started = True
+            text = text.removeprefix("\ufeff")
         if text or block == b"":
             yield text
 
 
-def _refuse_binary(text: str, name: str, line: int = 1) -> None:
+def _check_not_binary(text: str, name: str, line: int = 1) -> None:
     opening = text[:4096]
     if "\0" in text or len(_CONTROLS.findall(opening)) > 3 + len(opening) // 25:
         hint = "if it is UTF-16 without a byte-order mark, pass --encoding utf-16-le or utf-16-be"

@@ -36,6 +36,16 @@ def test_windows_1252_is_read_with_a_warning(opened, caplog):
     assert "a.txt:2" in caplog.text and "--encoding" in caplog.text
 
 
+@pytest.mark.parametrize("text", ["café", "A naïve guess.\n", "It costs £££.\n", "••••\n", "\x1b[1m É\n"])
+def test_a_few_signs_are_enough_for_windows_1252(opened, text):
+    assert opened(text.encode("cp1252")) == text
+
+
+def test_bytes_that_no_known_encoding_has_are_refused(opened):
+    with pytest.raises(InputError, match=r"a.txt:1: byte 0x81 .*--encoding"):
+        opened(b"a\x81b")
+
+
 def test_a_stray_byte_does_not_garble_utf8(opened):
     with pytest.raises(InputError, match=r"a.txt:3: byte 0xE9 .*--encoding"):
         opened(TEXT.encode() + b"caf\xe9 too")

@@ -34,6 +34,15 @@ def leaves(path, data, encoding=None):
         ("<meta charset=Shift_JIS>", "机の上のランプ①", "cp932"),
         ("<meta charset=iso-2022-jp>", "机の上のランプ", "iso-2022-jp"),
         ("", RUSSIAN, "cp1251"),
+        ("", "½ price", "cp1252"),
+        pytest.param("<!-- padding -->" * 20_000, RUSSIAN, "cp1251", id="late text"),
+        ("<meta charset=gb2312>", "台灯 €😀", "gb18030"),
+        ("<meta charset=iso-8859-15>", "5 €", "iso-8859-15"),
+        ('<?xml version="1.0" encoding="iso-8859-2"?>', "żółw", "iso-8859-2"),
+        ('<?xml version="1.0" encoding="iso-8859-1"?><meta charset=cp1251>', "Лампа", "cp1251"),
+        ('<?xml version="1.0" encoding="utf-8"?><meta charset=koi8-r>', "Лампа", "koi8-r"),
+        ('<meta name=about content="charset=koi8-r"><meta charset=cp1251>', "Лампа", "cp1251"),
+        pytest.param(f"<style>{'a{}' * 3000}</style><meta charset=koi8-r>", "я", "koi8-r", id="late meta"),
     ],
 )
 def test_the_encoding_is_declared_or_detected(tmp_path, head, text, encoding):
@@ -46,6 +55,20 @@ def test_a_named_encoding_wins_and_a_stray_byte_spoils_only_itself(tmp_path, cap
     ]
     assert leaves(tmp_path / "a.html", "éééé\n".encode() + b"\xff") == ["éééé \ufffd"]
     assert "a.html:2: bytes that are not valid" in caplog.text
+
+
+@pytest.mark.parametrize("text", ["Café", "Café “crème” €", "机の上のランプ", RUSSIAN])
+def test_a_declared_utf8_page_with_broken_bytes_stays_utf8(tmp_path, caplog, text):
+    data = f"<meta charset=utf-8><p>{text}<p>cut ".encode() + b"\xe2\x80<p>stray \xa3<p>\xff"
+    assert leaves(tmp_path / "a.html", data) == [text, "cut \ufffd", "stray \ufffd", "\ufffd"]
+    assert "a.html:1: bytes that are not valid utf-8" in caplog.text
+
+
+def test_only_a_guessed_encoding_gets_a_warning(tmp_path, caplog):
+    leaves(tmp_path / "a.html", b"<meta charset=latin1>caf\xe9")
+    assert not caplog.text
+    leaves(tmp_path / "a.html", b"<p>caf\xe9")
+    assert "a.html: not UTF-8, so read as cp1252" in caplog.text
 
 
 def test_plain_ascii_is_no_cause_for_a_warning(tmp_path, caplog):
