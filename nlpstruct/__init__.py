@@ -1,8 +1,10 @@
 """Chunking, dependency parsing and semantic role labelling from one structured-learning engine."""
 
+from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from nlpstruct import document
 from nlpstruct.document import Document, Frame, Sentence, Span, Token
 from nlpstruct.errors import InputError, ModelError, NlpstructError, UsageError
 
@@ -36,6 +38,17 @@ _LAZY = {
     **dict.fromkeys(("Evaluation", "evaluate"), ".inference.evaluation"),
     **dict.fromkeys(("read", "train", "write"), ".api"),
 }
+
+
+def _import_on_call(module: str, function: str) -> Callable[..., Any]:
+    return lambda argument: getattr(import_module(module, __name__), function)(argument)
+
+
+document.hooks.from_conllu = _import_on_call(".formats.conllu.token_lists", "from_token_list")
+document.hooks.to_conllu = _import_on_call(".formats.in_memory", "to_conllu")
+document.hooks.to_networkx = _import_on_call(".formats.render.graphs", "to_networkx")
+document.hooks.to_html = _import_on_call(".formats.render.html", "fragment")
+document.hooks.role_descriptions = _import_on_call(".corpora.descriptions", "descriptions")
 
 if not TYPE_CHECKING:
 

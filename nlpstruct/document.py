@@ -6,22 +6,36 @@ A sentence keeps a list per column, so that tasks read and fill whole columns at
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from nlpstruct.roles import split_label
 
 if TYPE_CHECKING:
+    import conllu
     import networkx
 
 ROOT = -1
 """The value in `Sentence.heads` of the word that depends on no other."""
 
-_PICTURED = 20
+_MAX_SENTENCES_SHOWN = 20
+
+
+class Hooks:
+    """The functions from higher layers that this module's methods call, and that it may not import."""
+
+    from_conllu: Callable[[conllu.TokenList], Sentence]
+    to_conllu: Callable[[Sentence], conllu.TokenList]
+    to_networkx: Callable[[Sentence], networkx.MultiDiGraph[int]]
+    to_html: Callable[[Sequence[Sentence]], str]
+    role_descriptions: Callable[[str], Mapping[str, str]]
+
+
+hooks = Hooks()
+"""Filled in by `nlpstruct/__init__.py`."""
 
 
 class Token(NamedTuple):
@@ -144,13 +158,12 @@ class Frame:
         """A role's own description ("giver"); empty unless PropBank's frame files have been fetched."""
         if not self.roleset:
             return ""
-        known: dict[str, str] = import_module("nlpstruct.corpora.descriptions").descriptions(self.roleset)
-        return known.get(split_label(label)[1], "")
+        return hooks.role_descriptions(self.roleset).get(split_label(label)[1], "")
 
     def _repr_html_(self) -> str:
         alone = self.sentence.copy()
         alone.frames = [frame for frame in alone.frames or () if frame.predicate == self.predicate]
-        return _picture([alone])
+        return hooks.to_html([alone])
 
     def __repr__(self) -> str:
         arguments = "".join(f" {argument.label}={argument.text!r}" for argument in self.arguments)
@@ -259,17 +272,24 @@ class Sentence:
         twin.spans = {name: moved(spans) for name, spans in self.spans.items()}
         return twin
 
-    def to_networkx(self) -> networkx.MultiDiGraph[int]:
-        """A node for each word, with edges of the `kind` "dependency" and "role" (to the argument's head)."""
-        from nlpstruct.formats.render.graphs import to_networkx
+    @staticmethod
+    def from_conllu(tokens: conllu.TokenList) -> Sentence:
+        """Convert a `TokenList` of the `conllu` library, as if it were a CoNLL-U file of one sentence."""
+        return hooks.from_conllu(tokens)
 
-        return to_networkx(self)
+    def to_conllu(self) -> conllu.TokenList:
+        """Return a `TokenList` of the `conllu` library, with chunks, roles and other spans in `misc`."""
+        return hooks.to_conllu(self)
+
+    def to_networkx(self) -> networkx.MultiDiGraph[int]:
+        """Return a graph of the words. An edge's `kind` is "dependency" or "role" (to an argument's head)."""
+        return hooks.to_networkx(self)
 
     def __len__(self) -> int:
         return len(self.words)
 
     def _repr_html_(self) -> str:
-        return _picture([self])
+        return hooks.to_html([self])
 
     def __repr__(self) -> str:
         return f"<Sentence {self.text!r}>"
@@ -286,19 +306,15 @@ class Document:
         return iter(self.sentences)
 
     def _repr_html_(self) -> str:
-        more = len(self.sentences) - _PICTURED
-        return _picture(self.sentences[:_PICTURED]) + (
-            f"<p>… and {more:,} more sentences</p>" if more > 0 else ""
-        )
+        html = hooks.to_html(self.sentences[:_MAX_SENTENCES_SHOWN])
+        hidden = len(self.sentences) - _MAX_SENTENCES_SHOWN
+        if hidden > 0:
+            html += f"<p>… and {hidden:,} more sentences</p>"
+        return html
 
     def __repr__(self) -> str:
         opening = self.text if len(self.text) <= 40 else self.text[:39] + "…"
         return f"<Document {opening!r}, sentences: {len(self.sentences)}>"
-
-
-def _picture(sentences: Sequence[Sentence]) -> str:
-    """What a notebook shows."""
-    return str(import_module("nlpstruct.formats.render.html").fragment(sentences))
 
 
 def locate_words(words: Sequence[str], text: str) -> list[tuple[int, int]]:

@@ -1,36 +1,58 @@
-"""Sentences from a Python caller, checked as a reader checks those of a file."""
+"""Validate the sentences that a Python caller passes in, as the readers validate those in a file."""
 
 import math
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from numbers import Integral, Real
 from pathlib import Path
+from typing import Any
+
+from conllu import TokenList
 
 from nlpstruct.document import Document, Sentence, Span
 from nlpstruct.errors import InputError, UsageError
+from nlpstruct.formats.conllu.token_lists import from_token_lists, to_token_list
 from nlpstruct.formats.heads import read_heads
 from nlpstruct.formats.schemes import is_tag
 
-Sentences = Sentence | Iterable[Sentence | Document]
+Sentences = Sentence | TokenList | Iterable[Sentence | Document | TokenList]
 Files = str | Path | Iterable[str | Path]
 
 _COLUMNS = ("offsets", "lemmas", "upos", "xpos", "feats", "heads", "deprels")
 _OPTIONAL_COLUMNS = ("partial_chunks", "confidences")
 
 
-def checked(given: Sentences) -> Iterator[Sentence]:
-    """The sentences of a sentence, a document, or any number of either."""
-    if isinstance(given, str | Path):
-        raise UsageError(f"expected sentences or documents; for a file, use nlpstruct.read({str(given)!r})")
-    for item in [given] if isinstance(given, Sentence) else given:
-        if not isinstance(item, Sentence | Document):
-            raise UsageError(f"expected sentences or documents, got {type(item).__name__}")
-        for sentence in item if isinstance(item, Document) else [item]:
-            if cause := _fault(sentence):
-                raise InputError(f"{cause}, in {sentence.text[:40]!r}", sentence.source, sentence.line)
-            yield sentence
+def checked(sentences: Sentences) -> Iterator[Sentence]:
+    """Yield the sentences of any number of `Sentence`s, `Document`s and `TokenList`s, validating each."""
+    if isinstance(sentences, str | Path):
+        advice = f"for a file, use nlpstruct.read({str(sentences)!r})"
+        raise UsageError(f"expected sentences or documents; {advice}")
+    for sentence in _flatten([sentences] if isinstance(sentences, Sentence | TokenList) else sentences):
+        if cause := _find_fault(sentence):
+            raise InputError(f"{cause}, in {sentence.text[:40]!r}", sentence.source, sentence.line)
+        yield sentence
 
 
-def _fault(sentence: Sentence) -> str | None:
+def to_conllu(sentence: Sentence) -> TokenList:
+    return to_token_list(next(checked(sentence)))
+
+
+def _flatten(items: Iterable[Any]) -> Iterator[Sentence]:
+    for are_token_lists, group in groupby(items, lambda item: isinstance(item, TokenList)):
+        if are_token_lists:
+            yield from from_token_lists(group)
+            continue
+        for item in group:
+            if isinstance(item, Sentence):
+                yield item
+            elif isinstance(item, Document):
+                yield from item
+            else:
+                raise UsageError(f"expected sentences or documents, got {type(item).__name__}")
+
+
+def _find_fault(sentence: Sentence) -> str | None:
+    """Return what is wrong with a sentence, or None if it is valid."""
     size = len(sentence)
     try:
         len(sentence.offsets)
@@ -60,14 +82,14 @@ def _fault(sentence: Sentence) -> str | None:
     for tag in sentence.partial_chunks or ():
         if tag is not None and not (isinstance(tag, str) and is_tag(tag)):
             return f"partial_chunks: {tag!r} is not a chunk tag such as B-NP or O, or None"
-    rated = [span.confidence for span in spans] + [frame.confidence for frame in frames]
-    for p in [*(sentence.confidences or ()), *(p for p in rated if p is not None)]:
+    confidences = [span.confidence for span in spans] + [frame.confidence for frame in frames]
+    for p in [*(sentence.confidences or ()), *(p for p in confidences if p is not None)]:
         if not (isinstance(p, Real) and 0 <= float(p) <= 1):
             return f"the confidence {p!r} is not a number from 0 to 1"
-    return _ranking_fault(sentence.rank, sentence.score)
+    return _find_rank_fault(sentence.rank, sentence.score)
 
 
-def _ranking_fault(rank: object, score: object) -> str | None:
+def _find_rank_fault(rank: object, score: object) -> str | None:
     if rank is None:
         return None if score is None else "there is a score but no rank"
     if not isinstance(rank, Integral) or isinstance(rank, bool) or int(rank) < 1:

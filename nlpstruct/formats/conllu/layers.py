@@ -8,7 +8,7 @@ from nlpstruct.errors import InputError
 from nlpstruct.formats.conllu.misc import BadItem, added, escape, unescape
 from nlpstruct.formats.schemes import chunks_from_tags, is_tag, spans_from_tags
 
-ROLES_COMMENT = re.compile(r"#\s*roles\s*=\s*(unknown|partial)\s*$")
+ROLES_COMMENT = re.compile(r"#\s*roles\s*=\s*(unknown|partial|none)\s*$")
 
 _COMPLETE = "AllArguments=Yes"
 KEYS = ("Chunk=", "Roles=", "Roleset=", _COMPLETE)
