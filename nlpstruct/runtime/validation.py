@@ -1,12 +1,11 @@
-"""Checking JSON from a model file against type annotations.
+"""Validation of a model file's JSON against type annotations, with pydantic.
 
-All the values that share a type are checked at once, so a lexicon costs milliseconds at start-up.
+pydantic is imported on first use, so that a command which loads no model does not pay for it.
 """
 
-import re
-from collections.abc import Callable, Sequence
-from itertools import chain
-from types import NoneType, UnionType
+from collections.abc import Callable
+from functools import cache
+from types import UnionType
 from typing import (
     Annotated,
     Any,
@@ -17,27 +16,25 @@ from typing import (
     get_args,
     get_origin,
     get_type_hints,
-    is_typeddict,
 )
 
-_NAMES = {
-    str: "a string",
-    int: "an integer",
-    float: "a number",
-    bool: "true or false",
-    NoneType: "null",
-    list: "a list",
-    dict: "an object",
-}
-_SURROGATE = re.compile("[\ud800-\udfff]")
+from typing_extensions import TypedDict, is_typeddict
+
 MOST_LABELS = 20_000
+_UNION_TAG = "<union>"
+"""Stands in for the names that pydantic gives to a union's members in the path of an error."""
 
 
 class Predicate(NamedTuple):
-    """A further condition, for `Annotated`."""
+    """A condition on a value, for use in `Annotated`. `wanted` completes the message "expected ..."."""
 
     wanted: str
     holds: Callable[[Any], object]
+
+    def validate(self, value: Any) -> Any:
+        if not self.holds(value):
+            raise ValueError(f"expected {self.wanted}")
+        return value
 
 
 def between(low: float, high: float) -> Predicate:
@@ -51,64 +48,58 @@ LabelSet = Annotated[
 ]
 
 
-def check(value: Any, kind: Any, place: str) -> None:
-    """Raise `ValueError`, naming the place within `value`, unless it is of the type `kind`.
+def check(value: Any, schema: Any, place: str) -> None:
+    """Raise `ValueError` unless `value` has the type `schema`. The message extends `place` to the bad entry.
 
-    Types are built from JSON's scalars, `list`, `tuple`, `dict`, `TypedDict`, `Literal`, `Annotated`,
-    `Any`, and unions whose members differ in JSON. A `TypedDict` lets other keys pass.
+    Nothing is coerced, except that a list serves as a tuple. A `TypedDict` allows extra keys.
     """
-    _check_all([value], kind, place)
+    from pydantic import ValidationError
+
+    try:
+        _adapter(schema).validate_python(value)
+    except ValidationError as error:
+        deepest = max(error.errors(), key=lambda detail: len(detail["loc"]))
+        path = ".".join([place, *(str(step) for step in deepest["loc"] if step != _UNION_TAG)])
+        raise ValueError(f"{path}: {deepest['msg'].removeprefix('Value error, ')}") from None
 
 
-def _check_all(values: Sequence[Any], kind: Any, place: str, keys: bool = False) -> None:
-    origin, arguments = get_origin(kind), get_args(kind)
-    if kind is Any:
-        return
-    if not set(map(type, values)) <= set(_held_as(kind)):
-        wanted = dict.fromkeys(_NAMES[held] for held in _held_as(kind) if held in _NAMES)
-        raise ValueError(f"{place}: expected {' or '.join(wanted)}")
-    if kind is str and not keys and _SURROGATE.search("".join(values)):  # It could not be written out.
-        raise ValueError(f"{place}: expected whole characters, not half of a surrogate pair")
+@cache
+def _adapter(schema: Any) -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(_strict_type(schema))
+
+
+def _strict_type(schema: Any, is_key: bool = False) -> Any:
+    """Rewrite a type in pydantic's terms. Before Python 3.12 it does not accept `typing.TypedDict`."""
+    from pydantic import AfterValidator, Field, Strict, Tag
+
+    origin, arguments = get_origin(schema), get_args(schema)
+    if is_typeddict(schema):
+        fields = {}
+        for key, hint in get_type_hints(schema, include_extras=True).items():
+            field = _strict_type(hint)
+            fields[key] = field if key in schema.__required_keys__ else NotRequired[field]
+        return TypedDict(schema.__name__, fields)  # type: ignore[operator]
+    if schema is str and not is_key:
+        # A length constraint also rejects lone surrogates, which could not be written out.
+        return Annotated[str, Field(strict=True, min_length=0)]
+    if schema in (str, int, float, bool):
+        return Annotated[schema, Strict()]
     if origin is Annotated:
-        _check_all(values, arguments[0], place, keys)
-        for such in arguments[1:]:
-            if not all(map(such.holds, values)):
-                raise ValueError(f"{place}: expected {such.wanted}")
-    elif origin in (Union, UnionType):
-        for member in arguments:
-            held = _held_as(member)
-            _check_all([value for value in values if type(value) in held], member, place)
-    elif origin is Literal:
-        if not set(values) <= set(arguments):
-            raise ValueError(f"{place}: expected {' or '.join(map(repr, arguments))}")
-    elif origin is list:
-        _check_all(list(chain.from_iterable(values)), arguments[0], f"{place}[]")
-    elif origin is dict:
-        _check_all(list(chain.from_iterable(values)), arguments[0], f"the keys of {place}", keys=True)
-        _check_all(list(chain.from_iterable(map(dict.values, values))), arguments[1], f"{place}.*")
-    elif origin is tuple:
-        if set(map(len, values)) - {len(arguments)}:
-            raise ValueError(f"{place}: expected {len(arguments)} entries")
-        for number, member in enumerate(arguments):
-            _check_all([value[number] for value in values], member, f"{place}[{number}]")
-    elif is_typeddict(kind):
-        for key, member in get_type_hints(kind, include_extras=True).items():
-            present = [value[key] for value in values if key in value]
-            if key in kind.__required_keys__ and len(present) < len(values):
-                raise ValueError(f"{place}.{key} is missing")
-            bare = get_args(member)[0] if get_origin(member) is NotRequired else member
-            _check_all(present, bare, f"{place}.{key}")
-
-
-def _held_as(kind: Any) -> list[type]:
-    """The Python types that JSON gives for a type."""
-    origin, arguments = get_origin(kind), get_args(kind)
-    if origin is Annotated:
-        return _held_as(arguments[0])
+        validators = [AfterValidator(predicate.validate) for predicate in arguments[1:]]
+        return Annotated[_strict_type(arguments[0], is_key), *validators]
+    if origin is Literal:  # pydantic would take `True` or 1.0 for 1.
+        options = [(type(option), option) for option in arguments]
+        listed = Predicate(" or ".join(map(repr, arguments)), lambda value: (type(value), value) in options)
+        return Annotated[Any, AfterValidator(listed.validate)]
+    members = tuple(map(_strict_type, arguments))
     if origin in (Union, UnionType):
-        return [held for member in arguments for held in _held_as(member)]
-    if origin is Literal:
-        return list(map(type, arguments))
-    if is_typeddict(kind):
-        return [dict]
-    return [list] if origin is tuple else [float, int] if kind is float else [origin or kind]
+        return Union[*(Annotated[member, Tag(_UNION_TAG)] for member in members)]
+    if origin is dict:
+        return Annotated[origin[_strict_type(arguments[0], is_key=True), members[1]], Field(fail_fast=True)]
+    if origin is list:
+        return Annotated[origin[members], Field(fail_fast=True)]
+    if origin is tuple:
+        return origin[members]
+    return origin[members[0]] if members else schema  # `NotRequired[...]`, or `Any` and `None`.

@@ -14,7 +14,7 @@ from nlpstruct import ModelError
 from nlpstruct.scoring.encoder.graph import OPERATORS, check_graph
 
 
-def refused(model, tmp_path, cause):
+def assert_refused(model, tmp_path, cause):
     with pytest.raises(ModelError, match=cause) as caught:
         nlpstruct.load(model.save(tmp_path / "bad.model"))("The baker lifted a cake.")
     assert str(caught.value).startswith(f"{tmp_path / 'bad.model'}: the model file is damaged")
@@ -30,24 +30,24 @@ def refused(model, tmp_path, cause):
         ("parsing", "steps labels options templates", {"a": [" + ".join(["head"] * 9999)]}, "atoms in all"),
         ("parsing", "scales labels options", float("nan"), "scales"),
         ("parsing", "state ruled_out", [-1], "ruled_out"),
-        ("parsing", "state root", "\ud800", "surrogate"),
+        ("parsing", "state root", "\ud800", "root: .* unicode string"),
         ("parsing", "state labels", ["det"], "do not fit"),
         ("tagging", "state language", "en.examples", "language code"),
         ("tagging", "state tags", [[str(n), None] for n in range(9999)], "do not fit"),
-        ("tagging", "state lemmas words", {"NOUN\tNN\tcake": 1}, r"lemmas.words.\*: expected a string"),
+        ("tagging", "state lemmas words", {"NOUN\tNN\tcake": 1}, "lemmas.words.NOUN NN cake: .* string"),
         ("chunking", "steps brackets gates labels", 999, "hidden states"),
         ("srl", "state labels", ["ARG0"] * 4, "distinct"),
-        ("srl", "state senses", {"lift": [["lift.01"]]}, "3 entries"),
+        ("srl", "state senses", {"lift": [["lift.01"]]}, "senses.lift.0.1: Field required"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_wrong_description(opened, tmp_path, key, place, value, cause):
     model, (*steps, last) = opened("linear"), place.split()
-    holder = model.tree[f"{key}/description"]
+    parent = model.tree[f"{key}/description"]
     for step in steps:
-        holder = holder[step]
-    holder[last] = value
-    refused(model, tmp_path, cause)
+        parent = parent[step]
+    parent[last] = value
+    assert_refused(model, tmp_path, cause)
 
 
 @pytest.mark.parametrize("key", ["tagging/description", "tagging/breaks/weights"])
@@ -58,7 +58,7 @@ def test_a_tensor_that_expands_without_end(opened, tmp_path, key):
     nlpstruct.load(model.original)("Go.")
     tracemalloc.start()
     try:
-        refused(model, tmp_path, "expands")
+        assert_refused(model, tmp_path, "expands")
         assert tracemalloc.get_traced_memory()[1] < 100e6
     finally:
         tracemalloc.stop()
@@ -77,7 +77,7 @@ def test_a_tensor_that_expands_without_end(opened, tmp_path, key):
 def test_wrong_arrays_of_an_encoder(opened, tmp_path, ending, change, cause):
     model = opened("encoder")
     model.arrays[model.key(ending)] = change(model.arrays[model.key(ending)])
-    refused(model, tmp_path, cause)
+    assert_refused(model, tmp_path, cause)
 
 
 @pytest.mark.parametrize(("pattern", "content"), [({"Regex": "(a+)+b"}, ""), ({"String": "a"}, "a" * 99)])
@@ -88,7 +88,7 @@ def test_a_tokenizer_that_could_run_on(opened, tmp_path, pattern, content):
         "pattern": pattern,
         "content": content,
     }
-    refused(model, tmp_path, "too involved")
+    assert_refused(model, tmp_path, "too involved")
 
 
 def graph(*nodes, functions=(), **constants):
@@ -129,7 +129,7 @@ GRAPHS = {
 def test_a_graph_that_is_no_encoder(opened, tmp_path, cause):
     model = opened("encoder")
     model.blobs[model.key("/graph")] = GRAPHS[cause].SerializeToString()
-    refused(model, tmp_path, cause)
+    assert_refused(model, tmp_path, cause)
 
 
 def test_the_allowed_operators_are_standard_and_take_no_graph():
