@@ -1,103 +1,74 @@
-"""How hot loops are compiled.
+"""The `kernel` decorator, which compiles hot loops with Numba and caches them on disk.
 
 Numba does not notice when a cached function's helper changes in another file, so a kernel only
 ever calls kernels of its own file. Compiled code checks no bounds: validate before calling it.
 """
 
 import logging
-import pickle
 from collections.abc import Callable
-from contextlib import suppress
-from hashlib import sha256
+from contextlib import ExitStack, suppress
+from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
-from uuid import uuid4
 
 import numba
-from numba.core import caching, event, serialize
+from numba.core import event
+from numba.extending import is_jitted
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_DIGEST = sha256().digest_size
+_LOCK_SECONDS = 10
+_current: ContextVar[tuple[Any, ExitStack]] = ContextVar("current")
+"""The kernel that this thread is compiling, and the stack that releases its cache's lock."""
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile `function` on its first call, without the GIL, and keep the result on disk."""
-    compiled = numba.njit(nogil=True)(function)
-    with suppress(RuntimeError):  # Neither the package's folder nor the user's cache can be written.
-        compiled._cache = _Cache(function)
-    return cast(_Function, compiled)
+    """Compile `function` on its first call, to run without the GIL, and cache the result on disk."""
+    try:
+        dispatcher = numba.njit(function, nogil=True, cache=True)
+    except RuntimeError:  # Neither the package's folder nor the user's cache folder is writable.
+        return cast(_Function, numba.njit(function, nogil=True))
+    if is_jitted(dispatcher):  # It is a plain function under NUMBA_DISABLE_JIT.
+        dispatcher.compile = partial(_compile, dispatcher, dispatcher.compile)
+    return cast(_Function, dispatcher)
 
 
-class _Cache(caching.FunctionCache):  # type: ignore[misc]
-    """Numba's cache, where a file that cannot be read or written only costs a compilation."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        stamp = numba.__version__, self._impl.locator.get_source_stamp()
-        self._cache_file = _Files(Path(self.cache_path), self._impl.filename_base, repr(stamp).encode())
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        with suppress(OSError):
-            return super().load_overload(signature, context)
-        return None
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):
-            super().save_overload(signature, compiled)
+def _compile(dispatcher: Any, compile_signature: Callable[[Any], Any], signature: Any) -> Any:
+    """Compile or load one signature. A full disk or a truncated cache file only costs a compilation."""
+    for _ in range(2):
+        with suppress(OSError, EOFError, UnpicklingError), ExitStack() as locks:
+            locks.callback(_current.reset, _current.set((dispatcher, locks)))
+            return compile_signature(signature)
+        if signature in dispatcher.signatures:  # Only saving failed.
+            break
+        dispatcher.recompile()  # Loading failed, and this clears the kernel's cache.
+    return compile_signature(signature)
 
 
-class _Files:
-    """A file for each signature, which starts with a digest of its content and of the source's `stamp`.
+class _CompileListener(event.Listener):  # type: ignore[misc]
+    """Acts before and after each compilation. Loading from the cache fires no event."""
 
-    Numba's own files are numbered through an index. Two processes that compile different signatures can
-    take the same number, and every later run then calls the wrong machine code.
-    """
-
-    def __init__(self, folder: Path, name: str, stamp: bytes) -> None:
-        self._folder, self._name, self._stamp = folder, name, stamp
-
-    def load(self, key: Any) -> Any:
-        stored = self._path(key).read_bytes()
-        digest, content = stored[:_DIGEST], stored[_DIGEST:]
-        if digest != self._digest(content):
-            return None
-        own_key, compiled = pickle.loads(content)
-        return compiled if own_key == key else None
-
-    def save(self, key: Any, compiled: Any) -> None:
-        content, path = serialize.dumps((key, compiled)), self._path(key)
-        temporary = path.with_suffix(f".{uuid4().hex[:12]}.tmp")
-        try:
-            temporary.write_bytes(self._digest(content) + content)
-            temporary.replace(path)
-        finally:
-            temporary.unlink(missing_ok=True)
-
-    def flush(self) -> None:
-        for path in self._folder.glob(f"{self._name}.*.nbc"):
-            path.unlink(missing_ok=True)
-
-    def _digest(self, content: bytes) -> bytes:
-        return sha256(self._stamp + content).digest()
-
-    def _path(self, key: Any) -> Path:
-        """The key starts with the signature and the processor. Newer code for them replaces the older."""
-        return self._folder / f"{self._name}.{sha256(repr(key[:2]).encode()).hexdigest()[:16]}.nbc"
-
-
-class _Notice(event.Listener):  # type: ignore[misc]
-    """Explains the pause of a first run. Loading from the cache fires no event."""
-
-    given = False
+    announced = False
 
     def on_start(self, compilation: Any) -> None:
+        """Explain the pause of a first run."""
         module = compilation.data["dispatcher"].py_func.__module__
-        if not self.given and module.startswith("nlpstruct."):
-            self.given = True
+        if not self.announced and module.startswith("nlpstruct."):
+            self.announced = True
             logging.getLogger(__name__).info("compiling for this machine; later runs start at once")
 
     def on_end(self, compilation: Any) -> None:
-        pass
+        """Lock the cache folder while Numba saves the new code.
+
+        Numba numbers a function's cache files. Two processes that save different signatures at once could
+        take the same number, and every later run would then call the wrong machine code.
+        """
+        dispatcher, locks = _current.get((None, None))
+        if locks is not None and dispatcher is compilation.data["dispatcher"]:
+            from filelock import FileLock  # Slow to import, and only a first run needs it.
+
+            locks.enter_context(FileLock(Path(dispatcher.stats.cache_path, "numba.lock"), _LOCK_SECONDS))
 
 
-event.register("numba:compile", _Notice())
+event.register("numba:compile", _CompileListener())

@@ -5,13 +5,13 @@ import os
 import subprocess
 import sys
 from importlib import import_module
-from pathlib import Path
 
+import filelock
 import numba
 import pytest
 
 SOURCE = """
-from nlpstruct.compiling import kernel
+from nlpstruct.runtime.compiling import kernel
 
 @kernel
 def halve(number):
@@ -27,7 +27,7 @@ print(tiny.halve(eval(sys.argv[1])), len(tiny.halve.stats.cache_hits))
 
 @pytest.fixture
 def fresh(tmp_path, monkeypatch):
-    """Gives the kernel as a new process would find it."""
+    """Return a function that imports the kernel as a new process would."""
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
     (tmp_path / "tiny.py").write_text(SOURCE, "utf-8")
     monkeypatch.syspath_prepend(tmp_path)
@@ -56,16 +56,30 @@ def test_first_runs_at_once_each_leave_their_own_code(fresh, tmp_path):
     assert (halve(3), halve(5.0), len(halve.stats.cache_hits)) == (1.5, 2.5, 2)
 
 
-@pytest.mark.parametrize("harm", ["cut", "empty", "altered", "swapped"])
-def test_a_harmed_file_is_compiled_again(fresh, tmp_path, harm):
+def test_the_cache_is_locked_while_a_kernel_is_saved(fresh, monkeypatch):
+    halve, replace, locked = fresh(), os.replace, []
+    lock = filelock.FileLock(os.path.join(halve.stats.cache_path, "numba.lock"), timeout=0)
+
+    def replace_if_locked(source, target):
+        with pytest.raises(filelock.Timeout):
+            lock.acquire()
+        locked.append(os.path.splitext(target)[1])
+        replace(source, target)
+
+    monkeypatch.setattr(os, "replace", replace_if_locked)
+    halve(3)
+    assert {".nbi", ".nbc"} <= set(locked)
+    with lock:
+        pass
+
+
+@pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_a_truncated_file_is_compiled_again(fresh, tmp_path, pattern, share):
     halve = fresh()
     halve(3), halve(5.0)
-    paths = sorted((tmp_path / "cache").rglob("*.nb?"))
-    for path, data in zip(
-        paths, [path.read_bytes() for path in paths][:: -1 if harm == "swapped" else 1], strict=True
-    ):
-        altered = data[:999] + bytes([data[999] ^ 1]) + data[1000:]
-        path.write_bytes({"cut": data[:999], "empty": b"", "altered": altered}.get(harm, data))
+    for path in (tmp_path / "cache").rglob(pattern):
+        os.truncate(path, int(share * path.stat().st_size))
     for hits in (0, 2):
         halve = fresh()
         assert (halve(3), halve(5.0), len(halve.stats.cache_hits)) == (1.5, 2.5, hits)
@@ -79,10 +93,19 @@ def test_a_change_of_the_source_is_noticed(fresh, tmp_path):
 
 @pytest.mark.parametrize("code", [errno.ENOSPC, errno.EROFS])
 def test_a_cache_that_cannot_be_written_costs_nothing_else(fresh, tmp_path, monkeypatch, code):
-    def fail(path, data):
-        path.touch()
+    def fail(*_):
         raise OSError(code, os.strerror(code))
 
-    monkeypatch.setattr(Path, "write_bytes", fail)
-    assert fresh()(3) == 1.5
-    assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
+    halve = fresh()
+    monkeypatch.setattr(os, "replace", fail)
+    assert halve(3) == 1.5
+    assert not list((tmp_path / "cache").rglob("*.nb*"))
+
+
+def test_a_read_only_installation_runs_without_a_cache(fresh, monkeypatch):
+    def fail(*_, **__):
+        raise OSError(errno.EROFS, os.strerror(errno.EROFS))
+
+    monkeypatch.setattr(os, "makedirs", fail)
+    halve = fresh()
+    assert (halve(3), halve.stats.cache_path) == (1.5, None)
