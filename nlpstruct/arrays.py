@@ -16,12 +16,12 @@ Codes = NDArray[np.uint32]
 
 
 def offsets_of(sizes: Iterable[int]) -> Indices:
-    """Where each of several runs starts when they are laid end to end, and where the last one ends."""
+    """Return the start of each of several concatenated sequences, followed by their total length."""
     return np.fromiter(accumulate(sizes, initial=0), np.int64)
 
 
 def within(mask: Mask | None, scores: Scores) -> Scores:
-    """The scores with everything outside the mask forbidden. None forbids nothing."""
+    """Return the scores with minus infinity wherever the mask is false. None masks nothing."""
     if mask is None:
         return scores
     if mask.shape != scores.shape:
@@ -39,5 +39,5 @@ def _mask(mask: Mask, scores: Scores, masked: Scores) -> None:
 
 
 def owners_of(offsets: Indices) -> Indices:
-    """The run that each element belongs to."""
+    """Return, for each element of concatenated sequences, the index of its sequence."""
     return np.repeat(np.arange(len(offsets) - 1), offsets[1:] - offsets[:-1])

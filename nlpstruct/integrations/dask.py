@@ -21,15 +21,15 @@ _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 5
 
 
-class _Shared(distributed.WorkerPlugin):  # type: ignore[misc, name-defined]
-    """The scheduler hands a plug-in to each worker once, also to those that join or restart later."""
+class _SharedValue(distributed.WorkerPlugin):  # type: ignore[misc, name-defined]
+    """Carries the shared value. Dask sends a plug-in to each worker once, also to one that joins later."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
 
 
 def _call(name: str, function: Callable[[Any, Any], Any], item: bytes) -> bytes:
-    """Dask would search every list and tuple for things of its own, so they travel as bytes."""
+    """Run a call on a worker. Values travel pickled, or Dask would search their lists for its own objects."""
     return pickle.dumps(function(distributed.get_worker().plugins[name].value, pickle.loads(item)))
 
 
@@ -44,26 +44,28 @@ class _Call:
 class _Cluster(Workers):
     def __init__(self, client: Any, name: str) -> None:
         self._client, self._name = client, name
-        self._threads, self._counted = 0, -float("inf")
+        self._threads = 0
+        self._counted_at = -float("inf")
 
     @property
     def capacity(self) -> int:
-        if time.monotonic() > self._counted + _RECOUNT_SECONDS:
-            self._threads, self._counted = sum(self._client.nthreads().values()), time.monotonic()
+        if time.monotonic() > self._counted_at + _RECOUNT_SECONDS:
+            self._threads = sum(self._client.nthreads().values())
+            self._counted_at = time.monotonic()
         return 4 * max(self._threads, 1)
 
     def submit(self, function: Callable[[Any, Any], Any], item: Any) -> _Call:
         key = f"nlpstruct-{uuid.uuid4().hex}"
         return _Call(self._client.submit(_call, self._name, function, pickle.dumps(item), key=key))
 
-    def _some_finished(self, calls: list[_Call]) -> Iterable[_Call]:
+    def _wait_for_any(self, calls: list[_Call]) -> Iterable[_Call]:
         done = distributed.wait([call.future for call in calls], return_when="FIRST_COMPLETED").done
         return [call for call in calls if call.future in done]
 
 
 @contextmanager
 def cluster(address: str, shared: Any) -> Iterator[Workers]:
-    """The workers of a running scheduler. Dask repeats the calls of one that dies."""
+    """Connect to the workers of a running scheduler. Dask retries the calls of a worker that dies."""
     # Dask logs a traceback for each failure that it also raises.
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL + 1)
     try:
@@ -75,7 +77,7 @@ def cluster(address: str, shared: Any) -> Iterator[Workers]:
     name = f"nlpstruct-{uuid.uuid4().hex}"
     try:
         _check_workers(client, address)
-        client.register_plugin(_Shared(shared), name=name)
+        client.register_plugin(_SharedValue(shared), name=name)
         yield _Cluster(client, name)
     except distributed.KilledWorker:
         cause = "the same work has killed several workers, perhaps for lack of memory"
@@ -91,9 +93,9 @@ def cluster(address: str, shared: Any) -> Iterator[Workers]:
 
 
 def _check_workers(client: Any, address: str) -> None:
-    """Another version could give another output."""
+    """Wait for a worker, and raise an error unless all have this version, since outputs could differ."""
 
-    def installed() -> str:  # Local, so that it travels as code, to a worker without this module too.
+    def installed() -> str:  # Nested, so that it is pickled as code and runs without nlpstruct.
         from importlib import metadata
 
         try:
@@ -104,7 +106,7 @@ def _check_workers(client: Any, address: str) -> None:
     if not client.nthreads():
         logger.info("%s has no workers yet; waiting for one", address)
         client.wait_for_workers(1)
-    own = f"nlpstruct {version('nlpstruct')}"
-    for worker, found in client.run(installed, on_error="ignore").items():
-        if found != own:
-            raise NlpstructError(f"the worker {worker} has {found}; install {own} on every worker")
+    required = f"nlpstruct {version('nlpstruct')}"
+    for worker, actual in client.run(installed, on_error="ignore").items():
+        if actual != required:
+            raise NlpstructError(f"the worker {worker} has {actual}; install {required} on every worker")

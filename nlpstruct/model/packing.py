@@ -1,4 +1,4 @@
-"""Scorers as the tensors of a model file, and back. See docs/models.md."""
+"""Converting scorers to the tensors of a model file, and back. See docs/models.md."""
 
 import json
 import zlib
@@ -14,22 +14,25 @@ from nlpstruct.scoring.encoder.heads import Floats
 
 Tensors = dict[str, NDArray[Any]]
 
-_ALLOWANCE, _MOST_GROWTH = 8 << 20, 64
-"""Text and graphs may expand to so many bytes, and so many times their size. Real ones grow under 20-fold."""
-_PIECE = 1 << 14
+# Text and graphs may decompress to this many bytes plus this multiple of their size. Real ones stay under 20.
+_BASE_BYTES = 8 << 20
+_MAX_RATIO = 64
+_CHUNK_BYTES = 1 << 14
 
 
 def pack_task(
     name: str, state: dict[str, Any], scorers: Mapping[str, LinearScorer | NeuralScorer]
 ) -> Tensors:
+    """Return a task's tensors: int8 linear weights, float16 head weights and a JSON description."""
     described: dict[str, Any] = {"state": state, "steps": {}, "scales": {}}
     tensors = {}
     for step, scorer in scorers.items():
-        if linear := scorer if isinstance(scorer, LinearScorer) else scorer.linear:
+        linear = scorer if isinstance(scorer, LinearScorer) else scorer.linear
+        if linear:
             packed = linear.quantised()
             described["steps"][step] = {array: block.description() for array, block in packed.blocks.items()}
             described["scales"][step] = packed.scales
-            tensors[f"{name}/{step}/weights"] = _compressed(packed.weights.tobytes(), zlib.Z_RLE)
+            tensors[f"{name}/{step}/weights"] = _compress(packed.weights.tobytes(), zlib.Z_RLE)
         if isinstance(scorer, NeuralScorer):
             described.setdefault("heads", {})[step] = {
                 array: asdict(head) for array, head in scorer.heads.items()
@@ -39,23 +42,22 @@ def pack_task(
                     f"{name}/{step}/{array}/{key}": w.astype(np.float16) for key, w in weights.items()
                 }
     text = json.dumps(described, separators=(",", ":"))
-    return tensors | {f"{name}/description": _compressed(text.encode())}
+    return tensors | {f"{name}/description": _compress(text.encode())}
 
 
 def description(tensors: Tensors, name: str) -> dict[str, Any]:
-    described: dict[str, Any] = json.loads(_expanded(tensors, f"{name}/description"))
+    described: dict[str, Any] = json.loads(_decompress(tensors, f"{name}/description"))
     return described
 
 
 def weight_count(tensors: Tensors, name: str, described: Mapping[str, Any]) -> int:
-    """How many of a task's own weights are not zero."""
+    """Count a task's non-zero weights, not including its encoder's."""
     count = 0
-    for step in described["steps"]:  # A piece at a time, since nothing has vouched for the size.
+    for step in described["steps"]:  # Decompress in chunks, since the size has not been validated.
         data, inflater = tensors[f"{name}/{step}/weights"].tobytes(), zlib.decompressobj()
-        for start in range(0, len(data), _PIECE):
-            count += int(
-                np.count_nonzero(np.frombuffer(inflater.decompress(data[start : start + _PIECE]), np.int8))
-            )
+        for start in range(0, len(data), _CHUNK_BYTES):
+            chunk = inflater.decompress(data[start : start + _CHUNK_BYTES])
+            count += len(chunk) - chunk.count(0)
     arrays = []
     for step, heads in described.get("heads", {}).items():
         arrays += [w for array in heads for w in under(tensors, f"{name}/{step}/{array}").values()]
@@ -64,7 +66,7 @@ def weight_count(tensors: Tensors, name: str, described: Mapping[str, Any]) -> i
 
 def linear_scorer(tensors: Tensors, name: str, step: str, described: Mapping[str, Any]) -> LinearScorer:
     blocks = {array: Block(**block) for array, block in described["steps"][step].items()}
-    codes = _expanded(tensors, f"{name}/{step}/weights", sum(block.size for block in blocks.values()))
+    codes = _decompress(tensors, f"{name}/{step}/weights", sum(block.size for block in blocks.values()))
     return LinearScorer(blocks, np.frombuffer(codes, np.int8), described["scales"][step])
 
 
@@ -81,20 +83,22 @@ def neural_scorer(
 
 
 def pack_encoder(arrays: Tensors) -> tuple[str, Tensors]:
-    """The encoder's key, and its tensors. Tasks that were copied from elsewhere bring their own."""
+    """Return a key for the encoder, and its tensors. A copied task may bring in a second encoder."""
     key = f"encoder-{checksum(arrays):08x}"
-    packed = arrays | {name: _compressed(arrays[name].tobytes()) for name in ("graph", "tokenizer")}
+    packed = arrays | {name: _compress(arrays[name].tobytes()) for name in ("graph", "tokenizer")}
     return key, {f"{key}/{name}": array for name, array in packed.items()}
 
 
 def encoder_arrays(tensors: Tensors, key: str) -> Tensors:
     arrays = under(tensors, key)
     return arrays | {
-        name: np.frombuffer(_expanded(tensors, f"{key}/{name}"), np.uint8) for name in ("graph", "tokenizer")
+        name: np.frombuffer(_decompress(tensors, f"{key}/{name}"), np.uint8)
+        for name in ("graph", "tokenizer")
     }
 
 
 def under(tensors: Tensors, prefix: str) -> Tensors:
+    """Return the tensors whose keys start with `prefix/`, with that prefix removed."""
     return {key[len(prefix) + 1 :]: tensor for key, tensor in tensors.items() if key.startswith(f"{prefix}/")}
 
 
@@ -106,22 +110,22 @@ def checksum(tensors: Tensors) -> int:
 
 
 def seal(header: Mapping[str, Any], tensors: Tensors) -> int:
-    """A checksum of what `checksum` leaves out: the header, and the tensors' types and shapes."""
+    """Return a checksum of what `checksum` leaves out: the header, and the tensors' types and shapes."""
     layout = [(tensors[key].dtype.name, tensors[key].shape) for key in sorted(tensors)]
     return zlib.crc32(json.dumps([header, layout]).encode())
 
 
-def _expanded(tensors: Tensors, key: str, most: int | None = None) -> bytes:
+def _decompress(tensors: Tensors, key: str, limit: int | None = None) -> bytes:
     data, inflater = tensors[key].tobytes(), zlib.decompressobj()
-    most = _ALLOWANCE + _MOST_GROWTH * len(data) if most is None else most
-    expanded = inflater.decompress(data, most + 1)
-    if len(expanded) > most:
-        raise ValueError(f"{key} expands to more than {most:,} bytes")
+    limit = _BASE_BYTES + _MAX_RATIO * len(data) if limit is None else limit
+    expanded = inflater.decompress(data, limit + 1)
+    if len(expanded) > limit:
+        raise ValueError(f"{key} expands to more than {limit:,} bytes")
     if not inflater.eof:
         raise ValueError(f"{key} is cut short")
     return expanded
 
 
-def _compressed(data: bytes, strategy: int = zlib.Z_DEFAULT_STRATEGY) -> NDArray[np.uint8]:
+def _compress(data: bytes, strategy: int = zlib.Z_DEFAULT_STRATEGY) -> NDArray[np.uint8]:
     compressor = zlib.compressobj(strategy=strategy)
     return np.frombuffer(compressor.compress(data) + compressor.flush(), np.uint8)

@@ -1,4 +1,4 @@
-"""The JSON of a model file, as types. See docs/models.md."""
+"""The types that a model file's JSON is validated against. See docs/models.md."""
 
 from typing import Annotated, Any, NotRequired, TypedDict
 
@@ -6,17 +6,17 @@ from nlpstruct.runtime.validation import FILLED, Predicate, between
 
 MOST_BITS = 28
 _Name = Annotated[str, Predicate("a name", lambda name: 0 < len(name) <= 100 and name.isprintable())]
-_Sharpness = Annotated[float, between(1e-12, 1e6)]
-_Factor = Annotated[float, between(-1e6, 1e6)]
+_InverseTemperature = Annotated[float, between(1e-12, 1e6)]
+_Coefficient = Annotated[float, between(-1e6, 1e6)]
 _Bits = Annotated[int, between(1, MOST_BITS)]
 _Size = Annotated[int, between(0, 1 << 16)]
 _Facet = str | int
 
 
 class _Calibration(TypedDict):
-    sharpness: _Sharpness
-    curve: tuple[_Factor, _Factor, _Factor]
-    trained: NotRequired[_Sharpness]
+    sharpness: _InverseTemperature
+    curve: tuple[_Coefficient, _Coefficient, _Coefficient]
+    trained: NotRequired[_InverseTemperature]
 
 
 class _Encoder(TypedDict):

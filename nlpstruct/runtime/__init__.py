@@ -1,1 +1,1 @@
-"""What any program needs: compiling, batching, workers, log messages and atomic files."""
+"""Infrastructure: compilation, batching, executors, validation, log capture and atomic file writes."""

@@ -13,14 +13,14 @@ logger = logging.getLogger(__name__)
 _Item = TypeVar("_Item")
 
 BATCH_WORDS = 4000
-"""Enough to spread Python's overhead thin, and few enough for a batch's scores to stay in the cache."""
+"""Large enough to amortise Python's overhead, and small enough for a batch's scores to fit the CPU cache."""
 
 LONGEST_SENTENCE = 1000
-"""The words of a given sentence. Time and memory grow with the square of its length."""
+"""The limit on the words of an input sentence. Time and memory grow with the square of its length."""
 
 
 def is_refused(sentence: Sentence) -> bool:
-    """Whether a sentence is too long to analyse. That is logged as an error, and stops nothing else."""
+    """Return whether a sentence is too long to analyse, and log an error if it is."""
     if len(sentence) <= LONGEST_SENTENCE:
         return False
     cause = f"this sentence has {len(sentence):,} words, and the limit is {LONGEST_SENTENCE:,}"
@@ -29,7 +29,7 @@ def is_refused(sentence: Sentence) -> bool:
 
 
 def batches(items: Iterable[_Item], size: Callable[[_Item], int]) -> Iterator[list[_Item]]:
-    """Lists of consecutive items, each of about `BATCH_WORDS` by the measure `size`."""
+    """Yield lists of consecutive items whose `size` sums to about `BATCH_WORDS`."""
     batch, total = [], 0
     for item in items:
         batch.append(item)
@@ -43,7 +43,7 @@ def batches(items: Iterable[_Item], size: Callable[[_Item], int]) -> Iterator[li
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """A batch makes many small objects that all live on. The cycle collector would scan them in vain."""
+    """Pause the garbage collector, which would scan a batch's many long-lived objects in vain."""
     if not gc.isenabled():
         yield
         return

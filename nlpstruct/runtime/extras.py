@@ -1,4 +1,4 @@
-"""Importing what only an extra installs."""
+"""Importing optional dependencies."""
 
 from importlib import import_module
 from typing import Any
@@ -7,7 +7,7 @@ from nlpstruct.errors import ModelError
 
 
 def from_extra(module: str, extra: str, purpose: str) -> Any:
-    """The module, or an error that gives the install command."""
+    """Import a module, or raise `ModelError` with the command that installs its extra."""
     try:
         return import_module(module)
     except ModuleNotFoundError as error:

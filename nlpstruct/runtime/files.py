@@ -1,4 +1,4 @@
-"""Writing a file so that nobody ever sees half of it."""
+"""Atomic file writes: a reader sees the old file or the whole new one."""
 
 import errno
 import gzip
@@ -23,20 +23,20 @@ def replacing(path: Path) -> Iterator[Path]:
     write is reported under the name of `path`.
     """
     if is_stream(path):
-        with _named(path, path):
+        with _errors_named(path, path):
             yield path
         return
     mode = path.stat().st_mode if path.exists() else None
     target = path.resolve()
     # The name is short, since the target's may already be as long as the file system allows.
     temporary = target.with_name(f".{secrets.token_hex(8)}.part")
-    with _named(path, temporary):
+    with _errors_named(path, temporary):
         try:
             temporary.touch(0o666 if mode is None else 0o600, exist_ok=False)
             # Some writers (safetensors) swap in a private file of their own, so set the mode afterwards.
             permissions = stat.S_IMODE(temporary.stat().st_mode if mode is None else mode)
             yield temporary
-            _flush(temporary)
+            _sync(temporary)
             temporary.chmod(permissions)
             os.replace(temporary, target)
         finally:
@@ -44,8 +44,8 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _named(path: Path, written: Path) -> Iterator[None]:
-    """Errors of writing carry no name, or the temporary one. The caller's other errors stay as they are."""
+def _errors_named(path: Path, written: Path) -> Iterator[None]:
+    """Put the name `path` on write errors, which have no file name or the temporary one."""
     try:
         yield
     except OSError as error:
@@ -55,42 +55,42 @@ def _named(path: Path, written: Path) -> Iterator[None]:
         raise
 
 
-def _flush(path: Path) -> None:
-    """Without this a power cut could leave the new name on an empty file, and a full disk might show late."""
+def _sync(path: Path) -> None:
+    """Sync the file to disk, so that a power cut cannot leave it empty and a full disk shows now."""
     with path.open("rb+") as file:
         try:
             os.fsync(file.fileno())
         except OSError as error:
-            if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some file systems cannot.
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some file systems have no fsync.
                 raise OSError(error.errno, error.strerror, str(path)) from None
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[TextIO]:
-    """A UTF-8 stream into a file that appears once it is whole; compressed, if its name ends in .gz."""
+    """Open a file for atomic writing as UTF-8 text, with gzip compression if its name ends in .gz."""
     with replacing(path) as temporary, temporary.open("wb") as file:
         # Without a name or a time in it, the same sentences give the same bytes.
-        packed = gzip.GzipFile("", "wb", 6, file, mtime=0) if path.suffix.lower() == ".gz" else file
-        with io.TextIOWrapper(packed, encoding="utf-8", newline="\n") as stream:
+        binary = gzip.GzipFile("", "wb", 6, file, mtime=0) if path.suffix.lower() == ".gz" else file
+        with io.TextIOWrapper(binary, encoding="utf-8", newline="\n") as stream:
             yield stream
 
 
 def remove_unfinished(folder: Path) -> None:
-    """Clear away what `replacing` had to leave when its process was killed."""
+    """Delete the temporary files that `replacing` left when its process was killed."""
     for path in folder.glob(f".{'[0-9a-f]' * 16}.part"):
         path.unlink(missing_ok=True)
 
 
 def is_stream(path: Path) -> bool:
-    """Whether the path is something other than a file of its own, such as a pipe or /dev/stdout."""
+    """Return whether the path is a pipe, /dev/stdout or anything else that is not a regular file."""
     try:
-        return not stat.S_ISREG(path.stat().st_mode) or _names_descriptor(path)
+        return not stat.S_ISREG(path.stat().st_mode) or _is_descriptor(path)
     except FileNotFoundError:
         return False
 
 
-def _names_descriptor(path: Path) -> bool:
-    """Whether `path` leads to an open descriptor, as /dev/stdout does when it is redirected to a file."""
+def _is_descriptor(path: Path) -> bool:
+    """Return whether `path` links to an open descriptor, as /dev/stdout does when redirected to a file."""
     while path.parent.resolve() != Path("/dev/fd").resolve():
         if not path.is_symlink():
             return False

@@ -1,4 +1,4 @@
-"""Holding back the warnings of some work, so that they can be shown in their turn and in another process."""
+"""Capturing logged warnings, so that the main process can show a worker's warnings in input order."""
 
 import logging
 from collections.abc import Iterator
@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 
 class Message(NamedTuple):
-    """A log record. Two marks, given to the logger as `extra`, matter where an input is read in pieces.
+    """A captured log record. Its two flags, passed to the logger as `extra`, apply to inputs read in pieces.
 
     Attributes:
-        once: one message of this `kind` is enough for an input.
-        throughout: the message is true of an input only if it is true of every piece.
+        kind: the message's format string.
+        once: show only one message of this `kind` for each input.
+        throughout: show the message only if every piece of the input logs it.
     """
 
     level: int
@@ -23,33 +24,33 @@ class Message(NamedTuple):
     throughout: bool
 
 
-_held: ContextVar[list[Message] | None] = ContextVar("held", default=None)
+_captured: ContextVar[list[Message] | None] = ContextVar("captured", default=None)
 
 
 def is_shown(record: logging.LogRecord) -> bool:
-    """The filter for a handler that would otherwise show a held message twice."""
-    return record.levelno < logging.WARNING or _held.get() is None
+    """Return false for a record that is being captured. A handler filters on this to avoid duplicates."""
+    return record.levelno < logging.WARNING or _captured.get() is None
 
 
-class _Holder(logging.Handler):
+class _CaptureHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        if (messages := _held.get()) is not None:
-            marks = (hasattr(record, mark) for mark in ("once", "throughout"))
-            messages.append(Message(record.levelno, record.getMessage(), str(record.msg), *marks))
+        if (messages := _captured.get()) is not None:
+            flags = (hasattr(record, flag) for flag in ("once", "throughout"))
+            messages.append(Message(record.levelno, record.getMessage(), str(record.msg), *flags))
 
 
 @cache
-def _holder() -> _Holder:
-    return _Holder(logging.WARNING)
+def _capture_handler() -> _CaptureHandler:
+    return _CaptureHandler(logging.WARNING)
 
 
 @contextmanager
 def held() -> Iterator[list[Message]]:
-    """Collects what this thread logs as warnings and errors."""
-    logging.getLogger("nlpstruct").addHandler(_holder())
+    """Capture the warnings and errors that this thread logs, in the list that is yielded."""
+    logging.getLogger("nlpstruct").addHandler(_capture_handler())
     messages: list[Message] = []
-    token = _held.set(messages)
+    token = _captured.set(messages)
     try:
         yield messages
     finally:
-        _held.reset(token)
+        _captured.reset(token)

@@ -1,4 +1,8 @@
-"""Calling one function many times: here, in several processes, or (in `integrations.dask`) on a cluster."""
+"""Executors that call a function many times: serially, in a process pool, or (`integrations.dask`) on Dask.
+
+The pool is the standard `ProcessPoolExecutor`, and each worker also watches a pipe from the parent. Without
+that, the workers of this executor and of loky alike live on when the parent is killed.
+"""
 
 import os
 import signal
@@ -19,35 +23,35 @@ _Result = TypeVar("_Result")
 
 
 class Workers(ABC):
-    """Calls `function(shared, item)`. The value `shared` travels to each worker once."""
+    """An executor of calls `function(shared, item)`, which sends the value `shared` to each worker once."""
 
     @property
     @abstractmethod
     def capacity(self) -> int:
-        """How many calls to have under way, so that no worker waits."""
+        """The number of calls to keep pending, so that no worker is idle."""
 
     @abstractmethod
     def submit(self, function: Callable[[Any, Any], Any], item: Any) -> Any:
-        """Start a call. Returns an object whose `result()` waits for it."""
+        """Start a call, and return an object whose `result()` waits for it."""
 
     def each(
         self, function: Callable[[Any, _Item], _Result], items: Iterable[_Item]
     ) -> Iterator[tuple[_Item, _Result]]:
-        """Each item with its result, as soon as that is ready."""
+        """Yield each item with its result, in the order in which the calls finish."""
         calls = {self.submit(function, item): item for item in items}
         while calls:
-            for call in self._some_finished(list(calls)):
+            for call in self._wait_for_any(list(calls)):
                 yield calls.pop(call), call.result()
 
-    def _some_finished(self, calls: list[Any]) -> Iterable[Any]:
+    def _wait_for_any(self, calls: list[Any]) -> Iterable[Any]:
         return wait(calls, return_when=FIRST_COMPLETED).done
 
 
 ExecutorFactory = Callable[[Any], AbstractContextManager[Workers]]
-"""Opens workers, given the value that they share."""
+"""A function that opens an executor, given the value that its workers share."""
 
 
-class _Here(Workers):
+class _Serial(Workers):
     capacity = 1
 
     def __init__(self, shared: Any) -> None:
@@ -64,7 +68,7 @@ class _Here(Workers):
         return ((item, function(self._shared, item)) for item in items)
 
 
-class _Processes(Workers):
+class _ProcessPool(Workers):
     def __init__(self, pool: ProcessPoolExecutor, jobs: int) -> None:
         self._pool, self._jobs = pool, jobs
 
@@ -78,26 +82,30 @@ class _Processes(Workers):
 
 @contextmanager
 def local(jobs: int, shared: Any, fork: bool = False) -> Iterator[Workers]:
-    """This process for one job, and otherwise as many new ones, which never outlive it.
+    """Open a pool of `jobs` processes that never outlive this one. A single job runs in this process.
 
-    With `fork` they start as copies of this process, with all that it has loaded. It must have no threads.
+    With `fork` the workers start as copies of this process, with all that it has loaded. It must have no
+    other threads.
     """
     if jobs < 2:
-        yield _Here(shared)
+        yield _Serial(shared)
         return
     context = get_context("fork") if fork else get_context("spawn")
-    watched, held = context.Pipe(duplex=False)
-    with watched, ProcessPoolExecutor(jobs, context, _start, (shared, watched, held)) as pool:
+    worker_end, parent_end = context.Pipe(duplex=False)
+    with (
+        worker_end,
+        ProcessPoolExecutor(jobs, context, _initialise_worker, (shared, worker_end, parent_end)) as pool,
+    ):
         try:
             pool.submit(int).result()  # Fork now, before the caller opens a file or starts a thread.
-            yield _Processes(pool, jobs)
+            yield _ProcessPool(pool, jobs)
             pool.shutdown()
         except BrokenProcessPool:
             raise NlpstructError(
                 "a worker process died, perhaps for lack of memory; try fewer --jobs"
             ) from None
         finally:
-            held.close()
+            parent_end.close()
 
 
 SERIAL: ExecutorFactory = partial(local, 1)
@@ -106,31 +114,33 @@ SERIAL: ExecutorFactory = partial(local, 1)
 def starmap(
     function: Callable[..., _Result], rows: Iterable[tuple[Any, ...]], executor_factory: ExecutorFactory
 ) -> list[_Result]:
-    """`function(*row)` for each row, in order."""
+    """Return `function(*row)` for each row, in order."""
     with executor_factory(function) as workers:
-        return [call.result() for call in [workers.submit(_spread, row) for row in rows]]
+        calls = [workers.submit(_call_with_row, row) for row in rows]
+        return [call.result() for call in calls]
 
 
-def _spread(function: Callable[..., _Result], row: tuple[Any, ...]) -> _Result:
+def _call_with_row(function: Callable[..., _Result], row: tuple[Any, ...]) -> _Result:
     return function(*row)
 
 
 _shared: Any
 _between_calls = threading.Lock()
+"""Held while a worker may be sending a result. If it exited then, half a result would hang the pool."""
 
 
-def _start(shared: Any, watched: Any, held: Any) -> None:
+def _initialise_worker(shared: Any, worker_end: Any, parent_end: Any) -> None:
     global _shared
     _shared = shared
-    held.close()
+    parent_end.close()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     _between_calls.acquire()
-    threading.Thread(target=_end_with, args=(watched,), daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=(worker_end,), daemon=True).start()
 
 
-def _end_with(pipe: Any) -> None:
-    """Stop when the main process closes its end, or dies. Half of a result would hang the pool."""
+def _exit_with_parent(pipe: Any) -> None:
+    """Exit as soon as the parent closes its end of the pipe, or dies."""
     try:
         pipe.poll(None)
     finally:

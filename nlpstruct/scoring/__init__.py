@@ -1,4 +1,4 @@
-"""What gives parts their scores."""
+"""Scorers, which give each part of a structure a score, and the inputs that they read."""
 
 from nlpstruct.scoring.encoder.heads import Head, NeuralScorer
 from nlpstruct.scoring.items import Items, Table

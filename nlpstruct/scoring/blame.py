@@ -1,4 +1,4 @@
-"""Turning what a wrong model raises into an error that names its file."""
+"""Reporting the exceptions that a damaged model causes as errors that name its file."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,14 +10,16 @@ _LONGEST_CAUSE = 240
 
 @contextmanager
 def blamed(source: str | None) -> Iterator[None]:
-    """Whatever goes wrong inside is the fault of the model file `source`. With None, nothing is caught."""
+    """Re-raise any failure in the block as a `ModelError` about the file `source`, unless that is None."""
     try:
         yield
     except BaseException as error:
-        # A library written in Rust raises a class of its own, which is no Exception and has no module.
+        # Rust extensions raise PanicException, which is not an Exception and cannot be imported.
         failed = isinstance(error, Exception) or type(error).__name__ == "PanicException"
         if source is None or not failed or isinstance(error, ModelError | MemoryError):
             raise
-        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error) or type(error).__name__
+        cause = str(error) or type(error).__name__
+        if isinstance(error, KeyError):
+            cause = f"{error} is missing"
         line = "".join(c if c.isprintable() else " " for c in cause[:_LONGEST_CAUSE]).strip()
         raise ModelError(f"{source}: the model file is damaged ({line})") from error

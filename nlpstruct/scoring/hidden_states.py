@@ -14,29 +14,28 @@ _SHARED = {"links": ["bias"]}
 
 
 def blocks_with_states(blocks: Mapping[str, Block], refined: str, states: int) -> dict[str, Block]:
-    """The states see the features of the array that they refine, and so do the gates."""
+    """Add the blocks of `Hidden`'s arrays. States and gates use the features of the array `refined`."""
     block = blocks[refined]
     labels = block.description()["labels"]
     facets = [[label] for label in range(labels)] if isinstance(labels, int) else labels
-    each = range(states)
+    zs = range(states)
     return {
         **blocks,
         "states": Block(
-            block.templates.groups, [[f"{f}/{z}" for f in y] for y in facets for z in each], block.bits
+            block.templates.groups, [[f"{f}/{z}" for f in y] for y in facets for z in zs], block.bits
         ),
-        "links": Block(_SHARED, [[f"{f}/{a}>{b}" for f in y] for y in facets for a in each for b in each], 1),
+        "links": Block(_SHARED, [[f"{f}/{a}>{b}" for f in y] for y in facets for a in zs for b in zs], 1),
         "gates": Block(block.templates.groups, states, max(block.bits - 2, 1)),
         "gate_links": Block(_SHARED, states**2, 1),
     }
 
 
 def problem_with_states(problem: Problem, states: int) -> Problem:
-    """No mask says anything of the states."""
+    """Wrap the problem's structure in `Hidden`. Its masks allow every state."""
     structure = Hidden(problem.structure, states)
     refined = problem.items[structure.refined]
-    items = dict.fromkeys(("states", "gates"), refined) | dict.fromkeys(
-        ("links", "gate_links"), Items.single(refined.table)
-    )
+    shared = Items.single(refined.table)
+    items = {"states": refined, "gates": refined, "links": shared, "gate_links": shared}
     allowed, compatible = (
         None if mask is None else np.pad(mask, (0, structure.size - len(mask)), constant_values=True)
         for mask in (problem.allowed, problem.compatible)

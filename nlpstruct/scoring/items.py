@@ -1,4 +1,4 @@
-"""What a task tells a scorer about the rows of a score array."""
+"""The inputs of a scorer: a table of word attributes, and the items that point into it."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,11 +10,11 @@ from nlpstruct.arrays import Codes, Indices, owners_of
 
 
 class Table:
-    """Coded attributes of the units of a batch, such as its words.
+    """Hashed attributes of the units of a batch, such as its words.
 
     `codes` has a row for each unit and a column for each name in `columns`. `offsets` gives the units
-    of each member; templates never look across those borders. `words` has each member's words, if the
-    units are words, for an encoder to read.
+    of each member of the batch, and templates never look into another member. If the units are words,
+    `words` lists each member's words for an encoder to read.
     """
 
     def __init__(
@@ -34,6 +34,7 @@ class Table:
         return self.codes[:, self.columns.index(column)].copy()
 
     def extended(self, **columns: NDArray[Any]) -> "Table":
+        """Return a copy with further columns."""
         codes = np.empty((len(self), len(self.columns) + len(columns)), np.uint32)
         codes[:, : len(self.columns)] = self.codes
         for number, column in enumerate(columns.values(), len(self.columns)):
@@ -42,7 +43,7 @@ class Table:
 
 
 class Items:
-    """The things to be scored, such as words, arcs or spans, each described by 32-bit fields.
+    """The rows of a score array, such as words, arcs or spans, each described by 32-bit fields.
 
     `values` has a row for each name in `fields` and a column for each item. A template uses a field as
     it is (`distance`), or as a pointer into the table (`head.word`), where -1 points at nothing.
@@ -61,7 +62,7 @@ class Items:
 
     @classmethod
     def single(cls, table: Table) -> "Items":
-        """One item with nothing to say: the row of an array that the batch shares."""
+        """Return one item without fields, for an array that the whole batch shares, such as transitions."""
         return cls(table, (), np.zeros((0, 1), np.int32))
 
     def __len__(self) -> int:

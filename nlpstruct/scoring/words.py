@@ -24,20 +24,20 @@ _Key = TypeVar("_Key", bound=Hashable)
 _Value = TypeVar("_Value")
 
 _KEY_LENGTH = 24
-"""The characters that a memo allows for each of its keys, on average."""
-_LONGEST_WORD = 2000
-"""No memo keeps a longer key."""
+"""The average number of characters that a `Memo` allows for a key."""
+_LONGEST_KEY = 2000
+"""A `Memo` does not store longer keys."""
 _LONGEST_COMPOSED = 300
-"""Composing a run of accents takes quadratic time."""
+"""Longer words are not normalised to NFC, which takes quadratic time on a run of accents."""
 
 _TYPOGRAPHY = str.maketrans(
     dict.fromkeys("‘’‚ʼ", "'") | dict.fromkeys("“”„«»", '"') | {"—": "--", "–": "-", "‐": "-", "…": "..."}
 )
-_UNFAMILIAR = re.compile(
+_match_special = re.compile(
     r"([\u2600-\u27bf\u2b50\U0001f000-\U0001faff][\W\U0001f3fb-\U0001f3ff]*)|([•‣◦·▪]|##+)"
     r"|((?:https?://|www\.)\S+)|([\w.+-]+@[\w-]+\.[\w.-]+)|([@#][^\W\d]\w+)"
 ).fullmatch
-_STAND_INS = (":)", "*", "http://www.example.com", "name@example.com", "Smith")
+_PLACEHOLDERS = (":)", "*", "http://www.example.com", "name@example.com", "Smith")
 _DIGIT = re.compile(r"\d")
 _LAYERS: dict[str, Callable[[Sentence], list[str | None]]] = {
     "lemma": attrgetter("lemmas"),
@@ -56,35 +56,35 @@ _PACK = struct.Struct(f"={len(_ATTRIBUTES)}I").pack
 
 
 class Memo(dict[_Key, _Value]):
-    """A pure function's results, at the speed of a dictionary. Threads may share it.
+    """A bounded cache of a pure function's results, as fast as a dictionary. Threads may share it.
 
-    It starts afresh when it holds `limit` keys, or when the strings in its keys (themselves, or the members
-    of a tuple) grow too long together. A result must be no larger than a few times its key.
+    It is cleared when it holds `limit` keys, or when the total length of its keys (strings, or tuples of
+    them) grows too large. A result must be no more than a few times the size of its key.
     """
 
-    __slots__ = ("_function", "_limit", "_room")
+    __slots__ = ("_characters_left", "_function", "_limit")
 
     def __init__(self, function: Callable[[_Key], _Value], limit: int = 80_000) -> None:
         self._function = function
         self._limit = limit
-        self._room = _KEY_LENGTH * limit
+        self._characters_left = _KEY_LENGTH * limit
 
     def __missing__(self, key: _Key) -> _Value:
         size = sum(map(length_hint, key)) if isinstance(key, tuple) else length_hint(key)
         value = self._function(key)
-        if size <= _LONGEST_WORD:
-            if len(self) >= self._limit or self._room < size:
+        if size <= _LONGEST_KEY:
+            if len(self) >= self._limit or self._characters_left < size:
                 self.clear()
-                self._room = _KEY_LENGTH * self._limit
-            self._room -= size
+                self._characters_left = _KEY_LENGTH * self._limit
+            self._characters_left -= size
             self[key] = value
         return value
 
 
 class Coder(Generic[_Key]):
-    """Turns keys into rows of 32-bit codes, through a function that packs one key's row.
+    """Maps keys to rows of 32-bit codes, through a cached function that returns one key's row as bytes.
 
-    Step after step asks for the same column of a batch, so the last answer is kept too. Do not change it.
+    Successive steps ask for the same keys, so the last result is cached too. Callers must not modify it.
     """
 
     def __init__(self, function: Callable[[_Key], bytes], width: int = 1) -> None:
@@ -95,15 +95,14 @@ class Coder(Generic[_Key]):
     def __call__(self, keys: list[_Key]) -> Codes:
         last, rows = self._last
         if keys != last:
-            rows = np.frombuffer(b"".join(map(self._rows.__getitem__, keys)), np.uint32).reshape(
-                -1, self._width
-            )
+            data = b"".join(map(self._rows.__getitem__, keys))
+            rows = np.frombuffer(data, np.uint32).reshape(-1, self._width)
             self._last = keys, rows
         return rows
 
 
 def flat(lists: Iterable[Iterable[_Value]]) -> list[_Value]:
-    """The lists laid end to end, several times faster than by `chain`."""
+    """Concatenate lists. This is several times faster than `itertools.chain`."""
     return reduce(iadd, lists, [])
 
 
@@ -116,76 +115,78 @@ def packed(*numbers: int) -> bytes:
 
 
 def code(text: str | None) -> int:
-    """The 32-bit code of a string."""
+    """Return the 32-bit hash of a string, or 0 for None."""
     return 0 if text is None else crc32(text.encode("utf-8", "surrogatepass"))
 
 
 def plain(word: str) -> str:
-    """The word in composed form and with typewriter punctuation, as training corpora mostly have it."""
+    """Normalise a word to NFC and ASCII punctuation, as most training corpora are written."""
     if word.isascii():
         return word
-    return (unicodedata.normalize("NFC", word) if len(word) <= _LONGEST_COMPOSED else word).translate(
-        _TYPOGRAPHY
-    )
+    if len(word) <= _LONGEST_COMPOSED:
+        word = unicodedata.normalize("NFC", word)
+    return word.translate(_TYPOGRAPHY)
 
 
 def familiar(word: str) -> str:
-    """`plain`, with stand-ins for what treebanks have too seldom or too variously, such as emoji."""
+    """Normalise a word as `plain` does, and map emoji, bullets, URLs, emails and handles to placeholders.
+
+    Treebanks have too few of those, or too many different ones, for a model to learn them.
+    """
     if word.isalnum():
         return word if word.isascii() else plain(word)
-    found = _UNFAMILIAR(word)
-    return _STAND_INS[found.lastindex - 1] if found and found.lastindex else plain(word)
+    match = _match_special(word)
+    return _PLACEHOLDERS[match.lastindex - 1] if match and match.lastindex else plain(word)
 
 
-def _describe(word: str) -> bytes:
-    if (
-        word.isascii() and word.isalpha() and (word.islower() or word.istitle()) and len(word) > 1
-    ):  # Most words.
+def _spelling_codes(word: str) -> bytes:
+    """Return the packed codes of a word's `_ATTRIBUTES`. The first branch is a fast path for most words."""
+    if word.isascii() and word.isalpha() and (word.islower() or word.istitle()) and len(word) > 1:
         form = word.encode()
         b = form.lower()
+        shape_and_case = _LOWER_CASE if b == form else _TITLE_CASE
         return _PACK(
-            *(
-                crc32(form),
-                crc32(b),
-                *(_SMALL if b == form else _TITLED),
-                _LENGTHS[len(b) if len(b) < 8 else 8],
-            ),
+            *(crc32(form), crc32(b), *shape_and_case, _LENGTHS[len(b) if len(b) < 8 else 8]),
             *(_LETTERS[b[0]], crc32(b[:2]), crc32(b[:3]), crc32(b[:4])),
             *(_LETTERS[b[-1]], crc32(b[-2:]), crc32(b[-3:]), crc32(b[-4:]), crc32(b[-5:])),
         )
     text = familiar(word)
     lower = _DIGIT.sub("0", text.lower())
-    kinds = "".join(["X" if c.isupper() else "x" if c.isalpha() else "0" if c.isdigit() else c for c in text])
-    shape = "".join([kind for kind, _ in groupby(kinds)])[:6]
-    case = "XX" if text.isupper() and len(text) > 1 else kinds[:1] if text[:1].isalnum() else "."
+    classes = "".join(
+        ["X" if c.isupper() else "x" if c.isalpha() else "0" if c.isdigit() else c for c in text]
+    )
+    shape = "".join([symbol for symbol, _ in groupby(classes)])[:6]
+    case = classes[:1] if text[:1].isalnum() else "."
+    if text.isupper() and len(text) > 1:
+        case = "XX"
     prefixes = (lower[:1], lower[:2], lower[:3], lower[:4])
     suffixes = (lower[-1:], lower[-2:], lower[-3:], lower[-4:], lower[-5:])
     values = (text, lower, shape, case, str(min(len(text), 8)), *prefixes, *suffixes)
-    return _PACK(*map(crc32, map(str.encode, values) if text.isascii() else map(_encoded, values)))
+    return _PACK(*map(crc32, map(str.encode, values) if text.isascii() else map(_utf8, values)))
 
 
-def _encoded(text: str) -> bytes:
+def _utf8(text: str) -> bytes:
     return text.encode("utf-8", "surrogatepass")
 
 
-def _code(text: str | None) -> bytes:
+def _packed_code(text: str | None) -> bytes:
     return code(text).to_bytes(4, sys.byteorder)
 
 
-_SMALL, _TITLED = (code("x"), code("x")), (code("Xx"), code("X"))
+_LOWER_CASE, _TITLE_CASE = (code("x"), code("x")), (code("Xx"), code("X"))
 _LETTERS = [crc32(bytes([letter])) for letter in range(128)]
 _LENGTHS = [code(str(length)) for length in range(9)]
-_spelling = Coder(_describe, len(_ATTRIBUTES))
-_layers = {layer: Coder(_code) for layer in _LAYERS}
-_coded = Memo(_code, 10_000)
+_spelling = Coder(_spelling_codes, len(_ATTRIBUTES))
+_layers = {layer: Coder(_packed_code) for layer in _LAYERS}
+_code_cache = Memo(_packed_code, 10_000)
 
 
 def codes(texts: Iterable[str | None]) -> Codes:
-    return np.frombuffer(bytearray().join(map(_coded.__getitem__, texts)), np.uint32)
+    return np.frombuffer(bytearray().join(map(_code_cache.__getitem__, texts)), np.uint32)
 
 
 def word_table(sentences: Sequence[Any], *layers: str) -> Table:
-    """The words' spelling attributes, and the named `layers`: lemma, upos, xpos, tag, feats or deprel.
+    """Return a table of spelling attributes and the named `layers`: lemma, upos, xpos, tag, feats, deprel.
 
     `tag` is the XPOS, or the UPOS where there is none. `form` is the word as written, `word` is in lower
     case with every digit as 0, and `shape` keeps the runs of capitals, small letters and digits ("Xx-0").

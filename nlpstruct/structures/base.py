@@ -1,4 +1,4 @@
-"""What every structure offers."""
+"""The interface of a structure, and helpers for its independent local decisions."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,8 +21,8 @@ class Structure(ABC):
     """The legal outputs for a batch of independent members, such as sentences.
 
     A part is a position in one flat score vector, which is the named two-dimensional arrays of
-    `shapes` laid end to end. An output is a list of parts, and scores their sum; a part that the
-    batch shares, such as a transition, is listed as often as it is used. Minus infinity forbids.
+    `shapes` concatenated. An output is a list of parts, and its score is the sum of theirs. A part that the
+    batch shares, such as a transition, is listed as often as it is used. A score of -inf forbids a part.
 
     Attributes:
         offsets: the rows of the first array that belong to each member.
@@ -50,51 +50,51 @@ class Structure(ABC):
 
     @abstractmethod
     def decode(self, scores: Scores) -> tuple[Indices, Indices]:
-        """The best output's parts, member by member, and the offsets of each member's parts."""
+        """Return the best output's parts, member by member, and the offsets of each member's parts."""
 
     @abstractmethod
     def formulate(self, program: Program, member: int) -> None:
-        """State one member's space as an integer linear program."""
+        """Add the variables and constraints of one member's outputs to an integer linear program."""
 
     def decode_under(self, scores: Scores, rules: Rules) -> tuple[Indices, Indices, Iterable[int]]:
-        """`decode` under the rules that the dynamic program can hold, and members that may break others."""
+        """Decode under the rules that the dynamic program supports; also list members that may break any."""
         return *self.decode(scores), range(self.members)
 
     def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
-        """What `marginals` returns. A structure need not have this ability."""
+        """Compute `marginals` for validated scores. A subclass need not implement this."""
         raise UsageError(f"{type(self).__name__} has no marginals, which this trainer needs")
 
     def sum_under(self, scores: Scores, rules: Sequence[Rule]) -> tuple[Reals, Reals]:
-        """The same under declared rules, or those of them that the structure's documentation names."""
+        """Compute `marginals` under declared rules. A subclass documents which rules it supports."""
         if rules:
             raise UsageError(f"{type(self).__name__} has no marginals under declared constraints")
         return self.sum_over(scores)
 
     def marginals(self, scores: Scores) -> tuple[Reals, Reals]:
-        """With p(y) ∝ exp(score(y)): each member's log-partition, and how often each part is expected."""
-        return self.sum_over(self._checked(scores))
+        """Return each member's log-partition and each part's expected count, for p(y) ∝ exp(score(y))."""
+        return self.sum_over(self._validate_scores(scores))
 
     def local_marginals(self, scores: Scores) -> Reals:
-        """The softmax of each local decision, blind to the constraints."""
-        return softmax_in_groups(self._checked(scores), *self.groups())[1]
+        """Return the softmax of each local decision, ignoring the constraints."""
+        return softmax_in_groups(self._validate_scores(scores), *self.groups())[1]
 
     def best(self, scores: Scores) -> Indices:
-        """The parts of the best legal output. Raises `Infeasible` if a member has none."""
-        return self.decode(self._checked(scores))[0]
+        """Return the parts of the best legal output. Raise `Infeasible` if a member has none."""
+        return self.decode(self._validate_scores(scores))[0]
 
     def best_by_ilp(self, scores: Scores) -> Indices:
-        """The same as `best`, by a general solver: slow, and independent of the dynamic program."""
-        scores = self._checked(scores)
+        """Compute `best` with the ILP solver, which is slow but independent of the dynamic program."""
+        scores = self._validate_scores(scores)
         return join_parts([self.solve(scores, member) for member in range(self.members)])
 
     def solve(self, scores: Scores, member: int, seconds: float = TIME_LIMIT) -> Indices:
-        """One member's best parts, by integer linear programming."""
+        """Return one member's best parts, by integer linear programming."""
         program = Program(scores, seconds)
         self.formulate(program, member)
         return program.solve()
 
     def groups(self) -> tuple[Indices, Indices]:
-        """The independent local decisions: each picks one of the parts from a start to an end."""
+        """Return the starts and ends of the local decisions. Each picks one part from its range."""
         edges = [
             self.starts[name] + self.shapes[name][1] * np.arange(self.shapes[name][0] + 1)
             for name in self.local
@@ -102,11 +102,11 @@ class Structure(ABC):
         return join_parts([e[:-1] for e in edges]), join_parts([e[1:] for e in edges])
 
     def best_locally(self, scores: Scores) -> Indices:
-        """Each local decision's own best part, blind to the constraints: it may be illegal."""
-        return best_in_groups(self._checked(scores), *self.groups())
+        """Return the best part of each local decision, ignoring the constraints. This may be illegal."""
+        return best_in_groups(self._validate_scores(scores), *self.groups())
 
     def is_legal(self, decisions: Indices) -> bool:
-        """Whether some legal output makes just these local decisions."""
+        """Return whether some legal output makes exactly these local decisions."""
         scores = np.zeros(self.size, np.float32)
         for start, end in zip(*self.groups(), strict=True):
             scores[start:end] = -np.inf
@@ -118,19 +118,19 @@ class Structure(ABC):
         return True
 
     def view(self, values: NDArray[_Value], name: str) -> NDArray[_Value]:
-        """The named array within a flat vector of scores or a mask; it shares the memory."""
+        """Return a view of the named array within a flat vector of scores or a mask."""
         rows, columns = self.shapes[name]
         start = self.starts[name]
         return values[start : start + rows * columns].reshape(rows, columns)
 
     def cells(self, parts: Indices, name: str) -> tuple[Indices, Indices]:
-        """The rows and the columns of those parts that lie in the named array."""
+        """Return the rows and the columns of those parts that lie in the named array."""
         rows, columns = self.shapes[name]
         inside = parts - self.starts[name]
         return np.divmod(inside[(inside >= 0) & (inside < rows * columns)], columns)
 
     def labels(self, parts: Indices, name: str) -> Indices:
-        """The chosen column of each row of the named array, or -1."""
+        """Return the chosen column of each row of the named array, or -1."""
         labels = np.full(self.shapes[name][0], -1)
         rows, columns = self.cells(parts, name)
         labels[rows] = columns
@@ -148,7 +148,7 @@ class Structure(ABC):
         program.require(program.sum(variables) == 1)
         return variables
 
-    def _checked(self, scores: Scores) -> Scores:
+    def _validate_scores(self, scores: Scores) -> Scores:
         scores = np.ascontiguousarray(scores, np.float32)
         if scores.shape != (self.size,):
             raise ValueError(f"expected {self.size} scores, got an array of shape {scores.shape}")
@@ -160,12 +160,12 @@ class Structure(ABC):
 def checked_offsets(offsets: Indices) -> Indices:
     offsets = np.ascontiguousarray(offsets, np.int64)
     if offsets.ndim != 1 or not len(offsets) or offsets[0] != 0 or (offsets[1:] < offsets[:-1]).any():
-        raise ValueError("offsets must start at 0 and never fall")
+        raise ValueError("offsets must start at 0 and never decrease")
     return offsets
 
 
 def raise_if_failed(member: int) -> None:
-    """Kernels answer with the first member that has no legal output, or -1."""
+    """Raise `Infeasible` unless a kernel returned -1. Kernels return the first member without an output."""
     if member >= 0:
         raise Infeasible(f"member {member} of the batch has no legal output")
 
@@ -175,7 +175,7 @@ def join_parts(pieces: Sequence[Indices]) -> Indices:
 
 
 def groups_of(parts: Indices, starts: Indices, ends: Indices) -> Indices:
-    """The local decision that each part belongs to, or -1."""
+    """Return the local decision that each part belongs to, or -1."""
     if not len(starts):
         return np.full(len(parts), -1)
     groups = np.searchsorted(starts, parts, "right") - 1
@@ -183,7 +183,7 @@ def groups_of(parts: Indices, starts: Indices, ends: Indices) -> Indices:
 
 
 def best_in_groups(scores: Scores, starts: Indices, ends: Indices) -> Indices:
-    """The first best part of each group."""
+    """Return the highest-scoring part of each group. The first wins a tie."""
     parts = np.empty(len(starts), np.int64)
     raise_if_failed(_argmax(scores, starts, ends, parts))
     return parts

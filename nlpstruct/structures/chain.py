@@ -37,18 +37,12 @@ class Chain(Structure):
     def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
         positions, labels = self.shapes["labels"]
         totals, out = np.zeros(self.members), np.zeros(self.size)
-        steps = self.view(scores, "transitions").reshape(labels, labels)
-        out_steps = self.view(out, "transitions").reshape(labels, labels)
-        peak = float(steps.max()) if steps.max() > -np.inf else 0.0
-        given = (
-            self.view(scores, "labels"),
-            steps,
-            np.exp(steps.astype(np.float64) - peak),
-            peak,
-            self.offsets,
-        )
-        work = np.zeros((4, positions, labels))
-        raise_if_failed(sums.forward_backward(*given, work, totals, self.view(out, "labels"), out_steps))
+        transitions = self.view(scores, "transitions").reshape(labels, labels)
+        peak = float(transitions.max()) if transitions.max() > -np.inf else 0.0
+        factors = np.exp(transitions.astype(np.float64) - peak)
+        inputs = self.view(scores, "labels"), transitions, factors, peak, self.offsets
+        outputs = totals, self.view(out, "labels"), self.view(out, "transitions").reshape(labels, labels)
+        raise_if_failed(sums.forward_backward(*inputs, np.zeros((4, positions, labels)), *outputs))
         return totals, out
 
     def formulate(self, program: Program, member: int) -> None:
@@ -73,9 +67,9 @@ def _viterbi(
 ) -> int:
     """table[i, b] = labels[i, b] + max over a of (table[i - 1, a] + transitions[a, b]); O(n·L²).
 
-    `table` (positions, L) starts at minus infinity. The way back is found again instead of stored,
-    which leaves an inner loop that vectorises. `limits` holds each label's worst and best transition: a
-    label whose best falls short of another's worst is never the way to anywhere, and is skipped.
+    `table` (positions, L) starts at minus infinity. Backpointers are recomputed instead of stored,
+    which leaves an inner loop that vectorises. `limits` holds each label's worst and best transition. A
+    label whose best falls short of another's worst cannot be on a best path, and is skipped.
     """
     positions, size = labels.shape
     count = 0

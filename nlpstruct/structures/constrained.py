@@ -15,7 +15,7 @@ class Constrained(Structure):
     The labels are the chosen columns of the base's first array, in the order of its rows.
 
     Decoding is exact. The base decodes first, and a member that obeys the rules is done. Otherwise
-    the broken rules join the base's dynamic program, round by round, for as long as it can hold
+    the violated rules are added to the base's dynamic program, round by round, as far as it supports
     them, and the integer linear program decides the rest, within `seconds`.
     """
 
@@ -28,33 +28,31 @@ class Constrained(Structure):
         self.legal = legal
         self.seconds = seconds
         self.local = base.local
-        self._labelled = next(iter(base.shapes))
-        if self._labelled not in base.local:
+        self._label_array = next(iter(base.shapes))
+        if self._label_array not in base.local:
             raise TypeError(f"{type(base).__name__} has no sequence of labels to constrain")
 
     def decode(self, scores: Scores) -> tuple[Indices, Indices]:
         scores = within(self.legal, scores)
-        parts, bounds, doubtful = self.base.decode_under(scores, self.rules)
-        mended = {
-            member: self._mend(scores, member)
-            for member in doubtful
-            if self.rules.broken(
-                self.cells(np.sort(parts[bounds[member] : bounds[member + 1]]), self._labelled)[1].tolist()
-            )
-        }
-        if not mended:
+        parts, bounds, unchecked = self.base.decode_under(scores, self.rules)
+        solved = {}
+        for member in unchecked:
+            _, labels = self.cells(np.sort(parts[bounds[member] : bounds[member + 1]]), self._label_array)
+            if self.rules.broken(labels.tolist()):
+                solved[member] = self._solve_member(scores, member)
+        if not solved:
             return parts, bounds
-        pieces = [mended[m] if m in mended else parts[bounds[m] : bounds[m + 1]] for m in range(self.members)]
+        pieces = [solved[m] if m in solved else parts[bounds[m] : bounds[m + 1]] for m in range(self.members)]
         return join_parts(pieces), offsets_of(map(len, pieces))
 
     def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
         return self.base.sum_under(within(self.legal, scores), self.rules.rules)
 
-    def _mend(self, scores: Scores, member: int) -> Indices:
+    def _solve_member(self, scores: Scores, member: int) -> Indices:
         try:
             return self.solve(scores, member, self.seconds)
         except OutOfTime:
-            raise OutOfTime from None  # One member's parts are no output of the batch.
+            raise OutOfTime from None  # Drop its parts, which cover only one member of the batch.
 
     def formulate(self, program: Program, member: int) -> None:
         self.base.formulate(program, member)
@@ -62,7 +60,7 @@ class Constrained(Structure):
         if rows:
             for rule in self.rules.rules:
                 columns = (
-                    [program.variables[self.part(self._labelled, row, label)] for row in rows]
+                    [program.variables[self.part(self._label_array, row, label)] for row in rows]
                     for label in rule.labels
                 )
                 rule.formulate(program, *columns)

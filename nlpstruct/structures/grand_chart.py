@@ -24,7 +24,7 @@ _EDGE = 6
 
 
 def _chart(graph: Any) -> Reals:
-    """Room for the largest member's items."""
+    """Allocate a chart for the largest member's items."""
     offsets, incoming, _, _, _, pairs, chains, _ = graph
     arcs = incoming[offsets]
     sizes = np.diff(arcs) * (np.diff(offsets) + 1) + np.diff(pairs[arcs] + chains[arcs])
@@ -32,29 +32,22 @@ def _chart(graph: Any) -> Reals:
 
 
 def best(scores: Scores, graph: Any, chosen: Indices, members: range) -> int:
-    """Put the arc into each node in `chosen`. Stops at a member without a tree and returns it, or -1."""
+    """Set `chosen` to the best arc into each node. Return the first member without a tree, or -1."""
     values = _chart(graph)
     edges, stack = np.empty((len(values), _EDGE), np.int32), np.empty(4 * len(chosen) + 4, np.int64)
     return _best(scores, graph, members.start, members.stop, values, edges, stack, chosen)
 
 
 def sums(scores: Scores, graph: Any, totals: Reals, out: Reals) -> int:
+    """Fill the log-partitions and marginals. Return the first member without a tree, or -1."""
     values = _chart(graph)
-    room, member = 4 * len(values), 0
+    capacity, member = 4 * len(values), 0
     while True:
-        member, full = _sums(
-            scores,
-            graph,
-            member,
-            values,
-            np.empty_like(values),
-            np.empty((room, _EDGE), np.int32),
-            totals,
-            out,
-        )
+        edges = np.empty((capacity, _EDGE), np.int32)
+        member, full = _sums(scores, graph, member, values, np.empty_like(values), edges, totals, out)
         if not full:
             return member
-        room *= 4
+        capacity *= 4
 
 
 @kernel
@@ -75,14 +68,14 @@ def _fill(scores: Scores, graph: Any, member: int, summing: Any, values: Reals, 
     values[0] = 0.0
     count = np.zeros(1, np.int64)
 
-    def offer(item: int, one: int, other: int, p: int, q: int, r: int) -> None:
-        value = values[one] + values[other]
+    def add_edge(item: int, item_a: int, item_b: int, p: int, q: int, r: int) -> None:
+        value = values[item_a] + values[item_b]
         if value > -np.inf:
             value += (scores[p] if p >= 0 else 0) + (0.0 + scores[q] + scores[r] if q >= 0 else 0)
             row = count[0] if summing else item
             if value > (-np.inf if summing else values[item]):
                 if row < len(edges):
-                    edges[row, 0], edges[row, 1], edges[row, 2] = item, one, other
+                    edges[row, 0], edges[row, 1], edges[row, 2] = item, item_a, item_b
                     edges[row, 3], edges[row, 4], edges[row, 5] = p, q, r
                 count[0] += 1
                 if summing:
@@ -99,7 +92,7 @@ def _fill(scores: Scores, graph: Any, member: int, summing: Any, values: Reals, 
                     reach[side - 2 * first], abs(m - h) + reach[2 * (m - first) + (step > 0)]
                 )
             for a in range(incoming[h], incoming[h + 1]):
-                offer(halves + a * width + h + (step > 0), 0, 0, starts[2] + len(children) + side, -1, -1)
+                add_edge(halves + a * width + h + (step > 0), 0, 0, starts[2] + len(children) + side, -1, -1)
     for length in range(1, end - first):
         for side in range(2 * first, 2 * end):
             if length > reach[side - 2 * first]:
@@ -117,7 +110,7 @@ def _fill(scores: Scores, graph: Any, member: int, summing: Any, values: Reals, 
                     for rank in range(place - sides[side]):
                         s, pair = children[sides[side] + rank], pairs[b] + rank + 1
                         for t in range(ends[1, s], m, step):
-                            offer(
+                            add_edge(
                                 betweens + pair,
                                 halves + s * width + t + right,
                                 inner + t + step,
@@ -133,10 +126,12 @@ def _fill(scores: Scores, graph: Any, member: int, summing: Any, values: Reals, 
                         continue  # The span would cover its own head's head.
                     chain = chains[b] + a - incoming[h]
                     if m == e:
-                        offer(joins + chain, inner + h + step, 0, starts[1] + pairs[b], b, starts[3] + chain)
+                        add_edge(
+                            joins + chain, inner + h + step, 0, starts[1] + pairs[b], b, starts[3] + chain
+                        )
                         for rank in range(place - sides[side]):
                             nearer = joins + chains[children[sides[side] + rank]] + a - incoming[h]
-                            offer(
+                            add_edge(
                                 joins + chain,
                                 nearer,
                                 betweens + pairs[b] + rank + 1,
@@ -144,10 +139,10 @@ def _fill(scores: Scores, graph: Any, member: int, summing: Any, values: Reals, 
                                 b,
                                 starts[3] + chain,
                             )
-                    offer(halves + a * width + e + right, joins + chain, outer, starts[2] + b, -1, -1)
+                    add_edge(halves + a * width + e + right, joins + chain, outer, starts[2] + b, -1, -1)
     for a in range(low, high):
         if ends[0, a] < 0:
-            offer(1, halves + a * width + first, halves + a * width + end, a, -1, -1)
+            add_edge(1, halves + a * width + first, halves + a * width + end, a, -1, -1)
     listed: int = count[0]
     return listed
 
@@ -187,7 +182,7 @@ def _best(
 def _sums(
     scores: Scores, graph: Any, start: int, values: Reals, flows: Reals, edges: Any, totals: Reals, out: Reals
 ) -> tuple[int, bool]:
-    """Returns the member at which it stopped or -1, and whether that was for lack of room for its edges."""
+    """Return the member at which summing stopped or -1, and whether that was because `edges` was full."""
     offsets = graph[0]
     flows[:] = 0.0
     for member in range(start, len(offsets) - 1):

@@ -30,7 +30,7 @@ class Hidden(Structure):
         `links` (1, L·K·K): the label, the state before, and the state.
         `gates` (positions, K), `gate_links` (1, K·K): the same without the label.
 
-    A *belief* is a distribution over z, as the probability (positions, K, K) of each pair of neighbours.
+    A `belief` is a distribution over z, given as the marginals (positions, K, K) of neighbouring states.
     """
 
     def __init__(self, base: Structure, states: int) -> None:
@@ -40,13 +40,14 @@ class Hidden(Structure):
             )
         self.refined = "inside" if isinstance(base, Segmentation) else "labels"
         positions, labels = base.shapes[self.refined]
-        own = [(positions, labels * states), (1, labels * states**2), (positions, states), (1, states**2)]
-        super().__init__(base.offsets, base.shapes | dict(zip(ARRAYS, own, strict=True)))
+        shapes = {"states": (positions, labels * states), "links": (1, labels * states**2)}
+        shapes |= {"gates": (positions, states), "gate_links": (1, states**2)}
+        super().__init__(base.offsets, base.shapes | shapes)
         self.base, self.states, self.local = base, states, base.local
         self._starts = np.array(list(self.starts.values()), np.int64)
 
     @property
-    def _before(self) -> Indices:
+    def _predecessors(self) -> Indices:
         """The position before each one, or -1."""
         if isinstance(self.base, Hierarchy):
             return self.base.parents
@@ -62,35 +63,35 @@ class Hidden(Structure):
     def decode(self, scores: Scores) -> tuple[Indices, Indices]:
         if not isinstance(self.base, Hierarchy):
             return self._lattice.decode(scores, self._starts, self.offsets)
-        counts = self._flows(self.base, scores, maximise=True)[1]
+        counts = self._hierarchy_counts(self.base, scores, maximise=True)[1]
         nodes, cells = np.arange(self.offsets[-1]), self.view(counts, "states").argmax(1)
         labels, z = np.divmod(cells, self.states)
-        pairs = np.where(self._before < 0, 0, z[self._before]) * self.states + z
+        pairs = np.where(self._predecessors < 0, 0, z[self._predecessors]) * self.states + z
         columns = nodes * self.shapes["states"][1] + cells, labels * self.states**2 + pairs
-        own = zip(ARRAYS, (*columns, nodes * self.states + z, pairs), strict=True)
+        chosen = zip(ARRAYS, (*columns, nodes * self.states + z, pairs), strict=True)
         parts, owners = self.base.parts_of(counts[: self.base.size])
-        parts = np.concatenate([parts, *(self.starts[name] + column for name, column in own)])
+        parts = np.concatenate([parts, *(self.starts[name] + column for name, column in chosen)])
         return self.base.by_member(parts, np.concatenate([owners, *[nodes] * len(ARRAYS)]))
 
     def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
         if isinstance(self.base, Hierarchy):
-            return self._flows(self.base, scores, maximise=False)
+            return self._hierarchy_counts(self.base, scores, maximise=False)
         return self._lattice.sum_over(scores, self._starts, self.offsets)
 
-    def _flows(self, base: Hierarchy, scores: Scores, maximise: bool) -> tuple[Reals, Reals]:
-        states, links = self._coupling(scores)
-        each = np.add(states, self.view(scores, "gates")[:, None], dtype=np.float64)
+    def _hierarchy_counts(self, base: Hierarchy, scores: Scores, maximise: bool) -> tuple[Reals, Reals]:
+        states, links = self._joint_scores(scores)
+        unary = np.add(states, self.view(scores, "gates")[:, None], dtype=np.float64)
         pairs = np.add(links, self.view(scores, "gate_links"), dtype=np.float64)
         pairs = pairs.reshape(-1, self.states, self.states)
-        totals, visible, each, pairs = base.flows(scores[: base.size], maximise, each, pairs)
-        counts = visible, each, pairs, each.sum(1), pairs.sum(0)
+        totals, visible, unary, pairs = base.flows(scores[: base.size], maximise, unary, pairs)
+        counts = visible, unary, pairs, unary.sum(1), pairs.sum(0)
         return totals, np.concatenate([array.ravel() for array in counts])
 
     def formulate(self, program: Program, member: int) -> None:
         self.base.formulate(program, member)
         chosen: dict[int, list[Any]] = {-1: [1, *[0] * (self.states - 1)]}
         for row, earlier in zip(
-            self.rows(member), self._before[self.offsets[member] :].tolist(), strict=False
+            self.rows(member), self._predecessors[self.offsets[member] :].tolist(), strict=False
         ):
             before = chosen[earlier]
             states, links, gates, gate_links = (
@@ -107,53 +108,52 @@ class Hidden(Structure):
             chosen[row] = list(gates)
 
     def drawn(self, random: np.random.Generator) -> Reals:
-        """The belief that is certain of one random z."""
+        """Sample z uniformly, and return it as a one-hot belief."""
         states = random.integers(self.states, size=self.offsets[-1])
-        before = np.where(self._before < 0, 0, states[self._before])
+        before = np.where(self._predecessors < 0, 0, states[self._predecessors])
         belief = np.zeros((len(states), self.states, self.states))
         belief[np.arange(len(states)), before, states] = 1
         return belief
 
     def expected(self, scores: Scores, belief: Reals) -> Scores:
-        """The base's scores, under which each y scores its mean over z, apart from the gates."""
-        states, links = self._coupling(scores)
+        """Return scores for the base under which each y gets its expected score over z, without gates."""
+        states, links = self._joint_scores(scores)
         visible = scores[: self.base.size].copy()
         labels = self.base.view(visible, self.refined)
         labels += np.einsum("iyz,iz->iy", states, belief.sum(1)) + belief.reshape(len(belief), -1) @ links.T
         return visible
 
     def spread(self, amounts: Reals, belief: Reals) -> Reals:
-        """Amounts on the base's parts, as the amounts that they put on all parts in expectation."""
+        """Extend counts of the base's parts to expected counts of all parts, with zero for the gates."""
         labels = self.base.view(amounts, self.refined)
-        states, links = (
-            labels[:, :, None] * belief.sum(1)[:, None],
-            labels.T @ belief.reshape(len(belief), -1),
-        )
+        states = labels[:, :, None] * belief.sum(1)[:, None]
+        links = labels.T @ belief.reshape(len(belief), -1)
         rest = np.zeros(self.size - self.starts["gates"])
         return np.concatenate([amounts, states.ravel(), links.ravel(), rest])
 
     def potentials(self, amounts: Reals, scores: Scores) -> Reals:
-        """For amounts on the base's parts: what each pair of neighbouring states adds to their score."""
-        states, links = self._coupling(scores)
+        """Return the log-potentials (positions, K, K) of state pairs, given counts of the base's parts."""
+        states, links = self._joint_scores(scores)
         labels = self.base.view(amounts, self.refined)
         pairs: Reals = (labels @ links).reshape(-1, self.states, self.states)
         pairs += np.einsum("iy,iyz->iz", labels, states)[:, None]
         return pairs
 
     def gate_potentials(self, scores: Scores) -> Reals:
+        """Return the log-potentials (positions, K, K) that the gates give to state pairs."""
         links = self.view(scores, "gate_links").reshape(self.states, self.states)
         return np.add(self.view(scores, "gates")[:, None], links, dtype=np.float64)
 
     def gate_amounts(self, belief: Reals) -> Reals:
-        """How often a belief expects each part of the gates."""
+        """Return the expected count of each part of the gates, and zero for the other parts."""
         return np.concatenate([np.zeros(self.starts["gates"]), belief.sum(1).ravel(), belief.sum(0).ravel()])
 
     def believe(self, potentials: Reals) -> tuple[float, Reals]:
-        """With p(z) ∝ exp Σ potentials[i, z before, z]: the log-partition, and p as a belief."""
+        """Return the log-partition and the belief for p(z) ∝ exp Σ potentials[i, z before, z]."""
         belief = np.zeros_like(potentials)
-        return _sum_product(potentials, self._before, belief), belief
+        return _sum_product(potentials, self._predecessors, belief), belief
 
-    def _coupling(self, scores: Scores) -> tuple[Scores, Scores]:
+    def _joint_scores(self, scores: Scores) -> tuple[Scores, Scores]:
         labels = self.shapes[self.refined][1]
         states = self.view(scores, "states").reshape(-1, labels, self.states)
         return states, self.view(scores, "links").reshape(labels, -1)
@@ -163,7 +163,7 @@ _Move = tuple[Hashable, Hashable, list[Cell]]
 
 
 def _chain_moves(size: int) -> tuple[list[_Move], dict[Hashable, int], list[_Move], list[Hashable]]:
-    """The moves onto a position, the label of each node there, the moves off it, and the final nodes."""
+    """Return the moves onto a position, its nodes' labels, the moves off it, and the final nodes."""
     onto: list[_Move] = [(START, b, [Cell("labels", b, size)]) for b in range(size)]
     for a, b in product(range(size), repeat=2):
         onto.append((a, b, [Cell("labels", b, size), Cell("transitions", a * size + b)]))
@@ -173,7 +173,7 @@ def _chain_moves(size: int) -> tuple[list[_Move], dict[Hashable, int], list[_Mov
 def _segment_moves(
     size: int, widths: int
 ) -> tuple[list[_Move], dict[Hashable, int], list[_Move], list[Hashable]]:
-    """The same for segments. A node is a type with its length so far, or the type of a closed segment."""
+    """Return the same for segments. A node is (type, length so far), or the type of a closed segment."""
     onto: list[_Move] = []
     off: list[_Move] = []
     labels: dict[Hashable, int] = {}
@@ -191,14 +191,17 @@ def _segment_moves(
                 span.append(Cell("spans", (length - 1) * (1 - widths) * size + k, widths * size))
             off.append(((k, length), k, [Cell("close", k, size), *span]))
             if k:
-                off.append(((k, length), (k, length), [Cell("close", 0, size), *span * (length == widths)]))
+                still_open = [Cell("close", 0, size)]
+                if length == widths:  # All longer segments share this span part.
+                    still_open += span
+                off.append(((k, length), (k, length), still_open))
                 onto.append(((k, length), (k, min(length, widths) + 1), [inside, Cell("open", 0, size)]))
     return onto, labels, off, list(range(size))
 
 
 @lru_cache(maxsize=8)
 def _lattice(arrays: tuple[str, ...], size: int, widths: int, states: int) -> Lattice:
-    """At each position, y moves on, then z does, and then y closes what it may."""
+    """Build the joint lattice. At each position y advances, then z does, and then y may close a segment."""
     onto, labels, off, finals = _segment_moves(size, widths) if widths else _chain_moves(size)
 
     def arcs() -> Iterator[Arc]:
@@ -220,8 +223,9 @@ def _lattice(arrays: tuple[str, ...], size: int, widths: int, states: int) -> La
 
 @kernel
 def _sum_product(potentials: Reals, before: Indices, belief: Reals) -> float:
-    """Towards the roots, belief[i] becomes p(z | z before); the way back multiplies by p(z before)."""
-    (positions, states, _), total = potentials.shape, 0.0
+    """The upward pass sets belief[i] to p(z | z before), and the downward pass multiplies by p(z before)."""
+    positions, states, _ = potentials.shape
+    total = 0.0
     rest = np.zeros((positions, states))
     for i in range(positions - 1, -1, -1):
         for a in range(states if before[i] >= 0 else 1):
@@ -238,10 +242,12 @@ def _sum_product(potentials: Reals, before: Indices, belief: Reals) -> float:
             else:
                 total += top + log(mass)
     for i in range(positions):
-        for a in range(states if before[i] >= 0 else 0):
-            chance = 0.0
+        if before[i] < 0:
+            continue
+        for a in range(states):
+            marginal = 0.0
             for earlier in range(states):
-                chance += belief[before[i], earlier, a]
+                marginal += belief[before[i], earlier, a]
             for b in range(states):
-                belief[i, a, b] *= chance
+                belief[i, a, b] *= marginal
     return total

@@ -40,18 +40,19 @@ class Scheme:
 
     @property
     def labels(self) -> int:
-        return FIRST_FIELD + self.fields + self.above + (self.fields + 1) * self.blocks
+        count = FIRST_FIELD + self.fields + int(self.above)
+        return count + self.fields + 1 if self.blocks else count
 
     def inside(self, under: int) -> int:
-        """The label of a node within a record that has these fields, as bits, under it."""
+        """Return the label of a node within a record, given the bit mask of the fields under it."""
         if not (self.blocks and under):
             return INSIDE
-        first = FIRST_FIELD + self.fields + self.above
+        first = FIRST_FIELD + self.fields + int(self.above)
         return first + (under.bit_length() - 1 if under.bit_count() == 1 else self.fields)
 
     @cached_property
     def entries(self) -> Indices:
-        """What a subtree can be, in order of labels: (label, the fields under its top, those it hands up)."""
+        """The chart's entries, sorted: (a subtree's top label, the fields below it, those it passes up)."""
         rows = {(OUTSIDE, 0, 0), (self.region, 0, 0), (RECORD, ANY, 0)}
         rows |= {(self.inside(under), under, under) for under in range(1 << self.fields)}
         rows |= {(FIRST_FIELD + field, 0, 1 << field) for field in range(self.fields)}
@@ -59,7 +60,7 @@ class Scheme:
 
     @cached_property
     def ranges(self) -> tuple[Indices, Indices]:
-        """Where each label's entries start, and all the fields that may be under it."""
+        """The offsets of each label's entries, and the mask of all the fields that may be under it."""
         labels, under, _ = self.entries.T
         widest = np.zeros(self.labels, np.int64)
         np.bitwise_or.at(widest, labels, np.where(under == ANY, (1 << self.fields) - 1, under))
@@ -72,7 +73,7 @@ class Scheme:
 
     @cached_property
     def fits(self) -> Mask:
-        """Which label may have which on a child."""
+        """A mask of the allowed pairs (a parent's label, its child's label)."""
         fits = np.tile(~self.on_top, (self.labels, 1))
         fits[OUTSIDE] = np.arange(self.labels) == OUTSIDE
         fits[self.region] = self.on_top
@@ -83,8 +84,8 @@ class Hierarchy(Structure):
     """A label of a `Scheme` for each node. Records do not nest, and each has at least one field and at most
     one of each. A field lies strictly within a record, and holds no other.
 
-    Each member is a tree, in which a parent comes before its children, and they in their order. `parents`
-    counts through the batch, with -1 for a root.
+    Each member is a tree, in which a parent comes before its children, and siblings are in order. `parents`
+    holds node indices within the whole batch, with -1 for a root.
 
     Arrays: `labels` (nodes, L); `fields` (nodes, 2·F), whether a record lacks or has each field;
     `children` (1, L·L), from a parent's label to its child's; `siblings` (kinds, L·L), from a node's label to
@@ -101,23 +102,20 @@ class Hierarchy(Structure):
         super().__init__(offsets, shapes | {"children": (1, labels**2), "siblings": (rows, labels**2)})
         self.scheme, self.parents = scheme, np.ascontiguousarray(parents, np.int64)
         self.kinds = np.zeros(nodes, np.int64) if kinds is None else np.ascontiguousarray(kinds, np.int64)
-        if (
-            not self.parents.shape == self.kinds.shape == (nodes,)
-            or not np.isin(self.kinds, range(rows)).all()
-        ):
+        shapes_match = self.parents.shape == self.kinds.shape == (nodes,)
+        if not shapes_match or not np.isin(self.kinds, range(rows)).all():
             raise ValueError("expected a parent, and a row of `siblings`, for each node")
         self._owners = owners_of(self.offsets)
-        roots, own = self.offsets[self._owners], np.arange(nodes)
-        if not np.where(
-            own == roots, self.parents == -1, (roots <= self.parents) & (self.parents < own)
-        ).all():
+        roots, index = self.offsets[self._owners], np.arange(nodes)
+        parent_is_earlier = (roots <= self.parents) & (self.parents < index)
+        if not np.where(index == roots, self.parents == -1, parent_is_earlier).all():
             raise ValueError("each member needs one root, and every other node a parent before it")
         self._children = np.argsort(self.parents, kind="stable")[np.count_nonzero(self.parents < 0) :]
-        self._broods = np.searchsorted(self.parents[self._children], np.arange(nodes + 1))
+        self._child_offsets = np.searchsorted(self.parents[self._children], np.arange(nodes + 1))
         self.elders = np.full(nodes, -1)
-        """Each node's sibling before it, or -1."""
-        together = np.diff(self.parents[self._children]) == 0
-        self.elders[self._children[1:][together]] = self._children[:-1][together]
+        """Each node's previous sibling, or -1."""
+        same_parent = np.diff(self.parents[self._children]) == 0
+        self.elders[self._children[1:][same_parent]] = self._children[:-1][same_parent]
 
     def decode(self, scores: Scores) -> tuple[Indices, Indices]:
         return self.by_member(*self.parts_of(self.flows(scores, maximise=True)[1]))
@@ -128,46 +126,49 @@ class Hierarchy(Structure):
     def flows(
         self, scores: Scores, maximise: bool, states: Reals | None = None, links: Reals | None = None
     ) -> tuple[Reals, Reals, Reals, Reals]:
-        """Each member's best score or log-partition, and how often each part is used or expected.
+        """Return each member's best score or log-partition, and each part's count or expected count.
 
         Each node may also have one of K states, which `states` (nodes, L, K) and `links` (L, the parent's
         state, K) score. The last two results are the counts of those.
         """
         labels, scheme = self.scheme.labels, self.scheme
-        own = self.view(scores, "labels").astype(np.float64)[:, :, None]
-        own = own if states is None else own + states
+        unary = self.view(scores, "labels").astype(np.float64)[:, :, None]
+        unary = unary if states is None else unary + states
         links = np.zeros((labels, 1, 1)) if links is None else links
-        own[self.parents < 0] += np.where(scheme.on_top, 0, -np.inf)[:, None]
+        unary[self.parents < 0] += np.where(scheme.on_top, 0, -np.inf)[:, None]
 
         def arrays(values: Any) -> tuple[Any, ...]:
-            has, down, side = (self.view(values, name) for name in ("fields", "children", "siblings"))
-            return has, down.reshape(labels, labels), side.reshape(-1, labels, labels)
+            fields, children, siblings = (
+                self.view(values, name) for name in ("fields", "children", "siblings")
+            )
+            return fields, children.reshape(labels, labels), siblings.reshape(-1, labels, labels)
 
-        has, down, side = (array.astype(np.float64) for array in arrays(scores))
-        given = own, links, has, np.where(scheme.fits, down, -np.inf), side
+        fields, children, siblings = (array.astype(np.float64) for array in arrays(scores))
+        potentials = unary, links, fields, np.where(scheme.fits, children, -np.inf), siblings
         totals, out = np.zeros(self.members), np.zeros(self.size)
-        found = np.zeros_like(own), np.zeros_like(links), *arrays(out)
-        tree = self.offsets, self._broods, self._children, self.kinds, scheme.entries, *scheme.ranges
-        raise_if_failed(sweep(tree, given, maximise, totals, found))
-        self.view(out, "labels")[:] = found[0].sum(2)
-        return totals, out, found[0], found[1]
+        counts = np.zeros_like(unary), np.zeros_like(links), *arrays(out)
+        tree = self.offsets, self._child_offsets, self._children, self.kinds, scheme.entries, *scheme.ranges
+        raise_if_failed(sweep(tree, potentials, maximise, totals, counts))
+        self.view(out, "labels")[:] = counts[0].sum(2)
+        return totals, out, counts[0], counts[1]
 
     def parts_of(self, counts: Reals) -> tuple[Indices, Indices]:
-        """From the counts of one output: its parts, and the node that each belongs to."""
+        """Return the parts of the output with these counts, and the node that each part belongs to."""
         size, labels = self.scheme.labels, self.view(counts, "labels").argmax(1)
-        nodes, younger = np.arange(len(labels)), np.flatnonzero(self.elders >= 0)
+        nodes, later = np.arange(len(labels)), np.flatnonzero(self.elders >= 0)
         fields = np.flatnonzero(self.view(counts, "fields"))
-        pairs = (self.kinds[younger] * size + labels[self.elders[younger]]) * size + labels[younger]
+        pairs = (self.kinds[later] * size + labels[self.elders[later]]) * size + labels[later]
         parts = (
             nodes * size + labels,
             self.starts["fields"] + fields,
             self.starts["children"] + labels[self.parents[self._children]] * size + labels[self._children],
             self.starts["siblings"] + pairs,
         )
-        owners = nodes, fields // self.shapes["fields"][1], self._children, younger
+        owners = nodes, fields // self.shapes["fields"][1], self._children, later
         return np.concatenate(parts), np.concatenate(owners)
 
     def by_member(self, parts: Indices, nodes: Indices) -> tuple[Indices, Indices]:
+        """Sort parts by the member that their node belongs to, and return them with their offsets."""
         members = self._owners[nodes]
         sizes = np.bincount(members, minlength=self.members).tolist()
         return parts[np.argsort(members, kind="stable")], offsets_of(sizes)
@@ -199,9 +200,9 @@ class Hierarchy(Structure):
             self._formulate_node(program, node, labels[node], counts, len(under[node]) + 1)
 
     def _formulate_node(
-        self, program: Program, node: int, label: list[Any], counts: list[Any], most: int
+        self, program: Program, node: int, label: list[Any], counts: list[Any], big_m: int
     ) -> None:
-        """`counts` says how often each field occurs under the node. `most` switches a bound off."""
+        """Constrain one node. `counts` has the number of each field under it; `big_m` disables a bound."""
         scheme, fields = self.scheme, range(self.scheme.fields)
         lacks, has = (
             [program.choice(self.part("fields", node, 2 * f + bit)) for f in fields] for bit in (0, 1)
@@ -209,12 +210,12 @@ class Hierarchy(Structure):
         for f in fields:
             program.require(lacks[f] + has[f] == label[RECORD])
             program.require(has[f] <= counts[f])
-            program.require(counts[f] <= has[f] + most * (1 - label[RECORD]))
+            program.require(counts[f] <= has[f] + big_m * (1 - label[RECORD]))
         program.require(program.sum(has) >= label[RECORD])
         total = program.sum(counts)
         for f, y in product(fields, range(INSIDE, scheme.labels)):
             needs = scheme.entries[scheme.entries[:, 0] == y, 1].tolist()
             if y != scheme.region and not any(mask >> f & 1 for mask in needs):
-                program.require(counts[f] <= most * (1 - label[y]))
+                program.require(counts[f] <= big_m * (1 - label[y]))
             if f == 0:
-                program.require(total >= min((mask.bit_count() for mask in needs), default=most) * label[y])
+                program.require(total >= min((mask.bit_count() for mask in needs), default=big_m) * label[y])

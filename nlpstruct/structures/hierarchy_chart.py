@@ -1,17 +1,17 @@
-"""The dynamic program of `Hierarchy`: the same for the best output and for the sum over all.
+"""The dynamic program of `Hierarchy`, which finds the best output or sums over all outputs.
 
 A set of fields is a mask of bits. An *entry* is a label for a subtree's top, with the mask under it:
 
-    inside[v, entry, z] = own[v, label, z] + (v's children, left to right, making just that mask)
+    inside[v, entry, z] = unary[v, label, z] + (v's children, left to right, with exactly that mask)
     up[v, entry, z']    = ⊕ over z of inside[v, entry, z] + links[label, z', z]
 
 The children of one node are a chain whose state is the last child's label and the mask so far:
 
     ready[k, b, m]    = ⊕ over a of run[k - 1, a, m] + side[a, b]
-    run[k, b, m | g]  = ⊕ over entries of b that hand up g, apart from m: ready[k, b, m] + up + down[label, b]
+    run[k, b, m | g]  = ⊕ over entries of b that pass up g, apart from m: ready[k, b, m] + up + down[label, b]
 
-That is O(K·(3^F + L²·2^F)) for a node. The way back hands each cell's count down to its terms: in proportion
-for a sum, and all to the first best one for a maximum. It runs again just those chains that get a count.
+That is O(K·(3^F + L²·2^F)) for a node. The outside pass divides each cell's count among its terms: in
+proportion for a sum, and all to the first best one for a maximum. It reruns only the chains with a count.
 """
 
 from math import exp, log1p
@@ -23,26 +23,27 @@ from nlpstruct.arrays import Reals
 from nlpstruct.runtime.compiling import kernel
 
 ANY = -1
-"""In place of a mask: a record takes any but the empty one."""
+"""Stands for the mask under a record, which may be any but the empty one."""
 _NEGLIGIBLE = 1e-13
 
 
 @kernel
-def _join(a: float, b: float, best: bool) -> float:
+def _plus(a: float, b: float, maximise: bool) -> float:
+    """Return a ⊕ b: the maximum if `maximise`, and otherwise log(exp(a) + exp(b))."""
     top, gap = max(a, b), min(a, b) - max(a, b)
-    return top + log1p(exp(gap)) if not best and gap > -30 else top
+    return top + log1p(exp(gap)) if not maximise and gap > -30 else top
 
 
 @kernel
-def _portion(count: float, term: float, total: float, best: bool) -> float:
-    """The part of a cell's count that goes to one of its terms."""
-    if best:
+def _share(count: float, term: float, total: float, maximise: bool) -> float:
+    """Return the share of a cell's count that goes to one of its terms."""
+    if maximise:
         return count if term == total else 0.0
     return count * exp(term - total) if count > 0 and term - total > -30 else 0.0
 
 
 @kernel
-def _contents(has: Reals, node: int, mask: int) -> float:
+def _field_score(has: Reals, node: int, mask: int) -> float:
     score = 0.0
     for field in range(has.shape[1] // 2):
         score += has[node, 2 * field + (mask >> field & 1)]
@@ -50,17 +51,19 @@ def _contents(has: Reals, node: int, mask: int) -> float:
 
 
 @kernel
-def _chain(node: int, label: int, z: int, tree: Any, given: Any, chart: Any, work: Any, best: bool) -> None:
-    """Fills `ends` for each mask. `steps` gets each child's labels and the fields so far, both as bits."""
-    _, broods, children, kinds, entries, starts, limits = tree
-    _, _, _, down, side = given
-    _, up, _, live, offers = chart
+def _forward(
+    node: int, label: int, z: int, tree: Any, scores: Any, chart: Any, work: Any, maximise: bool
+) -> None:
+    """Fill `ends` for each mask. `steps` gets two bit masks for each child: its labels, the fields so far."""
+    _, child_offsets, children, kinds, entries, starts, limits = tree
+    _, _, _, down, side = scores
+    _, up, _, live, passable = chart
     ready, run, _, _, steps, ends, _ = work
-    labels, width, count = len(down), limits[label] + 1, broods[node + 1] - broods[node]
+    labels, width, count = len(down), limits[label] + 1, child_offsets[node + 1] - child_offsets[node]
     last = before = 0
     for k in range(count):
-        child, active = children[broods[node] + k], 0
-        reach = before | (offers[child] & limits[label])
+        child, active = children[child_offsets[node] + k], 0
+        reach = before | (passable[child] & limits[label])
         for b in range(labels):
             if not live[child] >> b & 1 or down[label, b] == -np.inf:
                 continue
@@ -70,82 +73,98 @@ def _chain(node: int, label: int, z: int, tree: Any, given: Any, chart: Any, wor
             if k == 0:
                 ready[here] = 0.0
             for a in range(labels):
+                if not last >> a & 1:
+                    continue
                 there = ((k - 1) * labels + a) * width
-                for mask in range(before + 1 if last >> a & 1 else 0):
+                for mask in range(before + 1):
                     if run[there + mask] > -np.inf:
                         term = run[there + mask] + side[kinds[child], a, b]
-                        ready[here + mask] = _join(ready[here + mask], term, best)
+                        ready[here + mask] = _plus(ready[here + mask], term, maximise)
             for entry in range(starts[b], starts[b + 1]):
-                gives, step = entries[entry, 2], up[child, entry, z] + down[label, b]
-                for mask in range(before + 1 if step > -np.inf and not gives & ~reach else 0):
-                    if not mask & gives and ready[here + mask] > -np.inf:
-                        at, active = here + (mask | gives), active | 1 << b
-                        run[at] = _join(run[at], ready[here + mask] + step, best)
+                passed_up, step = entries[entry, 2], up[child, entry, z] + down[label, b]
+                if step == -np.inf or passed_up & ~reach:
+                    continue
+                for mask in range(before + 1):
+                    if not mask & passed_up and ready[here + mask] > -np.inf:
+                        at = here + (mask | passed_up)
+                        active |= 1 << b
+                        run[at] = _plus(run[at], ready[here + mask] + step, maximise)
         steps[k, 0], steps[k, 1] = last, before = active, reach
     for mask in range(width):
         ends[mask] = -np.inf
     for a in range(labels):
-        for mask in range(before + 1 if last >> a & 1 else 0):
-            ends[mask] = _join(ends[mask], run[((count - 1) * labels + a) * width + mask], best)
+        if last >> a & 1:
+            for mask in range(before + 1):
+                ends[mask] = _plus(ends[mask], run[((count - 1) * labels + a) * width + mask], maximise)
 
 
 @kernel
-def _unchain(
-    node: int, label: int, z: int, tree: Any, given: Any, chart: Any, work: Any, found: Any, best: bool
+def _backward(
+    node: int, label: int, z: int, tree: Any, scores: Any, chart: Any, work: Any, counts: Any, maximise: bool
 ) -> None:
-    """Hands `end_counts` back through the chain that has just been run."""
-    _, broods, children, kinds, entries, starts, limits = tree
-    _, _, _, down, side = given
-    _, _, _, down_counts, side_counts = found
+    """Propagate `end_counts` backwards through the chain that `_forward` has just run."""
+    _, child_offsets, children, kinds, entries, starts, limits = tree
+    _, _, _, down, side = scores
+    _, _, _, down_counts, side_counts = counts
     _, up, up_counts, _, _ = chart
     ready, run, ready_counts, run_counts, steps, ends, end_counts = work
-    labels, width, count = len(down), limits[label] + 1, broods[node + 1] - broods[node]
+    labels, width, count = len(down), limits[label] + 1, child_offsets[node + 1] - child_offsets[node]
     ready_counts[: count * labels * width] = run_counts[: count * labels * width] = 0.0
     for a in range(labels):
-        for mask in range(steps[count - 1, 1] + 1 if steps[count - 1, 0] >> a & 1 else 0):
+        if not steps[count - 1, 0] >> a & 1:
+            continue
+        for mask in range(steps[count - 1, 1] + 1):
             at = ((count - 1) * labels + a) * width + mask
-            run_counts[at] = _portion(end_counts[mask], run[at], ends[mask], best)
-            end_counts[mask] -= run_counts[at] * best
+            run_counts[at] = _share(end_counts[mask], run[at], ends[mask], maximise)
+            if maximise:
+                end_counts[mask] -= run_counts[at]
     for k in range(count - 1, -1, -1):
-        child, active, reach = children[broods[node] + k], steps[k, 0], steps[k, 1]
+        child, active, reach = children[child_offsets[node] + k], steps[k, 0], steps[k, 1]
         last, before = (steps[k - 1, 0], steps[k - 1, 1]) if k else (0, 0)
         for b in range(labels):
             if not active >> b & 1:
                 continue
             here = (k * labels + b) * width
             for entry in range(starts[b], starts[b + 1]):
-                gives, step = entries[entry, 2], up[child, entry, z] + down[label, b]
-                for mask in range(before + 1 if step > -np.inf and not gives & ~reach else 0):
-                    at = here + (mask | gives)
-                    if not mask & gives and run_counts[at] > 0:
-                        share = _portion(run_counts[at], ready[here + mask] + step, run[at], best)
-                        run_counts[at] -= share * best
+                passed_up, step = entries[entry, 2], up[child, entry, z] + down[label, b]
+                if step == -np.inf or passed_up & ~reach:
+                    continue
+                for mask in range(before + 1):
+                    at = here + (mask | passed_up)
+                    if not mask & passed_up and run_counts[at] > 0:
+                        share = _share(run_counts[at], ready[here + mask] + step, run[at], maximise)
+                        if maximise:
+                            run_counts[at] -= share
                         ready_counts[here + mask] += share
                         up_counts[child, entry, z] += share
                         down_counts[label, b] += share
             for a in range(labels):
+                if not last >> a & 1:
+                    continue
                 there = ((k - 1) * labels + a) * width
-                for mask in range(before + 1 if last >> a & 1 else 0):
+                for mask in range(before + 1):
                     if ready_counts[here + mask] > 0:
                         term = run[there + mask] + side[kinds[child], a, b]
-                        share = _portion(ready_counts[here + mask], term, ready[here + mask], best)
-                        ready_counts[here + mask] -= share * best
+                        share = _share(ready_counts[here + mask], term, ready[here + mask], maximise)
+                        if maximise:
+                            ready_counts[here + mask] -= share
                         run_counts[there + mask] += share
                         side_counts[kinds[child], a, b] += share
 
 
 @kernel
-def _inward(node: int, tree: Any, given: Any, chart: Any, work: Any, best: bool) -> None:
-    _, broods, _, _, entries, starts, limits = tree
-    own, links, has, _, _ = given
-    inside, up, _, live, offers = chart
-    ends, (_, labels, states) = work[5], own.shape
+def _inside(node: int, tree: Any, scores: Any, chart: Any, work: Any, maximise: bool) -> None:
+    _, child_offsets, _, _, entries, starts, limits = tree
+    unary, links, has, _, _ = scores
+    inside, up, _, live, passable = chart
+    ends = work[5]
+    _, labels, states = unary.shape
     for label in range(labels):
         for z in range(states):
-            if own[node, label, z] == -np.inf:
+            if unary[node, label, z] == -np.inf:
                 continue
-            if broods[node + 1] > broods[node]:
-                _chain(node, label, z, tree, given, chart, work, best)
+            if child_offsets[node + 1] > child_offsets[node]:
+                _forward(node, label, z, tree, scores, chart, work, maximise)
             else:
                 for mask in range(limits[label] + 1):
                     ends[mask] = -np.inf if mask else 0.0
@@ -153,25 +172,28 @@ def _inward(node: int, tree: Any, given: Any, chart: Any, work: Any, best: bool)
                 needs, total = entries[entry, 1], -np.inf
                 for mask in range(1, len(ends)) if needs == ANY else range(needs, needs + 1):
                     if ends[mask] > -np.inf:
-                        bonus = _contents(has, node, mask) if needs == ANY else 0.0
-                        total = _join(total, own[node, label, z] + ends[mask] + bonus, best)
+                        bonus = _field_score(has, node, mask) if needs == ANY else 0.0
+                        total = _plus(total, unary[node, label, z] + ends[mask] + bonus, maximise)
                 inside[node, entry, z] = total
-                for above in range(states if total > -np.inf else 0):
-                    up[node, entry, above] = _join(
-                        up[node, entry, above], total + links[label, above, z], best
+                if total == -np.inf:
+                    continue
+                for above in range(states):
+                    up[node, entry, above] = _plus(
+                        up[node, entry, above], total + links[label, above, z], maximise
                     )
                     live[node] |= 1 << label
-                    offers[node] |= entries[entry, 2]
+                    passable[node] |= entries[entry, 2]
 
 
 @kernel
-def _outward(node: int, tree: Any, given: Any, chart: Any, work: Any, found: Any, best: bool) -> None:
-    """Hands on the counts that the node's parent has left in `up_counts`."""
-    _, broods, _, _, entries, starts, _ = tree
-    own, links, has, _, _ = given
-    own_counts, link_counts, has_counts, _, _ = found
+def _outside(node: int, tree: Any, scores: Any, chart: Any, work: Any, counts: Any, maximise: bool) -> None:
+    """Propagate the node's `up_counts`, which its parent has set, to its own parts and its children."""
+    _, child_offsets, _, _, entries, starts, _ = tree
+    unary, links, has, _, _ = scores
+    unary_counts, link_counts, has_counts, _, _ = counts
     inside, up, up_counts, _, _ = chart
-    ends, end_counts, (_, labels, states) = work[5], work[6], own.shape
+    ends, end_counts = work[5], work[6]
+    _, labels, states = unary.shape
     for label in range(labels):
         for z in range(states):
             chained = False
@@ -179,66 +201,74 @@ def _outward(node: int, tree: Any, given: Any, chart: Any, work: Any, found: Any
                 needs, count = entries[entry, 1], 0.0
                 for above in range(states):
                     term = inside[node, entry, z] + links[label, above, z]
-                    share = _portion(up_counts[node, entry, above], term, up[node, entry, above], best)
-                    up_counts[node, entry, above] -= share * best
+                    share = _share(up_counts[node, entry, above], term, up[node, entry, above], maximise)
+                    if maximise:
+                        up_counts[node, entry, above] -= share
                     link_counts[label, above, z] += share
                     count += share
-                own_counts[node, label, z] += count
-                if count < _NEGLIGIBLE or broods[node + 1] == broods[node]:
+                unary_counts[node, label, z] += count
+                if count < _NEGLIGIBLE or child_offsets[node + 1] == child_offsets[node]:
                     continue
                 if not chained:
-                    _chain(node, label, z, tree, given, chart, work, best)
+                    _forward(node, label, z, tree, scores, chart, work, maximise)
                     end_counts[:], chained = 0.0, True
                 for mask in range(1, len(ends)) if needs == ANY else range(needs, needs + 1):
-                    bonus = _contents(has, node, mask) if needs == ANY else 0.0
-                    share = _portion(
-                        count, own[node, label, z] + ends[mask] + bonus, inside[node, entry, z], best
+                    bonus = _field_score(has, node, mask) if needs == ANY else 0.0
+                    share = _share(
+                        count, unary[node, label, z] + ends[mask] + bonus, inside[node, entry, z], maximise
                     )
-                    count -= share * best
+                    if maximise:
+                        count -= share
                     end_counts[mask] += share
-                    for field in range(has.shape[1] // 2 if needs == ANY else 0):
-                        has_counts[node, 2 * field + (mask >> field & 1)] += share
+                    if needs == ANY:
+                        for field in range(has.shape[1] // 2):
+                            has_counts[node, 2 * field + (mask >> field & 1)] += share
             if chained:
-                _unchain(node, label, z, tree, given, chart, work, found, best)
+                _backward(node, label, z, tree, scores, chart, work, counts, maximise)
 
 
 @kernel
-def sweep(tree: Any, given: Any, best: bool, totals: Reals, found: Any) -> int:
-    """Fills `totals` and `found`, which is shaped like `given`. Returns a member without output, or -1.
+def sweep(tree: Any, scores: Any, maximise: bool, totals: Reals, counts: Any) -> int:
+    """Fill `totals` and `counts`, which is shaped like `scores`. Return a member without output, or -1.
 
-    `tree` holds the members' offsets; where each node's children start, the children, and each node's row of
-    `side`; the entries, where each label's start, and each label's widest mask. `given` holds `own` (nodes,
-    L, K), `links` (L, K, K), `has` (nodes, 2·F), `down` (L, L) and `side` (rows, L, L).
+    `tree` holds the members' offsets; the offsets of each node's children, the children, and each node's row
+    of `side`; the entries, the offsets of each label's entries, and each label's widest mask.
+    `scores` holds `unary` (nodes, L, K) of labels and states, `links` (L, K, K) of state pairs,
+    `has` (nodes, 2·F) of fields, `down` (L, L) of children and `side` (rows, L, L) of siblings.
     """
-    offsets, broods, _, _, entries, _, limits = tree
-    (nodes, labels, states), size, most = given[0].shape, 0, 0
+    offsets, child_offsets, _, _, entries, _, limits = tree
+    nodes, labels, states = scores[0].shape
+    size = max_children = 0
     for node in range(nodes):
-        most = max(most, broods[node + 1] - broods[node])
+        max_children = max(max_children, child_offsets[node + 1] - child_offsets[node])
         for label in range(labels):
             for z in range(states):
-                if given[0][node, label, z] > -np.inf:
-                    size = max(size, (broods[node + 1] - broods[node]) * labels * (limits[label] + 1))
+                if scores[0][node, label, z] > -np.inf:
+                    size = max(
+                        size, (child_offsets[node + 1] - child_offsets[node]) * labels * (limits[label] + 1)
+                    )
     shape, masks = (nodes, len(entries), states), limits.max() + 1
     up, up_counts = np.full(shape, -np.inf), np.zeros(shape)
-    # The last two are bits: the labels that a node can have, and the fields that it can hand up.
+    # The last two are bit masks: the labels that a node can have, and the fields that it can pass up.
     chart = np.full(shape, -np.inf), up, up_counts, np.zeros(nodes, np.int64), np.zeros(nodes, np.int64)
     cells = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
-    work = (*cells, np.empty((most, 2), np.int64), np.empty(masks), np.empty(masks))
+    work = (*cells, np.empty((max_children, 2), np.int64), np.empty(masks), np.empty(masks))
     for member in range(len(offsets) - 1):
         root, end = offsets[member], offsets[member + 1]
         if root == end:
             continue
         for node in range(end - 1, root - 1, -1):
-            _inward(node, tree, given, chart, work, best)
-        total, left = -np.inf, 1.0
+            _inside(node, tree, scores, chart, work, maximise)
+        total, remaining = -np.inf, 1.0
         for entry in range(len(entries)):
-            total = _join(total, up[root, entry, 0], best)
+            total = _plus(total, up[root, entry, 0], maximise)
         if total == -np.inf:
             return member
         totals[member] = total
         for entry in range(len(entries)):
-            up_counts[root, entry, 0] = _portion(left, up[root, entry, 0], total, best)
-            left -= up_counts[root, entry, 0] * best
+            up_counts[root, entry, 0] = _share(remaining, up[root, entry, 0], total, maximise)
+            if maximise:
+                remaining -= up_counts[root, entry, 0]
         for node in range(root, end):
-            _outward(node, tree, given, chart, work, found, best)
+            _outside(node, tree, scores, chart, work, counts, maximise)
     return -1

@@ -10,13 +10,13 @@ from nlpstruct.arrays import Indices, Scores
 from nlpstruct.errors import Infeasible, OutOfTime
 
 TIME_LIMIT = 10.0
-"""Seconds."""
+"""The default time limit, in seconds."""
 
 
 class Program:
     """An integer linear program that maximises the summed scores of the parts that it chooses.
 
-    Stating it and solving it together may take `seconds`; after that, either raises `OutOfTime`.
+    Building and solving it may take `seconds` in all. After that, either raises `OutOfTime`.
     """
 
     def __init__(self, scores: Scores, seconds: float = TIME_LIMIT) -> None:
@@ -32,14 +32,14 @@ class Program:
         """The latest variable that stands for each part."""
 
     def choice(self, part: int) -> Any:
-        """A new binary variable that puts `part` into the output."""
+        """Add a binary variable that puts `part` into the output."""
         variable = self._variable(int(self._scores[part] > -np.inf), "Integer")
         self._choices.append((part, variable))
         self.variables[part] = variable
         return variable
 
     def amount(self, most: int) -> Any:
-        """A new continuous variable, from 0 to `most`, that has no score."""
+        """Add a continuous variable, from 0 to `most`, that has no score."""
         return self._variable(most, "Continuous")
 
     def sum(self, terms: Iterable[Any]) -> Any:
@@ -50,11 +50,11 @@ class Program:
         self._problem += constraint
 
     def solve(self) -> Indices:
-        """The chosen parts. Raises `Infeasible` if there is no solution. It may be called again."""
+        """Return the chosen parts, or raise `Infeasible`. It may be called again with more constraints."""
         from highspy import HighsModelStatus as Status
 
         possible = [(part, variable) for part, variable in self._choices if self._scores[part] > -np.inf]
-        # The spare variable keeps the program from being empty, which solvers treat unevenly.
+        # The spare variable keeps the program from being empty, which solvers handle inconsistently.
         self._problem.setObjective(self.amount(1) + self.sum(float(self._scores[p]) * v for p, v in possible))
         self._problem.solve(self._pulp.HiGHS(msg=False, gapRel=0, gapAbs=0, timeLimit=self._time_left()))
         # PuLP 3 calls a solve that ran out of time optimal, so the status comes from HiGHS itself.
@@ -76,8 +76,8 @@ class Program:
             raise OutOfTime
         return seconds
 
-    def _variable(self, most: int, kind: str) -> Any:
+    def _variable(self, most: int, category: str) -> Any:
         self._time_left()
         self._count += 1
         make = getattr(self._problem, "add_variable", self._pulp.LpVariable)
-        return make(f"x{self._count}", 0, most, kind)
+        return make(f"x{self._count}", 0, most, category)

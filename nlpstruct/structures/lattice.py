@@ -1,4 +1,4 @@
-"""A weighted automaton that takes the same steps at every position: its best path, and its sums."""
+"""Viterbi and forward-backward over a weighted automaton that has the same arcs at every position."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from math import exp, log1p
@@ -49,7 +49,7 @@ class Lattice:
         self._nodes = len(nodes)
 
     def decode(self, scores: Scores, starts: Indices, offsets: Indices) -> tuple[Indices, Indices]:
-        """As `Structure.decode`; `starts` tells where each array lies in the scores."""
+        """Return the best paths as `Structure.decode` does. `starts` has each array's offset in `scores`."""
         table = self._table(offsets)
         parts, bounds = np.empty(3 * _MOST_PARTS * offsets[-1], np.int64), np.zeros(len(offsets), np.int64)
         back = np.empty(table.shape, np.int32)
@@ -81,7 +81,7 @@ def _weight(scores: Scores, starts: Indices, arcs: Any, arc: int, position: int)
 
 
 @kernel
-def _add(a: float, b: float) -> float:
+def _log_add(a: float, b: float) -> float:
     top, gap = max(a, b), min(a, b) - max(a, b)
     return top + log1p(exp(gap)) if gap > -40 else top
 
@@ -142,7 +142,7 @@ def _sum(
     totals: Reals,
     out: Reals,
 ) -> int:
-    """The same recurrence with sums, and then each node's probability handed back along its arcs."""
+    """Run the recurrence of `_best` with sums, and then propagate each node's probability backwards."""
     for member in range(len(offsets) - 1):
         first, size = offsets[member], offsets[member + 1] - offsets[member]
         if size == 0:
@@ -154,10 +154,10 @@ def _sum(
                 value = table[t - arcs[arc, 2], arcs[arc, 0]]
                 if value > -np.inf:
                     value += _weight(scores, starts, arcs, arc, first + t - 1)
-                    table[t, arcs[arc, 1]] = _add(table[t, arcs[arc, 1]], value)
+                    table[t, arcs[arc, 1]] = _log_add(table[t, arcs[arc, 1]], value)
         total = -np.inf
         for final in finals:
-            total = _add(total, table[size, final])
+            total = _log_add(total, table[size, final])
         if total == -np.inf:
             return member
         totals[member] = total

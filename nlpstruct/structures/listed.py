@@ -41,16 +41,16 @@ class Listed(Structure):
         return partitions, (np.exp(totals - partitions[:, None]) @ uses).ravel()
 
     def formulate(self, program: Program, member: int) -> None:
-        # The shares may be continuous: no label vector is a mixture of other ones.
-        shares = [program.amount(1) for _ in self.outputs]
+        # The weights may be continuous: no label vector is a mixture of other ones.
+        weights = [program.amount(1) for _ in self.outputs]
         for column, row in zip(self.outputs.T, self.rows(member), strict=True):
             for label, chosen in enumerate(self.pick_one(program, "labels", row)):
-                program.require(program.sum(shares[k] for k in np.flatnonzero(column == label)) == chosen)
+                program.require(program.sum(weights[k] for k in np.flatnonzero(column == label)) == chosen)
 
 
 @kernel
 def _best_listed(scores: Scores, outputs: Indices, parts: Indices) -> int:
-    """Tries each row of `outputs`, a list of columns of `scores` (members, positions·L), for each member."""
+    """Try each row of `outputs`, a list of columns of `scores` (members, positions·L), for each member."""
     members, width = scores.shape
     count, positions = outputs.shape
     for member in range(members):

@@ -11,7 +11,7 @@ from nlpstruct.structures.ilp import Program
 
 @dataclass(frozen=True)
 class Rule(ABC):
-    """A constraint that binds whenever `label` is used.
+    """A constraint that applies whenever `label` is used.
 
     Labels are names where a task declares a rule, and column numbers where a structure obeys it.
     """
@@ -24,11 +24,11 @@ class Rule(ABC):
 
     @abstractmethod
     def holds(self, labels: Sequence[Hashable]) -> bool:
-        """Whether a sequence of labels that contains `label` obeys the rule."""
+        """Return whether a sequence of labels that contains `label` obeys the rule."""
 
     @abstractmethod
     def formulate(self, program: Program, *columns: Sequence[Any]) -> None:
-        """State the rule over the variables of each of its `labels`, row by row."""
+        """Add the rule to the program. `columns` has each row's variable for each of the rule's `labels`."""
 
 
 @dataclass(frozen=True)
@@ -95,15 +95,15 @@ class Rules:
 
     def __init__(self, rules: Iterable[Rule]) -> None:
         self.rules = tuple(rules)
-        self._binding: dict[Hashable, list[Rule]] = defaultdict(list)
+        self._by_label: dict[Hashable, list[Rule]] = defaultdict(list)
         for rule in self.rules:
-            self._binding[rule.label].append(rule)
+            self._by_label[rule.label].append(rule)
 
     def broken(self, labels: Sequence[Hashable]) -> list[Rule]:
-        binding = self._binding
-        used = dict.fromkeys(labels)
-        return [r for label in used if label in binding for r in binding[label] if not r.holds(labels)]
+        """Return the rules that a sequence of labels violates."""
+        applicable = (rule for label in dict.fromkeys(labels) for rule in self._by_label.get(label, ()))
+        return [rule for rule in applicable if not rule.holds(labels)]
 
     def numbered(self, columns: Mapping[Any, int]) -> "Rules":
-        """The same rules, with each label's name replaced by its column."""
+        """Return the same rules, with each label's name replaced by its column."""
         return Rules(type(rule)(*(columns[label] for label in rule.labels)) for rule in self.rules)

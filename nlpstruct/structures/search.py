@@ -1,4 +1,4 @@
-"""Searches that call a structure's own decoder under masks: linear limits on the parts, and the k best."""
+"""Decoding under linear constraints, and k-best decoding, by calling a structure's decoder with masks."""
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator
@@ -14,11 +14,11 @@ from nlpstruct.structures.base import Structure, groups_of
 from nlpstruct.structures.ilp import TIME_LIMIT, Program
 
 MOST_BRANCHES = 200
-"""About as many calls of a dynamic program as cost one small integer linear program."""
+"""This many calls of a dynamic program cost about as much as one small integer linear program."""
 
 
 class Limit(NamedTuple):
-    """An output uses at most `most` more parts of `plus` than of `minus`. All are local decisions' parts."""
+    """The constraint (parts used of `plus`) - (parts used of `minus`) ≤ `most`, over local decisions."""
 
     plus: Indices
     minus: Indices
@@ -26,14 +26,14 @@ class Limit(NamedTuple):
 
 
 Check = Callable[[Indices], list[Limit]]
-"""Some of the limits that an output breaks, and none only if it obeys all."""
+"""A function that returns at least one of the limits that an output violates, if it violates any."""
 
 
 class Search:
-    """The best outputs of one structure that obey `check`.
+    """Finds the best outputs of a structure that pass `check`.
 
     Attributes:
-        seconds: the time for each answer.
+        seconds: the time limit for each output.
         proven: false once the time limit has cut a search short, so that an answer may not be the best.
     """
 
@@ -46,41 +46,43 @@ class Search:
         self._order = count()
 
     def best(self, scores: Scores) -> Indices:
-        """Branch and bound over the decoder settles a few broken limits, and the ILP the rest.
+        """Return the best output, by branch and bound over the decoder and then, if need be, by the ILP.
 
-        Raises `Infeasible` if nothing obeys them, and `OutOfTime` if nothing was found in time.
+        Raise `Infeasible` if no output obeys the limits, and `OutOfTime` if none was found in time.
         """
         deadline, first = monotonic() + self.seconds, next(self._order)
-        queue = list(self._decoded([scores]))
+        queue = list(self._decode_regions([scores]))
         limits: list[Limit] = []
         while queue and next(self._order) - first < MOST_BRANCHES and monotonic() < deadline:
             _, _, parts, masked = heapq.heappop(queue)
             if not (broken := self._check(parts)):
                 return parts
             limits += broken
-            for node in self._decoded(self._branches(masked, parts, broken[0])):
+            for node in self._decode_regions(self._branches(masked, parts, broken[0])):
                 heapq.heappush(queue, node)
         if not queue:
             raise Infeasible("no output obeys all the constraints")
         try:
             return self._solve(scores, limits, deadline)
         except OutOfTime as stop:
-            found = [p for p in (stop.parts, self._dive(scores)) if p is not None and not self._check(p)]
-            if not found:
+            candidates = [
+                p for p in (stop.parts, self._depth_first(scores)) if p is not None and not self._check(p)
+            ]
+            if not candidates:
                 raise
             self.proven = False
-            return max(found, key=lambda parts: _total(scores, parts))
+            return max(candidates, key=lambda parts: _total(scores, parts))
 
     def k_best(self, scores: Scores) -> Iterator[tuple[Indices, float]]:
-        """All outputs that differ in their local decisions, with their scores, best first (Lawler, 1972).
+        """Yield all outputs with distinct local decisions, and their scores, best first (Lawler, 1972).
 
-        Each answer splits what is left of its region into those that first depart from it at each decision.
+        Each output partitions the rest of its region by the first decision that differs from it.
         """
-        queue = [(*node, -1, node[2]) for node in self._decoded([scores])]
+        queue = [(*node, -1, node[2]) for node in self._decode_regions([scores])]
         while queue:
-            _, _, parts, masked, departure, decisions = heapq.heappop(queue)
-            if departure >= 0:  # Regions are kept as a recipe, since there are many.
-                masked = self._departing(masked, decisions, departure)
+            _, _, parts, masked, deviation, decisions = heapq.heappop(queue)
+            if deviation >= 0:  # There are many regions, so each is rebuilt on demand.
+                masked = self._mask_deviation(masked, decisions, deviation)
             if self._check(parts):
                 try:
                     parts = self.best(masked)
@@ -92,11 +94,13 @@ class Search:
             decisions = np.sort(parts[groups_of(parts, self._starts, self._ends) >= 0])
             for i in range(len(decisions)):
                 if np.count_nonzero(masked[self._starts[i] : self._ends[i]] > -np.inf) > 1:
-                    for loss, order, found, _ in self._decoded([self._departing(masked, decisions, i)]):
-                        heapq.heappush(queue, (loss, order, found, masked, i, decisions))
+                    for loss, order, output, _ in self._decode_regions(
+                        [self._mask_deviation(masked, decisions, i)]
+                    ):
+                        heapq.heappush(queue, (loss, order, output, masked, i, decisions))
 
-    def _departing(self, scores: Scores, decisions: Indices, at: int) -> Scores:
-        """The scores with the earlier decisions fixed, and this one forbidden."""
+    def _mask_deviation(self, scores: Scores, decisions: Indices, at: int) -> Scores:
+        """Return the scores with the decisions before `at` fixed, and the decision at `at` forbidden."""
         masked = scores.copy()
         for start, end in zip(self._starts[:at].tolist(), self._ends[:at].tolist(), strict=True):
             masked[start:end] = -np.inf
@@ -104,7 +108,8 @@ class Search:
         masked[decisions[at]] = -np.inf
         return masked
 
-    def _decoded(self, regions: Iterable[Scores]) -> Iterator[tuple[float, int, Indices, Scores]]:
+    def _decode_regions(self, regions: Iterable[Scores]) -> Iterator[tuple[float, int, Indices, Scores]]:
+        """Yield a heap entry (negated score, tie-breaker, parts, scores) for each feasible region."""
         for masked in regions:
             try:
                 parts = self._structure.best(masked)
@@ -113,7 +118,7 @@ class Search:
             yield -_total(masked, parts), next(self._order), parts, masked
 
     def _branches(self, scores: Scores, parts: Indices, limit: Limit) -> Iterator[Scores]:
-        """Disjoint regions that hold every output which obeys the limit, and not this one.
+        """Yield disjoint regions that exclude `parts` and cover every output that obeys the limit.
 
         Such an output leaves `plus` at one of the decisions where this one is in it, or else enters
         `minus` at a new one. Without `minus`, once `most` decisions stay in `plus`, all others must be out.
@@ -136,25 +141,26 @@ class Search:
                     room, staying = room - 1, np.append(staying, decision)
                     yield branch
 
-    def _dive(self, scores: Scores) -> Indices | None:
-        """Some legal output, quickly: always follow the best branch."""
-        stack = list(self._decoded([scores]))
+    def _depth_first(self, scores: Scores) -> Indices | None:
+        """Look for any legal output quickly, by depth-first search with the best branch first."""
+        stack = list(self._decode_regions([scores]))
         for _ in range(MOST_BRANCHES):
             if not stack:
                 break
             _, _, parts, masked = stack.pop()
             if not (broken := self._check(parts)):
                 return parts
-            stack += sorted(self._decoded(self._branches(masked, parts, broken[0])), reverse=True)
+            stack += sorted(self._decode_regions(self._branches(masked, parts, broken[0])), reverse=True)
         return None
 
     def _solve(self, scores: Scores, limits: list[Limit], deadline: float) -> Indices:
-        """Cutting planes: the program gains each limit when an answer first breaks it."""
+        """Solve the ILP by cutting planes, adding each limit when a solution first violates it."""
         program = Program(scores, deadline - monotonic())
         for member in range(self._structure.members):
             self._structure.formulate(program, member)
         while True:
-            for limit in {(x.plus.tobytes(), x.minus.tobytes(), x.most): x for x in limits}.values():
+            distinct = {(limit.plus.tobytes(), limit.minus.tobytes(), limit.most): limit for limit in limits}
+            for limit in distinct.values():
                 plus, minus = (program.sum(program.variables[p] for p in side.tolist()) for side in limit[:2])
                 program.require(plus - minus <= limit.most)
             parts = program.solve()

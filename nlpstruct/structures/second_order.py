@@ -1,4 +1,4 @@
-"""Dependency trees whose score also sees neighbouring siblings, outermost children and grandparents."""
+"""Dependency trees that also score adjacent siblings, outermost children and grandparents."""
 
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from nlpstruct.structures.tree import ProjectiveTree, Tree
 
 
 class Links(NamedTuple):
-    """How the arcs of a batch fit together. Nodes count through the batch, and a side is 2·head + is_right.
+    """How the arcs of a batch fit together. Node indices span the batch, and a side is 2·head + is_right.
 
     Attributes:
         ends: rows of each arc's head (or -1), its dependent, and its place in `children`.
@@ -47,9 +47,8 @@ class SecondOrderTree(ProjectiveTree):
         _link(self.offsets, self.incoming, self.heads, *self.links)
         sizes = arcs, self.links.pairs[-1], arcs + 2 * nodes, self.links.chains[-1]
         names = "arcs", "siblings", "outermost", "grandparents"
-        Structure.__init__(
-            self, offsets, {name: (int(size), 1) for name, size in zip(names, sizes, strict=True)}
-        )
+        shapes = {name: (int(size), 1) for name, size in zip(names, sizes, strict=True)}
+        Structure.__init__(self, offsets, shapes)
         self._graph = self.offsets, self.incoming, *self.links, np.array(list(self.starts.values()))
 
     def decode(self, scores: Scores) -> tuple[Indices, Indices]:
@@ -101,18 +100,20 @@ class CrossingSecondOrderTree(SecondOrderTree):
     """The same parts on any tree, which is NP-hard, so `best` is inexact (McDonald and Pereira, 2006).
 
     It starts from the best projective tree, or if there is none from Chu–Liu–Edmonds on the arcs' own
-    scores, and moves one word at a time for as long as that gains. Only arcs may be forbidden.
+    scores, and changes one head at a time while that raises the score. Only arcs may be forbidden.
     """
 
     exact = False
 
     def _choose(self, scores: Scores, chosen: Indices) -> int:
-        if (failed := Tree._search(self, scores, int(self._sizes.max(initial=0)), chosen)) >= 0:
+        failed = Tree._search(self, scores, int(self._sizes.max(initial=0)), chosen)
+        if failed >= 0:
             return failed
-        while failed + 1 < self.members:
-            if (failed := grand_chart.best(scores, self._graph, chosen, range(failed + 1, self.members))) < 0:
+        while failed + 1 < self.members:  # A member without a projective tree keeps the tree from above.
+            failed = grand_chart.best(scores, self._graph, chosen, range(failed + 1, self.members))
+            if failed < 0:
                 break
-        _climb(scores, self._graph, chosen, np.empty(5 * len(chosen), np.int64), np.empty_like(scores))
+        _hill_climb(scores, self._graph, chosen, np.empty(5 * len(chosen), np.int64), np.empty_like(scores))
         return -1
 
     _sum = Tree._sum
@@ -123,12 +124,12 @@ class CrossingSecondOrderTree(SecondOrderTree):
         )
 
     def alternatives(self, scores: Scores) -> Reals:
-        """In place of marginals: each arc's probability while all other words keep their best heads.
+        """Return pseudo-marginals: each arc's probability while all other words keep their best heads.
 
         The root cannot move alone, so it gets its marginal under the arcs' own scores.
         """
         chosen, gains = self.arcs_in(self.best(scores)), np.full(self.size, -np.inf, np.float32)
-        _climb(scores, self._graph, chosen, np.empty(5 * len(chosen), np.int64), gains)
+        _hill_climb(scores, self._graph, chosen, np.empty(5 * len(chosen), np.int64), gains)
         return np.where(
             np.pad(self.heads < 0, (0, self.size - len(self.heads))),
             Tree.sum_over(self, scores)[1],
@@ -209,13 +210,13 @@ def _total(scores: Scores, graph: Any, member: int, chosen: Indices, parts: Indi
 
 
 @kernel
-def _climb(scores: Scores, graph: Any, chosen: Indices, parts: Indices, gains: Scores) -> None:
+def _hill_climb(scores: Scores, graph: Any, chosen: Indices, parts: Indices, gains: Scores) -> None:
     """Sweep over all changes of one head that keep a tree, in O(arcs²), until no gain is above 0."""
     offsets, incoming, ends = graph[0], graph[1], graph[2]
     for member in range(len(offsets) - 1):
-        top, gained = _total(scores, graph, member, chosen, parts), True
-        while gained:
-            gained = False
+        top, improved = _total(scores, graph, member, chosen, parts), True
+        while improved:
+            improved = False
             for arc in range(incoming[offsets[member]], incoming[offsets[member + 1]]):
                 above, node = ends[0, arc], ends[1, arc]
                 before = chosen[node]
@@ -229,6 +230,6 @@ def _climb(scores: Scores, graph: Any, chosen: Indices, parts: Indices, gains: S
                     total = _total(scores, graph, member, chosen, parts)
                     gains[arc] = total - top
                     if total > top + 1e-6:
-                        top, gained = total, True
+                        top, improved = total, True
                     else:
                         chosen[node] = before

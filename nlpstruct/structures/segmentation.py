@@ -45,10 +45,10 @@ class Segmentation(Structure):
         return parts[: bounds[-1]], bounds
 
     def segments(self, parts: Indices) -> Iterator[list[tuple[int, int, int]]]:
-        """Each member's (start, end, label) for every pair of matching brackets; others are dropped."""
-        found, bounds = np.empty((self.offsets[-1], 3), np.int64), np.zeros(self.members + 1, np.int64)
-        _pair(parts, self.shapes["open"][1], self.offsets, found, bounds)
-        segments = list(zip(*found[: bounds[-1]].T.tolist(), strict=True))
+        """Yield each member's list of (start, end, label). Unmatched brackets are dropped."""
+        rows, bounds = np.empty((self.offsets[-1], 3), np.int64), np.zeros(self.members + 1, np.int64)
+        _match_brackets(parts, self.shapes["open"][1], self.offsets, rows, bounds)
+        segments = list(zip(*rows[: bounds[-1]].T.tolist(), strict=True))
         return (segments[start:end] for start, end in pairwise(bounds.tolist()))
 
     def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
@@ -69,9 +69,8 @@ class Segmentation(Structure):
                 for length in range(1, min(self.widths if label else 1, rows.stop - i) + 1):
                     segment = program.choice(self.part("spans", i * self.widths + length - 1, label))
                     uses["open", i, label].append(segment)
-                    uses[
-                        "long" if label and length == self.widths else "close", i + length - 1, label
-                    ].append(segment)
+                    ending = "long" if label and length == self.widths else "close"
+                    uses[ending, i + length - 1, label].append(segment)
                 closing, left = program.amount(1), program.amount(int(i + 1 < rows.stop))
                 program.require(running + program.sum(uses["long", i, label]) == closing + left)
                 uses["close", i, label].append(closing)
@@ -96,7 +95,7 @@ class Segmentation(Structure):
 
 
 @kernel
-def _pair(parts: Indices, size: int, offsets: Indices, found: Indices, bounds: Indices) -> None:
+def _match_brackets(parts: Indices, size: int, offsets: Indices, rows: Indices, bounds: Indices) -> None:
     brackets = np.zeros(2 * offsets[-1], np.int64)
     for part in parts:
         if 0 <= part < len(brackets) * size:
@@ -108,7 +107,7 @@ def _pair(parts: Indices, size: int, offsets: Indices, found: Indices, bounds: I
             if opened[i]:
                 start, label = i, opened[i]
             if label and closed[i] == label:
-                found[count, 0], found[count, 1], found[count, 2] = start - first, i + 1 - first, label
+                rows[count, 0], rows[count, 1], rows[count, 2] = start - first, i + 1 - first, label
                 count, label = count + 1, 0
         bounds[member + 1] = count
 
@@ -119,7 +118,7 @@ def _semi_markov(
 ) -> int:
     """table[j, k] = max over i ≤ j and a of table[i - 1, a] + transition(a, k) + segment(i, j, k).
 
-    `table` is (positions, K). back[j, k] is the best i, and the best a is found again on the way back.
+    `table` is (positions, K). back[j, k] is the best i, and the best a is recomputed when backtracking.
     Segments of `widths` positions or more share a span part, so only the best of those that are still open
     goes on, in `running`. The cost is O(n·W·K + n·K²).
     """
@@ -134,11 +133,12 @@ def _semi_markov(
         for j in range(first, end):
             passing = np.float64(scores[j * size]) + scores[close + (j - 1) * size] if j > first else 0.0
             entering[:] = 0.0 if j == first else -np.inf
-            for a in range(size if j > first else 0):
-                before, steps = table[j - 1, a], scores[transitions + a * size :]
-                for k in range(size):
-                    value = before + steps[k]
-                    entering[k] = value if value > entering[k] else entering[k]
+            if j > first:
+                for a in range(size):
+                    before, steps = table[j - 1, a], scores[transitions + a * size :]
+                    for k in range(size):
+                        value = before + steps[k]
+                        entering[k] = value if value > entering[k] else entering[k]
             for k in range(size):
                 total = entering[k]
                 # running[k, w] began w positions ago; the longest have their span part already.

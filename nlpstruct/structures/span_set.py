@@ -18,8 +18,9 @@ from nlpstruct.structures.rules import AtMostOne, Excludes, Implies, RequiresEar
 MOST_TRACKED_LABELS = 12
 """Beyond this many bits of state, the integer linear program is quicker."""
 
-_KINDS = {AtMostOne: 0, RequiresEarlier: 1, Implies: 2, Excludes: 3}
-_NEEDED, _FREE, _BANNED = 4, -1, -2
+_AT_MOST_ONE, _EARLIER, _IMPLIES, _EXCLUDES, _NEEDED = range(5)
+_KINDS = {AtMostOne: _AT_MOST_ONE, RequiresEarlier: _EARLIER, Implies: _IMPLIES, Excludes: _EXCLUDES}
+_FREE, _BANNED = -1, -2
 _NO_RULES = Rules(())
 
 
@@ -45,27 +46,24 @@ class SpanSet(Structure):
         return self.decode_under(scores, _NO_RULES)[:2]
 
     def decode_under(self, scores: Scores, rules: Rules) -> tuple[Indices, Indices, Iterable[int]]:
-        labels, table = self.view(scores, "labels"), _table_of(rules)
+        labels, table = self.view(scores, "labels"), _rule_table(rules)
         if table[:, 1:].max(initial=0) >= labels.shape[1] or table.min(initial=0) < 0:
             raise ValueError("a rule names a label that the structure lacks")
-        chosen, doubtful = (
-            np.zeros(len(labels), np.int64),
-            np.full(self.members, len(table) < len(rules.rules)),
-        )
+        chosen = np.zeros(len(labels), np.int64)
+        unchecked = np.full(self.members, len(table) < len(rules.rules))
         raise_if_failed(
-            _schedule_all(labels, self.offsets, self._next_free, table, MOST_TRACKED_LABELS, chosen, doubtful)
+            _schedule_all(
+                labels, self.offsets, self._next_free, table, MOST_TRACKED_LABELS, chosen, unchecked
+            )
         )
-        return (
-            chosen + labels.shape[1] * np.arange(len(labels)),
-            self.offsets,
-            np.flatnonzero(doubtful).tolist(),
-        )
+        parts = chosen + labels.shape[1] * np.arange(len(labels))
+        return parts, self.offsets, np.flatnonzero(unchecked).tolist()
 
     def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
         return self.sum_under(scores, ())
 
     def sum_under(self, scores: Scores, rules: Sequence[Rule]) -> tuple[Reals, Reals]:
-        """Exact under non-overlap and `AtMostOne`. The other kinds of rule are left out."""
+        """Compute exact marginals under non-overlap and `AtMostOne`, and ignore the other rules."""
         labels = self.view(scores, "labels")
         totals, out = np.zeros(self.members), np.zeros(self.size)
         unique = np.array(list({rule.label for rule in rules if isinstance(rule, AtMostOne)}), np.int64)
@@ -92,24 +90,24 @@ class SpanSet(Structure):
 
 
 @lru_cache(maxsize=16)
-def _table_of(rules: Rules) -> Indices:
-    """Rows (kind, label, other label) for the rules that the dynamic program can hold."""
-    held = [rule for rule in rules.rules if type(rule) in _KINDS and 0 not in rule.labels]
-    return np.array([(_KINDS[type(r)], r.label, r.labels[-1]) for r in held], np.int64).reshape(-1, 3)
+def _rule_table(rules: Rules) -> Indices:
+    """Return a row (kind, label, other label) for each rule that the dynamic program supports."""
+    supported = [rule for rule in rules.rules if type(rule) in _KINDS and 0 not in rule.labels]
+    return np.array([(_KINDS[type(r)], r.label, r.labels[-1]) for r in supported], np.int64).reshape(-1, 3)
 
 
 @kernel
 def _obeys(rules: Indices, used: int, bit: int) -> bool:
-    """Whether the tracked label `bit` may follow the set `used`; for bit -1, whether the output may end."""
+    """Return whether the tracked label `bit` may follow the set `used`, or for -1, whether `used` may end."""
     for rule in range(len(rules)):
         kind, label, other = rules[rule, 0], rules[rule, 1], (used >> rules[rule, 2]) & 1
-        if kind < 2:
-            if label == bit and other == (1 if kind == 0 else 0):
+        if kind in (_AT_MOST_ONE, _EARLIER):
+            if label == bit and other == (1 if kind == _AT_MOST_ONE else 0):
                 return False
         elif kind == _NEEDED:
             if bit < 0 and other == 0:
                 return False
-        elif bit < 0 and (used >> label) & 1 and other == (0 if kind == 2 else 1):
+        elif bit < 0 and (used >> label) & 1 and other == (0 if kind == _IMPLIES else 1):
             return False
     return True
 
@@ -120,36 +118,40 @@ def _schedule_all(
     offsets: Indices,
     next_free: Indices,
     rules: Indices,
-    most_bits: int,
+    max_bits: int,
     chosen: Indices,
-    doubtful: Mask,
+    unchecked: Mask,
 ) -> int:
-    """A word such as "which" may try one `R-` label after another, and each would take two bits to watch.
+    """Decode every member under the rules, and set `unchecked` for those that need too many bits.
 
-    So a label that lacks the one it needs is first simply banned. It comes back only if the best output that
-    has both, under no other rule, beats what the bans led to.
+    A word such as "which" may try one `R-` label after another, and tracking each would take two bits. So a
+    label that lacks the one it requires is first simply banned. The ban is lifted only if the best output
+    with both labels, under no other rule, scores higher than the result with the bans.
     """
-    bits, alone = np.empty(labels.shape[1], np.int64), np.empty(labels.shape[1], np.int64)
+    bits, pair_bits = np.empty(labels.shape[1], np.int64), np.empty(labels.shape[1], np.int64)
     pair, spare = np.array([[0, 0, 1], [_NEEDED, 0, 0]]), np.empty_like(chosen)
     for member in range(len(offsets) - 1):
         first, end = offsets[member], offsets[member + 1]
-        own, ends = labels[first:end], next_free[first:end] - first
+        scores, ends = labels[first:end], next_free[first:end] - first
         bits[:] = _FREE
-        value, again = (
-            _schedule_lazily(own, ends, rules, most_bits, np.bool_(True), bits, chosen[first:end]),
-            False,
-        )
-        for rule in range(len(rules) if bits.min() == _BANNED else 0):
-            if 1 <= rules[rule, 0] <= 2 and bits[rules[rule, 1]] == _BANNED:
-                alone[:] = _FREE
-                alone[rules[rule, 1]], alone[rules[rule, 2]], pair[0, 0] = 0, 1, rules[rule, 0]
-                if not _schedule(own, ends, alone, rules[rule, 1:], pair, spare[first:end]) <= value:
-                    bits[rules[rule, 1]], again = _FREE, True
-        if again:
-            value = _schedule_lazily(own, ends, rules, most_bits, np.bool_(False), bits, chosen[first:end])
+        value = _schedule_lazily(scores, ends, rules, max_bits, np.bool_(True), bits, chosen[first:end])
+        ban_lifted = False
+        if bits.min() == _BANNED:
+            for rule in range(len(rules)):
+                kind, label, other = rules[rule, 0], rules[rule, 1], rules[rule, 2]
+                if kind in (_EARLIER, _IMPLIES) and bits[label] == _BANNED:
+                    pair_bits[:] = _FREE
+                    pair_bits[label], pair_bits[other], pair[0, 0] = 0, 1, kind
+                    if (
+                        not _schedule(scores, ends, pair_bits, rules[rule, 1:], pair, spare[first:end])
+                        <= value
+                    ):
+                        bits[label], ban_lifted = _FREE, True
+        if ban_lifted:
+            value = _schedule_lazily(scores, ends, rules, max_bits, np.bool_(False), bits, chosen[first:end])
         if value == -np.inf:
             return member
-        doubtful[member] |= np.isnan(value)
+        unchecked[member] |= np.isnan(value)
     return -1
 
 
@@ -158,18 +160,19 @@ def _schedule_lazily(
     labels: Scores,
     next_free: Indices,
     rules: Indices,
-    most_bits: int,
+    max_bits: int,
     banning: Any,
     bits: Indices,
     chosen: Indices,
 ) -> float:
-    """Decode again and again with the rules broken so far, until none is. NaN if that takes too many bits."""
+    """Decode repeatedly, adding violated rules. Return the best score, or NaN if it takes too many bits."""
     uses, earliest, tracked = np.empty_like(bits), np.empty_like(bits), np.empty_like(bits)
     active, width, count = np.empty_like(rules), 0, 0
     for label in range(len(bits)):
         bits[label] = min(bits[label], _FREE)
-    while width <= most_bits:
-        value, broken = _schedule(labels, next_free, bits, tracked[:width], active[:count], chosen), False
+    while width <= max_bits:
+        value = _schedule(labels, next_free, bits, tracked[:width], active[:count], chosen)
+        broken = False
         uses[:] = 0
         for i in range(len(chosen) - 1, -1, -1):
             uses[chosen[i]] += 1
@@ -179,15 +182,16 @@ def _schedule_lazily(
             if uses[label] == 0:
                 continue
             late = uses[other] == 0 or earliest[other] >= earliest[label]
-            if not (uses[label] > 1, late, uses[other] == 0, uses[other] > 0)[kind]:
+            violated_by_kind = uses[label] > 1, late, uses[other] == 0, uses[other] > 0
+            if not violated_by_kind[kind]:
                 continue
             broken = True
-            if banning and 1 <= kind <= 2 and bits[label] == _FREE:
+            if banning and kind in (_EARLIER, _IMPLIES) and bits[label] == _FREE:
                 bits[label] = _BANNED
             elif bits[label] != _BANNED:
-                for one in (label, other):
-                    if bits[one] < 0:
-                        bits[one], tracked[width] = width, one
+                for mentioned in (label, other):
+                    if bits[mentioned] < 0:
+                        bits[mentioned], tracked[width] = width, mentioned
                         width += 1
                 active[count, 0], active[count, 1], active[count, 2] = kind, bits[label], bits[other]
                 count += 1
@@ -200,7 +204,7 @@ def _schedule_lazily(
 def _schedule(
     labels: Scores, next_free: Indices, bits: Indices, tracked: Indices, rules: Indices, chosen: Indices
 ) -> float:
-    """Weighted interval scheduling for one member, with a bit of state for each label that a rule watches.
+    """Weighted interval scheduling for one member, with a bit of state for each label that a rule tracks.
 
     table[i, used] is the best score of the candidates before i, with candidate i still free and the
     set `used` of tracked labels taken. From there, candidate i stays unlabelled, or takes a label
@@ -212,21 +216,21 @@ def _schedule(
     table[:] = -np.inf
     table[0, 0] = 0.0
     for i in range(end):
-        plain, top, row = -1, np.float32(-np.inf), labels[i]
+        untracked, top, row = -1, np.float32(-np.inf), labels[i]
         for label in range(1, len(row)):
             if row[np.uint64(label)] > top and bits[label] == _FREE:
-                plain, top = label, row[label]
-        passed = 0.0
+                untracked, top = label, row[label]
+        skipped = 0.0
         for j in range(i + 1, next_free[i]):
-            passed += labels[j, 0]
+            skipped += labels[j, 0]
         for used in range(states):
             if table[i, used] == -np.inf:
                 continue
             for option in range(-2, len(tracked)):
-                label = 0 if option == -2 else plain if option == -1 else tracked[option]
+                label = 0 if option == -2 else untracked if option == -1 else tracked[option]
                 if label < 0 or (option >= 0 and not _obeys(rules, used, option)):
                     continue
-                value = table[i, used] + row[label] + (passed if label else 0.0)
+                value = table[i, used] + row[label] + (skipped if label else 0.0)
                 target = next_free[i] if label else i + 1
                 after = used | (1 << option) if option >= 0 else used
                 # On a tie, leaving a candidate unlabelled wins.

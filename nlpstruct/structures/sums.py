@@ -1,8 +1,8 @@
 """The kernels that sum over all outputs: log-partitions and marginals.
 
-Each runs its decoder's recurrence with sums in place of maxima, in log space. The way back then hands each
-cell's probability down to the terms that it summed, which is the derivative of the log-partition (Eisner,
-2016). Each fills `totals` and adds into `out`, and returns the first member without any output, or -1.
+Each runs its decoder's recurrence with sums in place of maxima, in log space. The backward pass then divides
+each cell's probability among the terms that it summed, which differentiates the log-partition (Eisner, 2016).
+Each fills `totals` and adds into `out`, and returns the first member without any output, or -1.
 """
 
 from math import exp, log, log1p
@@ -17,15 +17,15 @@ _TINY = 1e-200
 
 
 @kernel
-def _add(a: float, b: float) -> float:
-    """log(exp(a) + exp(b))"""
+def _log_add(a: float, b: float) -> float:
+    """Return log(exp(a) + exp(b))."""
     top, gap = max(a, b), min(a, b) - max(a, b)
     return top + log1p(exp(gap)) if gap > -40 else top
 
 
 @kernel
 def _share(probability: float, term: float, total: float) -> float:
-    """The part of a cell's probability that goes to one of its terms."""
+    """Return the share of a cell's probability that goes to one of its terms."""
     return probability * exp(term - total) if probability > 0 else 0.0
 
 
@@ -58,9 +58,9 @@ def forward_backward(
     out: Any,
     out_steps: Any,
 ) -> int:
-    """A chain, in O(n·L²). `factors` is exp(steps - peak), and `work` (4, positions, L) starts at 0.
+    """Sum over chains in O(n·L²). `factors` is exp(steps - peak), and `work` (4, positions, L) starts at 0.
 
-    The inner sums are taken over ordinary numbers, which vectorises; on underflow, in log space.
+    The inner sums are taken in linear space, which vectorises, and in log space on underflow.
     """
     alpha, scaled, mass, entering = work[0], work[1], work[2], work[3]
     size = labels.shape[1]
@@ -69,15 +69,19 @@ def forward_backward(
         top = 0.0
         for i in range(first, end):
             row = mass[i]
-            for a in range(size if i > first else 0):
-                weight, factor = scaled[i - 1, a], factors[a]
-                if weight > 0:
-                    for b in range(size):
-                        row[b] += weight * factor[b]
-            for b in range(size if i > first else 0):
-                entering[i, b] = top + peak + log(row[b]) if row[b] > _TINY else -np.inf
-                for a in range(0 if row[b] > _TINY else size):
-                    entering[i, b] = _add(entering[i, b], alpha[i - 1, a] + steps[a, b])
+            if i > first:
+                for a in range(size):
+                    weight, factor = scaled[i - 1, a], factors[a]
+                    if weight > 0:
+                        for b in range(size):
+                            row[b] += weight * factor[b]
+                for b in range(size):
+                    if row[b] > _TINY:
+                        entering[i, b] = top + peak + log(row[b])
+                    else:
+                        entering[i, b] = -np.inf
+                        for a in range(size):
+                            entering[i, b] = _log_add(entering[i, b], alpha[i - 1, a] + steps[a, b])
             top = -np.inf
             for b in range(size):
                 alpha[i, b] = entering[i, b] + labels[i, b]
@@ -95,10 +99,10 @@ def forward_backward(
             for b in range(size):
                 if out[i, b] < 1e-14:
                     continue
-                ordinary = mass[i, b] > _TINY
-                rate = out[i, b] / mass[i, b] if ordinary else 0.0
+                no_underflow = mass[i, b] > _TINY
+                rate = out[i, b] / mass[i, b] if no_underflow else 0.0
                 for a in range(size):
-                    if ordinary:
+                    if no_underflow:
                         flow = rate * scaled[i - 1, a] * factors[a, b]
                     else:
                         flow = _share(out[i, b], alpha[i - 1, a] + steps[a, b], entering[i, b])
@@ -129,7 +133,7 @@ def _segments_from(
 def segment_sums(
     scores: Scores, offsets: Indices, widths: int, work: Any, values: Any, totals: Any, out: Any
 ) -> int:
-    """A segmentation, in O(n²·K + n·K²). `work` (3, positions, K) starts at minus infinity, twice, and 0."""
+    """Sum over segmentations in O(n²·K + n·K²). `work` (3, positions, K) starts at (-inf, -inf, 0)."""
     alpha, entering, ending = work[0], work[1], work[2]
     positions, size = alpha.shape
     close, inside, spans = positions * size, 2 * positions * size, 3 * positions * size
@@ -141,15 +145,17 @@ def segment_sums(
         for i in range(first, end):
             for k in range(size):
                 total = 0.0 if i == first else -np.inf
-                for a in range(size if i > first else 0):
-                    total = _add(total, alpha[i - 1, a] + scores[steps + a * size + k])
-                entering[i, k], stop = total, end if k else i + 1
+                if i > first:
+                    for a in range(size):
+                        total = _log_add(total, alpha[i - 1, a] + scores[steps + a * size + k])
+                entering[i, k] = total
+                stop = end if k else i + 1
                 _segments_from(scores, positions, size, widths, i, stop, k, values)
                 for j in range(i, stop):
-                    alpha[j, k] = _add(alpha[j, k], total + values[j])
+                    alpha[j, k] = _log_add(alpha[j, k], total + values[j])
         total = -np.inf
         for k in range(size):
-            total = _add(total, alpha[end - 1, k])
+            total = _log_add(total, alpha[end - 1, k])
         if total == -np.inf:
             return member
         totals[member] = total
@@ -167,7 +173,9 @@ def segment_sums(
                     longer += flow
                     out[inside + j * size + k] += longer
                     out[j * size + (k if j == i else 0)] += longer
-                for a in range(size if i > first else 0):
+                if i == first:
+                    continue
+                for a in range(size):
                     flow = _share(longer, alpha[i - 1, a] + scores[steps + a * size + k], entering[i, k])
                     out[steps + a * size + k] += flow
                     ending[i - 1, a] += flow
@@ -178,7 +186,7 @@ def segment_sums(
 def span_sums(
     labels: Scores, first: int, end: int, next_free: Indices, unique: Indices, work: Any, out: Any
 ) -> float:
-    """The log-partition of one member's spans, where each label of `unique` is used at most once.
+    """Return the log-partition of one member's spans, where each label of `unique` is used at most once.
 
     The states are those of the decoder: `work` (2, candidates + 1, 2^T) starts at minus infinity and 0.
     The cost is O(n·(n + L + T·2^T)).
@@ -193,23 +201,27 @@ def span_sums(
     alpha[0, 0] = 0.0
     # A candidate's options are each unique label, all the other labels together, and none.
     for i in range(first, end):
-        row, passed, plain = i - first, 0.0, -np.inf
+        row, skipped, untracked = i - first, 0.0, -np.inf
         for j in range(i + 1, next_free[i]):
-            passed += labels[j, 0]
+            skipped += labels[j, 0]
         for label in range(size):
-            plain = _add(plain, labels[i, label] + free[label])
+            untracked = _log_add(untracked, labels[i, label] + free[label])
         for bit in range(len(unique)):
-            options[row, bit] = labels[i, unique[bit]] + passed
-        options[row, -2], options[row, -1] = plain + passed, labels[i, 0]
+            options[row, bit] = labels[i, unique[bit]] + skipped
+        options[row, -2], options[row, -1] = untracked + skipped, labels[i, 0]
         for used in range(states):
-            for option in range(len(unique) + 2 if alpha[row, used] > -np.inf else 0):
+            if alpha[row, used] == -np.inf:
+                continue
+            for option in range(len(unique) + 2):
                 after = used | (1 << option) if option < len(unique) else used
                 if after != used or option >= len(unique):
                     target = row + 1 if option > len(unique) else next_free[i] - first
-                    alpha[target, after] = _add(alpha[target, after], alpha[row, used] + options[row, option])
+                    alpha[target, after] = _log_add(
+                        alpha[target, after], alpha[row, used] + options[row, option]
+                    )
     total = -np.inf
     for used in range(states):
-        total = _add(total, alpha[end - first, used])
+        total = _log_add(total, alpha[end - first, used])
     if total == -np.inf:
         return total
     for used in range(states):
@@ -233,19 +245,21 @@ def span_sums(
             if option < len(unique):
                 out[i, unique[option]] += flows
             elif flows > 0:
-                plain = -np.inf
+                untracked = -np.inf
                 for label in range(size):
-                    plain = _add(plain, labels[i, label] + free[label])
+                    untracked = _log_add(untracked, labels[i, label] + free[label])
                 for label in range(1, size):
-                    out[i, label] += flows * exp(labels[i, label] + free[label] - plain)
+                    out[i, label] += flows * exp(labels[i, label] + free[label] - untracked)
         for j in range(i + 1, next_free[i]):
             out[j, 0] += taken
     return total
 
 
 @kernel
-def _spread(scores: Scores, incoming: Indices, heads: Indices, first: int, n: int, weights: Any) -> None:
-    """weights[dependent, head] for one member, with the root as the head n."""
+def _fill_arc_matrix(
+    scores: Scores, incoming: Indices, heads: Indices, first: int, n: int, weights: Any
+) -> None:
+    """Fill weights[dependent, head] for one member, with the root as the head n."""
     for v in range(n):
         for u in range(n + 1):
             weights[v, u] = -np.inf
@@ -264,7 +278,7 @@ def matrix_tree(
     totals: Any,
     out: Any,
 ) -> int:
-    """Trees with a single root, by the matrix-tree theorem (Koo et al., 2007), in O(n³).
+    """Sum over trees with a single root, by the matrix-tree theorem (Koo et al., 2007), in O(n³).
 
     The Laplacian's determinant is taken by Gaussian elimination in the form of Grassmann, Taksar and Heyman
     (1985), which never subtracts and so stays exact in log space. A node's pivot is the sum of its arcs from
@@ -277,7 +291,7 @@ def matrix_tree(
         n = offsets[member + 1] - first
         if n == 0:
             continue
-        _spread(scores, incoming, heads, first, n, weights)
+        _fill_arc_matrix(scores, incoming, heads, first, n, weights)
         for v in range(n + 1):
             order[v] = v
         for step in range(n - 1):
@@ -286,7 +300,7 @@ def matrix_tree(
                 order[step], order[choice] = order[choice], order[step]
                 pivots[step] = -np.inf
                 for u in order[step + 1 : n]:
-                    pivots[step] = _add(pivots[step], weights[order[step], u])
+                    pivots[step] = _log_add(pivots[step], weights[order[step], u])
                 if pivots[step] > -np.inf:
                     break
             if pivots[step] == -np.inf:
@@ -295,7 +309,7 @@ def matrix_tree(
             for v in order[step + 1 : n]:
                 through = weights[v, k] - pivots[step]
                 for u in order[step + 1 : n + 1]:
-                    weights[v, u] = _add(weights[v, u], through + weights[k, u])
+                    weights[v, u] = _log_add(weights[v, u], through + weights[k, u])
         last = order[n - 1]
         if weights[last, n] == -np.inf:
             return member
@@ -326,7 +340,7 @@ def matrix_tree(
 def inside_outside(
     scores: Scores, offsets: Indices, incoming: Indices, heads: Indices, work: Any, totals: Any, out: Any
 ) -> int:
-    """Projective trees, over the spans of Eisner's algorithm, in O(n²·r) if no arc is longer than r.
+    """Sum over projective trees, with the spans of Eisner's algorithm, in O(n²·r) if no arc is longer than r.
 
     `work` is (5, n, n + 1).
     """
@@ -336,7 +350,7 @@ def inside_outside(
         n = offsets[member + 1] - first
         if n == 0:
             continue
-        _spread(scores, incoming, heads, first, n, weights)
+        _fill_arc_matrix(scores, incoming, heads, first, n, weights)
         complete[:n, :n] = complete_flows[:n, :n] = open_flows[:n, : n + 1] = 0.0
         reach = 0
         for v in range(n):
@@ -347,15 +361,16 @@ def inside_outside(
                 for step in range(-1, 2, 2):
                     h = left if step > 0 else left + width
                     e, total = h + step * width, -np.inf
-                    for m in range(h, e if width <= reach else h, step):
-                        total = _add(total, complete[h, m] + complete[e, m + step])
+                    if width <= reach:
+                        for m in range(h, e, step):
+                            total = _log_add(total, complete[h, m] + complete[e, m + step])
                     opened[h, e], total = total + weights[e, h], -np.inf
                     for m in range(h + step, h + step * (min(width, reach) + 1), step):
-                        total = _add(total, opened[h, m] + complete[m, e])
+                        total = _log_add(total, opened[h, m] + complete[m, e])
                     complete[h, e] = total
         total = -np.inf
         for r in range(n):
-            total = _add(total, weights[r, n] + complete[r, 0] + complete[r, n - 1])
+            total = _log_add(total, weights[r, n] + complete[r, 0] + complete[r, n - 1])
         if total == -np.inf:
             return member
         totals[member] = total
@@ -372,12 +387,11 @@ def inside_outside(
                         flow = _share(complete_flows[h, e], opened[h, m] + complete[m, e], complete[h, e])
                         open_flows[h, m] += flow
                         complete_flows[m, e] += flow
-                    for m in range(h, e if open_flows[h, e] > 0 else h, step):
-                        flow = _share(
-                            open_flows[h, e],
-                            complete[h, m] + complete[e, m + step] + weights[e, h],
-                            opened[h, e],
-                        )
+                    if open_flows[h, e] <= 0:
+                        continue
+                    for m in range(h, e, step):
+                        term = complete[h, m] + complete[e, m + step] + weights[e, h]
+                        flow = _share(open_flows[h, e], term, opened[h, e])
                         complete_flows[h, m] += flow
                         complete_flows[e, m + step] += flow
         for v in range(n):

@@ -36,7 +36,7 @@ class Tree(Structure):
         return self.incoming[:-1], self.incoming[1:]
 
     def arcs_in(self, parts: Indices) -> Indices:
-        """The arc into each node, in the order of the nodes."""
+        """Return the arc into each node, in the order of the nodes."""
         return np.sort(parts[parts < len(self.heads)])
 
     def decode(self, scores: Scores) -> tuple[Indices, Indices]:
@@ -77,7 +77,7 @@ class Tree(Structure):
         program.require(program.sum(program.variables[arc] for arc, head, _ in arcs if head < 0) <= 1)
 
     def _arcs(self, member: int) -> list[tuple[int, int, int]]:
-        """Each arc's part, head and dependent."""
+        """Return each arc's part, head and dependent."""
         return [
             (arc, int(self.heads[arc]), dependent)
             for dependent, node in enumerate(self.rows(member))
@@ -120,7 +120,7 @@ def _chu_liu_edmonds(
     costs: Any,
     parts: Indices,
 ) -> int:
-    """The maximum spanning arborescence (Chu and Liu, 1965; Edmonds, 1967) in O(n²), after Tarjan (1977).
+    """Find the maximum spanning tree (Chu and Liu, 1965; Edmonds, 1967) in O(n²), after Tarjan (1977).
 
     Each node takes its best incoming arc, and each cycle contracts into a new node, whose arcs score
     what they gain over the arc that they would replace. An arc from the root is taken only where
@@ -198,7 +198,7 @@ def _eisner(
     stack: Indices,
     parts: Indices,
 ) -> int:
-    """The best projective tree (Eisner, 1996) in O(n·arcs).
+    """Find the best projective tree (Eisner, 1996) in O(n·arcs).
 
     For a head h and an end e on either side of it, chart[0, h, e] is the best complete span, and
     chart[1, h, e] the best span with the arc h → e:

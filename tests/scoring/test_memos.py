@@ -24,7 +24,7 @@ def test_a_memo_is_bounded_in_entries_and_in_characters(key, length):
 
 @pytest.mark.parametrize("kind", ["linear", "encoder"])
 def test_no_cache_holds_on_to_long_words(kind, monkeypatch):
-    monkeypatch.setattr(encoder, "_REMEMBERED", 1000)
+    monkeypatch.setattr(encoder, "_CACHED_WORDS", 1000)
     nlp = nlpstruct.load(MODELS / f"format1-{kind}.model")
     nlp(["The", "baker", "lifted", "a", "cake"])
     tracemalloc.start()

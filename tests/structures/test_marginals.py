@@ -84,7 +84,7 @@ def test_marginals_match_enumeration(case, scale):
 
 
 @pytest.mark.parametrize("case", SUMMED)
-def test_marginals_are_the_slope_of_the_log_partition(case):
+def test_marginals_are_the_gradient_of_the_log_partition(case):
     for seed in range(5):
         rng = np.random.default_rng(seed)
         structure, outputs = case(rng)

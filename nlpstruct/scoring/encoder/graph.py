@@ -1,4 +1,4 @@
-"""What an encoder's ONNX graph may hold: plain operators on tensors that lie in the graph itself.
+"""Validation of an encoder's ONNX graph, which may use only simple operators and its own tensors.
 
 The check reads Protocol Buffers' wire format directly, so it needs no `onnx` package and copies no weights.
 Fields are known by their numbers in onnx.proto, and any field that is not listed here is refused.
@@ -13,18 +13,18 @@ _SHAPES = """Concat Constant ConstantOfShape Expand Flatten Gather GatherElement
 Reshape Shape Size Slice Split Squeeze Tile Transpose Trilu Unsqueeze"""
 _LAYERS = """Conv Elu Gelu Gemm LayerNormalization LeakyRelu LogSoftmax MatMul ReduceL2 ReduceMax ReduceMean
 ReduceMin ReduceSum Relu Sigmoid Softmax Softplus Tanh"""
-_BYTES = "DequantizeLinear DynamicQuantizeLinear MatMulInteger QuantizeLinear"
-OPERATORS = frozenset(f"{_ARITHMETIC} {_LOGIC} {_SHAPES} {_LAYERS} {_BYTES}".split())
+_QUANTISATION = "DequantizeLinear DynamicQuantizeLinear MatMulInteger QuantizeLinear"
+OPERATORS = frozenset(f"{_ARITHMETIC} {_LOGIC} {_SHAPES} {_LAYERS} {_QUANTISATION}".split())
 
 _MOST_FIELDS = 500_000
-_PLAIN: dict[str, set[int]] = {
+_HARMLESS: dict[str, set[int]] = {
     "model": {1, 2, 3, 4, 5, 6, 8, 14},
     "graph": {2, 10, 11, 12, 13, 16},
     "node": {1, 2, 3, 6, 9},
     "attribute": {1, 2, 3, 4, 7, 8, 13, 20},
     "tensor": {1, 2, 4, 5, 7, 8, 9, 10, 11, 12, 16},
 }
-"""Names, numbers, types and notes."""
+"""The fields that need no check: names, numbers, types and metadata."""
 _NESTED = {
     ("model", 7): "graph",
     ("graph", 1): "node",
@@ -43,44 +43,49 @@ _REFUSED = {
 
 
 def check_graph(graph: bytes) -> None:
-    """Raise `ValueError` if a serialised ONNX model has loops, other files or foreign operators."""
+    """Raise `ValueError` if a serialised ONNX model has loops, external data or unlisted operators."""
     if graph[4:8] == b"ORTM":  # ONNX Runtime would read it in a format of its own.
         raise ValueError("the encoder's graph is not ONNX")
-    waiting, count = [("model", memoryview(graph))], 0
-    while waiting:
-        kind, message = waiting.pop()
+    pending, count = [("model", memoryview(graph))], 0
+    while pending:
+        message_type, message = pending.pop()
         for number, value in _fields(message):
-            field, count = (kind, number), count + 1
+            field = (message_type, number)
+            count += 1
             if count > _MOST_FIELDS:
                 raise ValueError("the encoder's graph is too large")
             if field in _NESTED and isinstance(value, memoryview):
-                waiting.append((_NESTED[field], value))
+                pending.append((_NESTED[field], value))
             elif field in (_OPERATOR, _DOMAIN) and isinstance(value, memoryview):
                 name = str(value, "utf-8", "replace")
                 if name not in (OPERATORS if field == _OPERATOR else ("", "ai.onnx")):
                     what = "operator" if field == _OPERATOR else "operators of"
                     raise ValueError(f"the encoder's graph may not use the {what} {name!r}")
-            elif number not in _PLAIN[kind] and (field, value) != (_LOCATION, 0):
-                what = _REFUSED.get(field, f"the field {number} of a {kind}")
+            elif number not in _HARMLESS[message_type] and (field, value) != (_LOCATION, 0):
+                what = _REFUSED.get(field, f"the field {number} of a {message_type}")
                 raise ValueError(f"the encoder's graph may not have {what}")
 
 
 def _fields(message: memoryview) -> Iterator[tuple[int, int | memoryview]]:
-    at = 0
-    while at < len(message):
-        tag, at = _integer(message, at)
-        number, wire = divmod(tag, 8)
-        size = {1: 8, 5: 4}.get(wire)
-        if wire in (0, 2):
-            size, at = _integer(message, at)
-        if size is None or (wire and at + size > len(message)):
+    """Yield the number and value of each field of a Protocol Buffers message."""
+    position = 0
+    while position < len(message):
+        tag, position = _read_varint(message, position)
+        number, wire_type = divmod(tag, 8)
+        size = {1: 8, 5: 4}.get(wire_type)
+        if wire_type in (0, 2):
+            size, position = _read_varint(message, position)
+        if size is None or (wire_type and position + size > len(message)):
             raise ValueError("the encoder's graph is not ONNX")
-        yield number, message[at : at + size] if wire else size
-        at += size if wire else 0
+        if wire_type == 0:  # A varint is its own value.
+            yield number, size
+        else:
+            yield number, message[position : position + size]
+            position += size
 
 
-def _integer(message: memoryview, start: int) -> tuple[int, int]:
-    """Seven bits to a byte, the lowest first; the top bit says that more follow."""
+def _read_varint(message: memoryview, start: int) -> tuple[int, int]:
+    """Return the varint at `start`, and the position after it."""
     value = 0
     for place, byte in enumerate(message[start : start + 10]):
         value |= (byte & 127) << 7 * place

@@ -15,10 +15,10 @@ from nlpstruct.scoring.problem import Problem
 from nlpstruct.scoring.words import code
 
 EMBEDDING = 16
-"""The length of one feature's vector."""
-_RUN = 1024
+"""The size of a feature's embedding."""
+_CHUNK_ITEMS = 1024
 _LARGEST_SCORE = 1e20
-"""Decoders add scores up, and count on the sums being finite."""
+"""Decoders add scores up, and the sums must stay finite."""
 
 Floats = NDArray[np.float32]
 
@@ -34,7 +34,7 @@ class Head:
 
     Attributes:
         words: the fields that point at words.
-        features: templates, without offsets or sets. Each value has a vector among 2**bits.
+        features: templates, without offsets or sets. Each value is hashed to one of 2**bits embeddings.
         label_classes: pairs of a label and a field. The field gives each item one of `classes` classes for
             that label, and the class's output weights are added to the label's. So ARG2 where it is a goal
             shares weights with ARG4 where that is one.
@@ -49,7 +49,7 @@ class Head:
     classes: int = 0
 
     def shapes(self, labels: int, inputs: int) -> dict[str, tuple[int, ...]]:
-        """Of its weights, for so many labels and word vectors of the length `inputs`."""
+        """Return the shapes of the weights, given the number of labels and the size of a word vector."""
         words, size = len(self.words), self.width + self.product
         shapes: dict[str, tuple[int, ...]] = {"bias": (labels,)}
         if words:
@@ -65,12 +65,12 @@ class Head:
         return shapes
 
     def pointers(self, items: Items) -> Indices:
-        """(words, items). The row after the table's last stands for no word."""
+        """Return the table rows (words, items) that the items point at. `len(table)` means no word."""
         pointers = items.values[[items.fields.index(name) for name in self.words]].astype(np.int64)
         return np.where(pointers < 0, len(items.table), pointers)
 
     def slots(self, items: Items) -> Indices:
-        """(items, features). Model files depend on this hash."""
+        """Return the embedding indices (items, features). Model files depend on this hash."""
         slots = np.empty((len(self.features), len(items)), np.uint32)
         for row, template in zip(slots, self.features, strict=True):
             row[:] = code(template)
@@ -83,24 +83,24 @@ class Head:
         return ((slots.T * np.uint32(0x85EBCA6B)) >> (32 - self.bits)).astype(np.int64)
 
     def class_numbers(self, items: Items) -> Indices:
-        """(items, label_classes)."""
+        """Return each item's class for each of `label_classes`, as (items, label_classes)."""
         return items.values[[items.fields.index(name) for _, name in self.label_classes]].T.astype(np.int64)
 
     def hidden(self, first: Any, rest: Any) -> tuple[Any, Any]:
-        """The two parts that the scores are linear in. For NumPy's arrays and PyTorch's alike."""
+        """Return the ReLU part and the product part of the hidden layer, for NumPy or PyTorch arrays."""
         summed = first[:, : self.width] + rest[:, : self.width]
         return summed.clip(0), first[:, self.width :] * rest[:, self.width :]
 
 
 class NeuralScorer:
-    """Scores parts by their heads.
+    """Scores parts by applying a `Head` for each array to an encoder's word vectors.
 
     Args:
         weights: for each head, the arrays of `Head.shapes`.
-        encode: gives a table's words their vectors.
+        encode: returns the vectors of a table's words.
         linear: a scorer whose scores are added.
 
-    `source` is as in `LinearScorer`.
+    `source` names the model file that errors are reported against, if there is one.
     """
 
     source: str | None = None
@@ -115,7 +115,7 @@ class NeuralScorer:
         self.heads, self.weights, self._encode, self.linear = dict(heads), weights, encode, linear
 
     def check(self, labels: Mapping[str, int], inputs: int) -> None:
-        """Raise `ValueError` unless the weights suit arrays of so many `labels`, and vectors of `inputs`."""
+        """Raise `ValueError` unless the weights are finite and fit these label counts and vector size."""
         for name, head in self.heads.items():
             weights = self.weights[name]
             if {key: array.shape for key, array in weights.items()} != head.shapes(labels[name], inputs):
@@ -124,7 +124,7 @@ class NeuralScorer:
                 raise ValueError(f"the head {name!r} has a weight that is not finite")
 
     def score(self, problem: Problem) -> Scores:
-        """Arrays without a head score zero."""
+        """Return the score of every part. Arrays without a head score zero."""
         scores = np.zeros(problem.structure.size, np.float32)
         with blamed(self.source), np.errstate(over="ignore", invalid="ignore"):
             for name, head in self.heads.items():
@@ -132,13 +132,14 @@ class NeuralScorer:
                 out = problem.structure.view(scores, name)
                 out[:] = weights["bias"]
                 if head.words and len(items):
-                    self._add(head, weights, items, out)
+                    self._add_head_scores(head, weights, items, out)
             if not np.abs(scores).max(initial=0) < _LARGEST_SCORE:
                 raise ValueError("a head's scores are out of range")
             return scores + self.linear.score(problem) if self.linear else scores
 
-    def _add(self, head: Head, weights: Mapping[str, Floats], items: Items, out: Floats) -> None:
-        vectors, pointers, slots = self._encode(items.table), head.pointers(items), head.slots(items)
+    def _add_head_scores(self, head: Head, weights: Mapping[str, Floats], items: Items, out: Floats) -> None:
+        vectors = self._encode(items.table)
+        pointers, slots = head.pointers(items), head.slots(items)
         classes = head.class_numbers(items)
         words = [
             np.vstack([vectors @ matrix.T + shift, nothing])
@@ -146,18 +147,18 @@ class NeuralScorer:
                 weights["words"], weights["shift"], weights["nothing"], strict=True
             )
         ]
-        for start in range(0, len(items), _RUN):
-            run = slice(start, start + _RUN)
-            first = words[0][pointers[0, run]]
+        for start in range(0, len(items), _CHUNK_ITEMS):
+            chunk = slice(start, start + _CHUNK_ITEMS)
+            first = words[0][pointers[0, chunk]]
             if head.features:
-                rest = weights["vectors"][slots[run]].reshape(len(first), -1) @ weights["features"].T
+                rest = weights["vectors"][slots[chunk]].reshape(len(first), -1) @ weights["features"].T
             else:
                 rest = np.zeros_like(first)
             for projected, rows in zip(words[1:], pointers[1:], strict=True):
-                rest += projected[rows[run]]
+                rest += projected[rows[chunk]]
             hidden = np.hstack(head.hidden(first, rest))
-            out[run] += hidden @ weights["output"].T
+            out[chunk] += hidden @ weights["output"].T
             if head.label_classes:
-                shared = np.take_along_axis(hidden @ weights["classes"].T, classes[run], 1)
+                shared = np.take_along_axis(hidden @ weights["classes"].T, classes[chunk], 1)
                 for (label, _), column in zip(head.label_classes, shared.T, strict=True):
-                    out[run, label] += column
+                    out[chunk, label] += column

@@ -4,7 +4,7 @@ import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,31 +17,31 @@ from nlpstruct.scoring.encoder.heads import Floats
 from nlpstruct.scoring.encoder.wordpieces import SHAPES, Pieces
 from nlpstruct.scoring.items import Table
 
-_REMEMBERED = 32_000
-"""Words. A batch is far smaller, so all its steps share one pass."""
-_LONGEST = 8192
-"""Of a vector, and of a window."""
+_CACHED_WORDS = 32_000
+"""A batch has far fewer words than the cache, so all its steps share one pass of the encoder."""
+_MAX_LENGTH = 8192
+"""The limit on the size of a vector, and on the length of a window."""
 _BATCH_PIECES = 600
-_LARGEST = 1e12
-_ARENA = 1 << 30
+_MAX_MAGNITUDE = 1e12
+_ARENA_BYTES = 1 << 30
 """Bytes for the activations of all threads."""
 
 
-class _Recent(threading.local):
+class _SentenceCache(threading.local):
     def __init__(self) -> None:
         self.vectors: OrderedDict[tuple[str, ...], Floats] = OrderedDict()
         self.words = 0
 
 
 class Encoder:
-    """Gives words their vectors, on one core.
+    """Computes contextual word vectors, on one core.
 
-    Each window is run alone unless the encoder is `batched`. The graph scales its activations to bytes over
-    all of its input, so in a batch a sentence's analysis depends slightly on its neighbours.
+    Each window is run alone unless the encoder is `batched`. The graph quantises its activations with one
+    scale for its whole input, so in a batch a sentence's analysis depends slightly on its neighbours.
 
     Args:
         arrays: `graph`, an ONNX model from embedded pieces (windows, pieces, size) to their vectors;
-            `tokenizer`, as JSON; `pieces`, a byte for each number of each piece's embedding, and `scales` for
+            `tokenizer`, as JSON; `pieces`, the int8 embeddings of the word pieces, and `scales` for
             their rows; `shapes`, the embeddings of word shapes; `limits`, the window and the unknown piece.
         name: the model that it belongs to, for messages.
         batched: whether to run windows of equal length together, if the graph can. A large encoder then
@@ -51,7 +51,7 @@ class Encoder:
     def __init__(self, arrays: Mapping[str, NDArray[Any]], name: str, batched: bool = False) -> None:
         runtime, _ = (from_extra(module, "accurate", name) for module in ("onnxruntime", "tokenizers"))
         self.arrays = {key: array for key, array in arrays.items() if key not in ("graph", "tokenizer")}
-        self._name, self._recent = name, _Recent()
+        self._name, self._cache = name, _SentenceCache()
         with blamed(name):
             _check_embeddings(self.arrays)
             self._pieces = Pieces(arrays["tokenizer"].tobytes().decode(), *arrays["limits"].tolist())
@@ -61,26 +61,27 @@ class Encoder:
             """The length of a word's vector."""
 
     def __call__(self, table: Table) -> Floats:
-        """A row for each word of the table."""
+        """Return a vector for each word of the table."""
         sentences = [tuple(words) for words in table.words if words]
         encoded: dict[tuple[str, ...], Floats] = {}
-        if self._batched and (new := [words for words in sentences if words not in self._recent.vectors]):
+        new = [words for words in sentences if words not in self._cache.vectors]
+        if self._batched and new:
             vectors = np.split(self._encode_all(new), offsets_of(map(len, new))[1:-1])
             encoded = dict(zip(new, vectors, strict=True))
-        return np.concatenate([self._remembered(words, encoded) for words in sentences])
+        return np.concatenate([self._cached_vectors(words, encoded) for words in sentences])
 
-    def _remembered(self, words: tuple[str, ...], encoded: Mapping[tuple[str, ...], Floats]) -> Floats:
-        recent = self._recent
-        if words not in recent.vectors:
-            recent.vectors[words] = encoded[words] if words in encoded else self.encode(words)
-            recent.words += _weight(words)
-        recent.vectors.move_to_end(words)
-        while recent.words > _REMEMBERED and len(recent.vectors) > 1:
-            recent.words -= _weight(recent.vectors.popitem(last=False)[0])
-        return recent.vectors[words]
+    def _cached_vectors(self, words: tuple[str, ...], encoded: Mapping[tuple[str, ...], Floats]) -> Floats:
+        cache = self._cache
+        if words not in cache.vectors:
+            cache.vectors[words] = encoded[words] if words in encoded else self.encode(words)
+            cache.words += _cache_cost(words)
+        cache.vectors.move_to_end(words)
+        while cache.words > _CACHED_WORDS and len(cache.vectors) > 1:
+            cache.words -= _cache_cost(cache.vectors.popitem(last=False)[0])
+        return cache.vectors[words]
 
     def encode(self, words: Sequence[str]) -> Floats:
-        """Each word's vector: the mean of its first and last piece's."""
+        """Return each word's vector, which is the mean of the vectors of its first and last piece."""
         return self._encode_all([words])
 
     def _encode_all(self, sentences: Sequence[Sequence[str]]) -> Floats:
@@ -95,7 +96,7 @@ class Encoder:
         return vectors
 
     def _batches(self, windows: Sequence[Indices]) -> Iterator[list[int]]:
-        """The numbers of the windows that run together."""
+        """Yield the indices of the windows that run together."""
         by_length = defaultdict(list)
         for number, window in enumerate(windows):
             by_length[window.shape[1]].append(number)
@@ -105,42 +106,42 @@ class Encoder:
                 yield numbers[start : start + size]
 
     def _states(self, windows: Sequence[Indices]) -> Floats:
-        """(windows, pieces, size), for windows of one length."""
-        (pieces, shapes), arrays = np.stack(windows, 1), self.arrays
+        """Run the graph on windows of one length, and return their states (windows, pieces, size)."""
+        pieces, shapes = np.stack(windows, 1)
+        arrays = self.arrays
         embedded = arrays["pieces"][pieces] * arrays["scales"][pieces] + arrays["shapes"][shapes]
         [states] = self._session.run(None, {"embedded": embedded})
-        if states.dtype != np.float32 or states.shape[:-1] != pieces.shape or states.shape[2] > _LONGEST:
+        if states.dtype != np.float32 or states.shape[:-1] != pieces.shape or states.shape[2] > _MAX_LENGTH:
             raise ValueError("the encoder does not give one vector for each piece")
-        if not np.abs(states).max() < _LARGEST:
+        if not np.abs(states).max() < _MAX_MAGNITUDE:
             raise ValueError("the encoder's vectors are out of range")
-        found: Floats = states
-        return found
+        return cast(Floats, states)
 
 
-def _weight(words: tuple[str, ...]) -> int:
-    """In vectors. The words themselves are kept too, and may be far longer."""
+def _cache_cost(words: tuple[str, ...]) -> int:
+    """Return a sentence's size in the cache, counted in vectors. Very long words count extra."""
     return len(words) + sum(map(len, words)) // 256
 
 
 def _check_embeddings(arrays: Mapping[str, NDArray[Any]]) -> None:
     count, size = arrays["pieces"].shape
-    wanted = {
+    expected = {
         "pieces": ((count, size), np.int8),
         "scales": ((count, 1), np.float32),
         "shapes": ((SHAPES, size), np.float32),
         "limits": ((2,), np.int64),
     }
-    for key, (shape, kind) in wanted.items():
-        if arrays[key].shape != shape or arrays[key].dtype != kind:
+    for key, (shape, dtype) in expected.items():
+        if arrays[key].shape != shape or arrays[key].dtype != dtype:
             raise ValueError(f"the encoder's {key} have the wrong shape or type")
     window, unknown = arrays["limits"]
-    finite = all(np.abs(arrays[key]).max() < _LARGEST for key in ("scales", "shapes"))
-    if not (finite and size <= _LONGEST and window <= _LONGEST and 0 <= unknown < count):
+    finite = all(np.abs(arrays[key]).max() < _MAX_MAGNITUDE for key in ("scales", "shapes"))
+    if not (finite and size <= _MAX_LENGTH and window <= _MAX_LENGTH and 0 <= unknown < count):
         raise ValueError("the encoder's embeddings or limits are out of range")
 
 
 def _session(runtime: Any, graph: bytes) -> Any:
-    """A session whose tensors come from an arena of bounded size."""
+    """Open an ONNX Runtime session whose tensors come from an arena of bounded size."""
     check_graph(graph)
     runtime.disable_telemetry_events()
     options = runtime.SessionOptions()
@@ -153,7 +154,7 @@ def _session(runtime: Any, graph: bytes) -> Any:
     )
     with suppress(RuntimeError):  # Older versions keep the first arena of the process.
         runtime.create_and_register_allocator(
-            memory, runtime.OrtArenaCfg({"max_mem": _ARENA + 4 * len(graph)})
+            memory, runtime.OrtArenaCfg({"max_mem": _ARENA_BYTES + 4 * len(graph)})
         )
     # Constants would be folded outside the arena. The exporter has folded them already.
     return runtime.InferenceSession(

@@ -1,4 +1,4 @@
-"""Words as an encoder reads them: word pieces, in windows that overlap."""
+"""Splitting sentences into an encoder's input: word pieces, in overlapping windows."""
 
 import json
 from collections.abc import Sequence
@@ -10,9 +10,9 @@ from nlpstruct.arrays import Indices, offsets_of
 from nlpstruct.scoring.words import Memo, familiar, flat
 
 SHAPES = 13
-"""0 marks a special piece. The others tell a word's capitals and digits, and whether the piece starts it."""
-_MOST_PIECES = 8
-_MOST_STEPS = 10
+"""The number of shape ids. 0 marks a special piece; the rest encode case, digits and the start of a word."""
+_MAX_WORD_PIECES = 8
+_MAX_RULES = 10
 
 
 class Layout(NamedTuple):
@@ -28,27 +28,27 @@ class Layout(NamedTuple):
 
 
 class Pieces:
-    """Splits each word alone, so that a word is the same pieces wherever it stands.
+    """A subword tokeniser that splits each word alone, so that its pieces do not depend on its context.
 
     Args:
         source: a tokenizer, in the JSON of the `tokenizers` library.
         window: the most pieces that the encoder reads at once, its special ones included.
-        unknown: the piece for a word of which the tokenizer leaves nothing.
+        unknown: the piece to use for a word that yields no pieces.
     """
 
     def __init__(self, source: str, window: int, unknown: int) -> None:
         import tokenizers
 
         self.source, self.window, self.unknown = source, window, unknown
-        described = json.loads(source)
+        config = json.loads(source)
         for stage in ("normalizer", "pre_tokenizer", "post_processor"):
-            _check_stage(described.get(stage))
-        if described["model"].get("dropout"):
+            _check_stage(config.get(stage))
+        if config["model"].get("dropout"):
             raise ValueError("the tokenizer splits words at random")
         # "[SEP]" in a text is a word like any other.
-        added = [token for token in described.get("added_tokens", ()) if not token["special"]]
+        added = [token for token in config.get("added_tokens", ()) if not token["special"]]
         tokenizer = tokenizers.Tokenizer.from_str(
-            json.dumps(described | {"padding": None, "truncation": None, "added_tokens": added})
+            json.dumps(config | {"padding": None, "truncation": None, "added_tokens": added})
         )
         # From version 1 on, only a compiled tokenizer encodes.
         self.tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
@@ -59,8 +59,8 @@ class Pieces:
         self._before, self._after = (
             np.array([ids, [0] * len(ids)], np.int64) for ids in (whole[:start], whole[start + len(inner) :])
         )
-        self._room = window - self._before.shape[1] - self._after.shape[1]
-        if self._room < 2:
+        self._capacity = window - self._before.shape[1] - self._after.shape[1]
+        if self._capacity < 2:
             raise ValueError(f"a window of {window} pieces has no room for words")
         self._split = Memo(self._pieces, 30_000)
 
@@ -68,29 +68,29 @@ class Pieces:
         text = familiar(word[:200]).encode("utf-8", "replace").decode()
         # Byte-level tokenizers know the start of a word by the space before it.
         ids = list(self.tokenizer.encode(" " + text, add_special_tokens=False).ids) or [self.unknown]
-        ids[_MOST_PIECES - 1 : -1] = []
+        ids[_MAX_WORD_PIECES - 1 : -1] = []
         shape = 2 * _shape(text) + 1
         return [(piece, shape + (i > 0)) for i, piece in enumerate(ids)]
 
     def lay_out(self, sentences: Sequence[Sequence[str]]) -> Layout:
-        """Windows overlap by half, and each piece is read in the one where it lies nearest the middle."""
+        """Cut sentences into half-overlapping windows. A piece is read from the one where it is central."""
         windows, ends, total = [], [np.zeros((2, 0), np.int64)], 0
         for words in filter(None, sentences):
             split = list(map(self._split.__getitem__, words))
             pieces, edges = np.array(flat(split), np.int64).T, offsets_of(map(len, split))
-            width = min(self._room, edges[-1])
-            starts = np.array([*range(0, edges[-1] - width, self._room // 2), edges[-1] - width])
+            width = min(self._capacity, edges[-1])
+            starts = np.array([*range(0, edges[-1] - width, self._capacity // 2), edges[-1] - width])
             windows += [np.hstack([self._before, pieces[:, i : i + width], self._after]) for i in starts]
-            wanted = np.array([edges[:-1], edges[1:] - 1])
-            homes = np.searchsorted((starts[:-1] + starts[1:] + width - 1) / 2, wanted)
+            word_ends = np.array([edges[:-1], edges[1:] - 1])
+            window_of = np.searchsorted((starts[:-1] + starts[1:] + width - 1) / 2, word_ends)
             size = windows[-1].shape[1]
-            ends.append(total + homes * size + self._before.shape[1] + wanted - starts[homes])
+            ends.append(total + window_of * size + self._before.shape[1] + word_ends - starts[window_of])
             total += len(starts) * size
         return Layout(windows, np.hstack(ends))
 
 
 def _check_stage(stage: Any) -> None:
-    """Refuse rules that could multiply a word's length, or backtrack without end."""
+    """Raise `ValueError` for tokeniser rules that could multiply a word's length, or backtrack forever."""
     parts, steps = [stage], 0
     while parts:
         part = parts.pop()
@@ -100,7 +100,7 @@ def _check_stage(stage: Any) -> None:
             parts += part.values()
             steps += "type" in part
             added = max(len(part.get(key) or "") for key in ("content", "prepend"))
-            if steps > _MOST_STEPS or added > 1 or not _is_simple(part.get("Regex", "")):
+            if steps > _MAX_RULES or added > 1 or not _is_simple(part.get("Regex", "")):
                 raise ValueError("the tokenizer's rules are too involved")
 
 
@@ -115,4 +115,6 @@ def _shape(word: str) -> int:
         return 0
     if word.istitle():
         return 1
-    return 2 if word.isupper() else 3 if word.lower() != word else 5
+    if word.isupper():
+        return 2
+    return 3 if word.lower() != word else 5

@@ -1,4 +1,4 @@
-"""Word clusters, which let what a model learned of one word carry over to others like it."""
+"""Word-cluster features, which let a model generalise from a word to similar ones."""
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -14,7 +14,7 @@ _COARSE, _FINE = 6, 10
 
 
 def state_from(options: Mapping[str, Any]) -> dict[str, Any]:
-    """What a task keeps of the option `clusters`, which has the words of each path joined by tabs."""
+    """Return the task state for the option `clusters`, which maps each bit path to its tab-joined words."""
     return {"clusters": options["clusters"]} if options.get("clusters") else {}
 
 
@@ -35,14 +35,15 @@ class Clusters:
         return table.extended(cluster=codes[:, 0], subcluster=codes[:, 1])
 
     def usable(self, templates: Mapping[str, Sequence[str]]) -> dict[str, Sequence[str]]:
+        """Return the templates, without the cluster group if there are no clusters."""
         return {group: listed for group, listed in templates.items() if self._coder or group != GROUP}
 
 
 @lru_cache(maxsize=2)
 def _coder(paths: tuple[tuple[str, str], ...]) -> Coder[str]:
-    """A model's tasks each hold the same clusters, and share this."""
+    """Return a coder of words' clusters. It is cached because a model's tasks have the same clusters."""
     rows: dict[str, bytes] = {}
     for path, words in paths:
         rows |= dict.fromkeys(words.split("\t"), packed(code(path[:_COARSE]), code(path[:_FINE])))
-    known = rows.get
-    return Coder(lambda word: known(word) or known(word.lower()) or known(word.title(), bytes(8)), 2)
+    lookup = rows.get
+    return Coder(lambda word: lookup(word) or lookup(word.lower()) or lookup(word.title(), bytes(8)), 2)

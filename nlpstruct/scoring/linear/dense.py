@@ -39,7 +39,7 @@ class DenseScorer:
         return scores.ravel()
 
     def gradient(self, problem: Problem, parts: Indices, amounts: Scores) -> tuple[Indices, Scores]:
-        """Σ amounts[i]·features(parts[i]), as distinct indices of weights and their values."""
+        """Return Σ amounts[i]·features(parts[i]), as distinct indices of weights and their values."""
         _, labels, dimensions = self.shape
         vectors = self._vectors(problem).reshape(-1, dimensions)
         # The members of a batch share their weights, so several parts may fall on one row of them.
@@ -56,5 +56,5 @@ class DenseScorer:
             or problem.vectors.shape != (members, positions, dimensions)
             or problem.structure.size != members * positions * labels
         ):
-            raise ValueError(f"expected {positions} vectors a member, of {dimensions} dimensions each")
+            raise ValueError(f"expected {positions} vectors for each member, of {dimensions} dimensions each")
         return problem.vectors

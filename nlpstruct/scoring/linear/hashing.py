@@ -1,4 +1,4 @@
-"""The kernels that hash features and read or move their weights.
+"""The kernels that hash features and read or update their weights.
 
 A feature's hash picks a slot, and the weights of its columns (labels, or facets of labels) lie side
 by side from there. Items are handled in runs, template by template, so that hashing vectorises and
@@ -19,7 +19,7 @@ from nlpstruct.runtime.compiling import kernel
 RUN = 128
 _MULTIPLIER = np.uint32(0x9E3779B1)
 _NOTHING, _BEFORE, _AFTER = np.uint32(1), np.uint32(2), np.uint32(3)
-_AHEAD = 24
+_PREFETCH_DISTANCE = 24
 LANES = 16
 
 
@@ -30,8 +30,8 @@ def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         data = context.make_array(array)(context, builder, arguments[0]).data
         address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+        function_type = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], function_type)
         builder.call(prefetch, [address, *map(cgutils.int32_t, (0, 3, 1))])  # To read, to keep, as data.
 
     return types.void(array, index), generate
@@ -44,8 +44,8 @@ def _add_lanes(typing_context: Any, sums: Any, target: Any, codes: Any, slot: An
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         narrow, wide = (ir.VectorType(ir.IntType(bits), LANES) for bits in (8, 32))
 
-        def lanes(kind: Any, array: Any, index: Any, vector: Any) -> Any:
-            data = context.make_array(kind)(context, builder, array).data
+        def lanes(numba_type: Any, array: Any, index: Any, vector: Any) -> Any:
+            data = context.make_array(numba_type)(context, builder, array).data
             return builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
 
         place, short = lanes(sums, arguments[0], arguments[1], wide), ir.VectorType(ir.IntType(16), LANES)
@@ -64,11 +64,11 @@ def _mix(state: Any, value: Any) -> Any:
 
 
 @kernel
-def spread_atoms(table: Codes, owners: Indices, columns: Indices, spread: Codes) -> None:
-    """spread[c, 1 + unit] = the attribute columns[c] = (shift, column) of that unit; place 0 is no unit."""
+def gather_attributes(table: Codes, owners: Indices, columns: Indices, attributes: Codes) -> None:
+    """Set attributes[c, 1 + unit] to the unit's value of columns[c] = (shift, column). Index 0 is no unit."""
     units = len(table)
     for c in range(len(columns)):
-        shift, column, out = columns[c, 0], columns[c, 1], spread[c]
+        shift, column, out = columns[c, 0], columns[c, 1], attributes[c]
         out[0] = _NOTHING
         for unit in range(units):
             if 0 <= unit + shift < units and owners[np.uint64(unit + shift)] == owners[unit]:
@@ -78,15 +78,15 @@ def spread_atoms(table: Codes, owners: Indices, columns: Indices, spread: Codes)
 
 
 @kernel
-def _find_slots(features: Any, rows: Indices, slots: Codes, holders: Codes) -> tuple[int, int]:
-    """List the slot of every feature of the items `rows`, and the place in `rows` of its holder.
+def _find_slots(features: Any, rows: Indices, slots: Codes, item_of: Codes) -> tuple[int, int]:
+    """List the slot of every feature of the items `rows`, and in `item_of` its item's index in `rows`.
 
     `features` holds the items, the compiled templates, the table's bits and scratch space: `values`
-    (atoms, RUN) and `hashes` (RUN). There are at most RUN rows. Returns the number of features, and how many
-    come first that fire once for each item, template by template. Those have no holder listed.
+    (atoms, RUN) and `hashes` (RUN). There are at most RUN rows. Returns the number of features, and the
+    number of leading ones that fire once for each item, template by template. Those are not in `item_of`.
     """
-    spread, fields, atoms, offsets, members, sets, seeds, bits, values, hashes = features
-    size, limit, previous = len(rows), np.uint32(spread.shape[1]), -1
+    attributes, fields, atoms, offsets, members, sets, seeds, bits, values, hashes = features
+    size, limit, previous = len(rows), np.uint32(attributes.shape[1]), -1
     for atom in range(len(atoms)):
         out = values[atom]
         if atoms[atom, 0] != previous:
@@ -96,14 +96,14 @@ def _find_slots(features: Any, rows: Indices, slots: Codes, holders: Codes) -> t
                 hashes[b] = np.uint32(field[np.uint64(rows[b])])
             for b in range(size):
                 place = np.uint32(hashes[b] + np.uint32(1))
-                holders[b] = place if place < limit else 0
+                item_of[b] = place if place < limit else 0
         if atoms[atom, 1] < 0:
             for b in range(size):
                 out[b] = hashes[b]
         else:
-            column = spread[atoms[atom, 1]]
+            column = attributes[atoms[atom, 1]]
             for b in range(size):
-                out[b] = column[holders[b]]
+                out[b] = column[item_of[b]]
     count = regular = 0
     drop = np.uint32(32 - bits)
     for template in range(len(seeds)):
@@ -126,18 +126,18 @@ def _find_slots(features: Any, rows: Indices, slots: Codes, holders: Codes) -> t
                 others = np.uint32(rest & np.uint32(rest - np.uint32(1)))
                 lowest = np.uint32(np.uint32(rest ^ others) % np.uint32(37))  # It differs for each bit.
                 slots[np.uint64(count)] = np.uint32(_mix(hashes[b], lowest) * _MULTIPLIER) >> drop
-                holders[np.uint64(count)] = b
+                item_of[np.uint64(count)] = b
                 count += 1
                 rest = others
     return count, regular
 
 
 @kernel
-def _list_all(features: Any, rows: Indices, slots: Codes, holders: Codes) -> int:
-    """The same with every holder."""
-    count, regular = _find_slots(features, rows, slots, holders)
+def _list_features(features: Any, rows: Indices, slots: Codes, item_of: Codes) -> int:
+    """Call `_find_slots`, and fill in `item_of` for every feature. Returns the number of features."""
+    count, regular = _find_slots(features, rows, slots, item_of)
     for start in range(0, regular, len(rows)):
-        listed = holders[start:]
+        listed = item_of[start:]
         for b in range(len(rows)):
             listed[b] = b
     return count
@@ -147,38 +147,38 @@ def _list_all(features: Any, rows: Indices, slots: Codes, holders: Codes) -> int
 def score_single(
     features: Any,
     slots: Codes,
-    holders: Codes,
+    item_of: Codes,
     rows: Indices,
     codes: Any,
     scale: float,
     sums: Any,
     out: Scores,
 ) -> None:
-    """`score_codes` for one label."""
+    """Do what `score_quantised` does, for an array with one label."""
     for start in range(0, len(out), RUN):
         size = min(RUN, len(out) - start)
         for b in range(size):
             rows[b], sums[b] = start + b, 0
-        count, regular = _find_slots(features, rows[:size], slots, holders)
+        count, regular = _find_slots(features, rows[:size], slots, item_of)
         # Nothing depends on these reads, so the processor has many of them under way at once.
         for feature in range(count):
             slots[feature] = np.int32(codes[slots[feature]])
-        found = slots.view(np.int32)
+        loaded = slots.view(np.int32)
         for first in range(0, regular, size):
-            run = found[first:]
+            run = loaded[first:]
             for b in range(size):
                 sums[b] += run[b] * abs(run[b])
         for feature in range(regular, count):
-            sums[holders[feature]] += found[feature] * abs(found[feature])
+            sums[item_of[feature]] += loaded[feature] * abs(loaded[feature])
         for b in range(size):
             out[start + b] = np.float32(sums[b]) * scale
 
 
 @kernel
-def score_codes(
+def score_quantised(
     features: Any,
     slots: Codes,
-    holders: Codes,
+    item_of: Codes,
     rows: Indices,
     codes: Any,
     bases: Indices,
@@ -186,40 +186,42 @@ def score_codes(
     facet_offsets: Indices,
     facets: Codes,
     sums: Any,
-    turned: Any,
+    transposed: Any,
     out: Scores,
 ) -> None:
-    """`score_items` for quantised weights, where the code c stands for scale·c·|c|.
+    """Do what `score_items` does, for int8 weights, where the code c stands for scale·c·|c|.
 
-    `out` is (arrays, items, labels): arrays with the same features share the hashing, and `bases` gives
-    where the weights of each start.
+    `out` is (arrays, items, labels). The arrays have the same features and share the hashing, and `bases`
+    gives the start of each one's weights.
     The width of `sums` (RUN, columns) is a multiple of LANES, and `codes` has that many to spare at its end.
-    `turned` (columns + 1, RUN) is scratch space in which a facet's sums for all items lie side by side.
+    `transposed` (columns + 1, RUN) is scratch space in which a facet's sums for all items lie side by side.
     """
-    width, flat, total = np.uint64(sums.shape[1]), sums.reshape(-1), turned[-1]
+    width, flat, total = np.uint64(sums.shape[1]), sums.reshape(-1), transposed[-1]
     for start in range(0, out.shape[1], RUN):
         size = min(RUN, out.shape[1] - start)
         for b in range(size):
             rows[b] = start + b
-        count = _list_all(features, rows[:size], slots, holders)
+        count = _list_features(features, rows[:size], slots, item_of)
         for array in range(len(out)):
-            own = codes[bases[array] :]
+            weights = codes[bases[array] :]
             flat[:] = 0
             for feature in range(np.uint64(count)):
-                coming = np.uint64(slots[min(feature + np.uint64(_AHEAD), np.uint64(count - 1))])
-                _prefetch(own, coming)
-                _prefetch(own, coming + width - np.uint64(1))
-                target, slot = holders[feature] * width, np.uint64(slots[feature])
+                upcoming = np.uint64(
+                    slots[min(feature + np.uint64(_PREFETCH_DISTANCE), np.uint64(count - 1))]
+                )
+                _prefetch(weights, upcoming)
+                _prefetch(weights, upcoming + width - np.uint64(1))
+                target, slot = item_of[feature] * width, np.uint64(slots[feature])
                 for column in range(np.uint64(0), width, np.uint64(LANES)):
-                    _add_lanes(flat, target + column, own, slot + column)
+                    _add_lanes(flat, target + column, weights, slot + column)
             for b in range(size):
                 row = sums[b]
-                for column in range(len(turned) - 1):
-                    turned[column, b] = row[column]
+                for column in range(len(transposed) - 1):
+                    transposed[column, b] = row[column]
             for label in range(out.shape[2]):
                 total[:] = 0
                 for facet in range(facet_offsets[label], facet_offsets[label + 1]):
-                    row = turned[facets[facet]]
+                    row = transposed[facets[facet]]
                     for b in range(size):
                         total[b] += row[b]
                 scores = out[array, start:, label]
@@ -231,7 +233,7 @@ def score_codes(
 def score_items(
     features: Any,
     slots: Codes,
-    holders: Codes,
+    item_of: Codes,
     rows: Indices,
     weights: Scores,
     facet_offsets: Indices,
@@ -241,7 +243,7 @@ def score_items(
 ) -> None:
     """out[item, label] = the sum, over the item's features and the label's facets, of their weights.
 
-    `slots`, `holders`, `rows` (RUN) and `sums` (RUN, columns) are scratch space.
+    `slots`, `item_of`, `rows` (RUN) and `sums` (RUN, columns) are scratch space.
     """
     width = np.uint64(sums.shape[1])
     flat = sums.reshape(-1)
@@ -249,19 +251,19 @@ def score_items(
         size = min(RUN, len(out) - start)
         for b in range(size):
             rows[b] = start + b
-        count = _list_all(features, rows[:size], slots, holders)
+        count = _list_features(features, rows[:size], slots, item_of)
         for cell in range(size * sums.shape[1]):
             flat[cell] = 0
         if width == 1:
             for feature in range(count):
-                _prefetch(weights, np.uint64(slots[min(feature + 2 * _AHEAD, count - 1)]))
-                flat[holders[feature]] += weights[slots[feature]]
+                _prefetch(weights, np.uint64(slots[min(feature + 2 * _PREFETCH_DISTANCE, count - 1)]))
+                flat[item_of[feature]] += weights[slots[feature]]
         else:
             for feature in range(count):
-                coming = np.uint64(slots[min(feature + _AHEAD, count - 1)])
-                _prefetch(weights, coming)
-                _prefetch(weights, coming + width)
-                target, slot = holders[feature] * width, np.uint64(slots[feature])
+                upcoming = np.uint64(slots[min(feature + _PREFETCH_DISTANCE, count - 1)])
+                _prefetch(weights, upcoming)
+                _prefetch(weights, upcoming + width)
+                target, slot = item_of[feature] * width, np.uint64(slots[feature])
                 for column in range(width):
                     flat[target + column] += weights[slot + column]
         for b in range(size):
@@ -277,42 +279,42 @@ def score_items(
 def list_weights(
     features: Any,
     slots: Codes,
-    holders: Codes,
+    item_of: Codes,
     rows: Indices,
     labels: Indices,
     amounts: Scores,
     facet_offsets: Indices,
     facets: Codes,
     base: int,
-    where: Indices,
+    indices: Indices,
     values: Scores,
 ) -> int:
-    """List, with amounts[i], each weight that item rows[i] sums for labels[i]. Returns how many."""
+    """List the index of each weight that scores (rows[i], labels[i]), with amounts[i]. Returns the count."""
     listed = 0
     for start in range(0, len(rows), RUN):
-        count = _list_all(features, rows[start : start + RUN], slots, holders)
+        count = _list_features(features, rows[start : start + RUN], slots, item_of)
         for feature in range(count):
-            i = start + holders[feature]
+            i = start + item_of[feature]
             for facet in range(facet_offsets[labels[i]], facet_offsets[labels[i] + 1]):
-                where[listed], values[listed] = base + slots[feature] + facets[facet], amounts[i]
+                indices[listed], values[listed] = base + slots[feature] + facets[facet], amounts[i]
                 listed += 1
     return listed
 
 
 @kernel
-def merge_repeats(where: Indices, values: Scores, seen: Any) -> int:
-    """Sum the values of each index into its first place, and close the gaps. Returns how many are left.
+def sum_duplicates(indices: Indices, values: Scores, seen: Any) -> int:
+    """Sum the values of duplicate indices in place, and return the number of distinct indices.
 
     `seen` is a hash table full of -1, whose size is a power of two above len(where).
     """
     count, mask = 0, len(seen) - 1
-    for i in range(len(where)):
-        place = where[i] & mask
-        while seen[place] >= 0 and where[seen[place]] != where[i]:
+    for i in range(len(indices)):
+        place = indices[i] & mask
+        while seen[place] >= 0 and indices[seen[place]] != indices[i]:
             place = (place + 97) & mask
         if seen[place] >= 0:
             values[seen[place]] += values[i]
         else:
-            seen[place], where[count], values[count] = count, where[i], values[i]
+            seen[place], indices[count], values[count] = count, indices[i], values[i]
             count += 1
     return count

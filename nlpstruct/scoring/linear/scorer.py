@@ -14,12 +14,12 @@ from nlpstruct.scoring.items import Items
 from nlpstruct.scoring.linear.hashing import (
     LANES,
     RUN,
+    gather_attributes,
     list_weights,
-    merge_repeats,
-    score_codes,
     score_items,
+    score_quantised,
     score_single,
-    spread_atoms,
+    sum_duplicates,
 )
 from nlpstruct.scoring.linear.templates import Templates
 from nlpstruct.scoring.problem import Problem
@@ -68,7 +68,7 @@ class Block:
         self.size = (1 << bits) + self.width
 
     def description(self) -> dict[str, Any]:
-        """The constructor's arguments, for a model file."""
+        """Return the constructor's arguments, for a model file."""
         order = {"columns": self._first_columns} if self._first_columns else {}
         return {"templates": self.templates.groups, "labels": self._labels, "bits": self.bits, **order}
 
@@ -76,23 +76,23 @@ class Block:
         return Block(templates, self._labels, self.bits, self._first_columns)
 
     def features(self, items: Items) -> tuple[Any, Any, Any]:
-        """The first arguments of the kernels, with scratch space of their own so that threads can share."""
+        """Return the kernels' first arguments. Their scratch space is new, so threads can share a block."""
         compiled = self.templates.compiled_for(items)
         scratch = np.empty((len(compiled.atoms), RUN), np.uint32), np.empty(RUN, np.uint32)
-        spread = np.empty((len(compiled.columns), len(items.table) + 1), np.uint32)
-        spread_atoms(items.table.codes, items.table.owners, compiled.columns, spread)
-        features = (spread, items.values, *compiled[1:], self.bits, *scratch)
-        most = RUN * max(self.most_features, 1)
-        return features, np.empty(most, np.uint32), np.empty(most, np.uint32)
+        attributes = np.empty((len(compiled.columns), len(items.table) + 1), np.uint32)
+        gather_attributes(items.table.codes, items.table.owners, compiled.columns, attributes)
+        features = (attributes, items.values, *compiled[1:], self.bits, *scratch)
+        capacity = RUN * max(self.most_features, 1)
+        return features, np.empty(capacity, np.uint32), np.empty(capacity, np.uint32)
 
 
 class LinearScorer:
     """Scores a part by the sum of its features' weights. One vector holds the weights of all blocks.
 
-    A quantised scorer has `scales`, one for each block, and a byte for each weight: the code c stands for
-    scale·c·|c|. That is fine near zero, where most weights lie, and keeps far more of them in the cache.
+    A quantised scorer has int8 weights and `scales`, one for each block: the code c stands for scale·c·|c|.
+    That is most precise near zero, where most weights lie, and keeps far more of them in the CPU cache.
 
-    `source` is the model file that it came from, if any, which is at fault if it cannot score a problem.
+    `source` names the model file that errors are reported against, if there is one.
     """
 
     source: str | None = None
@@ -109,11 +109,11 @@ class LinearScorer:
         self._ranges = dict(zip(blocks, map(slice, offsets, offsets[1:]), strict=True))
         self.weights = np.zeros(offsets[-1], np.float32) if weights is None else weights
         if self.weights.shape != (offsets[-1],) or self.weights.dtype != (np.int8 if scales else np.float32):
-            raise ValueError(f"expected {offsets[-1]} weights: bytes with scales, or else 32-bit floats")
+            raise ValueError(f"expected {offsets[-1]} weights: int8 with scales, or else float32")
         if scales and scales.keys() != blocks.keys():
             raise ValueError("expected a scale for each block")
         if scales:
-            # Rows are read in whole vectors, so the last ones need room behind them.
+            # Rows are read in whole vectors, so the last ones need padding after them.
             # The copy is also NumPy's own memory, which gets huge pages where the system has them.
             self.weights = np.pad(self.weights, (0, LANES))[:-LANES]
 
@@ -124,26 +124,27 @@ class LinearScorer:
     def with_weights(self, weights: Scores) -> Self:
         return type(self)(self.blocks, weights)
 
-    def _floats(self, name: str) -> Scores:
+    def _float_weights(self, name: str) -> Scores:
         weights = self.weights[self._ranges[name]].astype(np.float32)
         if self.scales:
             weights *= self.scales[name] * np.abs(weights)
         return weights
 
     def relabelled(self, blocks: Mapping[str, Block]) -> "LinearScorer":
-        """A trainable copy with the labels of `blocks`. Known facets keep their weights."""
+        """Return a trainable copy with the labels of `blocks`. Known facets keep their weights."""
         grown = {
             name: Block(old.templates.groups, blocks[name].description()["labels"], old.bits, old.columns)
             for name, old in self.blocks.items()
         }
         padded = [
-            np.pad(self._floats(name), (0, grown[name].size - old.size)) for name, old in self.blocks.items()
+            np.pad(self._float_weights(name), (0, grown[name].size - old.size))
+            for name, old in self.blocks.items()
         ]
         return LinearScorer(grown, np.concatenate(padded))
 
     def pruned(self, share: float) -> "LinearScorer":
-        """Without the smallest `share` of the weights that are not zero."""
-        weights = np.concatenate([self._floats(name) for name in self.blocks])
+        """Return a copy in which the smallest `share` of the non-zero weights are set to zero."""
+        weights = np.concatenate([self._float_weights(name) for name in self.blocks])
         used = np.flatnonzero(weights)
         weights[used[np.argsort(np.abs(weights[used]), kind="stable")[: int(share * len(used))]]] = 0
         return self.with_weights(weights)
@@ -159,24 +160,21 @@ class LinearScorer:
         return LinearScorer(self.blocks, codes, scales)
 
     def score(self, problem: Problem) -> Scores:
-        """Arrays without a block score zero."""
+        """Return the score of every part. Arrays without a block score zero."""
         if self.source is not None:
-            with blamed(self.source):  # Only a problem tells which atoms there are.
+            with blamed(self.source):  # Templates can only be validated against a problem's items.
                 for name, block in self.blocks.items():
                     block.templates.compiled_for(self._items(problem, name))
         scores = np.zeros(problem.structure.size, np.float32)
-        for names in self._alike(problem) if self.scales else [[name] for name in self.blocks]:
-            block, items, start = (
-                self.blocks[names[0]],
-                self._items(problem, names[0]),
-                problem.structure.starts[names[0]],
-            )
+        groups = self._group_arrays(problem) if self.scales else [[name] for name in self.blocks]
+        for names in groups:
+            block = self.blocks[names[0]]
+            items = self._items(problem, names[0])
+            weights = self.weights[self._ranges[names[0]]]
             features = *block.features(items), np.empty(RUN, np.int64)
+            start = problem.structure.starts[names[0]]
             shape = len(names), len(items), block.labels
-            weights, out = (
-                self.weights[self._ranges[names[0]]],
-                scores[start : start + prod(shape)].reshape(shape),
-            )
+            out = scores[start : start + prod(shape)].reshape(shape)
             if not self.scales:
                 score_items(
                     *features, weights, *block.facets, np.empty((RUN, block.width), np.float32), out[0]
@@ -189,39 +187,39 @@ class LinearScorer:
                 bases = np.array([self._ranges[name].start for name in names])
                 scales = np.array([self.scales[name] for name in names], np.float32)
                 rows = np.empty((RUN, block.width + -block.width % LANES), np.int32)
-                turned = np.empty((block.width + 1, RUN), np.int32)
-                score_codes(*features, self.weights, bases, scales, *block.facets, rows, turned, out)
+                transposed = np.empty((block.width + 1, RUN), np.int32)
+                score_quantised(*features, self.weights, bases, scales, *block.facets, rows, transposed, out)
         return scores
 
-    def _alike(self, problem: Problem) -> list[list[str]]:
-        """The arrays that have a block, in runs of neighbours that differ in nothing but their weights."""
+    def _group_arrays(self, problem: Problem) -> list[list[str]]:
+        """Group adjacent arrays that differ only in their weights, and so can share the hashing."""
 
-        def kind(name: str) -> object:
-            return (
-                (id(self._items(problem, name)), self.blocks[name].description())
-                if name in self.blocks
-                else None
-            )
+        def signature(name: str) -> object:
+            if name not in self.blocks:
+                return None
+            return id(self._items(problem, name)), self.blocks[name].description()
 
-        return [list(names) for key, names in groupby(problem.structure.shapes, kind) if key]
+        return [list(names) for key, names in groupby(problem.structure.shapes, signature) if key]
 
     def gradient(self, problem: Problem, parts: Indices, amounts: Scores) -> tuple[Indices, Scores]:
-        """Σ amounts[i]·features(parts[i]), as distinct indices into the weights and their values."""
+        """Return Σ amounts[i]·features(parts[i]), as distinct indices into the weights and their values."""
         if len(parts) != len(amounts):
             raise ValueError("expected an amount for each part")
-        most = len(parts) * max(block.most_weights for block in self.blocks.values())
-        where, values, count = np.empty(most, np.int64), np.empty(most, np.float32), 0
+        capacity = len(parts) * max(block.most_weights for block in self.blocks.values())
+        indices, values, count = np.empty(capacity, np.int64), np.empty(capacity, np.float32), 0
         for name, block in self.blocks.items():
             items = self._items(problem, name)
             inside = parts - problem.structure.starts[name]
             chosen = (inside >= 0) & (inside < len(items) * block.labels)
             rows, labels = np.divmod(inside[chosen], block.labels)
             if len(rows):
-                features, slots, holders = block.features(items)
-                listing = *block.facets, self._ranges[name].start, where[count:], values[count:]
-                count += list_weights(features, slots, holders, rows, labels, amounts[chosen], *listing)
-        count = merge_repeats(where[:count], values[:count], np.full(2 << count.bit_length(), -1, np.int32))
-        return where[:count], values[:count]
+                features, slots, item_of = block.features(items)
+                listing = *block.facets, self._ranges[name].start, indices[count:], values[count:]
+                count += list_weights(features, slots, item_of, rows, labels, amounts[chosen], *listing)
+        count = sum_duplicates(
+            indices[:count], values[:count], np.full(2 << count.bit_length(), -1, np.int32)
+        )
+        return indices[:count], values[:count]
 
     def _items(self, problem: Problem, name: str) -> Items:
         items = problem.items[name]

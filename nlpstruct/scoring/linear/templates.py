@@ -13,11 +13,11 @@ from nlpstruct.scoring.words import code
 _ATOM = re.compile(r"(?P<field>\w+)(?:(?:\[(?P<shift>[+-]?\d{1,9})\])?\.(?P<column>\w+))?")
 _EACH = re.compile(r"each\((.+)\)")
 _MOST_ATOMS = 4096
-"""Each costs scratch space for every word of a batch."""
+"""The limit on an array's atoms, since each needs scratch space for every word of a batch."""
 
 
 class Compiled(NamedTuple):
-    """Templates as integers.
+    """Templates compiled to integer tables.
 
     Attributes:
         columns: (shift, table column) for each distinct attribute.
@@ -47,20 +47,20 @@ class Templates:
 
     def __init__(self, groups: Mapping[str, Sequence[str]]) -> None:
         self.groups = {name: list(group) for name, group in groups.items()}
-        self._all = list(dict.fromkeys(template for group in groups.values() for template in group))
-        if sum(template.count(" + ") + 1 for template in self._all) > _MOST_ATOMS:
+        self._templates = list(dict.fromkeys(template for group in groups.values() for template in group))
+        if sum(template.count(" + ") + 1 for template in self._templates) > _MOST_ATOMS:
             raise ValueError(f"an array's templates may have {_MOST_ATOMS:,} atoms in all")
-        self._all.sort(key=lambda template: "each(" in template)
-        self.set_count = sum("each(" in template for template in self._all)
+        self._templates.sort(key=lambda template: "each(" in template)
+        self.set_count = sum("each(" in template for template in self._templates)
         self._compiled: dict[tuple[tuple[str, ...], tuple[str, ...]], Compiled] = {}
 
     def __len__(self) -> int:
-        return len(self._all)
+        return len(self._templates)
 
     @property
     def pointers(self) -> list[str]:
         """The fields through which the templates read the table."""
-        atoms = (match for template in self._all for match in _ATOM.finditer(template))
+        atoms = (match for template in self._templates for match in _ATOM.finditer(template))
         return list(dict.fromkeys(atom["field"] for atom in atoms if atom["column"]))
 
     def compiled_for(self, items: Items) -> Compiled:
@@ -72,7 +72,7 @@ class Templates:
     def _compile(self, fields: tuple[str, ...], columns: tuple[str, ...]) -> Compiled:
         atoms: dict[tuple[int, int, int], int] = {}
 
-        def number(atom: str) -> int:
+        def atom_index(atom: str) -> int:
             match = _ATOM.fullmatch(atom)
             if not match or match["field"] not in fields or match["column"] not in (*columns, None):
                 known = f"the fields are {', '.join(fields)}; the attributes are {', '.join(columns)}"
@@ -82,23 +82,22 @@ class Templates:
             return atoms.setdefault(key, len(atoms))
 
         members, sets = [], []
-        for template in self._all:
+        for template in self._templates:
             names = [name.strip() for name in template.split(" + ") if name != "bias"]
-            spread = [number(match[1]) for name in names if (match := _EACH.fullmatch(name))]
-            if len(spread) > 1:
+            set_atoms = [atom_index(match[1]) for name in names if (match := _EACH.fullmatch(name))]
+            if len(set_atoms) > 1:
                 raise ValueError(f"the template {template!r} has more than one each()")
-            sets.append(spread[0] if spread else -1)
-            members.append([number(name) for name in names if not _EACH.fullmatch(name)])
+            sets.append(set_atoms[0] if set_atoms else -1)
+            members.append([atom_index(name) for name in names if not _EACH.fullmatch(name)])
         attributes = sorted({atom[1:] for atom in atoms if atom[2] >= 0})
         order = sorted(atoms)
         places = {atoms[atom]: place for place, atom in enumerate(order)} | {-1: -1}
+        atom_rows = [(atom[0], attributes.index(atom[1:]) if atom[2] >= 0 else -1) for atom in order]
         return Compiled(
             np.array(attributes, np.int64).reshape(-1, 2),
-            np.array([(a[0], attributes.index(a[1:]) if a[2] >= 0 else -1) for a in order], np.int64).reshape(
-                -1, 2
-            ),
+            np.array(atom_rows, np.int64).reshape(-1, 2),
             offsets_of(map(len, members)),
             np.array([places[atom] for template in members for atom in template], np.int64),
             np.array([places[atom] for atom in sets], np.int64),
-            np.array([code(template) for template in self._all], np.uint32),
+            np.array([code(template) for template in self._templates], np.uint32),
         )
