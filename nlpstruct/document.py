@@ -1,7 +1,7 @@
-"""The one annotation type that every layer shares.
+"""The annotation types that every layer shares.
 
 A sentence keeps a list per column, so that tasks read and fill whole columns at once.
-`Token` objects are made only when someone asks for them.
+`Token` objects are made only on request.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import networkx
 
 ROOT = -1
-"""The value in `Sentence.heads` of the word that depends on no other."""
+"""The value in `Sentence.heads` for the root of the tree."""
 
 _MAX_SENTENCES_SHOWN = 20
 
@@ -56,7 +56,7 @@ class Token(NamedTuple):
 
 @dataclass(slots=True, unsafe_hash=True)
 class Span:
-    """The labelled words `start` to `end` (exclusive) of a sentence: a chunk or an argument."""
+    """A labelled range of words, such as a chunk or an argument. `end` is exclusive."""
 
     sentence: Sentence = field(compare=False)
     start: int
@@ -79,13 +79,13 @@ class Span:
 
     @property
     def head(self) -> Token | None:
-        """The word that is highest in the tree ("Friday" in "on Friday"), or None without a tree."""
+        """The span's syntactic head ("Friday" in "on Friday"), or None if there is no tree."""
         sentence = self.sentence
 
         def rank(word: int) -> tuple[bool, int]:
-            depth, above = 0, sentence.heads[word]
-            while above is not None and above != ROOT and depth < len(sentence):
-                depth, above = depth + 1, sentence.heads[above]
+            depth, ancestor = 0, sentence.heads[word]
+            while ancestor is not None and ancestor != ROOT and depth < len(sentence):
+                depth, ancestor = depth + 1, sentence.heads[ancestor]
             return sentence.deprels[word] == "punct", depth
 
         attached = [word for word in range(self.start, self.end) if sentence.heads[word] is not None]
@@ -93,8 +93,9 @@ class Span:
 
     @property
     def pieces(self) -> list[Span]:
-        """An argument and its continuations (`C-`), in order. Any other span is its only piece."""
-        role, pieces = self.label.removeprefix("C-"), [self]
+        """This argument and its continuations (`C-`), in order. Any other span is its own only piece."""
+        role = self.label.removeprefix("C-")
+        pieces = [self]
         for other in self._arguments():
             if other.start > self.start and other.label == role:
                 break
@@ -104,15 +105,15 @@ class Span:
 
     @property
     def referent(self) -> Span | None:
-        """For a reference (`R-`) such as "who": the nearest such argument before it, or else after it."""
+        """The argument that a reference (`R-`) such as "who" refers to: the nearest, preferably before it."""
         prefix, role = split_label(self.label)
-        found = [other for other in self._arguments() if other.label == role] if prefix == "R-" else []
-        return min(
-            found, key=lambda other: (other.start > self.start, abs(other.start - self.start)), default=None
-        )
+        if prefix != "R-":
+            return None
+        candidates = [other for other in self._arguments() if other.label == role]
+        return min(candidates, key=lambda c: (c.start > self.start, abs(c.start - self.start)), default=None)
 
     def _arguments(self) -> list[Span]:
-        """Those of the frame that this span belongs to."""
+        """Return the arguments of the frame that this span belongs to."""
         frames = self.sentence.frames or ()
         return next((f.arguments for f in frames if any(a is self for a in f.arguments)), [])
 
@@ -141,7 +142,7 @@ class Frame:
 
     @property
     def text(self) -> str:
-        """The predicate's own words."""
+        """The words of the predicate."""
         return " ".join(self.sentence.words[i] for i in self.predicate_tokens)
 
     @property
@@ -155,7 +156,7 @@ class Frame:
         return any(argument.label == "ARGM-MOD" for argument in self.arguments)
 
     def describe(self, label: str) -> str:
-        """A role's own description ("giver"); empty unless PropBank's frame files have been fetched."""
+        """Return a role's description ("giver"), or "" unless PropBank's frame files have been fetched."""
         if not self.roleset:
             return ""
         return hooks.role_descriptions(self.roleset).get(split_label(label)[1], "")
@@ -171,15 +172,15 @@ class Frame:
 
 
 class Sentence:
-    """Words, and whatever is known about them. None always means "not annotated".
+    """A sentence's words and their annotation. None always means "not annotated".
 
     Attributes:
         words: the syntactic words.
-        text: the sentence as it stands in the input.
+        text: the sentence as it is written in the input.
         offsets: each word's (start, end) within `text`. The words of a multiword token that do
             not spell it ("du" for "de le") share the whole token's offsets.
-            Unless given, they are found on first use.
-        start_char: where `text` starts in raw input; 0 for formats with a word to a row.
+            Unless given, they are computed on first use.
+        start_char: where `text` starts in raw input; 0 for formats with one word per row.
         lemmas, upos, xpos, feats, heads, deprels: a value or None for each word. Heads count
             from 0, and the root's is `ROOT`.
         chunks, frames: None if unknown, which is not the same as an empty list.
@@ -187,15 +188,15 @@ class Sentence:
         partial_chunks: while `chunks` is None, what is known of them: an IOB2 or BIOES tag, or None,
             for each word.
         spans: further layers of spans by name, such as "entities". A missing name is unknown.
-        confidences: if they were asked for, the probability that each word's head and label are right.
-        rank, score: for one of the k best analyses, its place from 1 and the model's score.
+        confidences: if requested, the probability that each word's head and label are right.
+        rank, score: for one of the k best analyses, its rank (from 1) and the model's score.
         partial_roles: whether `frames` may lack predicates or arguments.
-        source, line, id: the file, the first line in it, and the name of the sentence.
+        source, line, id: the input file, the sentence's first line in it, and the sentence's id.
         document: the id of its document, in an input that has a document on each line.
         new_document, new_paragraph: whether one starts with this sentence.
-        comments, deps, misc, extra_rows: what a CoNLL-U file holds besides, kept as it was
-            written: whole comment lines, two raw columns (None unless read from such a file),
-            and the rows of ranges and empty nodes, each with the number of words before it.
+        comments, deps, misc, extra_rows: the rest of a CoNLL-U sentence, kept verbatim: whole comment
+            lines, the DEPS and MISC columns (None for other formats), and the rows of multiword
+            tokens and empty nodes, each with the number of words before it.
     """
 
     def __init__(
@@ -258,19 +259,21 @@ class Sentence:
         ]
 
     def copy(self) -> Sentence:
-        """A sentence whose annotation can change without touching this one's."""
-        twin = copy(self)
-        vars(twin).update({name: list(value) for name, value in vars(self).items() if type(value) is list})
+        """Return a copy whose annotation can be changed without affecting this sentence."""
+        clone = copy(self)
+        vars(clone).update({name: list(value) for name, value in vars(self).items() if type(value) is list})
 
-        def moved(spans: list[Span]) -> list[Span]:
-            return [Span(twin, span.start, span.end, span.label, span.confidence) for span in spans]
+        def copy_spans(spans: list[Span]) -> list[Span]:
+            return [Span(clone, span.start, span.end, span.label, span.confidence) for span in spans]
 
         if self.chunks is not None:
-            twin.chunks = moved(self.chunks)
+            clone.chunks = copy_spans(self.chunks)
         if self.frames is not None:
-            twin.frames = [replace(f, sentence=twin, arguments=moved(f.arguments)) for f in self.frames]
-        twin.spans = {name: moved(spans) for name, spans in self.spans.items()}
-        return twin
+            clone.frames = [
+                replace(f, sentence=clone, arguments=copy_spans(f.arguments)) for f in self.frames
+            ]
+        clone.spans = {name: copy_spans(spans) for name, spans in self.spans.items()}
+        return clone
 
     @staticmethod
     def from_conllu(tokens: conllu.TokenList) -> Sentence:

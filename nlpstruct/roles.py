@@ -31,18 +31,18 @@ _GLOSSES = {
     "CXN": "construction",
     "DSP": "speech",
 }
-_USUAL_FUNCTIONS = {"ARG0": "PAG", "ARGA": "PAG", "ARG1": "PPT"}
+_DEFAULT_FUNCTIONS = {"ARG0": "PAG", "ARGA": "PAG", "ARG1": "PPT"}
 
 
 def split_label(label: str) -> tuple[str, str]:
-    """The prefix (`R-` for a reference, `C-` for a continuation, or nothing) and the role itself."""
+    """Split a label into its prefix (`R-` for a reference, `C-` for a continuation, or "") and its role."""
     return (label[:2], label[2:]) if label.startswith(("R-", "C-")) else ("", label)
 
 
 def gloss(label: str, functions: Mapping[str, str]) -> str:
-    """A plain word for a role, given a frame's function tags; empty for labels that are not PropBank's."""
+    """Return a plain word for a role, given the frame's function tags, or "" if it is not PropBank's."""
     role = split_label(label)[1]
     if not role.startswith("ARG"):
         return ""
-    function = role.partition("-")[2] or functions.get(role) or _USUAL_FUNCTIONS.get(role, "VSP")
+    function = role.partition("-")[2] or functions.get(role) or _DEFAULT_FUNCTIONS.get(role, "VSP")
     return _GLOSSES.get(function, "participant")

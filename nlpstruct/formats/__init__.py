@@ -1,4 +1,4 @@
-"""Reading and writing sentences: a module for each format, behind one set of functions."""
+"""Read and write sentences. Every format is reached through the functions exported here."""
 
 from nlpstruct.formats.io.decoding import open_source
 from nlpstruct.formats.io.folders import find_files

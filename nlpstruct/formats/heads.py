@@ -1,4 +1,4 @@
-"""A column of heads, checked for range and cycles."""
+"""Parse a column of heads, and check it for range and cycles."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from nlpstruct.errors import InputError
 
 
 def read_heads(column: Sequence[str], lines: list[int], name: str) -> list[int | None]:
-    """Heads that count from 0, from fields that count from 1. `lines` has each field's line."""
+    """Convert HEAD fields, which count from 1, to heads that count from 0. `lines` locates errors."""
     size = len(column)
     heads: list[int | None] = []
     for value in column:
@@ -25,14 +25,14 @@ def read_heads(column: Sequence[str], lines: list[int], name: str) -> list[int |
 
 
 def find_cycle(heads: list[int | None]) -> list[int]:
-    """The words of a cycle, if there is one. Each word is climbed through once."""
-    visitor = [-1] * len(heads)
+    """Return the words of a cycle, or an empty list. This takes linear time."""
+    reached_from = [-1] * len(heads)
     for start in range(len(heads)):
         word: int | None = start
-        while word is not None and word != ROOT and visitor[word] < 0:
-            visitor[word] = start
+        while word is not None and word != ROOT and reached_from[word] < 0:
+            reached_from[word] = start
             word = heads[word]
-        if word is not None and word != ROOT and visitor[word] == start:
+        if word is not None and word != ROOT and reached_from[word] == start:
             cycle = [word]
             while (head := heads[cycle[-1]]) is not None and head != word:
                 cycle.append(head)

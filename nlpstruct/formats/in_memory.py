@@ -58,7 +58,8 @@ def _find_fault(sentence: Sentence) -> str | None:
         len(sentence.offsets)
     except ValueError as error:
         return str(error)
-    for column in (*_COLUMNS, *(name for name in _OPTIONAL_COLUMNS if getattr(sentence, name) is not None)):
+    optional = [name for name in _OPTIONAL_COLUMNS if getattr(sentence, name) is not None]
+    for column in (*_COLUMNS, *optional):
         if (length := len(getattr(sentence, column))) != size:
             return f"there are {size} words but {length} {column}"
     frames = sentence.frames or ()

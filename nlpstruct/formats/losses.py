@@ -1,28 +1,25 @@
-"""What each output format cannot hold."""
+"""Find the annotation that an output format cannot hold."""
 
 from collections.abc import Callable, Sequence
 
 from nlpstruct.document import Sentence
-from nlpstruct.formats.conllu import confidence as conllu_confidence
-from nlpstruct.formats.conllu import layers as conllu_layers
-from nlpstruct.formats.conllu import ranks as conllu_ranks
-from nlpstruct.formats.conllu import spans as conllu_spans
+from nlpstruct.formats.conllu import confidence, layers, ranks, spans
 from nlpstruct.formats.conllu.text import NO_SPACE
-from nlpstruct.formats.figures import has_confidence
 from nlpstruct.formats.masked_words import is_masked
+from nlpstruct.formats.scores import has_confidence
 
 _UNIVERSAL_TAGS = "ADJ ADP ADV AUX CCONJ CONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X"
 
 
-def _has_other_notes(sentence: Sentence) -> bool:
+def _has_other_misc_items(sentence: Sentence) -> bool:
     items = (item for field in sentence.misc or () for item in field.split("|"))
-    return not all(_is_read(item, sentence) for item in items if item not in ("_", NO_SPACE))
+    return not all(_is_interpreted(item, sentence) for item in items if item not in ("_", NO_SPACE))
 
 
-def _is_read(item: str, sentence: Sentence) -> bool:
-    if conllu_confidence.ITEM.match(item):
+def _is_interpreted(item: str, sentence: Sentence) -> bool:
+    if confidence.ITEM.match(item):
         return sentence.confidences is not None or not item.startswith("Confidence=")
-    return item.startswith(conllu_layers.KEYS) or conllu_spans.ITEM.match(item) is not None
+    return item.startswith(layers.KEYS) or spans.ITEM.match(item) is not None
 
 
 def _has_other_lemmas(sentence: Sentence) -> bool:
@@ -30,12 +27,12 @@ def _has_other_lemmas(sentence: Sentence) -> bool:
     return any(lemma and i not in predicates for i, lemma in enumerate(sentence.lemmas))
 
 
-def _rates_arcs_or_chunks(sentence: Sentence) -> bool:
+def _has_arc_or_chunk_confidence(sentence: Sentence) -> bool:
     return bool(sentence.confidences) or any(chunk.confidence is not None for chunk in sentence.chunks or ())
 
 
-def _has_remarks(sentence: Sentence) -> bool:
-    _, _, comments = conllu_ranks.split(sentence.comments)
+def _has_other_comments(sentence: Sentence) -> bool:
+    _, _, comments = ranks.split(sentence.comments)
     keys = (comment.lstrip("# ").partition("=")[0].strip() for comment in comments)
     return any(key not in ("sent_id", "text", "roles") for key in keys)
 
@@ -63,13 +60,13 @@ _LAYERS: dict[str, Callable[[Sentence], object]] = {
     "the mark of partial roles": lambda s: s.partial_roles,
     "the marks of complete frames": lambda s: any(frame.complete for frame in s.frames or ()),
     "confidences": has_confidence,
-    "confidences of arcs and chunks": _rates_arcs_or_chunks,
+    "confidences of arcs and chunks": _has_arc_or_chunk_confidence,
     "ranks and scores": lambda s: s.rank is not None,
     "character offsets": lambda s: s.start_char,
-    "comments": _has_remarks,
+    "comments": _has_other_comments,
     "ranges and empty nodes": lambda s: s.extra_rows,
     "enhanced dependencies": lambda s: set(s.deps or ()) - {"_"},
-    "other MISC items": _has_other_notes,
+    "other MISC items": _has_other_misc_items,
 }
 _CONLLU_ONLY = {"comments", "ranges and empty nodes", "enhanced dependencies", "other MISC items"}
 _NOT_IN_ROWS = {"spacing", "sentence ids", "UPOS", "features", "dependency trees", "character offsets"}
@@ -92,7 +89,7 @@ _LOST = {
 
 
 def losses(sentences: Sequence[Sentence], format: str) -> list[str]:
-    """The layers that these sentences have and that writing them in `format` would lose."""
+    """Return the layers of these sentences that writing them in `format` would lose."""
     lost = [
         name for name, has in _LAYERS.items() if name in _LOST.get(format, ()) and any(map(has, sentences))
     ]

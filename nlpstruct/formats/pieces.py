@@ -1,4 +1,4 @@
-"""Cutting an input into pieces that can be read on their own, and in any process.
+"""Cut an input into pieces that can be read independently, in any process.
 
 Where a file is cut depends on its text alone. A pipe is also cut wherever it pauses.
 """
@@ -17,15 +17,15 @@ from nlpstruct.formats.io.source import OPENING, Source, count_lines
 from nlpstruct.formats.reading import Reading
 from nlpstruct.formats.registry import detect
 
-LONGEST_UNIT = 5_000_000
-"""The characters of what cannot be cut: a word of raw text, a line, or a sentence's rows."""
+MAX_UNIT_CHARS = 5_000_000
+"""The limit on a unit that cannot be cut: a word of raw text, a line, or a sentence's rows."""
 
-# Characters to a piece: about 10,000 words of text, or 4,000 in rows.
+# Characters per piece: about 10,000 words of text, or 4,000 in rows.
 _TEXT_SIZE, _ROWS_SIZE = 50_000, 250_000
-_LINES = ("lines", "tokens", "jsonl")
+_LINE_FORMATS = ("lines", "tokens", "jsonl")
 
-_END = r"(?:\r{0,2}\n|\r(?!\r?\n|\r?\Z))"
-_BLANK_LINE = re.compile(rf"(?<!\r){_END}[ \t]*{_END}")
+_LINE_END = r"(?:\r{0,2}\n|\r(?!\r?\n|\r?\Z))"
+_BLANK_LINE = re.compile(rf"(?<!\r){_LINE_END}[ \t]*{_LINE_END}")
 _STOP = r"[.!?…][\"'”’)\]]{0,3}"
 _NO_ABBREVIATION = r"(?=[.!?…])" + "".join(
     rf"(?<!\b{word})"
@@ -33,80 +33,85 @@ _NO_ABBREVIATION = r"(?=[.!?…])" + "".join(
 )
 
 
-def _last(before: str, after: str) -> re.Pattern[str]:
-    """Matches up to the last place between the two patterns."""
+def _up_to_last(before: str, after: str) -> re.Pattern[str]:
+    """Return a pattern that matches up to the last position between `before` and `after`."""
     return re.compile(rf"(?s:.*){before}(?={after})")
 
 
-_TO_BLANK_LINE = _last("", _BLANK_LINE.pattern)
-_TO_LINE_END = _last(r"(?<!\r)", r"[\r\n]")
-_TO_FINISHED_LINE = _last(rf"{_NO_ABBREVIATION}{_STOP}", r"[ \t]*[\r\n]")
-_TO_SURE_STOP = _last(rf"(?<=[a-z]{{4}}){_NO_ABBREVIATION}{_STOP}", r"\s{1,9}[\"“(]?[A-Z]")
-# Within a paragraph that is longer than a piece, the first of these that occurs ends a sentence.
+_TO_BLANK_LINE = _up_to_last("", _BLANK_LINE.pattern)
+_TO_LINE_END = _up_to_last(r"(?<!\r)", r"[\r\n]")
+_TO_FINISHED_LINE = _up_to_last(rf"{_NO_ABBREVIATION}{_STOP}", r"[ \t]*[\r\n]")
+_TO_SURE_STOP = _up_to_last(rf"(?<=[a-z]{{4}}){_NO_ABBREVIATION}{_STOP}", r"\s{1,9}[\"“(]?[A-Z]")
+# A paragraph that is longer than a piece is cut at the first of these patterns that matches.
 _WITHIN_PARAGRAPH = (
     _TO_SURE_STOP,
     _TO_FINISHED_LINE,
-    _last(_NO_ABBREVIATION + _STOP, r"\s"),
-    _last(r"\S", r"[ \t]*[\r\n]"),
-    _last(r"\S", r"\s"),
+    _up_to_last(_NO_ABBREVIATION + _STOP, r"\s"),
+    _up_to_last(r"\S", r"[ \t]*[\r\n]"),
+    _up_to_last(r"\S", r"\s"),
 )
 
 
 def pieces(path: str | Path, reading: Reading, progress: Progress | None = None) -> Iterator[Source | None]:
-    """The pieces of a file, or of standard input for "-", with None for each pause."""
-    arriving = open_text(path, reading.encoding, progress)
-    if isinstance(arriving, Source):
-        yield arriving
+    """Yield the pieces of a file, or of standard input for "-", and None for each pause."""
+    stream = open_text(path, reading.encoding, progress)
+    if isinstance(stream, Source):
+        yield stream
         return
     cutter = _Cutter(name_of(path), reading)
-    for text in arriving:
+    for text in stream:
         yield from cutter.add(text) if text else cutter.pause()
-    yield cutter.take(len(cutter.waiting))
+    yield cutter.take(len(cutter.buffer))
 
 
 def opens_paragraph(source: Source, position: int) -> bool:
-    """Whether the first word of a piece of raw text, which is at `position`, starts a paragraph."""
+    """Return whether the first word of a piece of raw text, which is at `position`, starts a paragraph."""
     return not source.before or _BLANK_LINE.search(source.text, 0, position + 1) is not None
 
 
 class _Cutter:
     def __init__(self, name: str, reading: Reading) -> None:
-        self.waiting = ""
+        self.buffer = ""
         self._reading = reading
         self._next = Source(name, "", head="")
         self._format: str | None = None
         self._window = 0
 
     def add(self, text: str) -> Iterator[Source]:
-        self.waiting += text
-        if self._format is None and len(self.waiting) < OPENING:
+        self.buffer += text
+        if self._format is None and len(self.buffer) < OPENING:
             return
-        format = self._format = self._detected()
+        format = self._format = self._detect_format()
         size = _TEXT_SIZE if format in ("text", "lines", "tokens") else _ROWS_SIZE
-        while len(self.waiting) > (window := self._window or size):
-            # A window grows only within one enormous word or gap, whose end is then all that matters.
-            fallbacks = _WITHIN_PARAGRAPH[-1 if self._window else 0 :] if format == "text" else ()
-            if cut := _boundary(self.waiting, window, format) or _first(fallbacks, self.waiting, window):
+        while len(self.buffer) > (self._window or size):
+            window = self._window or size
+            cut = _last_safe_cut(self.buffer, window, format)
+            if not cut and format == "text":
+                # The window grows only within one enormous word or gap, whose end is all that matters.
+                patterns = _WITHIN_PARAGRAPH[-1:] if self._window else _WITHIN_PARAGRAPH
+                cut = _first_match_end(patterns, self.buffer, window)
+            if cut:
                 yield self.take(cut)
-            elif window > LONGEST_UNIT:
-                raise self._too_long(format)
+            elif window > MAX_UNIT_CHARS:
+                raise self._too_long_error(format)
             else:
-                self._window = min(2 * window, LONGEST_UNIT + 9)
+                self._window = min(2 * window, MAX_UNIT_CHARS + 9)
 
     def pause(self) -> Iterator[Source | None]:
-        """Raw text need not wait for a blank line: a sentence that has plainly ended can go."""
-        text, format = self.waiting, self._detected()
-        cut = _boundary(text, len(text), format)
+        """Yield what is complete, then None. Raw text is also cut where a sentence has clearly ended."""
+        text, format = self.buffer, self._detect_format()
+        cut = _last_safe_cut(text, len(text), format)
         # Comments before the first row of a table look like prose.
         if not text[:cut].strip() and format == "text" and (self._format or not text.startswith("#")):
-            cut = max(_first([ending], text, len(text)) for ending in (_TO_FINISHED_LINE, _TO_SURE_STOP))
+            endings = (_TO_FINISHED_LINE, _TO_SURE_STOP)
+            cut = max(_first_match_end([ending], text, len(text)) for ending in endings)
         if text[:cut].strip():
             yield self.take(cut)
         yield None
 
     def take(self, cut: int) -> Source:
-        self._format = self._detected()
-        piece = replace(self._next, text=self.waiting[:cut], head=self._head(), format=self._format)
+        self._format = self._detect_format()
+        piece = replace(self._next, text=self.buffer[:cut], head=self._head(), format=self._format)
         body = piece.text.rstrip()
         self._next = replace(
             piece,
@@ -115,41 +120,41 @@ class _Cutter:
             start_char=piece.start_char + cut,
             before=body[max(body.rfind("\n"), body.rfind("\r")) + 1 :] or piece.before,
         )
-        self.waiting, self._window = self.waiting[cut:], 0
+        self.buffer, self._window = self.buffer[cut:], 0
         return piece
 
     def _head(self) -> str:
         start = self._next.start_char
-        return self._next.opening[:start] + self.waiting[: max(OPENING - start, 0)]
+        return self._next.opening[:start] + self.buffer[: max(OPENING - start, 0)]
 
-    def _detected(self) -> str:
+    def _detect_format(self) -> str:
         return self._format or detect(Source(self._next.name, self._head()), self._reading)
 
-    def _too_long(self, format: str) -> InputError:
-        unit = "word or gap" if format == "text" else "line" if format in _LINES else "row or sentence"
-        blank = len(self.waiting) - len(self.waiting.lstrip())
-        cause = f"this {unit} is longer than the limit of {LONGEST_UNIT:,} characters"
-        return InputError(cause, self._next.name, self._next.line + count_lines(self.waiting, 0, blank))
+    def _too_long_error(self, format: str) -> InputError:
+        unit = "word or gap" if format == "text" else "line" if format in _LINE_FORMATS else "row or sentence"
+        blank = len(self.buffer) - len(self.buffer.lstrip())
+        cause = f"this {unit} is longer than the limit of {MAX_UNIT_CHARS:,} characters"
+        return InputError(cause, self._next.name, self._next.line + count_lines(self.buffer, 0, blank))
 
 
-def _first(patterns: Iterable[re.Pattern[str]], text: str, end: int) -> int:
+def _first_match_end(patterns: Iterable[re.Pattern[str]], text: str, end: int) -> int:
     return next((match.end() for pattern in patterns if (match := pattern.match(text, 0, end))), 0)
 
 
-def _boundary(text: str, end: int, format: str) -> int:
-    """The last place before `end` where a cut changes nothing in what is read, or 0."""
-    pattern = _TO_LINE_END if format in _LINES else _TO_BLANK_LINE
-    last = cut = _first([pattern], text, end)
+def _last_safe_cut(text: str, end: int, format: str) -> int:
+    """Return the last position before `end` where a cut does not change what is read, or 0."""
+    pattern = _TO_LINE_END if format in _LINE_FORMATS else _TO_BLANK_LINE
+    last = cut = _first_match_end([pattern], text, end)
     if format == "text":
         return last
-    # A comment, a mark or a blank line says something of the next sentence, and stays with it.
+    # Comments, document marks and blank lines belong to the next sentence, so the cut goes before them.
     while body := text[:cut].rstrip():
         start = max(body.rfind("\n"), body.rfind("\r")) + 1
-        row = body[start:].replace("\ufeff", " ").strip()  # Where files were joined.
+        row = body[start:].replace("\ufeff", " ").strip()  # Concatenated files have byte-order marks.
         is_mark = not row or "-DOCSTART-" in row or DOCUMENT_MARK.match(row)
-        if not is_mark and (format in _LINES or not (row[0] == "#" or table.header(row))):
+        if not is_mark and (format in _LINE_FORMATS or not (row[0] == "#" or table.header(row))):
             return len(body)
-        if last - start > _TEXT_SIZE:  # Nothing but such lines.
+        if last - start > _TEXT_SIZE:  # The whole piece consists of such lines.
             return last
-        cut = _first([pattern], text, start)
+        cut = _first_match_end([pattern], text, start)
     return last if last > _TEXT_SIZE else 0

@@ -1,4 +1,4 @@
-"""The choices that every reader is given."""
+"""The options that every reader receives."""
 
 import logging
 from collections.abc import Callable
@@ -10,22 +10,22 @@ from nlpstruct.errors import InputError
 
 logger = logging.getLogger(__name__)
 
-_SHOWN = 150
+_EXCERPT_CHARS = 150
 
 
 @dataclass
 class Reading:
-    """How to read, and how many bad sentences were passed over.
+    """The options for reading an input, and a record of what was skipped.
 
     Attributes:
         format, encoding: detected if None.
-        columns: the names of a file's columns, with commas, where their order is not the usual one.
+        columns: the comma-separated names of a file's columns, if their order is not the usual one.
         words: a file that holds the words which the input lacks.
-        skip_bad: whether a malformed sentence is left out, with a warning, and not an error.
-        split: finds the sentences and words of a text that brings no tokens.
+        skip_bad: whether a malformed sentence is skipped with a warning instead of raising an error.
+        split: a function that splits raw text into sentences and words.
         need_words: whether it is an error that the words are masked or missing.
         text_field, id_field: for JSON Lines with a document a line, the keys of its raw text and its id.
-        left_out: the layers that the input had and a `Sentence` has no place for.
+        left_out: the input's layers that a `Sentence` cannot hold.
     """
 
     format: str | None = None
@@ -40,10 +40,13 @@ class Reading:
     skipped: int = 0
     left_out: set[str] = field(default_factory=set)
 
-    def bad(self, error: InputError) -> None:
-        """Raise the error of one sentence or, with `skip_bad`, report and count it."""
-        if len(cause := error.cause) > 3 * _SHOWN:  # It quotes a field, which may be of any length.
-            error = InputError(f"{cause[:_SHOWN]} … {cause[-_SHOWN:]}", error.source, error.line)
+    def skip_or_raise(self, error: InputError) -> None:
+        """Raise a sentence's error or, with `skip_bad`, log and count it."""
+        cause = error.cause
+        if len(cause) > 3 * _EXCERPT_CHARS:  # It may quote a field of any length.
+            error = InputError(
+                f"{cause[:_EXCERPT_CHARS]} … {cause[-_EXCERPT_CHARS:]}", error.source, error.line
+            )
         if not self.skip_bad:
             raise error
         self.skipped += 1

@@ -1,4 +1,4 @@
-"""The formats by name, and how one is chosen. A new format is a module and a row in a table here."""
+"""The table of formats, and format detection. To add a format, write a module and add a row here."""
 
 from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
@@ -7,15 +7,14 @@ from typing import Any, NamedTuple, TextIO
 
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
-from nlpstruct.formats import masked_words as words
-from nlpstruct.formats import tokens
+from nlpstruct.formats import masked_words, tokens
 from nlpstruct.formats.columns import conll2000, conll2012, conllx, props, table
 from nlpstruct.formats.conllu import reader as conllu_reader
 from nlpstruct.formats.conllu import writer as conllu_writer
 from nlpstruct.formats.io.decoding import open_source
 from nlpstruct.formats.io.source import Source
 from nlpstruct.formats.jsonl import reader as jsonl_reader
-from nlpstruct.formats.jsonl import writer as jsonl
+from nlpstruct.formats.jsonl import writer as jsonl_writer
 from nlpstruct.formats.reading import Reading
 
 
@@ -26,7 +25,7 @@ class _Reader(NamedTuple):
 
 
 class _Writer(NamedTuple):
-    """With `draft`, which does all that depends on one sentence alone, `write` takes what that makes."""
+    """An output format. If it has `draft`, which formats each sentence alone, `write` takes the drafts."""
 
     write: Callable[[Iterable[Any], TextIO], None]
     endings: tuple[str, ...] = ()
@@ -34,7 +33,7 @@ class _Writer(NamedTuple):
 
 
 def _lazy(module: str, function: str) -> Callable[..., Any]:
-    """A function of a format whose libraries are slow to import."""
+    """Return a function that imports its module, whose libraries are slow to load, when it is called."""
     return lambda *arguments: getattr(import_module(f"nlpstruct.formats.{module}"), function)(*arguments)
 
 
@@ -51,7 +50,7 @@ _READERS = {
 _WRITERS = {
     "pretty": _Writer(_lazy("render.pretty", "write"), (".txt",)),
     "conllu": _Writer(conllu_writer.write, (".conllu",), conllu_writer.drafts),
-    "jsonl": _Writer(jsonl.write, (".jsonl", ".ndjson"), jsonl.drafts),
+    "jsonl": _Writer(jsonl_writer.write, (".jsonl", ".ndjson"), jsonl_writer.drafts),
     "conll2000": _Writer(conll2000.write, (".conll2000",)),
     "conll2012": _Writer(conll2012.write, (".conll2012", ".gold_conll")),
     "props": _Writer(props.write, (".props",)),
@@ -61,21 +60,23 @@ _WRITERS = {
 }
 
 RAW_FORMATS = ("text", "lines")
-"""The formats that a model splits into words."""
+"""The formats of untokenised text, which a model must split into words."""
 INPUT_FORMATS = (*RAW_FORMATS, *_READERS)
 OUTPUT_FORMATS = tuple(_WRITERS)
 
 
 def detect(source: Source, reading: Reading | None = None) -> str:
-    """The format that was asked for, or else that the name or the content gives; "text" if none does."""
+    """Return the requested format, or else the one that the name or content shows, or else "text"."""
     if source.data:
         if reading and (reading.format not in (None, "spacy") or reading.columns):
             raise InputError(f"this is a spaCy DocBin, not {reading.format or 'a table'}", source.name)
         return "spacy"
     if reading and reading.text_field:
         return "jsonl"
-    if given := source.format or (reading and reading.format):
-        return given
+    if source.format:
+        return source.format
+    if reading and reading.format:
+        return reading.format
     if reading and reading.columns:
         return "conll2000"
     ending = _ending(source.name)
@@ -89,26 +90,28 @@ def detect(source: Source, reading: Reading | None = None) -> str:
 
 
 def parse(source: Source, reading: Reading | None = None) -> Iterator[Sentence]:
-    """The sentences of a source in a format that brings its own tokens."""
+    """Return the sentences of a source in a tokenised format."""
     reading = reading or Reading()
     format = reading.format
     if format is not None and format not in INPUT_FORMATS:
         raise UsageError(f"unknown input format {format!r}; choose from {', '.join(INPUT_FORMATS)}")
     format = detect(source, reading)
     if reading.columns and format in (*RAW_FORMATS, "tokens", "jsonl"):
-        raise UsageError(f"--columns is for files with a word to a row, which {format} is not")
+        raise UsageError(f"--columns is for files with one word per row, which {format} is not")
     if reading.words and format not in ("props", "conll2012") and not reading.columns:
         raise UsageError(f"--words is for props and conll2012, but {source.name} is {format}")
     if format in _READERS:
         if reading.columns:
-            sentences = table.read(source, reading, table.named_columns(reading.columns))
+            sentences = table.read(source, reading, table.parse_columns(reading.columns))
         else:
             sentences = _READERS[format].read(source, reading)
         if reading.words:
-            given = open_source(reading.words, reading.encoding)
-            known = words.read(given) if detect(given) == "text" else parse(given)
-            sentences = words.supply(sentences, list(known), given.name, reading)
-        return words.required(sentences) if reading.need_words else sentences
+            word_source = open_source(reading.words, reading.encoding)
+            with_words = (
+                masked_words.read(word_source) if detect(word_source) == "text" else parse(word_source)
+            )
+            sentences = masked_words.supply(sentences, list(with_words), word_source.name, reading)
+        return masked_words.required(sentences) if reading.need_words else sentences
     if not source.text.strip():
         return iter(())
     cause = f"this is raw text, with no tokens or annotation; expected {', '.join(_READERS)} (see --from)"
@@ -116,7 +119,7 @@ def parse(source: Source, reading: Reading | None = None) -> Iterator[Sentence]:
 
 
 def read(path: str | Path, reading: Reading | None = None) -> Iterator[Sentence]:
-    """The sentences of a file, or of standard input for "-"."""
+    """Return the sentences of a file, or of standard input for "-"."""
     return parse(open_source(path, reading.encoding if reading else None), reading)
 
 
@@ -128,7 +131,7 @@ def write(sentences: Iterable[Sentence], stream: TextIO, format: str) -> None:
 
 
 def drafts(sentences: Iterable[Sentence], format: str) -> Iterable[Any]:
-    """The sentences, as far towards their text as each can get alone. A draft's `id` may still change."""
+    """Format each sentence as far as is possible without the others. A draft's `id` may still change."""
     draft = _WRITERS[format].draft
     return draft(sentences) if draft else sentences
 
@@ -146,6 +149,6 @@ def _ending(path: str | Path) -> str:
 
 
 def format_for(path: str | Path) -> str | None:
-    """The output format that a file's ending asks for, if any."""
+    """Return the output format that a file's extension stands for, if any."""
     ending = _ending(path)
     return next((name for name, writer in _WRITERS.items() if ending in writer.endings), None)

@@ -1,4 +1,4 @@
-"""Spans as a tag on each word."""
+"""Convert between spans and tagging schemes such as IOB2 and BIOES."""
 
 from collections.abc import Iterable, Sequence
 from heapq import heappop, heappush
@@ -9,14 +9,14 @@ _PREFIXES = ("B-", "I-", "E-", "S-", "L-", "U-")
 
 
 def is_tag(tag: str) -> bool:
-    """Whether this is `O`, or a label with a prefix of IOB, BIOES or BILOU."""
+    """Return whether this is `O`, or a label with a prefix of IOB, BIOES or BILOU."""
     return tag == "O" or (len(tag) > 2 and tag.startswith(_PREFIXES))
 
 
 def spans_from_tags(sentence: Sentence, tags: Iterable[tuple[int, str]]) -> list[Span]:
-    """The spans that (position, tag) pairs spell in any scheme, read as `conlleval` does.
+    """Decode (position, tag) pairs in any scheme into spans, as `conlleval` does.
 
-    Positions rise, and one that is left out is outside every span.
+    Positions must increase. A position that is left out is outside every span.
     """
     spans: list[Span] = []
     unfinished = None
@@ -35,7 +35,7 @@ def spans_from_tags(sentence: Sentence, tags: Iterable[tuple[int, str]]) -> list
 def chunks_from_tags(
     sentence: Sentence, tags: Sequence[str | None]
 ) -> tuple[list[Span] | None, list[str | None] | None]:
-    """A sentence's `chunks` and `partial_chunks`, from a tag for each word or None where it is unknown."""
+    """Return a sentence's `chunks` and `partial_chunks`, given each word's tag or None if it is unknown."""
     if all(tags):
         return spans_from_tags(sentence, enumerate(filter(None, tags))), None
     return None, list(tags) if any(tags) else None
@@ -50,7 +50,7 @@ def iob2_tags(size: int, spans: Iterable[Span]) -> list[str]:
 
 
 def open_tags(size: int, spans: Iterable[Span]) -> list[str | None]:
-    """BIOES tags that fix these spans, ends included, and say nothing of the other words."""
+    """Return BIOES tags for these spans, and None (unknown) for all other words."""
     tags: list[str | None] = [None] * size
     for span in spans:
         inner = span.end - span.start - 2
@@ -60,7 +60,7 @@ def open_tags(size: int, spans: Iterable[Span]) -> list[str | None]:
 
 
 def tiers(spans: Iterable[Span]) -> list[list[Span]]:
-    """The spans in order, in as few rows as keep them from overlapping; at least one."""
+    """Distribute the spans over as few rows as possible without overlaps. There is at least one row."""
     rows: list[list[Span]] = [[]]
     free = [0]
     busy: list[tuple[int, int]] = []

@@ -1,4 +1,4 @@
-"""Tokenised text: a sentence a line, split at spaces."""
+"""Read tokenised text: one sentence per line, with spaces between the words."""
 
 import logging
 import re
@@ -18,7 +18,7 @@ _JOINED_WORDS = re.compile(r"\xa0[^\W\d]+\xa0")
 
 
 def read(source: Source, reading: Reading) -> Iterator[Sentence]:
-    """The sentences, with offsets into the source's text. A blank line starts a paragraph."""
+    """Yield the sentences, with offsets into the source's text. A blank line starts a paragraph."""
     if "\xa0" in source.text and (joined := _JOINED_WORDS.search(source.text)):
         number = source.line + count_lines(source.text, 0, joined.start())
         message = "%s:%d: words joined by no-break spaces are read as one token"

@@ -1,11 +1,11 @@
-"""Names that are used once in an output, however long it is."""
+"""Keep sentence and document ids unique in an output of any length."""
 
 import errno
 import sqlite3
 
 
-class Names:
-    """Hands out each name once, and numbers the repeats. All but the latest wait in a temporary file."""
+class UniqueNames:
+    """A set of names, which SQLite spills to a temporary file so that memory stays bounded."""
 
     def __init__(self) -> None:
         self._count = 0
@@ -14,13 +14,14 @@ class Names:
         self._store.execute("CREATE TABLE names (name PRIMARY KEY, uses) WITHOUT ROWID")
 
     def claim(self, wanted: str) -> str:
+        """Return `wanted` if it is unused, or else `wanted` with a number appended."""
         name = wanted
-        while (uses := self._use(name)) > 1:
-            name = f"{wanted}.{uses if name == wanted else self._use(wanted)}"
+        while (uses := self._count_use(name)) > 1:
+            name = f"{wanted}.{uses if name == wanted else self._count_use(wanted)}"
         self._count += 1
         return name
 
-    def _use(self, name: str) -> int:
+    def _count_use(self, name: str) -> int:
         key = (name.encode("utf-8", "surrogatepass"),)
         try:
             if self._store.execute("INSERT OR IGNORE INTO names VALUES (?, 1)", key).rowcount:

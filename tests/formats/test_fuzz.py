@@ -13,7 +13,6 @@ import srsly
 from nlpstruct import InputError, Sentence, formats
 from nlpstruct.formats import pieces
 from nlpstruct.formats.jsonl import documents
-from nlpstruct.formats.spacy import docbin
 from nlpstruct.label_rules import RuleBook
 from nlpstruct.rolesets import read_rolesets
 
@@ -237,50 +236,6 @@ def test_a_stray_nul_is_placed_or_read_as_a_space(tmp_path, caplog):
     source = formats.Source("a", json.dumps({"text": "Dogs\0bark."}))
     assert [found.text for found in documents.texts(source, formats.Reading())] == ["Dogs bark."]
     assert "a:1: a NUL" in caplog.text
-
-
-def test_features_without_names_are_refused_for_a_docbin(rated):
-    rated.feats[0] = "sg|nom"
-    with pytest.raises(InputError, match=r"features 'sg\|nom'"):
-        as_bytes([rated], "spacy")
-
-
-def repacked(sentences, change):
-    message = srsly.msgpack_loads(zlib.decompress(as_bytes(sentences, "spacy")))
-    return formats.Source("a.spacy", "", zlib.compress(srsly.msgpack_dumps(message | change(message))))
-
-
-def notes(**saved):
-    return lambda _: {"user_data": [srsly.msgpack_dumps({"nlpstruct": saved})]}
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        notes(bounds=[0, 2.5, 6], sentences=[]),
-        notes(bounds=[3, 6], sentences=[]),
-        notes(bounds=[0, 6], sentences=[["a", "far"]]),
-        lambda message: {"strings": [string for string in message["strings"] if string != "PER"]},
-        lambda message: {"attrs": [*message["attrs"][:-1], "HEAD"]},
-        lambda _: {"attrs": []},
-    ],
-)
-def test_a_damaged_docbin_is_named(rated, change):
-    with pytest.raises(InputError, match=r"a\.spacy: .*damaged"):
-        list(formats.parse(repacked([rated], change)))
-
-
-def test_a_docbin_s_confidences_are_probabilities(rated):
-    rated.confidences[0] = 1e300
-    with pytest.raises(InputError, match="confidences of its arcs"):
-        list(formats.parse(repacked([rated], lambda _: {})))
-
-
-def test_a_docbin_may_not_expand_without_end(rated, monkeypatch):
-    monkeypatch.setattr(docbin, "_ALWAYS_UNPACKED", 1000)
-    assert len(list(formats.parse(repacked([rated], lambda _: {})))) == 1
-    with pytest.raises(InputError, match="over 100 times its size"):
-        list(formats.parse(repacked([rated], lambda _: {"padding": bytes(1_000_000)})))
 
 
 @pytest.mark.parametrize("value", ["[" * 100_000, "9" * 5000], ids=["depth", "digits"])

@@ -1,1 +1,1 @@
-"""The other formats with a word to a row."""
+"""The formats with one word per row, other than CoNLL-U."""

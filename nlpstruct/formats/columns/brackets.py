@@ -19,9 +19,9 @@ class Bracket(NamedTuple):
 
 
 def read_brackets(cells: Sequence[str], source: str | None = None, line: int = 1) -> list[Bracket]:
-    """The brackets of one column of one sentence, in the order in which they open.
+    """Parse one column of one sentence into brackets, in the order in which they open.
 
-    `line` is that of the first cell, for error messages.
+    `line` is the line number of the first cell, for error messages.
     """
     brackets: list[Bracket] = []
     unclosed: list[int] = []

@@ -20,28 +20,29 @@ _NO_SENSE = "XX"
 
 
 def read(source: Source, reading: Reading) -> Iterator[Sentence]:
-    """The sentences, with their tags and frames."""
-    names = source.before.split()[:1]
+    """Yield the sentences, with their tags and frames."""
+    document_names = source.before.split()[:1]  # Those of the previous sentence and the current one.
 
     def build(block: Block) -> Sentence:
-        sentence = _sentence(block, source.name, reading.left_out)
-        names[:] = [*names[-1:], block.lines[-1].split()[0]]  # The last row is what the next piece sees.
+        sentence = _build_sentence(block, source.name, reading.left_out)
+        # The name is taken from the last row, since that is all that the next piece can see.
+        document_names[:] = [*document_names[-1:], block.lines[-1].split()[0]]
         return sentence
 
     for sentence in table.sentences(source, reading, build, numbered=True):
-        sentence.new_document |= names[0] != names[-1]
+        sentence.new_document |= document_names[0] != document_names[-1]
         yield sentence
 
 
 def recognise(opening: str) -> bool:
-    """Whether a text begins with rows of a name, two numbers, a word, a tag and a piece of a tree."""
+    """Return whether a text begins with rows of a name, two numbers, a word, a tag and a parse bit."""
     lines = (line for block, _ in sentence_blocks(opening) for line in block.lines)
-    rows = [table.loose_fields(line, _WORD) for line in islice(lines, 50) if not table.header(line)]
-    fitting = [row for row in rows if len(row) >= 8 and row[1].isdecimal() and row[2].isdecimal()]
-    return sum(CELL.match(row[5]) is not None or row[5] == "-" for row in fitting) > len(rows) / 2
+    rows = [table.split_loosely(line, _WORD) for line in islice(lines, 50) if not table.header(line)]
+    matching = [row for row in rows if len(row) >= 8 and row[1].isdecimal() and row[2].isdecimal()]
+    return sum(CELL.match(row[5]) is not None or row[5] == "-" for row in matching) > len(rows) / 2
 
 
-def _sentence(block: Block, name: str, left_out: set[str]) -> Sentence:
+def _build_sentence(block: Block, name: str, left_out: set[str]) -> Sentence:
     rows = table.split_rows(block, _PROPBANK, name)
     cells = list(zip(*rows, strict=True))
     fixed = len(_PROPBANK) - 1
@@ -55,10 +56,10 @@ def _sentence(block: Block, name: str, left_out: set[str]) -> Sentence:
         if number != str(first + i):
             hint = "; is a blank line missing before it?" if number == str(first) else ""
             raise InputError(f"word number: expected {first + i}, found {number}{hint}", name, block.line + i)
-    for line, piece in enumerate(fields["parse"], block.line):
+    for line, parse_bit in enumerate(fields["parse"], block.line):
         # An empty field shifts the rest to the left, and a tag would pass for the word.
-        if "*" not in piece and (piece not in ("-", "_") or "*" in fields["tag"][line - block.line]):
-            raise InputError(f"parse: expected a piece of a tree such as (NP*, found {piece!r}", name, line)
+        if "*" not in parse_bit and (parse_bit not in ("-", "_") or "*" in fields["tag"][line - block.line]):
+            raise InputError(f"parse: expected part of a tree such as (NP*, found {parse_bit!r}", name, line)
     sentence = Sentence(fields["word"], source=name, line=block.line)
     sentence.xpos = [None if tag in ("-", "_") else tag for tag in fields["tag"]]
     predicates = [i for i, roleset in enumerate(fields["roleset"]) if roleset != "-"]
@@ -83,7 +84,8 @@ def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
     name = ""
     for sentence in sentences:
         if sentence.new_document or not name:
-            stream.write("#end document\n" if name else "")
+            if name:
+                stream.write("#end document\n")
             name = sentence.document or PurePath(sentence.source or "").stem
             name = "_".join(name.strip("<>#").split()) or "document"
             parts[name] = parts.get(name, -1) + 1
@@ -100,4 +102,5 @@ def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
         tags = [tag or "-" for tag in sentence.xpos]
         fixed = (*place, sentence.words, tags, stars, lemmas, senses, dashes, dashes, stars)
         stream.write(join_rows([*fixed, *map(write_frame, frames), dashes]))
-    stream.write("#end document\n" if name else "")
+    if name:
+        stream.write("#end document\n")

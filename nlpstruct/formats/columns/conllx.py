@@ -14,7 +14,7 @@ _COLUMNS = ("id", "word", "lemma", "upos", "tag", "feats", "head", "deprel")
 
 
 def read(source: Source, reading: Reading) -> Iterator[Sentence]:
-    """The sentences. The coarse tag is read as UPOS, and the fine one as XPOS."""
+    """Return the sentences. The coarse tag is read as UPOS, and the fine one as XPOS."""
     rows = _opening_rows(source.opening)
     short = bool(rows) and Counter(map(len, rows)).most_common(1)[0][0] == len(_COLUMNS)
     if not short and any(set(row[len(_COLUMNS) :]) - {"_"} for row in rows):
@@ -23,15 +23,17 @@ def read(source: Source, reading: Reading) -> Iterator[Sentence]:
 
 
 def recognise(opening: str) -> bool:
-    """Whether a text has dependency rows that CoNLL-U would not allow. Any others read the same as that."""
+    """Return whether a text has dependency rows that CoNLL-U forbids. Others can be read as CoNLL-U."""
     if opening.startswith("# ") or "\n# " in opening:
         return False
     rows = _opening_rows(opening)
     trees = [row for row in rows if len(row) in (8, 10) and row[0].isdecimal() and row[6].isdecimal()]
     if not any(row[6] == "0" for row in trees) or len(trees) < 0.8 * len(rows):
         return False
-    unlike = (len(row) == 8 or row[8].isdecimal() or (row[5] != "_" and "=" not in row[5]) for row in trees)
-    return sum(unlike) > len(trees) / 5
+    not_conllu = (
+        len(row) == 8 or row[8].isdecimal() or (row[5] != "_" and "=" not in row[5]) for row in trees
+    )
+    return sum(not_conllu) > len(trees) / 5
 
 
 def _opening_rows(text: str) -> list[list[str]]:

@@ -14,12 +14,12 @@ from nlpstruct.formats.reading import Reading
 
 
 def read(source: Source, reading: Reading) -> Iterator[Sentence]:
-    """The sentences. If columns come before the predicates, the first holds the words."""
+    """Return the sentences. If columns come before the predicates, the first holds the words."""
     rows = _opening_rows(source.opening) or _opening_rows(source.text)
     if not rows:
         return iter(())
-    target = Counter(map(_target, rows)).most_common(1)[0][0]
-    before = list(zip(*(row[:target] for row in rows if _target(row) == target), strict=True))
+    target = Counter(map(_predicate_column, rows)).most_common(1)[0][0]
+    before = list(zip(*(row[:target] for row in rows if _predicate_column(row) == target), strict=True))
     columns = ["word", *[""] * len(before)][: len(before)]
     for i, cells in enumerate(before[1:], 1):
         if i == target - 1 and all(cell in ("-", "XX") or cell.isdecimal() for cell in cells):
@@ -32,7 +32,7 @@ def read(source: Source, reading: Reading) -> Iterator[Sentence]:
 
 
 def recognise(opening: str) -> bool:
-    """Whether a text has predicates with columns of brackets after them."""
+    """Return whether a text has a column of predicates followed by columns of brackets."""
     rows = _opening_rows(opening)
     if not any(cell.startswith("(V*") for row in rows for cell in row[1:]):
         return False
@@ -55,9 +55,9 @@ def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
 
 def _opening_rows(text: str) -> list[list[str]]:
     lines = (line for block, _ in sentence_blocks(text) for line in block.lines)
-    return [table.loose_fields(line) for line in islice(lines, 500) if not table.header(line)]
+    return [table.split_loosely(line) for line in islice(lines, 500) if not table.header(line)]
 
 
-def _target(row: list[str]) -> int:
-    """The position of the last field that is not brackets."""
+def _predicate_column(row: list[str]) -> int:
+    """Return the position of the last field that is not brackets."""
     return max((i for i, cell in enumerate(row) if "*" not in cell), default=0)

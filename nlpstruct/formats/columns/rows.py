@@ -1,4 +1,4 @@
-"""What the formats with a word to a row have in common: lines, sentence breaks and columns."""
+"""Split and join the lines, sentences and fields of the formats with one word per row."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,14 +24,14 @@ class Block(NamedTuple):
 
 
 def split_lines(text: str) -> list[str]:
-    """Unlike `str.splitlines`, this never ends a line at U+2028, U+0085 or a form feed."""
+    """Split text into lines. Unlike `str.splitlines`, never split at U+2028, U+0085 or a form feed."""
     if "\r" in text:
         text = re.sub(r"\r\r?\n|\r", "\n", text)
     return text.split("\n")
 
 
 def blocks(text: str, first: int = 1) -> Iterator[Block]:
-    """The runs of lines between blank ones. A byte-order mark, where two files were joined, ends one too."""
+    """Yield the runs of non-blank lines. A byte-order mark, where files were concatenated, also ends one."""
     lines: list[str] = []
     # DOS tools end a file with Ctrl-Z.
     for number, line in enumerate(split_lines(text.removesuffix("\x1a")), first):
@@ -47,7 +47,7 @@ def blocks(text: str, first: int = 1) -> Iterator[Block]:
 
 
 def sentence_blocks(text: str, first_line: int = 1) -> Iterator[tuple[Block, bool]]:
-    """Each sentence's rows, and whether a document boundary comes before them."""
+    """Yield each sentence's rows, and whether a document boundary comes before them."""
     boundary = False
     for first, lines in blocks(text, first_line):
         start = 0
@@ -67,13 +67,13 @@ def sentence_blocks(text: str, first_line: int = 1) -> Iterator[tuple[Block, boo
 
 
 def join_rows(columns: Iterable[Sequence[str]], separator: str = "\t") -> str:
-    """A sentence's rows, and the blank line after them."""
+    """Format a sentence's columns as rows, followed by a blank line."""
     cells = ([_BREAKS.sub(" ", cell).strip(" ") or "_" for cell in column] for column in columns)
     return "".join(separator.join(row) + "\n" for row in zip(*cells, strict=True)) + "\n"
 
 
 def split_row(line: str, width: int | None = None) -> list[str]:
-    """The fields of a row that is separated by tabs or aligned with spaces.
+    """Split a row that is separated by tabs or aligned with spaces.
 
     Tabs are trusted most and single spaces least, so that a word may hold a space. The first
     way that gives `width` fields wins; if none does, the caller finds a row of the wrong width.

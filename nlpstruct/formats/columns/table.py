@@ -1,4 +1,4 @@
-"""Files with a word to a row, read by the names of their columns."""
+"""Read files with one word per row, given the names of their columns."""
 
 import re
 from collections import Counter
@@ -17,7 +17,7 @@ from nlpstruct.formats.masked_words import MASK
 from nlpstruct.formats.reading import Reading
 from nlpstruct.formats.schemes import chunks_from_tags, is_tag
 
-_SPELLINGS = {
+_ALIASES = {
     "id": (),
     "word": ("words", "token", "tokens", "form", "text"),
     "lemma": (),
@@ -31,19 +31,19 @@ _SPELLINGS = {
     "sense": (),
     "roles": ("args",),
 }
-_NAMES = {spelling: name for name, others in _SPELLINGS.items() for spelling in (name, *others)}
-_LAYERS = {"lemma": "lemmas", "upos": "upos", "tag": "xpos", "deprel": "deprels"}
-_NOT_A_WORD = re.compile(r"[0-9]{1,9}[-.][0-9]{1,9}$")
+_CANONICAL_NAMES = {alias: name for name, others in _ALIASES.items() for alias in (name, *others)}
+_ATTRIBUTES = {"lemma": "lemmas", "upos": "upos", "tag": "xpos", "deprel": "deprels"}
+_RANGE_OR_EMPTY_NODE = re.compile(r"[0-9]{1,9}[-.][0-9]{1,9}$")
 
 
-def named_columns(names: str) -> tuple[str, ...]:
-    """The columns that `--columns` names; "" for one that is passed over."""
-    given = names.lower().replace(",", " ").split()
-    for name in given:
-        if name not in _NAMES and name not in ("_", "-"):
-            known = ", ".join(_SPELLINGS)
-            raise UsageError(f"--columns: {name!r} is unknown; choose from {known}, or _ to pass one over")
-    columns = tuple(_NAMES.get(name, "") for name in given)
+def parse_columns(names: str) -> tuple[str, ...]:
+    """Parse the value of `--columns`. A column to be ignored gets the name ""."""
+    requested = names.lower().replace(",", " ").split()
+    for name in requested:
+        if name not in _CANONICAL_NAMES and name not in ("_", "-"):
+            known = ", ".join(_ALIASES)
+            raise UsageError(f"--columns: {name!r} is unknown; choose from {known}, or _ to ignore a column")
+    columns = tuple(_CANONICAL_NAMES.get(name, "") for name in requested)
     if repeated := [name for name in columns if name and columns.count(name) > 1]:
         raise UsageError(f"--columns: {repeated[0]} is named twice")
     if "roles" in columns[:-1] or ("roles" in columns) != ("predicate" in columns):
@@ -54,9 +54,9 @@ def named_columns(names: str) -> tuple[str, ...]:
 
 
 def header(line: str) -> tuple[str, ...] | None:
-    """The columns that a line names, if it is a header row."""
+    """Return the column names in a header row, or None if the line is not one."""
     cells = line.lower().removeprefix("#").split()
-    names = tuple(_NAMES.get(cell, "") for cell in cells)
+    names = tuple(_CANONICAL_NAMES.get(cell, "") for cell in cells)
     named = [name for name in names if name]
     if any(cell in ("-", "_") or "*" in cell for cell in cells) or len(named) != len(set(named)):
         return None
@@ -66,11 +66,10 @@ def header(line: str) -> tuple[str, ...] | None:
 def sentences(
     source: Source, reading: Reading, build: Callable[[Block], Sentence], numbered: bool = False
 ) -> Iterator[Sentence]:
-    """What `build` makes of each block. Where rows are `numbered`, any line with `#` first is a comment."""
-    count, new_document = 0, not source.before
-    tops = (block.lines for block, _ in sentence_blocks(source.opening))
-    top = next((rows[0] for rows in tops if header(rows[0]) or not numbered or rows[-1][0] != "#"), "")
-    heading = top.lower().split() if header(top) else None
+    """Yield `build(block)` for each sentence. If rows are `numbered`, a leading `#` marks a comment."""
+    count = 0
+    new_document = not source.before
+    heading = _header_cells(source.opening, numbered)
     for (line, lines), boundary in sentence_blocks(source.text, source.line):
         new_document |= boundary
         rows = list(
@@ -82,85 +81,95 @@ def sentences(
         try:
             sentence = build(Block(line + len(lines) - len(rows), rows))
         except InputError as error:
-            reading.bad(error)
+            reading.skip_or_raise(error)
             continue
         sentence.id, sentence.new_document = source.id(count), new_document
         new_document = False
         yield sentence
 
 
+def _header_cells(opening: str, numbered: bool) -> list[str] | None:
+    """Return the cells of the header row, if the first block that is not a comment starts with one."""
+    for (_, lines), _ in sentence_blocks(opening):
+        if header(lines[0]):
+            return lines[0].lower().split()
+        if not numbered or lines[-1][0] != "#":
+            break
+    return None
+
+
 def read(source: Source, reading: Reading, columns: Sequence[str]) -> Iterator[Sentence]:
-    """The sentences of a file whose columns are the same throughout."""
+    """Return the sentences of a file whose columns are the same throughout."""
     return sentences(
-        source, reading, partial(sentence, columns=columns, name=source.name), columns[0] == "id"
+        source, reading, partial(_build_sentence, columns=columns, name=source.name), columns[0] == "id"
     )
 
 
-def sentence(block: Block, columns: Sequence[str], name: str) -> Sentence:
-    """One block's sentence. A last column named `roles` stands for one column for each predicate."""
+def _build_sentence(block: Block, columns: Sequence[str], name: str) -> Sentence:
+    """Build a block's sentence. A last column named `roles` stands for one column per predicate."""
     rows = split_rows(block, columns, name)
-    numbers = list(range(block.line, block.line + len(rows)))
-    extra = _take_extra_rows(rows, numbers, columns, name) if "id" in columns else []
+    line_numbers = list(range(block.line, block.line + len(rows)))
+    extra = _take_extra_rows(rows, line_numbers, columns, name) if "id" in columns else []
     cells = list(zip(*rows, strict=True))
     fields = dict(zip(columns, cells, strict=False))
-    made = Sentence(fields.get("word") or [MASK] * len(rows), source=name, line=block.line)
-    made.extra_rows = extra
-    for column, layer in _LAYERS.items():
+    sentence = Sentence(fields.get("word") or [MASK] * len(rows), source=name, line=block.line)
+    sentence.extra_rows = extra
+    for column, layer in _ATTRIBUTES.items():
         if column in fields:
-            setattr(made, layer, [None if value == "_" else value for value in fields[column]])
+            setattr(sentence, layer, [None if value == "_" else value for value in fields[column]])
     if "feats" in fields:
-        made.feats = ["" if value == "_" else value for value in fields["feats"]]
+        sentence.feats = ["" if value == "_" else value for value in fields["feats"]]
     if "head" in fields:
-        made.heads = read_heads(fields["head"], numbers, name)
+        sentence.heads = read_heads(fields["head"], line_numbers, name)
     if "chunk" in fields:
-        _read_chunks(made, fields["chunk"], numbers)
+        _read_chunks(sentence, fields["chunk"], line_numbers)
     if "roles" in columns and "predicate" in fields:
         targets = {i: target for i, target in enumerate(fields["predicate"]) if target not in ("-", "_")}
-        read_frames(made, list(targets), cells[len(columns) - 1 :], block.line)
-        for frame in made.frames or ():
-            target, sense = (
-                targets[frame.predicate],
-                fields["sense"][frame.predicate] if "sense" in fields else "-",
-            )
+        read_frames(sentence, list(targets), cells[len(columns) - 1 :], block.line)
+        for frame in sentence.frames or ():
+            target = targets[frame.predicate]
+            sense = fields["sense"][frame.predicate] if "sense" in fields else "-"
             if re.fullmatch(r".+\.(?:\d\d|LV)", target):
                 frame.roleset = target
                 continue
-            made.lemmas[frame.predicate] = made.lemmas[frame.predicate] or target
+            sentence.lemmas[frame.predicate] = sentence.lemmas[frame.predicate] or target
             frame.roleset = f"{target}.{sense}" if sense.isdecimal() else None
-    return made
+    return sentence
 
 
-def _read_chunks(made: Sentence, cells: Sequence[str], numbers: list[int]) -> None:
-    for number, tag in zip(numbers, cells, strict=True):
+def _read_chunks(sentence: Sentence, cells: Sequence[str], line_numbers: list[int]) -> None:
+    for number, tag in zip(line_numbers, cells, strict=True):
         if not is_tag(tag) and tag != "_":
             cause = f"chunk: {tag!r} is not a chunk tag such as B-NP, I-NP or O, or _ for unknown"
-            raise InputError(cause, made.source, number)
-    made.chunks, made.partial_chunks = chunks_from_tags(made, [None if tag == "_" else tag for tag in cells])
-    made.chunk_tags = None if made.chunks is None else list(cells)
+            raise InputError(cause, sentence.source, number)
+    tags = [None if tag == "_" else tag for tag in cells]
+    sentence.chunks, sentence.partial_chunks = chunks_from_tags(sentence, tags)
+    sentence.chunk_tags = None if sentence.chunks is None else list(cells)
 
 
-def read_frames(made: Sentence, predicates: list[int], columns: Sequence[Sequence[str]], line: int) -> None:
-    """Give each predicate, in order, the roles of one column."""
+def read_frames(
+    sentence: Sentence, predicates: list[int], columns: Sequence[Sequence[str]], line: int
+) -> None:
+    """Set the sentence's frames, pairing the predicates with the role columns in order."""
     # Some tools give a sentence without predicates one empty column.
     columns = list(columns)
     while len(columns) > len(predicates) and set(columns[-1]) == {"*"}:
         columns.pop()
     if len(columns) != len(predicates):
         cause = f"roles: expected a column for each of {len(predicates)} predicates, found {len(columns)}"
-        raise InputError(cause, made.source, line)
-    made.frames = [
-        role_columns.read_frame(made, predicate, cells, line)
+        raise InputError(cause, sentence.source, line)
+    sentence.frames = [
+        role_columns.read_frame(sentence, predicate, cells, line)
         for predicate, cells in zip(predicates, columns, strict=True)
     ]
 
 
 def split_rows(block: Block, columns: Sequence[str], name: str) -> list[list[str]]:
-    """The block's fields, as many in each row."""
+    """Split a block into fields. Raise `InputError` unless every row has the expected number."""
     width = len(columns)
     if columns[-1] == "roles":
-        rows = [
-            loose_fields(line, columns.index("word") if "word" in columns else -1) for line in block.lines
-        ]
+        word_column = columns.index("word") if "word" in columns else -1
+        rows = [split_loosely(line, word_column) for line in block.lines]
         widths = Counter(map(len, rows))
         width = max(width - 1, max(widths, key=lambda size: (widths[size], size)))
         rows = [
@@ -168,7 +177,7 @@ def split_rows(block: Block, columns: Sequence[str], name: str) -> list[list[str
             for line, row in zip(block.lines, rows, strict=True)
         ]
     else:
-        rows = [_fields(line, width) for line in block.lines]
+        rows = [_split_fixed_width(line, width) for line in block.lines]
     for number, row in enumerate(rows, block.line):
         if len(row) != width:
             expected = ", ".join(column or "other" for column in columns)
@@ -181,47 +190,51 @@ def split_rows(block: Block, columns: Sequence[str], name: str) -> list[list[str
     return rows
 
 
-def loose_fields(line: str, word: int = 0) -> list[str]:
-    """The fields of a row of unknown width. Spaces separate too, unless tabs set the word apart."""
+def split_loosely(line: str, word: int = 0) -> list[str]:
+    """Split a row of unknown width. Spaces also separate fields, except within a tab-separated word."""
     fields = split_row(line)
     if "\t" not in line or (0 <= word < len(fields) and "*" in fields[word] and " " in fields[word]):
         word = -1
-    rest = (
-        re.split(" +", field) if i != word and ("*" in field or field[:2] == "- ") else [field]
-        for i, field in enumerate(fields)
-    )
-    return [part for parts in rest for part in parts]
+    parts = []
+    for i, field in enumerate(fields):
+        if i != word and ("*" in field or field[:2] == "- "):
+            parts += re.split(" +", field)
+        else:
+            parts.append(field)
+    return parts
 
 
-def _fields(line: str, width: int) -> list[str]:
+def _split_fixed_width(line: str, width: int) -> list[str]:
     row = line.split(" ")
     if len(row) == width and "" not in row and "\t" not in line:
         return row
-    # Where tabs separate, the space in a word must not make up for a missing field.
+    # Where tabs separate, a space in a word must not hide a missing field.
     row = split_row(line)
     return row if "\t" in line.strip() and width > 4 else split_row(line, width)
 
 
 def _take_extra_rows(
-    rows: list[list[str]], numbers: list[int], columns: Sequence[str], name: str
+    rows: list[list[str]], line_numbers: list[int], columns: Sequence[str], name: str
 ) -> list[tuple[int, list[str]]]:
     """Remove ranges and empty nodes, and return them as CoNLL-U rows. The other IDs must count up."""
-    at, first = columns.index("id"), numbers[0]
+    id_column = columns.index("id")
+    first_line = line_numbers[0]
     extra = []
-    given = list(zip(rows, numbers, strict=True))
-    del rows[:], numbers[:]
-    base = 0 if given[0][0][at] == "0" and "head" not in columns else 1
-    for row, number in given:
-        if _NOT_A_WORD.match(row[at]):
+    numbered_rows = list(zip(rows, line_numbers, strict=True))
+    del rows[:], line_numbers[:]
+    base = 0 if numbered_rows[0][0][id_column] == "0" and "head" not in columns else 1
+    for row, number in numbered_rows:
+        if _RANGE_OR_EMPTY_NODE.match(row[id_column]):
             fields = dict(zip(columns, row, strict=False))
-            extra.append((len(rows), [fields.get(_NAMES.get(key.lower(), key), "_") for key in COLUMNS]))
+            conllu_row = [fields.get(_CANONICAL_NAMES.get(key.lower(), key), "_") for key in COLUMNS]
+            extra.append((len(rows), conllu_row))
             continue
-        if row[at] != str(base + len(rows)):
-            hint = "; is a blank line missing before it?" if row[at] == str(base) else ""
-            raise InputError(f"ID: expected {base + len(rows)}, found {row[at]}{hint}", name, number)
+        if row[id_column] != str(base + len(rows)):
+            hint = "; is a blank line missing before it?" if row[id_column] == str(base) else ""
+            raise InputError(f"ID: expected {base + len(rows)}, found {row[id_column]}{hint}", name, number)
         rows.append(row)
-        numbers.append(number)
-    ends = [(start, int(row[0].partition("-")[2])) for start, row in extra if "-" in row[0]]
-    if not rows or any(not start < end <= len(rows) for start, end in ends):
-        raise InputError("ID: a range or an empty node lacks its words", name, first)
+        line_numbers.append(number)
+    ranges = [(start, int(row[0].partition("-")[2])) for start, row in extra if "-" in row[0]]
+    if not rows or any(not start < end <= len(rows) for start, end in ranges):
+        raise InputError("ID: a range or an empty node lacks its words", name, first_line)
     return extra

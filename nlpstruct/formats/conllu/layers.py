@@ -5,20 +5,20 @@ from collections.abc import Sequence
 
 from nlpstruct.document import Frame, Sentence, Span
 from nlpstruct.errors import InputError
-from nlpstruct.formats.conllu.misc import BadItem, added, escape, unescape
+from nlpstruct.formats.conllu.misc import MiscError, append_items, escape, remove_items, unescape
 from nlpstruct.formats.schemes import chunks_from_tags, is_tag, spans_from_tags
 
 ROLES_COMMENT = re.compile(r"#\s*roles\s*=\s*(unknown|partial|none)\s*$")
 
 _COMPLETE = "AllArguments=Yes"
 KEYS = ("Chunk=", "Roles=", "Roleset=", _COMPLETE)
-_OWN_WORDS = ("V", "C-V")
+_PREDICATE_TAGS = ("V", "C-V")
 
 
 def decode(
     sentence: Sentence, misc: Sequence[str]
 ) -> tuple[list[Span] | None, list[str | None] | None, list[Frame]]:
-    """The chunks, the partial chunks and the frames that a MISC column holds."""
+    """Return the chunks, the partial chunks and the frames that a MISC column holds."""
     chunk_tags: dict[int, str | None] = {}
     rolesets: dict[int, str] = {}
     roles: dict[int, dict[int, str]] = {}
@@ -30,9 +30,11 @@ def decode(
             key, _, value = item.partition("=")
             if key == "Chunk":
                 if not is_tag(value) and value != "_":
-                    raise BadItem(f"{item!r} is not a chunk tag such as B-NP, O, or _ for unknown", position)
+                    raise MiscError(
+                        f"{item!r} is not a chunk tag such as B-NP, O, or _ for unknown", position
+                    )
                 if position in chunk_tags:
-                    raise BadItem("a word can have only one Chunk", position)
+                    raise MiscError("a word can have only one Chunk", position)
                 chunk_tags[position] = None if value == "_" else unescape(value)
             elif key == "Roles":
                 _add_roles(roles, value, position, len(misc))
@@ -41,9 +43,9 @@ def decode(
             elif value and position not in rolesets:
                 rolesets[position] = unescape(value)
             else:
-                raise BadItem("a predicate has one Roleset, such as Roleset=sleep.01", position)
+                raise MiscError("a predicate has one Roleset, such as Roleset=sleep.01", position)
     frames = [
-        _frame(sentence, predicate, rolesets.get(predicate), roles.get(predicate, {}))
+        _build_frame(sentence, predicate, rolesets.get(predicate), roles.get(predicate, {}))
         for predicate in sorted(rolesets.keys() | roles.keys())
     ]
     for frame in frames:
@@ -54,27 +56,27 @@ def decode(
 def _add_roles(roles: dict[int, dict[int, str]], value: str, position: int, size: int) -> None:
     for entry in value.split(","):
         number, _, tag = entry.partition(":")
-        if not (number.isdecimal() and len(number) < 10 and (is_tag(tag) or tag in _OWN_WORDS)):
-            raise BadItem(f"{entry!r} in Roles is not a predicate's ID and a tag, as in 2:B-ARG0", position)
+        if not (number.isdecimal() and len(number) < 10 and (is_tag(tag) or tag in _PREDICATE_TAGS)):
+            raise MiscError(f"{entry!r} in Roles is not a predicate's ID and a tag, as in 2:B-ARG0", position)
         predicate = int(number) - 1
         if not 0 <= predicate < size:
-            raise BadItem(f"Roles names predicate {number}, but the words are 1 to {size}", position)
+            raise MiscError(f"Roles names predicate {number}, but the words are 1 to {size}", position)
         tags = roles.setdefault(predicate, {})
         if position in tags:
-            raise BadItem(f"Roles gives this word two tags for predicate {number}", position)
-        tags[position] = "V" if tag in _OWN_WORDS or tag[2:] in _OWN_WORDS else unescape(tag)
+            raise MiscError(f"Roles gives this word two tags for predicate {number}", position)
+        tags[position] = "V" if tag in _PREDICATE_TAGS or tag[2:] in _PREDICATE_TAGS else unescape(tag)
 
 
-def _frame(sentence: Sentence, predicate: int, roleset: str | None, tags: dict[int, str]) -> Frame:
+def _build_frame(sentence: Sentence, predicate: int, roleset: str | None, tags: dict[int, str]) -> Frame:
     if tags.setdefault(predicate, "V") != "V":
-        raise BadItem(f"Roles makes predicate {predicate + 1} its own argument; it should be V", predicate)
-    own = tuple(sorted(position for position, tag in tags.items() if tag == "V"))
+        raise MiscError(f"Roles makes predicate {predicate + 1} its own argument; it should be V", predicate)
+    predicate_words = tuple(sorted(position for position, tag in tags.items() if tag == "V"))
     arguments = spans_from_tags(sentence, [entry for entry in tags.items() if entry[1] != "V"])
-    return Frame(sentence, predicate, own, roleset, arguments)
+    return Frame(sentence, predicate, predicate_words, roleset, arguments)
 
 
 def encode(sentence: Sentence) -> list[str]:
-    """The items that carry each word's layers, joined with `|`; empty where a word has none."""
+    """Return each word's MISC items for chunks and roles, joined with `|`, or "" if it has none."""
     size = len(sentence.words)
     items = [""] * size
     if sentence.chunks is not None:
@@ -103,11 +105,13 @@ def encode(sentence: Sentence) -> list[str]:
 def _mark_roles(roles: list[str], frame: Frame) -> None:
     """Append `,ID:tag` to the entries of the frame's words."""
     number = f",{frame.predicate + 1}:"
-    own = {frame.predicate, *frame.predicate_tokens}
-    taken = 0
-    for i in own:
-        adjoins = i == frame.predicate or own.issuperset(range(*sorted((i, frame.predicate))))
-        roles[i] += number + ("V" if adjoins else "C-V")
+    predicate_words = {frame.predicate, *frame.predicate_tokens}
+    taken = 0  # A bit mask of the words that have a tag.
+    for i in predicate_words:
+        is_contiguous = i == frame.predicate or predicate_words.issuperset(
+            range(*sorted((i, frame.predicate)))
+        )
+        roles[i] += number + ("V" if is_contiguous else "C-V")
         taken |= 1 << i
     for argument in frame.arguments:
         words = (1 << argument.end) - (1 << argument.start)
@@ -123,12 +127,12 @@ def _mark_roles(roles: list[str], frame: Frame) -> None:
 
 
 def update(sentence: Sentence, misc: Sequence[str]) -> Sequence[str]:
-    """A MISC column that was read from a file, made to hold the sentence's present layers."""
+    """Update a MISC column that was read from a file to the sentence's present chunks and frames."""
     joined = "|".join(misc)
     if any(key in joined for key in KEYS):
         # Layers that did not change keep their order and spelling.
         partial = sentence.partial_chunks if sentence.chunks is None else None
         if decode(sentence, misc) == (sentence.chunks, partial, sentence.frames or []):
             return misc
-        misc = ["|".join(i for i in field.split("|") if not i.startswith(KEYS)) or "_" for field in misc]
-    return added(misc, encode(sentence))
+        misc = remove_items(misc, lambda item: item.startswith(KEYS))
+    return append_items(misc, encode(sentence))

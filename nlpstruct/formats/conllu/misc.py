@@ -1,17 +1,17 @@
-"""The items of CoNLL-U's MISC column: escaping their values, and adding and removing them."""
+"""Escape, add and remove the items of CoNLL-U's MISC column."""
 
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-# What would end a value is escaped, in the manner of UD's SpacesAfter.
+# Characters that would end a value are escaped, as in UD's SpacesAfter.
 _ESCAPES = {"\\": "\\\\", "|": "\\p", ",": "\\c", " ": "\\s", "\t": "\\t", "\n": "\\n", "\r": "\\r"}
 _UNESCAPES = {escape: character for character, escape in _ESCAPES.items()} | {"\\e": "="}
 
 
-class BadItem(ValueError):
-    """An item that cannot be read, and the position of the word that has it."""
+class MiscError(ValueError):
+    """A MISC item that cannot be read. `position` is the index of its word."""
 
     def __init__(self, cause: str, position: int) -> None:
         super().__init__(f"MISC: {cause}")
@@ -24,7 +24,7 @@ def escape(value: str) -> str:
 
 
 def escape_key(name: str) -> str:
-    """A name that is to stand before an item's `=`."""
+    """Escape a name for use before an item's `=`."""
     return escape(name).replace("=", "\\e")
 
 
@@ -32,13 +32,13 @@ def unescape(value: str) -> str:
     return re.sub(r"\\.", lambda match: _UNESCAPES.get(match[0], match[0]), value) if "\\" in value else value
 
 
-def added(misc: Sequence[str], more: Sequence[str]) -> list[str]:
-    """The column with each word's further items, which may be empty, after its own."""
+def append_items(misc: Sequence[str], more: Sequence[str]) -> list[str]:
+    """Return the column with each word's entry of `more`, which may be empty, appended."""
     return [
         (items if field == "_" else f"{field}|{items}") if items else field
         for field, items in zip(misc, more, strict=True)
     ]
 
 
-def without(misc: Sequence[str], unwanted: Callable[[str], object]) -> list[str]:
+def remove_items(misc: Sequence[str], unwanted: Callable[[str], object]) -> list[str]:
     return ["|".join([item for item in field.split("|") if not unwanted(item)]) or "_" for field in misc]

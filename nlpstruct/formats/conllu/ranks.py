@@ -3,22 +3,22 @@
 import re
 from collections.abc import Sequence
 
-from nlpstruct.formats.figures import rounded
+from nlpstruct.formats.scores import rounded
 
 _RANK = re.compile(r"#\s*rank\s*=\s*([1-9][0-9]{0,8})\s*$")
 _SCORE = re.compile(r"#\s*score\s*=\s*([-+]?[0-9]{0,99}\.?[0-9]{1,99}(?:[eE][-+]?[0-9]{1,2})?)\s*$")
-# What these say would be false or invalid if each analysis repeated it.
-_ONCE = re.compile(r"#\s*(?:newdoc|newpar|begin document|parallel_id|global\.columns)\b")
+# These comments would be false or invalid if each analysis repeated them.
+_FIRST_ANALYSIS_ONLY = re.compile(r"#\s*(?:newdoc|newpar|begin document|parallel_id|global\.columns)\b")
 
 
 def split(comments: Sequence[str]) -> tuple[int | None, float | None, list[str]]:
-    """The rank, the score and the other comments. A score without a rank is another tool's."""
+    """Return the rank, the score and the other comments. A score without a rank is another tool's."""
     others = list(comments)
-    for at, comment in enumerate(comments):
+    for position, comment in enumerate(comments):
         if rank := _RANK.match(comment):
-            del others[at]
-            # Ours follows the rank, so look there first.
-            for i in [*range(at, len(others)), *range(at)]:
+            del others[position]
+            # We write the score after the rank, so look there first.
+            for i in [*range(position, len(others)), *range(position)]:
                 if score := _SCORE.match(others[i]):
                     del others[i]
                     return int(rank[1]), float(score[1]), others
@@ -27,13 +27,13 @@ def split(comments: Sequence[str]) -> tuple[int | None, float | None, list[str]]
 
 
 def update(rank: int | None, score: float | None, comments: list[str]) -> list[str]:
-    """The comments, with a sentence's present rank and score."""
+    """Return the comments, updated to a sentence's present rank and score."""
     old_rank, old_score, others = split(comments)
     if (rank, score) == (old_rank, old_score):
         return comments
     if rank is None:
         return others
     if rank > 1:
-        others = [comment for comment in others if not _ONCE.match(comment)]
+        others = [comment for comment in others if not _FIRST_ANALYSIS_ONLY.match(comment)]
     others.append(f"# rank = {rank}")
     return others if score is None else [*others, f"# score = {rounded(score)}"]

@@ -1,4 +1,4 @@
-"""Reading CoNLL-U, keeping all that is needed to write the same bytes back."""
+"""Read CoNLL-U, keeping everything that is needed to write the same bytes back."""
 
 import logging
 import re
@@ -11,11 +11,8 @@ from typing import NamedTuple
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError
 from nlpstruct.formats.columns.rows import DOCUMENT_MARK, blocks, split_row
-from nlpstruct.formats.conllu import confidence as conllu_confidence
-from nlpstruct.formats.conllu import layers as conllu_layers
-from nlpstruct.formats.conllu import ranks as conllu_ranks
-from nlpstruct.formats.conllu import spans as conllu_spans
-from nlpstruct.formats.conllu.misc import BadItem
+from nlpstruct.formats.conllu import confidence, layers, ranks, spans
+from nlpstruct.formats.conllu.misc import MiscError
 from nlpstruct.formats.conllu.text import Range, align
 from nlpstruct.formats.heads import read_heads
 from nlpstruct.formats.io.source import OPENING, Source
@@ -29,15 +26,15 @@ METADATA = re.compile(r"#\s*(?:(sent_id|text|global\.columns)\s*=(.*)|(newdoc|ne
 
 _ID = re.compile(r"([0-9]{1,9})(?:([-.])([0-9]{1,9}))?")
 _HEADER = re.compile(r"\s*ID\s+(?:FORM|WORD|TOKEN)\s", re.IGNORECASE)
-_LOOSE = ("\t\t", " \t", "\t ", "\t\n", " \n", "\n ", "\n\t")
+_IRREGULAR_SPACING = ("\t\t", " \t", "\t ", "\t\n", " \n", "\n ", "\n\t")
 
 
-class Unparsed(Sentence):
-    """A sentence that was read without a tree. Once it has one, the writer adds the comments it lacks."""
+class UnparsedSentence(Sentence):
+    """A sentence that was read without a tree. Once it has one, the writer adds any missing comments."""
 
 
-class _Group(NamedTuple):
-    """The lines of one sentence: `first` is where it starts, and `line` is the number of its first row."""
+class _SentenceBlock(NamedTuple):
+    """The lines of one sentence. `first` is the number of its first line, and `line` of its first row."""
 
     comments: list[str]
     rows: list[str]
@@ -46,35 +43,33 @@ class _Group(NamedTuple):
     new_document: bool
 
 
-class _Layers(NamedTuple):
-    """What `_` and a missing item mean depends on whether the file annotates that layer at all."""
+class _AnnotatedLayers(NamedTuple):
+    """The layers that a file annotates. In these, `_` or a missing item means "empty", not "unknown"."""
 
     feats: bool
     roles: bool
 
 
 def read(source: Source, reading: Reading) -> Iterator[Sentence]:
-    """The sentences of a CoNLL-U file."""
-    groups = list(_groups(source.text, source.line))
-    if groups and not groups[-1].rows:
-        logger.warning(
-            "%s:%d: comments with no sentence after them are left out", source.name, groups.pop().first
-        )
-    layers = _layers(groups, source.text)
+    sentence_blocks = list(_sentence_blocks(source.text, source.line))
+    if sentence_blocks and not sentence_blocks[-1].rows:
+        line = sentence_blocks.pop().first
+        logger.warning("%s:%d: comments with no sentence after them are left out", source.name, line)
+    annotated = _annotated_layers(sentence_blocks, source.text)
     if source.before:
-        layers = _Layers(*map(or_, layers, _opening_layers(source.opening)))
-    for count, group in enumerate(groups, 1):
+        annotated = _AnnotatedLayers(*map(or_, annotated, _opening_layers(source.opening)))
+    for count, block in enumerate(sentence_blocks, 1):
         try:
-            sentence = _sentence(group, layers, source.name)
+            sentence = _build_sentence(block, annotated, source.name)
         except InputError as error:
-            reading.bad(error)
+            reading.skip_or_raise(error)
             continue
         sentence.id = sentence.id or source.id(count)
         yield sentence
 
 
 def recognise(opening: str) -> bool:
-    """Whether a text begins like CoNLL-U, even if some rows are malformed."""
+    """Return whether a text begins like CoNLL-U, even if some rows are malformed."""
     lines = [line for block in blocks(opening) for line in block.lines]
     body = (line for line in lines if line[0] != "#" and not _HEADER.match(line))
     rows = [split_row(line, len(COLUMNS)) for line in islice(body, 50)]
@@ -91,21 +86,23 @@ def recognise(opening: str) -> bool:
     )
 
 
-def _layers(groups: list[_Group], text: str) -> _Layers:
-    return _Layers(
-        feats=any(map(_has_feats, groups)),
-        roles=("Roles" in text or "roles" in text) and any(map(_has_roles, groups)),
+def _annotated_layers(sentence_blocks: list[_SentenceBlock], text: str) -> _AnnotatedLayers:
+    return _AnnotatedLayers(
+        feats=any(map(_has_feats, sentence_blocks)),
+        roles=("Roles" in text or "roles" in text) and any(map(_has_roles, sentence_blocks)),
     )
 
 
 @lru_cache(maxsize=1)
-def _opening_layers(opening: str) -> _Layers:
-    groups = list(_groups(opening))
-    return _layers(groups[:-1] if len(opening) == OPENING else groups, opening)  # The last may be cut short.
+def _opening_layers(opening: str) -> _AnnotatedLayers:
+    sentence_blocks = list(_sentence_blocks(opening))
+    if len(opening) == OPENING:  # The last sentence may be cut short.
+        del sentence_blocks[-1:]
+    return _annotated_layers(sentence_blocks, opening)
 
 
-def _groups(text: str, first_line: int = 1) -> Iterator[_Group]:
-    """The sentences, and last any comments that no rows follow."""
+def _sentence_blocks(text: str, first_line: int = 1) -> Iterator[_SentenceBlock]:
+    """Yield each sentence's lines. Comments at the end of the text form a last block without rows."""
     comments: list[str] = []
     first = 0
     new_document = False
@@ -123,49 +120,51 @@ def _groups(text: str, first_line: int = 1) -> Iterator[_Group]:
                 continue
             if rows:
                 row_line = number - len(rows)
-                yield _Group(comments, rows, first if comments else row_line, row_line, new_document)
+                yield _SentenceBlock(comments, rows, first if comments else row_line, row_line, new_document)
                 comments, rows, new_document = [], [], False
             if is_comment:
                 first = first if comments else number
                 comments.append(line.lstrip(" \t"))
             new_document |= is_mark
     if comments:
-        yield _Group(comments, [], first, first, new_document)
+        yield _SentenceBlock(comments, [], first, first, new_document)
 
 
-def _has_feats(group: _Group) -> bool:
-    for line in group.rows:
+def _has_feats(block: _SentenceBlock) -> bool:
+    for line in block.rows:
         row = line.split("\t")
         if len(row) != len(COLUMNS) or row[5] != "_":
-            row = _loose_row(line)
+            row = _split_irregular_row(line)
             if len(row) > 5 and row[5] != "_" and row[0].isdecimal():
                 return True
     return False
 
 
-def _has_roles(group: _Group) -> bool:
-    items = (item for line in group.rows if "Roles" in line for item in _loose_row(line)[-1].split("|"))
-    return any(item.startswith(("Roles=", "Roleset=")) for item in items) or any(
-        map(conllu_layers.ROLES_COMMENT.match, group.comments)
-    )
+def _has_roles(block: _SentenceBlock) -> bool:
+    for line in block.rows:
+        if "Roles" in line:
+            items = _split_irregular_row(line)[-1].split("|")
+            if any(item.startswith(("Roles=", "Roleset=")) for item in items):
+                return True
+    return any(map(layers.ROLES_COMMENT.match, block.comments))
 
 
-def _loose_row(line: str) -> list[str]:
-    """The fields of a row that was aligned by hand, or saved from a spreadsheet with empty cells."""
+def _split_irregular_row(line: str) -> list[str]:
+    """Split a row that was aligned by hand, or saved from a spreadsheet with empty cells."""
     cells = [cell.strip(" ") for cell in line.split("\t")]
     if len(cells) >= len(COLUMNS) and all(cells[:2]) and not any(cells[len(COLUMNS) :]):
         return [cell or "_" for cell in cells[: len(COLUMNS)]]
-    # Cells are not split further, or the space in a word would make up for a missing one.
+    # Tabbed cells are not split at spaces, since a space in a word would then hide a missing cell.
     return split_row(line, len(COLUMNS) if "\t" not in line.strip() else None)
 
 
-def _split_rows(group: _Group, name: str) -> list[list[str]]:
-    rows = [line.split("\t") for line in group.rows]
-    body = "\n" + "\n".join(group.rows) + "\n"
-    if set(map(len, rows)) == {len(COLUMNS)} and not any(gap in body for gap in _LOOSE):
+def _split_rows(block: _SentenceBlock, name: str) -> list[list[str]]:
+    rows = [line.split("\t") for line in block.rows]
+    body = "\n" + "\n".join(block.rows) + "\n"
+    if set(map(len, rows)) == {len(COLUMNS)} and not any(gap in body for gap in _IRREGULAR_SPACING):
         return rows
-    rows = [_loose_row(line) for line in group.rows]
-    for number, (line, row) in enumerate(zip(group.rows, rows, strict=True), group.line):
+    rows = [_split_irregular_row(line) for line in block.rows]
+    for number, (line, row) in enumerate(zip(block.rows, rows, strict=True), block.line):
         if len(row) != len(COLUMNS):
             cause = f"expected {len(COLUMNS)} tab-separated columns, found {len(row)}"
             cells = [cell.strip(" ") for cell in line.split("\t")]
@@ -186,11 +185,11 @@ class _Rows(NamedTuple):
     ranges: list[Range]
 
 
-def _sort_rows(group: _Group, name: str) -> _Rows:
-    """Tell words from ranges and empty nodes, and check the IDs of all three."""
+def _classify_rows(block: _SentenceBlock, name: str) -> _Rows:
+    """Separate words from ranges and empty nodes, and check the IDs of all three."""
     words, lines, extra, ranges = result = _Rows([], [], [], [])
     range_line = 0
-    for number, row in enumerate(_split_rows(group, name), group.line):
+    for number, row in enumerate(_split_rows(block, name), block.line):
         count = len(words)
         if row[0] == str(count + 1):
             words.append(row)
@@ -216,18 +215,18 @@ def _sort_rows(group: _Group, name: str) -> _Rows:
     if ranges and ranges[-1].end > len(words):
         raise InputError(f"ID: the range runs past the last word, {len(words)}", name, range_line)
     if not words:
-        raise InputError("ID: the sentence has empty nodes but no words", name, group.line)
+        raise InputError("ID: the sentence has empty nodes but no words", name, block.line)
     return result
 
 
-def _sentence(group: _Group, layers: _Layers, name: str) -> Sentence:
-    metadata = _metadata(group, name)
-    rows = _sort_rows(group, name)
+def _build_sentence(block: _SentenceBlock, annotated: _AnnotatedLayers, name: str) -> Sentence:
+    metadata = _parse_metadata(block, name)
+    rows = _classify_rows(block, name)
     _, forms, lemmas, upos, xpos, feats, heads, deprels, deps, misc = zip(*rows.words, strict=True)
     text, offsets = align(forms, misc, rows.ranges, metadata.get("text"))
-    kind = Unparsed if "_" in heads else Sentence
-    sentence = kind(forms, text, offsets, source=name, line=group.first, id=metadata.get("sent_id"))
-    sentence.new_document = group.new_document or "newdoc" in metadata or "begin document" in metadata
+    sentence_class = UnparsedSentence if "_" in heads else Sentence
+    sentence = sentence_class(forms, text, offsets, source=name, line=block.first, id=metadata.get("sent_id"))
+    sentence.new_document = block.new_document or "newdoc" in metadata or "begin document" in metadata
     sentence.new_paragraph = "newpar" in metadata
     sentence.lemmas, sentence.upos, sentence.xpos, sentence.deprels = (
         [None if value == "_" else value for value in column] for column in (lemmas, upos, xpos, deprels)
@@ -236,42 +235,42 @@ def _sentence(group: _Group, layers: _Layers, name: str) -> Sentence:
         for i, form in enumerate(forms):
             if form == lemmas[i] == "_" and (upos[i] != "_" or any(sentence.lemmas)):
                 sentence.lemmas[i] = "_"
-    if layers.feats:
+    if annotated.feats:
         sentence.feats = ["" if value == "_" else value for value in feats]
     sentence.heads = read_heads(heads, rows.lines, name)
-    sentence.comments, sentence.extra_rows = group.comments, rows.extra
+    sentence.comments, sentence.extra_rows = block.comments, rows.extra
     sentence.deps, sentence.misc = list(deps), list(misc)
-    if "rank" in "".join(group.comments):
-        sentence.rank, sentence.score, _ = conllu_ranks.split(group.comments)
+    if "rank" in "".join(block.comments):
+        sentence.rank, sentence.score, _ = ranks.split(block.comments)
     try:
-        _read_misc(sentence, misc, layers.roles, metadata.get("roles") if layers.roles else "unknown")
-    except BadItem as error:
+        _read_misc(sentence, misc, annotated.roles, metadata.get("roles") if annotated.roles else "unknown")
+    except MiscError as error:
         raise InputError(str(error), name, rows.lines[error.position]) from None
     return sentence
 
 
-def _metadata(group: _Group, name: str) -> dict[str, str]:
+def _parse_metadata(block: _SentenceBlock, name: str) -> dict[str, str]:
     metadata: dict[str, str] = {}
-    for comment in group.comments:
+    for comment in block.comments:
         if match := METADATA.match(comment):
             metadata.setdefault(match[1] or match[3], (match[2] or "").strip())
-        elif match := conllu_layers.ROLES_COMMENT.match(comment):
+        elif match := layers.ROLES_COMMENT.match(comment):
             metadata["roles"] = match[1]
     if "global.columns" in metadata and tuple(metadata["global.columns"].split()) != COLUMNS:
-        raise InputError("this is CoNLL-U Plus with other columns than the standard ten", name, group.first)
+        raise InputError("this is CoNLL-U Plus with other columns than the standard ten", name, block.first)
     return metadata
 
 
 def _read_misc(sentence: Sentence, misc: Sequence[str], has_roles: bool, roles: str | None) -> None:
     joined = "".join(misc)
     if has_roles or "Chunk=" in joined:
-        sentence.chunks, sentence.partial_chunks, frames = conllu_layers.decode(sentence, misc)
+        sentence.chunks, sentence.partial_chunks, frames = layers.decode(sentence, misc)
         if roles != "unknown":
             sentence.frames, sentence.partial_roles = frames, roles == "partial"
         elif frames:
             cause = "the sentence has roles but says '# roles = unknown'; remove that, or say 'partial'"
-            raise BadItem(cause, frames[0].predicate)
+            raise MiscError(cause, frames[0].predicate)
     if "Span[" in joined:
-        sentence.spans = conllu_spans.decode(sentence, misc)
+        sentence.spans = spans.decode(sentence, misc)
     if "Confidence" in joined:
-        conllu_confidence.read(sentence, misc)
+        confidence.read(sentence, misc)

@@ -5,35 +5,35 @@ from collections.abc import Sequence
 
 from nlpstruct.document import Sentence, Span
 from nlpstruct.errors import InputError
-from nlpstruct.formats.conllu.misc import BadItem, added, escape, escape_key, unescape, without
+from nlpstruct.formats.conllu.misc import MiscError, append_items, escape, escape_key, remove_items, unescape
 from nlpstruct.formats.schemes import iob2_tags, is_tag, spans_from_tags, tiers
 
 ITEM = re.compile(r"Span\[([^=]+)\]=(.*)", re.DOTALL)
 
 
 def decode(sentence: Sentence, misc: Sequence[str]) -> dict[str, list[Span]]:
-    """Each layer that some word has an item for. A word without one is outside its spans."""
+    """Return each layer that some word has an item for. A word without one is outside the layer's spans."""
     layers: dict[str, dict[int, str]] = {}
     for position, field in enumerate(misc):
         for match in filter(None, map(ITEM.match, field.split("|"))):
             key, tags = f"Span[{match[1]}]", layers.setdefault(unescape(match[1]), {})
             if not is_tag(match[2]):
-                raise BadItem(f"{match[0]!r} is not a tag such as {key}=B-PER or {key}=O", position)
+                raise MiscError(f"{match[0]!r} is not a tag such as {key}=B-PER or {key}=O", position)
             if position in tags:
-                raise BadItem(f"a word can have only one {key}", position)
+                raise MiscError(f"a word can have only one {key}", position)
             tags[position] = unescape(match[2])
     return {name: spans_from_tags(sentence, tags.items()) for name, tags in layers.items()}
 
 
 def update(sentence: Sentence, misc: Sequence[str]) -> Sequence[str]:
-    """The column, made to hold the sentence's layers. If they did not change, neither does it."""
+    """Return the column with exactly the sentence's span layers. It is untouched if they did not change."""
     if decode(sentence, misc) == sentence.spans:
         return misc
-    misc = without(misc, ITEM.match)
+    misc = remove_items(misc, ITEM.match)
     for name, spans in sentence.spans.items():
         if len(tiers(spans)) > 1:
             cause = f"CoNLL-U cannot hold the overlapping spans of {name!r}; use --to jsonl"
             raise InputError(cause, sentence.source, sentence.line)
         key = f"Span[{escape_key(name)}]="
-        misc = added(misc, [key + escape(tag) for tag in iob2_tags(len(misc), spans)])
+        misc = append_items(misc, [key + escape(tag) for tag in iob2_tags(len(misc), spans)])
     return misc

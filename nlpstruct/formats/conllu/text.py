@@ -1,4 +1,4 @@
-"""How CoNLL-U's forms, ranges and `SpaceAfter=No` spell a sentence's text."""
+"""Align CoNLL-U's forms, ranges and `SpaceAfter=No` with a sentence's text."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -18,23 +18,23 @@ class Range(NamedTuple):
 def align(
     words: Sequence[str], misc: Sequence[str], ranges: Sequence[Range], text: str | None
 ) -> tuple[str, list[tuple[int, int]]]:
-    """The sentence's text (the given one if the tokens fit it, else rebuilt) and the words' offsets."""
-    tokens, notes = list(words), list(misc)
-    for start, end, form, note in reversed(ranges):
-        tokens[start:end], notes[start:end] = [form], [note]
-    if text is None or (offsets := _fit(tokens, text)) is None:
-        spaces = ["" if NO_SPACE in note.split("|") else " " for note in notes[:-1]]
+    """Return the sentence's text and the words' offsets. The text is rebuilt unless the tokens match it."""
+    tokens, token_misc = list(words), list(misc)
+    for start, end, form, field in reversed(ranges):
+        tokens[start:end], token_misc[start:end] = [form], [field]
+    if text is None or (offsets := _match_tokens(tokens, text)) is None:
+        spaces = ["" if NO_SPACE in field.split("|") else " " for field in token_misc[:-1]]
         text, offsets = "", []
         for token, space in zip(tokens, [*spaces, ""], strict=True):
             offsets.append((len(text), len(text) + len(token)))
             text += token + space
     for start, end, form, _ in ranges:
-        offsets[start : start + 1] = _share(words[start:end], form, offsets[start])
+        offsets[start : start + 1] = _word_offsets(words[start:end], form, offsets[start])
     return text, offsets
 
 
-def _fit(tokens: Sequence[str], text: str) -> list[tuple[int, int]] | None:
-    """The tokens' offsets, if the text holds them and nothing else but white space."""
+def _match_tokens(tokens: Sequence[str], text: str) -> list[tuple[int, int]] | None:
+    """Return the tokens' offsets, or None unless the text consists of them and white space."""
     offsets = []
     end = 0
     for token in tokens:
@@ -46,6 +46,7 @@ def _fit(tokens: Sequence[str], text: str) -> list[tuple[int, int]] | None:
     return offsets if end == len(text) else None
 
 
-def _share(words: Sequence[str], form: str, whole: tuple[int, int]) -> list[tuple[int, int]]:
-    parts = _fit(words, form)
+def _word_offsets(words: Sequence[str], form: str, whole: tuple[int, int]) -> list[tuple[int, int]]:
+    """Return the offsets of a multiword token's words. They share its offsets unless they spell it."""
+    parts = _match_tokens(words, form)
     return [(whole[0] + start, whole[0] + end) for start, end in parts] if parts else [whole] * len(words)

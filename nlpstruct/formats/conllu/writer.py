@@ -1,4 +1,4 @@
-"""Writing CoNLL-U: a sentence that came from it keeps all that did not change, any other is made valid."""
+"""Write CoNLL-U. A sentence that was read from it keeps whatever did not change; any other is made valid."""
 
 import logging
 import re
@@ -12,24 +12,21 @@ from typing import TextIO
 from unicodedata import is_normalized, normalize
 
 from nlpstruct.document import Sentence
-from nlpstruct.formats.conllu import confidence as conllu_confidence
-from nlpstruct.formats.conllu import layers as conllu_layers
-from nlpstruct.formats.conllu import ranks as conllu_ranks
-from nlpstruct.formats.conllu import spans as conllu_spans
-from nlpstruct.formats.conllu.reader import METADATA, Unparsed
+from nlpstruct.formats.conllu import confidence, layers, ranks, spans
+from nlpstruct.formats.conllu.reader import METADATA, UnparsedSentence
 from nlpstruct.formats.conllu.text import NO_SPACE
-from nlpstruct.formats.figures import has_confidence
 from nlpstruct.formats.io.feed import STDIN
-from nlpstruct.formats.unique_names import Names
+from nlpstruct.formats.scores import has_confidence
+from nlpstruct.formats.unique_names import UniqueNames
 
 logger = logging.getLogger(__name__)
 
 _ExtraRows = list[tuple[int, list[str]]]
 
 _LOOKAHEAD = 200
-_PART = 1000
-# Nothing composes with the ASCII character after it, so only a part without one may stay short of NFC.
-_PARTS = re.compile(rf"(?s).{{1,{_PART}}}(?![^\x00-\x7f])|.{{1,{_PART}}}")
+_NFC_PART_CHARS = 1000
+# Nothing composes with the ASCII character after it, so parts end before one where they can.
+_NFC_PARTS = re.compile(rf"(?s).{{1,{_NFC_PART_CHARS}}}(?![^\x00-\x7f])|.{{1,{_NFC_PART_CHARS}}}")
 _NOT_IN_NAMES = re.compile(r"[\s/\x00-\x1f]+")
 # One no-break space is part of a word, as in "10 000".
 _SPACE = re.compile(r"\s{2,}|[^\S\xa0\u2007\u202f]")
@@ -37,10 +34,10 @@ _SPACE = re.compile(r"\s{2,}|[^\S\xa0\u2007\u202f]")
 
 @dataclass
 class Draft:
-    """A sentence's rows, and what its comments are made from once the earlier sentences are known.
+    """A sentence's formatted rows, and the data for its comments, which depend on earlier sentences.
 
     Attributes:
-        text: None if the given comments need no more beside them.
+        text: the value for `# text`, or None if the given comments are already complete.
         roles: "unknown", "partial" or None.
         speaks_of_roles: whether a file that has this sentence must mark those whose roles are unknown.
     """
@@ -49,7 +46,7 @@ class Draft:
     comments: list[str]
     text: str | None
     roles: str | None
-    speaks_of_roles: bool
+    mentions_roles: bool
     id: str | None
     source: str | None
     document: str | None
@@ -61,32 +58,36 @@ class Draft:
 
 def write(drafts: Iterable[Draft], stream: TextIO) -> None:
     """Write each sentence as it arrives, with an id that no earlier one has."""
-    with closing(Names()) as ids, closing(Names()) as documents:
-        for draft, has_roles in _watch_roles(drafts):
+    with closing(UniqueNames()) as ids, closing(UniqueNames()) as documents:
+        for draft, has_roles in _look_ahead_for_roles(drafts):
             if draft.text is None:
                 comments = _claim_id(draft.comments, ids)
             else:
-                comments = _complete(draft, ids, documents)
+                comments = _complete_comments(draft, ids, documents)
             if draft.rank is not None or "rank" in "".join(draft.comments):
-                comments = conllu_ranks.update(draft.rank, draft.score, comments)
-            stream.write("\n".join([*(_state_roles(draft, comments) if has_roles else comments), draft.rows]))
+                comments = ranks.update(draft.rank, draft.score, comments)
+            stream.write(
+                "\n".join([*(_update_roles_comment(draft, comments) if has_roles else comments), draft.rows])
+            )
 
 
 def drafts(sentences: Iterable[Sentence]) -> Iterable[Draft]:
-    made = (_draft(sentence) for sentence in sentences if sentence.words)
-    return list(made) if isinstance(sentences, Sequence) else made
+    results = (_draft(sentence) for sentence in sentences if sentence.words)
+    return list(results) if isinstance(sentences, Sequence) else results
 
 
 def _draft(sentence: Sentence) -> Draft:
     text: str | None
     if sentence.misc is None:
         forms, lemmas = _clean(sentence.words), _clean([lemma or "_" for lemma in sentence.lemmas])
-        text, misc, extra_rows = _spell(sentence, forms)
+        text, misc, extra_rows = _rebuild_text(sentence, forms)
     else:
         forms, lemmas = sentence.words, [lemma or "_" for lemma in sentence.lemmas]
-        misc, extra_rows = conllu_layers.update(sentence, sentence.misc), sentence.extra_rows
-        text = sentence.text if isinstance(sentence, Unparsed) and None not in sentence.heads else None
-    rows = [*_rows(sentence, forms, lemmas, _with_extras(sentence, misc)), "\n"]
+        misc, extra_rows = layers.update(sentence, sentence.misc), sentence.extra_rows
+        text = (
+            sentence.text if isinstance(sentence, UnparsedSentence) and None not in sentence.heads else None
+        )
+    rows = [*_rows(sentence, forms, lemmas, _add_spans_and_confidences(sentence, misc)), "\n"]
     for position, row in reversed(extra_rows):
         rows[position] = "\t".join(row) + "\n" + rows[position]
     return Draft(
@@ -94,7 +95,7 @@ def _draft(sentence: Sentence) -> Draft:
         sentence.comments,
         text,
         "unknown" if sentence.frames is None else "partial" if sentence.partial_roles else None,
-        _speaks_of_roles(sentence),
+        _mentions_roles(sentence),
         sentence.id,
         sentence.source,
         sentence.document,
@@ -105,55 +106,56 @@ def _draft(sentence: Sentence) -> Draft:
     )
 
 
-def _with_extras(sentence: Sentence, misc: Sequence[str]) -> Sequence[str]:
-    """The MISC column with span layers and confidences, which most sentences neither have nor had."""
+def _add_spans_and_confidences(sentence: Sentence, misc: Sequence[str]) -> Sequence[str]:
+    """Update the span layers and confidences in MISC. Most sentences neither have nor had any."""
     before = "".join(sentence.misc) if sentence.misc else ""
     if sentence.spans or "Span[" in before:
-        misc = conllu_spans.update(sentence, misc)
+        misc = spans.update(sentence, misc)
     if has_confidence(sentence) or "Confidence" in before:
-        misc = conllu_confidence.update(sentence, misc)
+        misc = confidence.update(sentence, misc)
     return misc
 
 
-def _watch_roles(drafts: Iterable[Draft]) -> Iterator[tuple[Draft, bool]]:
-    """Each sentence, and whether the output says anything about roles.
+def _look_ahead_for_roles(drafts: Iterable[Draft]) -> Iterator[tuple[Draft, bool]]:
+    """Yield each draft, and whether the output annotates roles.
 
-    A treebank without roles is written back without `# roles = unknown`, yet that comment is needed on its
-    first sentences if later ones have roles. So those wait: in a stream not for long, from a pipe not at all.
+    A treebank without roles is written back without `# roles = unknown`, yet its first sentences need that
+    comment if later ones have roles. So they are buffered: all of a list, a limited number from an
+    iterator, and none from standard input.
     """
     limit = len(drafts) if isinstance(drafts, Sequence) else _LOOKAHEAD
     rest = iter(drafts)
-    waiting = []
+    buffered = []
     has_roles = False
     for draft in rest:
-        waiting.append(draft)
-        has_roles = draft.speaks_of_roles
-        if has_roles or len(waiting) > limit or (draft.source == STDIN and rest is drafts):
+        buffered.append(draft)
+        has_roles = draft.mentions_roles
+        if has_roles or len(buffered) > limit or (draft.source == STDIN and rest is drafts):
             break
-    for count, draft in enumerate(chain(waiting, rest)):
-        if not has_roles and draft.speaks_of_roles:
+    for count, draft in enumerate(chain(buffered, rest)):
+        if not has_roles and draft.mentions_roles:
             logger.warning("the first %d sentences have unknown roles, but will read as having none", count)
             has_roles = True
         yield draft, has_roles
 
 
-def _speaks_of_roles(sentence: Sentence) -> bool:
+def _mentions_roles(sentence: Sentence) -> bool:
     if sentence.frames is not None or sentence.misc is None:
         return True
-    return any(map(conllu_layers.ROLES_COMMENT.match, sentence.comments))
+    return any(map(layers.ROLES_COMMENT.match, sentence.comments))
 
 
-def _state_roles(draft: Draft, comments: list[str]) -> list[str]:
+def _update_roles_comment(draft: Draft, comments: list[str]) -> list[str]:
     state = draft.roles
-    matches = [conllu_layers.ROLES_COMMENT.match(comment) for comment in comments]
+    matches = [layers.ROLES_COMMENT.match(comment) for comment in comments]
     kept = [line for line, match in zip(comments, matches, strict=True) if not match or match[1] == state]
     if state and not any(match and match[1] == state for match in matches):
         kept.append(f"# roles = {state}")
     return kept
 
 
-def _claim_id(comments: list[str], ids: Names) -> list[str]:
-    """The comments, with a new `sent_id` if an earlier sentence has this one."""
+def _claim_id(comments: list[str], ids: UniqueNames) -> list[str]:
+    """Return the comments, with a new `sent_id` if an earlier sentence has this one."""
     for i, comment in enumerate(comments):
         if "sent_id" in comment and (match := METADATA.match(comment)) and match[1] == "sent_id":
             wanted = match[2].strip()
@@ -162,8 +164,8 @@ def _claim_id(comments: list[str], ids: Names) -> list[str]:
     return comments
 
 
-def _complete(draft: Draft, ids: Names, documents: Names) -> list[str]:
-    """The given comments, and around them those that a valid file needs."""
+def _complete_comments(draft: Draft, ids: UniqueNames, documents: UniqueNames) -> list[str]:
+    """Return the given comments, and around them those that a valid file needs."""
     present = {match[1] or match[3] for match in map(METADATA.match, draft.comments) if match}
     stem = _stem(draft.source)
     comments = []
@@ -174,8 +176,8 @@ def _complete(draft: Draft, ids: Names, documents: Names) -> list[str]:
         comments.append("# newpar")
     comments += _claim_id(draft.comments, ids)
     if "sent_id" not in present:
-        name = _name(draft.id or str(len(ids) + 1))
-        # With the file's name in them, ids also stay apart when the outputs of several runs are joined.
+        name = _valid_id(draft.id or str(len(ids) + 1))
+        # The file's name keeps ids unique even when the outputs of several runs are concatenated.
         comments.append(f"# sent_id = {ids.claim(f'{stem}-{name}' if stem and name.isdecimal() else name)}")
     if "text" not in present:
         comments.append(f"# text = {draft.text}")
@@ -184,62 +186,67 @@ def _complete(draft: Draft, ids: Names, documents: Names) -> list[str]:
 
 @lru_cache(maxsize=16)
 def _stem(source: str | None) -> str:
-    return _name(PurePath(source.removesuffix(".gz")).stem.strip("<>")) if source else ""
+    return _valid_id(PurePath(source.removesuffix(".gz")).stem.strip("<>")) if source else ""
 
 
-def _name(text: str) -> str:
-    return _NOT_IN_NAMES.sub("_", _composed(text))
+def _valid_id(text: str) -> str:
+    return _NOT_IN_NAMES.sub("_", _to_nfc(text))
 
 
-def _composed(text: str) -> str:
-    """NFC takes quadratic time on a run of accents, so a long text is composed in parts."""
-    if len(text) <= _PART:
+def _to_nfc(text: str) -> str:
+    """Normalise to NFC. That takes quadratic time on a run of accents, so a long text is done in parts."""
+    if len(text) <= _NFC_PART_CHARS:
         return normalize("NFC", text)
-    return "".join([normalize("NFC", part) for part in _PARTS.findall(text)])
+    return "".join([normalize("NFC", part) for part in _NFC_PARTS.findall(text)])
 
 
 def _clean(values: list[str]) -> list[str]:
-    """The values in NFC, with no white space that a field may not have."""
+    """Return the values in NFC, without white space that a field may not have."""
     joined = "".join(values)
     if joined.isprintable() and " " not in joined and is_normalized("NFC", joined) and all(values):
         return values
-    return [_SPACE.sub(" ", _composed(value).strip()) or "_" for value in values]
+    return [_SPACE.sub(" ", _to_nfc(value).strip()) or "_" for value in values]
 
 
-def _spell(sentence: Sentence, forms: list[str]) -> tuple[str, Sequence[str], _ExtraRows]:
-    """The text, the MISC column and the extra rows. The text is built from the forms, so they agree."""
-    glued = [left[1] >= right[0] for left, right in pairwise(sentence.offsets)]
-    glued.append(False)
+def _rebuild_text(sentence: Sentence, forms: list[str]) -> tuple[str, Sequence[str], _ExtraRows]:
+    """Return the text, the MISC column and the extra rows. The text is built from the forms, to agree."""
+    no_space_after = [left[1] >= right[0] for left, right in pairwise(sentence.offsets)]
+    no_space_after.append(False)
     tokens = list(forms)
     extra_rows = [(position, _clean(list(row))) for position, row in sentence.extra_rows]
     ranges = [(start, int(row[0].partition("-")[2]), row) for start, row in extra_rows if "-" in row[0]]
     for start, end, row in ranges:
         tokens[start:end] = [""] * (end - start - 1) + [row[1]]
-        glued[start : end - 1] = [True] * (end - start - 1)
-    text = "".join([token if glue else token + " " for token, glue in zip(tokens, glued, strict=True)])
+        no_space_after[start : end - 1] = [True] * (end - start - 1)
+    text = "".join(
+        [token if no_space else token + " " for token, no_space in zip(tokens, no_space_after, strict=True)]
+    )
     if not is_normalized("NFC", text):
-        text = _part_combining(tokens, glued)
+        text = _separate_combining(tokens, no_space_after)
     for start, end, row in ranges:
         items = [item for item in row[9].split("|") if item not in ("_", NO_SPACE)]
-        row[9] = "|".join([*items, NO_SPACE] if glued[end - 1] else items) or "_"
-        glued[start:end] = [False] * (end - start)
+        row[9] = "|".join([*items, NO_SPACE] if no_space_after[end - 1] else items) or "_"
+        no_space_after[start:end] = [False] * (end - start)
     misc = [
-        (f"{items}|{NO_SPACE}" if items else NO_SPACE) if glue else items or "_"
-        for items, glue in zip(conllu_layers.encode(sentence), glued, strict=True)
+        (f"{items}|{NO_SPACE}" if items else NO_SPACE) if no_space else items or "_"
+        for items, no_space in zip(layers.encode(sentence), no_space_after, strict=True)
     ]
     return text[:-1], misc, extra_rows
 
 
-def _part_combining(tokens: list[str], glued: list[bool]) -> str:
-    """The text with a space before each token that NFC would merge into the last; `glued` is updated."""
+def _separate_combining(tokens: list[str], no_space_after: list[bool]) -> str:
+    """Return the text with a space before each token that NFC would merge into the previous one.
+
+    `no_space_after` is updated to match.
+    """
     text = ""
     last = 0
     for i, token in enumerate(tokens):
         if token:
             if not is_normalized("NFC", text[-32:] + token):
-                glued[last] = False
+                no_space_after[last] = False
                 text += " "
-            text += token if glued[i] else token + " "
+            text += token if no_space_after[i] else token + " "
             last = i
     return text
 

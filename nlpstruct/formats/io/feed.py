@@ -1,6 +1,6 @@
-"""The bytes of a file or a pipe, a little at a time, and unpacked if they are gzipped.
+"""Read a file or a pipe in blocks of bytes, decompressing gzip on the way.
 
-In what these functions yield, an empty item is a pause: a pipe has had nothing more to give for a while.
+An empty block stands for a pause: a pipe has had no data for a while.
 """
 
 import os
@@ -19,19 +19,19 @@ from nlpstruct.errors import InputError
 
 STDIN = "<stdin>"
 Progress = Callable[[int], None]
-"""Is told how many more bytes have been read."""
+"""A callback that receives the number of bytes in each block that is read."""
 
 _BLOCK = 1 << 16
-_SIGNATURE = 4096
+_SIGNATURE_BYTES = 4096
 _PAUSE_SECONDS = 0.25
 
 
 def name_of(path: str | Path) -> str:
-    """What messages and outputs call an input. A name that is not valid Unicode could not be written."""
+    """Return an input's name for messages and outputs, replacing what is not valid Unicode."""
     return STDIN if path == "-" else os.fsencode(path).decode(sys.getfilesystemencoding(), "replace")
 
 
-def _unreadable(error: OSError, name: str) -> InputError:
+def _read_error(error: OSError, name: str) -> InputError:
     if isinstance(error, FileNotFoundError):
         if error.filename and os.path.islink(error.filename):
             return InputError("no such file or folder at the end of this link", name)
@@ -40,33 +40,35 @@ def _unreadable(error: OSError, name: str) -> InputError:
 
 
 def feed(path: str | Path, progress: Progress | None = None) -> tuple[bytes, Iterator[bytes]]:
-    """The first bytes of a file (or of standard input, for "-"), which tell what it is, and the rest."""
+    """Open a file, or standard input for "-". Return enough bytes to identify it, and the other blocks."""
     if path != "-" and os.path.isdir(path) and os.access(path, os.R_OK):
         raise InputError("this is a folder, not a file", name_of(path))
-    first, rest = _first(_blocks(path, progress))
+    first, rest = _split_opening(_read_blocks(path, progress))
     if first.startswith(b"\x1f\x8b"):
-        return _first(_gunzipped(chain([first], rest), name_of(path)))
+        return _split_opening(_gunzip(chain([first], rest), name_of(path)))
     return first, rest
 
 
-def _first(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+def _split_opening(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
     first = b""
     for block in blocks:
         first += block
-        if len(first) >= (_SIGNATURE if block else 4):
+        if len(first) >= (_SIGNATURE_BYTES if block else 4):
             return first, blocks
-    # The blocks are spent, and a terminal must not be asked again.
+    # The input has ended, and reading from a terminal again would block.
     return first, iter(())
 
 
-def _blocks(path: str | Path, progress: Progress | None) -> Iterator[bytes]:
+def _read_blocks(path: str | Path, progress: Progress | None) -> Iterator[bytes]:
     try:
         with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as opened:
-            file, patience = cast(BufferedIOBase, opened), _PAUSE_SECONDS
+            file = cast(BufferedIOBase, opened)
+            remaining = _PAUSE_SECONDS
             while True:
                 # Waits add up, so that a steady trickle has its pauses too.
-                if (patience := _left_after_waiting(file, patience)) <= 0:
-                    patience = _PAUSE_SECONDS
+                remaining = _wait_for_data(file, remaining)
+                if remaining <= 0:
+                    remaining = _PAUSE_SECONDS
                     yield b""
                 elif block := file.read1(_BLOCK):
                     if progress:
@@ -75,10 +77,11 @@ def _blocks(path: str | Path, progress: Progress | None) -> Iterator[bytes]:
                 else:
                     return
     except OSError as error:
-        raise _unreadable(error, name_of(path)) from None
+        raise _read_error(error, name_of(path)) from None
 
 
-def _left_after_waiting(file: BufferedIOBase, seconds: float) -> float:
+def _wait_for_data(file: BufferedIOBase, seconds: float) -> float:
+    """Wait up to `seconds` for the file to be readable, and return the seconds that remain."""
     try:
         if select.select([file], [], [], 0)[0]:
             return seconds
@@ -88,16 +91,17 @@ def _left_after_waiting(file: BufferedIOBase, seconds: float) -> float:
     return seconds - (time.monotonic() - start) if select.select([file], [], [], seconds)[0] else 0
 
 
-def _gunzipped(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
-    """Unlike `gzip.open`, this passes pauses on, and never waits for more than it needs."""
+def _gunzip(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
+    """Decompress blocks. Unlike `gzip.open`, this passes pauses on and never reads ahead."""
     damaged = InputError("the compressed file is damaged or incomplete", name)
     member = zlib.decompressobj(wbits=31)
     for block in blocks:
         if not block:
             yield block
         while True:
-            if member.eof:  # Joined files follow one another, and tape tools pad the last with zeros.
-                if not (block := block.lstrip(b"\0")):
+            if member.eof:  # Gzip members may be concatenated, and the last may be padded with zeros.
+                block = block.lstrip(b"\0")
+                if not block:
                     break
                 member = zlib.decompressobj(wbits=31)
             try:

@@ -1,4 +1,4 @@
-"""The files that a command's arguments name."""
+"""Expand a command's arguments into a list of input files."""
 
 import logging
 import os
@@ -11,9 +11,9 @@ logger = logging.getLogger(__name__)
 
 
 def find_files(paths: Iterable[str | Path], without: Path | None = None) -> Iterator[Path | str]:
-    """The given files and "-", with each folder replaced by the visible files under it, in sorted order.
+    """Yield the given files and "-", with each folder replaced by its non-hidden files, in sorted order.
 
-    The subfolder `without` is passed over.
+    The subfolder `without` is skipped.
     """
     for path in paths:
         if path == "-":
@@ -29,17 +29,17 @@ def find_files(paths: Iterable[str | Path], without: Path | None = None) -> Iter
             raise InputError("no such file or folder", str(path))
 
 
-def _walk(folder: Path, closed: frozenset[Path]) -> Iterator[Path]:
+def _walk(folder: Path, excluded: frozenset[Path]) -> Iterator[Path]:
     real = folder.resolve()
-    if real in closed:  # as after a link back up the tree
+    if real in excluded:  # This also stops a symbolic link from leading back up the tree.
         return
     try:
         entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
     except OSError:
-        yield folder  # Reading it fails in its turn, like any bad file.
+        yield folder  # The error is reported when it is read, as for any bad file.
         return
     for entry in entries:
         if os.path.isdir(entry):
-            yield from _walk(entry, closed | {real})
-        elif os.path.isfile(entry) or not os.path.exists(entry):  # A named pipe would wait for ever.
+            yield from _walk(entry, excluded | {real})
+        elif os.path.isfile(entry) or not os.path.exists(entry):  # Skip named pipes, which block.
             yield entry

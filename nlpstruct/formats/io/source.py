@@ -3,21 +3,21 @@
 from dataclasses import dataclass, field
 
 OPENING = 50_000
-"""The characters at the start of an input that tell its format and its columns."""
+"""The number of characters at the start of an input from which its format and columns are detected."""
 
 
 class Place(str):
-    """An id that is only a sentence's number within its piece, until the earlier pieces are counted."""
+    """A default sentence id that counts within its piece, and must be offset by the earlier pieces."""
 
 
 @dataclass(frozen=True)
 class Source:
-    """Text with its line ends as they were, and the name that messages call it by.
+    """Decoded text with its original line endings, and the input's name for messages.
 
     Attributes:
         data: the bytes of a spaCy DocBin, the one binary format, whose text is empty.
-        line, start_char: where a piece starts in the input. That is at the end of a word or a line.
-        before: the last line before a piece that is not blank.
+        line, start_char: where a piece starts in the input. Pieces are cut at the end of a word or a line.
+        before: the last non-blank line before a piece.
         head, format: for a piece, the opening and the format of the whole input.
     """
 
@@ -35,12 +35,12 @@ class Source:
         return self.text[:OPENING] if self.head is None else self.head
 
     def id(self, count: int) -> str:
-        """The id of a sentence that has none of its own."""
+        """Return the default id of the sentence with this number."""
         return str(count) if self.head is None else Place(count)
 
 
 def count_lines(text: str, start: int = 0, end: int | None = None) -> int:
-    """How many lines end between two positions."""
+    """Count the line endings between two positions."""
     count = text.count("\n", start, end)
     if returns := text.count("\r", start, end):
         count += returns - text.count("\r\n", start, end) - text.count("\r\r\n", start, end)

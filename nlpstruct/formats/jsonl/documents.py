@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from nlpstruct.errors import InputError
 from nlpstruct.formats.io.source import Source
-from nlpstruct.formats.jsonl.fields import checked, lines, row_of
+from nlpstruct.formats.jsonl.fields import check_type, lines, parse_object
 from nlpstruct.formats.reading import Reading
 
 logger = logging.getLogger(__name__)
@@ -22,18 +22,18 @@ class Text(NamedTuple):
 
 
 def texts(source: Source, reading: Reading) -> Iterator[Text]:
-    """Each line's `text_field`. A document without an id goes by its line, as in `line-7`."""
+    """Yield each line's `text_field`. A document without an id is named after its line, as in `line-7`."""
     key = reading.text_field or "text"
     for number, line in lines(source):
         try:
-            row = row_of(line)
+            row = parse_object(line)
             text = _field(row, key, required=True)
             if not isinstance(text, str | None):
-                checked(text, str, key)
+                check_type(text, str, key)
             name = _id(_field(row, reading.id_field or "id", required=reading.id_field is not None))
         except ValueError as error:
-            hint = "" if reading.skip_bad else " (--skip-bad passes over such lines)"
-            reading.bad(InputError(f"{error}{hint}", source.name, number))
+            hint = "" if reading.skip_bad else " (--skip-bad skips such lines)"
+            reading.skip_or_raise(InputError(f"{error}{hint}", source.name, number))
             continue
         if text and _UNWRITABLE.search(text):
             message = "%s:%d: a NUL is read as a space, and half of a surrogate pair as U+FFFD"
@@ -43,7 +43,7 @@ def texts(source: Source, reading: Reading) -> Iterator[Text]:
 
 
 def _id(value: Any) -> str:
-    """MongoDB wraps its ids in an object with one key."""
+    """Return an id as a string. MongoDB wraps its ids in an object with one key."""
     if isinstance(value, dict) and len(value) == 1:
         (value,) = value.values()
     if isinstance(value, list | dict):
@@ -52,7 +52,7 @@ def _id(value: Any) -> str:
 
 
 def _field(row: dict[str, Any], name: str, required: bool) -> Any:
-    """The value under a key, or under a path of keys with dots between."""
+    """Return the value under a key, or under a dotted path of keys."""
     value: Any = row
     for key in [name] if name in row else name.split("."):
         if not isinstance(value, dict) or key not in value:

@@ -1,4 +1,4 @@
-"""The values of a JSON object, checked. Each failure is a `ValueError` that names the field."""
+"""Read and validate the values of a JSON object. Each failure is a `ValueError` that names the field."""
 
 import json
 import re
@@ -10,17 +10,17 @@ from nlpstruct.formats.io.source import Source
 
 _Value = TypeVar("_Value")
 
-_KINDS = {str: "a string", int: "a whole number", list: "a list", dict: "an object"}
+_TYPE_NAMES = {str: "a string", int: "a whole number", list: "a list", dict: "an object"}
 
 
 def lines(source: Source) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, with their numbers."""
+    """Yield the number and text of each non-blank line."""
     for number, line in enumerate(split_lines(source.text), source.line):
         if line := line.lstrip("\ufeff").strip():
             yield number, line
 
 
-def row_of(line: str) -> dict[str, Any]:
+def parse_object(line: str) -> dict[str, Any]:
     try:
         row = json.loads(line)
     except json.JSONDecodeError as error:
@@ -30,23 +30,23 @@ def row_of(line: str) -> dict[str, Any]:
         raise ValueError("the JSON is nested too deeply") from None
     except ValueError:  # Python refuses to convert thousands of digits.
         raise ValueError("a number has too many digits") from None
-    return checked(row, dict, "each line")
+    return check_type(row, dict, "each line")
 
 
-def checked(value: Any, kind: type[_Value], field: str) -> _Value:
-    if not isinstance(value, kind) or isinstance(value, bool):
-        raise ValueError(f"{field} should be {_KINDS[kind]}, found {json.dumps(value)[:40]}")
+def check_type(value: Any, expected: type[_Value], field: str) -> _Value:
+    if not isinstance(value, expected) or isinstance(value, bool):
+        raise ValueError(f"{field} should be {_TYPE_NAMES[expected]}, found {json.dumps(value)[:40]}")
     if isinstance(value, str) and not value.isascii() and re.search("[\ud800-\udfff]", value):
         raise ValueError(f"{field} holds half of a surrogate pair")
     return value
 
 
-def optional(row: dict[str, Any], field: str, kind: type[_Value]) -> _Value | None:
-    return None if row.get(field) is None else checked(row[field], kind, field)
+def optional(row: dict[str, Any], field: str, expected: type[_Value]) -> _Value | None:
+    return None if row.get(field) is None else check_type(row[field], expected, field)
 
 
 def objects(row: dict[str, Any], field: str) -> list[dict[str, Any]]:
-    return [checked(item, dict, f"each of {field}") for item in optional(row, field, list) or ()]
+    return [check_type(item, dict, f"each of {field}") for item in optional(row, field, list) or ()]
 
 
 def confidence(item: dict[str, Any]) -> float | None:
@@ -57,9 +57,9 @@ def score(row: dict[str, Any]) -> float | None:
     return _number(row, "score", -1e300, 1e300, "a finite number")
 
 
-def _number(row: dict[str, Any], field: str, least: float, most: float, kind: str) -> float | None:
+def _number(row: dict[str, Any], field: str, minimum: float, maximum: float, expected: str) -> float | None:
     if (value := row.get(field)) is None:
         return None
-    if type(value) not in (int, float) or not least <= value <= most:
-        raise ValueError(f"{field} should be {kind}, found {json.dumps(value)[:40]}")
+    if type(value) not in (int, float) or not minimum <= value <= maximum:
+        raise ValueError(f"{field} should be {expected}, found {json.dumps(value)[:40]}")
     return float(value)

@@ -1,4 +1,4 @@
-"""Reading JSON Lines: our own sentences, and texts with character offsets from annotation tools."""
+"""Read JSON Lines: our own sentences, and texts with character offsets from annotation tools."""
 
 import re
 from collections import Counter
@@ -12,7 +12,15 @@ from nlpstruct.formats.heads import find_cycle
 from nlpstruct.formats.io.source import Source
 from nlpstruct.formats.jsonl import char_spans
 from nlpstruct.formats.jsonl.char_spans import CharFrame, CharSpan
-from nlpstruct.formats.jsonl.fields import checked, confidence, lines, objects, optional, row_of, score
+from nlpstruct.formats.jsonl.fields import (
+    check_type,
+    confidence,
+    lines,
+    objects,
+    optional,
+    parse_object,
+    score,
+)
 from nlpstruct.formats.reading import Reading
 from nlpstruct.formats.schemes import chunks_from_tags, is_tag, open_tags, tiers
 
@@ -28,26 +36,30 @@ def recognise(opening: str) -> bool:
 
 
 def read(source: Source, reading: Reading) -> Iterator[Sentence]:
-    count, origin, begun = 0, None, bool(source.before)
+    count = 0
+    origin = None
+    started = bool(source.before)
     with suppress(ValueError):
-        origin = _origin(row_of(source.before))
+        origin = _origin(parse_object(source.before))
     for number, line in lines(source):
         try:
-            row = row_of(line)
+            row = parse_object(line)
             sentences = _sentences(row, reading, source.name, number)
-            name = None if row.get("id") is None else checked(str(row["id"]), str, "id")
-            document = row.get("document") if isinstance(row.get("document"), str) else None
-            document = document and checked(document, str, "document")
+            name = None if row.get("id") is None else check_type(str(row["id"]), str, "id")
+            document = optional(row, "document", str) if isinstance(row.get("document"), str) else None
         except ValueError as error:
-            reading.bad(InputError(str(error), source.name, number))
+            reading.skip_or_raise(InputError(str(error), source.name, number))
             count += 1
             continue
-        for place, sentence in enumerate(sentences, 1):
+        for position, sentence in enumerate(sentences, 1):
             count += 1
-            sentence.id = source.id(count) if name is None else f"{name}-{place}" if sentences[1:] else name
+            if name is None:
+                sentence.id = source.id(count)
+            else:
+                sentence.id = f"{name}-{position}" if len(sentences) > 1 else name
             sentence.document = document
-            sentence.new_document = not begun or _origin(row) != origin
-            origin, begun = _origin(row), True
+            sentence.new_document = not started or _origin(row) != origin
+            origin, started = _origin(row), True
             yield sentence
 
 
@@ -56,27 +68,34 @@ def _origin(row: dict[str, Any]) -> tuple[Any, Any]:
 
 
 def _sentences(row: dict[str, Any], reading: Reading, source: str, line: int) -> list[Sentence]:
-    flat = next((key for key in _SPAN_LISTS if _is_span_list(row.get(key))), None)
-    if row.get("tokens") is not None and (flat is None or "frames" in row):
-        sentence = _tokenised(row, reading.left_out)
+    span_key = next((key for key in _SPAN_LISTS if _is_span_list(row.get(key))), None)
+    if row.get("tokens") is not None and (span_key is None or "frames" in row):
+        sentence = _tokenised_sentence(row, reading.left_out)
         sentence.source, sentence.line = source, line
         return [sentence] if sentence.words else []
     if "text" not in row:
         raise ValueError("there is no text, and there are no tokens; for another key, see tag --text-field")
-    text = checked(row["text"], str, "text")
+    text = check_type(row["text"], str, "text")
     if reading.split is None:
         raise ValueError("there are no tokens, and no model to find them")
     sentences = reading.split(text)
     for sentence in sentences:
         sentence.source, sentence.line = source, line
-    chunks = None if row.get("chunks") is None else [_rated_span(c, text) for c in objects(row, "chunks")]
-    frames = _linked_frames(row, flat, text) if flat else None
+    chunks = (
+        None
+        if row.get("chunks") is None
+        else [_char_span_with_confidence(c, text) for c in objects(row, "chunks")]
+    )
+    frames = _linked_frames(row, span_key, text) if span_key else None
     if row.get("frames") is not None:
         frames = [
             CharFrame(
                 _char_span(frame.get("predicate"), text, "predicate"),
                 optional(frame, "roleset", str),
-                [_rated_span(argument, text) for argument in optional(frame, "arguments", list) or ()],
+                [
+                    _char_span_with_confidence(argument, text)
+                    for argument in optional(frame, "arguments", list) or ()
+                ],
                 confidence(frame),
                 bool(frame.get("complete")),
             )
@@ -86,10 +105,13 @@ def _sentences(row: dict[str, Any], reading: Reading, source: str, line: int) ->
         raise ValueError(
             "a list of partial_chunks needs tokens; or list the known chunks, and set it to true"
         )
-    layers = {name: [_rated_span(item, text) for item in items] for name, items in _layers(row).items()}
+    layers = {
+        name: [_char_span_with_confidence(item, text) for item in items]
+        for name, items in _span_layers(row).items()
+    }
     sentences = char_spans.annotate(text, sentences, chunks, frames, layers)
     for sentence in sentences:
-        _open_chunks(sentence, row.get("partial_chunks"))
+        _apply_partial_chunks(sentence, row.get("partial_chunks"))
         sentence.partial_roles = bool(row.get("partial_roles"))
         _check_frames(sentence)
     return sentences
@@ -99,32 +121,35 @@ def _is_span_list(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(item, list | dict) for item in value)
 
 
-def _tokenised(row: dict[str, Any], left_out: set[str]) -> Sentence:
-    tokens = [{"text": t} if isinstance(t, str) else t for t in checked(row["tokens"], list, "tokens")]
-    words = [checked(checked(t, dict, "each of tokens").get("text"), str, "a token's text") for t in tokens]
+def _tokenised_sentence(row: dict[str, Any], left_out: set[str]) -> Sentence:
+    tokens = [{"text": t} if isinstance(t, str) else t for t in check_type(row["tokens"], list, "tokens")]
+    words = [
+        check_type(check_type(t, dict, "each of tokens").get("text"), str, "a token's text") for t in tokens
+    ]
     if not all(word.strip() for word in words):
         raise ValueError("a token's text is empty")
-    text, base = optional(row, "text", str) or " ".join(words), optional(row, "start_char", int) or 0
+    text = optional(row, "text", str) or " ".join(words)
+    base = optional(row, "start_char", int) or 0
     if not 0 <= base < 2**53:
         raise ValueError("start_char should be a position in a text, from 0")
     edges = [(optional(token, "start_char", int), optional(token, "end_char", int)) for token in tokens]
     offsets = [(start - base, end - base) for start, end in edges if start is not None and end is not None]
     if len(offsets) < len(words):
         offsets = locate_words(words, text)
-    sharing = Counter(offsets)
+    offset_counts = Counter(offsets)
     for word, (start, end) in zip(words, offsets, strict=True):
         # The words of a multiword token share its offsets, and need not spell it.
-        if not 0 <= start < end <= len(text) or (text[start:end] != word and sharing[start, end] == 1):
+        if not 0 <= start < end <= len(text) or (text[start:end] != word and offset_counts[start, end] == 1):
             raise ValueError(f"the text at {base + start}-{base + end} is not the token {word!r}")
     sentence = Sentence(words, text, offsets, start_char=base)
     for field, column in _COLUMNS.items():
         setattr(sentence, column, [optional(token, field, str) for token in tokens])
     heads = [optional(token, "head", int) for token in tokens]
     sentence.heads = _heads(heads, sentence.deprels, optional(row, "root", int))
-    rated = [p for p in map(confidence, tokens) if p is not None]
-    if len(rated) == len(tokens):
-        sentence.confidences = rated
-    elif rated:
+    confidences = [p for p in map(confidence, tokens) if p is not None]
+    if len(confidences) == len(tokens):
+        sentence.confidences = confidences
+    elif confidences:
         left_out.add("confidences that only some of a sentence's tokens have")
     if row.get("chunks") is not None:
         sentence.chunks = [_span(sentence, chunk) for chunk in objects(row, "chunks")]
@@ -132,9 +157,9 @@ def _tokenised(row: dict[str, Any], left_out: set[str]) -> Sentence:
         sentence.frames = [_frame(sentence, frame) for frame in objects(row, "frames")]
         sentence.partial_roles = bool(row.get("partial_roles"))
         _check_frames(sentence)
-    _open_chunks(sentence, row.get("partial_chunks"))
-    for name, items in _layers(row).items():
-        spans = (_span(sentence, checked(item, dict, f"each of {name}")) for item in items)
+    _apply_partial_chunks(sentence, row.get("partial_chunks"))
+    for name, items in _span_layers(row).items():
+        spans = (_span(sentence, check_type(item, dict, f"each of {name}")) for item in items)
         sentence.spans[name] = sorted(spans, key=lambda span: span.start)
     # Other tools have keys of these names too.
     if type(row.get("rank")) is int and row["rank"] > 0:
@@ -142,10 +167,10 @@ def _tokenised(row: dict[str, Any], left_out: set[str]) -> Sentence:
     return sentence
 
 
-def _layers(row: dict[str, Any]) -> dict[str, list[Any]]:
-    """The spans under each name in an object of `spans`, every one with a label."""
-    given = row["spans"] if isinstance(row.get("spans"), dict) else {}
-    if not all(checked(name, str, "a name in spans").strip() for name in given):
+def _span_layers(row: dict[str, Any]) -> dict[str, list[Any]]:
+    """Return the spans under each name in the object `spans`, with a default label where one is missing."""
+    layers = row["spans"] if isinstance(row.get("spans"), dict) else {}
+    if not all(check_type(name, str, "a name in spans").strip() for name in layers):
         raise ValueError("a name in spans is empty")
 
     def labelled(item: Any) -> Any:
@@ -153,12 +178,12 @@ def _layers(row: dict[str, Any]) -> dict[str, list[Any]]:
             return item | {"label": _UNLABELLED}
         return [*item, _UNLABELLED] if isinstance(item, list) and len(item) == 2 else item
 
-    known = (name for name, items in given.items() if items is not None)
-    return {name: list(map(labelled, checked(given[name], list, f"{name} in spans"))) for name in known}
+    names = (name for name, items in layers.items() if items is not None)
+    return {name: list(map(labelled, check_type(layers[name], list, f"{name} in spans"))) for name in names}
 
 
-def _open_chunks(sentence: Sentence, partial: Any) -> None:
-    """Apply `partial_chunks`: a tag or null for each token, or true if the listed chunks are only some."""
+def _apply_partial_chunks(sentence: Sentence, partial: Any) -> None:
+    """Apply `partial_chunks`: a tag or null for each token, or true if `chunks` is incomplete."""
     if partial is None or partial is False:
         return
     if partial is True:
@@ -166,58 +191,66 @@ def _open_chunks(sentence: Sentence, partial: Any) -> None:
             raise ValueError(f"the chunk {rows[1][0].text!r} overlaps another")
         tags = open_tags(len(sentence), rows[0])
     else:
-        tags = [None if tag == "_" else tag for tag in checked(partial, list, "partial_chunks, unless true,")]
+        tags = [
+            None if tag == "_" else tag for tag in check_type(partial, list, "partial_chunks, unless true,")
+        ]
         if sentence.chunks:
             raise ValueError("with a list of partial_chunks, chunks should be null")
         if len(tags) != len(sentence):
             raise ValueError(f"there are {len(sentence)} tokens but {len(tags)} partial_chunks")
         for tag in tags:
-            if tag is not None and not is_tag(checked(tag, str, "each of partial_chunks")):
+            if tag is not None and not is_tag(check_type(tag, str, "each of partial_chunks")):
                 raise ValueError(f"partial_chunks: {tag!r} is not a chunk tag such as B-NP or O, or null")
     sentence.chunks, sentence.partial_chunks = chunks_from_tags(sentence, tags)
 
 
-def _heads(given: list[int | None], labels: list[str | None], root: int | None) -> list[int | None]:
-    """A null head is the root's if `root` or its label says so, or if every other word has a head."""
-    alone = given.count(None) == 1 and (len(given) > 1 or labels[0] is not None)
-    rows = zip(given, labels, strict=True)
-    heads = [ROOT if h is None and (alone or (label or "").lower() == "root") else h for h, label in rows]
+def _heads(raw_heads: list[int | None], labels: list[str | None], root: int | None) -> list[int | None]:
+    """Resolve null heads. One is the root if `root` or its label says so, or if no other is null."""
+    is_only_null = raw_heads.count(None) == 1 and (len(raw_heads) > 1 or labels[0] is not None)
+    rows = zip(raw_heads, labels, strict=True)
+    heads = [
+        ROOT if h is None and (is_only_null or (label or "").lower() == "root") else h for h, label in rows
+    ]
     if root is not None:
-        if not 0 <= root < len(given) or given[root] is not None:
+        if not 0 <= root < len(raw_heads) or raw_heads[root] is not None:
             raise ValueError(f"root should be a token whose head is null, found {root}")
         heads[root] = ROOT
-    for word, head in enumerate(given):
-        if head is not None and not 0 <= head < len(given):
-            raise ValueError(f"token {word} has the head {head}, but the tokens are 0 to {len(given) - 1}")
+    for word, head in enumerate(raw_heads):
+        if head is not None and not 0 <= head < len(raw_heads):
+            raise ValueError(
+                f"token {word} has the head {head}, but the tokens are 0 to {len(raw_heads) - 1}"
+            )
     if cycle := find_cycle(heads):
         raise ValueError(f"head: token {cycle[0]} is part of a cycle")
     return heads
 
 
 def _span(sentence: Sentence, item: dict[str, Any]) -> Span:
-    start, end = (checked(item.get(edge), int, f"a span's {edge}") for edge in ("start", "end"))
+    start, end = (check_type(item.get(edge), int, f"a span's {edge}") for edge in ("start", "end"))
     if not 0 <= start < end <= len(sentence):
         raise ValueError(f"the span {start}-{end} lies outside the {len(sentence)} tokens")
     return Span(sentence, start, end, _label(item.get("label")), confidence(item))
 
 
 def _label(value: Any) -> str:
-    if not checked(value, str, "a span's label").strip():
+    if not check_type(value, str, "a span's label").strip():
         raise ValueError("a span's label is empty")
     return str(value)
 
 
 def _frame(sentence: Sentence, item: dict[str, Any]) -> Frame:
-    predicate = checked(item.get("predicate"), int, "predicate")
-    own = {
+    predicate = check_type(item.get("predicate"), int, "predicate")
+    predicate_words = {
         predicate,
-        *(checked(i, int, "predicate_tokens") for i in optional(item, "predicate_tokens", list) or ()),
+        *(check_type(i, int, "predicate_tokens") for i in optional(item, "predicate_tokens", list) or ()),
     }
-    if min(own) < 0 or max(own) >= len(sentence):
+    if min(predicate_words) < 0 or max(predicate_words) >= len(sentence):
         raise ValueError(f"the predicate {predicate} lies outside the {len(sentence)} tokens")
     arguments = sorted((_span(sentence, a) for a in objects(item, "arguments")), key=lambda span: span.start)
     roleset = optional(item, "roleset", str)
-    frame = Frame(sentence, predicate, tuple(sorted(own)), roleset, arguments, confidence=confidence(item))
+    frame = Frame(
+        sentence, predicate, tuple(sorted(predicate_words)), roleset, arguments, confidence=confidence(item)
+    )
     frame.complete = bool(item.get("complete"))
     return frame
 
@@ -229,27 +262,29 @@ def _check_frames(sentence: Sentence) -> None:
 
 
 def _char_span(item: Any, text: str, label: str | None = None) -> CharSpan:
-    """From [start, end, label], or from an object under any of the usual names for its offsets."""
+    """Read a span from [start, end, label], or from an object with any of the usual offset keys."""
     if isinstance(item, list):
         item = dict(zip(("start", "end", "label"), item, strict=False))
-    item = checked(item, dict, label or "each span")
+    item = check_type(item, dict, label or "each span")
     start, end = (
-        checked(item.get(f"{edge}_char", item.get(f"{edge}_offset", item.get(edge))), int, f"a span's {edge}")
+        check_type(
+            item.get(f"{edge}_char", item.get(f"{edge}_offset", item.get(edge))), int, f"a span's {edge}"
+        )
         for edge in ("start", "end")
     )
     if item.get("text") not in (None, text[start:end]):
-        found = f"the text at {start}-{end} is {text[start:end]!r}, not {item['text']!r}"
-        raise ValueError(f"{found}; offsets count code points, and ends are exclusive")
+        cause = f"the text at {start}-{end} is {text[start:end]!r}, not {item['text']!r}"
+        raise ValueError(f"{cause}; offsets count code points, and ends are exclusive")
     return CharSpan(start, end, label or _label(item.get("label")))
 
 
-def _rated_span(item: Any, text: str) -> CharSpan:
-    """A span under one of our own keys, where a confidence is known to be a probability."""
+def _char_span_with_confidence(item: Any, text: str) -> CharSpan:
+    """Read a span under one of our own keys, where `confidence` is known to be a probability."""
     return _char_span(item, text)._replace(confidence=confidence(item) if isinstance(item, dict) else None)
 
 
 def _linked_frames(row: dict[str, Any], key: str, text: str) -> list[CharFrame]:
-    """Frames from a flat list of spans: linked by `relations`, or all around the one predicate."""
+    """Build frames from a flat list of spans, which are linked by `relations` or share one predicate."""
     spans = [_char_span(item, text) for item in row[key]]
     frames = {
         span[:2]: CharFrame(span, None, []) for span in spans if span.label.lower() in _PREDICATE_LABELS

@@ -1,6 +1,6 @@
-"""JSON Lines: a sentence a line.
+"""Write JSON Lines, with one sentence per line.
 
-The lines are put together as text, which is several times faster than a dictionary for each word.
+The lines are assembled as strings, which is much faster than serialising a dictionary for each word.
 """
 
 import json
@@ -10,14 +10,14 @@ from json.encoder import encode_basestring as _quote
 from typing import TextIO
 
 from nlpstruct.document import ROOT, Frame, Sentence, Span
-from nlpstruct.formats.figures import rounded
+from nlpstruct.formats.scores import rounded
 
 # JSON allows these unescaped, but `str.splitlines` and many editors would end the line at them.
 _LINE_ENDS = {"\x85": "\\u0085", "\u2028": "\\u2028", "\u2029": "\\u2029"}
 
 
-class _Labels(dict[str | None, str]):
-    """The JSON of tags and labels, of which there are few."""
+class _LabelCache(dict[str | None, str]):
+    """A cache of the JSON strings of tags and labels, of which there are few."""
 
     def __missing__(self, label: str | None) -> str:
         self[label] = _string(label)
@@ -26,7 +26,7 @@ class _Labels(dict[str | None, str]):
 
 @dataclass
 class Draft:
-    """A sentence's line, around its id."""
+    """A sentence's line, split around its id, which may still change."""
 
     start: str
     id: str | None
@@ -44,8 +44,8 @@ def write(drafts: Iterable[Draft], stream: TextIO) -> None:
 
 
 def drafts(sentences: Iterable[Sentence]) -> Iterator[Draft]:
-    """A layer that is unknown is null."""
-    labels = _Labels()
+    """Format each sentence. An unknown layer is written as null."""
+    labels = _LabelCache()
     for sentence in sentences:
         chunks = "null" if sentence.chunks is None else _spans(sentence, sentence.chunks, labels)
         frames = "null"
@@ -57,12 +57,12 @@ def drafts(sentences: Iterable[Sentence]) -> Iterator[Draft]:
             sentence.id,
             f', "text": {_quote(sentence.text)}, "start_char": {sentence.start_char}, '
             f'"tokens": [{_tokens(sentence, labels)}], "chunks": {chunks}, "frames": {frames}'
-            f"{_rare_keys(sentence, labels)}}}\n",
+            f"{_optional_keys(sentence, labels)}}}\n",
         )
 
 
-def _rare_keys(sentence: Sentence, labels: _Labels) -> str:
-    """The keys that are left out where they would say nothing."""
+def _optional_keys(sentence: Sentence, labels: _LabelCache) -> str:
+    """Format the keys that are written only when they have a value."""
     keys = ', "partial_roles": true' if sentence.partial_roles else ""
     heads = sentence.heads
     if "root" not in sentence.deprels and ROOT in heads and None in heads:
@@ -75,12 +75,13 @@ def _rare_keys(sentence: Sentence, labels: _Labels) -> str:
         keys += f', "spans": {{{", ".join(layers)}}}'
     if sentence.rank is not None:
         keys += f', "rank": {sentence.rank}'
-        keys += "" if sentence.score is None else f', "score": {rounded(sentence.score)}'
+        if sentence.score is not None:
+            keys += f', "score": {rounded(sentence.score)}'
     return keys
 
 
-def _rated(text: str, confidence: float) -> str:
-    """An object with one more key."""
+def _add_confidence(text: str, confidence: float) -> str:
+    """Append the key `confidence` to a formatted JSON object."""
     return f'{text[:-1]}, "confidence": {rounded(confidence)}}}'
 
 
@@ -88,7 +89,7 @@ def _string(value: str | None) -> str:
     return "null" if value is None else _quote(value)
 
 
-def _tokens(sentence: Sentence, labels: _Labels) -> str:
+def _tokens(sentence: Sentence, labels: _LabelCache) -> str:
     base = sentence.start_char
     columns = (sentence.words, sentence.offsets, sentence.lemmas, sentence.upos, sentence.xpos)
     rows = zip(*columns, sentence.feats, sentence.heads, sentence.deprels, strict=True)
@@ -99,10 +100,12 @@ def _tokens(sentence: Sentence, labels: _Labels) -> str:
         f'"head": {"null" if head is None or head == ROOT else head}, "deprel": {labels[deprel]}}}'
         for word, (start, end), lemma, upos, xpos, feats, head, deprel in rows
     ]
-    return ", ".join(objects if sentence.confidences is None else map(_rated, objects, sentence.confidences))
+    return ", ".join(
+        objects if sentence.confidences is None else map(_add_confidence, objects, sentence.confidences)
+    )
 
 
-def _spans(sentence: Sentence, spans: list[Span], labels: _Labels) -> str:
+def _spans(sentence: Sentence, spans: list[Span], labels: _LabelCache) -> str:
     base, text, offsets = sentence.start_char, sentence.text, sentence.offsets
     objects = []
     for span in spans:
@@ -112,11 +115,11 @@ def _spans(sentence: Sentence, spans: list[Span], labels: _Labels) -> str:
             f'"text": {_quote(text[start:end])}, "start_char": {base + start}, "end_char": {base + end}}}'
         )
         if span.confidence is not None:
-            objects[-1] = _rated(objects[-1], span.confidence)
+            objects[-1] = _add_confidence(objects[-1], span.confidence)
     return f"[{', '.join(objects)}]"
 
 
-def _frame(sentence: Sentence, frame: Frame, labels: _Labels) -> str:
+def _frame(sentence: Sentence, frame: Frame, labels: _LabelCache) -> str:
     text = (
         f'{{"predicate": {frame.predicate}, '
         f'"predicate_tokens": [{", ".join(map(str, frame.predicate_tokens))}], '
@@ -124,4 +127,4 @@ def _frame(sentence: Sentence, frame: Frame, labels: _Labels) -> str:
     )
     if frame.complete:
         text = text[:-1] + ', "complete": true}'
-    return text if frame.confidence is None else _rated(text, frame.confidence)
+    return text if frame.confidence is None else _add_confidence(text, frame.confidence)

@@ -20,6 +20,6 @@ def to_networkx(sentence: Sentence) -> networkx.MultiDiGraph[int]:
         graph.nodes[frame.predicate]["roleset"] = frame.roleset or ""
         for span in frame.arguments:
             target = head.i if (head := span.head) else span.end - 1
-            about = {"label": span.label, "text": span.text, "start": span.start, "end": span.end}
-            graph.add_edge(frame.predicate, target, None, kind="role", **about)
+            attributes = {"label": span.label, "text": span.text, "start": span.start, "end": span.end}
+            graph.add_edge(frame.predicate, target, None, kind="role", **attributes)
     return graph

@@ -1,4 +1,4 @@
-"""Pictures of sentences: a self-contained page, or a piece of one for a notebook."""
+"""Render sentences as HTML: a self-contained page, or a fragment for a notebook."""
 
 from collections.abc import Iterable, Sequence
 from typing import TextIO
@@ -23,9 +23,9 @@ def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
 
 
 def fragment(sentences: Sequence[Sentence]) -> str:
-    """The same pictures with their styles, which touch nothing around them."""
+    """Return an HTML fragment whose styles affect nothing around it."""
     sections = "".join(_section(s, count, _NOTEBOOK_WIDTH) for count, s in enumerate(sentences, 1))
-    # Without these classes, a notebook would set the text between two dollar signs as a formula.
+    # Without these classes, a notebook would typeset text between two dollar signs as a formula.
     return f'<div class="nlpstruct tex2jax_ignore mathjax_ignore">{html_page.STYLE}{sections}</div>'
 
 

@@ -1,4 +1,4 @@
-"""What every picture shares: the style sheet, the page around it, and text that stays text."""
+"""The style sheet, page template and escaping that all HTML views share."""
 
 import re
 from html import escape
@@ -6,8 +6,8 @@ from html import escape
 # Browsers drop controls, overrides would reorder the rest of the line, and surrogates cannot be saved.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
-# Every rule starts at `.nlpstruct`, and sets its own colours, so that a notebook and a picture leave
-# each other alone. `content-visibility` spares the browser the sentences that are off the screen.
+# Every rule starts at `.nlpstruct`, and sets its own colours, so that it neither affects nor inherits
+# a notebook's styles. `content-visibility` lets the browser skip sentences that are off the screen.
 STYLE = """<style>
 .nlpstruct{font:15px/1.4 Arial,Helvetica,sans-serif;color:#1c2330;background:#fff;text-align:left;
  max-width:1160px;margin:0 auto;padding:4px 16px;overflow-wrap:anywhere}
@@ -50,23 +50,23 @@ STYLE = """<style>
 </style>"""
 
 WIDTH = 1160
-"""The pixels that the style sheet gives to a line."""
+"""The width of a line in pixels, as in the style sheet."""
 
 CLOSING = "</main>\n</body>\n</html>\n"
 
 
 def visible(text: str) -> str:
-    """The text on one line, with escapes for the characters that a page should not hold."""
+    """Return the text on one line, with backslash escapes for unsafe characters."""
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], " ".join(text.split()))
 
 
 def safe(text: str) -> str:
-    """The text as markup."""
+    """Escape text for use in HTML."""
     return escape(visible(text))
 
 
 def opening(title: str) -> str:
-    """A page up to its content. Its policy forbids scripts and requests, whatever the content is."""
+    """Return the start of a page. Its security policy forbids scripts and requests."""
     return (
         '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
         '<meta http-equiv="Content-Security-Policy" '

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from nlpstruct import roles
 from nlpstruct.document import Frame, Sentence, Span
-from nlpstruct.formats.figures import DOUBTFUL, ranking, shown
 from nlpstruct.formats.render.html_page import safe
+from nlpstruct.formats.scores import LOW_CONFIDENCE, format_confidence, rank_suffix
 
 _CHUNK_COLOURS = {"NP": "blue", "VP": "orange", "PP": "green"}
 _ROLE_COLOURS = {"ARG0": "blue", "ARG1": "orange"}
-_FAINT = "opacity:.7;border:1px dashed #38424f"
+_LOW_CONFIDENCE_STYLE = "opacity:.7;border:1px dashed #38424f"
 
 
 class Box(NamedTuple):
@@ -26,7 +26,7 @@ class Box(NamedTuple):
 
 
 def row(name: str, note: str, sentence: Sentence, boxes: Iterable[Box], context: int | None = None) -> str:
-    """The sentence with its boxes. `context` is how many words to keep on either side of them."""
+    """Render a sentence with its boxes. `context` is how many words to keep on either side of them."""
     boxes = sorted(boxes, key=lambda box: (box.start, box.end, box.label))
     first, last = 0, len(sentence)
     if boxes and context is not None:
@@ -35,11 +35,12 @@ def row(name: str, note: str, sentence: Sentence, boxes: Iterable[Box], context:
     def plain(words: Sequence[str]) -> str:
         return "".join(f'<span class="n-word">{safe(word)}</span> ' for word in words)
 
-    pieces, done = [plain(["…"])] if first > 0 else [], first
+    pieces = [plain(["…"])] if first > 0 else []
+    rendered_to = first
     for box in boxes:
-        pieces += [plain(sentence.words[done : box.start]), _box(sentence, box)]
-        done = max(done, box.end)
-    pieces.append(plain(sentence.words[done:last]))
+        pieces += [plain(sentence.words[rendered_to : box.start]), _box(sentence, box)]
+        rendered_to = max(rendered_to, box.end)
+    pieces.append(plain(sentence.words[rendered_to:last]))
     if last < len(sentence):
         pieces.append(plain(["…"]))
     return (
@@ -50,7 +51,7 @@ def row(name: str, note: str, sentence: Sentence, boxes: Iterable[Box], context:
 
 def _box(sentence: Sentence, box: Box) -> str:
     style = f"n-span n-{box.colour}" if box.colour else "n-span"
-    # The words of a multiword token may share its offsets, and then only they tell each other apart.
+    # The words of a multiword token may share its offsets, and then its text would not distinguish them.
     text = Span(sentence, box.start, box.end, box.label).text
     words = sentence.words[box.start : box.end]
     if "".join(text.split()) != "".join(words):
@@ -60,10 +61,10 @@ def _box(sentence: Sentence, box: Box) -> str:
         style, label = f"{style} n-wrong", f"&times; {label}"
     attributes = f'class="{style}"'
     if box.confidence is not None:
-        attributes += f' title="confidence {shown(box.confidence)}"'
-        if box.confidence < DOUBTFUL:
-            attributes += f' style="{_FAINT}"'
-            label += f" {shown(box.confidence)}"
+        attributes += f' title="confidence {format_confidence(box.confidence)}"'
+        if box.confidence < LOW_CONFIDENCE:
+            attributes += f' style="{_LOW_CONFIDENCE_STYLE}"'
+            label += f" {format_confidence(box.confidence)}"
     return f"<span {attributes}><bdi>{safe(text)}</bdi><small>{label}</small></span> "
 
 
@@ -84,7 +85,7 @@ def chunk_row(sentence: Sentence, wrong: Collection[Span] = ()) -> str:
 
 
 def frame_row(frame: Frame, wrong: Collection[Span] = (), wrong_predicate: bool = False) -> str:
-    """A predicate and its arguments, without the distant parts of the sentence."""
+    """Render a predicate and its arguments, without the distant parts of the sentence."""
     sentence = frame.sentence
     boxes = [
         Box(i, i + 1, "V", "", "predicate", wrong_predicate, frame.confidence) for i in frame.predicate_tokens
@@ -102,9 +103,9 @@ def frame_row(frame: Frame, wrong: Collection[Span] = (), wrong_predicate: bool 
 
 
 def heading(sentence: Sentence, count: int) -> str:
-    """Where a sentence comes from, and its text."""
+    """Render a sentence's source, id and text."""
     place = f"sentence {sentence.id or count}"
     if sentence.source:
         place = f"{sentence.source}, {place}"
-    place += ranking(sentence)
+    place += rank_suffix(sentence)
     return f'<div class="n-note">{safe(place)}</div><p class="n-text">{safe(sentence.text)}</p>'

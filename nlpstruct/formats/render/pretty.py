@@ -1,6 +1,6 @@
-"""The view for people: who did what to whom, chunks in brackets, and the tree.
+"""The terminal view: who did what to whom, chunks in brackets, and the tree.
 
-Lines are lists of styled pieces that never pass through Rich's markup, so users' text stays text.
+A line is a list of (text, style) pairs. These bypass Rich's markup, so users' text is never interpreted.
 """
 
 import re
@@ -13,17 +13,17 @@ from rich.style import Style
 
 from nlpstruct import roles
 from nlpstruct.document import ROOT, Sentence, Span
-from nlpstruct.formats.figures import DOUBTFUL, ranking, shown
 from nlpstruct.formats.render.pretty_tree import Branch, branches
 from nlpstruct.formats.schemes import tiers
+from nlpstruct.formats.scores import LOW_CONFIDENCE, format_confidence, rank_suffix
 
 _Line = list[tuple[str, str]]
 
-_WIDTH = 80
-_WIDEST = 110
+_DEFAULT_WIDTH = 80
+_MAX_WIDTH = 110
 _MARGIN = 8
-_LONGEST_LABEL = 18
-_LONGEST_WORD = 24
+_MAX_LABEL_WIDTH = 18
+_MAX_WORD_WIDTH = 24
 # Controls would act on the terminal, and bidirectional overrides would reorder the rest of the line.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _DRAWING = "─│┌├└…"
@@ -51,36 +51,38 @@ def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
 
 
 class _Page:
-    """What a stream can show: its width, its characters and whether it takes colour."""
+    """An output stream, with its width, its encoding and its support for colour."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
         self._encoding = getattr(stream, "encoding", None) or "utf-8"
-        self._boxes = _DRAWING.encode(self._encoding, "ignore").decode(self._encoding) == _DRAWING
+        self._has_box_characters = (
+            _DRAWING.encode(self._encoding, "ignore").decode(self._encoding) == _DRAWING
+        )
         self._colour = False
-        self.width = _WIDTH
+        self.width = _DEFAULT_WIDTH
         if stream.isatty():
             console = Console(file=stream, force_terminal=True)
             self._colour = bool(console.color_system) and not (console.no_color or console.legacy_windows)
-            self.width = max(60, min(console.width, _WIDEST))
-        self.body = self.width - _MARGIN
+            self.width = max(60, min(console.width, _MAX_WIDTH))
+        self.body_width = self.width - _MARGIN
 
     def safe(self, text: str) -> str:
-        """The text on one line, with escapes for what the stream should not or cannot show."""
+        """Return the text on one line, with escapes for what the stream should not or cannot show."""
         text = _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], " ".join(text.split()))
         return text.encode(self._encoding, "backslashreplace").decode(self._encoding)
 
     def drawing(self, marks: str) -> str:
-        return marks if self._boxes else marks.translate(_ASCII_DRAWING)
+        return marks if self._has_box_characters else marks.translate(_ASCII_DRAWING)
 
     def cell(self, text: str, width: int) -> str:
-        """The text padded or cut to a width."""
+        """Pad or truncate the text to a width."""
         if cell_len(text) > width:
             return set_cell_size(text, width - 1) + self.drawing("…")
         return set_cell_size(text, width)
 
     def wrap(self, text: str, style: str, width: int) -> list[_Line]:
-        return _flow([[(word, style)] for word in text.split(" ")], width)
+        return _wrap_units([[(word, style)] for word in text.split(" ")], width)
 
     def show(self, lines: list[_Line]) -> None:
         def painted(text: str, style: str) -> str:
@@ -93,8 +95,8 @@ def _length(line: _Line) -> int:
     return sum(cell_len(text) for text, _ in line)
 
 
-def _flow(units: Iterable[_Line], width: int) -> list[_Line]:
-    """The units with spaces between them, in lines. A unit is broken only if no line could hold it."""
+def _wrap_units(units: Iterable[_Line], width: int) -> list[_Line]:
+    """Join units with spaces and wrap them into lines. A unit is broken only if no line could hold it."""
     lines: list[_Line] = []
     room = -1
     for unit in units:
@@ -111,7 +113,7 @@ def _flow(units: Iterable[_Line], width: int) -> list[_Line]:
 
 
 def _heading(page: _Page, sentence: Sentence, count: int) -> _Line:
-    title = page.safe(f"sentence {sentence.id or count}{ranking(sentence)}")
+    title = page.safe(f"sentence {sentence.id or count}{rank_suffix(sentence)}")
     if sentence.source:
         title = f"{page.safe(sentence.source)}, {title}"
     if cell_len(title) > page.width - 6:
@@ -137,14 +139,14 @@ def _sections(page: _Page, sentence: Sentence) -> Iterator[tuple[str, Iterator[_
         yield "tags", _tagged(page, sentence, tags)
 
 
-def _figure(confidence: float | None, gap: str = "") -> _Line:
+def _confidence(confidence: float | None, gap: str = "") -> _Line:
     if confidence is None:
         return []
-    return [(gap + shown(confidence), "red" if confidence < DOUBTFUL else "dim")]
+    return [(gap + format_confidence(confidence), "red" if confidence < LOW_CONFIDENCE else "dim")]
 
 
 def _column_width(values: Iterable[str]) -> int:
-    return min(max(map(cell_len, values), default=0), _LONGEST_LABEL)
+    return min(max(map(cell_len, values), default=0), _MAX_LABEL_WIDTH)
 
 
 def _frames(page: _Page, sentence: Sentence) -> Iterator[_Line]:
@@ -155,78 +157,87 @@ def _frames(page: _Page, sentence: Sentence) -> Iterator[_Line]:
     gloss_width = _column_width(roles.gloss(argument.label, frame.functions) for frame, argument in arguments)
     label_width = _column_width(page.safe(argument.label) for _, argument in arguments)
     for frame in frames:
-        words = [(_with_gaps(page, sentence, frame.predicate_tokens), "bold magenta")]
+        words = [(_predicate_text(page, sentence, frame.predicate_tokens), "bold magenta")]
         roleset = [[(f"({page.safe(frame.roleset)})", "dim")]] if frame.roleset else []
-        yield from _flow(filter(None, [words, *roleset, _figure(frame.confidence)]), page.body)
+        yield from _wrap_units(
+            filter(None, [words, *roleset, _confidence(frame.confidence)]), page.body_width
+        )
         for argument in frame.arguments:
             role = roles.split_label(argument.label)[1]
             style = _ROLE_STYLES.get(role, "blue" if role.startswith("ARGM") else "cyan")
-            lead = [("  ", "")]
+            prefix = [("  ", "")]
             if gloss_width:
-                lead += [(roles.gloss(argument.label, frame.functions).ljust(gloss_width), style), ("  ", "")]
-            lead += [(page.cell(page.safe(argument.label), label_width), "dim"), ("  ", "")]
+                prefix += [
+                    (roles.gloss(argument.label, frame.functions).ljust(gloss_width), style),
+                    ("  ", ""),
+                ]
+            prefix += [(page.cell(page.safe(argument.label), label_width), "dim"), ("  ", "")]
             if any(other.confidence is not None for other in frame.arguments):
-                lead += [*(_figure(argument.confidence) or [(" " * 4, "")]), ("  ", "")]
-            indent = _length(lead)
+                prefix += [*(_confidence(argument.confidence) or [(" " * 4, "")]), ("  ", "")]
+            indent = _length(prefix)
             units = [[(word, style)] for word in page.safe(argument.text).split(" ")]
             if description := frame.describe(argument.label):
                 units += [[(word, "dim")] for word in page.safe(f"({description})").split(" ")]
-            for i, line in enumerate(_flow(units, page.body - indent)):
-                yield [*([(" " * indent, "")] if i else lead), *line]
+            for i, line in enumerate(_wrap_units(units, page.body_width - indent)):
+                yield [*([(" " * indent, "")] if i else prefix), *line]
     if sentence.partial_roles:
         yield [("(only partly annotated)", "dim")]
     elif not frames:
         yield [("(no predicates)", "dim")]
 
 
-def _with_gaps(page: _Page, sentence: Sentence, own: tuple[int, ...]) -> str:
-    """The words of a predicate, which may be split: "gave … up"."""
+def _predicate_text(page: _Page, sentence: Sentence, positions: tuple[int, ...]) -> str:
+    """Return the words of a predicate, with an ellipsis for each gap: "gave … up"."""
     gap = page.drawing("… ")
-    return " ".join(("" if i - 1 in own or i == own[0] else gap) + page.safe(sentence.words[i]) for i in own)
+    return " ".join(
+        ("" if i - 1 in positions or i == positions[0] else gap) + page.safe(sentence.words[i])
+        for i in positions
+    )
 
 
 def _brackets(page: _Page, sentence: Sentence, chunks: list[Span]) -> Iterator[_Line]:
     words: list[_Line] = [[(page.safe(word), "")] for word in sentence.words]
     units: list[_Line] = []
-    done = 0
+    rendered_to = 0
     for chunk in chunks:
         style = _CHUNK_STYLES.get(chunk.label, "cyan")
         inside = [list(word) for word in words[chunk.start : chunk.end]]
         inside[0].insert(0, (f"[{page.safe(chunk.label)} ", style))
-        inside[-1] += [*_figure(chunk.confidence, " "), ("]", style)]
-        lines = _flow(inside, page.body)
-        units += words[done : chunk.start] + (lines if len(lines) == 1 else inside)
-        done = chunk.end
-    yield from _flow(units + words[done:], page.body)
+        inside[-1] += [*_confidence(chunk.confidence, " "), ("]", style)]
+        lines = _wrap_units(inside, page.body_width)
+        units += words[rendered_to : chunk.start] + (lines if len(lines) == 1 else inside)
+        rendered_to = chunk.end
+    yield from _wrap_units(units + words[rendered_to:], page.body_width)
 
 
 def _tagged(page: _Page, sentence: Sentence, tags: Sequence[str | None]) -> Iterator[_Line]:
     if any(tags):
         pairs = zip(sentence.words, tags, strict=True)
         units = [[(page.safe(word), ""), (f"/{page.safe(tag)}" if tag else "", "dim")] for word, tag in pairs]
-        yield from _flow(units, page.body)
+        yield from _wrap_units(units, page.body_width)
 
 
 def _tree(page: _Page, sentence: Sentence) -> Iterator[_Line]:
     words = [page.safe(word) for word in sentence.words]
     digits = len(str(len(words)))
     columns = [(sentence.deprels, "cyan"), (sentence.upos, "dim"), (sentence.xpos, "dim")]
-    table = _table(page, columns, page.body // 2 - (6 if sentence.confidences else 0))
-    for row, confidence in zip(table, sentence.confidences or (), strict=False):
-        row += _figure(confidence, "  ")
-    room = page.body - digits - 2 - _length(table[0])
-    lines, drawings = _draw(sentence, words, room)
+    table = _table(page, columns, page.body_width // 2 - (6 if sentence.confidences else 0))
+    if sentence.confidences:
+        for row, confidence in zip(table, sentence.confidences, strict=True):
+            row += _confidence(confidence, "  ")
+    room = page.body_width - digits - 2 - _length(table[0])
+    lines, drawings = _draw_tree(sentence, words, room)
     width = min(room, max(len(d) + cell_len(words[b.word]) for b, d in zip(lines, drawings, strict=True)))
     for (word, _, _), drawing in zip(lines, drawings, strict=True):
         style = "bold" if sentence.heads[word] == ROOT else ""
-        lead = [(f"{word + 1:>{digits}}  {page.drawing(drawing)}", "dim")]
-        yield [*lead, (page.cell(words[word], width - len(drawing)), style), *table[word]]
+        prefix = [(f"{word + 1:>{digits}}  {page.drawing(drawing)}", "dim")]
+        yield [*prefix, (page.cell(words[word], width - len(drawing)), style), *table[word]]
     if any(line.word != i for i, line in enumerate(lines)):
         yield [("(arcs cross, so some words are out of order)", "dim")]
 
 
 def _table(page: _Page, columns: list[tuple[list[str | None], str]], room: int) -> list[_Line]:
-    """A row of aligned cells for each word, from the columns that are known and fit."""
+    """Return a row of aligned cells for each word, from the columns that are annotated and fit."""
     rows: list[_Line] = [[] for _ in columns[0][0]]
     for column, style in columns:
         values = [page.safe(value or "") for value in column]
@@ -238,10 +249,10 @@ def _table(page: _Page, columns: list[tuple[list[str | None], str]], room: int) 
     return rows
 
 
-def _draw(sentence: Sentence, words: list[str], room: int) -> tuple[list[Branch], list[str]]:
-    """The tree's lines and what stands before each word, as wide as there is room for."""
+def _draw_tree(sentence: Sentence, words: list[str], room: int) -> tuple[list[Branch], list[str]]:
+    """Return the tree's lines, and the branch drawing before each word, within the width `room`."""
     lines = branches(sentence.heads, room)
-    sizes = [min(cell_len(word), _LONGEST_WORD, room // 2) for word in words]
+    sizes = [min(cell_len(word), _MAX_WORD_WIDTH, room // 2) for word in words]
     for step in (3, 2, 1):
         if all(line.depth * step + 1 + sizes[line.word] <= room for line in lines):
             break

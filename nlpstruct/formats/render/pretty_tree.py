@@ -1,4 +1,4 @@
-"""A dependency tree drawn with a word to a line, so that the sentence still reads from top to bottom."""
+"""Lay out a dependency tree with one word per line, so that the sentence reads from top to bottom."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,7 +15,7 @@ class Branch(NamedTuple):
 
 
 def branches(heads: Sequence[int | None], levels: int) -> list[Branch]:
-    """Every word, between its left and its right dependents, with at most `levels` marks.
+    """Return a line for each word, between its left and right dependents, with at most `levels` marks.
 
     That is the order of the sentence unless arcs cross. A word without a head stands as a root.
     """
@@ -32,14 +32,17 @@ def branches(heads: Sequence[int | None], levels: int) -> list[Branch]:
         if around is None:
             lines.append(branch)
             continue
-        word, below = branch.word, children[branch.word]
-        for child in sorted([*below, word], reverse=True):
+        word, dependents = branch.word, children[branch.word]
+        for child in sorted([*dependents, word], reverse=True):
             if child == word:
                 stack.append((branch, None))
                 continue
-            outer = around[child > word]
-            marks = "┌ │" if child == below[0] < word else "└│ " if child == below[-1] > word else "├││"
-            own, over, under = (outer[: levels - 1] + mark for mark in marks)
-            stack.append((Branch(child, branch.depth + 1, own), (over, under)))
+            outer = around[1] if child > word else around[0]
+            # The marks for the child's own line, for the lines above it, and for those below it.
+            marks = (
+                "┌ │" if child == dependents[0] < word else "└│ " if child == dependents[-1] > word else "├││"
+            )
+            current, over, under = (outer[: levels - 1] + mark for mark in marks)
+            stack.append((Branch(child, branch.depth + 1, current), (over, under)))
     drawn = {line.word for line in lines}
     return lines + [Branch(word, 0, "") for word in range(len(heads)) if word not in drawn]

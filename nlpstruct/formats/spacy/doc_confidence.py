@@ -1,7 +1,7 @@
-"""Confidences in a spaCy `Doc`. They live in span groups, since `DocBin` drops user data by default.
+"""Store confidences in a spaCy `Doc`. They are kept in span groups, since `DocBin` may drop user data.
 
-A span holds its own in its `id`, so the same words can have one under each predicate. Those of arcs are
-rows in the `attrs` of an empty group. A row names characters, so it outlasts retokenising.
+A span's confidence is in its `id`, so the same words can have one under each predicate. Arcs' confidences
+are rows in the `attrs` of an empty group. A row has character offsets, so it survives retokenising.
 """
 
 from bisect import bisect_left
@@ -10,14 +10,14 @@ from operator import itemgetter
 
 from spacy.tokens import Doc, Span, SpanGroup, Token
 
-from nlpstruct.formats.figures import rounded
+from nlpstruct.formats.scores import rounded
 
 ARCS = "arc_confidences"
 _PREFIX = "confidence="
 
 
 def span_id(confidence: float | None) -> str | int:
-    """Rounding bounds the number of strings that the vocabulary gains."""
+    """Encode a confidence as a span's `id`. Rounding bounds the strings that the vocabulary gains."""
     return 0 if confidence is None else f"{_PREFIX}{rounded(confidence)}"
 
 
@@ -27,9 +27,9 @@ def of_span(span: Span) -> float | None:
 
 
 def set_arcs(doc: Doc, confidences: Iterable[tuple[int, float]]) -> None:
-    """Rate the arcs that the Doc has now, given in the order of their tokens' numbers."""
-    rated = ((doc[place], confidence) for place, confidence in confidences)
-    rows = [[t.idx, t.idx + len(t), t.head.idx, t.dep_, rounded(confidence)] for t, confidence in rated]
+    """Store confidences for the Doc's present arcs, given (token index, confidence) pairs in order."""
+    tokens = ((doc[index], confidence) for index, confidence in confidences)
+    rows = [[t.idx, t.idx + len(t), t.head.idx, t.dep_, rounded(confidence)] for t, confidence in tokens]
     if rows:
         doc.spans[ARCS] = SpanGroup(doc, name=ARCS, attrs={"rows": rows})
     else:
@@ -37,10 +37,14 @@ def set_arcs(doc: Doc, confidences: Iterable[tuple[int, float]]) -> None:
 
 
 def of_token(token: Token) -> float | None:
-    """None once the head or the label has changed. A merged token has that of the arc that leaves it."""
+    """Return the confidence of a token's arc, or None if its head or label has changed since.
+
+    A merged token has the confidence of the arc that leaves it.
+    """
     if ARCS not in token.doc.spans:
         return None
-    rows, head = token.doc.spans[ARCS].attrs.get("rows", ()), token.head
+    rows = token.doc.spans[ARCS].attrs.get("rows", ())
+    head = token.head
     first, end = token.idx, token.idx + len(token)
     inside = slice(bisect_left(rows, first, key=itemgetter(0)), bisect_left(rows, end, key=itemgetter(0)))
     for _, last, head_start, label, confidence in rows[inside]:

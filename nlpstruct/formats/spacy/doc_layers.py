@@ -1,4 +1,4 @@
-"""From a spaCy `Doc`'s span groups and entities to the spans of its sentences."""
+"""Copy a spaCy `Doc`'s span groups and entities onto its sentences."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,14 +15,15 @@ _UNLABELLED = "SPAN"
 
 
 def read_chunks(doc: Doc, placed: Sequence[Placed]) -> None:
-    """Raises ValueError for chunks that overlap or cross a sentence break."""
+    """Set the sentences' chunks. Raise `ValueError` if any overlap or cross a sentence break."""
     if (spans := doc_spans.chunks(doc)) is None:
         return
     for sentence, _ in placed:
         sentence.chunks = []
     for span in sorted(spans, key=lambda span: span.start):
-        chunk = _within(placed, span)
-        if (chunks := chunk.sentence.chunks) and chunks[-1].end > chunk.start:
+        chunk = _sentence_span(placed, span)
+        chunks = chunk.sentence.chunks
+        if chunks and chunks[-1].end > chunk.start:
             raise ValueError(f"the chunks {chunks[-1].text!r} and {chunk.text!r} overlap")
         assert chunks is not None
         chunks.append(chunk)
@@ -33,15 +34,19 @@ def read_chunks(doc: Doc, placed: Sequence[Placed]) -> None:
 
 
 def read_frames(doc: Doc, placed: Sequence[Placed]) -> None:
-    """Raises ValueError for a frame that crosses a sentence break."""
+    """Set the sentences' frames. Raise `ValueError` if one crosses a sentence break."""
     if (frames := doc_spans.frames(doc)) is None:
         return
     for sentence, _ in placed:
         sentence.frames, sentence.partial_roles = [], doc_spans.is_partial(doc, FRAMES)
     for frame in frames:
-        predicate = _within(placed, doc[frame.predicate.i : frame.predicate.i + 1])
-        tokens = tuple(_within(placed, doc[t.i : t.i + 1], predicate).start for t in frame.predicate_tokens)
-        arguments = sorted((_within(placed, a, predicate) for a in frame.arguments), key=lambda a: a.start)
+        predicate = _sentence_span(placed, doc[frame.predicate.i : frame.predicate.i + 1])
+        tokens = tuple(
+            _sentence_span(placed, doc[t.i : t.i + 1], predicate).start for t in frame.predicate_tokens
+        )
+        arguments = sorted(
+            (_sentence_span(placed, a, predicate) for a in frame.arguments), key=lambda a: a.start
+        )
         functions = doc.spans[FRAMES].attrs.get("functions", {}).get(frame.roleset, {})
         sentence = predicate.sentence
         assert sentence.frames is not None
@@ -51,7 +56,7 @@ def read_frames(doc: Doc, placed: Sequence[Placed]) -> None:
 
 
 def layer_names(doc: Doc) -> list[str]:
-    """The Doc's layers of spans besides chunks and frames."""
+    """Return the names of the Doc's span layers, other than chunks and frames."""
     names = list(doc.spans)
     if len(doc) > 0 and doc.has_annotation("ENT_IOB"):
         names.insert(0, ENTITIES)
@@ -59,7 +64,7 @@ def layer_names(doc: Doc) -> list[str]:
 
 
 def spans_called(doc: Doc, name: str) -> list[DocSpan] | None:
-    """A span group, or None if there is none. "entities" also means `doc.ents`."""
+    """Return the spans of a group, or None if there is none. "entities" also includes `doc.ents`."""
     spans = list(doc.spans[name]) if name in doc.spans else None
     if name == ENTITIES and doc.has_annotation("ENT_IOB"):
         grouped = {(span.start, span.end, span.label) for span in spans or ()}
@@ -68,21 +73,24 @@ def spans_called(doc: Doc, name: str) -> list[DocSpan] | None:
 
 
 def read_layer(placed: Sequence[Placed], name: str, spans: Iterable[DocSpan]) -> int:
-    """Fill in `Sentence.spans[name]`. Returns how many spans were cut in pieces at a sentence break."""
+    """Set `Sentence.spans[name]`, and return how many spans had to be split at a sentence break."""
     for sentence, _ in placed:
         sentence.spans[name] = []
-    cut = 0
+    split_count = 0
     for span in sorted(spans, key=lambda span: span.start):
-        pieces = list(_pieces(placed, span))
-        cut += len(pieces) > 1
+        pieces = list(_split_by_sentence(placed, span))
+        if len(pieces) > 1:
+            split_count += 1
         for piece in pieces:
             piece.sentence.spans[name].append(piece)
-    return cut
+    return split_count
 
 
-def _pieces(placed: Sequence[Placed], span: DocSpan) -> Iterator[Span]:
-    """The span's words in each sentence that has any, without white space at their edges."""
-    for number in range(bisect_left(placed, span.start, key=lambda one: one.places[-1]), len(placed)):
+def _split_by_sentence(placed: Sequence[Placed], span: DocSpan) -> Iterator[Span]:
+    """Yield the part of the span in each sentence, without white space at its edges."""
+    for number in range(
+        bisect_left(placed, span.start, key=lambda candidate: candidate.places[-1]), len(placed)
+    ):
         sentence, places = placed[number]
         if places[0] >= span.end:
             break
@@ -91,8 +99,8 @@ def _pieces(placed: Sequence[Placed], span: DocSpan) -> Iterator[Span]:
             yield Span(sentence, start, end, span.label_ or _UNLABELLED, doc_confidence.of_span(span))
 
 
-def _within(placed: Sequence[Placed], span: DocSpan, beside: Span | None = None) -> Span:
-    pieces = list(_pieces(placed, span))
-    if len(pieces) != 1 or (beside and pieces[0].sentence is not beside.sentence):
+def _sentence_span(placed: Sequence[Placed], span: DocSpan, same_sentence_as: Span | None = None) -> Span:
+    pieces = list(_split_by_sentence(placed, span))
+    if len(pieces) != 1 or (same_sentence_as and pieces[0].sentence is not same_sentence_as.sentence):
         raise ValueError(f"the span {span.text!r} ({span.label_}) is not within its sentence")
     return pieces[0]

@@ -19,13 +19,13 @@ from nlpstruct.formats.spacy.doc_confidence import ARCS, of_span, span_id
 
 CHUNKS, FRAMES, ENTITIES = "chunks", "frames", "entities"
 RESERVED = (CHUNKS, FRAMES, ARCS)
-_PREDICATE, _PIECE = "V", "C-V"
+_PREDICATE, _CONTINUATION = "V", "C-V"
 # A saved span: id, kb_id, label, start, end, start_char, end_char.
-_SAVED = struct.Struct(">QQQllll")
+_SERIALISED_SPAN = struct.Struct(">QQQllll")
 
 
 class Placed(NamedTuple):
-    """A sentence, and the number in a Doc of each of its words."""
+    """A sentence, and the index in a Doc of each of its words."""
 
     sentence: Sentence
     places: Sequence[int]
@@ -49,7 +49,7 @@ class StaleWarning(UserWarning):
     """Retokenising has cut through a chunk or a frame."""
 
 
-def _spans(doc: Doc, places: Sequence[int], spans: Sequence[document.Span]) -> list[Span]:
+def _to_doc_spans(doc: Doc, places: Sequence[int], spans: Sequence[document.Span]) -> list[Span]:
     return [
         Span(doc, places[span.start], places[span.end - 1] + 1, span.label, span_id=span_id(span.confidence))
         for span in spans
@@ -58,7 +58,7 @@ def _spans(doc: Doc, places: Sequence[int], spans: Sequence[document.Span]) -> l
 
 def set_layer(doc: Doc, placed: Sequence[Placed], name: str) -> None:
     """Write a layer of `Sentence.spans` as a group. Entities become `doc.ents` unless they overlap."""
-    spans = [span for sentence, places in placed for span in _spans(doc, places, sentence.spans[name])]
+    spans = [span for sentence, places in placed for span in _to_doc_spans(doc, places, sentence.spans[name])]
     if name == ENTITIES and all(len(tiers(sentence.spans[name])) == 1 for sentence, _ in placed):
         doc.ents = spans
     else:
@@ -66,7 +66,9 @@ def set_layer(doc: Doc, placed: Sequence[Placed], name: str) -> None:
 
 
 def set_chunks(doc: Doc, placed: Sequence[Placed]) -> None:
-    spans = [span for sentence, places in placed for span in _spans(doc, places, sentence.chunks or ())]
+    spans = [
+        span for sentence, places in placed for span in _to_doc_spans(doc, places, sentence.chunks or ())
+    ]
     doc.spans[CHUNKS] = SpanGroup(doc, name=CHUNKS, spans=spans)
 
 
@@ -74,12 +76,15 @@ def set_frames(doc: Doc, placed: Sequence[Placed]) -> None:
     spans, functions = [], {}
     for sentence, places in placed:
         for frame in sentence.frames or ():
-            place, rating = places[frame.predicate], span_id(frame.confidence)
-            spans.append(Span(doc, place, place + 1, _PREDICATE, kb_id=frame.roleset or 0, span_id=rating))
+            index = places[frame.predicate]
+            confidence_id = span_id(frame.confidence)
+            spans.append(
+                Span(doc, index, index + 1, _PREDICATE, kb_id=frame.roleset or 0, span_id=confidence_id)
+            )
             for word in frame.predicate_tokens:
                 if word != frame.predicate:
-                    spans.append(Span(doc, places[word], places[word] + 1, _PIECE))
-            spans += _spans(doc, places, frame.arguments)
+                    spans.append(Span(doc, places[word], places[word] + 1, _CONTINUATION))
+            spans += _to_doc_spans(doc, places, frame.arguments)
             if frame.roleset and frame.functions:
                 functions[frame.roleset] = dict(frame.functions)
     attrs = {"functions": functions, "partial": any(sentence.partial_roles for sentence, _ in placed)}
@@ -87,33 +92,33 @@ def set_frames(doc: Doc, placed: Sequence[Placed]) -> None:
 
 
 def is_partial(doc: Doc, key: str) -> bool:
-    """Whether a group says that it holds only some of the chunks or frames."""
+    """Return whether a group is marked as holding only some of the chunks or frames."""
     return key in doc.spans and bool(doc.spans[key].attrs.get("partial"))
 
 
 def chunks(doc: Doc) -> list[Span] | None:
-    """The chunks of a Doc, or None if they are unknown."""
+    """Return the chunks of a Doc, or None if they are unknown."""
     realign(doc, [CHUNKS])
     return list(doc.spans[CHUNKS]) if CHUNKS in doc.spans else None
 
 
 def frames(doc: Doc) -> list[DocFrame] | None:
-    """The frames of a Doc in order, or None if its roles are unknown."""
+    """Return the frames of a Doc in order, or None if its roles are unknown."""
     realign(doc)
     if FRAMES not in doc.spans:
         return None
-    found: list[DocFrame] = []
+    doc_frames: list[DocFrame] = []
     for span in doc.spans[FRAMES]:
         if span.label_ == _PREDICATE:
-            found.append(DocFrame(span[0], (span[0],), span.kb_id_ or None, [], of_span(span)))
-        elif not found:
+            doc_frames.append(DocFrame(span[0], (span[0],), span.kb_id_ or None, [], of_span(span)))
+        elif not doc_frames:
             raise ValueError(f"doc.spans[{FRAMES!r}] must open with a predicate, labelled {_PREDICATE}")
-        elif span.label_ == _PIECE:
-            tokens = sorted([*found[-1].predicate_tokens, *span], key=lambda token: token.i)
-            found[-1] = found[-1]._replace(predicate_tokens=tuple(tokens))
+        elif span.label_ == _CONTINUATION:
+            tokens = sorted([*doc_frames[-1].predicate_tokens, *span], key=lambda token: token.i)
+            doc_frames[-1] = doc_frames[-1]._replace(predicate_tokens=tuple(tokens))
         else:
-            found[-1].arguments.append(span)
-    return found
+            doc_frames[-1].arguments.append(span)
+    return doc_frames
 
 
 def realign(doc: Doc, keys: Sequence[str] = (CHUNKS, FRAMES)) -> None:
@@ -127,9 +132,9 @@ def realign(doc: Doc, keys: Sequence[str] = (CHUNKS, FRAMES)) -> None:
         group = doc.spans[key]
         # A span taken from a group gets its characters from its old token numbers, so only the saved
         # form still says where it was.
-        saved = [_SAVED.unpack(span) for span in srsly.msgpack_loads(group.to_bytes())["spans"]]
+        saved = [_SERIALISED_SPAN.unpack(span) for span in srsly.msgpack_loads(group.to_bytes())["spans"]]
         if not all(_is_in_place(doc, *row[3:]) for row in saved):
-            units = list(_moved(doc, saved, key))
+            units = list(_realigned_spans(doc, saved, key))
             attrs = group.attrs | {"stale": group.attrs.get("stale", 0) + units.count(None)}
             spans = [span for unit in units for span in unit or ()]
             group = doc.spans[key] = SpanGroup(doc, name=key, attrs=attrs, spans=spans)
@@ -145,14 +150,14 @@ def _is_in_place(doc: Doc, start: int, end: int, start_char: int, end_char: int)
     return bool(doc[start].idx == start_char and last.idx + len(last) == end_char)
 
 
-def _moved(doc: Doc, saved: list[tuple[int, ...]], key: str) -> Iterator[list[Span] | None]:
-    """The new spans of each chunk or frame, or None for one that does not fit."""
+def _realigned_spans(doc: Doc, saved: list[tuple[int, ...]], key: str) -> Iterator[list[Span] | None]:
+    """Yield the new spans of each chunk or frame, or None for one that no longer fits the tokens."""
     predicate = doc.vocab.strings[_PREDICATE]
     units: list[list[Span | None]] = []
-    for rating, kb_id, label, _, _, start_char, end_char in saved:
+    for confidence_id, kb_id, label, _, _, start_char, end_char in saved:
         if key == CHUNKS or label == predicate or not units:
             units.append([])
-        span = doc.char_span(start_char, end_char, label, kb_id, span_id=rating)
+        span = doc.char_span(start_char, end_char, label, kb_id, span_id=confidence_id)
         is_split = span is not None and key == FRAMES and label == predicate and len(span) > 1
         units[-1].append(None if is_split else span)
     for unit in units:

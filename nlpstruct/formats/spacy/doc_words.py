@@ -1,6 +1,6 @@
-"""Between sentences and a spaCy `Doc`, for both the component and the `.spacy` format.
+"""Convert between sentences and a spaCy `Doc`, for both the component and the `.spacy` format.
 
-A sentence has no white-space tokens. They are taken out on the way in, and attached on the way back.
+A sentence has no white-space tokens. They are removed when reading a Doc, and attached when writing it.
 """
 
 from collections.abc import Sequence
@@ -18,17 +18,17 @@ from nlpstruct.formats.spacy.doc_spans import Placed
 
 _COLUMNS = {"TAG": "xpos", "POS": "upos", "LEMMA": "lemmas", "MORPH": "feats"}
 _UNIVERSAL_TAGS = {name: int(number) for name, number in IDS.items()}
-_OF_SPACE = {"TAG": "_SP", "POS": "SPACE", "MORPH": ""}
+_WHITE_SPACE_VALUES = {"TAG": "_SP", "POS": "SPACE", "MORPH": ""}
 
 Keys = dict[tuple[int, str], dict[str | None, int]]
-"""The keys of the values already added to a vocabulary, by attribute. The Docs of a batch share them."""
+"""A cache of the keys of values already in a vocabulary, by attribute. The Docs of a batch share one."""
 
 
 class Words:
     """A Doc's tokens, read once.
 
     Attributes:
-        breaks: for each token, 1 if a sentence starts there, -1 if none does, and 0 if that is open.
+        breaks: for each token, 1 if a sentence starts there, -1 if none does, and 0 if that is unknown.
         has_tree: whether any token had a dependency label.
     """
 
@@ -46,11 +46,11 @@ class Words:
         self._has_spaces = any(map(str.isspace, forms.values()))
 
     def bounds(self) -> list[int]:
-        """The tokens at which sentences are known to start, and at the end the number of tokens."""
+        """Return the indices of the known sentence starts, followed by the number of tokens."""
         return [i for i, mark in enumerate(self.breaks) if mark == 1 or i == 0] + [len(self.forms)]
 
     def bare(self, bounds: Sequence[int]) -> list[Placed]:
-        """A sentence without annotation for each stretch between `bounds` that has a word."""
+        """Return an unannotated sentence for each stretch between `bounds` that has a word."""
         forms, starts, placed = self.forms, self.starts, []
         for start, end in pairwise(bounds):
             places: Sequence[int] = range(start, end)
@@ -69,16 +69,18 @@ class Words:
         self.doc.from_array(["SENT_START"], marks.view(np.uint64))
 
     def set_tags(self, placed: Sequence[Placed], overwrite: bool) -> None:
-        """Write tags, lemmas and features: where a token has none, or everywhere."""
+        """Write tags, lemmas and features. Existing values are kept unless `overwrite` is true."""
         vocab, size = self.doc.vocab, len(self.forms)
-        places = [place for _, some in placed for place in some]
+        places = [index for _, indices in placed for index in indices]
         spaces = sorted(set(range(size)).difference(places)) if len(places) < size else []
         columns = []
         for attribute, column in _COLUMNS.items():
             values = list(chain.from_iterable([getattr(sentence, column) for sentence, _ in placed]))
             if spaces:
                 is_known = values.count(None) < len(values)
-                values += [_OF_SPACE.get(attribute, self.forms[i]) if is_known else None for i in spaces]
+                values += [
+                    _WHITE_SPACE_VALUES.get(attribute, self.forms[i]) if is_known else None for i in spaces
+                ]
             if attribute == "POS":
                 columns.append([_UNIVERSAL_TAGS.get(value, 0) for value in values])
             else:
@@ -95,7 +97,7 @@ class Words:
         self.doc.from_array(list(_COLUMNS), rows)
 
     def set_trees(self, placed: Sequence[Placed], bounds: Sequence[int]) -> None:
-        """Write heads and labels. White space hangs from the word before it, or else the one after."""
+        """Write heads and labels. White space is attached to the word before it, or else the one after."""
         heads = list(range(len(self.forms)))
         labels: list[str | None] = [None] * len(heads)
         if self._has_spaces:
@@ -107,12 +109,12 @@ class Words:
                     else:
                         anchor = i
         for sentence, places in placed:
-            for place, head, label in zip(places, sentence.heads, sentence.deprels, strict=True):
-                labels[place] = "ROOT" if head == ROOT else label
+            for index, head, label in zip(places, sentence.heads, sentence.deprels, strict=True):
+                labels[index] = "ROOT" if head == ROOT else label
                 if head is not None and head != ROOT:
-                    heads[place] = places[head]
+                    heads[index] = places[head]
                 elif head is None:
-                    labels[place] = None  # with a label, spaCy would take the word for a root
+                    labels[index] = None  # with a label, spaCy would take the word for a root
         keys = self._keys.setdefault((id(self.doc.vocab), "DEP"), {None: 0})
         keys.update({label: self.doc.vocab.strings.add(label) for label in set(labels).difference(keys)})
         rows = np.empty((len(heads), 2), np.uint64)
@@ -121,18 +123,18 @@ class Words:
         self.doc.from_array(["HEAD", "DEP"], rows)
 
     def set_confidences(self, placed: Sequence[Placed]) -> None:
-        """Rate the arcs, once the Doc has them. Any earlier ratings go."""
+        """Store the confidences of the Doc's arcs, replacing any earlier ones. Call it after `set_trees`."""
         pairs = (zip(places, s.confidences, strict=True) for s, places in placed if s.confidences)
         doc_confidence.set_arcs(self.doc, chain.from_iterable(pairs))
 
 
 def sentences_of(doc: Doc, bounds: Sequence[int] | None = None) -> list[Sentence]:
-    """A Doc's sentences with tags, trees, chunks and frames. Raises ValueError for what they cannot hold."""
+    """Return a Doc's annotated sentences. Raise `ValueError` for annotation that they cannot hold."""
     return [sentence for sentence, _ in placed_sentences(doc, bounds)]
 
 
 def placed_sentences(doc: Doc, bounds: Sequence[int] | None = None) -> list[Placed]:
-    """`sentences_of`, with their places."""
+    """Return the sentences of `sentences_of`, each with the indices of its tokens."""
     words = Words(doc)
     placed = words.bare(bounds or words.bounds())
     for read in (read_tags, read_trees, doc_layers.read_chunks, doc_layers.read_frames):
@@ -141,13 +143,13 @@ def placed_sentences(doc: Doc, bounds: Sequence[int] | None = None) -> list[Plac
 
 
 def _features(morph: str) -> str:
-    """In CoNLL-U's order, which unlike spaCy's ignores case."""
+    """Sort features in CoNLL-U's order, which unlike spaCy's ignores case."""
     return "|".join(sorted(morph.split("|"), key=str.lower))
 
 
 def read_tags(doc: Doc, placed: Sequence[Placed]) -> None:
     for sentence, places in placed:
-        tokens = [doc[place] for place in places]
+        tokens = [doc[index] for index in places]
         sentence.xpos = [token.tag_ or None for token in tokens]
         sentence.upos = [token.pos_ or None for token in tokens]
         sentence.lemmas = [token.lemma_ or None for token in tokens]
@@ -155,21 +157,21 @@ def read_tags(doc: Doc, placed: Sequence[Placed]) -> None:
 
 
 def read_trees(doc: Doc, placed: Sequence[Placed]) -> None:
-    """Raises ValueError for a cycle, or a head in another sentence."""
+    """Set the sentences' trees. Raise `ValueError` for a cycle, or a head in another sentence."""
     # `Token.head` hides a head that has no label, so the offsets are read as they are stored.
     offsets = doc.to_array("HEAD").astype(np.int64).tolist()
     for sentence, places in placed:
         _read_tree(doc, sentence, places, offsets)
         if doc_confidence.ARCS in doc.spans:
-            rated = [p for place in places if (p := doc_confidence.of_token(doc[place])) is not None]
-            sentence.confidences = rated if len(rated) == len(places) else None
+            confidences = [p for index in places if (p := doc_confidence.of_token(doc[index])) is not None]
+            sentence.confidences = confidences if len(confidences) == len(places) else None
 
 
 def _read_tree(doc: Doc, sentence: Sentence, places: Sequence[int], offsets: list[int]) -> None:
-    tokens = [doc[place] for place in places]
-    # A token is its own head until it gets one, so with another label it is the root only as the last such.
-    has_one_top = sum(offsets[place] == 0 for place in places) == 1
-    numbers = {place: str(number) for number, place in enumerate(places, 1)}
+    tokens = [doc[index] for index in places]
+    # An unattached token is its own head, so one not labelled ROOT is the root only if it is the only one.
+    has_one_headless = sum(offsets[index] == 0 for index in places) == 1
+    numbers = {index: str(number) for number, index in enumerate(places, 1)}
     column = []
     for token in tokens:
         offset = offsets[token.i]
@@ -179,7 +181,7 @@ def _read_tree(doc: Doc, sentence: Sentence, places: Sequence[int], offsets: lis
                 break
             head = head.head
         if offset == 0:
-            column.append("0" if token.dep_.lower() == "root" or (token.dep and has_one_top) else "_")
+            column.append("0" if token.dep_.lower() == "root" or (token.dep and has_one_headless) else "_")
         elif head.is_space:
             column.append("0" if token.dep else "_")
         elif head.i in numbers:

@@ -1,4 +1,4 @@
-"""spaCy's `DocBin`: a Doc for each document, cut where the known layers change or it grows long."""
+"""Read and write spaCy's `DocBin`. A document is one Doc, split if it is long or its layers change."""
 
 import logging
 import struct
@@ -13,7 +13,7 @@ from spacy.vocab import Vocab
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
 from nlpstruct.formats.io.source import Source
-from nlpstruct.formats.jsonl.fields import checked
+from nlpstruct.formats.jsonl.fields import check_type
 from nlpstruct.formats.reading import Reading
 from nlpstruct.formats.spacy.doc_confidence import of_span
 from nlpstruct.formats.spacy.doc_layers import layer_names, read_layer, spans_called
@@ -23,8 +23,8 @@ from nlpstruct.formats.spacy.doc_words import Words, placed_sentences
 logger = logging.getLogger(__name__)
 
 # What a Doc has no field for goes into its user data, under this key.
-_KEY = "nlpstruct"
-_NOTES: dict[str, Any] = {
+_USER_DATA_KEY = "nlpstruct"
+_METADATA: dict[str, Any] = {
     "id": str | None,
     "start_char": int,
     "new_document": bool,
@@ -32,65 +32,82 @@ _NOTES: dict[str, Any] = {
     "document": str | None,
 }
 # Setting a Doc's heads and scoring it in spaCy are slow for a whole corpus in one piece.
-_MOST_SENTENCES = 1000
-_MOST_GROWTH, _ALWAYS_UNPACKED, _STEP = 100, 1 << 28, 1 << 14
-# spaCy takes a file's word for its types, counts and string keys, and fails wherever it first uses one.
-_DAMAGE = (LookupError, TypeError, AttributeError, ArithmeticError, AssertionError, struct.error, zlib.error)
+_MAX_SENTENCES = 1000
+_MAX_EXPANSION = 100
+_ALWAYS_ALLOWED_BYTES = 1 << 28
+_BLOCK_BYTES = 1 << 14
+# spaCy does not validate a file's types, counts or string keys, and fails wherever it first uses a bad one.
+_CORRUPTION_ERRORS = (
+    LookupError,
+    TypeError,
+    AttributeError,
+    ArithmeticError,
+    AssertionError,
+    struct.error,
+    zlib.error,
+)
 
 
 def read(source: Source, reading: Reading) -> Iterator[Sentence]:
-    """The sentences of each Doc. A Doc's number stands for the line."""
+    """Yield the sentences of each Doc. A sentence's `line` is the number of its Doc."""
     if not source.data and not source.text:
         return
-    cut = 0
+    split_count = 0
     for number, doc in enumerate(_docs(source), 1):
         try:
-            sentences, pieces = _sentences(doc, reading.left_out)
-        except (ValueError, *_DAMAGE) as error:
+            sentences, splits = _sentences(doc, reading.left_out)
+        except (ValueError, *_CORRUPTION_ERRORS) as error:
             is_ours = type(error) is ValueError and not str(error).startswith("[E")  # spaCy numbers its own.
             cause = error if is_ours else "its annotation is damaged"
-            reading.bad(InputError(f"Doc {number}: {cause}", source.name))
+            reading.skip_or_raise(InputError(f"Doc {number}: {cause}", source.name))
             continue
-        cut += pieces
+        split_count += splits
         for sentence in sentences:
             sentence.source, sentence.line = source.name, number
             yield sentence
-    if cut:
-        logger.warning("%s: spans that cross a sentence break are cut there (%d of them)", source.name, cut)
+    if split_count:
+        logger.warning(
+            "%s: spans that cross a sentence break are cut there (%d of them)", source.name, split_count
+        )
 
 
 def _sentences(doc: Doc, left_out: set[str]) -> tuple[list[Sentence], int]:
-    """A Doc's sentences, and how many of its spans were cut at a break between them."""
+    """Return a Doc's sentences, and how many spans were split at a sentence break."""
     if doc.cats:
         left_out.add("cats")
     # spaCy infers breaks from heads, which is wrong for a sentence with a partial tree or two roots.
-    bounds, notes = _notes(doc)
-    placed, cut = placed_sentences(doc, bounds), 0
+    bounds, metadata = _read_metadata(doc)
+    placed = placed_sentences(doc, bounds)
+    split_count = 0
     for name in layer_names(doc):
         spans = spans_called(doc, name) or []
-        cut += read_layer(placed, checked(name, str, "the name of a span group"), spans)
+        split_count += read_layer(placed, check_type(name, str, "the name of a span group"), spans)
         if any(span.kb_id or (span.id and of_span(span) is None) for span in spans):
             left_out.add(f"the ids of the spans in {name!r}")
     for i, (sentence, _) in enumerate(placed):
         if not all(0 <= confidence <= 1 for confidence in sentence.confidences or ()):
             raise ValueError("the confidences of its arcs are damaged")
         sentence.new_document = i == 0
-        if len(placed) == len(notes):
-            vars(sentence).update(zip(_NOTES, notes[i], strict=False))
-    return [sentence for sentence, _ in placed], cut
+        if len(placed) == len(metadata):
+            vars(sentence).update(zip(_METADATA, metadata[i], strict=False))
+    return [sentence for sentence, _ in placed], split_count
 
 
-def _notes(doc: Doc) -> tuple[Sequence[int], Sequence[Sequence[Any]]]:
-    """The sentence breaks and the notes on each sentence, if we wrote the Doc and they still fit it."""
-    saved = doc.user_data.get(_KEY, {})
+def _read_metadata(doc: Doc) -> tuple[Sequence[int], Sequence[Sequence[Any]]]:
+    """Return the sentence bounds and metadata that `write` stored in a Doc, if they still fit it."""
+    saved = doc.user_data.get(_USER_DATA_KEY, {})
     bounds = saved.get("bounds", [None])
     if bounds[-1] != len(doc):
         return (), ()
-    notes = saved["sentences"]
-    fitting = (isinstance(v, kind) for row in notes for v, kind in zip(row, _NOTES.values(), strict=False))
-    if bounds[0] != 0 or list(bounds) != sorted(set(bounds)) or not all(fitting):
-        raise ValueError("its notes on the sentences are damaged")
-    return bounds, notes
+    metadata = saved["sentences"]
+    type_checks = (
+        isinstance(v, expected)
+        for row in metadata
+        for v, expected in zip(row, _METADATA.values(), strict=False)
+    )
+    if bounds[0] != 0 or list(bounds) != sorted(set(bounds)) or not all(type_checks):
+        raise ValueError("its sentence metadata is damaged")
+    return bounds, metadata
 
 
 def _docs(source: Source) -> Iterator[Doc]:
@@ -99,34 +116,36 @@ def _docs(source: Source) -> Iterator[Doc]:
             return
         raise InputError("this is text, not a spaCy DocBin", source.name)
     try:
-        if not _expands_without_end(source.data):
+        if not _expands_too_much(source.data):
             docs = DocBin().from_bytes(source.data)
             # spaCy checks only the first column of heads, and would follow a second outside the Doc.
             if len({IDS[a.upper()] if isinstance(a, str) else a for a in docs.attrs}) < len(docs.attrs):
                 raise ValueError
             yield from docs.get_docs(Vocab())
             return
-    except (ValueError, *_DAMAGE):
+    except (ValueError, *_CORRUPTION_ERRORS):
         raise InputError("the spaCy DocBin is damaged or incomplete", source.name) from None
-    raise InputError(f"this spaCy DocBin unpacks to over {_MOST_GROWTH} times its size", source.name)
+    raise InputError(f"this spaCy DocBin unpacks to over {_MAX_EXPANSION} times its size", source.name)
 
 
-def _expands_without_end(data: bytes) -> bool:
-    """spaCy unpacks a file in one step, so its size is first found without keeping any of it."""
-    stream, room = zlib.decompressobj(), max(_ALWAYS_UNPACKED, _MOST_GROWTH * len(data))
-    for start in range(0, len(data), _STEP):
-        if stream.eof or (room := room - len(stream.decompress(data[start : start + _STEP]))) < 0:
+def _expands_too_much(data: bytes) -> bool:
+    """Measure the decompressed size without keeping the data, since spaCy decompresses all at once."""
+    stream = zlib.decompressobj()
+    remaining = max(_ALWAYS_ALLOWED_BYTES, _MAX_EXPANSION * len(data))
+    for start in range(0, len(data), _BLOCK_BYTES):
+        remaining -= len(stream.decompress(data[start : start + _BLOCK_BYTES]))
+        if stream.eof or remaining < 0:
             break
-    return room < 0
+    return remaining < 0
 
 
 def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
-    """Write to the bytes under `stream`, once all the sentences have arrived."""
+    """Write to the binary buffer under `stream`, once all the sentences have arrived."""
     if not hasattr(stream, "buffer") or stream.isatty():
         raise UsageError("spacy is a binary format; write it to a file")
     vocab, docs = Vocab(), DocBin(store_user_data=True)
     for group in _groups(sentences):
-        docs.add(_doc(vocab, group))
+        docs.add(_build_doc(vocab, group))
     stream.flush()
     stream.buffer.write(docs.to_bytes())
 
@@ -135,7 +154,9 @@ def _groups(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
     group: list[Sentence] = []
     for sentence in filter(len, sentences):
         if group and (
-            sentence.new_document or len(group) == _MOST_SENTENCES or _kind(sentence) != _kind(group[0])
+            sentence.new_document
+            or len(group) == _MAX_SENTENCES
+            or _layer_signature(sentence) != _layer_signature(group[0])
         ):
             yield group
             group = []
@@ -144,8 +165,8 @@ def _groups(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
         yield group
 
 
-def _kind(sentence: Sentence) -> tuple[Any, ...]:
-    """What must be the same for all the sentences of a Doc."""
+def _layer_signature(sentence: Sentence) -> tuple[Any, ...]:
+    """Return what must be the same for all the sentences of a Doc."""
     return (
         sentence.source,
         sentence.chunks is None,
@@ -160,7 +181,7 @@ def _has_tree(sentence: Sentence) -> bool:
     return any(head is not None for head in sentence.heads)
 
 
-def _doc(vocab: Vocab, sentences: list[Sentence]) -> Doc:
+def _build_doc(vocab: Vocab, sentences: list[Sentence]) -> Doc:
     forms: list[str] = []
     spaces: list[bool] = []
     placed, bounds = [], [0]
@@ -192,13 +213,13 @@ def _doc(vocab: Vocab, sentences: list[Sentence]) -> Doc:
             cause = f"a Doc has another use for the span group {name!r}; rename the layer"
             raise InputError(cause, sentences[0].source, sentences[0].line)
         set_layer(doc, placed, name)
-    notes = [[getattr(sentence, name) for name in _NOTES] for sentence in sentences]
-    doc.user_data[_KEY] = {"bounds": bounds, "sentences": notes}
+    metadata = [[getattr(sentence, name) for name in _METADATA] for sentence in sentences]
+    doc.user_data[_USER_DATA_KEY] = {"bounds": bounds, "sentences": metadata}
     return doc
 
 
 def _check_features(sentence: Sentence) -> None:
-    """CoNLL-X, for one, allows features without names."""
+    """Refuse features without names, which CoNLL-X allows and spaCy does not."""
     for feats in filter(None, sentence.feats):
         if feats != "_" and any(feature.count("=") != 1 for feature in feats.split("|")):
             cause = f"a Doc cannot hold the features {feats!r}, only ones like Number=Sing; use --to jsonl"
@@ -206,7 +227,7 @@ def _check_features(sentence: Sentence) -> None:
 
 
 def _gaps(sentence: Sentence, following: Sentence | None) -> Iterator[str]:
-    """The white space after each word."""
+    """Yield the white space after each word."""
     for (_, end), (start, _) in zip(sentence.offsets, sentence.offsets[1:], strict=False):
         gap = sentence.text[end:start]
         yield gap if start == end or gap.isspace() else " "

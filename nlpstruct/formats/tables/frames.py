@@ -7,58 +7,60 @@ from tempfile import SpooledTemporaryFile
 from typing import TextIO
 
 from nlpstruct.document import Frame, Sentence, Span
-from nlpstruct.formats.figures import rounded
+from nlpstruct.formats.scores import rounded
 from nlpstruct.roles import split_label
 
 _LEADING = ("source", "sentence_id", "predicate", "roleset", "upos", "negated", "modal")
 _TRAILING = ("sentence", "sentence_start_char", "start_char", "end_char", "arguments")
-_FIGURES = ("document", "rank", "score", "confidence")
+_OPTIONAL_COLUMNS = ("document", "rank", "score", "confidence")
 _USUAL_ROLES = ("ARG0", "ARG1", "ARG2")
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
 def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
-    """The columns depend on the labels, so the rows wait in a temporary file until all are known."""
+    """Write the table. Its columns depend on the labels, so rows are buffered in a temporary file."""
     labels: set[str] = set()
     present: set[str] = set()
-    with SpooledTemporaryFile(1 << 24, "w+", encoding="utf-8") as waiting:
+    with SpooledTemporaryFile(1 << 24, "w+", encoding="utf-8") as buffer:
         for sentence in sentences:
             for frame in sentence.frames or ():
-                roles = _roles(frame)
+                roles = _arguments_by_role(frame)
                 texts = {role: _role_text(arguments) for role, arguments in roles.items()}
-                figures = _figures(frame, roles)
+                optional = _optional_cells(frame, roles)
                 labels.update(roles)
-                present.update(figures)
-                row = [_leading(sentence, frame), texts, _trailing(sentence, frame), figures]
-                waiting.write(json.dumps(row) + "\n")
+                present.update(optional)
+                row = [_leading_cells(sentence, frame), texts, _trailing_cells(sentence, frame), optional]
+                buffer.write(json.dumps(row) + "\n")
         if all(label.startswith("ARG") for label in labels):
             labels.update(_USUAL_ROLES)
         columns = sorted(labels)
-        extra = [name for name in (*_FIGURES, *map("{} confidence".format, columns)) if name in present]
-        # Without the mark, spreadsheets take the file for their system's own encoding.
+        extra = [
+            name for name in (*_OPTIONAL_COLUMNS, *map("{} confidence".format, columns)) if name in present
+        ]
+        # Without a byte-order mark, spreadsheets assume the system's encoding.
         stream.write("\ufeff")
         table = csv.writer(stream)
         names = [f"{label} role" if label in (*_LEADING, *_TRAILING, *extra) else label for label in columns]
         table.writerow([*_LEADING, *map(cell, names), *_TRAILING, *map(cell, extra)])
-        waiting.seek(0)
-        for leading, texts, trailing, figures in map(json.loads, waiting):
+        buffer.seek(0)
+        for leading, texts, trailing, optional in map(json.loads, buffer):
             cells = (cell(texts.get(label)) for label in columns)
-            table.writerow([*leading, *cells, *trailing, *map(figures.get, extra)])
+            table.writerow([*leading, *cells, *trailing, *map(optional.get, extra)])
 
 
 def cell(value: str | None) -> str:
-    """On one line, and with an apostrophe before whatever a spreadsheet would run as a formula."""
+    """Return text on one line, with an apostrophe before anything that would run as a formula."""
     text = " ".join((value or "").split())
     return "'" + text if text.startswith(_FORMULA_STARTS) else text
 
 
-def _leading(sentence: Sentence, frame: Frame) -> list[object]:
+def _leading_cells(sentence: Sentence, frame: Frame) -> list[object]:
     texts = (sentence.source, sentence.id, frame.text, frame.roleset, sentence.upos[frame.predicate])
     return [*map(cell, texts), frame.negated, frame.modal]
 
 
-def _roles(frame: Frame) -> dict[str, list[list[Span]]]:
-    """Each label's arguments, with their continuations. "Who" gives way to what it refers to."""
+def _arguments_by_role(frame: Frame) -> dict[str, list[list[Span]]]:
+    """Group the arguments by role, with their continuations. References with a referent are left out."""
     roles: dict[str, list[list[Span]]] = {}
     for argument in frame.arguments:
         prefix, role = split_label(argument.label)
@@ -71,23 +73,23 @@ def _role_text(arguments: list[list[Span]]) -> str:
     return " | ".join([" … ".join([piece.text for piece in pieces]) for pieces in arguments])
 
 
-def _figures(frame: Frame, roles: dict[str, list[list[Span]]]) -> dict[str, float | str]:
-    """The columns that a frame may lack. A role's confidence is the lowest of those in its cell."""
+def _optional_cells(frame: Frame, roles: dict[str, list[list[Span]]]) -> dict[str, float | str]:
+    """Return the cells that a frame may lack. A role's confidence is the lowest among its arguments."""
     sentence = frame.sentence
-    figures: dict[str, float | str] = {} if sentence.rank is None else {"rank": int(sentence.rank)}
+    optional: dict[str, float | str] = {} if sentence.rank is None else {"rank": int(sentence.rank)}
     if sentence.document is not None:
-        figures["document"] = cell(sentence.document)
+        optional["document"] = cell(sentence.document)
     for name, value in (("score", sentence.score), ("confidence", frame.confidence)):
         if value is not None:
-            figures[name] = rounded(value)
+            optional[name] = rounded(value)
     for role, arguments in roles.items():
-        if known := [p.confidence for pieces in arguments for p in pieces if p.confidence is not None]:
-            figures[f"{role} confidence"] = rounded(min(known))
-    return figures
+        if confidences := [p.confidence for pieces in arguments for p in pieces if p.confidence is not None]:
+            optional[f"{role} confidence"] = rounded(min(confidences))
+    return optional
 
 
-def _trailing(sentence: Sentence, frame: Frame) -> list[object]:
-    own = Span(sentence, frame.predicate, frame.predicate + 1, "V")
+def _trailing_cells(sentence: Sentence, frame: Frame) -> list[object]:
+    predicate = Span(sentence, frame.predicate, frame.predicate + 1, "V")
     arguments = [
         {
             "label": argument.label,
@@ -101,4 +103,4 @@ def _trailing(sentence: Sentence, frame: Frame) -> list[object]:
         for argument in frame.arguments
     ]
     details = json.dumps(arguments, ensure_ascii=False)
-    return [cell(sentence.text), sentence.start_char, own.start_char, own.end_char, details]
+    return [cell(sentence.text), sentence.start_char, predicate.start_char, predicate.end_char, details]

@@ -92,7 +92,7 @@ def test_however_it_was_saved(tmp_path, layout, saved):
         ("conll2012", "(AM-TMP*)", "(AM-TMP*", ":5: roles of word 3: .*never closed"),
         ("conll2012", "\t1)", "", ":2: expected 13 columns"),
         ("conll2012 of PropBank", "go.01", "-", ":1: roles: .*0 predicates, found 1"),
-        ("conll2012", "(TOP(NP*", "NP", ":1: parse: expected a piece"),
+        ("conll2012", "(TOP(NP*", "NP", ":1: parse: expected part"),
         ("props", "(A0*", "*", ":2: roles of word 3: .*not open"),
         ("props", "\t(R-A0*)", "", ":4: .*ends before roles"),
     ],

@@ -64,3 +64,11 @@ def test_token_lists_are_read_like_the_file_that_they_came_from(parsed, sample, 
 def test_a_bad_token_list_is_named(tokens, cause):
     with pytest.raises(InputError, match=f"TokenList 2: {cause}"):
         list(checked([conllu.TokenList([{"form": "Hi"}]), conllu.TokenList(tokens)]))
+
+
+def test_training_annotation_and_evaluation_take_token_lists(toy):
+    token_lists = conllu.SentenceList([sentence.to_conllu() for sentence in toy(20)])
+    nlp = nlpstruct.train("tagging", token_lists, epochs=2)
+    (tagged,) = nlp.annotate(token_lists[0])
+    assert tagged.xpos == [token["xpos"] for token in token_lists[0]]
+    assert [s.xpos for s in nlpstruct.evaluate(nlp, token_lists).system] == [s.xpos for s in toy(20)]

@@ -39,7 +39,7 @@ def ranked(sentence, scores):
 
 
 @pytest.mark.parametrize("format", ["conllu", "jsonl"])
-def test_figures_are_read_back(parsed, written, rated, format):
+def test_confidences_are_read_back(parsed, written, rated, format):
     rated.confidences = list(np.float32(rated.confidences))
     output = written(ranked(rated, [np.float32(-1.25), -30.123456]), format)
     first, second = parsed(output, format)
@@ -64,7 +64,7 @@ def test_the_items_as_another_reader_sees_them(written, rated):
     assert tokens[4]["misc"]["PredicateConfidence"] == "0.7"
 
 
-def test_stale_figures_go_although_the_analysis_is_the_same(parsed, written, rated):
+def test_stale_confidences_are_removed_although_the_analysis_is_the_same(parsed, written, rated):
     [again] = parsed(written(ranked(rated, [-1.0])))
     again.chunks[0].confidence, again.score = 0.25, -2.0
     output = written([again])
@@ -75,7 +75,7 @@ def test_stale_figures_go_although_the_analysis_is_the_same(parsed, written, rat
 
 
 @pytest.mark.parametrize("notes", [("high", "low"), ("7", "nan"), ("0.50", "high")])
-def test_other_tools_notes_pass_through(parsed, written, notes):
+def test_other_tools_items_pass_through(parsed, written, notes):
     rows = "".join(ROW.format(i + 1, i, f"Confidence={note}") for i, note in enumerate(notes))
     text = f"# score = 12\n# rank = captain\n{rows}\n"
     [sentence] = parsed(text)
@@ -120,7 +120,7 @@ def test_csv_has_the_columns_only_when_they_say_something(written, rated):
     assert list(table([unrate(rated)])[0])[-1] == "arguments"
 
 
-def test_the_views_show_the_figures(written, rated):
+def test_the_views_show_the_confidences(written, rated):
     sentences = ranked(rated, [-1.5])
     text, page = " ".join(written(sentences, "pretty").split()), written(sentences, "html")
     for part in ["(go.02) 0.70", "ARG0 0.40 Kim Lee", "[NP Kim Lee 0.99]", "Lee flat PROPN 0.12"]:

@@ -1,30 +1,30 @@
-"""Confidences, ranks and scores, as the formats write them."""
+"""Round and format confidences, ranks and scores."""
 
 from nlpstruct.document import Sentence
 
-DOUBTFUL = 0.8
-"""The views set apart what has a lower confidence."""
+LOW_CONFIDENCE = 0.8
+"""The terminal and HTML views highlight confidences below this."""
 
 
 def rounded(value: float) -> float:
-    """The figure that a file holds."""
+    """Round a number to the precision that files hold."""
     return round(float(value), 4) or 0.0  # never -0.0
 
 
-def shown(confidence: float | None) -> str:
-    """The figure that a person sees; empty if there is none."""
+def format_confidence(confidence: float | None) -> str:
+    """Format a confidence for display, or return "" if there is none."""
     return "" if confidence is None else f"{confidence:.2f}"
 
 
-def ranking(sentence: Sentence) -> str:
-    """The end of the heading over one of the k best analyses; empty for any other sentence."""
+def rank_suffix(sentence: Sentence) -> str:
+    """Return the rank and score for the heading of a k-best analysis, or "" for any other sentence."""
     if sentence.rank is None:
         return ""
     return f", rank {sentence.rank}" + ("" if sentence.score is None else f", score {sentence.score:.3f}")
 
 
 def has_confidence(sentence: Sentence) -> bool:
-    """Whether anything in the sentence has one. Writers ask this of every sentence, hence the plain loops."""
+    """Return whether anything in the sentence has a confidence. Plain loops keep this hot path fast."""
     for chunk in sentence.chunks or ():
         if chunk.confidence is not None:
             return True
