@@ -2,7 +2,12 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-# spaCy imports PyTorch wherever it finds it, which would count in the timings.
+INSTALL := -m pip install --quiet --disable-pip-version-check
+# The arguments with which pip installs PyTorch. Add an --index-url to choose a build without CUDA.
+TORCH ?= torch==2.13.0
+# Numba checks array bounds only on request, and the kernels compiled that way need a separate cache.
+PYTEST := NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$(abspath $(VENV))/numba-checked" $(BIN)/python -m pytest -n 2
+# Timings use a separate environment, because spaCy imports PyTorch whenever it is installed.
 TIMED := $(VENV)/timed
 EWT := build/ewt
 LARGE := build/en-large.model
@@ -10,14 +15,17 @@ MORE := masc-roles frame-examples atis eslspok
 ON_EWT := tagging,chunking,parsing,srl --train $(EWT)/train.conllu --train $(EWT)/train-quotations.conllu \
 	--dev $(EWT)/dev.conllu --rolesets $(EWT)/rolesets.json --decoder eisner
 
-.PHONY: demo test lint model model-large model-accurate bench benchmark experiments clean
+.PHONY: demo test test-all lint model model-large model-accurate bench benchmark experiments clean
 
 demo: $(VENV)/.installed
 	$(BIN)/nlpstruct tag examples/story.txt --to pretty
 
-# Compiled code checks no bounds unless it is asked to, and that build needs a cache of its own.
+# Skips the slow tests and those that need PyTorch. ARGS goes to pytest, as in: make test ARGS=tests/formats
 test: $(VENV)/.dev
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$(abspath $(VENV))/numba-checked" $(BIN)/python -m pytest -n 2
+	$(PYTEST) --quick $(ARGS)
+
+test-all: $(VENV)/.torch
+	$(PYTEST) $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -37,13 +45,13 @@ model: $(VENV)/.dev
 # The teacher, which is too large to bundle. FAST=--bfloat16 halves the time on a processor that has it.
 model-large: $(LARGE)
 
-$(LARGE): | $(VENV)/.dev
+$(LARGE): | $(VENV)/.torch
 	for name in ewt $(MORE); do $(BIN)/nlpstruct corpus build $$name -o $(EWT) || exit; done
 	$(BIN)/nlpstruct train $(ON_EWT) $(MORE:%=--auxiliary $(EWT)/%.conllu) \
 		--encoder FacebookAI/roberta-base --learning-rate 1e-4 --frozen-layers 4 --epochs 3 $(FAST) -o $@
 
 # As in: make model-accurate TEXT=folder/of/text
-model-accurate: $(VENV)/.dev
+model-accurate: $(VENV)/.torch
 	$(if $(TEXT),,$(error name a folder of .txt files, as in: make model-accurate TEXT=folder))
 	$(MAKE) model-large
 	$(BIN)/nlpstruct corpus build open-text --text "$(TEXT)" --teacher $(LARGE) --jobs 2 -o $(EWT)
@@ -56,7 +64,7 @@ model-accurate: $(VENV)/.dev
 bench: $(TIMED)/.bench
 	$(TIMED)/bin/python benchmarks/speed.py $(BENCH)
 
-benchmark: $(VENV)/.dev
+benchmark: $(VENV)/.torch
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/plain_sentences.py
 	$(BIN)/python benchmarks/annotation.py
@@ -65,7 +73,7 @@ benchmark: $(VENV)/.dev
 	$(BIN)/python benchmarks/records.py targets speed
 	$(MAKE) bench
 
-experiments: $(VENV)/.dev
+experiments: $(VENV)/.torch
 	$(BIN)/python benchmarks/experiments.py
 	$(BIN)/python benchmarks/records.py models
 
@@ -74,14 +82,20 @@ clean:
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	$(BIN)/python $(INSTALL) --editable .
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.installed
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	$(BIN)/python $(INSTALL) --editable ".[dev]"
+	touch $@
+
+$(VENV)/.torch: $(VENV)/.dev
+	@echo "Installing PyTorch. Its default build for Linux includes CUDA, and is a download of several GB."
+	$(BIN)/python $(INSTALL) $(TORCH)
+	$(BIN)/python $(INSTALL) --editable ".[encoder-training]"
 	touch $@
 
 $(TIMED)/.bench: pyproject.toml
 	$(PYTHON) -m venv $(TIMED)
-	$(TIMED)/bin/python -m pip install --quiet --disable-pip-version-check --editable ".[bench]"
+	$(TIMED)/bin/python $(INSTALL) --editable ".[bench]"
 	touch $@

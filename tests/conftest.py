@@ -18,6 +18,20 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="Skip the tests that are marked slow.")
+
+
+@pytest.hookimpl(tryfirst=True)  # The marks must be in place before `-m` selects by them.
+def pytest_collection_modifyitems(config, items):
+    """Mark the tests on real corpora as slow, and skip all slow tests under --quick."""
+    for item in items:
+        if "corpora" in item.fixturenames:
+            item.add_marker("slow")
+        if config.getoption("quick") and item.get_closest_marker("slow"):
+            item.add_marker(pytest.mark.skip(reason="slow; `make test-all` runs it"))
+
+
 @pytest.fixture(scope="session")
 def corpora():
     """The folder of real corpora."""
@@ -28,8 +42,8 @@ def corpora():
 
 
 @pytest.fixture(autouse=True)
-def nothing_fetched(request, monkeypatch, tmp_path_factory):
-    """Fetched frame files add descriptions to the views, so only tests that ask for corpora see any."""
+def hide_corpora(request, monkeypatch, tmp_path_factory):
+    """Hide the real corpora unless a test asks for them, as their role descriptions change the output."""
     if "corpora" not in request.fixturenames:
         monkeypatch.setenv("NLPSTRUCT_CORPORA", str(tmp_path_factory.getbasetemp() / "no-corpora"))
 
@@ -39,38 +53,46 @@ THINGS = ["cake", "book", "boat", "lamp", "letter", "garden"]
 VERBS = {"lifted": "lift", "painted": "paint", "wanted": "want", "cleaned": "clean"}
 
 
-def toy_sentence(chance):
-    """ "The baker [often] lifted a cake [in the garden] ." with every layer."""
-    verb = chance.choice(list(VERBS))
-    adverb, place = chance.random() < 0.4, chance.random() < 0.5
-    v = 2 + adverb
-    rows = [("The", "DET", "DT", 1, "det"), (chance.choice(NOUNS), "NOUN", "NN", v, "nsubj")]
-    rows += [("often", "ADV", "RB", v, "advmod")] * adverb
+def toy_sentence(rng):
+    """Return a sentence such as "The baker [often] lifted a cake [in the garden] .", with every layer."""
+    verb = rng.choice(list(VERBS))
+    adverb, place = rng.random() < 0.4, rng.random() < 0.5
+    v = 3 if adverb else 2
+    rows = [("The", "DET", "DT", 1, "det"), (rng.choice(NOUNS), "NOUN", "NN", v, "nsubj")]
+    if adverb:
+        rows += [("often", "ADV", "RB", v, "advmod")]
     rows += [(verb, "VERB", "VBD", -1, "root"), ("a", "DET", "DT", v + 2, "det")]
-    rows += [(chance.choice(THINGS), "NOUN", "NN", v, "obj")]
-    rows += [("in", "ADP", "IN", v + 5, "case"), ("the", "DET", "DT", v + 5, "det")] * place
-    rows += [(chance.choice(THINGS), "NOUN", "NN", v, "obl")] * place
+    rows += [(rng.choice(THINGS), "NOUN", "NN", v, "obj")]
+    location = rng.choice(THINGS)
+    if place:
+        rows += [("in", "ADP", "IN", v + 5, "case"), ("the", "DET", "DT", v + 5, "det")]
+        rows += [(location, "NOUN", "NN", v, "obl")]
     rows += [(".", "PUNCT", ".", v, "punct")]
     words, *columns = map(list, zip(*rows, strict=True))
     s = Sentence(words, " ".join(words[:-1]) + ".")
     s.upos, s.xpos, s.heads, s.deprels = columns
     s.lemmas = [VERBS.get(word, word.lower()) for word in words]
     s.feats = ["Tense=Past" if word == verb else "" for word in words]
-    chunks = [(0, 2, "NP"), *[(2, 3, "ADVP")] * adverb, (v, v + 1, "VP"), (v + 1, v + 3, "NP")]
-    s.chunks = [Span(s, *chunk) for chunk in chunks + [(v + 3, v + 4, "PP"), (v + 4, v + 6, "NP")] * place]
-    roles = [(0, 2, "ARG0"), *[(2, 3, "ARGM-TMP")] * adverb, (v + 1, v + 3, "ARG1")]
-    roles += [(v + 3, v + 6, "ARGM-LOC")] * place
+    chunks = [(0, 2, "NP"), (v, v + 1, "VP"), (v + 1, v + 3, "NP")]
+    roles = [(0, 2, "ARG0"), (v + 1, v + 3, "ARG1")]
+    if adverb:
+        chunks.insert(1, (2, 3, "ADVP"))
+        roles.insert(1, (2, 3, "ARGM-TMP"))
+    if place:
+        chunks += [(v + 3, v + 4, "PP"), (v + 4, v + 6, "NP")]
+        roles += [(v + 3, v + 6, "ARGM-LOC")]
+    s.chunks = [Span(s, *chunk) for chunk in chunks]
     s.frames = [Frame(s, v, (v,), f"{VERBS[verb]}.01", [Span(s, *role) for role in roles])]
     return s
 
 
 @pytest.fixture(scope="session")
 def toy():
-    """Makes `count` sentences of a tiny grammar."""
+    """A function that generates `count` sentences from a tiny grammar."""
 
     def make(count, seed=0):
-        chance = random.Random(seed)
-        return [toy_sentence(chance) for _ in range(count)]
+        rng = random.Random(seed)
+        return [toy_sentence(rng) for _ in range(count)]
 
     return make
 
@@ -95,7 +117,7 @@ def either(request):
 
 @pytest.fixture
 def cli(monkeypatch, capfd):
-    """Runs the command line in this process, and returns its status, output and errors."""
+    """A function that runs a command in this process, and returns its status, output and errors."""
 
     def run(*arguments, stdin=b""):
         monkeypatch.setattr(sys, "argv", ["nlpstruct", *map(str, arguments)])

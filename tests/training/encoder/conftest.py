@@ -1,16 +1,31 @@
 import string
+from importlib.util import find_spec
 
 import pytest
 
 
+class TorchModule(pytest.Module):
+    """A test file that imports PyTorch. It counts as slow, and is skipped before it is imported."""
+
+    def collect(self):
+        if self.config.getoption("quick") or not find_spec("torch"):
+            pytest.skip(f"{self.path.name} needs PyTorch; `make test-all` runs it")
+        self.add_marker("slow")
+        return super().collect()
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    return TorchModule.from_parent(parent, path=module_path)
+
+
 @pytest.fixture(scope="session")
 def tiny_encoder(tmp_path_factory, toy):
-    """Makes a folder with a randomly initialised encoder, whose window is 30 pieces."""
+    """A function that saves a randomly initialised encoder, with a window of 30 word pieces, in a folder."""
     import tokenizers
     import torch
     import transformers
 
-    def make(kind="bert", layers=1):
+    def make(model_type="bert", layers=1):
         folder = tmp_path_factory.mktemp("encoder") / "tiny"
         words = sorted({word.lower() for sentence in toy(200) for word in sentence.words})
         letters = [prefix + letter for prefix in ("", "##") for letter in string.ascii_lowercase]
@@ -29,7 +44,7 @@ def tiny_encoder(tmp_path_factory, toy):
             "intermediate_size": 64,
         }
         config = transformers.AutoConfig.for_model(
-            kind, vocab_size=len(vocabulary), max_position_embeddings=32, pad_token_id=1, **sizes
+            model_type, vocab_size=len(vocabulary), max_position_embeddings=32, pad_token_id=1, **sizes
         )
         torch.manual_seed(0)
         torch.set_num_threads(1)
