@@ -1,4 +1,4 @@
-"""Reading an archive of the folder of corpora in place."""
+"""Reading files from a tar archive without unpacking it to disk."""
 
 import tarfile
 import zlib
@@ -8,16 +8,16 @@ from pathlib import Path
 from nlpstruct.errors import InputError
 
 
-def archived(archive: Path, ending: str) -> Iterator[tuple[str, bytes]]:
-    """The name and content of each file in an archive whose name has this ending."""
+def read_members(archive: Path, suffix: str) -> Iterator[tuple[str, bytes]]:
+    """Yield the name and content of each file in the archive whose name ends in `suffix`."""
     found = False
     try:
         with tarfile.open(archive) as members:
             for member in members:
-                if member.isfile() and member.name.endswith(ending) and (file := members.extractfile(member)):
+                if member.isfile() and member.name.endswith(suffix) and (file := members.extractfile(member)):
                     found = True
                     yield member.name, file.read()
     except (tarfile.TarError, EOFError, zlib.error) as error:
         raise InputError("the archive is damaged or incomplete", str(archive)) from error
     if not found:
-        raise InputError(f"the archive holds no *{ending} files", str(archive))
+        raise InputError(f"the archive contains no *{suffix} files", str(archive))

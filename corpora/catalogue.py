@@ -1,4 +1,4 @@
-"""The public corpora that can be fetched: where each is pinned upstream, and where it is kept."""
+"""The catalogue of public corpora, with the pinned source and the local path of each file."""
 
 import os
 import shlex
@@ -17,11 +17,15 @@ _PROPBANK_RELEASE = "propbank/propbank-release/archive/4abade0b53ce4a181e1d98b35
 
 @dataclass(frozen=True)
 class File:
-    """A file of a corpus: its place in the folder of corpora, its address under GitHub's, and its SHA-256.
+    """One file of a corpus.
 
-    A file with `members` is an archive of the upstream files that match those patterns. GitHub makes
-    archives on demand and their bytes vary, so its checksum covers the members' paths and contents.
-    Some members may come from the archives at `other_addresses`.
+    Attributes:
+        path: its path within the folder of corpora.
+        address: the URL to download, relative to GitHub or a mirror.
+        checksum: its SHA-256. For an archive this covers the members' paths and contents, because GitHub
+            makes archives on demand and their bytes vary.
+        members: if the download is an archive, glob patterns for the files to keep.
+        other_addresses: further archives that supply some of the members.
     """
 
     path: str
@@ -32,7 +36,7 @@ class File:
 
     @property
     def compressed(self) -> bool:
-        """Whether it is kept gzipped although upstream's is not. The checksum is then that of upstream's."""
+        """Whether the file is gzipped after downloading. The checksum is that of the download."""
         return not self.members and self.path.endswith(".gz") and not self.address.endswith(".gz")
 
 
@@ -253,16 +257,16 @@ def find_corpus(name: str) -> Corpus:
 
 
 def corpora_folder(given: Path | None = None) -> Path:
-    """The folder that was given, or else NLPSTRUCT_CORPORA, or else one among the user's data."""
+    """Return `given`, or else NLPSTRUCT_CORPORA, or else a folder in the user's data directory."""
     if chosen := given or os.environ.get("NLPSTRUCT_CORPORA"):
         return Path(os.path.expanduser(chosen))
     variable = "LOCALAPPDATA" if sys.platform == "win32" else "XDG_DATA_HOME"
-    usual = "Library/Application Support" if sys.platform == "darwin" else ".local/share"
-    return Path(os.environ.get(variable) or Path.home() / usual) / "nlpstruct" / "corpora"
+    default = "Library/Application Support" if sys.platform == "darwin" else ".local/share"
+    return Path(os.environ.get(variable) or Path.home() / default) / "nlpstruct" / "corpora"
 
 
-def require(corpora: Path, sources: Sequence[str], output: Path) -> None:
-    """Before a build: that the folder of corpora has these files, and that `output` can be a folder."""
+def check_build_paths(corpora: Path, sources: Sequence[str], output: Path) -> None:
+    """Raise InputError if a source file is missing from the folder `corpora`, or if `output` is a file."""
     if missing := [name for name in sources if not (corpora / name).is_file()]:
         names = [name for name, corpus in CORPORA.items() if set(corpus.missing(corpora)) & set(missing)]
         cause = f"missing {', '.join(missing)}" if corpora.is_dir() else "no such folder of corpora"

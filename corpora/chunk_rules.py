@@ -1,7 +1,7 @@
 """Chunks from Penn trees, by the conventions of the CoNLL-2000 shared task.
 
-A phrase makes a chunk of its own words up to its last head, with the modifiers in front of that head.
-Whatever follows the head, and any phrase that is too big to absorb, makes chunks of its own.
+A phrase's chunk runs up to its last head word, and includes the modifiers before that head. Words after
+the head, and inner phrases that are too large to absorb, form separate chunks.
 """
 
 from dataclasses import dataclass
@@ -33,88 +33,88 @@ _ABSORBED = {
 
 
 @dataclass(eq=False)
-class _Owner:
-    """What the words of one chunk share."""
+class _Chunk:
+    """The words that belong to one chunk all point to the same instance."""
 
     label: str
 
 
 def derive_chunks(tree: Tree) -> list[tuple[int, int, str]]:
-    """The (start, end, type) of each chunk of a sentence, in order."""
+    """Return the (start, end, type) of each chunk of a sentence, in order."""
     tags = [node.label for node in tree.nodes() if node.is_word]
-    owners: list[_Owner | None] = [None] * len(tags)
-    _claim_words(tree, owners)
+    word_chunks: list[_Chunk | None] = [None] * len(tags)
+    _assign_words(tree, word_chunks)
     chunks = []
-    for owner, group in groupby(range(len(tags)), owners.__getitem__):
-        if owner is None:
+    for chunk, group in groupby(range(len(tags)), word_chunks.__getitem__):
+        if chunk is None:
             continue
         run = list(group)
-        possessives = [i for i in run if tags[i] == "POS" and owner.label == "NP"]
+        possessives = [i for i in run if tags[i] == "POS" and chunk.label == "NP"]
         for start, end in pairwise([run[0], *possessives, run[-1] + 1]):
             words = [i for i in range(start, end) if tags[i] not in _PUNCTUATION]
             if words:
-                chunks.append((words[0], words[-1] + 1, owner.label))
+                chunks.append((words[0], words[-1] + 1, chunk.label))
     return chunks
 
 
-def _claim_words(phrase: Tree, owners: list[_Owner | None], verb_group: _Owner | None = None) -> None:
-    """Give the words under `phrase` their owners. `verb_group` is a chunk that runs on into it."""
-    kind = _chunk_type(phrase)
-    children = _without_nominals(phrase.children) if kind == "NP" else phrase.children
-    end = _end_of_heads(kind, children)
-    owner = verb_group or _Owner(kind)
-    next_verb = _next_verb_phrase(children, end) if verb_group or (kind == "VP" and end) else None
+def _assign_words(phrase: Tree, word_chunks: list[_Chunk | None], verb_group: _Chunk | None = None) -> None:
+    """Assign each word under `phrase` to a chunk. `verb_group` is a VP chunk that continues into it."""
+    chunk_type = _chunk_type(phrase)
+    children = _flatten_nominals(phrase.children) if chunk_type == "NP" else phrase.children
+    end = _end_of_heads(chunk_type, children)
+    chunk = verb_group or _Chunk(chunk_type)
+    next_verb = _next_verb_phrase(children, end) if verb_group or (chunk_type == "VP" and end) else None
     if next_verb is not None:
         end = next_verb
     interrupted = False
     for i, child in enumerate(children):
-        if i < end and (child.is_word or _is_absorbed(child, owner.label)):
+        if i < end and (child.is_word or _is_absorbed(child, chunk.label)):
             # "and" between an inner phrase and the head belongs to neither.
             interrupted = interrupted and (child.label == "CC" or child.label in _PUNCTUATION)
             if not interrupted:
-                owners[child.start : child.end] = [owner] * (child.end - child.start)
+                word_chunks[child.start : child.end] = [chunk] * (child.end - child.start)
         elif not child.is_word:
-            _claim_words(child, owners, owner if i == next_verb else None)
+            _assign_words(child, word_chunks, chunk if i == next_verb else None)
             interrupted = True
-            if kind == "NP" and i < end and child.children[-1].label == "POS":
-                owners[child.end - 1] = owner
+            if chunk_type == "NP" and i < end and child.children[-1].label == "POS":
+                word_chunks[child.end - 1] = chunk
 
 
 def _chunk_type(phrase: Tree) -> str:
-    """The type of the chunk that a phrase's own words make; empty if they stay outside."""
+    """Return the chunk type of the words directly under a phrase, or "" if they form no chunk."""
     # A fronted auxiliary is outside, but "is" in "Is it new?" is the clause's only verb.
     if phrase.label in ("SQ", "SINV") and all(child.label != "VP" for child in phrase.children):
         return "VP" if any(child.label in _VERBS for child in phrase.children) else ""
     return _TYPE_OF_PHRASE.get(phrase.label, "")
 
 
-def _without_nominals(children: list[Tree]) -> list[Tree]:
+def _flatten_nominals(children: list[Tree]) -> list[Tree]:
     """Flatten the inner structure of a noun phrase, which the CoNLL-2000 trees did not have."""
     flat = []
     for child in children:
         if child.label in _NOMINALS and not _is_hyphenated(child):
-            flat += _without_nominals(child.children)
+            flat += _flatten_nominals(child.children)
         else:
             flat.append(child)
     return flat
 
 
-def _end_of_heads(kind: str, children: list[Tree]) -> int:
-    """The position after the last child that can head a chunk of this type; 0 if none can."""
-    if not kind:
+def _end_of_heads(chunk_type: str, children: list[Tree]) -> int:
+    """Return the position after the last child that can head a chunk of this type, or 0 if none can."""
+    if not chunk_type:
         return 0
     labels = [child.label for child in children]
     heads = [i for i, child in enumerate(children) if child.is_word and child.label not in _PUNCTUATION]
-    coordinates = kind == "UCP" or any(_TYPE_OF_PHRASE.get(label) == kind for label in labels)
-    if kind != "CONJP":
+    is_coordination = chunk_type == "UCP" or any(_TYPE_OF_PHRASE.get(label) == chunk_type for label in labels)
+    if chunk_type != "CONJP":
         # A conjunction is a head only where it stands in for one, as in "plus tax".
-        heads = [i for i in heads if labels[i] != "CC" or (i == 0 and not coordinates)]
-    if kind == "VP":
+        heads = [i for i in heads if labels[i] != "CC" or (i == 0 and not is_coordination)]
+    if chunk_type == "VP":
         verbs = [i for i in heads if labels[i] in _VERBS]
         heads = verbs or [i for i in heads if labels[i] not in _ADVERBS]
-    elif kind == "UCP":
+    elif chunk_type == "UCP":
         heads = [i for i in heads if labels[i] not in _ADVERBS]
-    elif kind == "NP":
+    elif chunk_type == "NP":
         heads += [i for i, label in enumerate(labels) if label in _NOMINALS or label == "QP"]
         if "NP" in labels:
             heads = [i for i in heads if labels[i] not in _ADVERBS]
@@ -124,7 +124,7 @@ def _end_of_heads(kind: str, children: list[Tree]) -> int:
 
 
 def _next_verb_phrase(children: list[Tree], start: int) -> int | None:
-    """The child that carries a verb group on: a verb phrase or a clause, with only adverbs before it."""
+    """Find the child that continues a verb group: a verb phrase or a clause with only adverbs before it."""
     for i in range(start, len(children)):
         child = children[i]
         if child.label == "VP" or (child.label == "S" and _next_verb_phrase(child.children, 0) is not None):
@@ -134,9 +134,9 @@ def _next_verb_phrase(children: list[Tree], start: int) -> int | None:
     return None
 
 
-def _is_absorbed(phrase: Tree, kind: str) -> bool:
+def _is_absorbed(phrase: Tree, chunk_type: str) -> bool:
     """Whether a phrase in front of a head becomes part of the head's chunk."""
-    if phrase.label not in _ABSORBED.get(kind, ()):
+    if phrase.label not in _ABSORBED.get(chunk_type, ()):
         return False
     return _is_hyphenated(phrase) or not any(node.label in _COMPLEMENTS for node in phrase.nodes())
 

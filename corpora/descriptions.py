@@ -1,4 +1,4 @@
-"""The roles' own descriptions, from PropBank's frame files if the user has fetched them."""
+"""Descriptions of numbered roles, read from PropBank's frame files if they have been fetched."""
 
 import gzip
 import logging
@@ -12,16 +12,16 @@ from .catalogue import corpora_folder, find_corpus
 
 logger = logging.getLogger(__name__)
 
-_OPENING = re.compile(rb"""<roleset\s[^>]*?\bid=["']([^"']+)""")
+_ROLESET_TAG = re.compile(rb"""<roleset\s[^>]*?\bid=["']([^"']+)""")
 
 
 def descriptions(roleset: str) -> dict[str, str]:
-    """The description of each numbered role: {"ARG0": "giver", ...}."""
-    return _describe(corpora_folder() / find_corpus("propbank").files[1].path, roleset)
+    """Return the description of each numbered role, as in {"ARG0": "giver", ...}."""
+    return _read_descriptions(corpora_folder() / find_corpus("propbank").files[1].path, roleset)
 
 
 @lru_cache(maxsize=20_000)
-def _describe(archive: Path, roleset: str) -> dict[str, str]:
+def _read_descriptions(archive: Path, roleset: str) -> dict[str, str]:
     content, starts = _index(archive)
     if roleset not in starts:
         return {}
@@ -34,7 +34,7 @@ def _describe(archive: Path, roleset: str) -> dict[str, str]:
 
 @cache
 def _index(archive: Path) -> tuple[bytes, dict[str, int]]:
-    """Parsing all the files takes seconds, so only note where each roleset starts in the unpacked archive."""
+    """Return the decompressed archive and each roleset's offset in it, since parsing it all is slow."""
     try:
         content = gzip.decompress(archive.read_bytes())
     except FileNotFoundError:
@@ -42,4 +42,4 @@ def _index(archive: Path) -> tuple[bytes, dict[str, int]]:
     except (OSError, EOFError, zlib.error):
         logger.warning("%s cannot be read; run: nlpstruct corpus fetch propbank", archive)
         return b"", {}
-    return content, {match[1].decode(): match.start() for match in _OPENING.finditer(content)}
+    return content, {match[1].decode(): match.start() for match in _ROLESET_TAG.finditer(content)}

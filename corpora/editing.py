@@ -1,7 +1,6 @@
-"""Changing the words of an annotated sentence."""
+"""Removing or reordering the words of a sentence while keeping its annotation."""
 
-from collections.abc import Iterable, Sequence
-from itertools import accumulate
+from collections.abc import Iterable, Mapping, Sequence
 
 from nlpstruct.document import ROOT, Frame, Sentence, Span
 
@@ -18,30 +17,49 @@ _PENN_ESCAPES = {
 }
 
 
-def unescaped(word: str) -> str:
-    """A word of a Penn treebank as people write it."""
+def unescape(word: str) -> str:
+    """Undo the Penn Treebank's escapes, such as -LRB- for an opening bracket."""
     return _PENN_ESCAPES.get(word, word).replace("\\/", "/")
 
 
 def subsentence(old: Sentence, kept: Sequence[bool]) -> Sentence:
-    """A copy with only the `kept` words. The others must have no dependents, and be in no predicate."""
-    places = [0, *accumulate(kept)]
-    new = Sentence([word for word, keep in zip(old.words, kept, strict=True) if keep], id=old.id)
-    for column in ("lemmas", "upos", "xpos", "feats", "heads", "deprels"):
-        setattr(new, column, [cell for cell, keep in zip(getattr(old, column), kept, strict=True) if keep])
-    new.heads = [head if head is None or head == ROOT else places[head] for head in new.heads]
-
-    def moved(spans: Iterable[Span]) -> list[Span]:
-        shifted = (Span(new, places[span.start], places[span.end], span.label) for span in spans)
-        return [span for span in shifted if span.start < span.end]
-
-    if old.chunks is not None:
-        new.chunks = moved(old.chunks)
-    if old.frames is not None:
-        new.frames, new.partial_roles = [], old.partial_roles
-        for frame in old.frames:
-            tokens, arguments = tuple(places[i] for i in frame.predicate_tokens), moved(frame.arguments)
-            new.frames.append(
-                Frame(new, places[frame.predicate], tokens, frame.roleset, arguments, complete=frame.complete)
-            )
+    """Return a copy with only the `kept` words. The others must have no dependents."""
+    indices = [i for i, keep in enumerate(kept) if keep]
+    new = Sentence([old.words[i] for i in indices], id=old.id)
+    copy_annotation(old, new, {i: position for position, i in enumerate(indices)})
     return new
+
+
+def copy_annotation(old: Sentence, new: Sentence, positions: Mapping[int, int]) -> None:
+    """Copy every layer from `old` to `new`. `positions` maps each word that is kept to its new index.
+
+    A frame is dropped if its predicate loses a word, and a span if its remaining words are not contiguous.
+    """
+    for i, position in positions.items():
+        for column in ("lemmas", "upos", "xpos", "feats", "deprels"):
+            getattr(new, column)[position] = getattr(old, column)[i]
+        if (head := old.heads[i]) is not None:
+            new.heads[position] = positions.get(head, ROOT)
+    if old.chunks is not None:
+        new.chunks = _remap_spans(old.chunks, new, positions)
+    if old.frames is not None:
+        new.frames = []
+        new.partial_roles = old.partial_roles
+        for frame in old.frames:
+            if all(i in positions for i in frame.predicate_tokens):
+                predicate = positions[frame.predicate]
+                tokens = tuple(positions[i] for i in frame.predicate_tokens)
+                spans = _remap_spans(frame.arguments, new, positions)
+                new.frames.append(
+                    Frame(new, predicate, tokens, frame.roleset, spans, complete=frame.complete)
+                )
+        new.frames.sort(key=lambda frame: frame.predicate)
+
+
+def _remap_spans(spans: Iterable[Span], new: Sentence, positions: Mapping[int, int]) -> list[Span]:
+    remapped = []
+    for span in spans:
+        words = [positions[i] for i in range(span.start, span.end) if i in positions]
+        if words and max(words) - min(words) < len(words):
+            remapped.append(Span(new, min(words), max(words) + 1, span.label))
+    return sorted(remapped, key=lambda span: span.start)

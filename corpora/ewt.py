@@ -12,8 +12,9 @@ from nlpstruct.document import Sentence, Span
 from nlpstruct.errors import InputError
 from nlpstruct.runtime.files import replacing
 
-from .catalogue import require
+from .catalogue import check_build_paths
 from .chunk_rules import derive_chunks
+from .output import write_corpus
 from .propbank import Skeleton, read_rolesets, read_skeletons
 from .quotations import speaker_last
 
@@ -23,25 +24,25 @@ FRAME_FILES = "propbank/propbank-frames-3.1.tar.gz"
 _NEW_DOCUMENT = re.compile(r"#\s*newdoc id\s*=\s*(\S+)")
 
 _NO_SKELETON = "that PropBank lacks"
-_OTHER_SENTENCES = "that PropBank splits into a different number of sentences"
+_SENTENCE_MISMATCH = "that PropBank splits into a different number of sentences"
 
 
 @dataclass
 class SplitReport:
-    """What became of one split. Documents that are left out, and their sentences, count by reason."""
+    """The counts for one split. Skipped documents and their sentences are counted by reason."""
 
     sentences: int = 0
     joined: int = 0
     predicates: int = 0
     chunks: int = 0
     documents_left_out: Counter[str] = field(default_factory=Counter)
-    sentences_in_them: Counter[str] = field(default_factory=Counter)
-    other_word_count: int = 0
+    sentences_left_out: Counter[str] = field(default_factory=Counter)
+    length_mismatches: int = 0
 
 
 @dataclass
 class Report:
-    """What a build joined and what it left out."""
+    """How many sentences a build joined with PropBank, and how many it left out."""
 
     splits: dict[str, SplitReport]
     rolesets: int
@@ -54,10 +55,10 @@ class Report:
                 f"with {_count(split.predicates, 'predicate')} and {_count(split.chunks, 'chunk')}"
             )
             for reason, documents in split.documents_left_out.items():
-                sentences = _count(split.sentences_in_them[reason], "sentence")
+                sentences = _count(split.sentences_left_out[reason], "sentence")
                 lines.append(f"  left out {_count(documents, 'document')} ({sentences}) {reason}")
-            if split.other_word_count:
-                sentences = _count(split.other_word_count, "sentence")
+            if split.length_mismatches:
+                sentences = _count(split.length_mismatches, "sentence")
                 lines.append(f"  left out {sentences} that PropBank splits into a different number of words")
         if any(split.joined < split.sentences for split in self.splits.values()):
             lines.append("Sentences left out keep their tags and trees; their roles and chunks are unknown.")
@@ -66,39 +67,36 @@ class Report:
 
 def build(corpora: Path, output: Path) -> Report:
     """Write the three splits, train-quotations.conllu and rolesets.json into the folder `output`."""
-    require(corpora, (*TREEBANK.values(), _SKELETONS, FRAME_FILES), output)
+    check_build_paths(corpora, (*TREEBANK.values(), _SKELETONS, FRAME_FILES), output)
 
-    # Nothing is written until everything is read, so a damaged source leaves an earlier build whole.
+    # Nothing is written until everything is read, so a damaged source leaves an earlier build intact.
     skeletons = read_skeletons(corpora / _SKELETONS)
     rolesets = read_rolesets(corpora / FRAME_FILES)
     splits = {split: list(formats.read(corpora / name)) for split, name in TREEBANK.items()}
     reports = {split: _join(sentences, skeletons) for split, sentences in splits.items()}
     splits["train-quotations"] = [new for sentence in splits["train"] for new in speaker_last(sentence)]
 
-    output.mkdir(parents=True, exist_ok=True)
     for split, sentences in splits.items():
-        target = output / f"{split}.conllu"
-        with replacing(target) as path, path.open("w", encoding="utf-8", newline="\n") as file:
-            formats.write(sentences, file, "conllu")
+        write_corpus(sentences, output / f"{split}.conllu")
     with replacing(output / "rolesets.json") as path:
         path.write_text(json.dumps(rolesets) + "\n", encoding="utf-8")
     return Report(reports, len(rolesets))
 
 
 def _join(sentences: list[Sentence], skeletons: Mapping[str, list[Skeleton]]) -> SplitReport:
-    """Give frames and chunks to the sentences that line up with a skeleton."""
+    """Add frames and chunks to each sentence that aligns with a PropBank skeleton."""
     report = SplitReport(len(sentences))
     for sentence in sentences:
         sentence.frames = sentence.chunks = None
-    for name, document in _documents(sentences):
+    for name, document in _group_by_document(sentences):
         if len(skeletons.get(name, ())) != len(document):
-            reason = _OTHER_SENTENCES if name in skeletons else _NO_SKELETON
+            reason = _SENTENCE_MISMATCH if name in skeletons else _NO_SKELETON
             report.documents_left_out[reason] += 1
-            report.sentences_in_them[reason] += len(document)
+            report.sentences_left_out[reason] += len(document)
             continue
         for sentence, skeleton in zip(document, skeletons[name], strict=True):
             if len(sentence) != len(skeleton.rows):
-                report.other_word_count += 1
+                report.length_mismatches += 1
                 continue
             sentence.frames = skeleton.frames(sentence)
             sentence.chunks = [Span(sentence, *chunk) for chunk in derive_chunks(skeleton.tree())]
@@ -108,7 +106,7 @@ def _join(sentences: list[Sentence], skeletons: Mapping[str, list[Skeleton]]) ->
     return report
 
 
-def _documents(sentences: Iterable[Sentence]) -> list[tuple[str, list[Sentence]]]:
+def _group_by_document(sentences: Iterable[Sentence]) -> list[tuple[str, list[Sentence]]]:
     documents: list[tuple[str, list[Sentence]]] = []
     for sentence in sentences:
         if names := [match[1] for line in sentence.comments if (match := _NEW_DOCUMENT.match(line))]:

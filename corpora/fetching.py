@@ -1,4 +1,4 @@
-"""Downloading a corpus's files. Each is verified before it takes its place."""
+"""Downloading the files of a corpus. Each checksum is verified before the file is saved."""
 
 import gzip
 import hashlib
@@ -23,10 +23,10 @@ from nlpstruct.runtime.files import replacing
 from .catalogue import File
 
 Progress = Callable[[int, int | None], None]
-"""Is told the bytes received so far, and their total if the server gives it."""
+"""A callback that takes the number of bytes received so far, and the total if the server reports it."""
 
 _TIMEOUT = 60
-_DAMAGED = (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, gzip.BadGzipFile)
+_ARCHIVE_ERRORS = (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, gzip.BadGzipFile)
 
 
 def is_intact(file: File, folder: Path) -> bool:
@@ -37,15 +37,15 @@ def is_intact(file: File, folder: Path) -> bool:
     try:
         if file.members:
             with target.open("rb") as stream:
-                return _digest(_members(stream, file.members, enclosed=False)) == file.checksum
+                return _digest(_read_members(stream, file.members, strip_root=False)) == file.checksum
         content = gzip.decompress(target.read_bytes()) if file.compressed else target.read_bytes()
         return hashlib.sha256(content).hexdigest() == file.checksum
-    except _DAMAGED:
+    except _ARCHIVE_ERRORS:
         return False
 
 
 def fetch(file: File, folder: Path, host: str, progress: Progress = lambda done, total: None) -> None:
-    """Download a file from GitHub or a mirror of it. A failure leaves what was there before."""
+    """Download a file from GitHub or a mirror of it. A failure leaves any existing file unchanged."""
     if not host.lower().startswith(("http://", "https://")):
         raise UsageError(f"the mirror {host!r} must start with http:// or https://")
     target = folder / file.path
@@ -54,11 +54,11 @@ def fetch(file: File, folder: Path, host: str, progress: Progress = lambda done,
         downloads: dict[str, IO[bytes]] = {}
         for address in (file.address, *file.other_addresses):
             url = f"{host.rstrip('/')}/{address}"
-            # A download has no name on disk, so even a killed process leaves none of it behind.
+            # An anonymous temporary file disappears even if the process is killed.
             downloads[url] = stack.enter_context(TemporaryFile(dir=target.parent))
             _download(url, downloads[url], progress)
             downloads[url].seek(0)
-        content = _verified(file, downloads)
+        content = _verify(file, downloads)
     with replacing(target) as temporary:
         temporary.write_bytes(content)
 
@@ -86,38 +86,42 @@ def _download(url: str, output: IO[bytes], progress: Progress) -> None:
         raise InputError(f"cannot download ({error})", url) from None
 
 
-def _verified(file: File, downloads: Mapping[str, IO[bytes]]) -> bytes:
-    """The file's content, from what each of its URLs gave."""
+def _verify(file: File, downloads: Mapping[str, IO[bytes]]) -> bytes:
+    """Return the bytes to save, given the download from each URL. Raise InputError on a wrong checksum."""
     if file.members:
         members: dict[str, bytes] = {}
         for url, download in downloads.items():
             try:
-                members |= _members(download, file.members, enclosed=True)
-            except _DAMAGED:
+                members |= _read_members(download, file.members, strip_root=True)
+            except _ARCHIVE_ERRORS:
                 raise InputError("the download is not an archive, or is cut short; try again", url) from None
-        content, found = _packed(members), _digest(members)
+        content = _pack(members)
+        checksum = _digest(members)
     else:
         [download] = downloads.values()
         content = download.read()
-        found = hashlib.sha256(content).hexdigest()
-    if found != file.checksum:
-        cause = f"the checksum is {found}, not {file.checksum}; the download was discarded"
+        checksum = hashlib.sha256(content).hexdigest()
+    if checksum != file.checksum:
+        cause = f"the checksum is {checksum}, not {file.checksum}; the download was discarded"
         raise InputError(cause, " and ".join(downloads))
     return gzip.compress(content, mtime=0) if file.compressed else content
 
 
-def _members(stream: IO[bytes], patterns: Sequence[str], *, enclosed: bool) -> dict[str, bytes]:
-    """The wanted files of an archive. GitHub encloses them in a folder that is named after the revision."""
-    return {
-        name: read()
-        for path, read in _entries(stream)
-        for name in [path.partition("/")[2] if enclosed else path]
-        if any(fnmatchcase(name, pattern) for pattern in patterns)
-    }
+def _read_members(stream: IO[bytes], patterns: Sequence[str], *, strip_root: bool) -> dict[str, bytes]:
+    """Read the files of an archive that match the patterns.
+
+    `strip_root` drops the top folder, which GitHub names after the revision.
+    """
+    members = {}
+    for path, read in _entries(stream):
+        name = path.partition("/")[2] if strip_root else path
+        if any(fnmatchcase(name, pattern) for pattern in patterns):
+            members[name] = read()
+    return members
 
 
 def _entries(stream: IO[bytes]) -> Iterator[tuple[str, Callable[[], bytes]]]:
-    """Each file of a zip or a gzipped tar archive: its path, and what reads it."""
+    """Yield the path of each file in a zip or gzipped tar archive, with a function that reads it."""
     zipped = stream.read(2) == b"PK"
     stream.seek(0)
     if zipped:
@@ -131,12 +135,12 @@ def _entries(stream: IO[bytes]) -> Iterator[tuple[str, Callable[[], bytes]]]:
 
 
 def _digest(members: Mapping[str, bytes]) -> str:
-    """The SHA-256 of what `sha256sum` prints for the members, in order of their paths."""
+    """Return the SHA-256 of what `sha256sum` prints for the members, in order of their paths."""
     lines = (f"{hashlib.sha256(members[name]).hexdigest()}  {name}\n" for name in sorted(members))
     return hashlib.sha256("".join(lines).encode()).hexdigest()
 
 
-def _packed(members: Mapping[str, bytes]) -> bytes:
+def _pack(members: Mapping[str, bytes]) -> bytes:
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=6) as archive:
         for name, content in members.items():

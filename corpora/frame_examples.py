@@ -11,9 +11,9 @@ from nlpstruct.document import Frame, Sentence, Span
 from nlpstruct.roles import split_label
 
 from . import held_out
-from .archives import archived
-from .catalogue import require
-from .editing import unescaped
+from .archives import read_members
+from .catalogue import check_build_paths
+from .editing import unescape
 from .ewt import FRAME_FILES
 from .output import write_corpus
 from .propbank import covered_words, is_well_formed
@@ -24,21 +24,21 @@ _RESTRICTED = re.compile(
     r"onto|\bon(\b|\d)|bolt|sms|call ?home|ectb|deft|thyme|sharp|\bme[dc]i?(\b|cal|tmprl|seed)|\b(ewt|etw)\b",
     re.I,
 )
-"""Sources whose text is not open: OntoNotes, BOLT with their parts, and clinical notes. And EWT itself."""
+"""Matches EWT itself, and the sources whose text is not open: OntoNotes, BOLT and clinical notes."""
 _TRACE = re.compile(r"\[?\*.*|0|.*\*.*\*.*")
 _ALWAYS_ARGUMENTS = {"not", "n't", "never", "will", "would", "can", "could", "may", "might", "must", "should"}
-_LONGEST = 30
-"""A longer example costs an encoder much time for its one predicate."""
+_MAX_WORDS = 30
+"""Longer examples are skipped, because encoding them is slow and yields only one predicate."""
 
 
 class _Unusable(Exception):
-    """Says why an example is left out."""
+    """Raised to skip an example. The message gives the reason, and completes "left out 12 that ..."."""
 
 
 def build(corpora: Path, output: Path) -> list[str]:
     """Write frame-examples.conllu, and report why the other examples were left out."""
-    require(corpora, (ARCHIVE, FRAME_FILES, *held_out.SOURCES), output)
-    unseen = held_out.HeldOut(corpora)
+    check_build_paths(corpora, (ARCHIVE, FRAME_FILES, *held_out.SOURCES), output)
+    held_out_sentences = held_out.HeldOut(corpora)
     released = {roleset.get("id"): _roles(roleset) for roleset in _rolesets(corpora / FRAME_FILES)}
     sentences: dict[tuple[str, ...], Sentence] = {}
     left_out: Counter[str] = Counter()
@@ -46,21 +46,21 @@ def build(corpora: Path, output: Path) -> list[str]:
         name = roleset.get("id", "")
         for number, example in enumerate(roleset.iter("example"), 1):
             try:
-                frame = _frame(example, name)
-                _check_numbers(frame, _roles(roleset), released.get(name))
-                if frame.sentence.words in unseen:
+                frame = _parse_example(example, name)
+                _check_role_numbers(frame, _roles(roleset), released.get(name))
+                if frame.sentence.words in held_out_sentences:
                     raise _Unusable("are in EWT's dev or test split")
             except _Unusable as reason:
                 left_out[str(reason)] += 1
                 continue
             frame.sentence.id = f"{name}-{number}"
-            _add(frame, sentences.setdefault(tuple(frame.sentence.words), frame.sentence))
+            _add_frame(frame, sentences.setdefault(tuple(frame.sentence.words), frame.sentence))
     written = write_corpus(list(sentences.values()), output / "frame-examples.conllu")
     return [written, *(f"  left out {count:,} that {reason}" for reason, count in left_out.most_common())]
 
 
 def _rolesets(archive: Path) -> Iterator[Element]:
-    for _, content in sorted(archived(archive, ".xml")):
+    for _, content in sorted(read_members(archive, ".xml")):
         try:
             yield from ElementTree.fromstring(content).iter("roleset")
         except ElementTree.ParseError:
@@ -68,51 +68,49 @@ def _rolesets(archive: Path) -> Iterator[Element]:
 
 
 def _roles(roleset: Element) -> dict[str, set[str]]:
-    """Each numbered role's description and function tag."""
+    """Return the description and the function tag of each numbered role."""
     return {
         f"ARG{role.get('n')}": {role.get(key, "").strip().lower() for key in ("descr", "f")} - {""}
         for role in roleset.iter("role")
     }
 
 
-def _check_numbers(
-    frame: Frame, own: Mapping[str, set[str]], released: Mapping[str, set[str]] | None
+def _check_role_numbers(
+    frame: Frame, roles: Mapping[str, set[str]], released: Mapping[str, set[str]] | None
 ) -> None:
-    """A number means the same in both versions if the role kept its description or its function tag."""
+    """Raise _Unusable unless each numbered role has the description or the function tag of version 3.1."""
     if released is None:
         raise _Unusable("have a roleset that version 3.1 lacks")
     for role in {split_label(argument.label)[1] for argument in frame.arguments}:
-        if not role.startswith("ARGM") and own.get(role, set()).isdisjoint(released.get(role, ())):
+        if not role.startswith("ARGM") and roles.get(role, set()).isdisjoint(released.get(role, ())):
             raise _Unusable("number a role otherwise than version 3.1")
 
 
-def _frame(example: Element, roleset: str) -> Frame:
-    """The example's frame, over a new sentence that does not list it yet."""
+def _parse_example(example: Element, roleset: str) -> Frame:
+    """Return the example's frame. Its sentence is new, and does not have the frame in `frames` yet."""
     if _RESTRICTED.search(example.get("src", "")):
         raise _Unusable("come from a corpus that is not open")
     words = example.findtext("text", "").split()
     if any(map(_TRACE.fullmatch, words)):
         raise _Unusable("have traces")
-    if len(words) > _LONGEST:
-        raise _Unusable(f"have more than {_LONGEST} words")
-    sentence = Sentence(list(map(unescaped, words)))
+    if len(words) > _MAX_WORDS:
+        raise _Unusable(f"have more than {_MAX_WORDS} words")
+    sentence = Sentence(list(map(unescape, words)))
     sentence.frames, sentence.partial_roles = [], True
-    relations, arguments = example.findall("propbank/rel"), []
+    relations = example.findall("propbank/rel")
+    arguments = []
+    mismatch = _Unusable("have offsets that do not match their words")
     try:
         tokens = tuple(sorted({int(i) for relation in relations for i in relation.get("relloc", "").split()}))
-        matches = [words[i] for i in tokens] == [w for r in relations for w in (r.text or "").split()]
+        if not tokens or [words[i] for i in tokens] != " ".join(r.text or "" for r in relations).split():
+            raise mismatch
         for argument in example.iterfind("propbank/arg"):
             start, end = int(argument.get("start", "")), int(argument.get("end", "")) + 1
-            matches = (
-                matches
-                and 0 <= start < end <= len(words)
-                and words[start:end] == (argument.text or "").split()
-            )
+            if not 0 <= start < end <= len(words) or words[start:end] != (argument.text or "").split():
+                raise mismatch
             arguments.append(Span(sentence, start, end, argument.get("type", "").replace("-PNC", "-PRP")))
     except (IndexError, ValueError):
-        matches = False
-    if not (matches and tokens):
-        raise _Unusable("have offsets that do not match their words")
+        raise mismatch from None
     frame = Frame(
         sentence, tokens[0], tokens, roleset, sorted(arguments, key=lambda a: a.start), complete=True
     )
@@ -122,30 +120,31 @@ def _frame(example: Element, roleset: str) -> Frame:
 
 
 def _add_references(frame: Frame) -> None:
-    """Older examples leave out the R- argument that EWT gives "who" in "people who buy"."""
+    """Add the R- argument that EWT gives to "who" in "people who buy", which older examples omit."""
     words, covered = frame.sentence.words, covered_words(frame)
     for argument in list(frame.arguments):
         if argument.end < frame.predicate and argument.label[3:].isdigit():
-            at = argument.end + (words[argument.end] == ",")
-            if at not in covered and words[at] in ("who", "whom", "which", "that"):
-                frame.arguments.append(Span(frame.sentence, at, at + 1, f"R-{argument.label}"))
+            pronoun = argument.end + 1 if words[argument.end] == "," else argument.end
+            if pronoun not in covered and words[pronoun] in ("who", "whom", "which", "that"):
+                frame.arguments.append(Span(frame.sentence, pronoun, pronoun + 1, f"R-{argument.label}"))
     frame.arguments.sort(key=lambda argument: argument.start)
 
 
 def _check_arguments(frame: Frame) -> None:
     if not is_well_formed(frame):
         raise _Unusable("have overlapping, repeated or unknown roles")
-    covered, numbered = covered_words(frame), any(a.label[3:].isdigit() for a in frame.arguments)
+    covered = covered_words(frame)
+    numbered = any(a.label[3:].isdigit() for a in frame.arguments)
     before = range(max(frame.predicate - 2, 0), frame.predicate)
     if not numbered or any(i not in covered and frame.sentence.words[i] in _ALWAYS_ARGUMENTS for i in before):
         raise _Unusable("lack a numbered role, a modal or a negation")
 
 
-def _add(frame: Frame, sentence: Sentence) -> None:
-    """Several rolesets may use one sentence as their example."""
+def _add_frame(frame: Frame, sentence: Sentence) -> None:
+    """Add the frame to a sentence, which several rolesets may share, unless its predicate has one."""
     others = sentence.frames or []
     if all(other.predicate != frame.predicate for other in others):
         frame.sentence = sentence
         for argument in frame.arguments:
             argument.sentence = sentence
-        sentence.frames = sorted([*others, frame], key=lambda one: one.predicate)
+        sentence.frames = sorted([*others, frame], key=lambda frame: frame.predicate)

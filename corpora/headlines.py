@@ -1,4 +1,7 @@
-"""Headlines, derived by rules from annotated sentences. Treebanks have few, and models read them as nouns."""
+"""Headlines, derived by rules from annotated sentences.
+
+Treebanks have few headlines, so models tend to analyse them as noun phrases.
+"""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,33 +9,32 @@ from nlpstruct.document import ROOT, Sentence
 
 from .editing import subsentence
 
-_LONGEST = 16
+_MAX_WORDS = 16
 _ARTICLES = ("a", "an", "the")
 _TITLE_CASE_EVERY = 4
-_SMALL_WORDS = ("ADP", "CCONJ", "PART")
+_UNCAPITALISED_TAGS = ("ADP", "CCONJ", "PART")
 
 
 def headlines(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
-    """From `The ferry was hit by a storm.`: `Ferry hit by storm`. Some have a capital on every long word."""
+    """Turn `The ferry was hit by a storm.` into `Ferry hit by storm`. Some headlines get title case."""
     for number, sentence in enumerate(filter(_is_statement, sentences), 1):
-        kept = [not _is_left_out(sentence, i) for i in range(len(sentence))]
+        kept = [not _is_omitted(sentence, i) for i in range(len(sentence))]
         copy = sentence.copy()
         copy.frames = [frame for frame in copy.frames or () if kept[frame.predicate]]
         needed = {*sentence.heads, *(i for frame in copy.frames for i in frame.predicate_tokens)}
         kept = [keep or i in needed for i, keep in enumerate(kept)]
+        title_case = number % _TITLE_CASE_EVERY == 0
         for i, word in enumerate(copy.words):
-            if i == kept.index(True) or (
-                number % _TITLE_CASE_EVERY == 0 and copy.upos[i] not in _SMALL_WORDS
-            ):
+            if i == kept.index(True) or (title_case and copy.upos[i] not in _UNCAPITALISED_TAGS):
                 copy.words[i] = word[0].upper() + word[1:]
         copy.id = f"{sentence.id}-headline"
         yield subsentence(copy, kept)
 
 
 def _is_statement(sentence: Sentence) -> bool:
-    """A short one, without pronouns or quotations, in which a noun is the subject of a verb."""
+    """Whether a sentence is a short statement with a noun as subject, and no pronouns or quotations."""
     if (
-        len(sentence) > _LONGEST
+        len(sentence) > _MAX_WORDS
         or sentence.words[-1] != "."
         or "PRON" in sentence.upos
         or '"' in sentence.words
@@ -45,8 +47,8 @@ def _is_statement(sentence: Sentence) -> bool:
     )
 
 
-def _is_left_out(sentence: Sentence, i: int) -> bool:
-    """Articles, the full stop, and the auxiliary of a simple passive."""
+def _is_omitted(sentence: Sentence, i: int) -> bool:
+    """Whether word `i` is an article, the full stop, or the auxiliary of a simple passive."""
     word, label = sentence.words[i].lower(), sentence.deprels[i]
     passive = label == "aux:pass" and word in ("is", "are", "was", "were") and "not" not in sentence.words
     return passive or i == len(sentence) - 1 or (label == "det" and word in _ARTICLES)

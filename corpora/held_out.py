@@ -8,23 +8,25 @@ from nlpstruct import formats
 from .ewt import TREEBANK
 
 SOURCES = TREEBANK["dev"], TREEBANK["test"]
-_RUN = 10
+_NGRAM_SIZE = 10
 
 
 class HeldOut:
-    """Holds any sentence that equals a dev or test sentence, or shares ten words in a row with one.
+    """Contains any sentence that equals a dev or test sentence, or shares ten words in a row with one.
 
-    Capitals and punctuation are ignored.
+    Case and punctuation are ignored.
     """
 
     def __init__(self, corpora: Path) -> None:
-        self._runs = {run for name in SOURCES for s in formats.read(corpora / name) for run in _runs(s.words)}
+        self._ngrams = {
+            ngram for name in SOURCES for s in formats.read(corpora / name) for ngram in _ngrams(s.words)
+        }
 
     def __contains__(self, words: Sequence[str]) -> bool:
-        return not self._runs.isdisjoint(_runs(words))
+        return not self._ngrams.isdisjoint(_ngrams(words))
 
 
-def _runs(words: Sequence[str]) -> Iterator[tuple[str, ...]]:
-    plain = tuple(word.lower() for word in words if any(map(str.isalnum, word)))
-    for start in range(max(len(plain) - _RUN, 0) + 1):
-        yield plain[start : start + _RUN]
+def _ngrams(words: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    normalised = tuple(word.lower() for word in words if any(map(str.isalnum, word)))
+    for start in range(max(len(normalised) - _NGRAM_SIZE, 0) + 1):
+        yield normalised[start : start + _NGRAM_SIZE]

@@ -16,7 +16,7 @@ HistoryGreek HistoryJerusalem VOL15_3 chZ chapter-10 enron-thread-159550 lw1 pme
 
 
 def document_name(path: str) -> str:
-    """The name that a skeleton and its trees share. Some files of trees add a note of their encoding."""
+    """Return the name that a skeleton file and its tree file share, without any encoding suffix."""
     return re.sub(r"-UTF16|\.ascii.*", "", PurePosixPath(path).stem)
 
 

@@ -1,10 +1,10 @@
-"""Plain text that a teacher model labels in every layer, for smaller models to learn from."""
+"""Plain text that a teacher model labels in every layer, as training data for distillation."""
 
+import hashlib
 import json
 import logging
 import random
 from collections.abc import Iterator, Sequence
-from itertools import count
 from pathlib import Path
 
 from nlpstruct import formats
@@ -16,16 +16,16 @@ from nlpstruct.runtime import workers
 from nlpstruct.runtime.files import writing
 
 from . import held_out
-from .catalogue import require
-from .editing import unescaped
+from .catalogue import check_build_paths
+from .editing import unescape
 from .headlines import headlines
 from .output import write_corpus
 
 logger = logging.getLogger(__name__)
 
 PART_WORDS = 50_000
-"""A part takes a large teacher about a minute, which is all that an interruption loses."""
-_SHORTEST, _LONGEST, _SHORT = 3, 45, 12
+"""The words in each output file. An interrupted build loses only the files that were being labelled."""
+_MIN_WORDS, _MAX_WORDS, _SHORT_SENTENCE = 3, 45, 12
 
 _Words = tuple[str, ...]
 
@@ -33,35 +33,33 @@ _Words = tuple[str, ...]
 def build(corpora: Path, output: Path, text: Path, teacher: str, words: int, jobs: int = 1) -> list[str]:
     """Label about `words` words of the .txt files in `text`, as numbered parts in the folder open-text.
 
-    Every part is a random sample of the whole. Parts that are already there are kept.
+    Every part is a random sample of the whole. A repeated run keeps the parts that already exist.
     """
-    require(corpora, held_out.SOURCES, output)
+    check_build_paths(corpora, held_out.SOURCES, output)
     model = Model.open(teacher)
     model.require(["tagging", "chunking", "parsing", "srl"])
     model.batched = True
     files = [Path(file) for file in formats.find_files([text]) if ".txt" in Path(file).suffixes]
     if not files:
         raise InputError("found no .txt files", str(text))
-    recipe = {
-        "teacher": model.checksum(),
-        "words": words,
-        "files": [[f.name, f.stat().st_size] for f in files],
-    }
-    chosen = output / "open-text.json"
-    if not chosen.exists():
-        sentences, sources = _choose(files, words, held_out.HeldOut(corpora))
+    digests = [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
+    recipe = {"teacher": model.checksum(), "words": words, "files": digests}
+    manifest = output / "open-text.json"
+    if not manifest.exists():
+        sentences, sources = _sample(files, words, held_out.HeldOut(corpora))
         if not sentences:
-            raise InputError(f"no sentence has {_SHORTEST} to {_LONGEST} words", str(text))
+            raise InputError(f"no sentence has {_MIN_WORDS} to {_MAX_WORDS} words", str(text))
         output.mkdir(parents=True, exist_ok=True)
-        with writing(chosen) as file:
+        with writing(manifest) as file:
             json.dump({"recipe": recipe, "sources": sources, "parts": list(_parts(sentences))}, file)
-    saved = json.loads(chosen.read_text("utf-8"))
+    saved = json.loads(manifest.read_text("utf-8"))
+    folder = output / "open-text"
     if saved["recipe"] != recipe:
         cause = "was built from other text, or with another teacher or number of words"
-        raise UsageError(f"{output / 'open-text'} {cause}; delete it and {chosen.name}, or choose another -o")
-    parts = [(output / "open-text" / f"{n:04}.conllu", part) for n, part in enumerate(saved["parts"], 1)]
+        raise UsageError(f"{folder} {cause}; delete it and {manifest.name}, or choose another -o")
+    parts = [(folder / f"{n:04}.conllu", part) for n, part in enumerate(saved["parts"], 1)]
     with workers.local(jobs, model) as pool:
-        for _, line in pool.each(_label, [part for part in parts if not part[0].exists()]):
+        for _, line in pool.each(_label, [(path, part) for path, part in parts if not path.exists()]):
             logger.info("%s", line)
     lines = [f"  {name}: {size:,} words" for name, size in saved["sources"].items()]
     total = sum(saved["sources"].values())
@@ -71,49 +69,51 @@ def build(corpora: Path, output: Path, text: Path, teacher: str, words: int, job
     ]
 
 
-def _choose(
-    files: Sequence[Path], words: int, unseen: held_out.HeldOut
+def _sample(
+    files: Sequence[Path], words: int, excluded: held_out.HeldOut
 ) -> tuple[list[_Words], dict[str, int]]:
-    """Distinct sentences, and the number of words that each file gave.
+    """Return a sample of distinct sentences, and the number of words taken from each file.
 
-    A file is a genre, and gives an equal share of the words or all that it has. In a file that has more,
-    questions and short sentences are twice as likely to be taken as the others.
+    Each file is one genre. It contributes an equal share of the words, or all of its words if it has fewer.
+    Questions and short sentences are sampled with twice the weight of the others.
     """
-    splitter, chance = load(tasks="tagging"), random.Random(0)
+    splitter = load(tasks="tagging")
+    rng = random.Random(0)
     seen: set[_Words] = set()
     genres: dict[str, list[_Words]] = {}
     for file in files:
         lines = formats.open_source(file).text.splitlines()
-        texts = (" ".join(map(unescaped, line.split())) for line in lines)
-        found = (tuple(sentence.words) for sentence in splitter.split("\n\n".join(texts)))
-        usable = [s for s in dict.fromkeys(found) if _is_usable(s) and s not in seen and s not in unseen]
+        texts = (" ".join(map(unescape, line.split())) for line in lines)
+        split = (tuple(sentence.words) for sentence in splitter.split("\n\n".join(texts)))
+        usable = [s for s in dict.fromkeys(split) if _is_usable(s) and s not in seen and s not in excluded]
         seen.update(usable)
-        genres[str(file)] = sorted(usable, key=lambda s: chance.expovariate(2 if _is_favoured(s) else 1))
+        genres[str(file)] = sorted(usable, key=lambda s: rng.expovariate(2 if _is_oversampled(s) else 1))
     chosen: list[_Words] = []
     sources: dict[str, int] = {}
     for name in sorted(genres, key=lambda name: sum(map(len, genres[name]))):
-        share, taken = (words - sum(sources.values())) / (len(genres) - len(sources)), 0
+        share = (words - sum(sources.values())) / (len(genres) - len(sources))
+        taken = 0
         for sentence in genres[name]:
             if taken >= share:
                 break
             chosen.append(sentence)
             taken += len(sentence)
         sources[name] = taken
-    chance.shuffle(chosen)
+    rng.shuffle(chosen)
     return chosen, dict(sorted(sources.items()))
 
 
 def _is_usable(words: _Words) -> bool:
-    """Tables and lists of references are mostly numbers and punctuation."""
-    return _SHORTEST <= len(words) <= _LONGEST and 2 * sum(map(str.isalpha, words)) > len(words)
+    """Whether a sentence has a usable length and is mostly words, unlike a table or a list of references."""
+    return _MIN_WORDS <= len(words) <= _MAX_WORDS and 2 * sum(map(str.isalpha, words)) > len(words)
 
 
-def _is_favoured(words: _Words) -> bool:
-    return len(words) <= _SHORT or "?" in words[-2:]
+def _is_oversampled(words: _Words) -> bool:
+    return len(words) <= _SHORT_SENTENCE or "?" in words[-2:]
 
 
 def _parts(sentences: Sequence[_Words]) -> Iterator[list[str]]:
-    """Each sentence as its words with spaces between them."""
+    """Group the sentences into parts of about `PART_WORDS`, joining each sentence's words with spaces."""
     part, size = [], 0
     for sentence in sentences:
         part.append(" ".join(sentence))
@@ -127,9 +127,8 @@ def _parts(sentences: Sequence[_Words]) -> Iterator[list[str]]:
 
 def _label(teacher: Model, part: tuple[Path, list[str]]) -> str:
     path, lines = part
-    # In order of length, so that the encoder finds sentences to batch.
-    ordered = zip(count(1), sorted(map(str.split, lines), key=len))
-    labelled = list(
-        Pipeline(teacher).annotate(Sentence(words, id=f"{path.stem}-{n}") for n, words in ordered)
-    )
+    # Sorting by length lets the encoder batch similar sentences.
+    ordered = enumerate(sorted(map(str.split, lines), key=len), 1)
+    sentences = (Sentence(words, id=f"{path.stem}-{n}") for n, words in ordered)
+    labelled = list(Pipeline(teacher).annotate(sentences))
     return write_corpus([*labelled, *headlines(labelled)], path)

@@ -1,4 +1,4 @@
-"""Writing what a build has made."""
+"""Writing a built corpus."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +9,7 @@ from nlpstruct.runtime.files import writing
 
 
 def write_corpus(sentences: Sequence[Sentence], path: Path) -> str:
-    """Write a CoNLL-U file, and return a line that says what it holds."""
+    """Write a CoNLL-U file, and return a one-line summary of its contents."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with writing(path) as file:
         formats.write(sentences, file, "conllu")

@@ -22,23 +22,23 @@ class Tree:
         return not self.children
 
     def nodes(self) -> Iterator[Tree]:
-        """This node and all below it."""
+        """Yield this node and its descendants, in preorder."""
         yield self
         for child in self.children:
             yield from child.nodes()
 
 
 def build_tree(tags: Sequence[str], brackets: Sequence[Bracket]) -> Tree:
-    """The tree that a bracket column draws over tagged words, under an unlabelled root."""
-    path = [Tree("", 0, len(tags))]
-    waiting = list(reversed(brackets))
+    """Build the tree that a column of brackets describes, under an unlabelled root."""
+    stack = [Tree("", 0, len(tags))]
+    unopened = list(reversed(brackets))
     for i, tag in enumerate(tags):
-        while path[-1].end <= i:
-            path.pop()
-        while waiting and waiting[-1].start == i:
-            bracket = waiting.pop()
+        while stack[-1].end <= i:
+            stack.pop()
+        while unopened and unopened[-1].start == i:
+            bracket = unopened.pop()
             phrase = Tree(bracket.label, i, bracket.end)
-            path[-1].children.append(phrase)
-            path.append(phrase)
-        path[-1].children.append(Tree(tag, i, i + 1))
-    return path[0]
+            stack[-1].children.append(phrase)
+            stack.append(phrase)
+        stack[-1].children.append(Tree(tag, i, i + 1))
+    return stack[0]

@@ -1,4 +1,4 @@
-"""PropBank's release archives, read in place: the skeleton files and the frame files."""
+"""Reading PropBank's frame files and skeleton files (annotation whose words are masked)."""
 
 import re
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from nlpstruct.document import Frame, Sentence, Span
 from nlpstruct.errors import InputError
 from nlpstruct.formats.columns.brackets import read_brackets
 
-from .archives import archived
+from .archives import read_members
 from .penn import Tree, build_tree
 
 _SKELETON_ENDING = ".xml.gold_skel"
@@ -33,7 +33,7 @@ class Roleset(TypedDict):
 
 @dataclass(frozen=True, slots=True)
 class Skeleton:
-    """The rows of one sentence whose words are masked, and where they start."""
+    """The rows of one sentence in a skeleton file, with the file's name and the first row's line number."""
 
     rows: list[str]
     source: str
@@ -48,7 +48,7 @@ class Skeleton:
         return build_tree(columns[_TAG], read_brackets(columns[_TREE], self.source, self.line))
 
     def frames(self, sentence: Sentence) -> list[Frame]:
-        """The frames, laid over the words of `sentence`."""
+        """Return the frames, as spans over the words of `sentence`."""
         columns = self._columns()
         predicates = [i for i, roleset in enumerate(columns[_ROLESET]) if roleset != "-"]
         role_columns = columns[_FIRST_PREDICATE:]
@@ -77,7 +77,7 @@ class Skeleton:
 
 
 def covered_words(frame: Frame) -> list[int]:
-    """The words of the predicate and of each argument."""
+    """Return the indices of the words in the predicate and in each argument."""
     return [*frame.predicate_tokens, *(i for a in frame.arguments for i in range(a.start, a.end))]
 
 
@@ -90,9 +90,9 @@ def is_well_formed(frame: Frame) -> bool:
 
 
 def read_skeletons(archive: Path) -> dict[str, list[Skeleton]]:
-    """The sentences of each document, under the name that UD gives it: `GENRE-NAME`."""
+    """Return the skeletons of each document, keyed by its name in UD, which is `GENRE-NAME`."""
     documents = {}
-    for name, content in archived(archive, _SKELETON_ENDING):
+    for name, content in read_members(archive, _SKELETON_ENDING):
         path = PurePosixPath(name)
         document = f"{path.parent.parent.name}-{path.name.removesuffix(_SKELETON_ENDING)}"
         documents[document] = parse_skeletons(content, f"{archive}/{name}")
@@ -100,23 +100,23 @@ def read_skeletons(archive: Path) -> dict[str, list[Skeleton]]:
 
 
 def parse_skeletons(content: bytes, source: str) -> list[Skeleton]:
-    """The sentences of one skeleton file."""
+    """Split one skeleton file into sentences."""
     lines = enumerate(content.decode("utf-8", "replace").split("\n"), 1)
     blocks = [list(block) for filled, block in groupby(lines, lambda x: bool(x[1].strip())) if filled]
     return [Skeleton([row for _, row in block], source, block[0][0]) for block in blocks]
 
 
 def read_rolesets(archive: Path) -> dict[str, Roleset]:
-    """Every roleset of the frame files, sorted by id, without their prose."""
+    """Return every roleset of the frame files, sorted by id, without descriptions or examples."""
     rolesets = {}
-    for name, content in archived(archive, ".xml"):
+    for name, content in read_members(archive, ".xml"):
         try:
             frameset = ElementTree.fromstring(content)
         except ElementTree.ParseError as error:
             raise InputError(f"not a frame file: {error}", f"{archive}/{name}") from error
         for roleset in frameset.iter("roleset"):
             aliases = [(a.text.strip(), a.get("pos", "")) for a in roleset.iter("alias") if a.text]
-            # A role numbered "m" is a typical modifier, and modifiers are open to every roleset.
+            # A role numbered "m" is a typical modifier, and every roleset allows modifiers.
             numbered = [role for role in roleset.iter("role") if role.get("n", "").isdigit()]
             rolesets[roleset.get("id", "")] = Roleset(
                 aliases=list(dict.fromkeys(aliases)),

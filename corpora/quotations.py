@@ -1,20 +1,22 @@
-"""Reported speech with the speaker last, derived by rules: news is full of it, and web text has little."""
+"""Reported speech with the speaker last, derived by rules. It is common in news, but rare in EWT."""
 
 from collections.abc import Iterator, Sequence
 
-from nlpstruct.document import ROOT, Frame, Sentence, Span
+from nlpstruct.document import ROOT, Sentence
+
+from .editing import copy_annotation
 
 _SPEECH_VERBS = frozenset(
     {"say", "add", "explain", "write", "note", "report", "warn", "claim", "state", "insist"}
 )
 _MARKS = {"open": ('"', "``"), "close": ('"', "''"), "comma": (",", ","), "stop": (".", ".")}
 
-_Piece = int | str
-"""A word of the original, or one of `_MARKS`."""
+_Item = int | str
+"""The index of a word in the original sentence, or a key of `_MARKS`."""
 
 
 def speaker_last(sentence: Sentence) -> Iterator[Sentence]:
-    """From `Kim said that it rained.`: `"It rained," said Kim.` and `It rained, Kim said.`"""
+    """Turn `Kim said that it rained.` into `"It rained," said Kim.` and `It rained, Kim said.`"""
     if sentence.frames is None or sentence.chunks is None or ROOT not in sentence.heads:
         return
     verb = sentence.heads.index(ROOT)
@@ -25,22 +27,23 @@ def speaker_last(sentence: Sentence) -> Iterator[Sentence]:
         or not {"nsubj", "ccomp"} <= set(children)
     ):
         return
-    speaker, clause = (_phrase(sentence, children[relation]) for relation in ("nsubj", "ccomp"))
+    speaker, clause = (_subtree_words(sentence, children[relation]) for relation in ("nsubj", "ccomp"))
     if sentence.words[clause[0]].lower() == "that" and sentence.upos[clause[0]] == "SCONJ":
         clause = clause[1:]
-    named = sentence.upos[children["nsubj"]] != "PRON"
-    orders: list[list[_Piece]] = [
-        ["open", *clause, "comma", "close", *([verb, *speaker] if named else [*speaker, verb]), "stop"],
-        [*clause, "comma", *([verb, *speaker] if named and len(clause) % 2 else [*speaker, verb]), "stop"],
+    direct, inverted = [*speaker, verb], [verb, *speaker]
+    can_invert = sentence.upos[children["nsubj"]] != "PRON"
+    orders: list[list[_Item]] = [
+        ["open", *clause, "comma", "close", *(inverted if can_invert else direct), "stop"],
+        [*clause, "comma", *(inverted if can_invert and len(clause) % 2 else direct), "stop"],
     ]
     for order in orders:
         kept = {i for i in order if isinstance(i, int)}
         if all(sentence.heads[i] in kept for i in kept - {verb}):
-            yield _rearranged(sentence, order, verb, children["ccomp"])
+            yield _reorder(sentence, order, verb, children["ccomp"])
 
 
-def _phrase(sentence: Sentence, top: int) -> list[int]:
-    """The words under `top`, without quotation marks, and without punctuation at the edges."""
+def _subtree_words(sentence: Sentence, top: int) -> list[int]:
+    """Return the words in the subtree of `top`, without quotation marks or punctuation at the edges."""
     words = {top}
     while more := {i for i, head in enumerate(sentence.heads) if head in words} - words:
         words |= more
@@ -50,57 +53,33 @@ def _phrase(sentence: Sentence, top: int) -> list[int]:
     ]
 
 
-def _rearranged(old: Sentence, order: Sequence[_Piece], verb: int, clause: int) -> Sentence:
-    place: dict[int | None, int] = {piece: i for i, piece in enumerate(order) if isinstance(piece, int)}
-    words = [old.words[piece] if isinstance(piece, int) else _MARKS[piece][0] for piece in order]
-    for origin, i in place.items():
-        if i == min(place.values()):
+def _reorder(old: Sentence, order: Sequence[_Item], verb: int, clause: int) -> Sentence:
+    positions = {item: i for i, item in enumerate(order) if isinstance(item, int)}
+    words = [old.words[item] if isinstance(item, int) else _MARKS[item][0] for item in order]
+    for origin, i in positions.items():
+        if i == min(positions.values()):
             words[i] = words[i][0].upper() + words[i][1:]
         elif (
             words[i].istitle()
-            and old.upos[origin or 0] in ("DET", "PRON")
+            and old.upos[origin] in ("DET", "PRON")
             and words[i] != "I"
-            and i > place[clause]
+            and i > positions[clause]
         ):
             words[i] = words[i].lower()
     text = ""
-    for i, (word, piece) in enumerate(zip(words, order, strict=True)):
-        before = order[i - 1] if i else "open"
-        touches = (
-            isinstance(piece, int)
-            and before == piece - 1
-            and old.offsets[piece - 1][1] == old.offsets[piece][0]
+    for i, (word, item) in enumerate(zip(words, order, strict=True)):
+        previous = order[i - 1] if i else "open"
+        no_space = (
+            isinstance(item, int)
+            and previous == item - 1
+            and old.offsets[item - 1][1] == old.offsets[item][0]
         )
-        text += word if touches or before == "open" or isinstance(piece, str) else " " + word
+        text += word if no_space or previous == "open" or isinstance(item, str) else " " + word
     new = Sentence(words, text, id=f"{old.id}-{'quoted' if order[0] == 'open' else 'fronted'}")
-    for i, piece in enumerate(order):
-        if isinstance(piece, int):
-            for column in ("lemmas", "upos", "xpos", "feats", "deprels"):
-                getattr(new, column)[i] = getattr(old, column)[piece]
-            new.heads[i] = place.get(old.heads[piece], ROOT)
-        else:
-            (new.lemmas[i], new.xpos[i]), new.upos[i], new.feats[i] = _MARKS[piece], "PUNCT", ""
-            new.heads[i], new.deprels[i] = place[verb if piece == "stop" else clause], "punct"
-
-    def moved(spans: Sequence[Span]) -> list[Span]:
-        """Those that still have words, and whose words are still together."""
-        groups = [([place[i] for i in range(s.start, s.end) if i in place], s.label) for s in spans]
-        whole = [
-            Span(new, min(g), max(g) + 1, label) for g, label in groups if g and max(g) - min(g) < len(g)
-        ]
-        return sorted(whole, key=lambda span: span.start)
-
-    new.chunks = moved(old.chunks or ())
-    frames = [
-        Frame(
-            new,
-            place[f.predicate],
-            tuple(place[i] for i in f.predicate_tokens),
-            f.roleset,
-            moved(f.arguments),
-        )
-        for f in old.frames or ()
-        if all(i in place for i in f.predicate_tokens)
-    ]
-    new.frames = sorted(frames, key=lambda frame: frame.predicate)
+    copy_annotation(old, new, positions)
+    for i, item in enumerate(order):
+        if isinstance(item, str):
+            new.lemmas[i], new.xpos[i] = _MARKS[item]
+            new.upos[i], new.feats[i], new.deprels[i] = "PUNCT", "", "punct"
+            new.heads[i] = positions[verb if item == "stop" else clause]
     return new

@@ -1,7 +1,7 @@
-"""Word clusters from the word embeddings of RoBERTa (Liu et al., 2019), which tie in its output layer.
+"""Word clusters from the word embeddings of RoBERTa (Liu et al., 2019), which are tied to its output layer.
 
-The first principal components mostly tell a word's part of speech, so they make the 64 coarse clusters.
-More of them then split each cluster by meaning.
+The first principal components mostly encode part of speech, and give 64 coarse clusters. A larger number
+of components then splits each cluster by meaning.
 """
 
 import json
@@ -18,7 +18,7 @@ from nlpstruct.runtime.files import writing
 _MODEL, _REVISION = "FacebookAI/roberta-base", "e2da8e2f811d1448a5b465c236feacd80ffbac7b"
 _TENSOR = "roberta.embeddings.word_embeddings.weight"
 _LEVELS = ((6, 24), (3, 128))
-"""The bits of each level's name, and the components that it sees."""
+"""For each level of clustering, the bits in a cluster's name and the number of principal components used."""
 
 
 def build(output: Path) -> list[str]:
@@ -42,7 +42,7 @@ def build(output: Path) -> list[str]:
 
 
 def embeddings(folder: Path) -> tuple[list[str], Scores]:
-    """The pieces that can be a whole word, which are those that start with a space."""
+    """Return the word pieces that can be whole words (those that start with a space), and their vectors."""
     vocabulary = json.loads((folder / "tokenizer.json").read_bytes())["model"]["vocab"]
     rows = {piece[1:]: row for piece, row in vocabulary.items() if piece[0] == "Ġ"}
     words = sorted(word for word in rows if word.isascii() and word.isalpha())
@@ -51,26 +51,29 @@ def embeddings(folder: Path) -> tuple[list[str], Scores]:
 
 
 def cluster(words: list[str], vectors: Scores) -> Iterator[tuple[str, str]]:
-    """Each word's path of bits, and the word."""
-    vectors = _unit(vectors - vectors.mean(0))
+    """Yield (cluster, word) pairs. A cluster is a string of bits, as in Brown clustering."""
+    vectors = _normalise(vectors - vectors.mean(0))
     vectors = vectors @ np.linalg.eigh(vectors.T @ vectors)[1][:, ::-1]
-    random, paths = np.random.default_rng(0), np.zeros(len(words), np.int64)
+    rng = np.random.default_rng(0)
+    paths = np.zeros(len(words), np.int64)
     for bits, components in _LEVELS:
         for rows in [np.flatnonzero(paths == path) for path in np.unique(paths)]:
-            paths[rows] = paths[rows] << bits | _k_means(_unit(vectors[rows, :components]), 1 << bits, random)
+            paths[rows] = paths[rows] << bits | _k_means(
+                _normalise(vectors[rows, :components]), 1 << bits, rng
+            )
     width = sum(bits for bits, _ in _LEVELS)
     return ((f"{path:0{width}b}", word) for path, word in sorted(zip(paths.tolist(), words, strict=True)))
 
 
-def _unit(vectors: Scores) -> Scores:
+def _normalise(vectors: Scores) -> Scores:
     scaled: Scores = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
     return scaled
 
 
-def _k_means(vectors: Scores, count: int, random: np.random.Generator) -> Indices:
-    """Lloyd's algorithm on the unit sphere."""
-    centres = random.permutation(vectors)[:count]
+def _k_means(vectors: Scores, count: int, rng: np.random.Generator) -> Indices:
+    """Return each vector's cluster, by Lloyd's algorithm on the unit sphere."""
+    centres = rng.permutation(vectors)[:count]
     for _ in range(30):
         nearest: Indices = (vectors @ centres.T).argmax(1)
-        centres = _unit(np.eye(len(centres), dtype=np.float32)[nearest].T @ vectors)
+        centres = _normalise(np.eye(len(centres), dtype=np.float32)[nearest].T @ vectors)
     return nearest

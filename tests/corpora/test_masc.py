@@ -30,7 +30,7 @@ def test_the_text_is_restored_and_labelled_without_what_is_held_out(cli, tmp_pat
     file = File("masc/masc-tagged.tar.gz", "masc.zip", fetching._digest(members), ("*.txt",))
     for name in (file.path, TREEBANK["dev"]):
         (tmp_path / name).parent.mkdir()
-    (tmp_path / file.path).write_bytes(fetching._verified(file, {"masc.zip": download}))
+    (tmp_path / file.path).write_bytes(fetching._verify(file, {"masc.zip": download}))
     for split in ("dev", "test"):
         nlpstruct.write(
             [Sentence(["This", "sentence", "is", "held", "out", "."])], tmp_path / TREEBANK[split]

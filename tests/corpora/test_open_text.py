@@ -47,6 +47,14 @@ def test_a_second_run_labels_only_what_is_missing(folder, label):
     assert refused.status == 2 and "another teacher or number of words" in refused.err
 
 
+def test_a_second_run_refuses_changed_text_of_the_same_size(folder, label):
+    label()
+    path = folder / "text" / "few.txt"
+    path.write_text(path.read_text().replace("We left", "We came"))
+    refused = label()
+    assert refused.status == 2 and "built from other text" in refused.err
+
+
 def test_text_is_needed_for_open_text_alone(folder, build):
     assert build("open-text").status == build("ewt", "--text", folder).status == 2
     assert "no .txt files" in build("open-text", "--text", folder, "--teacher", "en-fast").err
