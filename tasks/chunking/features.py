@@ -32,7 +32,7 @@ WORDS = {
     ],
 }
 
-# For a whole chunk from `first` to `last`. Beyond `constraints.WIDTHS` words, the end is not looked at.
+# For a whole chunk from `first` to `last`. The end is ignored in chunks longer than `constraints.WIDTHS`.
 SPANS = {
     "span": [
         "width",

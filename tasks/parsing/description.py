@@ -1,4 +1,4 @@
-"""The fields that the parser's templates name, computed for a batch of words."""
+"""Computing the fields that the parser's feature templates use, for a batch of sentences."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,36 +14,27 @@ from nlpstruct.scoring.words import Coder, flat, packed
 from nlpstruct.structures import SecondOrderTree
 
 WINDOW = 120
-"""No word takes a head further away than this, unless the input gives it."""
+"""The maximum length of an arc, unless the input gives it."""
 OPEN = -2
-"""In place of a head that is not given."""
+"""Marks a word whose head is not given."""
 
 _UPOS = "X ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB"
-_CLASSES: dict[str | None, int] = {tag: number for number, tag in enumerate(_UPOS.split())}
-_OTHER, ADJ, ADP, ADV, AUX, CCONJ, DET, _INTJ, NOUN, NUM, PART, PRON, PROPN, PUNCT, SCONJ, _SYM, VERB = range(
-    17
-)
-_classes: Coder[str | None] = Coder(lambda tag: packed(_CLASSES.get(tag, _OTHER)))
+_UPOS_IDS: dict[str | None, int] = {tag: number for number, tag in enumerate(_UPOS.split())}
+_OTHER, ADJ, ADP, ADV, AUX, CCONJ, DET, _INTJ, NOUN = range(9)
+NUM, PART, PRON, PROPN, PUNCT, SCONJ, _SYM, VERB = range(9, 17)
+_encode_upos: Coder[str | None] = Coder(lambda tag: packed(_UPOS_IDS.get(tag, _OTHER)))
 _MARKERS = 1 << ADP | 1 << CCONJ | 1 << SCONJ | 1 << PART
 _NOMINAL = 1 << NOUN | 1 << PROPN | 1 << NUM
 _MODIFIERS = _NOMINAL | 1 << ADJ | 1 << DET | 1 << ADV | 1 << _SYM
 
 _BINS = np.repeat(np.arange(10), [1, 1, 1, 1, 1, 1, 2, 4, 8, 1])
-"""Of lengths from 0 to 20."""
+"""The bin of each arc length from 0 to 20."""
 KINDS = 17 * 17 * 20
-"""Of arc: the two UPOS, and the binned distance."""
+"""The number of arc types. A type is the UPOS of both words, with the signed and binned distance."""
 
 _ARC_FIELDS = (
-    "head",
-    "dep",
-    "side",
-    "distance",
-    "between",
-    "verbs",
-    "commas",
-    "nouns",
-    "like_head",
-    "like_dep",
+    *("head", "dep", "side", "distance"),
+    *("between", "verbs", "commas", "nouns", "like_head", "like_dep"),
 )
 _LABEL_FIELDS = (
     *("head", "dep", "side", "distance", "grand", "before", "after"),
@@ -52,9 +43,9 @@ _LABEL_FIELDS = (
 
 
 def tagged_words(sentences: Sequence[Sentence], clusters: Clusters) -> tuple[Table, Indices]:
-    """The table of words, and the number of each one's UPOS."""
-    classes = _classes(flat([sentence.upos for sentence in sentences]))[:, 0].astype(np.int64)
-    return clusters.extend(word_table(sentences, "lemma", "upos", "tag", "feats"), sentences), classes
+    """Return the table of word attributes, and each word's UPOS id."""
+    upos_ids = _encode_upos(flat([sentence.upos for sentence in sentences]))[:, 0].astype(np.int64)
+    return clusters.extend(word_table(sentences, "lemma", "upos", "tag", "feats"), sentences), upos_ids
 
 
 def given_heads(sentences: Sequence[Sentence]) -> Indices:
@@ -67,51 +58,55 @@ def given_heads(sentences: Sequence[Sentence]) -> Indices:
 def candidate_arcs(
     sentences: Sequence[Sentence], given: Indices, clusters: Clusters, plausible: Mask | None, bound: Mask
 ) -> tuple[Items, Indices, Indices]:
-    """The arcs, the offsets of each word's incoming ones, and their heads within the sentence.
+    """Return the candidate arcs, the offsets of each word's incoming arcs, and each arc's head.
 
-    Arcs from the root, from a neighbour and into a `bound` word stay, even if their kind is not `plausible`.
+    Heads are numbered within the sentence. Arcs whose type is not `plausible` are pruned, except those from
+    the root, from an adjacent word, or into a `bound` word.
     """
-    table, classes = tagged_words(sentences, clusters)
+    table, upos_ids = tagged_words(sentences, clusters)
     marker, phrase, clause = np.zeros((3, len(table)), np.uint32)
-    _describe_phrases(table.offsets, classes, table["word"], marker, phrase, clause)
-    most = int(np.minimum(np.diff(table.offsets), 2 * WINDOW + 2)[table.owners].sum())
-    values, heads = np.empty((len(_ARC_FIELDS), most), np.int32), np.empty(most, np.int64)
+    _describe_phrases(table.offsets, upos_ids, table["word"], marker, phrase, clause)
+    max_arcs = int(np.minimum(np.diff(table.offsets), 2 * WINDOW + 2)[table.owners].sum())
+    values = np.empty((len(_ARC_FIELDS), max_arcs), np.int32)
+    heads = np.empty(max_arcs, np.int64)
     incoming = np.zeros(len(table) + 1, np.int64)
     plausible = np.ones(KINDS, np.bool_) if plausible is None else plausible
     _describe_arcs(
-        table.offsets, classes, given, plausible, bound, np.empty(17, np.int64), values, incoming, heads
+        table.offsets, upos_ids, given, plausible, bound, np.empty(17, np.int64), values, incoming, heads
     )
     table = table.extended(marker=marker, phrase=phrase, clause=clause)
     return Items(table, _ARC_FIELDS, values[:, : incoming[-1]]), incoming, heads[: incoming[-1]]
 
 
 def count_kinds(sentences: Sequence[Sentence]) -> Indices:
-    """For the words with a given head: how many pairs of each kind they are in, and how many are arcs."""
-    table, classes = tagged_words(sentences, Clusters({}))
+    """Count the word pairs (row 0) and the gold arcs (row 1) of each arc type, over words with a head."""
+    table, upos_ids = tagged_words(sentences, Clusters({}))
     counts = np.zeros((2, KINDS), np.int64)
-    _count_kinds(table.offsets, classes, given_heads(sentences), counts)
+    _count_arc_types(table.offsets, upos_ids, given_heads(sentences), counts)
     return counts
 
 
 def second_order_parts(tree: SecondOrderTree, arcs: Items) -> dict[str, Items]:
-    """The rows of the tree's other arrays, which take over the first four fields of their arc."""
+    """Return the fields of the second-order parts. Each part inherits the first four fields of its arc."""
     names = _ARC_FIELDS[:4]
     fields = {
         "siblings": (*names, "sib", "gap"),
         "grandparents": (*names, "grand", "upside", "updistance"),
         "outermost": names,
     }
-    values = [np.empty((len(listed), tree.shapes[name][0]), np.int32) for name, listed in fields.items()]
-    _describe_pairs(arcs.values, tree.incoming, *tree.links, values[0], values[1], values[2])
+    values = [
+        np.empty((len(part_fields), tree.shapes[name][0]), np.int32) for name, part_fields in fields.items()
+    ]
+    _describe_second_order(arcs.values, tree.incoming, *tree.links, values[0], values[1], values[2])
     return {name: Items(arcs.table, fields[name], rows) for name, rows in zip(fields, values, strict=True)}
 
 
 def attached_words(sentences: Sequence[Sentence], clusters: Clusters) -> Items:
-    """Each word in its place in the tree."""
-    table, classes = tagged_words(sentences, clusters)
+    """Return the fields for labelling the arc into each word of a finished tree."""
+    table, upos_ids = tagged_words(sentences, clusters)
     heads = given_heads(sentences)
     values = np.full((len(_LABEL_FIELDS), len(table)), -1, np.int32)
-    _describe_tree(np.where(heads < 0, -1, heads + table.offsets[table.owners]), classes, values)
+    _describe_tree(np.where(heads < 0, -1, heads + table.offsets[table.owners]), upos_ids, values)
     return Items(table, _LABEL_FIELDS, values)
 
 
@@ -122,62 +117,65 @@ def _bin(length: int) -> int:
 
 
 @kernel
-def _kind(classes: Indices, head: int, dep: int) -> int:
-    kind: int = (classes[dep] * 17 + classes[head]) * 20 + 10 * (head > dep) + _bin(abs(head - dep))
-    return kind
+def _arc_type(upos_ids: Indices, head: int, dep: int) -> int:
+    arc_type: int = (upos_ids[dep] * 17 + upos_ids[head]) * 20 + 10 * (head > dep) + _bin(abs(head - dep))
+    return arc_type
 
 
 @kernel
-def _count_kinds(offsets: Indices, classes: Indices, given: Indices, counts: Indices) -> None:
-    for member in range(len(offsets) - 1):
-        first, end = offsets[member], offsets[member + 1]
+def _count_arc_types(offsets: Indices, upos_ids: Indices, given: Indices, counts: Indices) -> None:
+    for sentence in range(len(offsets) - 1):
+        first, end = offsets[sentence], offsets[sentence + 1]
         for dep in range(first, end):
-            for head in range(first, end if given[dep] != OPEN else first):
-                counts[0, _kind(classes, head, dep)] += 1
-                counts[1, _kind(classes, head, dep)] += head - first == given[dep]
+            if given[dep] == OPEN:
+                continue
+            for head in range(first, end):
+                counts[0, _arc_type(upos_ids, head, dep)] += 1
+                counts[1, _arc_type(upos_ids, head, dep)] += head - first == given[dep]
 
 
 @kernel
 def _describe_phrases(
-    offsets: Indices, classes: Indices, words: Codes, marker: Codes, phrase: Codes, clause: Codes
+    offsets: Indices, upos_ids: Indices, words: Codes, marker: Codes, phrase: Codes, clause: Codes
 ) -> None:
-    """Look left from each word, across its modifiers, for what introduces it.
+    """Fill in `marker`, `phrase` and `clause` for each word.
 
-    `phrase` joins the UPOS found there, whether a noun follows, and whether a verb does. `clause` joins
-    what opened the stretch since the last verb, whether any verb came before, and whether one follows.
+    `marker` is the function word found by scanning left across the word's modifiers. `phrase` encodes the
+    UPOS found there, and whether a noun or a verb comes next. `clause` encodes the conjunction or auxiliary
+    seen since the last verb, and whether there is a verb before the word and after it.
     """
-    for member in range(len(offsets) - 1):
-        first, end = offsets[member], offsets[member + 1]
+    for sentence in range(len(offsets) - 1):
+        first, end = offsets[sentence], offsets[sentence + 1]
         last_verb = -1
         for i in range(first, end):
-            if classes[i] == VERB or classes[i] == AUX:
+            if upos_ids[i] == VERB or upos_ids[i] == AUX:
                 last_verb = i
         opener, verb_seen = 0, 0
         for i in range(first, end):
-            skipped = 1 << ADV | 1 << AUX if classes[i] == VERB else _MODIFIERS
+            skipped = 1 << ADV | 1 << AUX if upos_ids[i] == VERB else _MODIFIERS
             j = i - 1
-            while j >= first and (skipped >> classes[j]) & 1:
+            while j >= first and (skipped >> upos_ids[j]) & 1:
                 j -= 1
-                if classes[j + 1] == DET:
+                if upos_ids[j + 1] == DET:
                     break
-            if j > first and classes[j] == PRON and classes[j - 1] == ADP:
+            if j > first and upos_ids[j] == PRON and upos_ids[j - 1] == ADP:
                 j -= 1
-            left = classes[j] if j >= first else 17
+            left = upos_ids[j] if j >= first else 17
             if j >= first and ((_MARKERS | 1 << AUX | 1 << PUNCT) >> left) & 1:
                 marker[i] = words[j]
-            following = classes[i + 1] if i + 1 < end else _OTHER
+            following = upos_ids[i + 1] if i + 1 < end else _OTHER
             phrase[i] = 4 * left + 2 * ((_NOMINAL >> following) & 1) + (following in (VERB, AUX))
             clause[i] = 4 * opener + 2 * verb_seen + (i < last_verb)
-            if classes[i] == VERB:
+            if upos_ids[i] == VERB:
                 opener, verb_seen = 0, 1
-            elif classes[i] == SCONJ or (opener == 0 and (classes[i] == CCONJ or classes[i] == AUX)):
-                opener = classes[i]
+            elif upos_ids[i] == SCONJ or (opener == 0 and (upos_ids[i] == CCONJ or upos_ids[i] == AUX)):
+                opener = upos_ids[i]
 
 
 @kernel
 def _describe_arcs(
     offsets: Indices,
-    classes: Indices,
+    upos_ids: Indices,
     given: Indices,
     plausible: Mask,
     bound: Mask,
@@ -186,10 +184,10 @@ def _describe_arcs(
     incoming: Indices,
     heads: Indices,
 ) -> None:
-    """Walk outwards from each dependent, counting the classes passed on the way: O(n·WINDOW)."""
+    """Fill `values` with the `_ARC_FIELDS`, counting tags outwards from each dependent: O(n²)."""
     arc = 0
-    for member in range(len(offsets) - 1):
-        first, end = offsets[member], offsets[member + 1]
+    for sentence in range(len(offsets) - 1):
+        first, end = offsets[sentence], offsets[sentence + 1]
         for dep in range(first, end):
             for side in range(-1, 2, 2):
                 for number in range(len(counts)):
@@ -202,7 +200,7 @@ def _describe_arcs(
                     likely = (
                         root
                         or length == 1
-                        or (length <= WINDOW and (bound[dep] or plausible[_kind(classes, head, dep)]))
+                        or (length <= WINDOW and (bound[dep] or plausible[_arc_type(upos_ids, head, dep)]))
                     )
                     if likely or head - first == given[dep]:
                         heads[arc] = head - first
@@ -212,17 +210,17 @@ def _describe_arcs(
                         values[5, arc] = min(counts[VERB], 2) + 3 * min(counts[AUX], 1)
                         values[6, arc] = min(counts[PUNCT], 2) + 3 * min(counts[CCONJ], 1)
                         values[7, arc] = min(counts[NOUN] + counts[PROPN] + counts[PRON], 3)
-                        values[8, arc] = 0 if root else min(counts[classes[head]], 2)
-                        values[9, arc] = min(counts[classes[dep]], 2)
+                        values[8, arc] = 0 if root else min(counts[upos_ids[head]], 2)
+                        values[9, arc] = min(counts[upos_ids[dep]], 2)
                         arc += 1
                     if not root:
-                        counts[classes[head]] += 1
-                        between |= 1 << classes[head]
+                        counts[upos_ids[head]] += 1
+                        between |= 1 << upos_ids[head]
             incoming[dep + 1] = arc
 
 
 @kernel
-def _describe_pairs(
+def _describe_second_order(
     arcs: Any,
     incoming: Indices,
     ends: Indices,
@@ -234,7 +232,7 @@ def _describe_pairs(
     grandparents: Any,
     outermost: Any,
 ) -> None:
-    """See `Links` for the order of the rows."""
+    """Fill in the fields of the sibling, grandparent and outermost parts, in the order of `Links`."""
     count = arcs.shape[1]
     for arc in range(count):
         head, dep, side, distance = arcs[0, arc], arcs[1, arc], arcs[2, arc], arcs[3, arc]
@@ -257,16 +255,10 @@ def _describe_pairs(
 
 
 @kernel
-def _describe_tree(heads: Indices, classes: Indices, values: Any) -> None:
-    """Fill `values`, whose rows are `_LABEL_FIELDS` and which starts at -1."""
-    before, after, first, last, marker, children = (
-        values[5],
-        values[6],
-        values[7],
-        values[8],
-        values[9],
-        values[10],
-    )
+def _describe_tree(heads: Indices, upos_ids: Indices, values: Any) -> None:
+    """Fill `values`, which has a row for each of `_LABEL_FIELDS` and is initialised to -1."""
+    before, after, first, last = values[5], values[6], values[7], values[8]
+    marker, children = values[9], values[10]
     for dep in range(len(heads)):
         children[dep] = 0
     for dep in range(len(heads)):
@@ -281,9 +273,9 @@ def _describe_tree(heads: Indices, classes: Indices, values: Any) -> None:
         else:
             before[dep], after[last[head]] = last[head], dep
         last[head] = dep
-        if (_MARKERS >> classes[dep]) & 1 and (marker[head] < 0 or classes[dep] == CCONJ):
+        if (_MARKERS >> upos_ids[dep]) & 1 and (marker[head] < 0 or upos_ids[dep] == CCONJ):
             marker[head] = dep
-        if dep < head or classes[dep] != PUNCT:
-            children[head] |= 1 << classes[dep]
+        if dep < head or upos_ids[dep] != PUNCT:
+            children[head] |= 1 << upos_ids[dep]
     for dep in range(len(heads)):
         values[11, dep] = children[heads[dep]] if heads[dep] >= 0 else 0

@@ -1,12 +1,12 @@
 """The feature templates of parsing, after McDonald, Crammer and Pereira (2005).
 
-`tag` is the XPOS, or the UPOS where there is none. Universal Dependencies hangs function words under
+`tag` is the XPOS, or the UPOS where there is none. Universal Dependencies attaches function words to
 content words, so `marker` gives each word the adposition or conjunction that probably introduces it, and
-`phrase` tells how its noun or verb group begins and whether the word ends it.
+`phrase` encodes how its noun or verb group begins and whether the word ends it.
 """
 
 # An arc from `head` to `dep`. `side` is its direction, and `distance` its signed length in bins.
-# `between` is the set of UPOS tags under it; `verbs`, `commas` and `nouns` count them, and `like_head` and
+# `between` is the set of UPOS tags it spans; `verbs`, `commas` and `nouns` count them, and `like_head` and
 # `like_dep` count those that have the UPOS of either end.
 ARCS = {
     "words": [
@@ -91,7 +91,7 @@ ARCS = {
     ],
 }
 
-# The few templates that choose which arcs the others get to see.
+# The first pass of the cascade, which prunes the candidate arcs to a shortlist.
 SHORTLIST = {
     "shortlist": [
         "head.tag + dep.tag + distance",
@@ -111,7 +111,7 @@ SHORTLIST = {
     ]
 }
 
-# On the shortlist, real siblings and grandparents do most of what a word's neighbours stand in for above.
+# The second pass has sibling and grandparent features, so it needs fewer features of neighbouring words.
 SHORTLISTED_ARCS = ARCS | {
     "neighbours": [
         "head.upos + head[1].upos + dep[-1].upos + dep.upos + side",

@@ -1,10 +1,11 @@
-"""What a labelling must obey, and what the given values say about it.
+"""The constraints on a labelling of a page, and the labellings that are compatible with the given values.
 
 - Records do not nest.
 - A field lies inside a record, and a record has at most one of each field.
 - A text field is a node with text, an image field an image, and a link field a link.
 
-`Hierarchy` holds the first two. Only values are given, so the inner nodes are hidden, or labelled by rules:
+`Hierarchy` enforces the first two. Only values are annotated, so the labels of inner nodes are either latent
+or set by these rules:
 
 - A record lies between the lowest node that holds its values and the highest that holds no other record.
   It is the one whose tag and class most of the page's records can have, and of those the highest.
@@ -27,11 +28,11 @@ from .tree import Tree
 from .values import Field, kinds_for
 
 INNER = ("hidden", "records", "regions", "all")
-"""The inner nodes that the rules label: none, the records, the regions too, or the blocks as well."""
+"""Which inner nodes the rules label: none, records, records and regions, or those and the blocks."""
 
 
 class Masks(NamedTuple):
-    """Over the first two arrays of a `Hierarchy`."""
+    """Masks over the label scores and the field scores of a `Hierarchy`."""
 
     labels: Mask
     fields: Mask
@@ -42,18 +43,20 @@ def scheme_for(fields: int, inner: str) -> Scheme:
 
 
 def allowed(tree: Tree, fields: Sequence[Field], scheme: Scheme, largest: int) -> Mask:
-    """For each node, its labels. No record has more than `largest` nodes."""
+    """Return a (nodes, labels) mask of the allowed labels. No record has more than `largest` nodes."""
     labels = np.ones((len(tree), scheme.labels), np.bool_)
     labels[tree.sizes > largest] = np.isin(np.arange(scheme.labels), (OUTSIDE, scheme.region))
     has_text = np.fromiter(map(bool, tree.texts), np.bool_, len(tree))
     for number, field in enumerate(fields):
         fits = np.isin(tree.kinds, kinds_for(field["source"]))
-        labels[:, FIRST_FIELD + number] &= fits & has_text if field["source"] == "text" else fits
+        if field["source"] == "text":
+            fits &= has_text
+        labels[:, FIRST_FIELD + number] &= fits
     return labels
 
 
 def by_rule(places: Sequence[Place], kinds: Codes) -> list[Place]:
-    """The places, each with one node for its record."""
+    """Narrow each place to the single record node that the rule above chooses."""
     counts = Counter(kind for place in places for kind in set(kinds[place.nodes].tolist()))
     return [
         replace(place, nodes=[max(reversed(place.nodes), key=lambda node: counts[kinds[node]])])
@@ -62,7 +65,7 @@ def by_rule(places: Sequence[Place], kinds: Codes) -> list[Place]:
 
 
 def compatible(tree: Tree, places: Sequence[Place], scheme: Scheme) -> Masks:
-    """What agrees with the places. Where they leave a choice, so does this."""
+    """Return the masks of all labellings that agree with the located records."""
     labels = np.zeros((len(tree), scheme.labels), np.bool_)
     masks = Masks(labels, np.ones((len(tree), 2 * scheme.fields), np.bool_))
     labels[:, OUTSIDE] = True
@@ -72,18 +75,20 @@ def compatible(tree: Tree, places: Sequence[Place], scheme: Scheme) -> Masks:
             labels[node, OUTSIDE] = not place.sure
             labels[node, scheme.region] = True
     for place in places:
-        _admit(tree, place, scheme, masks)
+        _allow_record(tree, place, scheme, masks)
     return masks
 
 
-def _admit(tree: Tree, place: Place, scheme: Scheme, masks: Masks) -> None:
-    labels, lowest, top = masks.labels, place.nodes[0], place.nodes[-1]
+def _allow_record(tree: Tree, place: Place, scheme: Scheme, masks: Masks) -> None:
+    """Update the masks to allow one record, its fields and the blocks between them."""
+    labels = masks.labels
+    lowest, top = place.nodes[0], place.nodes[-1]
     if place.sure:
         labels[lowest : tree.ends[lowest]] = False
     labels[place.nodes, RECORD] = True
     unknown = sum(1 << number for number in place.unknown)
     for node in range(top + 1, tree.ends[top]):
-        may = must = 0
+        may = must = 0  # Bit sets of the fields that may and must lie under this node.
         for number, candidates in place.fields.items():
             beneath = [node < candidate < tree.ends[node] for candidate in candidates]
             may |= any(beneath) << number

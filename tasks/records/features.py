@@ -1,7 +1,7 @@
 """The feature templates of records, over the fields of `description.py` and `looks.py`.
 
-`sort` is text, image, link, block, or a piece of a text.
-The group `template` learns one site by heart, and the others carry over to new sites.
+`sort` is the node's type: a text, an image, a link, a block, or a piece of a text. The group `template`
+memorises the markup of the training sites, and the other groups generalise to new sites.
 """
 
 NODES = {

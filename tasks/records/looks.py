@@ -1,4 +1,4 @@
-"""What one node's markup and text look like. Model files depend on these codes: never change one."""
+"""Features of a single node's markup and text. Model files depend on these codes, so never change them."""
 
 import re
 from itertools import groupby
@@ -17,7 +17,7 @@ _TAGS = (
 )
 _TAG_BITS = {tag: 1 << bit for bit, tags in enumerate(_TAGS) for tag in tags.split()}
 LINKED, CELL, HIDDEN = _TAG_BITS["a"], _TAG_BITS["td"], 1 << len(_TAGS)
-# The words by which authors of pages name their classes and ids.
+# Words that are common in class names and ids. Each group of alternatives is one bit of `hints`.
 _HINTS = r"""
     title|heading|headline  name  pric|cost|amount  desc|summary|snippet|subtitle
     im(?:age|g)|thumb|photo|pic|cover  prod|goods|offer  item|entry|listing  result|search
@@ -34,14 +34,14 @@ _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 _COUNTER = re.compile(r"\d{3,}|(?<=[-_a-z])\d+\b")
 _CURRENCY = r"[$£€¥₹₩₽₺₪]|\b(?:USD|CAD|EUR|GBP|AUD|CHF|JPY|INR|Rs|kr|zł)\b"
 _MONEY = re.compile(rf"(?:{_CURRENCY})\.? ?\d|\d ?(?:{_CURRENCY})", re.IGNORECASE)
-_SMALL, _CAPITAL, _NUMERALS = (letters.encode() for letters in (ascii_lowercase, ascii_uppercase, digits))
-_PLAIN = bytes.maketrans(_CAPITAL + _NUMERALS, _SMALL + b"0" * 10)
-_KINDS = bytes.maketrans(_SMALL + _CAPITAL + _NUMERALS, b"x" * 26 + b"X" * 26 + b"0" * 10)
+_LOWER, _UPPER, _NUMERALS = (letters.encode() for letters in (ascii_lowercase, ascii_uppercase, digits))
+_NORMALISE = bytes.maketrans(_UPPER + _NUMERALS, _LOWER + b"0" * 10)
+_SHAPES = bytes.maketrans(_LOWER + _UPPER + _NUMERALS, b"x" * 26 + b"X" * 26 + b"0" * 10)
 _NOT_SHOWN = re.compile(r"display:\s*none|visibility:\s*hidden")
 
 
 class Markup(NamedTuple):
-    """Of a node's chain of elements. `kind` goes by each one's first class, and `classes` by all of them."""
+    """The features of a node's elements. `kind` hashes each one's first class, and `classes` all of them."""
 
     tag: int
     top: int
@@ -58,7 +58,7 @@ class Markup(NamedTuple):
 
 
 class Wording(NamedTuple):
-    """Of a text. `money` is 0 without a price, 1 with one, and 2 if there is little else."""
+    """The features of a text. `money` is 0 without a price, 1 with one, and 2 if there is little else."""
 
     text: int
     phrase: int
@@ -70,7 +70,8 @@ class Wording(NamedTuple):
     money: int
 
 
-def _classed(key: tuple[str, str, str]) -> tuple[str, str, str, int]:
+def _element_features(key: tuple[str, str, str]) -> tuple[str, str, str, int]:
+    """Return an element's tag with its first class and with all classes, its names' words, and its hints."""
     tag, classes, others = key
     names = _COUNTER.sub("0", classes).split()
     words = " ".join(_WORDS.findall(f"{classes} {others}")).lower()
@@ -79,40 +80,48 @@ def _classed(key: tuple[str, str, str]) -> tuple[str, str, str, int]:
 
 
 def _markup(chain: tuple[str, ...]) -> Markup:
-    """From each element's tag, classes and other names, in turn."""
+    """`chain` has three strings for each element: its tag, its classes, and its itemprop or id."""
     tags = chain[::3] or ("#text",)
-    looks = [_CLASSED[key] for key in zip(chain[::3], chain[1::3], chain[2::3], strict=True)]
+    looks = [_ELEMENT_CACHE[key] for key in zip(chain[::3], chain[1::3], chain[2::3], strict=True)]
     kinds, classes, words, hints = zip(*looks or [("", "", "", 0)], strict=True)
-    named = next((i for i, found in enumerate(words) if found), 0)
+    named = next((i for i, text in enumerate(words) if text), 0)
     names = words[named].split() or [""]
-    every = 0
+    all_hints = 0
     for bits in hints:
-        every |= bits
+        all_hints |= bits
     texts = tags[0], tags[-1], " ".join(tags), " ".join(kinds), " ".join(classes), classes[named], kinds[-1]
     bits = sum({_TAG_BITS.get(tag, 0) for tag in tags})
-    return Markup(*map(code, (*texts, names[0], names[-1])), bits, every, hints[named])  # type: ignore[call-arg]
+    return Markup(*map(code, (*texts, names[0], names[-1])), bits, all_hints, hints[named])  # type: ignore[call-arg]
 
 
 def _wording(text: str) -> Wording:
-    """On bytes, since a page has thousands of new texts. Only ASCII's letters have a case here."""
+    """Compute the features on bytes, for speed. Only ASCII letters count as upper or lower case."""
     data = text.encode("utf-8", "replace")
-    words, kinds = data[:80].translate(_PLAIN).split(b" ", 8), data[:60].translate(_KINDS)
-    money = (b"0" in kinds and _MONEY.search(text, 0, 100) is not None) or words == [b"free"]
+    words = data[:80].translate(_NORMALISE).split(b" ", 8)
+    kinds = data[:60].translate(_SHAPES)
+    has_price = (b"0" in kinds and _MONEY.search(text, 0, 100) is not None) or words == [b"free"]
+    money_level = 0
+    if has_price:
+        money_level = 2 if len(text) < 25 else 1
     capitals = kinds.startswith(b"X") + kinds.count(b" X")
     return Wording(
         crc32(data),
-        crc32(data.translate(_PLAIN, _NUMERALS)) if len(data) < 30 else 0,
+        crc32(data.translate(_NORMALISE, _NUMERALS)) if len(data) < 30 else 0,
         crc32(bytes([kind for kind, _ in groupby(kinds[:14])][:7])),
         crc32(words[0].strip(b"0")),
-        crc32(data[-20:].rpartition(b" ")[2].translate(_PLAIN, _NUMERALS)),
+        crc32(data[-20:].rpartition(b" ")[2].translate(_NORMALISE, _NUMERALS)),
         len(text),
         3 * capitals // (kinds.count(b" ") + 1) + 4 * min(len(words), 4),
-        money + (money and len(text) < 25),
+        money_level,
     )
 
 
-_CLASSED, _MARKUP, _WORDING = Memo(_classed, 20_000), Memo(_markup, 20_000), Memo(_wording, 20_000)
-wording = _WORDING.__getitem__
+_ELEMENT_CACHE, _MARKUP_CACHE, _WORDING_CACHE = (
+    Memo(_element_features, 20_000),
+    Memo(_markup, 20_000),
+    Memo(_wording, 20_000),
+)
+wording = _WORDING_CACHE.__getitem__
 
 
 def markup(elements: list[Element]) -> Markup:
@@ -128,5 +137,5 @@ def markup(elements: list[Element]) -> Markup:
                 or get("aria-hidden") == "true"
                 or bool(_NOT_SHOWN.search(get("style") or ""))
             )
-    found = _MARKUP[tuple(chain)]
-    return found._replace(tags=found.tags | HIDDEN) if is_hidden else found
+    features = _MARKUP_CACHE[tuple(chain)]
+    return features._replace(tags=features.tags | HIDDEN) if is_hidden else features

@@ -1,4 +1,4 @@
-"""A page and its records: the example of this task."""
+"""`Page`, this task's example type, and reading pages and their records from files."""
 
 import hashlib
 import json
@@ -18,12 +18,12 @@ from .tree import Shape, Tree, tidy, tree_of
 logger = logging.getLogger(__name__)
 
 Record = dict[str, str]
-_ENDINGS = (".html", ".htm", ".xhtml", ".shtml")
+_SUFFIXES = (".html", ".htm", ".xhtml", ".shtml")
 
 
 @dataclass
 class Page:
-    """`records` is None until they are known. Copies share `memory`, which saves work that was done once."""
+    """A web page. `records` is None until they are known. `memory` is a cache that copies share."""
 
     source: str
     markup: str = field(repr=False)
@@ -44,8 +44,8 @@ class Page:
 
     def __len__(self) -> int:
         """The number of nodes."""
-        known = (tree for tree in self.memory.values() if isinstance(tree, Tree))
-        return len(next(known, None) or self.tree(Shape()))
+        trees = (tree for tree in self.memory.values() if isinstance(tree, Tree))
+        return len(next(trees, None) or self.tree(Shape()))
 
 
 def all_records(pages: Iterable[Page]) -> list[list[Record]]:
@@ -53,16 +53,18 @@ def all_records(pages: Iterable[Page]) -> list[list[Record]]:
 
 
 def page_files(paths: Iterable[str | Path]) -> Iterator[str | Path]:
-    """The named files, and the pages in the named folders but for the parts that a browser saves."""
+    """Yield the given files and the pages in the given folders, skipping a browser's NAME_files folders."""
     for path in paths:
         if not Path(path).is_dir() or path == "-":
             yield from find_files([path])
             continue
-        files = [file for file in map(Path, find_files([path])) if _bare(file).suffix.lower() in _ENDINGS]
-        parts = {file.with_name(f"{_bare(file).stem}_files") for file in files}
+        files = [
+            file for file in map(Path, find_files([path])) if _without_gz(file).suffix.lower() in _SUFFIXES
+        ]
+        asset_folders = {file.with_name(f"{_without_gz(file).stem}_files") for file in files}
         if not files:
-            logger.warning("%s: the folder holds no .html files", path)
-        yield from (file for file in files if parts.isdisjoint(file.parents))
+            logger.warning("%s: the folder contains no .html files", path)
+        yield from (file for file in files if asset_folders.isdisjoint(file.parents))
 
 
 def read_page(path: str | Path, encoding: str | None = None) -> Page:
@@ -70,13 +72,15 @@ def read_page(path: str | Path, encoding: str | None = None) -> Page:
 
 
 def read_annotated(path: str | Path, encoding: str | None = None) -> Page:
-    """A page, with the records in the .json file beside it."""
-    beside = _bare(Path(path)).with_suffix(".json")
-    if beside == Path(path):
+    """Read a page, and its records from the .json file beside it."""
+    json_path = _without_gz(Path(path)).with_suffix(".json")
+    if json_path == Path(path):
         raise InputError("name the page; its records are read from the .json file beside it", name_of(path))
-    if not beside.is_file():
-        raise InputError(f"its records should be in {beside.name} beside it, which is missing", name_of(path))
-    source = open_source(beside)
+    if not json_path.is_file():
+        raise InputError(
+            f"its records should be in {json_path.name} beside it, which is missing", name_of(path)
+        )
+    source = open_source(json_path)
     try:
         rows = json.loads(source.text, parse_float=str, parse_int=str)
     except json.JSONDecodeError as error:
@@ -89,14 +93,15 @@ def read_annotated(path: str | Path, encoding: str | None = None) -> Page:
     page.records = []
     for number, row in enumerate(rows, 1):
         try:
-            page.records += filter(None, [record_of(row)])
+            if record := record_of(row):
+                page.records.append(record)
         except ValueError as error:
             raise InputError(f"record {number}: {error}", source.name) from None
     return page
 
 
 def record_of(row: Any) -> Record:
-    """A record from JSON, without its empty fields."""
+    """Validate a record from JSON, and return it without its empty fields."""
     if not isinstance(row, dict):
         raise ValueError("expected an object, with a value for each field")
     for name, value in row.items():
@@ -105,9 +110,9 @@ def record_of(row: Any) -> Record:
         if not name.strip() or not name.isprintable():
             raise ValueError(f"a field cannot be called {name!r}")
         if not isinstance(value, str | None):
-            raise ValueError(f"{name} should be one text or number, as it stands on the page")
+            raise ValueError(f"{name} should be one text or number, written as on the page")
     return {name: tidy(value) for name, value in row.items() if value and tidy(value)}
 
 
-def _bare(path: Path) -> Path:
+def _without_gz(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() == ".gz" else path

@@ -1,4 +1,4 @@
-"""How a field's values relate to nodes: where a value may stand, and what value a node gives."""
+"""Finding the nodes that hold a given value, and extracting a value from a node."""
 
 import re
 from collections import Counter, defaultdict
@@ -13,13 +13,13 @@ from .tree import BLOCK, IMAGE, IMAGE_SOURCES, LINK, TEXT, Shape, Tree
 
 SOURCES = ("text", *IMAGE_SOURCES, "href")
 _DIGITS = re.compile(r"\d+")
-_MOST_TRIMS, LONGEST_TRIM = 20, 60
+_MAX_PREFIXES, LONGEST_TRIM = 20, 60
 
 
 class Field(TypedDict):
-    """`source` is "text" or an attribute.
+    """How to extract one field. `source` is "text" or the name of an attribute.
 
-    `before` and `after` are the texts around a value, with 0 for any number and "…" for any text.
+    `before` and `after` are the prefixes and suffixes to trim, with 0 for any number and "…" for any text.
     """
 
     name: str
@@ -29,11 +29,12 @@ class Field(TypedDict):
 
 
 def kinds_for(source: str) -> tuple[int, ...]:
-    return (TEXT, BLOCK) if source == "text" else (LINK,) if source == "href" else (IMAGE,)
+    """Return the kinds of node that can hold a value from this source."""
+    return {"text": (TEXT, BLOCK), "href": (LINK,)}.get(source, (IMAGE,))
 
 
 class Finder:
-    """Finds values on one tree. White space makes no difference."""
+    """Finds values in one tree, ignoring differences in white space."""
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
@@ -50,28 +51,31 @@ class Finder:
                 nodes["text", key_of(tree.texts[node])].append(node)
         return dict(nodes)
 
-    def whole(self, value: str, source: str) -> list[int]:
+    def exact(self, value: str, source: str) -> list[int]:
+        """Return the nodes whose text or attribute equals the value."""
         return self._innermost(self._nodes.get((source, key_of(value)), []))
 
-    def within(self, value: str) -> list[int]:
-        """The nodes whose text has the value, and not much else, without cutting a word or a number."""
-        most = len(value) + 2 * LONGEST_TRIM
-        holders = [node for node, text in enumerate(self._tree.texts) if value in text and len(text) <= most]
-        return self._innermost([node for node in holders if _around(value, self._tree.texts[node])])
+    def containing(self, value: str) -> list[int]:
+        """Return the nodes whose text contains the value at word boundaries, and little else."""
+        max_length = len(value) + 2 * LONGEST_TRIM
+        holders = [
+            node for node, text in enumerate(self._tree.texts) if value in text and len(text) <= max_length
+        ]
+        return self._innermost([node for node in holders if _context(value, self._tree.texts[node])])
 
     def candidates(self, values: Sequence[str], field: Field) -> list[list[int]]:
-        """For each value of a field, the nodes that it may be."""
-        found = [self.whole(value, field["source"]) for value in values]
+        """Return the nodes that may hold each value of a field."""
+        matches = [self.exact(value, field["source"]) for value in values]
         if field["source"] != "text":
-            others = [source for source in IMAGE_SOURCES if field["source"] in IMAGE_SOURCES]
+            others = IMAGE_SOURCES if field["source"] in IMAGE_SOURCES else ()
             return [
-                nodes or sorted({n for s in others for n in self.whole(v, s)})
-                for v, nodes in zip(values, found, strict=True)
+                nodes or sorted({n for s in others for n in self.exact(v, s)})
+                for v, nodes in zip(values, matches, strict=True)
             ]
         is_trimmed = bool(field["before"] or field["after"])
         return [
-            self._innermost(sorted({*nodes, *self.within(value)})) if is_trimmed or not nodes else nodes
-            for value, nodes in zip(values, found, strict=True)
+            self._innermost(sorted({*nodes, *self.containing(value)})) if is_trimmed or not nodes else nodes
+            for value, nodes in zip(values, matches, strict=True)
         ]
 
     def _innermost(self, nodes: list[int]) -> list[int]:
@@ -83,54 +87,61 @@ class Finder:
 
 
 def survey_field(name: str, pages: Sequence[Page]) -> Field | None:
-    """Where most of the field's values are; None if none is on its page."""
+    """Learn a field's source and what to trim from it. Return None if none of its values is found."""
     sources: Counter[str] = Counter()
     contexts: list[list[tuple[str, str]]] = []
     for page in pages:
         for value in (record[name] for record in page.records or () if name in record):
             plain = finder(page, Shape())
-            if found := [source for source in SOURCES if plain.whole(value, source)]:
-                sources.update(found)
-            elif finder(page, Shape(links=True)).whole(value, "href"):
+            if matches := [source for source in SOURCES if plain.exact(value, source)]:
+                sources.update(matches)
+            elif finder(page, Shape(links=True)).exact(value, "href"):
                 sources["href"] += 1
-            elif nodes := plain.within(value):
+            elif nodes := plain.containing(value):
                 sources["text"] += 1
                 texts = page.tree(Shape()).texts
-                contexts.append([around for node in nodes if (around := _around(value, texts[node]))])
+                contexts.append([context for node in nodes if (context := _context(value, texts[node]))])
     if not sources:
         return None
-    least = min(2, sources["text"])
-    before = _trims([[start for start, _ in found] for found in contexts], least)
-    after = [text[::-1] for text in _trims([[end[::-1] for _, end in found] for found in contexts], least)]
+    min_count = min(2, sources["text"])
+    before = _common_prefixes([[start for start, _ in matches] for matches in contexts], min_count)
+    after = [
+        text[::-1]
+        for text in _common_prefixes([[end[::-1] for _, end in matches] for matches in contexts], min_count)
+    ]
     return {"name": name, "source": sources.most_common(1)[0][0], "before": before, "after": after}
 
 
-def _trims(starts: list[list[str]], least: int) -> list[str]:
-    """What recurs before the values: the last word, if that is the same for all, and else whole texts."""
-    texts = [sorted({_DIGITS.sub("0", text.strip()) for text in found} - {""}) for found in starts]
-    wholes = Counter(text for found in texts for text in found)
-    words = Counter(word for found in texts for word in sorted({text.split()[-1] for text in found}))
-    if len(wholes) > 1 and max(words.values()) == len(starts) > max(wholes.values()):
+def _common_prefixes(starts: list[list[str]], min_count: int) -> list[str]:
+    """Return the prefixes to trim: all up to a word that precedes every value, or else the frequent ones."""
+    texts = [sorted({_DIGITS.sub("0", text.strip()) for text in matches} - {""}) for matches in starts]
+    prefixes = Counter(text for matches in texts for text in matches)
+    words = Counter(word for matches in texts for word in sorted({text.split()[-1] for text in matches}))
+    if len(prefixes) > 1 and max(words.values()) == len(starts) > max(prefixes.values()):
         return ["…" + words.most_common(1)[0][0][1 - LONGEST_TRIM :]]
-    return [text for text, count in wholes.most_common(_MOST_TRIMS) if count >= least]
+    return [text for text, count in prefixes.most_common(_MAX_PREFIXES) if count >= min_count]
 
 
 def finder(page: Page, shape: Shape) -> Finder:
-    found: Finder = page.memory.setdefault((Finder, shape), Finder(page.tree(shape)))
-    return found
+    cached: Finder = page.memory.setdefault((Finder, shape), Finder(page.tree(shape)))
+    return cached
 
 
 def value_of(tree: Tree, node: int, field: Field) -> str:
+    """Return a node's value for a field, without the field's known prefixes and suffixes."""
     text = tree.value(node, field["source"])
     if not (field["before"] or field["after"]):
         return text
-    starts, ends = _trimmers(tuple(field["before"])), _trimmers(tuple(t[::-1] for t in field["after"]))
+    starts, ends = (
+        _prefix_pattern(tuple(field["before"])),
+        _prefix_pattern(tuple(t[::-1] for t in field["after"])),
+    )
     return ends.sub("", starts.sub("", text).strip()[::-1])[::-1].strip() or text
 
 
 @lru_cache(maxsize=32)
-def _trimmers(texts: tuple[str, ...]) -> re.Pattern[str]:
-    """Matches the longest of the texts at the start of a string, if that cuts no word."""
+def _prefix_pattern(texts: tuple[str, ...]) -> re.Pattern[str]:
+    """Compile a pattern that matches the longest of the prefixes, ending at a word boundary."""
     patterns = (
         (r".*?(?<!\w)" if text.startswith("…") else "")
         + re.sub("0+", r"\\d++", re.escape(text.removeprefix("…")))
@@ -140,7 +151,9 @@ def _trimmers(texts: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile(f"^(?:{'|'.join(patterns)})")
 
 
-def _around(value: str, text: str) -> tuple[str, str] | None:
+def _context(value: str, text: str) -> tuple[str, str] | None:
+    """Return the text before and after the value, or None if it is absent or either side is too long."""
     match = re.search(rf"(?<!\w)(?<!\d[.,]){re.escape(value)}(?!\w|[.,]\d)", text)
-    before, after = (text[: match.start()], text[match.end() :]) if match else ("", "")
-    return (before, after) if match and max(len(before), len(after)) <= LONGEST_TRIM else None
+    if not match or max(match.start(), len(text) - match.end()) > LONGEST_TRIM:
+        return None
+    return text[: match.start()], text[match.end() :]

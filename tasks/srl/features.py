@@ -1,12 +1,13 @@
 """The feature templates of role labelling, after Gildea and Jurafsky (2002) and Xue and Palmer (2004).
 
 `tag` is the XPOS, or the UPOS where there is none. Each word also has `marker`, its preposition or
-subordinator; `frame`, which tells its voice and which core dependents it has; and `children`, the set of
+subordinator; `frame`, which encodes its voice and which core dependents it has; and `children`, the set of
 its dependents' relations.
 """
 
 # A reading of the word `here`: not a predicate, or one of its rolesets. `sense` names the reading, `yes`
-# says whether it is a predicate, and `kind` how the lexicon lists it. The pointers follow the tree.
+# says whether it is a predicate, and `kind` how the lexicon lists it. `head`, `subject` and the like are
+# its neighbours in the tree.
 PREDICATES = {
     "whether": [
         "kind + here.upos",
@@ -46,12 +47,12 @@ PREDICATES = {
 }
 
 # A candidate span from `first` to `last`, with its highest word `head`, for the predicate `verb`.
-# `path` is the chain of relations from the one to the other, `tags` that of their UPOS, and `steps` its
+# `path` is the chain of relations between those two words, `tags` that of their UPOS, and `steps` its
 # shape (`near` is a coarser one). The two lines of ancestors join at `meeting`, and `branch` is the last
 # word below it on the predicate's side. `left_in` and `right_in` are the head's outermost dependents in
 # the span, `left_out` and `right_out` the nearest outside it, and `cover` says whether there are such.
 # `second` is the top of a further subtree in the span, `following` that of the phrase after it, and `severed`
-# says whether that hangs from the span, from the predicate or from elsewhere.
+# says whether that attaches to the span, to the predicate or elsewhere.
 # `roles` codes the roleset's numbered roles with their function tags.
 ARGUMENTS = {
     "path": [
@@ -127,7 +128,7 @@ ARGUMENTS = {
     ],
 }
 
-# What an encoder's heads are told besides the words' vectors: the lexicon, and the tree.
+# Features of the lexicon and the tree, which an encoder's heads embed and use beside the word vectors.
 EMBEDDED_PREDICATES = [
     "sense",
     "sense + here.upos",

@@ -8,34 +8,34 @@ from nlpstruct.arrays import Indices, Mask
 from nlpstruct.document import Sentence
 from nlpstruct.runtime.compiling import kernel
 
-_HOLDS = 0.99
-"""The share of the training data's arguments that must keep clear of noun chunks for that to be a rule."""
+_MIN_UNCUT_SHARE = 0.99
+"""Arguments are forbidden to cut noun chunks only if this share of the training arguments cuts none."""
 
 
 def chunks_stay_whole(sentences: Sequence[Sentence]) -> bool:
-    """Whether arguments leave noun chunks uncut in this data, but for the chunk of their own predicate."""
+    """Whether the arguments in this data almost never cut a noun chunk other than their predicate's."""
     chunked = [sentence for sentence in sentences if sentence.chunks is not None]
     rows = np.array(list(_arguments(chunked)), np.int64).reshape(-1, 3)
-    return bool(len(rows) and cuts_chunk(chunked, *rows.T).mean() <= 1 - _HOLDS)
+    return bool(len(rows) and cuts_chunk(chunked, *rows.T).mean() <= 1 - _MIN_UNCUT_SHARE)
 
 
 def _arguments(sentences: Sequence[Sentence]) -> Iterator[tuple[int, int, int]]:
-    first = 0
+    offset = 0
     for sentence in sentences:
         for frame in sentence.frames or ():
-            yield from ((first + frame.predicate, first + a.start, first + a.end) for a in frame.arguments)
-        first += len(sentence)
+            yield from ((offset + frame.predicate, offset + a.start, offset + a.end) for a in frame.arguments)
+        offset += len(sentence)
 
 
 def cuts_chunk(sentences: Sequence[Sentence], verbs: Indices, starts: Indices, ends: Indices) -> Mask:
-    """Which spans cut a noun chunk that their predicate is not in. Words count through the batch."""
+    """Mark the spans that cut a noun chunk other than their predicate's. Indices are batch-wide."""
     chunk = -1 - np.arange(sum(map(len, sentences)) + 1)
-    first = 0
+    offset = 0
     for sentence in sentences:
         for span in sentence.chunks or ():
             if span.label == "NP":
-                chunk[first + span.start : first + span.end] = first + span.start
-        first += len(sentence)
+                chunk[offset + span.start : offset + span.end] = offset + span.start
+        offset += len(sentence)
     before, after = (
         (chunk[edge] == chunk[edge - 1]) & (chunk[edge] != chunk[verbs]) for edge in (starts, ends)
     )
@@ -44,7 +44,7 @@ def cuts_chunk(sentences: Sequence[Sentence], verbs: Indices, starts: Indices, e
 
 
 def crossing_pairs(rows: Indices, starts: Indices, ends: Indices) -> Iterator[tuple[int, int]]:
-    """Those of the spans `rows` that cross an earlier one, each with the first such."""
+    """Return a pair (earlier, later) for each span in `rows` and the first earlier span that it crosses."""
     rows = rows[np.argsort(starts[rows], kind="stable")]
     partners = np.full(len(rows), -1)
     _find_crossings(starts[rows], ends[rows], partners)
@@ -54,9 +54,9 @@ def crossing_pairs(rows: Indices, starts: Indices, ends: Indices) -> Iterator[tu
 
 @kernel
 def _find_crossings(starts: Indices, ends: Indices, partners: Indices) -> None:
-    for one in range(len(starts)):
-        for other in range(one + 1, len(starts)):
-            if starts[other] >= ends[one]:
+    for earlier in range(len(starts)):
+        for later in range(earlier + 1, len(starts)):
+            if starts[later] >= ends[earlier]:
                 break
-            if starts[one] < starts[other] and ends[one] < ends[other] and partners[other] < 0:
-                partners[other] = one
+            if starts[earlier] < starts[later] and ends[earlier] < ends[later] and partners[later] < 0:
+                partners[later] = earlier

@@ -11,21 +11,21 @@ from nlpstruct.scoring.words import Memo, code, plain
 
 from . import constraints
 
-_FITS = itemgetter(1)
-_ROW = struct.Struct("=3I").pack
-_CLASSES = {"VERB": "v", "AUX": "v", "NOUN": "n", "PROPN": "n", "ADJ": "j"}
+_pack_row = struct.Struct("=3I").pack
+_WORD_CLASSES = {"VERB": "v", "AUX": "v", "NOUN": "n", "PROPN": "n", "ADJ": "j"}
 
 
 class Sense:
-    """A reading of a word. `kind` 0 is "no predicate"; the others tell how the lexicon lists it.
+    """One reading of a word: a roleset, or no predicate.
 
-    `row` packs its code, its kind, and that it is allowed.
+    `row` packs three numbers for the feature table: the sense's hash code, its `kind` (0 for no predicate, or
+    else how the lexicon lists it), and whether it is allowed.
     """
 
     __slots__ = ("roleset", "row")
 
     def __init__(self, roleset: str | None, code: int, kind: int) -> None:
-        self.roleset, self.row = roleset, _ROW(code, kind, True)
+        self.roleset, self.row = roleset, _pack_row(code, kind, True)
 
 
 NO_PREDICATE = Sense(None, 0, 0)
@@ -33,10 +33,10 @@ _GUESSED, _LISTED = 1, 2
 
 
 class Readings:
-    """A word's senses, alone and with each particle. A verb that the lexicon lacks is `certain` to be one.
+    """A word's senses, alone and with each particle.
 
-    `rows` holds the row of each sense in `alone`, of which the first is NO_PREDICATE. In the readings
-    of one occurrence, `particles` gives the position of the particle of each sense that has one.
+    `rows` joins the rows of the senses in `alone`, of which the first is NO_PREDICATE. `certain` forbids that
+    one, for a verb that the lexicon lacks. After `before`, `particles` maps a sense to its particle's index.
     """
 
     __slots__ = ("alone", "particles", "rows", "with_particle")
@@ -47,36 +47,39 @@ class Readings:
         self.alone, self.with_particle = alone, with_particle
         self.particles: Mapping[int, int] = {}
         rows = b"".join([sense.row for sense in alone])
-        self.rows = _ROW(0, 0, False) + rows[len(NO_PREDICATE.row) :] if certain else rows
+        self.rows = _pack_row(0, 0, False) + rows[len(NO_PREDICATE.row) :] if certain else rows
 
     def before(self, following: Iterable[tuple[int, str]]) -> "Readings":
-        """With the senses that these numbered words complete."""
+        """Return a copy that adds the senses whose particle is among the `following` (index, word) pairs."""
         senses, particles = list(self.alone), {}
         for position, word in following:
             for sense in self.with_particle.get(word, ()):
                 particles[len(senses)] = position
                 senses.append(sense)
-        found = Readings(senses[len(self.alone) :], {}, False)
-        found.alone, found.particles, found.rows = senses, particles, self.rows + found.rows
-        return found
+        readings = Readings(senses[len(self.alone) :], {}, False)
+        readings.alone = senses
+        readings.particles = particles
+        readings.rows = self.rows + readings.rows
+        return readings
 
 
 def key(word: str) -> str:
+    """Return the normalised form under which the lexicon lists a word."""
     return (word if word.isascii() else plain(word)).lower()
 
 
 def survey(
     sentences: Sequence[Sentence], rolesets: Mapping[str, Any] | None, inherited: Mapping[str, Any] | None
 ) -> dict[str, Any]:
-    """Gather the lexicon from the training data, and from an inventory or else an earlier model's lexicon.
+    """Build the lexicon from the training data, plus the `rolesets` or else a base model's lexicon.
 
     `senses` maps a word to entries (roleset, particle, word classes).
     """
     senses: dict[str, dict[tuple[str, str], set[str]]] = defaultdict(lambda: defaultdict(set))
     roles: dict[str, dict[str, str]] = {}
     frames = [(sentence, frame) for sentence in sentences for frame in sentence.frames or ()]
-    named = any(frame.roleset for _, frame in frames)
-    if rolesets and named:
+    has_rolesets = any(frame.roleset for _, frame in frames)
+    if rolesets and has_rolesets:
         for name, roleset in rolesets.items():
             roles[name] = dict(roleset["roles"])
             for alias, word_class in roleset["aliases"]:
@@ -94,7 +97,7 @@ def survey(
         entry = (name, key(sentence.words[others[0]]) if len(others) == 1 else "")
         keys = (key(sentence.lemmas[at] or sentence.words[at]), key(sentence.words[at]))
         if not any(entry in senses.get(word, ()) for word in keys):
-            senses[keys[0]][entry].add(_CLASSES.get(sentence.upos[at] or "", "x"))
+            senses[keys[0]][entry].add(_WORD_CLASSES.get(sentence.upos[at] or "", "x"))
         if name in roles:
             for argument in frame.arguments:
                 if role := constraints.numbered_role(argument.label):
@@ -102,29 +105,31 @@ def survey(
     listed = {
         w: [(*e, "".join(sorted(c))) for e, c in sorted(entries.items())] for w, entries in senses.items()
     }
-    return {"senses": listed, "roles": roles, "named": named, "verb_tags": _verb_tags(sentences)}
+    return {"senses": listed, "roles": roles, "named": has_rolesets, "verb_tags": _verb_tags(sentences)}
 
 
 def _verb_tags(sentences: Sequence[Sentence]) -> list[str]:
-    """For words without a UPOS: the XPOS tags that nearly always mark a predicate."""
+    """Return the XPOS tags that usually mark a predicate, for use on words without a UPOS."""
     words = Counter(x for s in sentences for u, x in zip(s.upos, s.xpos, strict=True) if x and not u)
     predicates = Counter(s.xpos[frame.predicate] for s in sentences for frame in s.frames or ())
     return sorted(tag for tag, count in words.items() if predicates[tag] >= 0.7 * count)
 
 
 class Lexicon:
+    """Looks up the possible senses of words in the state that `survey` built."""
+
     def __init__(self, state: Mapping[str, Any]) -> None:
         self.roles: Mapping[str | None, Mapping[str, str]] = state["roles"]
         self._senses: Mapping[str, Sequence[tuple[str, str, str]]] = state["senses"]
-        self._named: bool = state["named"]
+        self._has_rolesets: bool = state["named"]
         self._verb_tags = frozenset(state.get("verb_tags", ()))
-        self._listed = Memo(self._list, 20_000)
+        self._readings_cache = Memo(self._build_readings, 20_000)
         self.readings = Memo(self._look_up)
         """The readings for a (word, lemma, UPOS, XPOS), or None if it cannot be a predicate."""
 
     def guess(self, word: str) -> Sense:
-        """The sense of a predicate that the lexicon lacks: its lemma's first."""
-        return Sense(f"{'_'.join(key(word).split())}.01" if self._named else None, _GUESSED, _GUESSED)
+        """Return the sense LEMMA.01, for a predicate that the lexicon lacks."""
+        return Sense(f"{'_'.join(key(word).split())}.01" if self._has_rolesets else None, _GUESSED, _GUESSED)
 
     def _is_verb(self, word: str) -> bool:
         return any("v" in classes for _, _, classes in self._senses.get(word, ()))
@@ -136,33 +141,29 @@ class Lexicon:
         if upos != "VERB" and word not in self._senses and lemma not in self._senses:
             return None
         if upos == "VERB" and word.endswith(("ed", "ing", "s")) and not self._is_verb(lemma):
-            # The lemmatiser may cut an ending one letter wrong ("smil"), and the lexicon knows more verbs.
-            lemma = next(
-                filter(self._is_verb, (word[: len(lemma) + 1], lemma + "e", lemma[:-1], word[:-2])), lemma
-            )
+            # The lemmatiser may be off by one letter ("smil"), so try similar lemmas in the lexicon.
+            variants = word[: len(lemma) + 1], lemma + "e", lemma[:-1], word[:-2]
+            lemma = next(filter(self._is_verb, variants), lemma)
         verb = upos == "VERB" and (word.isalpha() or any(map(str.isalpha, word)))
-        return self._listed[
-            lemma, word if word in self._senses else lemma, _CLASSES.get(upos or "", "x"), verb
-        ]
+        form = word if word in self._senses else lemma
+        return self._readings_cache[lemma, form, _WORD_CLASSES.get(upos or "", "x"), verb]
 
-    def _list(self, entry: tuple[str, str, str, bool]) -> Readings | None:
+    def _build_readings(self, entry: tuple[str, str, str, bool]) -> Readings | None:
         lemma, word, word_class, verb = entry
-        found: dict[tuple[str, str], bool] = {}
+        matches: dict[tuple[str, str], bool] = {}  # Whether each sense has the right word class.
         for form in (lemma,) if word == lemma else (lemma, word):
             for name, particle, classes in self._senses.get(form, ()):
-                found[name, particle] = word_class in classes or found.get((name, particle), False)
+                matches[name, particle] = word_class in classes or matches.get((name, particle), False)
         senses: dict[str, list[Sense]] = {}
-        for (name, particle), fits in sorted(found.items(), key=_FITS, reverse=True):
+        for (name, particle), class_matches in sorted(matches.items(), key=itemgetter(1), reverse=True):
             listed = senses.setdefault(particle, [])
-            kind = (
-                _LISTED
-                + fits
-                + (2 if particle else 0)
-                + 4 * (3 if name.endswith(".LV") else min(len(listed), 2))
-            )
+            rank = 3 if name.endswith(".LV") else min(len(listed), 2)
+            kind = _LISTED + class_matches + (2 if particle else 0) + 4 * rank
             listed.append(Sense(name or None, code(f"{name or lemma} {particle}"), kind))
         alone = senses.pop("", [])
         unseen = verb and not alone
         if unseen:
             alone = [self.guess(lemma)]
-        return Readings((NO_PREDICATE, *alone), senses, unseen and self._named) if alone or senses else None
+        if not alone and not senses:
+            return None
+        return Readings((NO_PREDICATE, *alone), senses, unseen and self._has_rolesets)

@@ -16,35 +16,35 @@ from .constraints import numbered_role
 
 _NUMBERS = range(6)
 FIELDS = tuple(f"{kind}{number}" for kind in ("function", "thematic") for number in _NUMBERS)
-"""Each holds the number of a meaning, or 0 if the roleset has none for that role."""
+"""Each field holds the id of a function tag or thematic role, or 0 if the roleset has none for that role."""
 
 
 def thematic_roles(rolesets: Mapping[str, Any] | None) -> dict[str, dict[str, str]]:
-    """Those of an inventory, for the model's state."""
+    """Return the thematic roles of each roleset that has any, for the model's state."""
     return {name: roles for name, entry in (rolesets or {}).items() if (roles := entry.get("thematic_roles"))}
 
 
 class RoleMeanings:
-    """Numbers the meanings in a model's state. `count` is how many there are, with "none"."""
+    """Gives an id to each function tag and thematic role. `count` is the number of ids, including 0."""
 
     def __init__(self, state: Mapping[str, Any]) -> None:
         self._tables = state["roles"], state["thematic_roles"]
         names = {name for table in self._tables for roles in table.values() for name in roles.values()}
-        self._numbers = {name: number for number, name in enumerate(sorted(names), 1)}
+        self._ids = {name: number for number, name in enumerate(sorted(names), 1)}
         self._rows = Memo(self._row, 10_000)
         self.count = len(names) + 1
 
     def _row(self, roleset: str | None) -> list[int]:
         tables = (table.get(roleset, {}) for table in self._tables)
-        return [self._numbers.get(roles.get(f"ARG{number}"), 0) for roles in tables for number in _NUMBERS]
+        return [self._ids.get(roles.get(f"ARG{number}"), 0) for roles in tables for number in _NUMBERS]
 
     def values(self, rolesets: Sequence[str | None]) -> NDArray[np.int32]:
-        """(fields, rolesets)."""
+        """Return the ids as an array of shape (fields, rolesets)."""
         return np.array([self._rows[name] for name in rolesets], np.int32).reshape(-1, len(FIELDS)).T
 
     @staticmethod
     def label_classes(labels: Sequence[str]) -> list[tuple[int, str]]:
-        """The position of each plain numbered label, with each field that describes it."""
+        """Return a (label index, field) pair for each field that describes a label such as ARG2."""
         return [
             (position, field)
             for position, label in enumerate(labels)

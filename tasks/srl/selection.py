@@ -1,4 +1,4 @@
-"""The user's choice of predicates: by name, or by class."""
+"""Selecting predicates by word or by word class, as the user asks."""
 
 from collections.abc import Collection
 
@@ -22,4 +22,5 @@ def mark_named(sentence: Sentence, names: Collection[str]) -> None:
     wanted = set(map(key, names))
     words = enumerate(zip(sentence.words, sentence.lemmas, strict=True))
     chosen = [i for i, (word, lemma) in words if key(word) in wanted or key(lemma or word) in wanted]
-    sentence.frames, sentence.partial_roles = [Frame(sentence, i, (i,), None) for i in chosen], True
+    sentence.frames = [Frame(sentence, i, (i,), None) for i in chosen]
+    sentence.partial_roles = True

@@ -11,7 +11,7 @@ from nlpstruct.runtime.compiling import kernel
 from nlpstruct.scoring import word_table
 from nlpstruct.scoring.words import Coder, flat, packed
 
-# One bit of `children` for each. The first six, and the passive, make up a word's `frame`.
+# Each relation is one bit of `children`. The first seven make up a word's `frame`.
 _RELATIONS = (
     *("nsubj", "obj", "iobj", "ccomp", "xcomp", "cop", "passive", "obl", "case", "mark", "punct", "aux"),
     *("csubj", "expl", "advcl", "advmod", "nmod", "appos", "nummod", "acl", "amod", "det", "conj", "cc"),
@@ -23,18 +23,18 @@ _OTHER = len(_RELATIONS) - 1
 _MINOR = np.isin(_RELATIONS, ["case", "mark", "cc", "det", "amod", "compound", "flat", "aux", "passive"])
 
 
-def _number(label: str | None) -> int:
+def _relation_id(label: str | None) -> int:
     for name in ("passive" if label == "aux:pass" else label, (label or "").partition(":")[0]):
         if name in _RELATIONS:
             return _RELATIONS.index(name)
     return _OTHER
 
 
-_numbers: Coder[str | None] = Coder(lambda label: packed(_number(label)))
+_encode_relations: Coder[str | None] = Coder(lambda label: packed(_relation_id(label)))
 
 
 class Forest:
-    """Words are numbered through the batch, and -1 is no word.
+    """The trees of a batch as arrays. Word indices are batch-wide, and -1 means no word.
 
     Attributes:
         table: the words' attributes.
@@ -46,22 +46,25 @@ class Forest:
 
     def __init__(self, sentences: Sequence[Sentence]) -> None:
         table = word_table(sentences, "lemma", "upos", "tag", "deprel")
-        local = np.array(
+        heads = np.array(
             [-1 if head is None else head for head in flat([s.heads for s in sentences])], np.int64
         )
-        relations = _numbers(flat([sentence.deprels for sentence in sentences]))[:, 0].astype(np.int64)
+        relations = _encode_relations(flat([sentence.deprels for sentence in sentences]))[:, 0].astype(
+            np.int64
+        )
         self.minor = _MINOR[relations]
         self.shape = np.full((7, len(table)), -1)
-        self.shape[0] = np.where(local < 0, -1, local + table.offsets[table.owners])
+        self.shape[0] = np.where(heads < 0, -1, heads + table.offsets[table.owners])
         self.shape[6] = relations == _PUNCT
         self.dependents = np.full((4, len(table)), -1)
         markers, children = np.full(len(table), -1), np.zeros(len(table), np.int64)
         outside = np.flatnonzero(self.shape[0] >= table.offsets[table.owners + 1])
-        stray = (
-            outside[0] if len(outside) else _grow(self.shape, relations, self.dependents, markers, children)
-        )
-        if stray >= 0:
-            sentence = sentences[table.owners[stray]]
+        if len(outside):
+            invalid = outside[0]
+        else:
+            invalid = _index_trees(self.shape, relations, self.dependents, markers, children)
+        if invalid >= 0:
+            sentence = sentences[table.owners[invalid]]
             raise InputError("the heads do not form a tree", sentence.source, sentence.line)
         marker = np.where(markers < 0, 0, table["word"][markers])
         self.table = table.extended(marker=marker, children=children, frame=children & 127)
@@ -69,28 +72,22 @@ class Forest:
 
 
 @kernel
-def _grow(
+def _index_trees(
     shape: Indices, relations: Indices, dependents: Indices, markers: Indices, children: Indices
 ) -> int:
-    """Fill in everything from the heads. Returns a word under a cycle, or -1."""
-    heads, depths, first_child, next_sibling, left, right = (
-        shape[0],
-        shape[1],
-        shape[2],
-        shape[3],
-        shape[4],
-        shape[5],
-    )
+    """Fill in the other arrays from the heads. Return a word whose ancestors form a cycle, or else -1."""
+    heads, depths, first_child, next_sibling = shape[0], shape[1], shape[2], shape[3]
+    left, right = shape[4], shape[5]
     for word in range(len(heads)):
         left[word] = right[word] = word
     for word in range(len(heads) - 1, -1, -1):
-        depths[word], above = 0, heads[word]
-        while above >= 0:
+        depths[word], ancestor = 0, heads[word]
+        while ancestor >= 0:
             depths[word] += 1
             if depths[word] > len(heads):
                 return word
-            left[above], right[above] = min(left[above], word), max(right[above], word)
-            above = heads[above]
+            left[ancestor], right[ancestor] = min(left[ancestor], word), max(right[ancestor], word)
+            ancestor = heads[ancestor]
         head, relation = heads[word], relations[word]
         if head < 0:
             continue

@@ -13,39 +13,40 @@ _ABBREVIATIONS = (
     *("etc", "approx", "dept", "ext", "lbs", "oz", "vol", "pp", "cf", "o.k", "P.S", "Ave", "Blvd", "Capt"),
     *("Col", "Ft", "Lt", "Maj", "Sgt", "Sr", "Rd", "Fig", "Mon", "Tue", "Tues", "Wed", "Thu", "Thurs", "Fri"),
 )
-_WHOLE = ("id", "Id", "wed", "Wed", "Yahoo!", "b/c", "w/", "w/o")
-_SPLIT = (("wan", "na"), ("Wan", "na"), ("out", "ta"), ("CAN", "NOT"))
-_RUNS = r"\*{2,}|={2,}|_{2,}|<{2,}|>{2,}|\+{2,}|#{2,}|~{2,}|-{2,}"
+_NEVER_SPLIT = ("id", "Id", "wed", "Wed", "Yahoo!", "b/c", "w/", "w/o")
+_ALWAYS_SPLIT = (("wan", "na"), ("Wan", "na"), ("out", "ta"), ("CAN", "NOT"))
+_SYMBOL_RUNS = r"\*{2,}|={2,}|_{2,}|<{2,}|>{2,}|\+{2,}|#{2,}|~{2,}|-{2,}"
 _NUMBER = re.compile(r"\d+(?:[-/.]\d+){2,}|\d{3}-\d{4}|['’]\d\ds?|\d+['’]s").fullmatch
 _CLITIC = re.compile(r"n['’]t|['’](?:s|m|d|re|ve|ll)", re.IGNORECASE).fullmatch
 
 
 def special_cases() -> dict[str, list[dict[int, str]]]:
+    """Return the `rules` argument of spaCy's `Tokenizer`."""
     from spacy.lang.en.tokenizer_exceptions import TOKENIZER_EXCEPTIONS
     from spacy.symbols import ORTH
 
     cases = {text: [piece[ORTH] for piece in pieces] for text, pieces in TOKENIZER_EXCEPTIONS.items()}
-    shouted = {
+    upper_case = {
         text.upper(): [p.upper() for p in pieces]
         for text, pieces in cases.items()
         if {"'", "’"} & set(text[1:])
     }
-    cases = shouted | cases | {"".join(pieces): list(pieces) for pieces in _SPLIT}
-    cases |= {word: [word] for word in (*_WHOLE, *(f"{word}." for word in _ABBREVIATIONS))}
-    del cases["):"], cases["8)"]  # Far more often punctuation than faces.
+    cases = upper_case | cases | {"".join(pieces): list(pieces) for pieces in _ALWAYS_SPLIT}
+    cases |= {word: [word] for word in (*_NEVER_SPLIT, *(f"{word}." for word in _ABBREVIATIONS))}
+    del cases["):"], cases["8)"]  # These are usually punctuation, not emoticons.
     return {text: [{ORTH: piece} for piece in pieces] for text, pieces in cases.items()}
 
 
 def patterns() -> dict[str, Any]:
-    """The remaining arguments of spaCy's `Tokenizer`."""
+    """Return the remaining arguments of spaCy's `Tokenizer`."""
     from spacy.lang.en import EnglishDefaults
     from spacy.util import compile_infix_regex, compile_prefix_regex, compile_suffix_regex
 
-    prefixes = [f"(?:{_RUNS})", r"[!?][!?.]+", r"-(?=[^\W\d])", *(EnglishDefaults.prefixes or ())]
-    # A hashtag and a decade keep their first mark.
-    keeping = {"#": r"#(?![A-Za-z]\w)", "'": r"'(?!\d\ds)", "’": r"’(?!\d\ds)", r"\'": r"'(?!\d\ds)"}
-    prefixes = [keeping.get(prefix, prefix) for prefix in prefixes]
-    suffixes = [f"(?:{_RUNS})", r"\.?[!?][!?.]*", r"(?<=\w)-", r"(?<=\d)(?:[AP]M|[ap]m|bn)", r"`s"]
+    prefixes = [f"(?:{_SYMBOL_RUNS})", r"[!?][!?.]+", r"-(?=[^\W\d])", *(EnglishDefaults.prefixes or ())]
+    # Do not split the first character off a hashtag or a decade such as '90s.
+    overrides = {"#": r"#(?![A-Za-z]\w)", "'": r"'(?!\d\ds)", "’": r"’(?!\d\ds)", r"\'": r"'(?!\d\ds)"}
+    prefixes = [overrides.get(prefix, prefix) for prefix in prefixes]
+    suffixes = [f"(?:{_SYMBOL_RUNS})", r"\.?[!?][!?.]*", r"(?<=\w)-", r"(?<=\d)(?:[AP]M|[ap]m|bn)", r"`s"]
     suffixes.append(r"(?<=\S)\[\d{1,3}\]")  # A footnote mark.
     suffixes += EnglishDefaults.suffixes or ()
     infixes = [r"(?<=[^\W\d]{2})[(;](?=\w)", r"(?<=\w)(?:--+|—)(?=[\w\"“‘])", r"(?<=[a-z]{2})[!?]+(?=\w)"]
@@ -69,7 +70,7 @@ def patterns() -> dict[str, Any]:
 
 
 def is_contracted(before: str, word: str) -> bool:
-    """Whether a word that touches the one before it makes one multiword token with it: "do" + "n't"."""
+    """Whether two words with no space between them form a multiword token, as "do" and "n't" do."""
     if not before[-1].isalnum():
         return False
     return bool(_CLITIC(word)) or (before[-1].isalpha() and word.isalpha())

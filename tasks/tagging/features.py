@@ -1,4 +1,4 @@
-"""The feature templates of tagging. `here` points at the word being decided."""
+"""The feature templates of tagging. `here` is the word being classified."""
 
 # `gap` is what follows the word: nothing, a space or a line break. At a line break, `fullness`, `length`
 # and `look` describe the line (see `layout.line_ends`).
@@ -62,7 +62,7 @@ TAGS = {
         "here.word + here[1].suffix2",
         "here.word + here[1].shape",
     ],
-    # `usual` names the tags that the word often had in training, and is empty for rare words.
+    # `usual` is the word's ambiguity class (its frequent tags in training), and is empty for rare words.
     "lexicon": [
         "here.usual",
         "here.usual + here.case",

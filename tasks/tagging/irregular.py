@@ -1,4 +1,4 @@
-"""English irregular forms, of which a treebank of web text lacks many."""
+"""Irregular English verb and noun forms, many of which are missing from the training data."""
 
 # The base form, the past tense and, where it differs, the past participle.
 _VERBS = """
@@ -39,7 +39,9 @@ wife wives, wolf wolves
 
 
 def irregular_forms() -> dict[str, str]:
-    """The lemma for each UPOS, Penn tag and word, joined by tabs."""
-    kinds = (_VERBS, "VERB\tVBD"), (_VERBS, "VERB\tVBN"), (_NOUNS, "NOUN\tNNS")
-    rows = ((tags, entry.split()) for entries, tags in kinds for entry in entries.split(","))
-    return {f"{tags}\t{form}": lemma for tags, (lemma, *forms) in rows for form in forms}
+    """Return a map from UPOS, Penn tag and word form (joined by tabs) to the lemma."""
+    lemmas: dict[str, str] = {}
+    for entries, tags in ((_VERBS, "VERB\tVBD"), (_VERBS, "VERB\tVBN"), (_NOUNS, "NOUN\tNNS")):
+        for lemma, *forms in map(str.split, entries.split(",")):
+            lemmas |= {f"{tags}\t{form}": lemma for form in forms}
+    return lemmas

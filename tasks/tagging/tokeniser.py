@@ -1,4 +1,4 @@
-"""Raw text into words, by spaCy's rules."""
+"""Splitting raw text into words with spaCy's rules."""
 
 import logging
 import re
@@ -16,37 +16,38 @@ from . import english
 SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\ufeff"
 """Zero-width spaces and byte-order marks separate words as white space does."""
 _CHUNK = re.compile(f"[^{SPACES}]+")
-_PLAIN = re.compile(
+_SIMPLE_CHUNK = re.compile(
     r"""(["(]?)([A-Za-z]+[a-z]|[A-Za-z]{2,}(?!\.)|\d+(?!'))('s)?([.,;:?!]?[")]?|[")][.,;])"""
 ).fullmatch
 _DASH = re.compile(r"(?<=\w)—(?=\w)").search
-_LONGEST_CHUNK = 300
+_MAX_CHUNK_LENGTH = 300
 """spaCy's rules take quadratic time, so longer runs without a space (encoded data, say) stay whole."""
 _VOCABULARY_LIMIT = 20_000
-"""spaCy never forgets a string, so its tokeniser is made anew when it has met this many."""
+"""spaCy's vocabulary only grows, so its tokeniser is rebuilt once it holds this many strings."""
 
 logger = logging.getLogger(__name__)
 
 
 class Tokeniser:
-    """Splits each run between spaces on its own, and remembers the answer."""
+    """Tokenises each whitespace-separated chunk separately, and caches the result."""
 
     def __init__(self, language: str) -> None:
         from spacy.symbols import ORTH
 
         self.language = language
-        self._spacy, self._lock = self._build(), threading.Lock()
+        self._spacy = self._build()
+        self._lock = threading.Lock()
         rules = getattr(self._spacy, "rules", None) or {}
         self._special = {
             text: tuple(piece.get(ORTH) or piece["ORTH"] for piece in pieces)
             for text, pieces in rules.items()
         }
-        self._pieces = Memo(self._split)
+        self._cache = Memo(self._split)
 
     def __call__(self, text: str) -> list[str]:
-        """The words. Only white space lies between them in the text."""
+        """Return the words. Together they cover all of the text except its white space."""
         chunks = text.split() if text.isascii() else _CHUNK.findall(text)
-        return flat(map(self._pieces.__getitem__, chunks))
+        return flat(map(self._cache.__getitem__, chunks))
 
     def _split(self, chunk: str) -> tuple[str, ...]:
         if chunk.isascii():
@@ -54,19 +55,19 @@ class Tokeniser:
                 return special
             if chunk.isalpha() or chunk.isdigit():
                 return (chunk,)
-            # What the rules would say, at a tenth of the cost.
-            if self.language == "en" and (match := _PLAIN(chunk)):
+            # A fast path for a word with simple punctuation, which gives the same result as spaCy's rules.
+            if self.language == "en" and (match := _SIMPLE_CHUNK(chunk)):
                 before, word, clitic, after = match.groups("")
                 if self._special.keys().isdisjoint(
                     (word, word + clitic, word + after[:1], after, before + word)
                 ):
                     return (*before, word, clitic, *after) if clitic else (*before, word, *after)
-        if len(chunk) > _LONGEST_CHUNK:
+        if len(chunk) > _MAX_CHUNK_LENGTH:
             return (chunk,)
         if self.language == "en" and (dash := _DASH(chunk)):  # spaCy tries no special case beside an infix.
             return (*self._split(chunk[: dash.start()]), dash[0], *self._split(chunk[dash.end() :]))
         if (composed := normalize("NFC", chunk)) != chunk:
-            return _cut_alike(chunk, self._split(composed))
+            return _split_like_composed(chunk, self._split(composed))
         try:
             with self._lock:
                 if len(self._spacy.vocab) > _VOCABULARY_LIMIT:
@@ -74,7 +75,7 @@ class Tokeniser:
                 pieces = tuple([token.text for token in self._spacy(chunk)])
         except UnicodeEncodeError:  # A lone surrogate.
             return (chunk,)
-        return _keep_symbols_whole(pieces) if not chunk.isascii() else pieces
+        return pieces if chunk.isascii() else _merge_graphemes(pieces)
 
     def _build(self) -> Any:
         import spacy
@@ -85,18 +86,18 @@ class Tokeniser:
         try:
             spacy.util.get_lang_class(self.language)
         except ImportError:
-            raise UsageError(f"spaCy knows no language {self.language!r}; 'xx' suits most") from None
+            raise UsageError(f"spaCy has no language {self.language!r}; 'xx' suits most languages") from None
         try:
             return spacy.blank(self.language).tokenizer
         except ImportError:
             logger.warning(
-                "spaCy's tokeniser for %r needs another package: using its general one", self.language
+                "spaCy's tokeniser for %r needs another package; using the multilingual one", self.language
             )
             return spacy.blank("xx").tokenizer
 
 
-def _cut_alike(chunk: str, pieces: tuple[str, ...]) -> tuple[str, ...]:
-    """Cut a chunk with decomposed accents where its composed form is cut into `pieces`."""
+def _split_like_composed(chunk: str, pieces: tuple[str, ...]) -> tuple[str, ...]:
+    """Split a chunk that has decomposed accents at the boundaries of `pieces`, its tokens in NFC."""
     ends = {len(normalize("NFC", chunk[:end])): end for end in range(1, len(chunk) + 1)}
     cuts = {ends[length] for length in accumulate(map(len, pieces)) if length in ends}
     return tuple(chunk[start:end] for start, end in pairwise(sorted({0, *cuts, len(chunk)})))
@@ -106,16 +107,16 @@ _JOINING = re.compile("[\u200d\ufe0e\ufe0f\u20e3\u0300-\u036f\U0001f3fb-\U0001f3
 _FLAG_HALF = re.compile("[\U0001f1e6-\U0001f1ff]")
 
 
-def _keep_symbols_whole(pieces: tuple[str, ...]) -> tuple[str, ...]:
-    """Rejoin what shows as one character: an emoji with its skin tone, a flag, a letter with its accent."""
-    whole = [pieces[0]]
+def _merge_graphemes(pieces: tuple[str, ...]) -> tuple[str, ...]:
+    """Rejoin pieces that display as one character, such as a flag, or an emoji and its skin tone."""
+    merged = [pieces[0]]
     for piece in pieces[1:]:
-        flag = _FLAG_HALF.fullmatch(whole[-1]) and _FLAG_HALF.match(piece)
-        if flag or _JOINING.match(piece) or whole[-1].endswith("\u200d"):
-            whole[-1] += piece
+        flag = _FLAG_HALF.fullmatch(merged[-1]) and _FLAG_HALF.match(piece)
+        if flag or _JOINING.match(piece) or merged[-1].endswith("\u200d"):
+            merged[-1] += piece
         else:
-            whole.append(piece)
-    return tuple(whole)
+            merged.append(piece)
+    return tuple(merged)
 
 
 @cache
