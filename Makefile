@@ -31,6 +31,7 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict nlpstruct tasks corpora
+	$(BIN)/lint-imports --no-cache
 
 # These need corpora: see docs/corpora.md.
 model: $(VENV)/.dev

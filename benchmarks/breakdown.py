@@ -50,8 +50,14 @@ def _profile(warm_up: list[str], texts: list[str], words: int) -> Figures:
     list(nlp.pipe(warm_up))
     stopwatch.watch(Tokeniser, "__call__", "tokenising")
     for task in nlp.tasks:
-        for step in nlp.model.task(task).steps:
-            methods = ((step, "pose"), (step.scorer, "score"), (step, "predict"), (step, "write"))
+        for predictor in nlp.model.task(task).predictors:
+            step = predictor.step
+            methods = (
+                (step, "build_problem"),
+                (predictor.scorer, "score"),
+                (predictor, "predict"),
+                (step, "write"),
+            )
             for (owner, method), phase in zip(methods, _PHASES, strict=True):
                 stopwatch.watch(owner, method, f"{task}: {step.name}/{phase}")
     total, _ = timed(lambda: sum(1 for _ in nlp.pipe(texts)))

@@ -19,7 +19,7 @@ from timing import Figures, Plan, alternate, fresh, timed
 
 from nlpstruct import Sentence
 from nlpstruct.formats.schemes import iob2_tags, spans_from_tags
-from nlpstruct.runtime.batching import batches, collector_paused
+from nlpstruct.runtime.batching import batches, gc_paused
 
 Tagged = tuple[list[str], list[Any]]
 """A sentence's words and their tags."""
@@ -107,11 +107,14 @@ def _fit(train: Sequence[Sentence], epochs: int, dev: Sequence[Sentence] = (), w
     from nlpstruct.tasks.chunking import Chunking
     from nlpstruct.training.fitting import fit_step
 
-    task = Chunking(Chunking.survey(train, {}))
+    task = Chunking(Chunking.build_state(train, {}))
     if watch:
         task.main_step.measure = watch
     fit_step(
-        task.main_step, train, dev, Settings(margin=_MARGIN, epochs=epochs, patience=epochs, batch=_BATCH)
+        task.main_predictor,
+        train,
+        dev,
+        Settings(margin=_MARGIN, epochs=epochs, patience=epochs, batch=_BATCH),
     )
     return task
 
@@ -120,7 +123,7 @@ def _train_nlpstruct(epochs: int, train: Sequence[Sentence], path: Path) -> None
     from nlpstruct.model import Model
 
     task, model = _fit(train, epochs), Model()
-    model.add(task, {task.main_step.name: task.main_step.scorer}, {"margin": _MARGIN, "epochs": epochs})
+    model.add(task, {task.main_step.name: task.main_predictor.scorer}, {"margin": _MARGIN, "epochs": epochs})
     model.save(path)
 
 
@@ -134,7 +137,7 @@ def _load_nlpstruct(path: Path) -> Callable[[list[Tagged]], list[Any]]:
     def chunk(given: list[Tagged]) -> list[Any]:
         chunks = []
         for rows in batches(given, lambda row: len(row[0])):
-            with collector_paused():
+            with gc_paused():
                 batch = [Sentence(words) for words, _ in rows]
                 for sentence, (_, tags) in zip(batch, rows, strict=True):
                     sentence.xpos = tags

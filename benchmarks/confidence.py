@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 import nlpstruct
 from nlpstruct.metrics import paired_test
 from nlpstruct.metrics.confidence import precision_curve, summarise_confidence
-from nlpstruct.metrics.report import sentence_counts
+from nlpstruct.metrics.report import RoleMetric
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 ROUNDS = 5
@@ -53,7 +53,7 @@ def joint() -> None:
         results = [
             nlpstruct.evaluate(nlpstruct.load(joint=flag), gold, tasks=["srl"]) for flag in (False, True)
         ]
-        test = paired_test(*(sentence_counts("srl", gold, result.system)["f1"] for result in results))
+        test = paired_test(*(RoleMetric().counts(gold, result.system)["f1"] for result in results))
         print_row(split, *(f"{result.scores['srl']['f1']:.2f}" for result in results), f"{test.p:.2f}")
 
 

@@ -6,7 +6,7 @@ from common import ENCODER, WORK, ewt, print_row
 
 import nlpstruct
 from nlpstruct.metrics import paired_test
-from nlpstruct.metrics.report import sentence_counts
+from nlpstruct.task import task_class
 
 SENTENCES, EPOCHS = 2000, 5
 PAIRS = {
@@ -30,8 +30,8 @@ def trained(options: dict[str, str]) -> nlpstruct.Pipeline:
         nlpstruct.train("chunking,srl", sample, **given, **options).save(path)
     nlp = nlpstruct.load(path)
     # The linear weights are always trained with inference, and a hinge has no marginals to decode by.
-    predicates, arguments = nlp.model.task("srl").steps
-    predicates.scorer.linear = arguments.scorer.linear = arguments.threshold = None
+    predicates, arguments = nlp.model.task("srl").predictors
+    predicates.scorer.linear = arguments.scorer.linear = arguments.step.threshold = None
     return nlp
 
 
@@ -46,6 +46,8 @@ def main() -> None:
                 for nlp, inference in ((local, False), (local, True), (joint, True))
             ]
             alone = results[0].scores[task]
-            test = paired_test(*(sentence_counts(task, gold, result.system)[key] for result in results[1:]))
+            test = paired_test(
+                *(task_class(task).example_counts(gold, result.system)[key] for result in results[1:])
+            )
             scores = (result.scores[task][key] for result in results)
             print_row(objective, task, f"{alone['illegal'] / alone['outputs']:.2f}", *scores, f"{test.p:.3f}")

@@ -41,7 +41,7 @@ def train_in_full(job: tuple[str, str]) -> tuple[float, float, float | None, flo
     else:
         train, dev = nlpstruct.read(ewt("train")), nlpstruct.read(ewt("dev"))
     data = prepare(task, train, dev, train[:1], "en-fast")
-    outcome = fit_step(data.survey(data.train).main_step, data.train, data.dev, Settings(trainer))
+    outcome = fit_step(data.new_task(data.train).main_predictor, data.train, data.dev, Settings(trainer))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
     return outcome.dev_score or 0.0, outcome.seconds, outcome.gap, peak
 

@@ -10,7 +10,7 @@ from typing import Any
 from common import ewt
 from timing import CACHE
 
-from nlpstruct.runtime.files import replacing
+from nlpstruct.runtime.files import atomic_path
 
 Annotate = Callable[[Iterable[str]], int]
 """Annotates texts, and returns the number of words that it found."""
@@ -98,5 +98,5 @@ def train_udpipe() -> None:
         model = Trainer.train("morphodita_parsito", train, Sentences(), *options, error)
     if error.occurred():
         raise RuntimeError(f"UDPipe could not be trained: {error.message}")
-    with replacing(UDPIPE_MODEL) as temporary:
+    with atomic_path(UDPIPE_MODEL) as temporary:
         temporary.write_bytes(model)

@@ -110,7 +110,7 @@ def targets() -> None:
 
 def models() -> None:
     conditions = [same_site(), *(new_sites(FOLDS, size) for size in SIZES)]
-    print_row("Model", "Labelled", "One page of the site", *(f"{size} other sites" for size in SIZES))
+    print_row("Model", "RuleScopes", "One page of the site", *(f"{size} other sites" for size in SIZES))
     with get_context("spawn").Pool(2) as pool:
         for cut, systems in {False: list(SYSTEMS)[1:], True: CUT_OUT}.items():
             for system in systems:

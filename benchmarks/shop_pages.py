@@ -13,11 +13,11 @@ from common import WORK, corpora
 from nlpstruct.learning import Settings
 from nlpstruct.task import Run
 from nlpstruct.tasks.records import Records
-from nlpstruct.tasks.records.constraints import by_rule
+from nlpstruct.tasks.records.constraints import choose_record_nodes
 from nlpstruct.tasks.records.description import describe
 from nlpstruct.tasks.records.locating import locate
 from nlpstruct.tasks.records.page import Page, Record
-from nlpstruct.tasks.records.tree import Shape
+from nlpstruct.tasks.records.tree import TreeOptions
 from nlpstruct.training.fitting import fit_step
 
 FOLDER = WORK / "shop-pages"
@@ -44,27 +44,33 @@ def pages_of(site: str) -> list[Page]:
 
 def cut_out(page: Page) -> list[Page]:
     """Each record as a page of its own, with nothing of what stood around it."""
-    if "cut" not in page.memory:
-        tree, fields, page.memory["cut"] = page.tree(Shape()), Records.survey([page], {})["fields"], []
-        places = [place for place in locate(page, fields, Shape()).places if place.sure]
-        for place in by_rule(places, describe(tree)["outer"]):
+    if "cut" not in page.cache:
+        tree, fields, page.cache["cut"] = (
+            page.tree(TreeOptions()),
+            Records.build_state([page], {})["fields"],
+            [],
+        )
+        places = [place for place in locate(page, fields, TreeOptions()).places if place.unambiguous]
+        for place in choose_record_nodes(places, describe(tree)["outer"]):
             values = {
                 fields[n]["name"]: tree.value(nodes[0], fields[n]["source"])
                 for n, nodes in place.fields.items()
             }
-            page.memory["cut"].append(Page(page.source, "", [values], {Shape(): tree.under(place.nodes[0])}))
-    return page.memory["cut"]
+            page.cache["cut"].append(
+                Page(page.source, "", [values], {TreeOptions(): tree.under(place.nodes[0])})
+            )
+    return page.cache["cut"]
 
 
 def learned(settings: Settings, inner: str, pages: Sequence[Page]) -> Extractor:
     """With `local`, each node is classified alone."""
-    task, is_flat = Records(Records.survey(pages, {"inner": inner})), settings.trainer == "local"
-    task.main_step.scorer = fit_step(
-        task.main_step, pages, (), settings, local_only=is_flat
+    task, is_flat = Records(Records.build_state(pages, {"inner": inner})), settings.trainer == "local"
+    task.main_predictor.scorer = fit_step(
+        task.main_predictor, pages, (), settings, local_only=is_flat
     ).scorer.quantised()
 
     def extract(page: Page) -> list[Record]:
-        task.redo([blank := page.copy()], Run(inference=not is_flat))
+        task.reannotate([blank := page.copy()], Run(inference=not is_flat))
         return blank.records
 
     return extract
@@ -83,19 +89,19 @@ def autoscraper(examples: int, pages: Sequence[Page]) -> Extractor:
 
     scraper = Scraper()
     for page in pages:
-        if (key := ("rules", examples)) not in page.memory:
+        if (key := ("rules", examples)) not in page.cache:
             some = page.records[:: -(-len(page.records) // examples)]
             wanted = {
                 name: [_any_spacing(record[name]) for record in some if name in record] for name in SCORED
             }
             (own := Scraper()).build(html=page.markup, wanted_dict=wanted)
-            page.memory[key] = own.stack_list
-        scraper.stack_list += page.memory[key]
+            page.cache[key] = own.stack_list
+        scraper.stack_list += page.cache[key]
 
     def extract(page: Page) -> list[Record]:
-        if "soup" not in page.memory:
-            page.memory["soup"] = scraper._get_soup(html=page.markup)
-        by_rule = scraper.get_result_similar(soup=page.memory["soup"], grouped=True, unique=False)
+        if "soup" not in page.cache:
+            page.cache["soup"] = scraper._get_soup(html=page.markup)
+        by_rule = scraper.get_result_similar(soup=page.cache["soup"], grouped=True, unique=False)
         columns = []
         for name in SCORED:
             lists = [

@@ -11,7 +11,9 @@ import nlpstruct
 from nlpstruct import Sentence
 from nlpstruct.comparison.data import prepare
 from nlpstruct.learning import Settings
+from nlpstruct.predictor import Predictor
 from nlpstruct.scoring import Block, Items, Problem, code
+from nlpstruct.scoring.linear.clusters import Clusters
 from nlpstruct.task import Run
 from nlpstruct.tasks.chunking.task import Brackets
 from nlpstruct.training.fitting import fit_step
@@ -26,7 +28,7 @@ class NoisyBrackets(Brackets):
     """A chunker whose every word also has `count` random attributes, each with a template of its own."""
 
     def __init__(self, types: Sequence[str], count: int) -> None:
-        super().__init__(types)
+        super().__init__(types, Clusters({}))
         self._names = [f"noise{n}" for n in range(count)]
 
     def blocks(self) -> dict[str, Block]:
@@ -35,8 +37,8 @@ class NoisyBrackets(Brackets):
             blocks[name] = blocks[name].with_templates(blocks[name].templates.groups | {"noise": self._names})
         return blocks
 
-    def pose(self, examples: Sequence[Sentence], run: Run) -> Problem:
-        problem = super().pose(examples, run)
+    def build_problem(self, examples: Sequence[Sentence], run: Run) -> Problem:
+        problem = super().build_problem(examples, run)
         words = problem.items["open"]
         noise = [
             np.random.default_rng(code(s.text)).integers(NOISE_VALUES, size=(len(self._names), len(s)))
@@ -53,15 +55,16 @@ def curve(job: tuple[str, int]) -> list[tuple[int, float]]:
     train, test = (nlpstruct.read(corpora() / "conll2000" / f"{split}.txt") for split in ("train", "test"))
     data = prepare("chunking", train, None, test, "en-fast")
     subset = data.subset(SENTENCES, seed=0)
-    step = NoisyBrackets(data.survey(subset).state["types"], noise)
-    scorer = fit_step(step, subset, data.dev, Settings(trainer), local_only=True).scorer
+    step = NoisyBrackets(data.new_task(subset).state["types"], noise)
+    predictor = Predictor(step)
+    scorer = fit_step(predictor, subset, data.dev, Settings(trainer), local_only=True).scorer
     points = []
     for share in PRUNED[: 1 if noise else None]:
-        step.scorer = pruned = scorer.pruned(share)
+        predictor.scorer = pruned = scorer.pruned(share)
         system = [sentence.copy() for sentence in data.test]
         for sentence in system:
             step.erase(sentence)
-        step.predict(system, Run())
+        predictor.predict(system, Run())
         points.append((int(np.count_nonzero(pruned.weights)), step.measure(data.test, system)))
     return points
 

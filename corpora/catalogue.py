@@ -43,7 +43,7 @@ class File:
 @dataclass(frozen=True)
 class Corpus:
     name: str
-    what: str
+    description: str
     credit: str
     licence: str
     use: str
@@ -63,7 +63,7 @@ def _files(folder: str, upstream: str, checksums: dict[str, str]) -> tuple[File,
 _ALL = (
     Corpus(
         name="ewt",
-        what="UD English EWT 2.16",
+        description="UD English EWT 2.16",
         credit="its Universal Dependencies contributors",
         licence="CC BY-SA 4.0",
         use="bundled models",
@@ -80,7 +80,7 @@ _ALL = (
     ),
     Corpus(
         name="propbank",
-        what="EWT's roles, and rolesets 3.1",
+        description="EWT's roles, and rolesets 3.1",
         credit="the PropBank project",
         licence="CC BY-SA 4.0",
         use="bundled models",
@@ -101,7 +101,7 @@ _ALL = (
     ),
     Corpus(
         name="masc",
-        what="MASC, for its text",
+        description="MASC, for its text",
         credit="Nancy Ide and the American National Corpus project",
         licence="open, commercial use too",
         use="bundled models",
@@ -116,7 +116,7 @@ _ALL = (
     ),
     Corpus(
         name="masc-roles",
-        what="MASC's roles and Penn trees",
+        description="MASC's roles and Penn trees",
         credit="the PropBank project and the American National Corpus project",
         licence="CC BY-SA 4.0",
         use="bundled models",
@@ -132,7 +132,7 @@ _ALL = (
     ),
     Corpus(
         name="frame-examples",
-        what="the frame files' examples",
+        description="the frame files' examples",
         credit="the PropBank project",
         licence="CC BY-SA 4.0",
         use="bundled models",
@@ -147,7 +147,7 @@ _ALL = (
     ),
     Corpus(
         name="atis",
-        what="UD English Atis",
+        description="UD English Atis",
         credit="its Universal Dependencies contributors",
         licence="CC BY-SA 4.0",
         use="bundled models",
@@ -170,7 +170,7 @@ _ALL = (
     ),
     Corpus(
         name="eslspok",
-        what="UD English ESLSpok",
+        description="UD English ESLSpok",
         credit="its Universal Dependencies contributors",
         licence="CC BY-SA 4.0",
         use="bundled models",
@@ -193,7 +193,7 @@ _ALL = (
     ),
     Corpus(
         name="conll2000",
-        what="CoNLL-2000 chunking",
+        description="CoNLL-2000 chunking",
         credit="Tjong Kim Sang and Buchholz",
         licence="WSJ text, research use",
         use="benchmarks only",
@@ -208,7 +208,7 @@ _ALL = (
     ),
     Corpus(
         name="hungarian",
-        what="UD Hungarian Szeged",
+        description="UD Hungarian Szeged",
         credit="its Universal Dependencies contributors",
         licence="CC BY-NC-SA 3.0",
         use="benchmarks only",
@@ -231,7 +231,7 @@ _ALL = (
     ),
     Corpus(
         name="vietnamese",
-        what="UD Vietnamese VTB",
+        description="UD Vietnamese VTB",
         credit="its Universal Dependencies contributors",
         licence="CC BY-SA 4.0",
         use="benchmarks only",

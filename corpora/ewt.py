@@ -10,7 +10,7 @@ from pathlib import Path
 from nlpstruct import formats
 from nlpstruct.document import Sentence, Span
 from nlpstruct.errors import InputError
-from nlpstruct.runtime.files import replacing
+from nlpstruct.runtime.files import atomic_path
 
 from .catalogue import check_build_paths
 from .chunk_rules import derive_chunks
@@ -78,7 +78,7 @@ def build(corpora: Path, output: Path) -> Report:
 
     for split, sentences in splits.items():
         write_corpus(sentences, output / f"{split}.conllu")
-    with replacing(output / "rolesets.json") as path:
+    with atomic_path(output / "rolesets.json") as path:
         path.write_text(json.dumps(rolesets) + "\n", encoding="utf-8")
     return Report(reports, len(rolesets))
 

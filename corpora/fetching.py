@@ -18,7 +18,7 @@ from urllib.error import HTTPError, URLError
 from urllib.request import urlopen
 
 from nlpstruct.errors import InputError, UsageError
-from nlpstruct.runtime.files import replacing
+from nlpstruct.runtime.files import atomic_path
 
 from .catalogue import File
 
@@ -59,7 +59,7 @@ def fetch(file: File, folder: Path, host: str, progress: Progress = lambda done,
             _download(url, downloads[url], progress)
             downloads[url].seek(0)
         content = _verify(file, downloads)
-    with replacing(target) as temporary:
+    with atomic_path(target) as temporary:
         temporary.write_bytes(content)
 
 

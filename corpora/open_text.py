@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from nlpstruct import formats
@@ -13,7 +13,8 @@ from nlpstruct.errors import InputError, UsageError
 from nlpstruct.inference.pipeline import Pipeline, load
 from nlpstruct.model import Model
 from nlpstruct.runtime import workers
-from nlpstruct.runtime.files import writing
+from nlpstruct.runtime.batching import batches
+from nlpstruct.runtime.files import atomic_text_file
 
 from . import held_out
 from .catalogue import check_build_paths
@@ -50,21 +51,25 @@ def build(corpora: Path, output: Path, text: Path, teacher: str, words: int, job
         if not sentences:
             raise InputError(f"no sentence has {_MIN_WORDS} to {_MAX_WORDS} words", str(text))
         output.mkdir(parents=True, exist_ok=True)
-        with writing(manifest) as file:
-            json.dump({"recipe": recipe, "sources": sources, "parts": list(_parts(sentences))}, file)
+        # `batches` adds 1 to each size.
+        groups = batches(sentences, lambda words: len(words) - 1, PART_WORDS)
+        parts = [[" ".join(words) for words in group] for group in groups]
+        with atomic_text_file(manifest) as file:
+            json.dump({"recipe": recipe, "sources": sources, "parts": parts}, file)
     saved = json.loads(manifest.read_text("utf-8"))
     folder = output / "open-text"
     if saved["recipe"] != recipe:
         cause = "was built from other text, or with another teacher or number of words"
         raise UsageError(f"{folder} {cause}; delete it and {manifest.name}, or choose another -o")
-    parts = [(folder / f"{n:04}.conllu", part) for n, part in enumerate(saved["parts"], 1)]
-    with workers.local(jobs, model) as pool:
-        for _, line in pool.each(_label, [(path, part) for path, part in parts if not path.exists()]):
+    numbered = [(folder / f"{n:04}.conllu", part) for n, part in enumerate(saved["parts"], 1)]
+    with workers.local_executor(jobs, model) as pool:
+        missing = [(path, part) for path, part in numbered if not path.exists()]
+        for _, line in pool.map_unordered(_label, missing):
             logger.info("%s", line)
     lines = [f"  {name}: {size:,} words" for name, size in saved["sources"].items()]
     total = sum(saved["sources"].values())
     return [
-        f"open-text: {total:,} words in {len(parts):,} files, model-labelled by {Path(teacher).name}",
+        f"open-text: {total:,} words in {len(numbered):,} files, model-labelled by {Path(teacher).name}",
         *lines,
     ]
 
@@ -110,19 +115,6 @@ def _is_usable(words: _Words) -> bool:
 
 def _is_oversampled(words: _Words) -> bool:
     return len(words) <= _SHORT_SENTENCE or "?" in words[-2:]
-
-
-def _parts(sentences: Sequence[_Words]) -> Iterator[list[str]]:
-    """Group the sentences into parts of about `PART_WORDS`, joining each sentence's words with spaces."""
-    part, size = [], 0
-    for sentence in sentences:
-        part.append(" ".join(sentence))
-        size += len(sentence)
-        if size >= PART_WORDS:
-            yield part
-            part, size = [], 0
-    if part:
-        yield part
 
 
 def _label(teacher: Model, part: tuple[Path, list[str]]) -> str:

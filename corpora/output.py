@@ -5,13 +5,13 @@ from pathlib import Path
 
 from nlpstruct import formats
 from nlpstruct.document import Sentence
-from nlpstruct.runtime.files import writing
+from nlpstruct.runtime.files import atomic_text_file
 
 
 def write_corpus(sentences: Sequence[Sentence], path: Path) -> str:
     """Write a CoNLL-U file, and return a one-line summary of its contents."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with writing(path) as file:
+    with atomic_text_file(path) as file:
         formats.write(sentences, file, "conllu")
     counts = {
         "sentences": len(sentences),

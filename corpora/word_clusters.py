@@ -13,7 +13,7 @@ from safetensors import safe_open
 
 from nlpstruct.arrays import Indices, Scores
 from nlpstruct.errors import InputError, UsageError
-from nlpstruct.runtime.files import writing
+from nlpstruct.runtime.files import atomic_text_file
 
 _MODEL, _REVISION = "FacebookAI/roberta-base", "e2da8e2f811d1448a5b465c236feacd80ffbac7b"
 _TENSOR = "roberta.embeddings.word_embeddings.weight"
@@ -36,7 +36,7 @@ def build(output: Path) -> list[str]:
         raise InputError(f"cannot download the model ({str(error).partition(chr(10))[0]})", _MODEL) from None
     rows = list(cluster(*embeddings(Path(files[0]).parent)))
     output.mkdir(parents=True, exist_ok=True)
-    with writing(output / "clusters.txt") as file:
+    with atomic_text_file(output / "clusters.txt") as file:
         file.writelines(f"{path}\t{word}\n" for path, word in rows)
     return [f"{len(rows):,} words in {len(dict(rows))} clusters, from {_MODEL} (MIT licence)"]
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from itertools import accumulate
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nlpstruct import compat
 from nlpstruct.runtime.compiling import kernel
 
 Scores = NDArray[np.float32]
@@ -14,13 +16,16 @@ Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Codes = NDArray[np.uint32]
 
+if not TYPE_CHECKING:
+    __getattr__ = compat.module_aliases(__name__)
+
 
 def offsets_of(sizes: Iterable[int]) -> Indices:
     """Return the start of each of several concatenated sequences, followed by their total length."""
     return np.fromiter(accumulate(sizes, initial=0), np.int64)
 
 
-def within(mask: Mask | None, scores: Scores) -> Scores:
+def apply_mask(mask: Mask | None, scores: Scores) -> Scores:
     """Return the scores with minus infinity wherever the mask is false. None masks nothing."""
     if mask is None:
         return scores

@@ -1,48 +1,41 @@
-"""One learned decision of a task, and how it predicts under what the user knows."""
+"""The interface that a task implements for each of its learned decisions."""
 
-import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
-import numpy as np
-
-from nlpstruct.arrays import Indices, Reals, Scores, owners_of, within
-from nlpstruct.errors import Infeasible, InputError, OutOfTime
-from nlpstruct.label_rules import LabelRule, matching
-from nlpstruct.learning import Settings
-from nlpstruct.scoring import Block, Head, Problem, Scorer
-from nlpstruct.scoring.calibration_curve import Curve
-from nlpstruct.scoring.hidden_states import blocks_with_states, problem_with_states
-from nlpstruct.structures import Limit, Search
+from nlpstruct import compat
+from nlpstruct.arrays import Indices, Reals, Scores, owners_of
+from nlpstruct.label_rules import LabelRule
+from nlpstruct.scoring import Block, Head, Problem
+from nlpstruct.scoring.probabilities import Calibration
+from nlpstruct.structures import Limit
 from nlpstruct.structures.ilp import TIME_LIMIT
 
 Example = TypeVar("Example")
-logger = logging.getLogger(__name__)
+if not TYPE_CHECKING:
+    __getattr__ = compat.module_aliases(__name__)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Run:
-    """The conditions of one pass of prediction.
+    """The conditions of one prediction pass, as tasks and steps see them.
 
     Attributes:
-        keep: the layers whose annotation in the input stands.
-        options: choices that only a task understands, such as the parser's decoder.
-        inference: whether decoders enforce the constraints. Without it, each decision is made alone.
-        illegal: the `id` of each example whose output broke a constraint, without inference.
+        keep: the layers whose annotation in the input is kept.
+        options: the values of the tasks' own prediction options, such as the parser's decoder.
+        inference: whether decoders enforce the constraints. If not, each decision is made independently.
         rules: for each step, the user's rules for its task.
-        whole: the layers of `Sentence.spans` whose spans must stay whole.
-        time_limit: the seconds that the solver has for one step of one example.
-        confidence: whether to give each decision its probability.
-        alternatives: whether runners-up are wanted, so that pruning should leave more.
+        whole: the layers of `Sentence.spans` whose spans must not be split.
+        time_limit: the seconds that the solver may spend on one step of one example.
+        confidence: whether to compute the probability of each decision.
+        alternatives: whether the k best outputs are wanted, so that pruning should keep more.
     """
 
     keep: frozenset[str] = frozenset()
     options: Mapping[str, Any] = field(default_factory=dict)
     inference: bool = True
-    illegal: set[int] = field(default_factory=set)
     rules: Mapping["Step[Any]", Sequence[LabelRule]] = field(default_factory=dict)
     whole: tuple[str, ...] = ()
     time_limit: float = TIME_LIMIT
@@ -50,8 +43,14 @@ class Run:
     alternatives: bool = False
 
 
-class Labelled(NamedTuple):
-    """Where rules apply: the array of labels, and for each row its scope (or -1) and its example."""
+class RuleScopes(NamedTuple):
+    """Where the user's rules count labels.
+
+    Attributes:
+        array: the name of the array that holds the labels.
+        scopes: for each of its rows, the number of its scope, or -1 if the rules do not apply to it.
+        examples: for each row, the number of its example.
+    """
 
     array: str
     scopes: Indices
@@ -59,24 +58,24 @@ class Labelled(NamedTuple):
 
 
 Given = tuple[str, Callable[[Any], None]]
-"""Something that an example says, in words, and a function that takes it out of a copy."""
+"""A description of one piece of given annotation, and a function that removes it from an example."""
 
 
-class Step(ABC, Generic[Example]):
-    """One learned decision of a task, such as the arcs of a tree, or their labels.
+class Step(compat.StepAliases, ABC, Generic[Example]):
+    """One learned decision of a task, such as the arcs of a tree or their labels.
+
+    A step describes the decision, and never changes. Its weights and calibration belong to a `Predictor`.
+    The five abstract methods are all that a step needs; the others are optional hooks.
 
     Attributes:
-        name: its key in a model file.
-        metric: what `measure` measures.
-        cross_validated: whether later tasks read what it writes.
-        prunes: whether it only serves another step, by its log-odds. It is then a local softmax.
-        blended: whether an encoder's scores have those of the linear features added.
-        refined: the array of a chain, a segmentation or a hierarchy whose labels may have `hidden` states.
-        columns: for each column of labels, the names by which rules know it. Empty if they do not apply.
-        scope: where a rule counts labels, in words.
-        sharpness: the factor that makes scores into log-probabilities.
-        trained_sharpness: that factor as training left it, for `gains`: calibrating again changes no answer.
-        curve: what calibrates those probabilities.
+        name: the step's key in a model file.
+        metric: the name of the score that `measure` returns.
+        cross_validated: whether later tasks read its output, and so must train on cross-validated output.
+        prunes: whether it only prunes another step's candidates. It is then trained as a local softmax.
+        blended: whether its linear scores are added to an encoder's.
+        refined: the array of a chain, segmentation or hierarchy whose labels may have hidden sub-states.
+        columns: for each label, the names by which the user's rules refer to it. Empty if no rules apply.
+        scope: where a rule counts labels, as a phrase for error messages.
     """
 
     name: ClassVar[str]
@@ -87,250 +86,90 @@ class Step(ABC, Generic[Example]):
     refined: ClassVar[str | None] = None
     scope: ClassVar[str] = "in a sentence"
     columns: Sequence[Collection[str]] = ()
-    scorer: Scorer
-    hidden = 1
-    sharpness = trained_sharpness = 1.0
-    curve = Curve()
 
     @abstractmethod
     def blocks(self) -> dict[str, Block]:
-        """The features of a new model, for each array of the structure."""
-
-    def widths(self) -> dict[str, int]:
-        """How many labels each array has, to check a model file. Override it where `blocks` is slow."""
-        return {name: block.labels for name, block in self.blocks().items()}
-
-    def heads(self) -> dict[str, Head]:
-        """How an encoder scores each array. By default it reads the words that the templates point at.
-
-        A step without heads keeps its linear features.
-        """
-        pointers = {name: block.templates.pointers for name, block in self.blocks().items()}
-        return {name: Head(words, product=64 * (len(words) > 1)) for name, words in pointers.items()}
+        """Return the feature templates of a new model, for each array of the structure."""
 
     @abstractmethod
-    def pose(self, examples: Sequence[Example], run: Run) -> Problem:
-        """The problem for a batch. Annotation that the examples hold is compatible, and never pruned."""
+    def build_problem(self, examples: Sequence[Example], run: Run) -> Problem:
+        """Return the problem for a batch. The examples' annotation is compatible, and is never pruned."""
 
     @abstractmethod
     def write(self, examples: Sequence[Example], problem: Problem, parts: Indices) -> None:
-        """Fill in what the examples leave open. They may be copies of those that were posed."""
+        """Write the chosen parts wherever the examples lack annotation. The examples may be copies."""
 
     @abstractmethod
     def erase(self, example: Example) -> None:
-        """Take out what this step writes."""
+        """Remove the annotation that this step writes."""
 
     @abstractmethod
     def measure(self, gold: Sequence[Example], system: Sequence[Example]) -> float:
-        """A score that rises with quality, for early stopping."""
+        """Return the score for early stopping. Higher is better."""
 
-    def lessons(self, examples: Sequence[Any]) -> Sequence[Example]:
-        """What this step can learn from, given the task's annotated examples."""
+    # Hooks for scoring.
+
+    def widths(self) -> dict[str, int]:
+        """Return each array's number of labels, to check a model file. Override it if `blocks` is slow."""
+        return {name: block.labels for name, block in self.blocks().items()}
+
+    def heads(self) -> dict[str, Head]:
+        """Return the network that scores each array on an encoder, or nothing to keep the linear features.
+
+        By default it reads the words that the templates point at.
+        """
+        pointers = {name: block.templates.pointers for name, block in self.blocks().items()}
+        return {name: Head(words, product=64 if len(words) > 1 else 0) for name, words in pointers.items()}
+
+    # Hooks for training.
+
+    def training_examples(self, examples: Sequence[Any]) -> Sequence[Example]:
+        """Select or derive this step's training examples from the task's annotated ones."""
         return examples
 
-    def exercises(self, lessons: Sequence[Example]) -> Sequence[Example]:
-        """What the updates are made on, where a lesson is too large for one."""
-        return lessons
+    def split_examples(self, examples: Sequence[Example]) -> Sequence[Example]:
+        """Split training examples that are too large for one update."""
+        return examples
 
-    def variations(self, lessons: Sequence[Example]) -> Sequence[Example]:
-        """Altered copies of the training lessons, to be learned beside them."""
+    def augment(self, examples: Sequence[Example]) -> Sequence[Example]:
+        """Return altered copies of the training examples, to be trained on as well."""
         return ()
 
-    def settings(self, settings: Settings) -> Settings:
-        """How this step is trained, when its task is trained so."""
-        if self.prunes:
-            return Settings(
-                "local", min(settings.epochs, 2), seed=settings.seed, scores="softmax", batch=settings.batch
-            )
-        return settings
+    # Hooks for prediction.
 
-    def unpruned(self, example: Example, problem: Problem, run: Run) -> Problem | None:
-        """A wider problem for an example whose search came up empty, or None if there is none."""
+    def unpruned_problem(self, example: Example, problem: Problem, run: Run) -> Problem | None:
+        """Return a problem with more candidates, if there is one, when `problem` has no legal output."""
         return None if problem.allowed is None else replace(problem, allowed=None)
 
-    def labelled(self, examples: Sequence[Example], problem: Problem) -> Labelled:
-        """By default the labels are the first array's, and each member is an example and a scope."""
+    def rule_scopes(self, examples: Sequence[Example], problem: Problem) -> RuleScopes:
+        """Say where rules count labels. By default they count in the first array, once for each example."""
         members = owners_of(problem.structure.offsets)
-        return Labelled(next(iter(problem.structure.shapes)), members, members)
+        return RuleScopes(next(iter(problem.structure.shapes)), members, members)
 
     def limits(
         self, examples: Sequence[Example], problem: Problem, parts: Indices, run: Run
     ) -> Iterator[tuple[int, Limit]]:
-        """Constraints beyond the structure's that an output breaks, each with the number of its example."""
-        if self.columns and (rules := [rule for rule in run.rules.get(self, ()) if rule.most != 0]):
-            array, scopes, owners = self.labelled(examples, problem)
-            labels, start = problem.structure.labels(parts, array), problem.structure.starts[array]
-            for rule in rules:
-                for row, (plus, minus, most) in rule.limits(labels, scopes, self.columns):
-                    yield owners[row], Limit(start + plus, start + minus, most)
-
-    def givens(self, example: Example, run: Run) -> Iterator[Given]:
-        """What binds this step, so that a contradiction can be named. The example is a copy."""
+        """Yield the step's further constraints that an output breaks, each with its example's number."""
         return iter(())
 
-    def gains(self, problem: Problem, scores: Scores) -> Scores:
-        """What prediction maximises, given the masked scores. By default it is the likeliest output."""
+    def given_annotation(self, example: Example, run: Run) -> Iterator[Given]:
+        """Yield the annotation that constrains this step, so that an error can name a contradiction."""
+        return iter(())
+
+    def decoding_scores(self, problem: Problem, scores: Scores, calibration: Calibration) -> Scores:
+        """Return what the decoder maximises, given the masked scores. The default is MAP decoding."""
         return scores
 
-    def weigh(
-        self, examples: Sequence[Example], problem: Problem, parts: Indices, chances: Reals, run: Run
+    def set_confidences(
+        self,
+        examples: Sequence[Example],
+        problem: Problem,
+        parts: Indices,
+        marginals: Reals,
+        calibration: Calibration,
+        run: Run,
     ) -> None:
-        """Give what `write` wrote its confidence. `chances` has each part's probability, 1 if given."""
+        """Attach confidences to what `write` wrote, by applying `calibration.curve` to the marginals.
 
-    @property
-    def weighs(self) -> bool:
-        return type(self).weigh is not Step.weigh and not self.prunes
-
-    def with_states(self, blocks: dict[str, Block]) -> dict[str, Block]:
-        """The blocks, and those of the hidden states."""
-        if self.hidden > 1 and self.refined in blocks:
-            return blocks_with_states(blocks, self.refined, self.hidden)
-        return blocks
-
-    def problem(self, examples: Sequence[Example], run: Run) -> Problem:
-        """`pose`, with the hidden states and without the labels that rules forbid."""
-        problem = self.pose(examples, run)
-        forbidden = [label for rule in run.rules.get(self, ()) if rule.most == 0 for label in rule.labels]
-        if forbidden and self.columns:
-            array, scopes, _ = self.labelled(examples, problem)
-            mask = (
-                np.ones(problem.structure.size, np.bool_)
-                if problem.compatible is None
-                else problem.compatible
-            )
-            problem.structure.view(mask, array)[scopes >= 0] &= ~matching(forbidden, self.columns)
-            problem.compatible = mask
-        return problem_with_states(problem, self.hidden) if self.hidden > 1 else problem
-
-    def answer(self, problem: Problem, scorer: Scorer, inference: bool = True) -> Indices:
-        """The best output that agrees with the annotation."""
-        decode = problem.structure.best if inference else problem.structure.best_locally
-        return decode(self._masked(problem, scorer.score(problem)))
-
-    def predict(self, examples: Sequence[Example], run: Run) -> None:
-        """Annotate the examples in place."""
-        alone = examples
-        if len(examples) > 1 and run.inference:
-            problem = self.problem(examples, run)
-            scores = self._masked(problem, self.scorer.score(problem))
-            try:
-                parts = problem.structure.best(self.gains(problem, scores))
-            except (Infeasible, OutOfTime):
-                # Alone, the example at fault can be retried or named.
-                self.predict(examples[: len(examples) // 2], run)
-                return self.predict(examples[len(examples) // 2 :], run)
-            if not (faulty := {number for number, _ in self.limits(examples, problem, parts, run)}):
-                return self._finish(examples, problem, scores, parts, run)
-            alone = [examples[number] for number in sorted(faulty)]
-            self.predict([one for number, one in enumerate(examples) if number not in faulty], run)
-        for example in alone:
-            if run.inference:
-                problem, scores, [(parts, _)] = self._search(example, run, 1)
-            else:
-                problem = self.problem([example], run)
-                parts = problem.structure.best_locally(
-                    scores := self._masked(problem, self.scorer.score(problem))
-                )
-                if not problem.structure.is_legal(parts):
-                    run.illegal.add(id(example))
-            self._finish([example], problem, scores, parts, run)
-        return None
-
-    def k_best(self, example: Any, count: int, run: Run) -> Iterator[tuple[Example, float]]:
-        """Copies of an example with each of its best answers, and their scores."""
-        problem, scores, answers = self._search(example, replace(run, alternatives=True), count)
-        for parts, score in sorted(answers, key=lambda answer: -answer[1]):  # A decoder may be inexact.
-            self._finish([twin := example.copy()], problem, scores, parts, run)
-            yield twin, self.sharpness * score
-
-    def search(self, example: Example, problem: Problem, run: Run) -> Search:
-        """The search for one example's outputs within the step's limits."""
-
-        def broken(parts: Indices) -> list[Limit]:
-            return [limit for _, limit in self.limits([example], problem, parts, run)]
-
-        return Search(problem.structure, broken, run.time_limit)
-
-    def chances(self, problem: Problem, scores: Scores) -> Reals:
-        """Each part's marginal. It is exactly 1 only for a local decision that is given."""
-        chances = np.minimum(problem.structure.marginals(self.sharpness * scores)[1], 1 - 1e-9)
-        if problem.compatible is not None:
-            options = np.flatnonzero(problem.compatible)
-            first, end = np.searchsorted(options, problem.structure.groups())
-            chances[options[first[end - first == 1]]] = 1
-        return chances
-
-    def _masked(self, problem: Problem, scores: Scores) -> Scores:
-        if problem.bias is not None:
-            scores = scores + problem.bias / np.float32(self.sharpness)
-        return within(problem.compatible, within(problem.allowed, scores))
-
-    def _finish(
-        self, examples: Sequence[Example], problem: Problem, scores: Scores, parts: Indices, run: Run
-    ) -> None:
-        self.write(examples, problem, parts)
-        if run.confidence and self.weighs:
-            self.weigh(examples, problem, parts, self.chances(problem, scores), run)
-
-    def _search(
-        self, example: Example, run: Run, count: int
-    ) -> tuple[Problem, Scores, list[tuple[Indices, float]]]:
-        place = getattr(example, "source", None), getattr(example, "line", None)
-        late = f"the solver ran into its time limit of {run.time_limit:g} s on the {self.name}"
-        try:
-            problem, scores, answers, proven = self._attempt(example, run, count)
-            if not answers:
-                raise InputError(self._conflict(example, run), *place)
-        except OutOfTime:
-            raise InputError(f"{late}, and found none that obey the rules; raise the limit", *place) from None
-        if not proven:
-            logger.warning(
-                "%s", InputError(f"{late}; they obey the rules, but better ones may exist", *place)
-            )
-        return problem, scores, answers
-
-    def _attempt(
-        self, example: Example, run: Run, count: int
-    ) -> tuple[Problem, Scores, list[tuple[Indices, float]], bool]:
-        problem = self.problem([example], run)
-        for attempt in range(2):
-            search, scores = (
-                self.search(example, problem, run),
-                self._masked(problem, self.scorer.score(problem)),
-            )
-            answers = list(islice(search.k_best(self.gains(problem, scores)), count))
-            if answers or attempt or (wider := self.unpruned(example, problem, run)) is None:
-                break
-            problem = wider
-        return problem, scores, answers, search.proven
-
-    def _conflict(self, example: Any, run: Run) -> str:
-        """Drop each given fact and rule that the contradiction can do without, and name the rest."""
-        example, rules, named = example.copy(), list(run.rules.get(self, ())), []
-
-        def contradicts(
-            one: Example, some: Sequence[LabelRule], options: Mapping[str, Any] = run.options
-        ) -> bool:
-            try:
-                return not self._attempt(one, replace(run, rules={self: some}, options=options), 1)[2]
-            except OutOfTime:
-                return False
-
-        for words, drop in list(self.givens(example, run)):
-            drop(trial := example.copy())
-            if contradicts(trial, rules):
-                example = trial
-            else:
-                named.append(words)
-        for rule in list(rules):
-            if contradicts(example, fewer := [other for other in rules if other is not rule]):
-                rules = fewer
-        for rule in rules:
-            named.append(f"the rule '{rule}'" if rule.most == 0 else f"the rule '{rule}' {self.scope}")
-        for name, value in run.options.items():
-            if value and not contradicts(example, rules, {**run.options, name: None}):
-                option = f"--{name} {value}" if isinstance(value, str) else f"--{name}"
-                named.append(f"the option {option}")
-        return f"no legal {self.name} agree with " + (
-            "all of: " + "; ".join(named) if named else "what is given"
-        )
+        The marginal of a given part is exactly 1.
+        """

@@ -1,17 +1,23 @@
-"""What a task is, and how the engine finds one."""
+"""The interface that a task implements, and how the engine finds tasks by name."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from contextlib import suppress
+from functools import cache, cached_property
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypedDict
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypedDict
 
+from nlpstruct import compat
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
+from nlpstruct.formats.corpus_readers import CorpusReader, FileReader, SentenceReader
 from nlpstruct.metrics.confidence import Judged
 from nlpstruct.metrics.counts import Counts
-from nlpstruct.metrics.report import TASKS, full_scores
+from nlpstruct.metrics.report import Metric, SpanMetric
+from nlpstruct.options import Option, flag_for, pop_values
+from nlpstruct.predictor import Predictor
 from nlpstruct.runtime.batching import batches
 from nlpstruct.runtime.validation import FEW, FILLED, LabelSet, Predicate, between
 from nlpstruct.step import Example, Run, Step
@@ -21,120 +27,223 @@ __all__ = [
     "FILLED",
     "FileTask",
     "LabelSet",
+    "Option",
     "Predicate",
     "Run",
     "SpanTask",
     "Step",
     "Task",
+    "Violation",
     "between",
-    "file_task",
     "fill",
-    "has_counts",
     "has_layer",
     "task_class",
     "with_requirements",
 ]
+if not TYPE_CHECKING:
+    __getattr__ = compat.module_aliases(__name__)
+logger = logging.getLogger(__name__)
+
+_POOR_FIT = 80
 
 
-class Task(ABC, Generic[Example]):
+class Violation(str):
+    """The description of a broken constraint, with the index of the word at fault."""
+
+    word: int
+
+    @classmethod
+    def at(cls, word: int, description: str) -> "Violation":
+        violation = cls(description)
+        violation.word = word
+        return violation
+
+
+class Task(compat.TaskAliases, ABC, Generic[Example]):
     """A layer of annotation, and the steps that predict it. Register one under `nlpstruct.tasks`.
 
     Attributes:
+        name: the name of the task, and of its entry point.
         requires: the tasks that must run first.
-        twice: whether it learns from the annotation of those tasks, as well as from their predictions.
-        units: what the examples are, and what their length counts.
-        main: the position of `main_step` among the steps.
-        state: label sets and lexicons, as JSON values. With the steps' weights, it is the whole model.
-        schema: the type that a file's `state` must have before the task sees it; see `schema.check`.
+        run_order: tasks with a lower number run earlier, as far as `requires` allows.
+        also_train_on_gold_inputs: whether it trains on the gold annotation of the required tasks, as well as
+            on their cross-validated predictions.
+        training_options, prediction_options: its own options for `train`, and for `load` and `tag`.
+        default_trainer: the trainer of its linear models, unless the user names another.
+        sublayers: the parts of its layer that `keep` can name on their own.
+        splits_text: whether it splits raw text into sentences and words, as an `inference.Splitter`.
+        ranked_by_default: whether k-best lists vary this task's output, unless the user names a task.
+        compares_rich_models: whether `compare` includes the non-local parts by default.
+        units: what its examples are called, and what their length counts.
+        schema: the type that a model file's `state` must have before the task sees it.
+        state: its label sets and lexicons, as JSON values. With the weights, this is the whole model.
+        steps: its learned decisions, in order.
+        main: the position of the main step, which has the task's constraints. Trainers are compared on it.
     """
 
     name: ClassVar[str]
     requires: ClassVar[tuple[str, ...]] = ()
-    twice: ClassVar[bool] = False
-    schema: ClassVar[Any] = dict[str, Any]
+    run_order: ClassVar[int] = 0
+    also_train_on_gold_inputs: ClassVar[bool] = False
+    training_options: ClassVar[Mapping[str, Option]] = {}
+    prediction_options: ClassVar[Mapping[str, Option]] = {}
+    default_trainer: ClassVar[str] = "ibt"
+    sublayers: ClassVar[tuple[str, ...]] = ()
+    splits_text: ClassVar[bool] = False
+    ranked_by_default: ClassVar[bool] = False
+    compares_rich_models: ClassVar[bool] = False
     units: ClassVar[tuple[str, str]] = ("sentences", "words")
-    main = 0
+    schema: ClassVar[Any] = dict[str, Any]
     steps: Sequence[Step[Any]]
+    main = 0
 
     def __init__(self, state: dict[str, Any]) -> None:
         self.state = state
 
+    @cached_property
+    def predictors(self) -> Sequence[Predictor[Any]]:
+        """A predictor for each step. A task that needs predictors of its own assigns them in `__init__`."""
+        return [Predictor(step) for step in self.steps]
+
     @property
     def main_step(self) -> Step[Any]:
-        """The step that has the task's constraints, on which trainers are compared."""
         return self.steps[self.main]
 
-    @classmethod
-    def check(cls, options: Mapping[str, Any], examples: Sequence[Example] = ()) -> None:
-        """Raise `UsageError` for a wrong option, before any work starts. `examples` is the training data."""
+    @property
+    def main_predictor(self) -> Predictor[Any]:
+        return self.predictors[self.main]
+
+    # Examples and their annotation.
 
     @classmethod
-    @abstractmethod
-    def survey(cls, examples: Sequence[Example], options: Mapping[str, Any]) -> dict[str, Any]:
-        """The state of a new model, gathered from annotated examples."""
-
-    @classmethod
-    def merge(cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
-        """The state of a model that goes on from `old`, on data whose survey is `new`."""
-        raise UsageError(f"the task {cls.name} cannot go on from a saved model")
+    def corpus_reader(cls) -> CorpusReader:
+        return SentenceReader()
 
     @staticmethod
     @abstractmethod
     def is_annotated(example: Example) -> bool:
-        """Whether the example has any of this layer."""
+        """Return whether the example has any annotation in this layer."""
+
+    @classmethod
+    def is_fully_annotated(cls, example: Example) -> bool:
+        """Return whether the annotation is complete enough to be a later task's input."""
+        return cls.is_annotated(example)
 
     @staticmethod
     @abstractmethod
     def erase(example: Example, run: Run) -> None:
-        """Take this layer out."""
-
-    @staticmethod
-    @abstractmethod
-    def score(gold: Sequence[Example], system: Sequence[Example]) -> dict[str, Any]:
-        """The task's scores, as `evaluate --json` prints them."""
+        """Remove this layer from the example."""
 
     @staticmethod
     def violations(example: Example) -> Iterator[str]:
-        """The constraints that an example's annotation breaks, in words."""
+        """Describe each constraint that the annotation breaks. Yield a `Violation` to point at a word."""
         return iter(())
 
     @staticmethod
     def contradictions(example: Example) -> Iterator[str]:
-        """Those violations that cannot stand in an output, even where the layer is kept."""
+        """Describe those violations that no output may have, even where the layer is kept."""
         return iter(())
+
+    # Training.
+
+    @classmethod
+    def check_options(cls, options: Mapping[str, Any], examples: Sequence[Example] = ()) -> None:
+        """Raise `UsageError` for a wrong option, before any work starts. `examples` is the training data."""
+
+    @classmethod
+    @abstractmethod
+    def build_state(cls, examples: Sequence[Example], options: Mapping[str, Any]) -> dict[str, Any]:
+        """Gather the state of a new model from annotated examples. docs/extending.md lists the options."""
+
+    @classmethod
+    def merge_states(
+        cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        """Return the state for training a saved model further, from its own and that of the new data."""
+        raise UsageError(f"the task {cls.name} does not support training a saved model further")
+
+    @classmethod
+    def copy_conflict(cls, state: dict[str, Any], options: Mapping[str, Any]) -> str | None:
+        """If a base model's task does not suit the options, complete the sentence "The base model …"."""
+        return None
+
+    def after_training(self, examples: Sequence[Example]) -> None:
+        """Log whatever the user should know about the trained model, given its training data."""
 
     @abstractmethod
     def labels(self) -> dict[str, list[str]]:
-        """The label sets, by name."""
+        """Return the label sets by name, for `nlpstruct info`."""
 
-    def ceiling(self, gold: Sequence[Example], system: Sequence[Example]) -> float | None:
-        """If the task prunes: the percentage of `gold` in reach from the earlier layers of `system`."""
+    # Evaluation.
+
+    @classmethod
+    def evaluation_metric(cls) -> Metric | None:
+        """Return the metric, which gives the task intervals and significance tests as well as scores."""
         return None
 
-    def judge(
-        self, gold: Sequence[Example], system: Sequence[Example]
-    ) -> dict[str, tuple[Step[Any], Judged]]:
-        """For each kind of decision with a confidence: the step that weighs it last, and how it fared."""
+    @classmethod
+    def score(cls, gold: Sequence[Example], system: Sequence[Example]) -> dict[str, Any]:
+        """Return the scores that `evaluate --json` prints. A task without a metric overrides this."""
+        metric = cls.evaluation_metric()
+        if metric is None:
+            raise UsageError(f"the task {cls.name} defines neither `evaluation_metric` nor `score`")
+        return metric.report(gold, system)
+
+    @classmethod
+    def score_by_convention(
+        cls, gold: Sequence[Example], system: Sequence[Example], spurious: bool
+    ) -> dict[str, Any]:
+        """Return `score`, under the convention `spurious` of `evaluate` if the task has predicates."""
+        return cls.score(gold, system)
+
+    @classmethod
+    def example_counts(
+        cls, gold: Sequence[Example], system: Sequence[Example], spurious: bool = True
+    ) -> dict[str, Counts]:
+        """Return the counts behind each score, for each gold example. Significance tests need them."""
+        metric = cls.evaluation_metric()
+        return metric.counts(gold, system, spurious) if metric else {}
+
+    def details(self, gold: Sequence[Example], system: Sequence[Example]) -> dict[str, float]:
+        """Return further scores for the tables of `compare`."""
         return {}
 
-    def before(self, examples: Sequence[Example], run: Run) -> Sequence[Example]:
-        """Predict what the main step needs. Returns the examples in which it has something to decide."""
-        for step in self.steps[: self.main]:
-            step.predict(examples, run)
+    def candidate_recall(self, gold: Sequence[Example], system: Sequence[Example]) -> float | None:
+        """If the task prunes, return the percentage of `gold` that survives on the inputs of `system`."""
+        return None
+
+    def judge_confidences(
+        self, gold: Sequence[Example], system: Sequence[Example]
+    ) -> dict[str, tuple[Step[Any], Judged]]:
+        """Return, for each kind of decision, the step that sets its confidence and which were correct."""
+        return {}
+
+    # Prediction.
+
+    @classmethod
+    def optional_inputs(cls, options: Mapping[str, Any]) -> tuple[str, ...]:
+        """Return the further tasks whose output it reads under these options, if the model has them."""
+        return ()
+
+    def before_main_step(self, examples: Sequence[Example], run: Run) -> Sequence[Example]:
+        """Predict what the main step needs, and return the examples in which it has something to decide."""
+        for predictor in self.predictors[: self.main]:
+            predictor.predict(examples, run)
         return examples
 
-    def after(self, examples: Sequence[Example], run: Run) -> None:
-        """Predict what follows from the main step."""
-        for step in self.steps[self.main + 1 :]:
-            step.predict(examples, run)
+    def after_main_step(self, examples: Sequence[Example], run: Run) -> None:
+        """Predict what depends on the main step."""
+        for predictor in self.predictors[self.main + 1 :]:
+            predictor.predict(examples, run)
 
-    def annotate(self, examples: Sequence[Example], run: Run) -> None:
-        """Fill in whatever the examples leave open of this layer."""
-        self.main_step.predict(self.before(examples, run), run)
-        self.after(examples, run)
+    def annotate(self, examples: Sequence[Example], run: Run) -> int:
+        """Fill the gaps in this layer. Return how many of the main step's outputs are illegal."""
+        illegal = self.main_predictor.predict(self.before_main_step(examples, run), run)
+        self.after_main_step(examples, run)
+        return illegal
 
-    def redo(self, examples: Iterable[Any], run: Run) -> None:
-        """Predict this layer anew in any number of examples; if it is kept, only its gaps."""
+    def reannotate(self, examples: Iterable[Any], run: Run) -> None:
+        """Replace this layer by predictions, in batches. If the layer is kept, fill only its gaps."""
         for batch in batches(examples, len):
             if self.name not in run.keep:
                 for example in batch:
@@ -152,11 +261,13 @@ class SpanTask(Task[Sentence]):
     schema: ClassVar[Any] = _SpanState
 
     @classmethod
-    def survey(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
+    def build_state(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
         return {"labels": sorted({span.label for s in examples for span in s.spans.get(cls.name, ())})}
 
     @classmethod
-    def merge(cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+    def merge_states(
+        cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]
+    ) -> dict[str, Any]:
         return new | {"labels": sorted({*old["labels"], *new["labels"]})}
 
     @classmethod
@@ -168,14 +279,14 @@ class SpanTask(Task[Sentence]):
         example.spans.pop(cls.name, None)
 
     @classmethod
-    def score(cls, gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, Any]:
-        return full_scores(cls.name, gold, system)
+    def evaluation_metric(cls) -> Metric:
+        return SpanMetric(cls.name)
 
     def labels(self) -> dict[str, list[str]]:
         return {"labels": self.state["labels"]}
 
-    def before(self, examples: Sequence[Sentence], run: Run) -> Sequence[Sentence]:
-        """Given spans are decoded only to hold them against the rules, so no step meets a strange label."""
+    def before_main_step(self, examples: Sequence[Sentence], run: Run) -> Sequence[Sentence]:
+        """Decode given spans only to check them against rules, so that no step meets an unknown label."""
         if not run.rules.get(self.main_step):
             examples = [sentence for sentence in examples if not self.is_annotated(sentence)]
         for sentence in examples:
@@ -183,68 +294,64 @@ class SpanTask(Task[Sentence]):
                 if span.label not in self.state["labels"]:
                     cause = f"the rules cannot be checked, since the model lacks the label {span.label!r}"
                     raise InputError(cause, sentence.source, sentence.line)
-        return super().before(examples, run)
+        return super().before_main_step(examples, run)
 
 
 class FileTask(Task[Example]):
-    """A task whose examples are not sentences but whole files, such as web pages. It trains and runs alone.
+    """A task whose examples are whole files, such as web pages. It cannot be combined with other tasks.
 
     An example has a `source`, a length, `copy()`, and a `digest()` that changes with its content.
-
-    Attributes:
-        trainer: the one that is used unless another is named.
     """
 
-    trainer: ClassVar[str] = "ibt"
+    compares_rich_models = True
 
     @staticmethod
     @abstractmethod
     def files(paths: Iterable[str | Path]) -> Iterator[str | Path]:
-        """The files that a command's arguments name."""
+        """Yield the files that a command's arguments name."""
 
     @staticmethod
     @abstractmethod
     def read(path: str | Path, encoding: str | None = None) -> Example:
-        """A file, with its annotation."""
-
-    @classmethod
-    def corpus(cls, paths: Any, encoding: str | None = None) -> list[Example]:
-        """The annotated examples of one or more files and folders."""
-        named = [paths] if isinstance(paths, str | Path) else list(paths)
-        if not all(isinstance(path, str | Path) for path in named):
-            raise UsageError(f"the task {cls.name} takes the paths of {cls.units[0]}")
-        return [cls.read(path, encoding) for path in cls.files(named)]
+        """Read a file with its annotation."""
 
     @abstractmethod
     def extract(self, path: str | Path, encoding: str | None = None) -> list[dict[str, str | None]]:
-        """What is found in a file, as rows that have its name under `source`."""
+        """Predict the rows of a file. Each row has the file's name under `source`."""
 
     @staticmethod
     @abstractmethod
     def with_output(example: Example, rows: Iterable[dict[str, str]]) -> Example:
-        """A copy whose annotation is such rows, less their `source`."""
+        """Return a copy that is annotated with such rows, less their `source`."""
 
     @staticmethod
     @abstractmethod
     def counts(gold: Sequence[Example], system: Sequence[Example]) -> Counts:
-        """For each example, how many items are correct, in the gold data and in the system's output."""
+        """Count, for each example, the correct items, the gold items and the system's items."""
 
-    def details(self, gold: Sequence[Example], system: Sequence[Example]) -> dict[str, float]:
-        """Further scores, for the tables of `compare`."""
-        return {}
+    @classmethod
+    def corpus_reader(cls) -> CorpusReader:
+        return FileReader(cls.name, cls.units[0], cls.files, cls.read, cls.with_output)
 
+    @classmethod
+    def example_counts(
+        cls, gold: Sequence[Example], system: Sequence[Example], spurious: bool = True
+    ) -> dict[str, Counts]:
+        return {"f1": cls.counts(gold, system)}
 
-def file_task(names: Iterable[str]) -> type[FileTask[Any]] | None:
-    """The `FileTask` among the named tasks, if there is one."""
-    kinds = [task_class(name) for name in dict.fromkeys(names)]
-    found = next((kind for kind in kinds if issubclass(kind, FileTask)), None)
-    if found and len(kinds) > 1:
-        raise UsageError(f"the task {found.name} reads {found.units[0]}, and goes with no other task")
-    return found
+    def after_training(self, examples: Sequence[Any]) -> None:
+        """Report the training score. A few files seldom come with dev data, and a poor fit shows mistakes."""
+        system = [example.copy() for example in examples]
+        self.reannotate(system, Run())
+        score, unit = self.main_step.measure(examples, system), self.units[0]
+        logger.info("%s: %s %.2f on the training %s", self.name, self.main_step.metric, score, unit)
+        if score < _POOR_FIT:
+            message = "the model fits its own %s badly; check that their annotation is right and complete"
+            logger.warning(message, unit)
 
 
 def fill(columns: Iterable[list[Any]], values: Sequence[Any]) -> None:
-    """Put values, laid end to end, into the columns' places that hold None."""
+    """Replace each None in the columns by the value at the same position of their concatenation."""
     start = 0
     for column in columns:
         size = len(column)
@@ -259,41 +366,81 @@ def fill(columns: Iterable[list[Any]], values: Sequence[Any]) -> None:
 
 
 @cache
-def _registered() -> dict[str, EntryPoint]:
+def _entry_points() -> dict[str, EntryPoint]:
     return {entry.name: entry for entry in entry_points(group="nlpstruct.tasks")}
-
-
-def task_class(name: str) -> type[Task[Any]]:
-    if name not in _registered():
-        known = ", ".join(sorted(_registered()))
-        raise UsageError(f"unknown task {name!r}: choose from {known}, or install the package that adds it")
-    return _load(_registered()[name])
 
 
 @cache
 def _load(entry: EntryPoint) -> type[Task[Any]]:
-    name, found = entry.name, entry.load()
-    if not (isinstance(found, type) and issubclass(found, Task)) or getattr(found, "name", None) != name:
-        raise UsageError(f"the entry point {entry.value} must be a Task whose name is {name!r}")
-    return found
+    task = entry.load()
+    if not (isinstance(task, type) and issubclass(task, Task)) or getattr(task, "name", None) != entry.name:
+        raise UsageError(f"the entry point {entry.value} must be a Task whose name is {entry.name!r}")
+    return task
 
 
-def has_counts(name: str) -> bool:
-    """Whether `metrics.sentence_counts` knows the task, as intervals and significance tests need."""
-    return name in TASKS or issubclass(task_class(name), SpanTask)
+def task_class(name: str) -> type[Task[Any]]:
+    if name not in _entry_points():
+        known = ", ".join(sorted(_entry_points()))
+        raise UsageError(f"unknown task {name!r}: choose from {known}, or install the package that adds it")
+    return _load(_entry_points()[name])
+
+
+def installed_tasks() -> list[type[Task[Any]]]:
+    """Return every task that can be imported. A broken plug-in fails only where it is asked for."""
+    tasks = []
+    for name in _entry_points():
+        with suppress(Exception):
+            tasks.append(task_class(name))
+    return sorted(tasks, key=lambda task: (task.run_order, task.name))
+
+
+def layer_owner(layer: str) -> type[Task[Any]]:
+    """Return the task that a name in `keep` stands for, or of whose layer it is a part."""
+    if layer not in _entry_points():
+        for task in installed_tasks():
+            if layer in task.sublayers:
+                return task
+    return task_class(layer)
 
 
 def has_layer(name: str, example: Any) -> bool:
-    """Whether an example has a layer that can be kept: a task's, or "predicates"."""
-    return task_class("srl" if name == "predicates" else name).is_annotated(example)
+    """Return whether an example has annotation in a layer that `keep` can name."""
+    return layer_owner(name).is_annotated(example)
 
 
 def with_requirements(names: Iterable[str]) -> list[str]:
-    """The named tasks and all that they need, each after its requirements."""
+    """Return the named tasks and all that they require, each after its requirements."""
     order: list[str] = []
     for name in names:
         order += [*with_requirements(task_class(name).requires), name]
     return list(dict.fromkeys(order))
 
 
-Such = Predicate
+def corpus_reader(names: Iterable[str]) -> CorpusReader:
+    """Return the reader of the named tasks' examples. Raise `UsageError` if they read different kinds."""
+    readers = {task_class(name).corpus_reader() for name in names} or {SentenceReader()}
+    if len(readers) > 1:
+        for reader in readers:
+            reader.require_sentences("another task")
+    return readers.pop()
+
+
+def task_option_values(names: Sequence[str], keywords: dict[str, Any], training: bool) -> dict[str, Any]:
+    """Parse keyword arguments as the training or prediction options of the named tasks."""
+    keywords = dict(keywords)
+    values: dict[str, Any] = {}
+    for task in map(task_class, names):
+        values |= pop_values(task.training_options if training else task.prediction_options, keywords)
+    if not keywords:
+        return values
+    for task in installed_tasks():
+        declared = task.training_options if training else task.prediction_options
+        for name, option in declared.items():
+            keyword = option.keyword or name
+            if option.needs_task and keywords.get(keyword) not in (None, False):
+                action = "being trained" if training else "among the tasks"
+                raise UsageError(f"{flag_for(keyword)} is for the task {task.name}, which is not {action}")
+        values |= pop_values(declared, keywords)
+    if keywords:
+        raise TypeError(f"unexpected keyword argument {next(iter(keywords))!r}")
+    return values

@@ -64,9 +64,9 @@ def site(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples" / "entities", tmp_path / "examples" / "entities")
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(folder)
-    task._registered.cache_clear()
+    task._entry_points.cache_clear()
     yield
-    task._registered.cache_clear()
+    task._entry_points.cache_clear()
     task._load.cache_clear()
     for module in ("nlpstruct_entities", "nlpstruct_counting"):
         sys.modules.pop(module, None)

@@ -12,7 +12,7 @@ from nlpstruct.errors import InputError
 from nlpstruct.inference.pipeline import Pipeline
 from nlpstruct.inference.splitting import is_raw
 from nlpstruct.model import Model
-from nlpstruct.runtime.messages import Message, held
+from nlpstruct.runtime.messages import Message, capture_warnings
 
 Piece = formats.Source | list[Sentence]
 
@@ -37,7 +37,7 @@ class Job:
 
     model: Model
     options: dict[str, Any]
-    reading: formats.Reading
+    reading: formats.ReadOptions
     to: str
     keep: str = ""
     k_best: int | None = None
@@ -53,17 +53,17 @@ class Job:
 
     def warm_up(self) -> None:
         """Unpack and compile once what copies of this process would each need."""
-        with held():
+        with capture_warnings():
             for name in self.pipeline.tasks:
                 self.model.task(name)
             plain = Pipeline(self.model, self.pipeline.tasks)
             plain("Kim's dog did not see Lee. It was asleep.")
 
     def tag(self, piece: Piece) -> Done:
-        with held():  # What making a pipeline has to say was said by `check`.
+        with capture_warnings():  # What making a pipeline has to say was said by `check`.
             reading = replace(self.reading, split=self.pipeline.split, skipped=0)
         done = Done()
-        with held() as done.messages:
+        with capture_warnings() as done.messages:
             fresh = not isinstance(piece, list) and is_raw(piece, reading)
             found = piece if isinstance(piece, list) else self.pipeline.sentences(piece, reading)
             try:

@@ -11,12 +11,12 @@ from typing import Any
 from nlpstruct import formats
 from nlpstruct.bulk.job import Done, Job, Piece
 from nlpstruct.errors import InputError
-from nlpstruct.formats.io.feed import name_of
-from nlpstruct.formats.io.source import Place
+from nlpstruct.formats.io.feed import input_name
+from nlpstruct.formats.io.source import RelativeId
 from nlpstruct.formats.pieces import pieces
 from nlpstruct.runtime.batching import batches
 from nlpstruct.runtime.messages import Message
-from nlpstruct.runtime.workers import Workers
+from nlpstruct.runtime.workers import Executor
 
 logger = logging.getLogger(__name__)
 
@@ -37,13 +37,13 @@ class Stream:
         self,
         job: Job,
         paths: Sequence[Path | str],
-        workers: Workers,
+        workers: Executor,
         progress: Callable[[int], None] = lambda size: None,
     ) -> None:
         """`progress` is told of the bytes that are read from files."""
         self.skipped = 0
         self._job, self._workers, self._progress = job, workers, progress
-        self._names, self._taken = list(map(name_of, paths)), 0
+        self._names, self._taken = list(map(input_name, paths)), 0
         self._results = self._in_order(paths)
 
     def next_input(self, before_waiting: Callable[[], None] = lambda: None) -> Iterator[Any]:
@@ -65,7 +65,7 @@ class Stream:
             if isinstance(done, Done):
                 log.add(done)
                 for draft in done.drafts:
-                    if type(draft.id) is Place:
+                    if type(draft.id) is RelativeId:
                         draft.id = str(count + int(draft.id))
                     yield draft
                 count += done.count + done.skipped

@@ -10,26 +10,42 @@ from typing import Annotated
 import typer
 
 from nlpstruct.cli import calibrate, compare, convert, corpus, evaluate, extract, info, score, tag, train
+from nlpstruct.cli.declared_options import GroupedCommand, with_declared_options
 from nlpstruct.cli.terminal import report, show_log, stopped_with
 from nlpstruct.errors import NlpstructError, UsageError
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
+_COMMANDS = (
+    tag.tag,
+    train.train,
+    calibrate.calibrate,
+    evaluate.evaluate,
+    score.score,
+    compare.compare,
+    convert.convert,
+    extract.extract,
+    info.info,
 )
-app.command()(tag.tag)
-app.command()(train.train)
-app.command()(calibrate.calibrate)
-app.command()(evaluate.evaluate)
-app.command()(score.score)
-app.command()(compare.compare)
-app.command()(convert.convert)
-app.command()(extract.extract)
-app.command()(info.info)
-app.add_typer(corpus.app, name="corpus")
+_THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+def build_app(arguments: list[str]) -> typer.Typer:
+    """Build the command line. Only the invoked command imports the tasks, for their options."""
+    if arguments[:1] == ["tag"]:
+        for variable in _THREAD_VARIABLES:  # Each job uses one core. NumPy reads these when it is imported.
+            os.environ.setdefault(variable, "1")
+    app = typer.Typer(
+        callback=_options,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for command in _COMMANDS:
+        invoked = command.__name__ in arguments[:1]
+        app.command(cls=GroupedCommand)(with_declared_options(command, invoked))
+    app.add_typer(corpus.app, name="corpus")
+    return app
 
 
 def _show_version(wanted: bool) -> None:
@@ -40,7 +56,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
@@ -57,7 +72,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     with show_log():
         try:
-            app(prog_name="nlpstruct")
+            build_app(sys.argv[1:])(prog_name="nlpstruct")
         except NlpstructError as error:
             report(error)
             sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -26,14 +26,18 @@ def calibrate(
     """Fit a model's confidences to your own held-out data. Its predictions stay the same."""
     from nlpstruct.cli import streams
     from nlpstruct.errors import InputError
+    from nlpstruct.formats.corpus_readers import CorpusFiles
     from nlpstruct.inference.pipeline import load
+    from nlpstruct.task import corpus_reader
     from nlpstruct.training import calibration
 
     streams.check_output(output, [dev])
     pipeline = load(model)
     kept = pipeline.run(keep).keep
     reading = streams.reading(source_format, encoding, columns, words, skip_bad, model, need_words=True)
-    if not calibration.calibrate(pipeline.model, streams.read_corpus([dev], reading), kept):
+    if not calibration.calibrate(
+        pipeline.model, corpus_reader(pipeline.tasks).read(CorpusFiles([dev], reading)), kept
+    ):
         raise InputError(f"there is no annotation on which to calibrate {', '.join(pipeline.tasks)}", dev)
     pipeline.save(output)
     print(f"wrote {output}", file=sys.stderr)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from nlpstruct.cli import options
+from nlpstruct.cli.declared_options import task_training_options
 from nlpstruct.cli.terminal import print_table, printable
 from nlpstruct.errors import UsageError
 
@@ -78,13 +79,12 @@ def compare(
     base: Annotated[
         str, typer.Option(metavar="MODEL", help="Supplies the earlier layers that the data lacks.")
     ] = "en-fast",
-    core: options.Core = None,
-    inner: options.Inner = None,
     source_format: options.From = None,
     encoding: options.Encoding = None,
     columns: options.Columns = None,
     words: options.Words = None,
     skip_bad: options.SkipBad = False,
+    **keywords: Annotated[Any, task_training_options],
 ) -> None:
     """Compare ways of training on your corpus. Run it again to resume."""
     from nlpstruct.cli import streams
@@ -106,30 +106,29 @@ def compare(
     from nlpstruct.comparison import plots, summary
     from nlpstruct.comparison.data import prepare
     from nlpstruct.comparison.grid import Grid
-    from nlpstruct.inference.pipeline import names_of
-    from nlpstruct.task import file_task
+    from nlpstruct.formats.corpus_readers import CorpusFiles
+    from nlpstruct.options import parse_names
+    from nlpstruct.task import task_class, task_option_values
 
-    kind = file_task([task])
-    if inner and task != "records":
-        raise UsageError("--inner is for the task records")
+    reader = task_class(task).corpus_reader()
+    task_options = task_option_values([task], keywords, training=True)
     if not train or not test:
         raise UsageError(f"comparing on {task} needs --train and --test")
-    sets = [() if text == "all" else tuple(names_of(text)) for text in features or ["all"]]
-    numbers = _sizes(("all" if kind else "100,1000,all") if sizes is None else sizes)
-    if methods is None:
-        methods = _HIDDEN_METHODS if max(states) > 1 else _METHODS
-        if kind:  # Its point is the parts between nodes.
-            methods = ",".join(
-                name if name in ("lo", "l+i") else f"{name}+rich" for name in methods.split(",")
-            )
-    grid = Grid(list(names_of(methods.lower())), numbers, sets, seeds, epochs, scores, tune, states, prior)
+    feature_sets = [() if text == "all" else tuple(parse_names(text)) for text in features or ["all"]]
+    if sizes is None:
+        sizes = "all" if reader.few_examples else "100,1000,all"
+    names = parse_names(_HIDDEN_METHODS if max(states) > 1 else _METHODS)
+    if methods is not None:
+        names = parse_names(methods.lower())
+    elif task_class(task).compares_rich_models:
+        names = [name if name in ("lo", "l+i") else f"{name}+rich" for name in names]
+    grid = Grid(names, _sizes(sizes), feature_sets, seeds, epochs, scores, tune, states, prior)
     reading = streams.reading(source_format, encoding, columns, words, skip_bad, base, need_words=True)
 
     def read(paths: list[str]) -> list[Any]:
-        return kind.corpus(paths, encoding) if kind else streams.read_corpus(paths, reading)
+        return list(reader.read(CorpusFiles(paths, reading)))
 
-    corpora = read(train), read([dev]) if dev else None, read(test)
-    data = prepare(task, *corpora, base, None if core is None else names_of(core), inner)
+    data = prepare(task, read(train), read([dev]) if dev else None, read(test), base, task_options)
     rows = grid.run(data, output / "runs", executor_factory)
     summary.write_csv(rows, output / "results.csv")
     _show(data, rows, seeds, dev)

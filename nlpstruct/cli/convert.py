@@ -19,6 +19,7 @@ def convert(
     """Write a corpus in another format, and say what that format cannot hold."""
     from nlpstruct import formats
     from nlpstruct.cli import streams
+    from nlpstruct.formats.corpus_readers import report_skipped
 
     to = streams.output_format(to, output)
     reading = streams.reading(source_format, encoding, columns, words, skip_bad, model)
@@ -32,7 +33,7 @@ def convert(
             sentences += formats.parse(source, reading)
     with streams.open_output(output, to) as stream:
         formats.write(sentences, stream, to)
-    streams.report_skipped(reading.skipped)
+    report_skipped(reading.skipped)
     if reading.left_out:
         report(f"not read from the input: {', '.join(sorted(reading.left_out))}", "warning")
     if lost := formats.losses(sentences, to):

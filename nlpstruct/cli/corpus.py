@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -14,9 +14,6 @@ from nlpstruct import formats
 from nlpstruct.cli import options, streams
 from nlpstruct.cli.terminal import print_table, printable
 from nlpstruct.errors import UsageError
-
-if TYPE_CHECKING:
-    from nlpstruct.inference.corpus_checks import Counts
 
 logger = logging.getLogger(__name__)
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Fetch, build and check corpora.")
@@ -52,7 +49,7 @@ def list_corpora(corpora: _Corpora = None) -> None:
     for corpus in catalogue.CORPORA.values():
         missing = len(corpus.missing(folder))
         present = "no" if missing == len(corpus.files) else "partly" if missing else "yes"
-        rows.append((corpus.name, corpus.what, corpus.licence, corpus.use, present))
+        rows.append((corpus.name, corpus.description, corpus.licence, corpus.use, present))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
@@ -72,7 +69,10 @@ def fetch(
     fetching = import_module("nlpstruct.corpora.fetching")
     folder = catalogue.corpora_folder(corpora)
     for corpus in [catalogue.find_corpus(name) for name in names]:
-        print(f"{corpus.name}: {corpus.what}, by {corpus.credit}\n  licence: {corpus.licence}", flush=True)
+        print(
+            f"{corpus.name}: {corpus.description}, by {corpus.credit}\n  licence: {corpus.licence}",
+            flush=True,
+        )
         for file in corpus.files:
             target = folder / file.path
             if fetching.is_intact(file, folder):
@@ -159,9 +159,8 @@ def check(
     model: options.Model = "en-fast",
 ) -> None:
     """Print counts, and every malformed sentence and broken constraint. Exit with 1 if there is any."""
-    from nlpstruct.inference.corpus_checks import Checker
-
-    checker = Checker(streams.reading(source_format, encoding, columns, words, True, model), model)
+    reading = streams.reading(source_format, encoding, columns, words, True, model)
+    checker = import_module("nlpstruct.corpora.checks").Checker(reading, model)
     problems = [problem for path in list(formats.find_files(files)) for problem in checker.check(path)]
     _print_counts(checker.counts)
     print()
@@ -172,7 +171,7 @@ def check(
         raise typer.Exit(1)
 
 
-def _print_counts(counts: "Counts") -> None:
+def _print_counts(counts: Any) -> None:
     sizes = [("documents", counts.documents), ("sentences", counts.sentences), ("words", counts.words)]
     if counts.predicates:
         sizes.append(("predicates", counts.predicates))

@@ -15,8 +15,9 @@ from nlpstruct.bulk.stream import Stream
 from nlpstruct.cli import streams
 from nlpstruct.cli.terminal import progress_bar
 from nlpstruct.errors import InputError, UsageError
-from nlpstruct.runtime.files import NO_ROOM, remove_unfinished, writing
-from nlpstruct.runtime.workers import Workers
+from nlpstruct.formats.corpus_readers import report_skipped
+from nlpstruct.runtime.files import DISK_FULL, atomic_text_file, remove_unfinished
+from nlpstruct.runtime.workers import Executor
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ class Single:
         self.paths = streams.input_paths(inputs, output, *others)
         self._output = output
 
-    def write(self, job: Job, workers: Workers) -> None:
+    def write(self, job: Job, workers: Executor) -> None:
         if "-" in self.paths and sys.stdin.isatty():
             print("Type or paste text, and end with Ctrl-D on a line of its own.", file=sys.stderr)
         # A bar would be torn by results on the same terminal, as also after a pipe into a pager.
@@ -60,7 +61,7 @@ class Single:
                         logger.error("%s", error)
 
             formats.write_drafts(drafts(), file, self.to)
-        streams.report_skipped(stream.skipped, "document" if job.reading.text_field else "sentence")
+        report_skipped(stream.skipped, "document" if job.reading.text_field else "sentence")
 
 
 class Folder:
@@ -82,7 +83,7 @@ class Folder:
         self._done = len(pairs) - len(self._pairs)
         self.paths = [pair.input for pair in self._pairs]
 
-    def write(self, job: Job, workers: Workers) -> None:
+    def write(self, job: Job, workers: Executor) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
         if self._resume:
             for folder in {pair.output.parent for pair in self._pairs}:
@@ -94,17 +95,17 @@ class Folder:
                 drafts = stream.next_input()
                 try:
                     pair.output.parent.mkdir(parents=True, exist_ok=True)
-                    with writing(pair.output) as file:
+                    with atomic_text_file(pair.output) as file:
                         formats.write_drafts(drafts, file, self.to)
                 except InputError as error:
                     failures += 1
                     logger.error("%s", error)
                 except OSError as error:
-                    if error.errno in NO_ROOM or error.filename is None:
+                    if error.errno in DISK_FULL or error.filename is None:
                         raise
                     failures += 1
                     logger.error("%s: %s", pair.output, error.strerror)
-        streams.report_skipped(stream.skipped, "document" if job.reading.text_field else "sentence")
+        report_skipped(stream.skipped, "document" if job.reading.text_field else "sentence")
         counts = {"tagged": len(self._pairs) - failures, "done before": self._done, "failed": failures}
         told = ", ".join(f"{n:,} {what}" for what, n in counts.items() if n or what == "tagged")
         logger.info("%s: %s", self._folder, told)

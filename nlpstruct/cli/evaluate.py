@@ -1,12 +1,14 @@
 """`nlpstruct evaluate`."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from nlpstruct.cli import options
+from nlpstruct.cli.declared_options import prediction_options
 from nlpstruct.cli.scores import print_labels, print_scores
 from nlpstruct.cli.terminal import printable
 
@@ -32,64 +34,37 @@ def evaluate(
         Path | None,
         typer.Option("--html", metavar="PATH", help="Also write a page of the scores and wrong sentences."),
     ] = None,
-    decoder: options.Decoder = None,
-    constraints: options.Constraints = None,
-    keep_whole: options.KeepWhole = "",
-    joint: options.Joint = False,
-    time_limit: options.TimeLimit = 10.0,
-    confidence: Annotated[
-        bool,
-        typer.Option(
-            "--confidence", help="Also score the confidences: calibration, and precision when sure."
-        ),
-    ] = False,
     source_format: options.From = None,
     encoding: options.Encoding = None,
     columns: options.Columns = None,
     words: options.Words = None,
     skip_bad: options.SkipBad = False,
+    **keywords: Annotated[Any, prediction_options],
 ) -> None:
     """Score a model on the layers that GOLD has."""
+    import nlpstruct
     from nlpstruct.cli import report_page, streams
-    from nlpstruct.errors import InputError, UsageError
-    from nlpstruct.inference import evaluation
-    from nlpstruct.inference.pipeline import load
-    from nlpstruct.task import Task, file_task
+    from nlpstruct.formats.corpus_readers import CorpusFiles
+    from nlpstruct.task import corpus_reader, task_class
 
-    gold, paths = ", ".join(files[:3]), streams.input_paths(files, html, words)
-    if len(files) > 3:
-        gold += ", …"
-    pipeline = load(
-        model,
-        decoder=decoder,
-        constraints=constraints,
-        keep_whole=keep_whole,
-        joint=joint,
-        time_limit=time_limit,
-        confidence=confidence,
+    pipeline = nlpstruct.load(model, **keywords)
+    paths: Sequence[str | Path] = files
+    if html is not None:
+        corpus_reader(pipeline.tasks).require_sentences("--html")
+        paths = streams.input_paths(files, html, words)
+    reading = streams.reading(source_format, encoding, columns, words, skip_bad, model, need_words=True)
+    result = nlpstruct.evaluate(
+        pipeline,
+        CorpusFiles(paths, reading),
+        tasks=tasks,
+        keep=keep,
+        raw=raw,
+        gold_predicates=gold_predicates,
+        inference=not no_inference,
+        spurious=end_to_end,
     )
-    if kind := file_task(pipeline.tasks):
-        if html or keep or raw or gold_predicates or confidence or tasks not in (None, kind.name):
-            raise UsageError(
-                f"for the task {kind.name}, the options are --json, --no-inference and --encoding"
-            )
-        examples = kind.corpus(files, encoding)
-        result = evaluation.evaluate_files(pipeline, examples, not no_inference)
-    else:
-        reading = streams.reading(source_format, encoding, columns, words, skip_bad, model, need_words=True)
-        if not (examples := streams.read_corpus(paths, reading)):
-            raise InputError("there are no sentences to score", gold)
-        result = evaluation.evaluate(
-            pipeline,
-            examples,
-            tasks=tasks,
-            keep=keep,
-            raw=raw,
-            gold_predicates=gold_predicates,
-            inference=not no_inference,
-            spurious=end_to_end,
-        )
-    units = (kind or Task).units
+    gold = ", ".join(files if len(files) <= 3 else [*files[:3], "…"])
+    examples, units = result.gold, task_class(pipeline.tasks[0]).units
     heading = [
         f"{model} on {gold}: {len(examples):,} {units[0]}, {sum(map(len, examples)):,} {units[1]}",
         f"given:      {', '.join(result.given)}",
@@ -110,5 +85,5 @@ def evaluate(
     print(*map(printable, heading), sep="\n")
     for name, scores in result.scores.items():
         print_scores(name, scores)
-        if details and not kind:
+        if details:
             print_labels(scores)

@@ -8,7 +8,7 @@ import typer
 
 from nlpstruct.cli import options
 from nlpstruct.cli.terminal import track
-from nlpstruct.errors import InputError, ModelError
+from nlpstruct.errors import InputError
 
 logger = logging.getLogger(__name__)
 
@@ -31,14 +31,12 @@ def extract(
     from nlpstruct.cli import streams
     from nlpstruct.formats.tables.records import FORMATS, write_rows
     from nlpstruct.inference.pipeline import load
-    from nlpstruct.task import file_task
 
     by_ending = "csv" if output and formats.format_for(output) == "csv" else "jsonl"
     to = streams.checked_format(to or by_ending, FORMATS)
     pipeline = load(model)
-    if (kind := file_task(pipeline.tasks)) is None:
-        raise ModelError(f"{model}: this model finds no records; make one with `train records`")
-    paths = list(kind.files(pages))
+    task = pipeline.extractor()
+    paths = list(task.files(pages))
     if output:
         streams.check_output(output, [*paths, model])
 
@@ -58,4 +56,4 @@ def extract(
             yield from found
 
     with streams.open_output(output, to) as stream:
-        write_rows(rows(), pipeline.model.task(kind.name).labels()["fields"], stream, to)
+        write_rows(rows(), task.labels()["fields"], stream, to)

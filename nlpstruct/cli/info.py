@@ -18,7 +18,7 @@ def info(
 ) -> None:
     """Show a model's tasks, labels and training conditions; with --json, its templates too."""
     from nlpstruct.model import Model
-    from nlpstruct.scoring.blame import blamed
+    from nlpstruct.scoring.model_errors import reporting_damage
     from nlpstruct.task import task_class
 
     opened = Model.open(model)
@@ -26,7 +26,7 @@ def info(
     for name, conditions in opened.conditions.items():
         described = opened.description(name)
         steps = described["steps"]
-        with blamed(model):
+        with reporting_damage(model):
             labels = task_class(name)(described["state"]).labels()
         tasks[name] = {
             "conditions": conditions,
@@ -55,7 +55,7 @@ def info(
             )
         )
         return
-    with blamed(model):
+    with reporting_damage(model):
         facts = {
             name: {title: printable(text) for title, text in _facts(task, task_class(name).units).items()}
             for name, task in tasks.items()

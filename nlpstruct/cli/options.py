@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+INPUT = "Reading the input"
+
 Model = Annotated[
     str, typer.Option("--model", "-m", metavar="MODEL", help="A model file, en-fast or en-accurate.")
 ]
@@ -32,6 +34,7 @@ From = Annotated[
         metavar="FORMAT",
         help="text, lines, tokens, conllu, conllx, conll2000, conll2012, props, jsonl or spacy. "
         "Default: detected.",
+        rich_help_panel=INPUT,
     ),
 ]
 To = Annotated[
@@ -51,25 +54,33 @@ Output = Annotated[
     Path | None, typer.Option("--output", "-o", help="The file to write; its ending chooses the format.")
 ]
 Encoding = Annotated[
-    str | None, typer.Option("--encoding", metavar="NAME", help="The input's encoding. Default: detected.")
+    str | None,
+    typer.Option(
+        "--encoding", metavar="NAME", help="The input's encoding. Default: detected.", rich_help_panel=INPUT
+    ),
 ]
 Columns = Annotated[
     str | None,
     typer.Option(
-        "--columns", metavar="NAMES", help="The input's columns in their order, as in word,_,tag,chunk."
+        "--columns",
+        metavar="NAMES",
+        help="The input's columns in their order, as in word,_,tag,chunk.",
+        rich_help_panel=INPUT,
     ),
 ]
 Words = Annotated[
     str | None,
-    typer.Option("--words", metavar="FILE", help="The words of a props or CoNLL-2012 file that lacks them."),
+    typer.Option(
+        "--words",
+        metavar="FILE",
+        help="The words of a props or CoNLL-2012 file that lacks them.",
+        rich_help_panel=INPUT,
+    ),
 ]
 SkipBad = Annotated[
-    bool, typer.Option("--skip-bad", help="Leave out malformed sentences, report them and go on.")
-]
-Decoder = Annotated[
-    str | None,
+    bool,
     typer.Option(
-        "--decoder", metavar="NAME", help="The parser's decoder: eisner (projective trees) or cle (any tree)."
+        "--skip-bad", help="Leave out malformed sentences, report them and go on.", rich_help_panel=INPUT
     ),
 ]
 Scheduler = Annotated[
@@ -78,42 +89,6 @@ Scheduler = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Details = Annotated[bool, typer.Option("--details", help="Show every label, and the commonest confusions.")]
-Core = Annotated[
-    str | None,
-    typer.Option(
-        "--core", metavar="LABELS", help="The roles that a predicate has at most once. Default: ARG0 to ARG9."
-    ),
-]
-Inner = Annotated[
-    str | None,
-    typer.Option(
-        "--inner",
-        metavar="NODES",
-        help="For records, the inner nodes that rules label: hidden (none), records, regions or all.",
-    ),
-]
 EndToEnd = Annotated[
     bool, typer.Option("--end-to-end/--srl-eval", help="Whether a spurious predicate's arguments are wrong.")
-]
-Constraints = Annotated[
-    str | None, typer.Option("--constraints", metavar="FILE", help="Your own rules on labels, in TOML.")
-]
-KeepWhole = Annotated[
-    str,
-    typer.Option(
-        "--keep-whole",
-        metavar="LAYERS",
-        show_default=False,
-        help="Spans in the input, such as entities, that nothing may cut.",
-    ),
-]
-Joint = Annotated[
-    bool,
-    typer.Option(
-        "--joint/--no-joint", help="Decode a sentence's predicates together, and with its noun chunks."
-    ),
-]
-TimeLimit = Annotated[
-    float,
-    typer.Option("--time-limit", metavar="SECONDS", help="The solver's time for one layer of one sentence."),
 ]

@@ -12,11 +12,10 @@ from nlpstruct.document import Sentence
 from nlpstruct.formats.render import html_arcs, html_page, html_rows
 from nlpstruct.formats.render.html_page import safe
 from nlpstruct.inference.evaluation import Evaluation
-from nlpstruct.metrics import sentence_counts, spans, words
+from nlpstruct.metrics import AttachmentMetric, Metric, RoleMetric, SpanMetric, TaggingMetric, spans, words
 from nlpstruct.metrics.alignment import Alignment, Side
 from nlpstruct.metrics.counts import Item, Items
-from nlpstruct.metrics.report import span_items
-from nlpstruct.task import has_counts
+from nlpstruct.task import task_class
 
 _COLUMNS = ("upos", "xpos", "feats", "lemmas")
 _LEGEND = "A dashed red line and &times; mark what the other side lacks. Predicates that agree are left out."
@@ -32,9 +31,11 @@ def write(
     for task, scores in result.scores.items():
         stream.write(_scores(task, scores))
     stream.write(f"<h2>Wrong sentences</h2><p>{_LEGEND}</p>\n")
-    for task in filter(has_counts, result.scores):
-        system = result.outputs[task]
-        counts = sentence_counts(task, gold, system, spurious=spurious)
+    for task, system in result.outputs.items():
+        metric = task_class(task).evaluation_metric()
+        if not isinstance(metric, TaggingMetric | AttachmentMetric | RoleMetric | SpanMetric):
+            continue
+        counts = metric.counts(gold, system, spurious)
         flaws = {name: (part != part[:, :1]).any(axis=1) for name, part in counts.items()}
         flaws = {
             name: flags
@@ -47,7 +48,7 @@ def write(
         for ours, theirs in _passages(gold, system):
             if names := [name for name, flags in flaws.items() if flags[ours].any()]:
                 heads = "".join(html_rows.heading(s, i) for i, s in enumerate(gold[ours], ours.start + 1))
-                pair = _pair(task, gold[ours], system[theirs], names, spurious)
+                pair = _pair(metric, gold[ours], system[theirs], names, spurious)
                 stream.write(f"<section>{heads}{pair}</section>\n")
         stream.write("</details>\n")
     stream.write(html_page.CLOSING)
@@ -82,21 +83,21 @@ def _passages(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Iterator[
 
 
 def _pair(
-    task: str, gold: Sequence[Sentence], system: Sequence[Sentence], flaws: list[str], spurious: bool
+    metric: Metric, gold: Sequence[Sentence], system: Sequence[Sentence], flaws: list[str], spurious: bool
 ) -> str:
     alignment = Alignment(gold, system)
-    if task == "tagging":
+    if isinstance(metric, TaggingMetric):
         sides = _tags(alignment, [name for name in _COLUMNS if name in flaws])
-    elif task == "parsing":
+    elif isinstance(metric, AttachmentMetric):
         sides = _trees(alignment, "las" in flaws)
-    elif task == "srl":
-        sides = _frames(alignment, spurious)
+    elif isinstance(metric, SpanMetric):
+        sides = _spans(alignment, metric)
     else:
-        sides = _spans(alignment, task)
+        sides = _frames(alignment, spurious)
     titled = zip(("gold", "predicted"), sides, strict=True)
     halves = "".join(f"<div><p><b>{title}</b></p>{side}</div>" for title, side in titled)
     # Half a page would cut most trees into many lines, so long ones stand one above the other.
-    style = "n-pair n-trees" if task == "parsing" else "n-pair"
+    style = "n-pair n-trees" if isinstance(metric, AttachmentMetric) else "n-pair"
     return f'<div class="{style}">{halves}</div>'
 
 
@@ -146,15 +147,15 @@ def _trees(alignment: Alignment, labelled: bool) -> Iterator[str]:
         yield "".join(html_arcs.draw(s, html_page.WIDTH, {i - start for i in wrong}) for s, start in side)
 
 
-def _spans(alignment: Alignment, task: str) -> Iterator[str]:
-    items = span_items(task, alignment.gold.sentences, alignment.system.sentences)
+def _spans(alignment: Alignment, metric: SpanMetric) -> Iterator[str]:
+    items = metric.items(alignment.gold.sentences, alignment.system.sentences)
     for side, unmatched in zip((alignment.gold, alignment.system), _unmatched(items), strict=True):
         places = {item.place for item in unmatched}
         rows = []
         for s, i in side:
-            name, layer = ("chunks", s.chunks) if task == "chunking" else (task, s.spans.get(task))
+            layer = metric.spans_of(s)
             wrong = [span for span in layer or () if side.place(i + span.start, i + span.end) in places]
-            rows.append(html_rows.span_row(name, s, layer or (), wrong))
+            rows.append(html_rows.span_row(metric.layer, s, layer or (), wrong))
         yield "".join(rows)
 
 

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -11,9 +11,6 @@ from nlpstruct.cli import options
 from nlpstruct.cli.scores import print_comparison, print_labels, print_scores
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
-
-if TYPE_CHECKING:
-    from nlpstruct.task import Task
 
 
 def score(
@@ -45,47 +42,43 @@ def score(
 ) -> None:
     """Score a system's output as the shared tasks' own scripts do."""
     from nlpstruct.cli import streams
-    from nlpstruct.metrics import report
+    from nlpstruct.formats.corpus_readers import CorpusFiles
+    from nlpstruct.metrics.report import ChunkMetric, compare_systems
     from nlpstruct.metrics.strict import drop_ill_formed
+    from nlpstruct.task import task_class
 
-    plugin = _own_scorer(task)
-    if plugin and against:
+    scorer = task_class(task)
+    metric, reader = scorer.evaluation_metric(), scorer.corpus_reader()
+    if against and metric is None:
         raise UsageError(f"the task {task} has no significance test for --against")
-
-    if plugin and (found := _of_files(task, gold, system, encoding)):
-        if as_json:
-            print(json.dumps(found, indent=2))
-        else:
-            print_scores(task, found)
-        return
-
-    def annotated(sentences: Sequence[Sentence]) -> bool:
-        return any(map(plugin.is_annotated, sentences)) if plugin else report.has_layer(task, sentences)
-
-    if (strict or scheme) and task != "chunking":
+    if (strict or scheme) and not isinstance(metric, ChunkMetric):
         raise UsageError("--strict and --scheme are for chunking")
     reading = streams.reading(source_format, encoding, columns, words, skip_bad)
-    paths = {"gold": gold, "system": system} | ({"other": against} if against else {})
-    sides = {name: streams.read_corpus([path], reading) for name, path in paths.items()}
+    paths = {"gold": gold, "system": system}
+    if against:
+        paths["other"] = against
+    sides: dict[str, list[Any]] = {}
     schemes = {}
-    for name, sentences in sides.items():
-        if not sentences or (name == "gold" and not annotated(sentences)):
-            raise InputError(f"there is no annotation for {task}", paths[name])
-        if name != "gold" and not annotated(sentences):
-            logging.getLogger(__name__).warning("%s has no annotation for %s", paths[name], task)
+    for name, path in paths.items():
+        sides[name] = examples = reader.read_for_scoring(CorpusFiles([path], reading), sides.get("gold"))
+        if not examples or not (
+            metric.can_score(examples) if metric else any(map(scorer.is_annotated, examples))
+        ):
+            if name == "gold" or not examples:
+                raise InputError(f"there is no annotation for {task}", path)
+            logging.getLogger(__name__).warning("%s has no annotation for %s", path, task)
         if strict or scheme:
-            schemes[name] = drop_ill_formed([(s, _chunk_tags(s)) for s in sentences if s.chunks], scheme)
-    _share_words(list(sides.values()))
-    pair = sides["gold"], sides["system"]
-    scores = plugin.score(*pair) if plugin else report.full_scores(task, *pair, spurious=end_to_end)
+            schemes[name] = drop_ill_formed([(s, _chunk_tags(s)) for s in examples if s.chunks], scheme)
+    if isinstance(sides["gold"][0], Sentence):
+        _share_words(list(sides.values()))
+    scores = scorer.score_by_convention(sides["gold"], sides["system"], end_to_end)
     if schemes:
         scores["schemes"] = schemes
     if against:
         counts = (
-            report.sentence_counts(task, sides["gold"], sides[n], spurious=end_to_end)
-            for n in ("system", "other")
+            scorer.example_counts(sides["gold"], sides[name], end_to_end) for name in ("system", "other")
         )
-        scores["against"] = report.compare_systems(*counts)
+        scores["against"] = compare_systems(*counts)
     if as_json:
         print(json.dumps(scores, indent=2))
         return
@@ -93,29 +86,6 @@ def score(
     print_labels(scores, None if details else 12)
     if against:
         print_comparison(against, scores["against"])
-
-
-def _own_scorer(name: str) -> "type[Task[Any]] | None":
-    """The plug-in, if it scores in a way of its own. The built-in tasks are scored without the engine."""
-    from nlpstruct.metrics.report import TASKS
-
-    if name in TASKS:
-        return None
-    from nlpstruct.task import has_counts, task_class
-
-    return None if has_counts(name) else task_class(name)
-
-
-def _of_files(task: str, gold: str, system: str, encoding: str | None) -> dict[str, Any] | None:
-    """For a `FileTask`: the scores of what `extract` wrote."""
-    from nlpstruct.formats.tables.records import read_rows
-    from nlpstruct.task import file_task
-
-    if (kind := file_task([task])) is None:
-        return None
-    examples = kind.corpus(gold, encoding)
-    rows = read_rows(system, [example.source for example in examples])
-    return kind.score(examples, list(map(kind.with_output, examples, rows)))
 
 
 def _chunk_tags(sentence: Sentence) -> list[str]:

@@ -17,7 +17,7 @@ _CONFUSIONS = 10
 
 
 def print_scores(task: str, scores: Mapping[str, Any]) -> None:
-    """The main scores of `metrics.full_scores`, and how they were counted."""
+    """The main scores of `Metric.report`, and how they were counted."""
     print(f"\n{task}")
     if "wholly_right" in scores:
         _print_records(scores)
@@ -73,6 +73,8 @@ def _print_records(scores: Mapping[str, Any]) -> None:
 
 def print_labels(scores: Mapping[str, Any], limit: int | None = None) -> None:
     """A row for each label, commonest first, and the commonest confusions. `limit` shortens both."""
+    if "wholly_right" in scores:  # The main table of records already has a row for each field.
+        return
     for prefix, title in (("", "label"), ("upos_", "UPOS"), ("xpos_", "XPOS")):
         labels = scores.get(f"{prefix}labels")
         if not isinstance(labels, Mapping) or not labels or not all(map(_has_counts, labels.values())):

@@ -15,8 +15,8 @@ import typer
 from nlpstruct import formats
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
-from nlpstruct.runtime.files import writing
-from nlpstruct.runtime.workers import ExecutorFactory, local
+from nlpstruct.runtime.files import atomic_text_file
+from nlpstruct.runtime.workers import ExecutorFactory, local_executor
 
 if TYPE_CHECKING:
     from nlpstruct.inference.pipeline import Pipeline
@@ -33,7 +33,7 @@ def reading(
     model: str = "en-fast",
     *,
     need_words: bool = False,
-) -> formats.Reading:
+) -> formats.ReadOptions:
     """A command's choices for its input. The model is loaded only if a text has to be split."""
     if source_format is not None:
         checked_format(source_format, formats.INPUT_FORMATS)
@@ -41,7 +41,7 @@ def reading(
     def split(text: str) -> list[Sentence]:
         return splitter(model).split(text)
 
-    return formats.Reading(source_format, encoding, columns, words, skip_bad, split, need_words)
+    return formats.ReadOptions(source_format, encoding, columns, words, skip_bad, split, need_words)
 
 
 @lru_cache(maxsize=1)
@@ -49,19 +49,6 @@ def splitter(model: str) -> "Pipeline":
     from nlpstruct.inference.pipeline import load
 
     return load(model, "tagging")
-
-
-def read_corpus(paths: Iterable[str | Path], reading: formats.Reading) -> list[Sentence]:
-    """The sentences of files and folders."""
-    before = reading.skipped
-    sentences = [sentence for path in formats.find_files(paths) for sentence in formats.read(path, reading)]
-    report_skipped(reading.skipped - before)
-    return sentences
-
-
-def report_skipped(count: int, unit: str = "sentence") -> None:
-    if count:
-        logger.warning("skipped %d malformed %s%s", count, unit, "" if count == 1 else "s")
 
 
 def input_paths(inputs: list[str] | None, output: Path | None, *others: str | None) -> list[Path | str]:
@@ -111,7 +98,7 @@ def checked_format(name: str, known: Sequence[str]) -> str:
 def open_output(output: Path | None, format: str) -> Iterator[TextIO]:
     """Standard output, or a file that appears only once it is whole."""
     if output is not None:
-        with writing(output) as stream:
+        with atomic_text_file(output) as stream:
             yield stream
         return
     if format != "pretty" and isinstance(sys.stdout, io.TextIOWrapper):
@@ -129,7 +116,7 @@ def executor_factory_for(jobs: int, scheduler: str | None, fork: bool = False) -
     if jobs < 1:
         raise UsageError("--jobs must be at least 1")
     if scheduler is None:
-        return partial(local, jobs, fork=fork and sys.platform == "linux")
+        return partial(local_executor, jobs, fork=fork and sys.platform == "linux")
     from nlpstruct.integrations.dask import cluster
 
     return partial(cluster, scheduler)

@@ -1,17 +1,15 @@
 """`nlpstruct tag`."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from nlpstruct.cli import options
+from nlpstruct.cli.declared_options import prediction_options
 from nlpstruct.cli.terminal import report
 from nlpstruct.errors import UsageError
-
-_THREADS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
 def tag(
@@ -39,31 +37,22 @@ def tag(
     scheduler: options.Scheduler = None,
     text_field: Annotated[
         str | None,
-        typer.Option(metavar="KEY", help="Read JSON Lines with a document's raw text under this key."),
+        typer.Option(
+            metavar="KEY",
+            help="Read JSON Lines with a document's raw text under this key.",
+            rich_help_panel=options.INPUT,
+        ),
     ] = None,
     id_field: Annotated[
-        str | None, typer.Option(metavar="KEY", help="The key of such a document's id. Default: id.")
+        str | None,
+        typer.Option(
+            metavar="KEY", help="The key of such a document's id. Default: id.", rich_help_panel=options.INPUT
+        ),
     ] = None,
     encoding: options.Encoding = None,
     columns: options.Columns = None,
     words: options.Words = None,
     skip_bad: options.SkipBad = False,
-    decoder: options.Decoder = None,
-    predicates: Annotated[
-        str | None,
-        typer.Option(metavar="WORDS", help="Comma-separated words or lemmas: the only predicates."),
-    ] = None,
-    predicate_classes: Annotated[
-        str | None,
-        typer.Option(metavar="CLASSES", help="Any of verbs, nouns, adjectives, auxiliaries. Default: all."),
-    ] = None,
-    constraints: options.Constraints = None,
-    keep_whole: options.KeepWhole = "",
-    joint: options.Joint = False,
-    time_limit: options.TimeLimit = 10.0,
-    confidence: Annotated[
-        bool, typer.Option("--confidence", help="Give each arc, chunk, predicate and argument a probability.")
-    ] = False,
     k_best: Annotated[
         int | None,
         typer.Option(metavar="N", help="Write each sentence's N best analyses, with their scores."),
@@ -72,10 +61,9 @@ def tag(
         str | None,
         typer.Option(metavar="TASK", help="The task of --k-best. Default: the last of --tasks, or parsing."),
     ] = None,
+    **keywords: Annotated[Any, prediction_options],
 ) -> None:
     """Annotate text with tags, chunks, a dependency tree and semantic roles."""
-    for variable in _THREADS:  # A job is one core. NumPy reads these when it is imported.
-        os.environ.setdefault(variable, "1")
     from nlpstruct import formats
     from nlpstruct.bulk.job import Job
     from nlpstruct.cli import destinations, streams
@@ -96,6 +84,7 @@ def tag(
         raise UsageError("--text-field names a key in JSON Lines, and goes with no other --from or --columns")
     reading = streams.reading(source_format, encoding, columns, words, skip_bad, need_words=True)
     reading = replace(reading, split=None, text_field=text_field, id_field=id_field)
+    constraints = keywords["constraints"]
     others = [path for path in (words, constraints, model) if path]
     destination: destinations.Folder | destinations.Single
     if output is not None and destinations.is_folder(output, inputs or []):
@@ -104,18 +93,9 @@ def tag(
         raise UsageError("--resume is for an output folder, as in -o tagged/")
     else:
         destination = destinations.Single(inputs, None if output is None else Path(output), to, others)
-    choices = {
-        "tasks": tasks,
-        "decoder": decoder,
-        "predicates": predicates,
-        "predicate_classes": predicate_classes,
-        "constraints": constraints and formats.open_source(constraints),
-        "keep_whole": keep_whole,
-        "joint": joint,
-        "time_limit": time_limit,
-        "confidence": confidence,
-    }
-    job = Job(Model.open(model), choices, reading, destination.to, keep, k_best, rank)
+    if constraints:  # A worker on another machine could not read the file.
+        keywords["constraints"] = formats.open_source(constraints)
+    job = Job(Model.open(model), {"tasks": tasks, **keywords}, reading, destination.to, keep, k_best, rank)
     job.check()
     if k_best is not None and job.to in ("conll2000", "conll2012", "props", "spacy"):
         report(

@@ -7,10 +7,9 @@ from typing import Any
 from nlpstruct.comparison.data import Data
 from nlpstruct.document import Sentence
 from nlpstruct.learning import Settings
-from nlpstruct.metrics.report import sentence_counts
 from nlpstruct.model import Model
 from nlpstruct.runtime.batching import batches
-from nlpstruct.task import FileTask, Run, Task, has_counts
+from nlpstruct.task import Run, Task
 from nlpstruct.training.fitting import fit_step
 
 _TUNING_FACTORS = (1.0, 0.2, 5.0)  # The default comes first, so that it wins a tie.
@@ -44,20 +43,23 @@ def has_cost(settings: Settings) -> bool:
 def run_cell(data: Data, cell: Cell) -> dict[str, Any]:
     """Train, and score under `joint` with inference; a local run also under `alone`, without it."""
     train = data.subset(cell.size, cell.settings.seed)
-    task = data.survey(train, cell.rich)
+    task = data.new_task(train, cell.rich)
     pruners = {
-        step.name: fit_step(step, train, (), cell.settings).scorer for step in task.steps if step.prunes
+        p.step.name: fit_step(p, train, (), cell.settings).scorer for p in task.predictors if p.step.prunes
     }
-    step, local = task.main_step, cell.settings.trainer == "local"
+    predictor, local = task.main_predictor, cell.settings.trainer == "local"
     # A local run must not see the decoder's output, not even to choose its epoch.
     options: dict[str, Any] = {"features": cell.features, "local_only": not cell.rich, "inference": not local}
     settings, outcome = max(
-        ((settings, fit_step(step, train, data.dev, settings, **options)) for settings in cell.candidates()),
+        (
+            (settings, fit_step(predictor, train, data.dev, settings, **options))
+            for settings in cell.candidates()
+        ),
         key=lambda tried: tried[1].dev_score or 0.0,
     )
-    step.scorer = packed = outcome.scorer.quantised()
+    predictor.scorer = packed = outcome.scorer.quantised()
     model = Model()
-    model.add(task, {**pruners, step.name: packed}, {})
+    model.add(task, {**pruners, predictor.step.name: packed}, {})
     result = {
         "dev_score": outcome.dev_score,
         "epochs": outcome.epochs,
@@ -75,17 +77,16 @@ def run_cell(data: Data, cell: Cell) -> dict[str, Any]:
 def _score(task: Task[Any], gold: list[Sentence], inference: bool) -> dict[str, Any]:
     step, run = task.main_step, Run(inference=inference)
     system = [sentence.copy() for sentence in gold]
+    illegal = 0
     for batch in batches(system, len):
         for sentence in batch:
             step.erase(sentence)
-        step.predict(batch, run)
-    illegal = sum(id(s) in run.illegal or (inference and any(task.violations(s))) for s in system)
-    counts = sentence_counts(task.name, gold, system) if has_counts(task.name) else {}
-    details = {}
-    if isinstance(task, FileTask):
-        counts, details = {"f1": task.counts(gold, system)}, task.details(gold, system)
+        illegal += task.main_predictor.predict(batch, run)
+    if inference:
+        illegal = sum(any(task.violations(sentence)) for sentence in system)
+    counts = task.example_counts(gold, system)
     return {
-        "details": details,
+        "details": task.details(gold, system),
         "score": step.measure(gold, system),
         "illegal": illegal / len(system),
         "counts": next((counts[name].tolist() for name in _TESTED if name in counts), None),

@@ -1,86 +1,57 @@
-"""The corpus of a comparison: its splits, its nested subsets and its digest."""
+"""The corpus of a comparison: its splits, its nested subsets and its fingerprint."""
 
-import hashlib
-import json
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, is_dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError
-from nlpstruct.formats.masked_words import required
-from nlpstruct.metrics.report import TASKS
 from nlpstruct.model import Model
 from nlpstruct.runtime.batching import batches
-from nlpstruct.task import FileTask, Run, Task, task_class, with_requirements
+from nlpstruct.task import Run, Task, task_class, with_requirements
 
 
 @dataclass
 class Data:
-    """Annotated examples that hold every earlier layer.
+    """A task's annotated examples, which have every layer that it requires.
 
     Attributes:
-        inherited: the base model's state for this task, such as its inventory of rolesets.
-        inputs: where each earlier layer came from, in words.
-        core: the roles that a predicate has at most once, if they are not PropBank's.
-        inner: for records, the inner nodes that rules label.
+        options: the values of the task's training options.
+        base_state: the base model's state for this task, such as its inventory of rolesets.
+        inputs: where each required layer came from, in words.
     """
 
     task: str
-    train: list[Any]
-    dev: list[Any]
-    test: list[Any]
-    inherited: dict[str, Any] | None
-    inputs: dict[str, str]
-    core: list[str] | None = None
-    inner: str | None = None
+    options: Mapping[str, Any]
+    base_state: dict[str, Any] | None
+    train: list[Any] = field(default_factory=list)
+    dev: list[Any] = field(default_factory=list)
+    test: list[Any] = field(default_factory=list)
+    inputs: dict[str, str] = field(default_factory=dict)
 
     @property
     def unit(self) -> str:
         return task_class(self.task).units[0]
 
-    def subset(self, size: int, seed: int) -> list[Sentence]:
-        """A random part of the training data. With one seed, a smaller part lies within a larger one."""
+    def subset(self, size: int, seed: int) -> list[Any]:
+        """Return a random part of the training data. With one seed, a smaller part lies within a larger."""
         chosen = np.random.default_rng(seed).permutation(len(self.train))[:size]
         return [self.train[i] for i in sorted(chosen)]
 
-    def survey(self, examples: Sequence[Sentence], rich: bool = False) -> Task[Any]:
-        """An untrained task that knows the labels and words of these examples alone."""
-        kind = task_class(self.task)
-        return kind(
-            kind.survey(
-                examples,
-                {
-                    "inherited": lambda: self.inherited,
-                    "core": self.core,
-                    "inner": self.inner,
-                    "order": 1 + rich,
-                },
-            )
-        )
+    def new_task(self, examples: Sequence[Any], rich: bool = False) -> Task[Any]:
+        """Return an untrained task that knows the labels and words of these examples alone."""
+        task = task_class(self.task)
+        options = {**self.options, "inherited": lambda: self.base_state, "local_only": not rich}
+        return task(task.build_state(examples, options))
 
-    def digest(self) -> str:
-        """Depends on the words and annotation of each split, and not on the files' names."""
-        digest = hashlib.sha256(json.dumps([self.task, self.inherited, self.core, self.inner]).encode())
-        if self.task not in TASKS:  # A plug-in's features change while nlpstruct's version stays.
-            blocks = self.survey(self.train).main_step.blocks()
-            digest.update(json.dumps({name: block.description() for name, block in blocks.items()}).encode())
-        for split in (self.train, self.dev, self.test):
-            for sentence in split:
-                if not isinstance(sentence, Sentence):
-                    digest.update(sentence.digest().encode())
-                    continue
-                content = {
-                    k: v
-                    for k, v in vars(sentence).items()
-                    if k not in ("source", "line", "id", "_spelt", "offsets")
-                }
-                digest.update(json.dumps(content, default=_plain).encode())
-            digest.update(b"\n")
-        return digest.hexdigest()
+    def fingerprint(self) -> str:
+        """Hash the data and the feature templates, which a plug-in may change at any time."""
+        task = self.new_task(self.train)
+        templates = {name: block.description() for name, block in task.main_step.blocks().items()}
+        conditions = self.task, self.options, self.base_state, templates
+        return task.corpus_reader().fingerprint(conditions, self.train, self.dev, self.test)
 
 
 def prepare(
@@ -89,54 +60,52 @@ def prepare(
     dev: Sequence[Any] | None,
     test: Sequence[Any],
     base: str | Path,
-    core: list[str] | None = None,
-    inner: str | None = None,
+    options: Mapping[str, Any] | None = None,
 ) -> Data:
-    """Keep what the task's main step can learn from. Without `dev`, the last tenth of `train` serves.
+    """Keep the examples that the task's main step can learn from.
 
-    A `FileTask` has too few examples to spare any, and then runs all its epochs.
+    Without `dev`, the last tenth of `train` is held out, unless the task has too few examples to spare any.
     """
-    kind, model = task_class(task), Model.open(base)
-    inherited = model.description(task)["state"] if task in model.tasks else None
-    data = Data(task, [], [], [], inherited, {}, core)
-    kind.check({"core": core, "inner": inner}, train)
-    if issubclass(kind, FileTask):
-        if not (train and test):
-            raise InputError(f"there are no {kind.units[0]} to {'test' if train else 'train'} on")
-        return Data(task, list(train), list(dev or ()), list(test), None, {}, None, inner)
-    step = data.survey(_annotated(task, train, "training")).main_step
+    cls, model = task_class(task), Model.open(base)
+    data = Data(task, options or {}, model.description(task)["state"] if task in model.tasks else None)
+    cls.check_options(data.options, train)
+    step = data.new_task(_annotated(task, train, "training")).main_step
 
-    def lessons(sentences: Sequence[Sentence], split: str) -> list[Sentence]:
-        return _annotated(task, step.lessons(_annotated(task, sentences, split)), split)
+    def usable(examples: Sequence[Any], split: str) -> list[Any]:
+        return _annotated(task, step.training_examples(_annotated(task, examples, split)), split)
 
-    data.train, data.test = lessons(train, "training"), lessons(test, "test")
+    data.train, data.test = usable(train, "training"), usable(test, "test")
     if dev is not None:
-        data.dev = lessons(dev, "dev")
-    elif len(data.train) < 2:
-        raise InputError("one sentence cannot be split into training and dev data", data.train[0].source)
-    else:
+        data.dev = usable(dev, "dev")
+    elif not cls.corpus_reader().few_examples:
+        if len(data.train) < 2:
+            raise InputError("one sentence cannot be split into training and dev data", data.train[0].source)
         cut = len(data.train) - max(len(data.train) // 10, 1)
         data.train, data.dev = data.train[:cut], data.train[cut:]
-    data.inputs = _complete([*data.train, *data.dev, *data.test], with_requirements(kind.requires), model)
+    data.inputs = _predict_missing(
+        [*data.train, *data.dev, *data.test], with_requirements(cls.requires), model
+    )
     return data
 
 
-def _annotated(task: str, sentences: Sequence[Sentence], split: str) -> list[Sentence]:
-    found = [s.copy() for s in required(sentences) if s.words and task_class(task).is_annotated(s)]
-    if not found:
-        sources = ", ".join(dict.fromkeys(s.source for s in sentences if s.source)) or None
-        raise InputError(f"the {split} data has no annotation for {task}", sources)
-    return found
+def _annotated(task: str, examples: Sequence[Any], split: str) -> list[Any]:
+    copies = [
+        example.copy() for example in examples if len(example) and task_class(task).is_annotated(example)
+    ]
+    if not copies:
+        sources = ", ".join(dict.fromkeys(example.source for example in examples if example.source))
+        raise InputError(f"the {split} data has no annotation for {task}", sources or None)
+    return copies
 
 
-def _complete(sentences: list[Sentence], layers: list[str], model: Model) -> dict[str, str]:
+def _predict_missing(sentences: list[Any], layers: list[str], model: Model) -> dict[str, str]:
     """Predict the layers that sentences lack, and say where each layer came from."""
-    lacking = {name: {id(s) for s in sentences if not task_class(name).is_annotated(s)} for name in layers}
+    lacking = {name: {s for s in sentences if not task_class(name).is_annotated(s)} for name in layers}
     inputs = {}
     for position, name in enumerate(layers):
         # A predicted layer needs all of the earlier ones, so their gaps are filled too.
-        wanted = set().union(*(lacking[later] for later in layers[position:]))
-        for batch in batches([s for s in sentences if id(s) in wanted], len):
+        incomplete = set().union(*(lacking[later] for later in layers[position:]))
+        for batch in batches([s for s in sentences if s in incomplete], len):
             model.task(name).annotate(batch, Run(frozenset(layers)))
         count = len(lacking[name])
         if count == len(sentences):
@@ -146,10 +115,3 @@ def _complete(sentences: list[Sentence], layers: list[str], model: Model) -> dic
         else:
             inputs[name] = "given by the corpus"
     return inputs
-
-
-def _plain(value: Any) -> Any:
-    """A span or a frame as JSON, without the way back to its sentence."""
-    if isinstance(value, Sentence):
-        return None
-    return [getattr(value, field.name) for field in fields(value)] if is_dataclass(value) else vars(value)

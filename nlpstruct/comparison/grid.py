@@ -75,7 +75,7 @@ class Grid:
 
     def run(self, data: Data, folder: Path, executor_factory: ExecutorFactory) -> list[Row]:
         """A row for each point of the grid. Runs are saved in `folder`, and taken from there."""
-        step = data.survey(data.train).main_step
+        step = data.new_task(data.train).main_step
         for features in self.features:
             check_features([step], features)
         if max(self.hidden) > 1 and not step.refined:

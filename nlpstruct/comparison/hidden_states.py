@@ -13,7 +13,7 @@ import numpy as np
 
 from nlpstruct.arrays import Indices
 from nlpstruct.learning import Settings, fit
-from nlpstruct.runtime.files import writing
+from nlpstruct.runtime.files import atomic_text_file
 from nlpstruct.runtime.workers import SERIAL, ExecutorFactory, starmap
 from nlpstruct.scoring import Block, Items, LinearScorer, Problem, Scorer, Table
 from nlpstruct.scoring.hidden_states import blocks_with_states, problem_with_states
@@ -122,7 +122,7 @@ def run(
         Settings(hidden=count)
     trials = list(product(PROBLEMS, _METHODS, states, sizes, range(seeds)))
     results = starmap(trial, trials, executor_factory)
-    with writing(output / "results.csv") as file:
+    with atomic_text_file(output / "results.csv") as file:
         rows = [result._replace(accuracy=round(result.accuracy, 3)) for result in results]
         csv.writer(file, lineterminator="\n").writerows([Result._fields, *rows])
     lines = [f"Test accuracy (%): mean ± standard deviation of {seeds} seeds (how many reach 99)."]

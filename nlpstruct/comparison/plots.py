@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nlpstruct.comparison.grid import Row
 from nlpstruct.comparison.summary import grouped, mean, spread
-from nlpstruct.runtime.files import replacing
+from nlpstruct.runtime.files import atomic_path
 from nlpstruct.task import task_class
 
 logger = logging.getLogger(__name__)
@@ -59,5 +59,5 @@ def _plot(panels: dict[str, list[Row]], across: str, path: Path) -> None:
             axes.set_xlabel("feature set")
             axes.tick_params("x", labelrotation=20)
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right upper")
-    with replacing(path) as temporary:
+    with atomic_path(path) as temporary:
         figure.savefig(temporary, format="png", dpi=90)

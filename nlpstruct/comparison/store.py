@@ -11,7 +11,7 @@ from typing import Any
 
 from nlpstruct.comparison.cells import Cell, has_cost, run_cell
 from nlpstruct.comparison.data import Data
-from nlpstruct.runtime.files import writing
+from nlpstruct.runtime.files import atomic_text_file
 from nlpstruct.runtime.workers import ExecutorFactory
 
 logger = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ def results_of(
 ) -> dict[Cell, dict[str, Any]]:
     """Each cell's result: from `folder` if it is there, and otherwise computed and saved."""
     folder.mkdir(parents=True, exist_ok=True)
-    digest = data.digest()
+    digest = data.fingerprint()
     paths = {cell: folder / f"{_key(digest, cell)}.json" for cell in cells}
     results = {cell: saved for cell, path in paths.items() if (saved := _load(path))}
     # The long runs go first, so that no core is left alone with one at the end.
@@ -31,8 +31,8 @@ def results_of(
     if not missing:
         return results
     with executor_factory(data) as workers:
-        for cell, result in workers.each(run_cell, missing):
-            with writing(paths[cell]) as stream:
+        for cell, result in workers.map_unordered(run_cell, missing):
+            with atomic_text_file(paths[cell]) as stream:
                 json.dump(result, stream, separators=(",", ":"))
             results[cell] = result
             trainer = f"{cell.settings.trainer}+rich" if cell.rich else cell.settings.trainer

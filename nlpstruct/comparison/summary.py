@@ -12,14 +12,14 @@ import numpy as np
 
 from nlpstruct.comparison.grid import Row
 from nlpstruct.metrics import paired_test
-from nlpstruct.runtime.files import writing
+from nlpstruct.runtime.files import atomic_text_file
 
 _LEVEL = 0.05
 
 
 def write_csv(rows: Sequence[Row], path: Path) -> None:
     names = [field.name for field in fields(Row) if field.name not in ("counts", "details")]
-    with writing(path) as stream:
+    with atomic_text_file(path) as stream:
         writer = csv.writer(stream, lineterminator="\n")
         writer.writerow([*names, *rows[0].details])
         for row in rows:

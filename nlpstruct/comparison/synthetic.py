@@ -15,7 +15,7 @@ from nlpstruct.comparison.bounds import DELTA, first_informative, global_bound, 
 from nlpstruct.comparison.synthetic_data import POSITIONS, Concept, Sample
 from nlpstruct.errors import UsageError
 from nlpstruct.learning import Settings, fit
-from nlpstruct.runtime.files import replacing, writing
+from nlpstruct.runtime.files import atomic_path, atomic_text_file
 from nlpstruct.runtime.workers import SERIAL, ExecutorFactory, starmap
 from nlpstruct.scoring import Scorer
 from nlpstruct.scoring.linear.dense import DenseScorer
@@ -65,7 +65,7 @@ def run(
     trials = [(kappa, d, seed, steps) for kappa, d in SETTINGS for seed in range(seeds)]
     curves = starmap(learning_curve, trials, executor_factory)
     results = [result for curve in curves for result in curve]
-    with writing(output / "results.csv") as file:
+    with atomic_text_file(output / "results.csv") as file:
         rows = [[round(v, 6) if isinstance(v, float) else v for v in result] for result in results]
         csv.writer(file, lineterminator="\n").writerows([Result._fields, *rows])
     lines = _report(results, seeds)
@@ -90,7 +90,7 @@ def learning_curve(kappa: float, dimensions: int, seed: int, sizes: Sequence[int
         outcomes = {
             trainer: fit(
                 DenseScorer(POSITIONS, 2, dimensions),
-                train.lessons(size),
+                train.problems(size),
                 Settings(trainer, epochs=_EPOCHS, patience=_PATIENCE, margin=0.0, seed=seed),
                 # Local training stays blind to the constraints, also in deciding when to stop.
                 partial(_accuracy, dev, trainer == "ibt"),
@@ -181,5 +181,5 @@ def _plot(results: Sequence[Result], path: Path, with_bounds: bool) -> None:
     for axes, unit in zip(grid[:, 0], ("whole outputs", "single labels"), strict=True):
         axes.set_ylabel(f"test error, {unit}")
         axes.legend(fontsize="small")
-    with replacing(path) as temporary:
+    with atomic_path(path) as temporary:
         figure.savefig(temporary, format="png", dpi=80)

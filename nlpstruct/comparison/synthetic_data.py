@@ -25,7 +25,7 @@ class Sample:
         """All the examples in one batch, without their labels."""
         return DenseProblem(Listed(self.legal, 2, len(self.labels)), {}, vectors=self.vectors)
 
-    def lessons(self, count: int) -> list[DenseProblem]:
+    def problems(self, count: int) -> list[DenseProblem]:
         """The first examples, one to a problem, with their labels."""
         structure = Listed(self.legal, 2)
         truths = np.eye(2, dtype=np.bool_)[self.labels[:count]]

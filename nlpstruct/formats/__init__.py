@@ -5,7 +5,7 @@ from nlpstruct.formats.io.folders import find_files
 from nlpstruct.formats.io.source import Source
 from nlpstruct.formats.losses import losses
 from nlpstruct.formats.masked_words import is_masked
-from nlpstruct.formats.reading import Reading
+from nlpstruct.formats.reading import ReadOptions
 from nlpstruct.formats.registry import (
     INPUT_FORMATS,
     OUTPUT_FORMATS,
@@ -24,7 +24,7 @@ __all__ = [
     "INPUT_FORMATS",
     "OUTPUT_FORMATS",
     "RAW_FORMATS",
-    "Reading",
+    "ReadOptions",
     "Source",
     "detect",
     "drafts",

@@ -22,7 +22,7 @@ _COLUMNS = ("offsets", "lemmas", "upos", "xpos", "feats", "heads", "deprels")
 _OPTIONAL_COLUMNS = ("partial_chunks", "confidences")
 
 
-def checked(sentences: Sentences) -> Iterator[Sentence]:
+def validate_sentences(sentences: Sentences) -> Iterator[Sentence]:
     """Yield the sentences of any number of `Sentence`s, `Document`s and `TokenList`s, validating each."""
     if isinstance(sentences, str | Path):
         advice = f"for a file, use nlpstruct.read({str(sentences)!r})"
@@ -34,7 +34,7 @@ def checked(sentences: Sentences) -> Iterator[Sentence]:
 
 
 def to_conllu(sentence: Sentence) -> TokenList:
-    return to_token_list(next(checked(sentence)))
+    return to_token_list(next(validate_sentences(sentence)))
 
 
 def _flatten(items: Iterable[Any]) -> Iterator[Sentence]:

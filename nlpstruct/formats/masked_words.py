@@ -7,7 +7,7 @@ from nlpstruct.errors import InputError
 from nlpstruct.formats import tokens
 from nlpstruct.formats.columns.rows import sentence_blocks
 from nlpstruct.formats.io.source import Source
-from nlpstruct.formats.reading import Reading
+from nlpstruct.formats.reading import ReadOptions
 
 MASK = "[WORD]"
 """Stands for a word that the file does not give, as in the skeletons of OntoNotes and PropBank."""
@@ -18,7 +18,7 @@ def is_masked(sentence: Sentence) -> bool:
     return set(sentence.words) == {MASK}
 
 
-def required(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
+def require_words(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
     """Yield the sentences, and raise `InputError` at one whose words are masked."""
     for sentence in sentences:
         if is_masked(sentence):
@@ -32,12 +32,12 @@ def read(source: Source) -> Iterator[Sentence]:
     blocks = [block for block, _ in sentence_blocks(source.text)]
     first_fields = [[line.strip(" \t").split("\t")[0].strip(" ") for line in block.lines] for block in blocks]
     if sum(" " in word for words in first_fields for word in words) > sum(map(len, first_fields)) / 2:
-        return tokens.read(source, Reading())
+        return tokens.read(source, ReadOptions())
     return (Sentence(words, line=block.line) for words, block in zip(first_fields, blocks, strict=True))
 
 
 def supply(
-    sentences: Iterable[Sentence], with_words: Sequence[Sentence], name: str, reading: Reading
+    sentences: Iterable[Sentence], with_words: Sequence[Sentence], name: str, reading: ReadOptions
 ) -> Iterator[Sentence]:
     """Yield the sentences with the words of `with_words`, which come from the file `name`."""
     skipped = reading.skipped

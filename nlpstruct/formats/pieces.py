@@ -12,9 +12,9 @@ from nlpstruct.errors import InputError
 from nlpstruct.formats.columns import table
 from nlpstruct.formats.columns.rows import DOCUMENT_MARK
 from nlpstruct.formats.io.decoding import open_text
-from nlpstruct.formats.io.feed import Progress, name_of
+from nlpstruct.formats.io.feed import Progress, input_name
 from nlpstruct.formats.io.source import OPENING, Source, count_lines
-from nlpstruct.formats.reading import Reading
+from nlpstruct.formats.reading import ReadOptions
 from nlpstruct.formats.registry import detect
 
 MAX_UNIT_CHARS = 5_000_000
@@ -52,13 +52,15 @@ _WITHIN_PARAGRAPH = (
 )
 
 
-def pieces(path: str | Path, reading: Reading, progress: Progress | None = None) -> Iterator[Source | None]:
+def pieces(
+    path: str | Path, reading: ReadOptions, progress: Progress | None = None
+) -> Iterator[Source | None]:
     """Yield the pieces of a file, or of standard input for "-", and None for each pause."""
     stream = open_text(path, reading.encoding, progress)
     if isinstance(stream, Source):
         yield stream
         return
-    cutter = _Cutter(name_of(path), reading)
+    cutter = _Cutter(input_name(path), reading)
     for text in stream:
         yield from cutter.add(text) if text else cutter.pause()
     yield cutter.take(len(cutter.buffer))
@@ -70,7 +72,7 @@ def opens_paragraph(source: Source, position: int) -> bool:
 
 
 class _Cutter:
-    def __init__(self, name: str, reading: Reading) -> None:
+    def __init__(self, name: str, reading: ReadOptions) -> None:
         self.buffer = ""
         self._reading = reading
         self._next = Source(name, "", head="")

@@ -14,7 +14,7 @@ _EXCERPT_CHARS = 150
 
 
 @dataclass
-class Reading:
+class ReadOptions:
     """The options for reading an input, and a record of what was skipped.
 
     Attributes:

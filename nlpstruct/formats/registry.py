@@ -15,11 +15,11 @@ from nlpstruct.formats.io.decoding import open_source
 from nlpstruct.formats.io.source import Source
 from nlpstruct.formats.jsonl import reader as jsonl_reader
 from nlpstruct.formats.jsonl import writer as jsonl_writer
-from nlpstruct.formats.reading import Reading
+from nlpstruct.formats.reading import ReadOptions
 
 
 class _Reader(NamedTuple):
-    read: Callable[[Source, Reading], Iterator[Sentence]]
+    read: Callable[[Source, ReadOptions], Iterator[Sentence]]
     recognise: Callable[[str], bool] | None = None
     endings: tuple[str, ...] = ()
 
@@ -65,7 +65,7 @@ INPUT_FORMATS = (*RAW_FORMATS, *_READERS)
 OUTPUT_FORMATS = tuple(_WRITERS)
 
 
-def detect(source: Source, reading: Reading | None = None) -> str:
+def detect(source: Source, reading: ReadOptions | None = None) -> str:
     """Return the requested format, or else the one that the name or content shows, or else "text"."""
     if source.data:
         if reading and (reading.format not in (None, "spacy") or reading.columns):
@@ -89,9 +89,9 @@ def detect(source: Source, reading: Reading | None = None) -> str:
     return "text"
 
 
-def parse(source: Source, reading: Reading | None = None) -> Iterator[Sentence]:
+def parse(source: Source, reading: ReadOptions | None = None) -> Iterator[Sentence]:
     """Return the sentences of a source in a tokenised format."""
-    reading = reading or Reading()
+    reading = reading or ReadOptions()
     format = reading.format
     if format is not None and format not in INPUT_FORMATS:
         raise UsageError(f"unknown input format {format!r}; choose from {', '.join(INPUT_FORMATS)}")
@@ -111,14 +111,14 @@ def parse(source: Source, reading: Reading | None = None) -> Iterator[Sentence]:
                 masked_words.read(word_source) if detect(word_source) == "text" else parse(word_source)
             )
             sentences = masked_words.supply(sentences, list(with_words), word_source.name, reading)
-        return masked_words.required(sentences) if reading.need_words else sentences
+        return masked_words.require_words(sentences) if reading.need_words else sentences
     if not source.text.strip():
         return iter(())
     cause = f"this is raw text, with no tokens or annotation; expected {', '.join(_READERS)} (see --from)"
     raise InputError(cause, source.name)
 
 
-def read(path: str | Path, reading: Reading | None = None) -> Iterator[Sentence]:
+def read(path: str | Path, reading: ReadOptions | None = None) -> Iterator[Sentence]:
     """Return the sentences of a file, or of standard input for "-"."""
     return parse(open_source(path, reading.encoding if reading else None), reading)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from nlpstruct.document import Sentence
 from nlpstruct.formats.columns.rows import DOCUMENT_MARK
 from nlpstruct.formats.io.source import Source, count_lines
-from nlpstruct.formats.reading import Reading
+from nlpstruct.formats.reading import ReadOptions
 
 logger = logging.getLogger(__name__)
 
@@ -17,7 +17,7 @@ _WORD = re.compile(r"[^\s\ufeff]+(?:[\xa0\u2007\u202f]+[^\s\ufeff]+)*")
 _JOINED_WORDS = re.compile(r"\xa0[^\W\d]+\xa0")
 
 
-def read(source: Source, reading: Reading) -> Iterator[Sentence]:
+def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
     """Yield the sentences, with offsets into the source's text. A blank line starts a paragraph."""
     if "\xa0" in source.text and (joined := _JOINED_WORDS.search(source.text)):
         number = source.line + count_lines(source.text, 0, joined.start())

@@ -1,25 +1,30 @@
 """Scoring a pipeline on an annotated corpus."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, cast
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
-from nlpstruct.formats.in_memory import Files, Sentences, checked
-from nlpstruct.formats.masked_words import required
-from nlpstruct.inference.pipeline import Pipeline, names_of
+from nlpstruct.formats.corpus_readers import CorpusFiles
+from nlpstruct.formats.in_memory import Files, Sentences
+from nlpstruct.inference.pipeline import Pipeline
 from nlpstruct.metrics.confidence import summarise_confidence
-from nlpstruct.metrics.report import TASKS, full_scores
+from nlpstruct.options import parse_names
 from nlpstruct.runtime.batching import batches
-from nlpstruct.task import Run, file_task, has_layer, with_requirements
+from nlpstruct.task import Run, corpus_reader, has_layer, task_class, with_requirements
 
 
 @dataclass
 class Evaluation:
-    """Scores from 0 to 100 for each task, and what the model was given and what it predicted.
+    """The result of `evaluate`.
 
-    `outputs` holds the sentences that each task was scored on: `system`, unless inference was off.
+    Attributes:
+        scores: each task's scores, from 0 to 100.
+        given, predicted: what the model was given, and what it predicted.
+        system: the annotated sentences.
+        outputs: the sentences that each task was scored on. They are `system`, unless inference was off.
+        gold: the sentences that they were scored against.
     """
 
     scores: dict[str, dict[str, Any]]
@@ -27,6 +32,7 @@ class Evaluation:
     predicted: list[str]
     system: list[Sentence]
     outputs: dict[str, list[Sentence]]
+    gold: list[Sentence] = field(default_factory=list)
 
     def __repr__(self) -> str:
         rows = (
@@ -38,7 +44,7 @@ class Evaluation:
 
 def evaluate(
     pipeline: Pipeline,
-    gold: Sentences | Files,
+    gold: Sentences | Files | CorpusFiles,
     *,
     tasks: Iterable[str] | None = None,
     keep: Iterable[str] = (),
@@ -58,94 +64,83 @@ def evaluate(
             It still reads the legal output of the tasks before it.
         spurious: whether the arguments of a predicate that the gold lacks count as wrong.
     """
-    if kind := file_task(pipeline.tasks):
-        if keep or raw or gold_predicates:
-            raise UsageError(f"the task {kind.name} starts from its files, and keeps nothing")
-        return evaluate_files(pipeline, kind.corpus(gold), inference)
-    truth = list(required(checked(cast(Sentences, gold))))
-    kept = names_of(keep)
+    reader, kept = corpus_reader(pipeline.tasks), parse_names(keep)
+    for flag, value in {"--keep": kept, "--raw": raw, "--gold-predicates": gold_predicates}.items():
+        if value:
+            reader.require_sentences(flag)
     if raw and (kept or gold_predicates):
         raise UsageError("starting from raw text leaves no annotation to keep")
     run = pipeline.run([*kept, "predicates"] if gold_predicates else kept)
     if run.confidence and (raw or not inference):
         raise UsageError("confidence is scored on given tokens, and with inference")
-    scored = _scored_tasks(pipeline, truth, tasks, run)
-    system = pipeline.split(_text(truth)) if raw else [pipeline.erased(sentence, run) for sentence in truth]
+    examples = list(reader.read(gold))
+    if not examples:
+        source = ", ".join(map(str, gold.paths[:3])) if isinstance(gold, CorpusFiles) else None
+        raise InputError(f"there are no {task_class(pipeline.tasks[0]).units[0]} to score", source)
+    scored = _tasks_to_score(pipeline, examples, tasks, run)
+    # A plug-in may predict the spans that must stay whole.
+    inputs = [*run.whole, *pipeline.optional_inputs(scored, run.options)]
+    order = with_requirements([*(name for name in pipeline.tasks if name in inputs), *scored])
+    predicted = [name for name in order if name not in kept]
+    if raw:
+        system = pipeline.split(_raw_text(examples))
+        given, predicted = ["text and paragraphs"], [*reader.given, *predicted]
+    else:
+        system = [pipeline.erased(example, run) for example in examples]
+        given = [*reader.given, *kept]
     if gold_predicates and "predicates" not in kept:
-        for sentence in system:
-            for frame in sentence.frames or ():
-                frame.roleset = None
-    # Joint decoding reads the chunks, and a plug-in may find the spans that must stay whole.
-    read = list(run.whole)
-    if run.options.get("joint") and "srl" in scored:
-        read.append("chunking")
-    order = with_requirements([*(name for name in pipeline.tasks if name in read), *scored])
+        given.append("predicate words")
+        for frame in (frame for sentence in system for frame in sentence.frames or ()):
+            frame.roleset = None
+
     outputs = {name: system if inference else [] for name in order if name in scored}
-    local = {name: replace(run, inference=False, illegal=set()) for name in outputs if not inference}
+    illegal = dict.fromkeys(outputs, 0)
     for batch in batches(system, len):
         for name in order:
-            if name in local:
-                outputs[name] += (copies := [sentence.copy() for sentence in batch])
-                pipeline.model.task(name).annotate(copies, local[name])
-            pipeline.model.task(name).annotate(batch, run)
+            task = pipeline.model.task(name)
+            if not inference and name in outputs:
+                copies = [example.copy() for example in batch]
+                illegal[name] += task.annotate(copies, replace(run, inference=False)) or 0
+                outputs[name] += copies
+            task.annotate(batch, run)
+
     scores = {}
     for name, output in outputs.items():
         task = pipeline.model.task(name)
-        scores[name] = (
-            full_scores(name, truth, output, spurious=spurious)
-            if name in TASKS
-            else task.score(truth, output)
-        )
+        scores[name] = task.score_by_convention(examples, output, spurious)
         if not inference:
-            scores[name] |= {"illegal": len(local[name].illegal), "outputs": len(output)}
-        if run.confidence and (judged := {k: j for k, (_, j) in task.judge(truth, output).items() if j}):
-            scores[name]["confidence"] = {kind: summarise_confidence(j) for kind, j in judged.items()}
-        if not raw and (ceiling := task.ceiling(truth, system)) is not None:
-            scores[name]["ceiling"] = ceiling
-    given = ["text and paragraphs"] if raw else ["tokens", "sentences", *kept]
-    if gold_predicates and "predicates" not in kept:
-        given.append("predicate words")
-    predicted = ["tokens", "sentences"] if raw else []
-    predicted += [name for name in order if name not in kept]
-    return Evaluation(scores, given, predicted, system, outputs)
+            scores[name] |= {"illegal": illegal[name], "outputs": len(output)}
+        if run.confidence:
+            judged = task.judge_confidences(examples, output)
+            summaries = {
+                kind: summarise_confidence(decisions) for kind, (_, decisions) in judged.items() if decisions
+            }
+            if summaries:
+                scores[name]["confidence"] = summaries
+        if not raw and (recall := task.candidate_recall(examples, system)) is not None:
+            scores[name]["ceiling"] = recall
+    return Evaluation(scores, given, predicted, system, outputs, examples)
 
 
-def evaluate_files(pipeline: Pipeline, gold: Sequence[Any], inference: bool = True) -> Evaluation:
-    """`evaluate` for a `FileTask`, on its annotated examples."""
-    task, run = pipeline.model.task(pipeline.tasks[0]), Run(inference=inference)
-    if not gold:
-        raise InputError(f"there are no {task.units[0]} to score")
-    system = [example.copy() for example in gold]
-    task.redo(system, run)
-    scores = task.score(gold, system) | (
-        {} if inference else {"illegal": len(run.illegal), "outputs": len(gold)}
-    )
-    return Evaluation({task.name: scores}, [task.units[0]], [task.name], system, {task.name: system})
-
-
-def _scored_tasks(
-    pipeline: Pipeline, gold: Sequence[Sentence], tasks: Iterable[str] | None, run: Run
+def _tasks_to_score(
+    pipeline: Pipeline, gold: Sequence[Any], tasks: Iterable[str] | None, run: Run
 ) -> list[str]:
-    source = gold[0].source if gold else None
-    if not gold:
-        raise InputError("there are no sentences to score")
+    def is_annotated(name: str) -> bool:
+        return any(has_layer(name, example) for example in gold)
 
-    def annotated(name: str) -> bool:
-        return any(has_layer(name, sentence) for sentence in gold)
-
-    asked = [] if tasks is None else names_of(tasks)
+    asked = [] if tasks is None else parse_names(tasks)
     for name in [*asked, *sorted(run.keep)]:
-        if not annotated(name):
-            raise InputError(f"there is no annotation for {name}", source)
+        if not is_annotated(name):
+            raise InputError(f"there is no annotation for {name}", gold[0].source)
     pipeline.model.require(asked)
-    scored = [name for name in asked or pipeline.tasks if name not in run.keep and annotated(name)]
+    scored = [name for name in asked or pipeline.tasks if name not in run.keep and is_annotated(name)]
     if asked and not scored:
         raise UsageError("every task to be scored is also kept")
     if not scored:
-        raise InputError(f"nothing to score: the model predicts {', '.join(pipeline.tasks)}", source)
+        raise InputError(f"nothing to score: the model predicts {', '.join(pipeline.tasks)}", gold[0].source)
     return scored
 
 
-def _text(sentences: Sequence[Sentence]) -> str:
+def _raw_text(sentences: Sequence[Sentence]) -> str:
     pieces = (("\n\n" if s.new_document or s.new_paragraph else " ") + s.text for s in sentences)
     return "".join(pieces).lstrip()

@@ -1,71 +1,77 @@
-"""The k best analyses of one task, each with what the later tasks make of it."""
+"""The k best analyses of one task, each completed by the later tasks."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError
-from nlpstruct.runtime.batching import batches, is_refused
+from nlpstruct.runtime.batching import batches, report_if_too_long
 from nlpstruct.task import Run, Task
 
 
-def ranked(
-    sentences: Iterable[Sentence], k: int, tasks: Sequence[Task[Any]], turn: int, run: Run
+def k_best_analyses(
+    sentences: Iterable[Sentence], k: int, tasks: Sequence[Task[Any]], position: int, run: Run
 ) -> Iterator[Sentence]:
-    """Up to k annotated copies of each sentence, which differ in the main step of `tasks[turn]`."""
+    """Yield up to k annotated copies of each sentence, which differ in the main step of `tasks[position]`."""
+    remaining = tasks[position:]
     for batch in batches(sentences, lambda sentence: k * len(sentence)):
-        taken = [sentence for sentence in batch if not is_refused(sentence)]
-        if taken:
-            for earlier in tasks[:turn]:
-                earlier.annotate(taken, run)
-        undecided = set(map(id, tasks[turn].before(taken, run) if taken else ()))
-        refused = set(map(id, batch)) - set(map(id, taken))
+        accepted = [sentence for sentence in batch if not report_if_too_long(sentence)]
+        refused = set(batch).difference(accepted)
+        undecided: set[Sentence] = set()
+        if accepted:
+            for earlier in tasks[:position]:
+                earlier.annotate(accepted, run)
+            undecided.update(remaining[0].before_main_step(accepted, run))
         for sentence in batch:
-            if id(sentence) in refused:
+            if sentence in refused:
                 yield sentence
                 continue
             sentence.score = 0.0
-            found = (
-                _best(sentence, k, tasks[turn:], run)
-                if id(sentence) in undecided
-                else _completed([sentence], tasks[turn:], run)
-            )
-            for rank, twin in enumerate(found, 1):
-                twin.rank = rank
-                twin.new_document &= rank == 1
-                twin.new_paragraph &= rank == 1
-                yield twin
+            if sentence in undecided:
+                analyses = _search(sentence, k, remaining, run)
+            else:
+                analyses = _complete_feasible([sentence], remaining, run)
+            for rank, analysis in enumerate(analyses, 1):
+                analysis.rank = rank
+                if rank > 1:
+                    analysis.new_document = analysis.new_paragraph = False
+                yield analysis
 
 
-def _best(sentence: Sentence, k: int, tasks: Sequence[Task[Any]], run: Run) -> list[Sentence]:
-    """Draw more than k where some answers read alike, or leave no room for what is given of a later layer."""
+def _search(sentence: Sentence, k: int, tasks: Sequence[Task[Any]], run: Run) -> list[Sentence]:
+    """Decode more than k outputs if some are duplicates, or contradict the annotation of a later layer."""
     for count in (k, 4 * k, 16 * k):
-        answers = list(tasks[0].main_step.k_best(sentence, count, run))
+        outputs = list(tasks[0].main_predictor.k_best(sentence, count, run))
         distinct: dict[str, Sentence] = {}
-        for twin, score in answers:
-            # A given label that the model lacks is scored as each label that it has.
-            distinct.setdefault(repr(vars(twin)), twin)
-            twin.score = score
-        found = _completed(list(distinct.values()), tasks, run)
-        if len(found) >= k or len(answers) < count:
+        for analysis, score in outputs:
+            # A given label that the model lacks is decoded once for each label that it has.
+            distinct.setdefault(repr(vars(analysis)), analysis)
+            analysis.score = score
+        analyses = _complete_feasible(list(distinct.values()), tasks, run)
+        if len(analyses) >= k or len(outputs) < count:
             break
-    return found[:k]
+    return analyses[:k]
 
 
-def _completed(analyses: list[Sentence], tasks: Sequence[Task[Any]], run: Run) -> list[Sentence]:
-    """Those that the remaining steps can finish. If none can be, the first one's error stands."""
-    finished, errors = [], []
-    for group in [analyses, *([one] for one in analyses)]:
+def _complete_feasible(analyses: list[Sentence], tasks: Sequence[Task[Any]], run: Run) -> list[Sentence]:
+    """Complete those analyses that the remaining steps can. If there is none, raise the first one's error."""
+
+    def complete(batch: list[Sentence]) -> list[Sentence]:
+        copies = [analysis.copy() for analysis in batch]
+        tasks[0].after_main_step(copies, run)
+        for later in tasks[1:]:
+            later.annotate(copies, run)
+        return copies
+
+    with suppress(InputError):
+        return complete(analyses)
+    completed, errors = [], []
+    for analysis in analyses:
         try:
-            tasks[0].after(copies := [analysis.copy() for analysis in group], run)
-            for later in tasks[1:]:
-                later.annotate(copies, run)
+            completed += complete([analysis])
         except InputError as error:
             errors.append(error)
-            continue
-        finished += copies
-        if group is analyses:
-            break
-    if not finished:
-        raise errors[1]
-    return finished
+    if not completed:
+        raise errors[0]
+    return completed

@@ -1,7 +1,6 @@
 """Running a model's tasks in order."""
 
 import logging
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from numbers import Integral
@@ -11,83 +10,62 @@ from typing import Any, cast
 from nlpstruct import formats
 from nlpstruct.document import Document, Frame, Sentence
 from nlpstruct.errors import InputError, ModelError, UsageError
-from nlpstruct.formats.in_memory import Sentences, checked
+from nlpstruct.formats.in_memory import Sentences, validate_sentences
 from nlpstruct.inference import splitting
-from nlpstruct.inference.k_best import ranked
-from nlpstruct.label_rules import Constraints, RuleBook
+from nlpstruct.inference.config import PredictionConfig
+from nlpstruct.inference.k_best import k_best_analyses
+from nlpstruct.inference.rule_files import Constraints, RuleBook
+from nlpstruct.label_rules import LabelRule
 from nlpstruct.model import DEFAULT_MODEL, Model
-from nlpstruct.runtime.batching import batches, collector_paused, is_refused
-from nlpstruct.structures.ilp import TIME_LIMIT
-from nlpstruct.task import FileTask, Run, file_task, has_layer, task_class, with_requirements
+from nlpstruct.options import parse_names
+from nlpstruct.runtime.batching import batches, gc_paused, report_if_too_long
+from nlpstruct.task import FileTask, Run, Step, has_layer, layer_owner, task_class, with_requirements
 
 logger = logging.getLogger(__name__)
 
-_TURNS = {"chunking": 1, "parsing": 2, "srl": 3}
 _THROUGHOUT = {"throughout": True}
 
 
 class Pipeline:
-    """Annotates text. Make one with `nlpstruct.load`."""
+    """Annotates text. Make one with `nlpstruct.load`, which explains the arguments."""
 
-    def __init__(
-        self,
-        model: Model,
-        tasks: Iterable[str] | None = None,
-        *,
-        decoder: str | None = None,
-        predicates: Iterable[str] | None = None,
-        predicate_classes: Iterable[str] | None = None,
-        constraints: Constraints | formats.Source | None = None,
-        keep_whole: Iterable[str] = (),
-        joint: bool = False,
-        time_limit: float = TIME_LIMIT,
-        confidence: bool = False,
-    ) -> None:
+    def __init__(self, model: Model, tasks: Iterable[str] | None = None, **options: Any) -> None:
         self.model = model
-        asked = model.tasks if tasks is None else names_of(tasks)
-        if joint and "srl" not in asked:
-            raise UsageError("joint decoding is for the task srl")
-        needed = with_requirements([*asked, "chunking"] if joint and "chunking" in model.tasks else asked)
-        # A plug-in may find the spans that must stay whole, and under joint decoding roles read the chunks.
-        self.tasks = with_requirements(sorted(needed, key=lambda name: _TURNS.get(name, 0)))
-        self._ranked = "parsing" if tasks is None and "parsing" in asked else next(reversed(asked), "")
-        if not self.tasks:
+        asked = model.tasks if tasks is None else parse_names(tasks)
+        if not asked:
             raise UsageError(f"name at least one task: {', '.join(model.tasks)}")
+        config = PredictionConfig.from_keywords(with_requirements(asked), options)
+        self.tasks = _in_run_order([*asked, *self.optional_inputs(asked, config.task_options)])
         model.require(self.tasks)
-        self._options: dict[str, Any] = {"decoder": decoder, "joint": joint}
-        for option, names in {"predicates": predicates, "predicate_classes": predicate_classes}.items():
-            if names is not None and "srl" not in self.tasks:
-                raise UsageError("choosing predicates needs the task srl")
-            self._options[option] = None if names is None else names_of(names)
+        preferred = [name for name in asked if task_class(name).ranked_by_default]
+        self._ranked_task = preferred[0] if tasks is None and preferred else asked[-1]
         for name in self.tasks:
-            task_class(name).check(self._options)
+            task_class(name).check_options(config.task_options)
             if "encoder" in model.conditions[name]:
-                model.task(name)  # A missing extra is known before any input is read.
-        if not 0 < time_limit < math.inf:
-            raise UsageError("the time limit must be a number of seconds above 0")
+                model.task(name)  # This reports a missing extra before any input is read.
         self._run = Run(
-            options=self._options,
-            whole=tuple(names_of(keep_whole)),
-            time_limit=time_limit,
-            confidence=confidence,
+            options=config.task_options,
+            rules={} if config.constraints is None else _rules_by_step(model, config.constraints),
+            whole=tuple(config.keep_whole),
+            time_limit=config.time_limit,
+            confidence=config.confidence,
         )
-        if constraints is not None:
-            book = RuleBook(constraints)
-            steps = {name: model.task(name).steps if name in book.rules else () for name in model.tasks}
-            book.check(
-                {name: {n for step in steps[name] for names in step.columns for n in names} for name in steps}
-            )
-            self._run.rules = {step: book.rules[name] for name in steps for step in steps[name]}
-        if confidence:
-            for name in self.tasks:
-                if "calibration" not in model.conditions[name] and any(
-                    step.weighs for step in model.task(name).steps
-                ):
-                    logger.warning(
-                        "%s: the confidence for %s is not calibrated; see nlpstruct calibrate",
-                        model.name,
-                        name,
-                    )
+        if config.confidence:
+            self._warn_if_uncalibrated()
+
+    def optional_inputs(self, tasks: Iterable[str], options: Any) -> list[str]:
+        """Return the model's further tasks whose output these tasks read under their options."""
+        wanted = [
+            name for task in with_requirements(tasks) for name in task_class(task).optional_inputs(options)
+        ]
+        return [name for name in wanted if name in self.model.tasks]
+
+    def _warn_if_uncalibrated(self) -> None:
+        for name in self.tasks:
+            has_confidences = any(predictor.has_confidences for predictor in self.model.task(name).predictors)
+            if has_confidences and "calibration" not in self.model.conditions[name]:
+                message = "%s: the confidence for %s is not calibrated; see nlpstruct calibrate"
+                logger.warning(message, self.model.name, name)
 
     def __call__(self, text: str | Sequence[str], predicates: Iterable[int] | None = None) -> Document:
         """Annotate a text, or one sentence as a list of words, of which `predicates` may name positions."""
@@ -97,6 +75,7 @@ class Pipeline:
             return next(self.pipe([text]))
         if not isinstance(text, Sequence) or not all(isinstance(word, str) and word.strip() for word in text):
             raise TypeError("expected a text, or a list of words of which none is blank")
+        self._require_sentences()
         sentence = Sentence(text, id="1")
         run = self.run(() if predicates is None else ["predicates"])
         if predicates is not None:
@@ -108,11 +87,11 @@ class Pipeline:
         return Document(sentence.text, list(self.fill([sentence] if text else [], run)))
 
     def pipe(self, texts: Iterable[str]) -> Iterator[Document]:
-        """A document for each text, in order. Short texts are batched, which is much faster."""
+        """Yield a document for each text, in order. Short texts are batched, which is much faster."""
         if isinstance(texts, str):
             raise TypeError("pipe takes several texts; call the pipeline itself on one")
         for batch in batches(map(_text, texts), lambda text: len(text) // 4):
-            with collector_paused():
+            with gc_paused():
                 documents = [Document(text, []) for text in batch]
                 for number, sentence in splitting.numbered(self._splitter(), batch):
                     documents[number].sentences.append(sentence)
@@ -121,13 +100,14 @@ class Pipeline:
             yield from documents
 
     def annotate(self, sentences: Sentences, keep: Iterable[str] = ()) -> Iterator[Sentence]:
-        """Annotated copies of sentences whose words are given.
+        """Yield annotated copies of tokenised sentences.
 
-        The layers named in `keep` stand as they are, and only what they leave open is predicted.
+        The layers named in `keep` are kept, and only their gaps are predicted.
         `keep` takes the names of tasks, and "predicates" for frames without their arguments.
         """
+        self._require_sentences()
         run = self.run(keep)
-        return self.fill((self.erased(sentence, run) for sentence in self._checked(sentences, run)), run)
+        return _warn_of_missing_spans(self.fill(self._inputs(sentences, run), run), run)
 
     def k_best(
         self,
@@ -136,157 +116,155 @@ class Pipeline:
         task: str | None = None,
         keep: Iterable[str] = (),
     ) -> Iterator[Sentence]:
-        """For each sentence whose words are given, up to `k` annotated copies, with their `rank` and `score`.
+        """Yield up to `k` annotated copies of each tokenised sentence, each with its `rank` and `score`.
 
         They differ in the trees, chunks, argument sets or tags of `task`, and later tasks follow from each.
-        It is by default the last one named in `load`, or else parsing.
+        That task is by default the last one named in `load`, or else parsing.
         """
-        task, run = task or self._ranked, self.run(keep)
+        self._require_sentences()
+        task, run = task or self._ranked_task, self.run(keep)
         if k < 1 or task not in self.tasks:
             raise UsageError(
                 f"the k best need a k of at least 1, and one of the tasks {', '.join(self.tasks)}"
             )
-        given = self._checked(sentences, run)
         tasks = [self.model.task(name) for name in self.tasks]
-        return ranked(
-            (self.erased(sentence, run) for sentence in given), k, tasks, self.tasks.index(task), run
-        )
+        analyses = k_best_analyses(self._inputs(sentences, run), k, tasks, self.tasks.index(task), run)
+        return _warn_of_missing_spans(analyses, run)
 
-    def _checked(self, sentences: Sentences, run: Run) -> Iterator[Sentence]:
-        """Pass the sentences on. Refuse contradictions, and warn of a layer to keep that none has."""
-        kept = [task_class(name) for name in sorted(run.keep - {"predicates"})]
-        absent, last = sorted(run.keep), None
-        # A plug-in that runs here may write the spans itself.
-        unseen = list(run.whole) if set(self.tasks) <= {"tagging", *_TURNS} else []
-        for last in checked(sentences):
-            absent = [name for name in absent if not has_layer(name, last)]
-            unseen = [name for name in unseen if name not in last.spans]
-            for cause in (cause for task in kept for cause in task.contradictions(last)):
-                raise InputError(
-                    f"the annotation to keep contradicts itself: {cause}", last.source, last.line
-                )
-            yield last
-        if last is not None:
-            source = last.source or "the input"
+    def _inputs(self, sentences: Sentences, run: Run) -> Iterator[Sentence]:
+        """Yield copies to annotate. Refuse contradictions, and warn of a kept layer that no sentence has."""
+        kept = [task for task in map(layer_owner, sorted(run.keep)) if task.name in run.keep]
+        absent, sentence = sorted(run.keep), None
+        for sentence in validate_sentences(sentences):
+            absent = [name for name in absent if not has_layer(name, sentence)]
+            for task in kept:
+                for cause in task.contradictions(sentence):
+                    cause = f"the annotation to keep contradicts itself: {cause}"
+                    raise InputError(cause, sentence.source, sentence.line)
+            yield self.erased(sentence, run)
+        if sentence is not None:
             for name in absent:
-                logger.warning("%s has no %s to keep; it is predicted", source, name, extra=_THROUGHOUT)
-            for name in unseen:
-                logger.warning("%s has no spans called %s to keep whole", source, name, extra=_THROUGHOUT)
+                message = "%s has no %s to keep; it is predicted"
+                logger.warning(message, sentence.source or "the input", name, extra=_THROUGHOUT)
 
     def extract(self, page: str | Path, encoding: str | None = None) -> list[dict[str, str | None]]:
-        """The records of a saved web page, each with the page's name under `source`."""
-        task = self.model.task(self.tasks[0]) if file_task(self.tasks) else None
+        """Return the records of a saved web page, each with the page's name under `source`."""
+        return self.extractor().extract(page, encoding)
+
+    def extractor(self) -> FileTask[Any]:
+        """Return the task behind `extract`."""
+        task = self.model.task(self.tasks[0])
         if not isinstance(task, FileTask):
             raise ModelError(f"{self.model.name}: this model finds no records; make one with `train records`")
-        return task.extract(page, encoding)
+        return task
 
     def save(self, path: str | Path) -> None:
         """Write the whole model to a file that `load` opens."""
         self.model.save(path)
 
     def split(self, text: str, by_line: bool = False) -> list[Sentence]:
-        """The sentences of raw text, with their words and no other annotation."""
-        reading = formats.Reading("lines" if by_line else "text")
+        """Split raw text into sentences and words, and predict nothing else."""
+        reading = formats.ReadOptions("lines" if by_line else "text")
         return list(self.sentences(formats.Source("<text>", text), reading))
 
     def split_words(self, texts: Sequence[Sentence]) -> list[list[tuple[int, int]]]:
-        """For each text whose words are given: its sentences, as ranges of words."""
+        """Return the sentences of each tokenised text, as ranges of words."""
         return self._splitter().split_words(texts)
 
-    def sentences(self, source: formats.Source, reading: formats.Reading | None = None) -> Iterator[Sentence]:
-        """The sentences of a source in any format. Raw text is split, and nothing else is predicted."""
-        reading = reading or formats.Reading(split=self.split)
+    def sentences(
+        self, source: formats.Source, reading: formats.ReadOptions | None = None
+    ) -> Iterator[Sentence]:
+        """Yield the sentences of a source in any format. Raw text is split, and nothing else is predicted."""
+        reading = reading or formats.ReadOptions(split=self.split)
         if splitting.is_raw(source, reading):
             yield from splitting.sentences(self._splitter(), source, reading)
         else:
             yield from formats.parse(source, reading)
 
     def run(self, keep: Iterable[str] = ()) -> Run:
-        """The conditions for a pass that keeps the named layers."""
-        self._need_sentences()
-        kept = frozenset(names_of(keep))
-        for name in kept - {"predicates"}:
-            task_class(name)
-        return replace(self._run, keep=kept, illegal=set())
+        """Return the conditions of a pass that keeps the named layers."""
+        kept = frozenset(parse_names(keep))
+        for name in kept:
+            layer_owner(name)
+        return replace(self._run, keep=kept)
 
     def erased(self, sentence: Sentence, run: Run) -> Sentence:
-        """A copy without the layers that this pipeline is to predict."""
+        """Return a copy without the layers that this pipeline is to predict."""
         sentence = sentence.copy()
-        sentence.rank = sentence.score = None
+        if isinstance(sentence, Sentence):
+            sentence.rank = sentence.score = None
         for name in self.tasks:
             if name not in run.keep:
                 task_class(name).erase(sentence, run)
         return sentence
 
     def fill(self, sentences: Iterable[Sentence], run: Run) -> Iterator[Sentence]:
-        """Predict, in place, whatever the sentences leave open. One that is too long passes as it is."""
+        """Fill the sentences' gaps in place. A sentence that is too long is passed on unannotated."""
         for batch in batches(sentences, len):
-            taken = [sentence for sentence in batch if not is_refused(sentence)]
-            with collector_paused():
-                if taken:
+            accepted = [sentence for sentence in batch if not report_if_too_long(sentence)]
+            with gc_paused():
+                if accepted:
                     for name in self.tasks:
-                        self.model.task(name).annotate(taken, run)
+                        self.model.task(name).annotate(accepted, run)
             yield from batch
 
     def _splitter(self) -> splitting.Splitter:
-        self._need_sentences()
-        return cast(splitting.Splitter, self.model.task("tagging"))
+        self._require_sentences()
+        for name in self.model.tasks:
+            if task_class(name).splits_text:
+                return cast(splitting.Splitter, self.model.task(name))
+        raise ModelError(f"{self.model.name}: this model cannot split raw text; give it tokenised sentences")
 
-    def _need_sentences(self) -> None:
-        if kind := file_task(self.tasks):
+    def _require_sentences(self) -> None:
+        task = task_class(self.tasks[0])
+        if issubclass(task, FileTask):
             raise ModelError(
-                f"{self.model.name}: this model is for {kind.units[0]}, not for text; use `extract`"
+                f"{self.model.name}: this model is for {task.units[0]}, not for text; use `extract`"
             )
 
     def __repr__(self) -> str:
         return f"<Pipeline {self.model.name}: {', '.join(self.tasks)}>"
 
 
-def load(
-    model: str | Path = DEFAULT_MODEL,
-    tasks: Iterable[str] | None = None,
-    *,
-    decoder: str | None = None,
-    predicates: Iterable[str] | None = None,
-    predicate_classes: Iterable[str] | None = None,
-    constraints: Constraints | None = None,
-    keep_whole: Iterable[str] = (),
-    joint: bool = False,
-    time_limit: float = TIME_LIMIT,
-    confidence: bool = False,
-) -> Pipeline:
+def load(model: str | Path = DEFAULT_MODEL, tasks: Iterable[str] | None = None, **options: Any) -> Pipeline:
     """Open a bundled model by its name, or a model file.
 
     Args:
-        tasks: the tasks to run, with whatever they need; by default all that the model has.
-        decoder: "cle" or "eisner", in place of the one that the parser was trained with.
-        predicates: words or lemmas. Each occurrence is a predicate, and no other word is.
-        predicate_classes: any of "verbs", "nouns", "adjectives" and "auxiliaries"; by default all.
-        constraints: your own rules on labels: a TOML file, or the same as a dictionary.
-        keep_whole: the layers of `Sentence.spans` whose spans no chunk, subtree or argument may cut.
-        joint: decode a sentence's predicates together, and with its noun chunks.
-        time_limit: the seconds that the solver has for one layer of one sentence.
-        confidence: give each arc, chunk, predicate and argument its probability of being right.
+        tasks: the tasks to run, with whatever they require; by default all that the model has.
+        options: the prediction options of `nlpstruct tag`, with underscores for hyphens, such as
+            `confidence=True` or `predicate_classes=["verbs"]`. `constraints` may also be a dictionary.
     """
-    return Pipeline(
-        Model.open(model),
-        tasks,
-        decoder=decoder,
-        predicates=predicates,
-        predicate_classes=predicate_classes,
-        constraints=constraints,
-        keep_whole=keep_whole,
-        joint=joint,
-        time_limit=time_limit,
-        confidence=confidence,
-    )
+    return Pipeline(Model.open(model), tasks, **options)
 
 
-def names_of(names: Iterable[str]) -> list[str]:
-    """Names from a list, or from one string with commas."""
-    return (
-        [name.strip() for name in names.split(",") if name.strip()] if isinstance(names, str) else list(names)
-    )
+def _in_run_order(names: Iterable[str]) -> list[str]:
+    return with_requirements(sorted(with_requirements(names), key=lambda name: task_class(name).run_order))
+
+
+def _rules_by_step(
+    model: Model, constraints: Constraints | formats.Source
+) -> dict[Step[Any], list[LabelRule]]:
+    book = RuleBook(constraints)
+    labels: dict[str, set[str]] = {name: set() for name in model.tasks}
+    rules = {}
+    for name in labels.keys() & book.rules.keys():
+        for step in model.task(name).steps:
+            labels[name].update(*step.columns)
+            rules[step] = book.rules[name]
+    book.check(labels)
+    return rules
+
+
+def _warn_of_missing_spans(sentences: Iterable[Sentence], run: Run) -> Iterator[Sentence]:
+    """Pass annotated sentences on, and warn of a layer to keep whole that was neither given nor predicted."""
+    missing, sentence = list(run.whole), None
+    for sentence in sentences:
+        missing = [name for name in missing if name not in sentence.spans]
+        yield sentence
+    if sentence is not None:
+        for name in missing:
+            message = "%s has no spans called %s to keep whole"
+            logger.warning(message, sentence.source or "the input", name, extra=_THROUGHOUT)
 
 
 def _text(text: str) -> str:

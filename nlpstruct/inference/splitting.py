@@ -21,7 +21,7 @@ class Splitter(Protocol):
     def split_words(self, texts: Sequence[Sentence]) -> list[list[tuple[int, int]]]: ...
 
 
-def is_raw(source: formats.Source, reading: formats.Reading) -> bool:
+def is_raw(source: formats.Source, reading: formats.ReadOptions) -> bool:
     """Whether a source is text in which a model has to find the words."""
     raw = formats.detect(source, reading) in formats.RAW_FORMATS and not (reading.columns or reading.words)
     return raw or reading.text_field is not None
@@ -43,7 +43,7 @@ def numbered(
             logger.warning(message, place, extra={"once": True})
 
 
-def sentences(splitter: Splitter, source: formats.Source, reading: formats.Reading) -> Iterator[Sentence]:
+def sentences(splitter: Splitter, source: formats.Source, reading: formats.ReadOptions) -> Iterator[Sentence]:
     if reading.text_field is not None:
         return _of_documents(splitter, source, reading)
     return _of_text(splitter, source, formats.detect(source, reading) == "lines")
@@ -62,7 +62,9 @@ def _of_text(splitter: Splitter, source: formats.Source, by_line: bool) -> Itera
         yield sentence
 
 
-def _of_documents(splitter: Splitter, source: formats.Source, reading: formats.Reading) -> Iterator[Sentence]:
+def _of_documents(
+    splitter: Splitter, source: formats.Source, reading: formats.ReadOptions
+) -> Iterator[Sentence]:
     for batch in batches(documents.texts(source, reading), lambda document: len(document.text) // 4):
         for number, sentence in numbered(splitter, [document.text for document in batch]):
             sentence.source, sentence.line, sentence.document = (

@@ -11,10 +11,10 @@ from importlib.metadata import version
 from typing import Any
 
 from nlpstruct.errors import NlpstructError, UsageError
-from nlpstruct.runtime.extras import from_extra
-from nlpstruct.runtime.workers import Workers
+from nlpstruct.runtime.extras import import_extra
+from nlpstruct.runtime.workers import Executor
 
-distributed = from_extra("distributed", "dask", "--scheduler")
+distributed = import_extra("distributed", "dask", "--scheduler")
 logger = logging.getLogger(__name__)
 
 _CONNECT_SECONDS = 10
@@ -41,7 +41,7 @@ class _Call:
         return pickle.loads(self.future.result())
 
 
-class _Cluster(Workers):
+class _Cluster(Executor):
     def __init__(self, client: Any, name: str) -> None:
         self._client, self._name = client, name
         self._threads = 0
@@ -64,7 +64,7 @@ class _Cluster(Workers):
 
 
 @contextmanager
-def cluster(address: str, shared: Any) -> Iterator[Workers]:
+def cluster(address: str, shared: Any) -> Iterator[Executor]:
     """Connect to the workers of a running scheduler. Dask retries the calls of a worker that dies."""
     # Dask logs a traceback for each failure that it also raises.
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL + 1)

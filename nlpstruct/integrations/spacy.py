@@ -15,13 +15,13 @@ from spacy.tokens import Doc, Span, Token
 from spacy.util import get_lang_class, minibatch
 
 from nlpstruct.integrations.spacy_rules import Setting, rules_of, save_rules_in_config
-from nlpstruct.runtime.batching import batches, collector_paused
+from nlpstruct.runtime.batching import batches, gc_paused
 
 if TYPE_CHECKING:
     from spacy.training import Example
 
-    from nlpstruct.formats.spacy.doc_spans import DocFrame, Placed
-    from nlpstruct.formats.spacy.doc_words import Words
+    from nlpstruct.formats.spacy.doc_spans import AlignedSentence, DocFrame
+    from nlpstruct.formats.spacy.doc_words import DocTokens
     from nlpstruct.inference.pipeline import Pipeline
     from nlpstruct.integrations.spacy_given import Given
 
@@ -49,6 +49,7 @@ class Component:
         self.name, self.tasks, self.overwrite = name, tasks, overwrite
         self.keep, self.keep_whole = keep or [], keep_whole or []
         self._options = {key: value for key, value in options.items() if value is not None}
+        self.rules = options.get("constraints")
         self._given: Given | None = None
         # A saved pipeline is made before its own model is read, and by then this file may be gone.
         self._model: str | bytes = str(Path(model).resolve()) if Path(model).is_file() else model
@@ -68,12 +69,13 @@ class Component:
         return self._pipeline
 
     def _load(self, model: str | Path) -> "Pipeline":
-        from nlpstruct.inference.pipeline import load, names_of
+        from nlpstruct.inference.pipeline import load
         from nlpstruct.integrations.spacy_given import Given
+        from nlpstruct.options import parse_names
 
         pipeline = load(model, self.tasks, keep_whole=self.keep_whole, **self._options)
         if self.keep or self.keep_whole:
-            self._given = Given(pipeline, names_of(self.keep), names_of(self.keep_whole))
+            self._given = Given(pipeline, parse_names(self.keep), parse_names(self.keep_whole))
         return pipeline
 
     def __call__(self, doc: Doc) -> Doc:
@@ -88,15 +90,15 @@ class Component:
                 self._annotate(batch)
                 yield from batch
 
-    @collector_paused()
+    @gc_paused()
     def _annotate(self, docs: list[Doc]) -> None:
-        from nlpstruct.formats.spacy.doc_words import Keys, Words
+        from nlpstruct.formats.spacy.doc_words import DocTokens, Keys
 
         pipeline = self.pipeline
         keys: Keys = {}
-        texts = [Words(doc, keys) for doc in docs]
+        texts = [DocTokens(doc, keys) for doc in docs]
         all_bounds = self._bounds(texts)
-        found = [words.bare(bounds) for words, bounds in zip(texts, all_bounds, strict=True)]
+        found = [words.unannotated_sentences(bounds) for words, bounds in zip(texts, all_bounds, strict=True)]
         if self._given:
             found = self._given.annotate(docs, found)
         else:
@@ -105,7 +107,7 @@ class Component:
         for words, bounds, placed in zip(texts, all_bounds, found, strict=True):
             self._write(words, bounds, placed)
 
-    def _write(self, words: "Words", bounds: list[int], placed: list["Placed"]) -> None:
+    def _write(self, words: "DocTokens", bounds: list[int], placed: list["AlignedSentence"]) -> None:
         from nlpstruct.document import ROOT
         from nlpstruct.formats.spacy.doc_spans import CHUNKS, FRAMES, is_partial, set_chunks, set_frames
 
@@ -141,7 +143,7 @@ class Component:
             set_frames(doc, placed)
         doc.noun_chunks_iterator = noun_chunks
 
-    def _bounds(self, texts: list["Words"]) -> list[list[int]]:
+    def _bounds(self, texts: list["DocTokens"]) -> list[list[int]]:
         """Each Doc's sentence breaks: those it has, and the model's wherever it leaves them open."""
         given = self._given
         if given:
@@ -152,7 +154,7 @@ class Component:
             (number, stretch)
             for number, words in enumerate(texts)
             if 0 in words.breaks[1:] and (not words.has_tree or (given and given.is_open_tree(words)))
-            for stretch in words.bare(bounds[number])
+            for stretch in words.unannotated_sentences(bounds[number])
         ]
         found = self.pipeline.split_words([sentence for _, (sentence, _) in stretches]) if stretches else []
         for (number, (_, places)), ranges in zip(stretches, found, strict=True):

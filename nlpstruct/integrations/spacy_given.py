@@ -9,8 +9,8 @@ from spacy.tokens import Doc, Span
 from nlpstruct.document import ROOT, Sentence
 from nlpstruct.errors import InputError
 from nlpstruct.formats.spacy import doc_layers, doc_spans, doc_words
-from nlpstruct.formats.spacy.doc_spans import CHUNKS, ENTITIES, Placed
-from nlpstruct.formats.spacy.doc_words import Words
+from nlpstruct.formats.spacy.doc_spans import CHUNKS, ENTITIES, AlignedSentence
+from nlpstruct.formats.spacy.doc_words import DocTokens
 from nlpstruct.inference.pipeline import Pipeline
 from nlpstruct.task import has_layer
 
@@ -29,7 +29,7 @@ class Given:
             self._relations = pipeline.model.task("parsing").labels()["relations"]
         self._warned: set[str] = set()
 
-    def is_open_tree(self, words: Words) -> bool:
+    def is_open_tree(self, words: DocTokens) -> bool:
         """Whether a kept tree has gaps to fill. One that has none is not written again."""
         if "parsing" not in self.keep:
             return False
@@ -39,7 +39,7 @@ class Given:
             for token in words.doc
         )
 
-    def prepare_breaks(self, words: Words) -> None:
+    def prepare_breaks(self, words: DocTokens) -> None:
         """Forbid the sentence breaks that would cut something given."""
         doc, stretches = words.doc, []
         if self.is_open_tree(words):
@@ -56,7 +56,7 @@ class Given:
         for start, end in stretches:
             words.breaks[start + 1 : end] = [mark or -1 for mark in words.breaks[start + 1 : end]]
 
-    def root_breaks(self, words: Words, bounds: Sequence[int]) -> Iterator[int]:
+    def root_breaks(self, words: DocTokens, bounds: Sequence[int]) -> Iterator[int]:
         """Further breaks, where the model has left two given roots in one sentence."""
         for start, end in pairwise(bounds if self.is_open_tree(words) else ()):
             roots = [token.i for token in words.doc[start:end] if token.dep_.lower() == "root"]
@@ -65,7 +65,9 @@ class Given:
                 after_stops = [i for i in places if words.forms[i - 1] in (".", "!", "?")]
                 yield from (after_stops or places)[-1:]
 
-    def annotate(self, docs: Sequence[Doc], bare: Sequence[Sequence[Placed]]) -> list[list[Placed]]:
+    def annotate(
+        self, docs: Sequence[Doc], bare: Sequence[Sequence[AlignedSentence]]
+    ) -> list[list[AlignedSentence]]:
         """Each Doc's sentences, with what it gives and the rest predicted."""
         for doc, placed in zip(docs, bare, strict=True):
             try:
@@ -76,9 +78,9 @@ class Given:
         # It is no cause for a warning that one batch of Docs has nothing to keep.
         present = [name for name in self.keep if any(has_layer(name, one) for one in sentences)]
         done = iter(list(self._pipeline.annotate(sentences, present)))
-        return [[Placed(next(done), places) for _, places in placed] for placed in bare]
+        return [[AlignedSentence(next(done), places) for _, places in placed] for placed in bare]
 
-    def _read(self, doc: Doc, placed: Sequence[Placed]) -> None:
+    def _read(self, doc: Doc, placed: Sequence[AlignedSentence]) -> None:
         for name in self._whole:
             doc_layers.read_layer(placed, name, self._spans(doc, name))
         if "tagging" in self.keep:
@@ -113,7 +115,7 @@ class Given:
     def _spans(self, doc: Doc, name: str) -> list[Span]:
         if name == CHUNKS:
             doc_spans.realign(doc)
-        spans = doc_layers.spans_called(doc, ENTITIES if name == "ents" else name)
+        spans = doc_layers.get_spans(doc, ENTITIES if name == "ents" else name)
         if spans is None and len(doc):
             cause = f"a Doc has no spans called {name} to keep whole"
             self._warn(cause, f"{cause}; add nlpstruct after the component that sets them")
@@ -125,7 +127,7 @@ class Given:
             logger.warning("%s", message)
 
 
-def _reopen_breaks(words: Words, offsets: Sequence[int]) -> None:
+def _reopen_breaks(words: DocTokens, offsets: Sequence[int]) -> None:
     """Take back the marks that spaCy derived from a partial tree, as if it were whole.
 
     It forbids a break at every token that it goes over, and sets one where a root's subtree starts.

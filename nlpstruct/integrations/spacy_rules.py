@@ -2,7 +2,7 @@
 
 import json
 import re
-import tomllib
+from functools import partial
 from typing import Any
 
 from spacy.language import Language
@@ -16,31 +16,29 @@ def rules_of(setting: Setting) -> dict[str, Any] | None:
     if not setting:
         return None
     from nlpstruct.errors import UsageError
-    from nlpstruct.formats import open_source
-    from nlpstruct.label_rules import RuleBook
+    from nlpstruct.inference.rule_files import RuleBook
 
     if isinstance(setting, list):
         if len(setting) > 1:
             raise UsageError("the constraints are one TOML file or one dictionary, not several")
         # Saving a config doubles the dollar sign of a tag such as PRP$, and `spacy.load` leaves it so.
         setting = dict(json.loads(re.sub(r"\$+", "$", json.dumps(setting[0]))))
-    RuleBook(setting)  # It names the line of a fault.
-    if isinstance(setting, dict):
-        return setting
-    return tomllib.loads("\n".join(open_source(setting, None).text.splitlines()))
-
-
-class _Configs(dict[str, Any]):
-    """The configs of a pipeline's components, with the constraints written out."""
-
-    def __setitem__(self, name: str, config: Any) -> None:
-        if config.get("factory") == "nlpstruct" and (rules := rules_of(config.get("constraints"))):
-            # A dictionary would be saved as sections, whose keys are cut at the colon of "nsubj:pass".
-            # A list is saved as JSON.
-            config["constraints"] = [rules]
-        super().__setitem__(name, config)
+    return RuleBook(setting).tables
 
 
 def save_rules_in_config(nlp: Language) -> None:
-    """spaCy stores a component's config after the factory returns, and has no hook for changing it."""
-    nlp._pipe_configs = _Configs(nlp._pipe_configs)
+    """Make `nlp.config` hold the rules themselves, and not the name of their file.
+
+    spaCy records a component's settings after its factory returns, and has no hook for changing them. So the
+    method through which `nlp.config` reads them is wrapped.
+    """
+    nlp.get_pipe_config = partial(_config_with_rules, nlp)
+
+
+def _config_with_rules(nlp: Language, name: str) -> Any:
+    config = type(nlp).get_pipe_config(nlp, name)
+    if config.get("factory") == "nlpstruct" and config.get("constraints"):
+        # A dictionary would be saved as sections, whose keys are cut at the colon of "nsubj:pass".
+        # A list is saved as JSON.
+        config["constraints"] = [nlp.get_pipe(name).rules]
+    return config

@@ -1,4 +1,4 @@
-"""Problems in less memory, for the time between their visits."""
+"""Storing training problems in less memory."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -8,21 +8,23 @@ import numpy as np
 
 from nlpstruct.scoring import Items, Problem
 
-_WORTH_NARROWING = 256
+_MIN_VALUES = 256
 
 
-def at_rest(problem: Problem) -> Problem:
-    """The problem without its notes, which no trainer reads, and with 16-bit fields where they fit."""
-    narrow = {name: items for name, items in problem.items.items() if _fits(items)}
-    return replace(problem, items=_Narrowed(problem.items, narrow) if narrow else problem.items, notes=None)
+def compact(problem: Problem) -> Problem:
+    """Drop the problem's notes, which no trainer reads, and store its fields in 16 bits where they fit."""
+    narrow = {name: items for name, items in problem.items.items() if _fits_16_bits(items)}
+    return replace(
+        problem, items=_CompactItems(problem.items, narrow) if narrow else problem.items, notes=None
+    )
 
 
-def _fits(items: Items) -> bool:
+def _fits_16_bits(items: Items) -> bool:
     values = items.values
-    return bool(values.size >= _WORTH_NARROWING and values.max() < 2**15 and values.min() >= -(2**15))
+    return bool(values.size >= _MIN_VALUES and values.max() < 2**15 and values.min() >= -(2**15))
 
 
-class _Narrowed(Mapping[str, Items]):
+class _CompactItems(Mapping[str, Items]):
     __slots__ = ("_stored",)
 
     def __init__(self, items: Mapping[str, Items], narrow: Mapping[str, Items]) -> None:

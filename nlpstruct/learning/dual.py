@@ -6,22 +6,29 @@ from dataclasses import dataclass
 import numpy as np
 
 from nlpstruct.arrays import Indices, Scores
-from nlpstruct.learning.objectives import Direction, Hinge, annotation_of, difference
+from nlpstruct.learning.objectives import Direction, Hinge, TrainingExample, difference, gold_mask
 from nlpstruct.learning.optimisers import Optimiser
-from nlpstruct.learning.state import State, joined, parted, places
+from nlpstruct.learning.state import State, pack_ragged, unpack_ragged
 from nlpstruct.scoring import Problem, Trainable
 from nlpstruct.structures import Hidden
 
-_NOTHING = Direction.of(np.zeros(0))
+_ZERO = Direction.from_dense(np.zeros(0))
 
 
 @dataclass(slots=True)
-class _Block:
-    """One example's dual variables α, as Σ α(y)·(truth - y) over parts, and as Σ α(y)·Δℓ(y)."""
+class _DualBlock:
+    """One example's dual variables α.
 
-    truth: Indices
-    is_open: bool
-    held: Direction = _NOTHING
+    Attributes:
+        gold: the parts of the gold output, completed by the model where the annotation is partial.
+        is_partial: whether the annotation may allow another completion.
+        direction: Σ α(y)·(gold - y), over parts.
+        loss: Σ α(y)·Δℓ(y).
+    """
+
+    gold: Indices
+    is_partial: bool
+    direction: Direction = _ZERO
     loss: float = 0.0
 
 
@@ -30,98 +37,100 @@ class MaxMargin(Optimiser):
 
         minimise ½·μᵀΣ⁻¹μ + C·Σ ξ,  where  w·Δf(y) ≥ Δℓ(y) - ξ  for every y,  and μ = w - w₀.
 
-    Σ is diagonal, and the identity for a plain M3N; w₀ is the starting weights. At the optimum μ = Σ·η with
+    Σ is diagonal, and the identity for a plain M3N; w₀ is the initial weights. At the optimum μ = Σ·η with
     η = Σ α(y)·Δf(y). The solver is block-coordinate Frank–Wolfe (Lacoste-Julien et al., 2013): an example's
-    α moves towards putting all of C on its worst rival, by the step that raises the dual most.
+    α moves towards putting all of C on its loss-augmented argmax, by the step that raises the dual most.
 
-    Where the annotation leaves a choice, this is the latent structural SVM (Yu and Joachims, 2009), by the
-    concave–convex procedure: each epoch completes the truth with its best unknown parts, and goes on solving
-    the problem in which those are fixed. The rival chooses its own.
+    With partial annotation this is the latent structural SVM (Yu and Joachims, 2009), by the concave–convex
+    procedure: each epoch completes the gold output with its best unknown parts, and goes on solving the
+    problem in which those are fixed. The loss-augmented argmax chooses its own.
     """
 
-    def __init__(self, scorer: Trainable, c: float, seed: int = 0) -> None:
+    def __init__(self, scorer: Trainable, problems: Sequence[Problem], c: float, seed: int = 0) -> None:
         self._hinge = Hinge(False, 1.0, seed)
-        super().__init__(scorer, self._hinge)
+        super().__init__(scorer, self._hinge, problems)
         self.variances = np.ones(len(scorer.weights), np.float32)
         self._c = c
-        self._start = scorer.weights.copy()
-        self._blocks: dict[int, _Block] = {}
+        self._initial = scorer.weights.copy()
+        # By example number. Checkpoints keep the order of insertion, since it decides how sums round.
+        self._blocks: dict[int, _DualBlock] = {}
 
-    def _seen_as(self, problem: Problem, scorer: Trainable) -> tuple[Problem, Scores]:
-        """The problem whose margins count, and its scores."""
-        return problem, scorer.score(problem)
+    def _scored_example(self, number: int, scorer: Trainable) -> tuple[TrainingExample, Scores]:
+        """Return the example on which margins are required, and its scores."""
+        example = self.examples[number]
+        return example, scorer.score(example.problem)
 
-    def _slope(self, problem: Problem, direction: Direction) -> tuple[Indices, Scores]:
-        return self.scorer.gradient(problem, *direction)
+    def _gradient(self, number: int, direction: Direction) -> tuple[Indices, Scores]:
+        return self.scorer.gradient(self.examples[number].problem, *direction)
 
-    def _complete(self, problem: Problem) -> tuple[_Block, Problem, Scores]:
-        """The example's block under its best completion. A new one starts again from α = 0."""
-        seen, scores = self._seen_as(problem, self.scorer)
-        block = self._blocks.get(id(problem))
+    def _complete_gold(self, number: int) -> tuple[_DualBlock, Problem, Scores]:
+        """Return the example's block under its best completion. A new completion restarts from α = 0."""
+        example, scores = self._scored_example(number, self.scorer)
+        block = self._blocks.get(number)
         if block is None:
-            block = self._blocks[id(problem)] = _Block(self._hinge.truth(seen, scores), _is_open(seen))
-        elif block.is_open:
-            truth = self._hinge.truth(seen, scores)
-            if scores[truth].sum(dtype=np.float64) > scores[block.truth].sum(dtype=np.float64) + 1e-4:
-                where, slope = self._slope(problem, block.held)
-                self.move(where, -self.variances[where] * slope)
-                block = self._blocks[id(problem)] = _Block(truth, True)
-                seen, scores = self._seen_as(problem, self.scorer)
-        return block, seen, scores
+            block = _DualBlock(self._hinge.gold_argmax(example, scores), _is_partial(example.problem))
+        elif block.is_partial:
+            gold = self._hinge.gold_argmax(example, scores)
+            if scores[gold].sum(dtype=np.float64) > scores[block.gold].sum(dtype=np.float64) + 1e-4:
+                indices, gradient = self._gradient(number, block.direction)
+                self.move(indices, -self.variances[indices] * gradient)
+                block = _DualBlock(gold, is_partial=True)
+                example, scores = self._scored_example(number, self.scorer)
+        self._blocks[number] = block
+        return block, example.problem, scores
 
-    def _learn(self, problem: Problem) -> None:
-        block, seen, scores = self._complete(problem)
-        rival = self._hinge.rival(seen, scores)
-        amounts = self._c * difference(block.truth, rival, len(scores))
-        amounts[block.held.parts] -= block.held.amounts
-        loss = self._c * np.count_nonzero(~annotation_of(seen)[rival]) - block.loss
-        towards = Direction.of(amounts, 1e-7 * self._c)
-        gain = loss - float(amounts[towards.parts] @ scores[towards.parts])
-        if gain <= 1e-6 * self._c:
+    def _update(self, number: int) -> None:
+        block, problem, scores = self._complete_gold(number)
+        predicted = self._hinge.loss_augmented_argmax(problem, scores)
+        amounts = self._c * difference(block.gold, predicted, len(scores))
+        amounts[block.direction.parts] -= block.direction.amounts
+        loss = self._c * np.count_nonzero(~gold_mask(problem)[predicted]) - block.loss
+        to_vertex = Direction.from_dense(amounts, 1e-7 * self._c)
+        block_gap = loss - float(amounts[to_vertex.parts] @ scores[to_vertex.parts])
+        if block_gap <= 1e-6 * self._c:
             return
-        where, slope = self._slope(problem, towards)
-        steps = self.variances[where] * slope
-        size = gain / max(float(np.multiply(steps, slope).sum()), gain)
-        self.move(where, size * steps)
-        amounts *= size
-        amounts[block.held.parts] += block.held.amounts
-        block.held, block.loss = Direction.of(amounts, 1e-7 * self._c), float(block.loss + size * loss)
+        indices, gradient = self._gradient(number, to_vertex)
+        steps = self.variances[indices] * gradient
+        step_size = block_gap / max(float(np.multiply(steps, gradient).sum()), block_gap)
+        self.move(indices, step_size * steps)
+        amounts *= step_size
+        amounts[block.direction.parts] += block.direction.amounts
+        block.direction = Direction.from_dense(amounts, 1e-7 * self._c)
+        block.loss = float(block.loss + step_size * loss)
 
-    def state(self, problems: Sequence[Problem]) -> State:
+    def state(self) -> State:
         blocks = self._blocks.values()
-        return super().state(problems) | {
+        return super().state() | {
             "variances": self.variances,
-            "blocks": places(problems, self._blocks),
-            "open": np.array([block.is_open for block in blocks], np.bool_),
+            "blocks": np.array(list(self._blocks), np.int64),
+            "partial": np.array([block.is_partial for block in blocks], np.bool_),
             "losses": np.array([block.loss for block in blocks], np.float64),
-            **joined("truths", [block.truth for block in blocks]),
-            **joined("parts", [block.held.parts for block in blocks]),
-            **joined("amounts", [block.held.amounts for block in blocks]),
+            **pack_ragged("gold", [block.gold for block in blocks]),
+            **pack_ragged("parts", [block.direction.parts for block in blocks]),
+            **pack_ragged("amounts", [block.direction.amounts for block in blocks]),
         }
 
-    def restore(self, problems: Sequence[Problem], state: State) -> None:
-        super().restore(problems, state)
+    def restore(self, state: State) -> None:
+        super().restore(state)
         self.variances = state["variances"]
-        held = map(Direction, parted("parts", state), parted("amounts", state))
-        blocks = map(_Block, parted("truths", state), state["open"].tolist(), held, state["losses"].tolist())
-        self._blocks = {id(problems[n]): block for n, block in zip(state["blocks"], blocks, strict=True)}
+        directions = map(Direction, unpack_ragged("parts", state), unpack_ragged("amounts", state))
+        gold = unpack_ragged("gold", state)
+        blocks = map(_DualBlock, gold, state["partial"].tolist(), directions, state["losses"].tolist())
+        self._blocks = dict(zip(state["blocks"].tolist(), blocks, strict=True))
 
-    def gap(self, problems: Sequence[Problem], weights: Scores) -> float:
-        """(primal - dual) / primal, for these weights and the present α."""
+    def gap(self, weights: Scores) -> float:
+        """Return (primal - dual) / primal, for these weights and the present α."""
         scorer, slacks = self.scorer.with_weights(weights), 0.0
-        for problem in problems:
-            seen, scores = self._seen_as(problem, scorer)
-            rival, truth = self._hinge.rival(seen, scores), self._blocks[id(problem)].truth
-            slacks += np.count_nonzero(~annotation_of(seen)[rival]) + float(
-                scores[rival].sum() - scores[truth].sum()
-            )
-        primal = (
-            float(np.sum((weights - self._start) ** 2 / self.variances, dtype=np.float64)) / 2
-            + self._c * slacks
-        )
-        mean = self.scorer.weights - self._start
+        for number in range(len(self.examples)):
+            example, scores = self._scored_example(number, scorer)
+            predicted = self._hinge.loss_augmented_argmax(example.problem, scores)
+            loss = np.count_nonzero(~gold_mask(example.problem)[predicted])
+            slacks += loss + float(scores[predicted].sum() - scores[self._blocks[number].gold].sum())
+        penalty = float(np.sum((weights - self._initial) ** 2 / self.variances, dtype=np.float64)) / 2
+        primal = penalty + self._c * slacks
+        mean = self.scorer.weights - self._initial
         losses = sum(block.loss for block in self._blocks.values())
-        dual = losses - float(np.sum(mean / self.variances * (mean / 2 + self._start), dtype=np.float64))
+        dual = losses - float(np.sum(mean / self.variances * (mean / 2 + self._initial), dtype=np.float64))
         return float(max(primal - dual, 0.0) / primal) if primal > 0 else 0.0
 
 
@@ -133,21 +142,23 @@ class MaxEnDNet(MaxMargin):
     evidence hardly at all. Without λ the prior is standard normal, and the mean is `MaxMargin`'s solution.
     """
 
-    def __init__(self, scorer: Trainable, c: float, laplace: float | None, seed: int = 0) -> None:
-        super().__init__(scorer, c, seed)
+    def __init__(
+        self, scorer: Trainable, problems: Sequence[Problem], c: float, laplace: float | None, seed: int = 0
+    ) -> None:
+        super().__init__(scorer, problems, c, seed)
         self._laplace = laplace
 
     def between_epochs(self) -> None:
         if self._laplace is None:
             return
-        mean = self.scorer.weights - self._start
+        mean = self.scorer.weights - self._initial
         variances = np.sqrt((self.variances + mean**2) / self._laplace)
         self.move(slice(None), mean * (variances / self.variances - 1))
         self.variances = variances
         self.restart_average()  # The earlier weights solve another problem.
 
 
-def _is_open(problem: Problem) -> bool:
-    """Whether the annotation may leave more than one output."""
-    first, end = np.searchsorted(np.flatnonzero(annotation_of(problem)), problem.structure.groups())
+def _is_partial(problem: Problem) -> bool:
+    """Return whether the annotation may allow more than one output."""
+    first, end = np.searchsorted(np.flatnonzero(gold_mask(problem)), problem.structure.groups())
     return isinstance(problem.structure, Hidden) or bool((end - first > 1).any())

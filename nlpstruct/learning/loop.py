@@ -1,26 +1,23 @@
-"""The one training loop: shuffling, averaging, dev scores, early stopping, checkpoints and progress."""
+"""The epoch loop of all training: dev scores, early stopping, checkpoints and progress."""
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Generic, Protocol, TypeVar
+from statistics import fmean
+from typing import Any, Protocol, TypeVar
 
-import numpy as np
-
-from nlpstruct.arrays import Scores
-from nlpstruct.learning.settings import Settings
-from nlpstruct.learning.state import Checkpoint
-from nlpstruct.scoring import Problem, Trainable
+from nlpstruct.learning.state import Checkpoint, State, nested, unnested
 
 _Item = TypeVar("_Item")
-_Scorer = TypeVar("_Scorer", bound=Trainable)
-_Kept = TypeVar("_Kept")
 logger = logging.getLogger(__name__)
+
+CHECKPOINT_SECONDS = 240.0
+"""The time between checkpoints within an epoch."""
 
 
 class Track(Protocol):
-    """Passes items through, and may show how far the work has come."""
+    """Iterates over items, and may show a progress bar."""
 
     def __call__(self, items: Sequence[_Item], title: str) -> Iterable[_Item]: ...
 
@@ -29,87 +26,101 @@ def untracked(items: Sequence[_Item], title: str) -> Iterable[_Item]:
     return items
 
 
-@dataclass(frozen=True)
-class Outcome(Generic[_Kept]):
-    """The averaged weights of the best epoch, which is the last one if there was no dev data.
+class Learner(Protocol):
+    """A model in training, with its data and its optimiser."""
 
-    Attributes:
-        unreachable: the number of examples whose annotation breaks the constraints.
-        seconds: the mean time of an epoch, without its dev score.
-        gap: for the dual solvers, the duality gap of these weights, as a share of the objective.
-    """
+    def batches(self, epoch: int) -> Sequence[Any]:
+        """Return the batches of an epoch, counted from 0. They depend only on the seed."""
 
-    scorer: _Kept
-    epochs: int
-    dev_score: float | None
-    unreachable: int
-    seconds: float
-    gap: float | None
+    def start_epoch(self, epoch: int) -> None:
+        """Prepare for the first update of an epoch."""
+
+    def update(self, batch: Any) -> None:
+        """Take one optimisation step."""
+
+    def evaluate(self) -> dict[str, float]:
+        """Return the dev scores, whose mean decides early stopping. Without dev data there are none."""
+
+    def weights(self) -> State:
+        """Return a copy of the weights that `evaluate` scored."""
+
+    def state(self) -> State:
+        """Return all that the updates have changed. The arrays need not be copies."""
+
+    def restore(self, state: State) -> None: ...
 
 
 @dataclass
-class _Progress:
-    """How many epochs are `done`, the number and dev score of the best, and what each took."""
+class Progress:
+    """How far training has come.
 
-    done: int = 0
-    best: int = 0
-    score: float | None = None
-    seconds: list[float] = field(default_factory=list)
-
-
-def fit(
-    scorer: _Scorer,
-    problems: Sequence[Problem],
-    settings: Settings,
-    measure: Callable[[_Scorer], float] | None = None,
-    track: Track = untracked,
-    title: str = "training",
-    checkpoint: Checkpoint | None = None,
-) -> Outcome[_Scorer]:
-    """Learn from annotated problems, starting from the scorer's weights. `measure` gives the dev score.
-
-    Each epoch is saved to `checkpoint`. A call that finds one there goes on from it, to the same result.
+    Attributes:
+        epochs: the number of finished epochs.
+        batches: the number of finished batches of the next epoch.
+        best_epoch, best_scores: the best epoch, counted from 1, and its dev scores.
+        seconds: the processor time of all updates so far.
     """
-    optimiser = settings.optimiser(scorer.with_weights(scorer.weights.copy()))
-    unreachable = sum(optimiser.objective.prepare(problem) for problem in problems)
-    random = np.random.default_rng(settings.seed)
-    progress = _Progress()
-    kept: Scores | None = None
-    if checkpoint and (state := checkpoint.load()):
-        optimiser.restore(problems, state)
-        progress, kept = _Progress(**state["progress"]), state["kept"]
-        logger.info("%s: resuming after epoch %d", title, progress.done)
-        del state
-    for _ in range(progress.done):
-        random.permutation(len(problems))
-    while progress.done < settings.epochs and progress.done - progress.best < settings.patience:
-        started, epoch = time.process_time(), progress.done + 1
-        if epoch > 1:
-            optimiser.between_epochs()
-        for problem in track(
-            [problems[i] for i in random.permutation(len(problems))], f"{title}, epoch {epoch}"
-        ):
-            optimiser.learn(problem)
-        progress.done = epoch
-        progress.seconds.append(time.process_time() - started)
-        if measure is None:
-            progress.best = epoch
-        else:
-            averaged = optimiser.average()
-            score = measure(scorer.with_weights(averaged))
-            # A tie goes to the later epoch: on a small dev set, the longer average is the safer one.
-            if progress.score is None or score >= progress.score:
-                kept, progress.best, progress.score = averaged, epoch, float(score)
+
+    epochs: int = 0
+    batches: int = 0
+    best_epoch: int = 0
+    best_scores: dict[str, float] = field(default_factory=dict)
+    seconds: float = 0.0
+
+
+def run_epochs(
+    learner: Learner, *, epochs: int, patience: int, track: Track, title: str, checkpoint: Checkpoint | None
+) -> tuple[Progress, State]:
+    """Train, and return the weights of the best epoch, which without dev data is the last.
+
+    A call that finds a state in `checkpoint` resumes from it, and reaches the same result.
+    """
+    progress, best_weights = _resume(learner, checkpoint, title)
+
+    def save(checkpoint: Checkpoint) -> None:
+        state = nested("learner", learner.state()) | nested("best", best_weights)
+        checkpoint.save(state | {"progress": asdict(progress)})
+
+    while progress.epochs < epochs and progress.epochs - progress.best_epoch < patience:
+        epoch_title = f"{title}, epoch {progress.epochs + 1}"
+        started, saved_at = time.process_time() - progress.seconds, time.monotonic()
+        if progress.batches == 0:
+            learner.start_epoch(progress.epochs)
+        batches = learner.batches(progress.epochs)
+        for batch in track(batches[progress.batches :], epoch_title):
+            learner.update(batch)
+            progress.batches += 1
+            if checkpoint and time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
+                progress.seconds = time.process_time() - started
+                save(checkpoint)
+                logger.info("%s: saved at batch %d of %d", epoch_title, progress.batches, len(batches))
+                saved_at = time.monotonic()
+        progress.seconds = time.process_time() - started
+        progress.epochs += 1
+        progress.batches = 0
+        scores = learner.evaluate()
+        if not scores:
+            progress.best_epoch = progress.epochs
+        # A tie goes to the later epoch, since on a small dev set the longer average is the safer one.
+        elif not progress.best_scores or fmean(scores.values()) >= fmean(progress.best_scores.values()):
+            progress.best_epoch, progress.best_scores = progress.epochs, scores
+            best_weights = learner.weights()
         if checkpoint:
-            checkpoint.save(optimiser.state(problems) | {"progress": asdict(progress), "kept": kept})
-        if measure is not None:
-            logger.info("%s, epoch %d: %.2f on dev", title, epoch, score)
-    weights = optimiser.average() if kept is None else kept
-    return Outcome(
-        scorer.with_weights(weights),
-        progress.best,
-        progress.score,
-        unreachable,
-        float(np.mean(progress.seconds)),
-        optimiser.gap(problems, weights),
-    )
+            save(checkpoint)
+        if scores:
+            listed = ", ".join(f"{name} {score:.2f}".strip() for name, score in scores.items())
+            logger.info("%s: %s on dev", epoch_title, listed)
+    return progress, best_weights or learner.weights()
+
+
+def _resume(learner: Learner, checkpoint: Checkpoint | None, title: str) -> tuple[Progress, State]:
+    state = checkpoint.load() if checkpoint else None
+    if state is None:
+        return Progress(), {}
+    learner.restore(unnested("learner", state))
+    progress = Progress(**state["progress"])
+    if progress.batches:
+        logger.info("%s: resuming in epoch %d, at batch %d", title, progress.epochs + 1, progress.batches)
+    else:
+        logger.info("%s: resuming after epoch %d", title, progress.epochs)
+    return progress, unnested("best", state)

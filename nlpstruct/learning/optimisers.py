@@ -1,4 +1,4 @@
-"""How weights move down an objective's slope."""
+"""Online optimisers with weight averaging: the perceptron and AdaGrad."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -13,92 +13,105 @@ from nlpstruct.scoring import Problem, Trainable
 
 
 class Optimiser(ABC):
-    """Moves a scorer's weights, one example at a time, and keeps their mean (Freund and Schapire, 1999).
+    """Updates a scorer's weights one example at a time, and averages them (Freund and Schapire, 1999).
 
-    With step d at example t, counted from 0, the mean over T examples is w - Σ t·d / T.
+    With the step d at update t, counted from 0, the mean over T updates is w - Σ t·d / T.
     """
 
-    def __init__(self, scorer: Trainable, objective: Objective) -> None:
+    def __init__(self, scorer: Trainable, objective: Objective, problems: Sequence[Problem]) -> None:
         self.scorer = scorer
         self.objective = objective
-        self._timed_steps = np.zeros(len(scorer.weights), np.float32)
-        self._seen = 0
+        self.examples = [objective.prepare(problem) for problem in problems]
+        self._weighted_steps = np.zeros(len(scorer.weights), np.float32)
+        self._updates = 0
 
     @abstractmethod
-    def _learn(self, problem: Problem) -> None:
-        """Take one example's step."""
+    def _update(self, number: int) -> None:
+        """Change the weights for the example with this number."""
 
-    def learn(self, problem: Problem) -> None:
-        self._learn(problem)
-        self._seen += 1
+    def learn(self, number: int) -> None:
+        self._update(number)
+        self._updates += 1
 
     def between_epochs(self) -> None:  # noqa: B027
-        """Whatever touches every weight."""
+        """Apply dense updates, such as regularisation."""
 
-    def gap(self, problems: Sequence[Problem], weights: Scores) -> float | None:
-        """If there is a certificate: the most by which the objective could still fall, as a share of it."""
+    def gap(self, weights: Scores) -> float | None:
+        """Return the relative duality gap of these weights, if the optimiser works in the dual."""
         return None
 
-    def state(self, problems: Sequence[Problem]) -> State:
-        """All that learning from these problems has changed. The arrays are not copies."""
-        own = {"weights": self.scorer.weights, "timed steps": self._timed_steps, "seen": self._seen}
-        return self.objective.state(problems) | own
+    def state(self) -> State:
+        """Return all that learning has changed. The arrays are not copies."""
+        return {
+            "weights": self.scorer.weights,
+            "weighted steps": self._weighted_steps,
+            "updates": self._updates,
+            "random": self.objective.random.bit_generator.state,
+            "visited": np.array([example.visited for example in self.examples], np.bool_),
+        }
 
-    def restore(self, problems: Sequence[Problem], state: State) -> None:
-        """Bring a new optimiser to a `state`. The problems are posed alike, and come in the same order."""
-        self.objective.restore(problems, state)
+    def restore(self, state: State) -> None:
+        """Bring a new optimiser, with the same problems in the same order, to a saved state."""
         self.scorer.weights[:] = state["weights"]
-        self._timed_steps, self._seen = state["timed steps"], state["seen"]
+        self._weighted_steps, self._updates = state["weighted steps"], state["updates"]
+        self.objective.random.bit_generator.state = state["random"]
+        for example, visited in zip(self.examples, state["visited"].tolist(), strict=True):
+            example.visited = visited
 
-    def move(self, where: Indices | slice, steps: Any) -> None:
-        self.scorer.weights[where] += steps
-        self._timed_steps[where] += self._seen * steps
+    def move(self, indices: Indices | slice, steps: Any) -> None:
+        self.scorer.weights[indices] += steps
+        self._weighted_steps[indices] += self._updates * steps
 
     def average(self) -> Scores:
-        mean: Scores = np.subtract(self.scorer.weights, self._timed_steps / max(self._seen, 1))
+        mean: Scores = np.subtract(self.scorer.weights, self._weighted_steps / max(self._updates, 1))
         return mean
 
     def restart_average(self) -> None:
-        self._timed_steps[:], self._seen = 0, 0
+        self._weighted_steps[:] = 0
+        self._updates = 0
 
 
 class Perceptron(Optimiser):
-    """Unit steps."""
+    """Takes steps of size 1."""
 
-    def _learn(self, problem: Problem) -> None:
-        if direction := self.objective.direction(problem, self.scorer.score(problem)):
-            self.move(*self.scorer.gradient(problem, *direction))
+    def _update(self, number: int) -> None:
+        example = self.examples[number]
+        if direction := self.objective.direction(example, self.scorer.score(example.problem)):
+            self.move(*self.scorer.gradient(example.problem, *direction))
 
 
 class AdaGrad(Optimiser):
     """Minimises ½‖w - w₀‖² + C·Σ loss, with a step size for each weight (Duchi, Hazan and Singer, 2011).
 
-    The prior is Gaussian with variance C, around the starting weights w₀. Its proximal step touches every
-    weight, so it is taken once an epoch.
+    The prior is Gaussian with variance C, around the initial weights w₀. Its proximal step is dense, so it
+    is taken once an epoch.
     """
 
     RATE = 0.1
-    _FIRST_SQUARES = 0.1
+    INITIAL_SQUARES = 0.1
 
-    def __init__(self, scorer: Trainable, objective: Objective, c: float) -> None:
-        super().__init__(scorer, objective)
+    def __init__(
+        self, scorer: Trainable, objective: Objective, problems: Sequence[Problem], c: float
+    ) -> None:
+        super().__init__(scorer, objective, problems)
         self._c = c
-        self._start = scorer.weights.copy()
-        self._squares = np.full(len(scorer.weights), self._FIRST_SQUARES, np.float32)
+        self._initial = scorer.weights.copy()
+        self._squares = np.full(len(scorer.weights), self.INITIAL_SQUARES, np.float32)
 
-    def _learn(self, problem: Problem) -> None:
-        if direction := self.objective.direction(problem, self.scorer.score(problem)):
-            where, slope = self.scorer.gradient(problem, *direction)
-            self._squares[where] = squares = self._squares[where] + slope * slope
-            self.move(where, self.RATE * slope / np.sqrt(squares))
+    def _update(self, number: int) -> None:
+        example = self.examples[number]
+        if direction := self.objective.direction(example, self.scorer.score(example.problem)):
+            indices, gradient = self.scorer.gradient(example.problem, *direction)
+            self._squares[indices] = squares = self._squares[indices] + gradient * gradient
+            self.move(indices, self.RATE * gradient / np.sqrt(squares))
 
-    def state(self, problems: Sequence[Problem]) -> State:
-        return super().state(problems) | {"squares": self._squares}
+    def state(self) -> State:
+        return super().state() | {"squares": self._squares}
 
-    def restore(self, problems: Sequence[Problem], state: State) -> None:
-        super().restore(problems, state)
+    def restore(self, state: State) -> None:
+        super().restore(state)
         self._squares = state["squares"]
 
     def between_epochs(self) -> None:
-        pull = self.RATE / (self._c * np.sqrt(self._squares))
-        self.move(slice(None), (self._start - self.scorer.weights) * pull / (1 + pull))
+        shrinkage = self.RATE / (self._c * np.sqrt(self._squares))
+        self.move(slice(None), (self._initial - self.scorer.weights) * shrinkage / (1 + shrinkage))

@@ -1,19 +1,20 @@
 """The trainers by name: each is an objective, an optimiser and a prior."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Annotated, Any
 
 from nlpstruct.errors import UsageError
 from nlpstruct.learning.dual import MaxEnDNet, MaxMargin
 from nlpstruct.learning.objectives import Hinge, Likelihood
 from nlpstruct.learning.optimisers import AdaGrad, Optimiser, Perceptron
 from nlpstruct.learning.pomen import PoMEN
-from nlpstruct.scoring import Trainable
+from nlpstruct.options import Option
+from nlpstruct.scoring import Problem, Trainable
 
 TRAINERS = ("local", "ibt", "crf", "m3n", "maxendnet", "pomen")
-MOST_HIDDEN = 16
+MAX_HIDDEN = 16
 _CHOICES = {
     "trainer": TRAINERS,
     "prior": ("laplace", "gaussian"),
@@ -24,39 +25,49 @@ _CHOICES = {
 
 @dataclass(frozen=True)
 class Settings:
-    """How to train.
+    """The trainer and its hyperparameters."""
 
-    Attributes:
-        trainer: one of `TRAINERS`.
-        epochs: the most passes over the data.
-        patience: stop after this many passes without a better dev score.
-        margin: for the perceptrons, how far the truth must win for each wrong part, in units of one
-            update (the number of templates). 0 is the plain perceptron.
-        seed: decides the order of the examples.
-        c: for the other trainers, the weight of the data against the prior; None for their default.
-        prior, laplace: for `maxendnet` and `pomen`, the prior and the Laplace prior's λ.
-        scores: for `local`, whether each decision is a perceptron or a softmax.
-        hidden: the number of hidden sub-states of each tag or chunk type; 1 hides nothing.
-        state_prior: for `pomen`, whether p₀(z) is learned from the input or stays uniform.
-        batch: how many examples make one update. They are grouped once, at random.
-    """
-
-    trainer: str = "ibt"
-    epochs: int = 10
-    patience: int = 3
-    margin: float = 0.0
-    seed: int = 0
-    c: float | None = None
-    prior: str = "laplace"
-    laplace: float = 4.0
-    scores: str = "perceptron"
-    hidden: int = 1
-    state_prior: str = "input"
-    batch: int = 1
+    trainer: Annotated[
+        str,
+        Option(
+            "ibt, local, crf, m3n, maxendnet or pomen. Default: ibt; crf with --encoder; m3n for records."
+        ),
+    ] = "ibt"
+    epochs: Annotated[int, Option("The maximum number of passes over the data.", "N", int)] = 10
+    patience: Annotated[int, Option("Stop after this many epochs without a better dev score.", "N", int)] = 3
+    margin: Annotated[
+        float,
+        Option(
+            "The perceptrons' margin for each wrong part, in units of one update.",
+            "X",
+            float,
+        ),
+    ] = 0.0
+    seed: Annotated[int, Option("The random seed, which decides the order of the examples.", "N", int)] = 0
+    c: Annotated[
+        float | None,
+        Option("Inverse regularisation strength, for all trainers but the perceptrons.", "X", float),
+    ] = None
+    prior: Annotated[str, Option("The prior of maxendnet and pomen: laplace or gaussian.")] = "laplace"
+    laplace: Annotated[float, Option("The parameter of the Laplace prior.", "X", float, flag="--lambda")] = (
+        4.0
+    )
+    scores: Annotated[str, Option("The classifier of the local trainer: perceptron or softmax.")] = (
+        "perceptron"
+    )
+    hidden: Annotated[
+        int, Option("The number of hidden sub-states of each tag, chunk type or node label.", "K", int)
+    ] = 1
+    state_prior: Annotated[
+        str, Option("The prior of pomen over hidden states: input (learned from the input) or uniform.")
+    ] = "input"
+    batch: Annotated[
+        int, Option("The number of sentences in each update. 8 is much faster than 1.", "N", int)
+    ] = 1
 
     @classmethod
-    def recorded(cls, conditions: Mapping[str, Any]) -> "Settings":
-        """From the training conditions in a model file."""
+    def from_conditions(cls, conditions: Mapping[str, Any]) -> "Settings":
+        """Read the settings from the training conditions in a model file."""
         return cls(
             **{field.name: conditions[field.name] for field in fields(cls) if field.name in conditions}
         )
@@ -73,12 +84,12 @@ class Settings:
             raise UsageError("epochs, patience and batch must be at least 1, and margin and seed at least 0")
         if not (0 < self.cost < math.inf and 0 < self.laplace < math.inf):
             raise UsageError("c and the Laplace prior's λ must be above 0")
-        if not 1 <= self.hidden <= MOST_HIDDEN:
-            raise UsageError(f"a label can have from 1 to {MOST_HIDDEN} hidden states")
+        if not 1 <= self.hidden <= MAX_HIDDEN:
+            raise UsageError(f"a label can have from 1 to {MAX_HIDDEN} hidden states")
 
     @property
     def family(self) -> str:
-        """What is minimised: "perceptron", "likelihood", "margin" or "laplace" (margins, with that prior)."""
+        """The kind of objective: "perceptron", "likelihood", "margin", or "laplace" for that prior."""
         if self.trainer == "local":
             return "perceptron" if self.scores == "perceptron" else "likelihood"
         if self.trainer in ("maxendnet", "pomen") and self.prior == "laplace":
@@ -87,11 +98,11 @@ class Settings:
 
     @property
     def cost(self) -> float:
-        """The value of `c` in force."""
+        """The value of `c`, or else this trainer's default."""
         return {"likelihood": 4.0, "laplace": 0.2}.get(self.family, 0.05) if self.c is None else self.c
 
     def unused(self) -> list[str]:
-        """The settings that differ from their defaults, though this trainer has no use for them."""
+        """Return the settings that differ from their defaults although this trainer ignores them."""
         used = {
             "margin": self.family == "perceptron",
             "c": self.family != "perceptron",
@@ -104,18 +115,18 @@ class Settings:
         return [name for name in used if not used[name] and getattr(self, name) != getattr(Settings, name)]
 
     def scale(self, unit: float) -> float:
-        """Roughly by how much a trained model's right part beats a wrong one."""
+        """Estimate a trained model's margin between a correct and a wrong part."""
         return {"perceptron": unit * (1 + self.margin), "likelihood": 4.0}.get(self.family, 1.0)
 
-    def optimiser(self, scorer: Trainable) -> Optimiser:
+    def optimiser(self, scorer: Trainable, problems: Sequence[Problem]) -> Optimiser:
         local = self.trainer == "local"
         if self.family == "perceptron":
-            return Perceptron(scorer, Hinge(local, self.margin * scorer.unit, self.seed))
+            return Perceptron(scorer, Hinge(local, self.margin * scorer.unit, self.seed), problems)
         if self.family == "likelihood":
-            return AdaGrad(scorer, Likelihood(local, self.seed), self.cost)
+            return AdaGrad(scorer, Likelihood(local, self.seed), problems, self.cost)
         laplace = self.laplace if self.family == "laplace" else None
         if self.trainer == "pomen":
-            return PoMEN(scorer, self.cost, laplace, self.seed, self.state_prior == "input")
+            return PoMEN(scorer, problems, self.cost, laplace, self.seed, self.state_prior == "input")
         if self.trainer == "maxendnet":
-            return MaxEnDNet(scorer, self.cost, laplace, self.seed)
-        return MaxMargin(scorer, self.cost, self.seed)
+            return MaxEnDNet(scorer, problems, self.cost, laplace, self.seed)
+        return MaxMargin(scorer, problems, self.cost, self.seed)

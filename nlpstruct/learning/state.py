@@ -1,6 +1,6 @@
-"""What a trainer saves after an epoch, in order to go on from there."""
+"""The state of a trainer, as it is saved in a checkpoint."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,25 +11,30 @@ State = dict[str, Any]
 
 
 class Checkpoint(Protocol):
-    """Where one stage of training keeps its latest state."""
+    """The place where one stage of training keeps its latest state."""
 
     def load(self) -> State | None: ...
 
     def save(self, state: State) -> None: ...
 
 
-def places(problems: Sequence[object], identities: Iterable[int]) -> NDArray[np.int64]:
-    """Where the problems with these `id`s stand. Their order is kept, since it decides how sums round."""
-    numbers = {id(problem): number for number, problem in enumerate(problems)}
-    return np.array([numbers[identity] for identity in identities], np.int64)
+def nested(prefix: str, state: Mapping[str, Any]) -> State:
+    """Prefix every name, so that several states can be merged."""
+    return {f"{prefix}/{name}": value for name, value in state.items()}
 
 
-def joined(name: str, arrays: Sequence[NDArray[Any]]) -> State:
-    """An array for each example, laid end to end."""
+def unnested(prefix: str, state: State) -> State:
+    """Return the state that `nested` put under a prefix."""
+    prefix += "/"
+    return {name.removeprefix(prefix): value for name, value in state.items() if name.startswith(prefix)}
+
+
+def pack_ragged(name: str, arrays: Sequence[NDArray[Any]]) -> State:
+    """Store arrays of different lengths as their concatenation and their ends."""
     ends = np.cumsum([len(array) for array in arrays], dtype=np.int64)
     return {name: np.concatenate(arrays) if arrays else np.zeros(0), f"{name} ends": ends}
 
 
-def parted(name: str, state: State) -> list[NDArray[Any]]:
-    """The arrays that were `joined`. Each is a copy, so that it is freed when it is replaced."""
+def unpack_ragged(name: str, state: State) -> list[NDArray[Any]]:
+    """Undo `pack_ragged`. Each array is a copy, so that its memory is freed when it is replaced."""
     return [part.copy() for part in np.split(state[name], state[f"{name} ends"])[:-1]]

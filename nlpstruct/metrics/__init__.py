@@ -4,19 +4,35 @@ Each scorer takes the gold and the system's sentences, and returns percentages f
 sentences in which a layer is unknown are left out, with whatever the system found in them.
 """
 
-from nlpstruct.metrics.report import full_scores, sentence_counts
+from typing import TYPE_CHECKING
+
+from nlpstruct import compat
+from nlpstruct.metrics.report import (
+    AttachmentMetric,
+    ChunkMetric,
+    Metric,
+    RoleMetric,
+    SpanMetric,
+    TaggingMetric,
+)
 from nlpstruct.metrics.resampling import confidence_interval, paired_test
 from nlpstruct.metrics.spans import score_chunking, score_roles, score_spans
 from nlpstruct.metrics.words import score_parsing, score_tagging
 
 __all__ = [
+    "AttachmentMetric",
+    "ChunkMetric",
+    "Metric",
+    "RoleMetric",
+    "SpanMetric",
+    "TaggingMetric",
     "confidence_interval",
-    "full_scores",
     "paired_test",
     "score_chunking",
     "score_parsing",
     "score_roles",
     "score_spans",
     "score_tagging",
-    "sentence_counts",
 ]
+if not TYPE_CHECKING:
+    __getattr__ = compat.module_aliases(__name__)

@@ -1,82 +1,133 @@
-"""A task's scores in full: with intervals, a table of labels and the confusions between them."""
+"""The metrics that tasks declare: their scores, with intervals, per-label tables and confusions."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from nlpstruct.document import Sentence
+from nlpstruct.document import Sentence, Span
 from nlpstruct.metrics import spans, words
 from nlpstruct.metrics.counts import Counts, Items, confusions, count_by_label, count_matches, summarise
 from nlpstruct.metrics.resampling import confidence_interval, paired_test
 
-TASKS = ("tagging", "chunking", "parsing", "srl")
-"""The tasks with scores of their own. Any other name stands for that layer of `Sentence.spans`."""
+Corpus = Sequence[Any]
+"""Sentences, unless a task has examples of another kind."""
 
 
-def span_items(task: str, gold: Sequence[Sentence], system: Sequence[Sentence]) -> Items:
-    """The chunks, or the spans of a named layer."""
-    return spans.chunk_items(gold, system) if task == "chunking" else spans.span_items(gold, system, task)
+class Metric(ABC):
+    """Scores that follow from counts for each gold sentence, so that sentences can be resampled.
+
+    Only `RoleMetric` has a use for `spurious`, which is explained at `score_roles`.
+    """
+
+    @abstractmethod
+    def counts(self, gold: Corpus, system: Corpus, spurious: bool = True) -> dict[str, Counts]:
+        """Return the counts behind each score, under that score's name."""
+
+    @abstractmethod
+    def scores(self, gold: Corpus, system: Corpus, spurious: bool = True) -> dict[str, Any]:
+        """Return the scores, with the per-label table and the confusions."""
+
+    def report(self, gold: Corpus, system: Corpus, spurious: bool = True, seed: int = 0) -> dict[str, Any]:
+        """Return the scores and their confidence intervals, as `score --json` prints them."""
+        scores = self.scores(gold, system, spurious)
+        intervals = {
+            name: confidence_interval(counts, seed=seed)
+            for name, counts in self.counts(gold, system, spurious).items()
+            if scores.get(name) is not None
+        }
+        return scores | {"intervals": intervals}
+
+    def can_score(self, gold: Corpus) -> bool:
+        """Return whether the corpus has any annotation to score against."""
+        counts = self.counts(gold, gold)
+        return any(counts[name][:, 1].any() for name in counts.keys() - {"tokens", "sentences"})
 
 
-def has_layer(task: str, sentences: Sequence[Sentence]) -> bool:
-    """Whether there is anything to score against."""
-    return any(
-        counts[:, 1].any()
-        for name, counts in sentence_counts(task, sentences, sentences).items()
-        if name not in ("tokens", "sentences")
-    )
+class TaggingMetric(Metric):
+    """Tokens, sentences, tags, features and lemmas, as the CoNLL 2018 shared task scores them."""
 
-
-def sentence_counts(
-    task: str, gold: Sequence[Sentence], system: Sequence[Sentence], *, spurious: bool = True
-) -> dict[str, Counts]:
-    """The counts per gold sentence behind each of a task's scores, under the score's name."""
-    if task == "tagging":
+    def counts(self, gold: Corpus, system: Corpus, spurious: bool = True) -> dict[str, Counts]:
         return {name: part for name, part in words.count_tagging(gold, system).items() if part is not None}
-    if task == "parsing":
-        return words.count_parsing(gold, system)
-    if task != "srl":
-        return {"f1": count_matches(len(gold), *span_items(task, gold, system))}
-    roles = spans.role_items(gold, system, spurious=spurious)
-    parts = {"f1": roles.arguments, "predicates": roles.predicates, "rolesets": roles.rolesets}
-    return {name: count_matches(len(gold), *items) for name, items in parts.items()}
 
-
-def full_scores(
-    task: str, gold: Sequence[Sentence], system: Sequence[Sentence], *, spurious: bool = True, seed: int = 0
-) -> dict[str, Any]:
-    """What `score --json` prints. `spurious` is as for `score_roles`."""
-
-    def by_label(items: Items, prefix: str = "") -> dict[str, Any]:
-        labels = {label: summarise(part) for label, part in count_by_label(len(gold), *items).items()}
-        return {f"{prefix}labels": labels, f"{prefix}confusions": confusions(*items)}
-
-    counts = sentence_counts(task, gold, system, spurious=spurious)
-    scores: dict[str, Any]
-    if task == "tagging":
-        scores = words.score_tagging(gold, system)
+    def scores(self, gold: Corpus, system: Corpus, spurious: bool = True) -> dict[str, Any]:
+        scores: dict[str, Any] = words.score_tagging(gold, system)
         for column in ("upos", "xpos"):
-            if column in counts:
-                scores |= by_label(words.tag_items(gold, system, column), f"{column}_")
-    elif task == "parsing":
-        scores = words.score_parsing(gold, system) | by_label(words.relation_items(gold, system))
+            if scores[column] is not None:
+                scores |= _by_label(len(gold), words.tag_items(gold, system, column), f"{column}_")
+        return scores
+
+
+class AttachmentMetric(Metric):
+    """UAS and LAS."""
+
+    def counts(self, gold: Corpus, system: Corpus, spurious: bool = True) -> dict[str, Counts]:
+        return words.count_parsing(gold, system)
+
+    def scores(self, gold: Corpus, system: Corpus, spurious: bool = True) -> dict[str, Any]:
+        scores = words.score_parsing(gold, system)
         if not any(any(sentence.deprels) for sentence in gold):
-            scores = {"uas": scores["uas"], "las": None}
-            del counts["las"]
-    elif task != "srl":
-        scores = summarise(counts["f1"]) | by_label(span_items(task, gold, system))
-    else:
+            return {"uas": scores["uas"], "las": None}
+        return scores | _by_label(len(gold), words.relation_items(gold, system))
+
+
+class SpanMetric(Metric):
+    """Precision, recall and F1 over one layer of `Sentence.spans`."""
+
+    def __init__(self, layer: str) -> None:
+        self.layer = layer
+
+    def spans_of(self, sentence: Sentence) -> list[Span] | None:
+        return sentence.spans.get(self.layer)
+
+    def items(self, gold: Corpus, system: Corpus) -> Items:
+        return spans.span_items(gold, system, self.layer)
+
+    def counts(self, gold: Corpus, system: Corpus, spurious: bool = True) -> dict[str, Counts]:
+        return {"f1": count_matches(len(gold), *self.items(gold, system))}
+
+    def scores(self, gold: Corpus, system: Corpus, spurious: bool = True) -> dict[str, Any]:
+        items = self.items(gold, system)
+        return summarise(count_matches(len(gold), *items)) | _by_label(len(gold), items)
+
+
+class ChunkMetric(SpanMetric):
+    """Precision, recall and F1 over the chunks, as conlleval counts them."""
+
+    def __init__(self) -> None:
+        super().__init__("chunks")
+
+    def spans_of(self, sentence: Sentence) -> list[Span] | None:
+        return sentence.chunks
+
+    def items(self, gold: Corpus, system: Corpus) -> Items:
+        return spans.chunk_items(gold, system)
+
+
+class RoleMetric(Metric):
+    """Arguments as srl-eval.pl counts them, and predicates and rolesets."""
+
+    def counts(self, gold: Corpus, system: Corpus, spurious: bool = True) -> dict[str, Counts]:
         roles = spans.role_items(gold, system, spurious=spurious)
-        scores = spans.score_roles(gold, system, spurious=spurious) | {
+        parts = {"f1": roles.arguments, "predicates": roles.predicates, "rolesets": roles.rolesets}
+        return {name: count_matches(len(gold), *items) for name, items in parts.items()}
+
+    def scores(self, gold: Corpus, system: Corpus, spurious: bool = True) -> dict[str, Any]:
+        roles = spans.role_items(gold, system, spurious=spurious)
+        return spans.score_roles(gold, system, spurious=spurious) | {
             "confusions": confusions(*roles.arguments),
             "convention": "end-to-end" if spurious else "srl-eval.pl",
             "propositions": len(roles.predicates.gold),
             "perfect_propositions_percent": spans.percent_perfect(roles, spurious=spurious),
         }
-    return scores | {"intervals": {name: confidence_interval(c, seed=seed) for name, c in counts.items()}}
+
+
+def _by_label(sentence_count: int, items: Items, prefix: str = "") -> dict[str, Any]:
+    labels = {label: summarise(counts) for label, counts in count_by_label(sentence_count, *items).items()}
+    return {f"{prefix}labels": labels, f"{prefix}confusions": confusions(*items)}
 
 
 def compare_systems(first: dict[str, Counts], second: dict[str, Counts], *, seed: int = 0) -> dict[str, Any]:
-    """For each score that both have in `sentence_counts`: `system`, `other`, and the paired test."""
+    """Return both systems' values and their paired test, for each score that has counts on both sides."""
     return {
         name: {
             "system": summarise(first[name])["f1"],

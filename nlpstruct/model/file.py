@@ -14,10 +14,10 @@ from nlpstruct.model import packing
 from nlpstruct.model.restoring import restore
 from nlpstruct.model.schema import Description, Header
 from nlpstruct.runtime import validation as schema
-from nlpstruct.runtime.files import replacing
+from nlpstruct.runtime.files import atomic_path
 from nlpstruct.scoring import LinearScorer, NeuralScorer
-from nlpstruct.scoring.blame import blamed
 from nlpstruct.scoring.encoder.onnx_encoder import Encoder
+from nlpstruct.scoring.model_errors import reporting_damage
 from nlpstruct.task import Task, task_class
 
 FORMAT_VERSION = 2
@@ -69,11 +69,17 @@ class Model:
     def _restored(self, name: str) -> Task[Any]:
         self.require([name])
         kind, described = task_class(name), self.description(name)
-        with blamed(self._source):
+        with reporting_damage(self._source):
             task = kind(described["state"])
-            for step in task.steps:
+            for predictor in task.predictors:
                 restore(
-                    step, self._tensors, name, described, self.conditions[name], self._encoder, self._source
+                    predictor,
+                    self._tensors,
+                    name,
+                    described,
+                    self.conditions[name],
+                    self._encoder,
+                    self._source,
                 )
         return task
 
@@ -85,7 +91,7 @@ class Model:
     def description(self, name: str) -> dict[str, Any]:
         """A task's `state`, and for each array its templates (under `steps`) or its head (under `heads`)."""
         kind = task_class(name)
-        with blamed(self._source):
+        with reporting_damage(self._source):
             described = packing.description(self._tensors, name)
             schema.check(described, Description, name)
             schema.check(described["state"], kind.schema, f"{name}.state")
@@ -93,7 +99,7 @@ class Model:
 
     def weight_count(self, name: str) -> int:
         """How many of a task's weights are not zero, without its encoder's."""
-        with blamed(self._source):
+        with reporting_damage(self._source):
             return packing.weight_count(self._tensors, name, self.description(name))
 
     def add(
@@ -135,7 +141,7 @@ class Model:
         return safetensors.numpy.save(self._tensors, {_KEY: json.dumps(header)})
 
     def save(self, path: str | Path) -> None:
-        with replacing(Path(path)) as temporary:
+        with atomic_path(Path(path)) as temporary:
             temporary.write_bytes(self.to_bytes())
 
     @classmethod
@@ -150,7 +156,7 @@ class Model:
         model.card = path.with_suffix(".md") if name in bundled else None
         model._source = model.name
         header, model._tensors = _read(path, model.name)
-        with blamed(model.name):
+        with reporting_damage(model.name):
             _check(header, model._tensors)
         model.format, model.conditions = header["format"], header["tasks"]
         return model

@@ -60,7 +60,7 @@ def weight_count(tensors: Tensors, name: str, described: Mapping[str, Any]) -> i
             count += len(chunk) - chunk.count(0)
     arrays = []
     for step, heads in described.get("heads", {}).items():
-        arrays += [w for array in heads for w in under(tensors, f"{name}/{step}/{array}").values()]
+        arrays += [w for array in heads for w in with_prefix(tensors, f"{name}/{step}/{array}").values()]
     return count + sum(int(np.count_nonzero(array)) for array in arrays)
 
 
@@ -75,7 +75,9 @@ def neural_scorer(
 ) -> NeuralScorer:
     heads = {array: Head(**head) for array, head in described["heads"][step].items()}
     weights = {
-        array: {key: w.astype(np.float32) for key, w in under(tensors, f"{name}/{step}/{array}").items()}
+        array: {
+            key: w.astype(np.float32) for key, w in with_prefix(tensors, f"{name}/{step}/{array}").items()
+        }
         for array in heads
     }
     linear = linear_scorer(tensors, name, step, described) if step in described["steps"] else None
@@ -90,14 +92,14 @@ def pack_encoder(arrays: Tensors) -> tuple[str, Tensors]:
 
 
 def encoder_arrays(tensors: Tensors, key: str) -> Tensors:
-    arrays = under(tensors, key)
+    arrays = with_prefix(tensors, key)
     return arrays | {
         name: np.frombuffer(_decompress(tensors, f"{key}/{name}"), np.uint8)
         for name in ("graph", "tokenizer")
     }
 
 
-def under(tensors: Tensors, prefix: str) -> Tensors:
+def with_prefix(tensors: Tensors, prefix: str) -> Tensors:
     """Return the tensors whose keys start with `prefix/`, with that prefix removed."""
     return {key[len(prefix) + 1 :]: tensor for key, tensor in tensors.items() if key.startswith(f"{prefix}/")}
 

@@ -1,66 +1,72 @@
-"""Giving a step its scorer from a model file, once it is sure that the two fit."""
+"""Loading a step's scorer and calibration from a model file, after checking that they fit the step."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from nlpstruct.learning import Settings
-from nlpstruct.learning.settings import MOST_HIDDEN
+from nlpstruct.learning.settings import MAX_HIDDEN
 from nlpstruct.model import packing
+from nlpstruct.predictor import Predictor
 from nlpstruct.scoring import LinearScorer
-from nlpstruct.scoring.calibration_curve import Curve
 from nlpstruct.scoring.encoder.onnx_encoder import Encoder
-from nlpstruct.step import Step
+from nlpstruct.scoring.probabilities import Calibration
 
+_MAX_UNWEIGHTED_WIDTH = 1 << 20
 _USUAL_BITS = 24
-"""A larger table is unpacked only for a step that would make one itself. Zeros compress a thousandfold."""
+"""Zeros compress a thousandfold, so a larger table is unpacked only for a step that would make one itself."""
 
 
 def restore(
-    step: Step[Any],
+    predictor: Predictor[Any],
     tensors: packing.Tensors,
     task: str,
-    described: Mapping[str, Any],
+    description: Mapping[str, Any],
     conditions: Mapping[str, Any],
-    encoder: Callable[[str], Encoder],
+    open_encoder: Callable[[str], Encoder],
     source: str | None,
 ) -> None:
-    """Raises `ValueError` or `KeyError` for a wrong file. `source` is the file, for errors in scoring."""
-    blocks, heads = described["steps"].get(step.name, {}), described.get("heads", {}).get(step.name, {})
+    """Fill in a predictor, or raise `ValueError` or `KeyError`. `source` names the file in later errors."""
+    step = predictor.step
+    blocks = description["steps"].get(step.name, {})
+    heads = description.get("heads", {}).get(step.name, {})
     widths = {array: _width(block["labels"]) for array, block in blocks.items()}
     if "gates" in widths and step.refined and not heads:
-        step.hidden = widths["gates"]
-    wanted = _widths(step)
-    # The widest array sets what a batch costs, so the file must vouch for it with weights of its own.
-    covered = max((wanted.get(array, 0) for array in (*blocks, *heads)), default=0) == max(wanted.values())
-    if not (covered and widths.items() <= wanted.items() and heads.keys() <= wanted.keys()):
+        predictor.hidden = widths["gates"]
+    expected = _expected_widths(predictor)
+    # The widest array decides a batch's memory, so the file must have weights that justify its width.
+    # A feature selection may leave the transitions, with a column for each pair of labels, without any.
+    width = max((expected.get(array, 0) for array in (*blocks, *heads)), default=0)
+    covered = max(expected.values()) <= max(width, min(width**2, _MAX_UNWEIGHTED_WIDTH))
+    if not (covered and widths.items() <= expected.items() and heads.keys() <= expected.keys()):
         raise ValueError(f"the weights of {task}/{step.name} do not fit its labels")
     bits = max((block["bits"] for block in blocks.values()), default=0)
     if bits > _USUAL_BITS and bits > max(block.bits for block in step.blocks().values()):
         raise ValueError(f"a table of {task}/{step.name} is too large")
     if heads:
-        encode = encoder(conditions["encoder"]["key"])
-        step.scorer = neural = packing.neural_scorer(tensors, task, step.name, described, encode)
-        neural.check(wanted, encode.size)
+        encoder = open_encoder(conditions["encoder"]["key"])
+        predictor.scorer = neural = packing.neural_scorer(tensors, task, step.name, description, encoder)
+        neural.check(expected, encoder.size)
         neural.source = source
     else:
-        step.scorer = linear = packing.linear_scorer(tensors, task, step.name, described)
-        step.sharpness, linear.source = _rough_sharpness(conditions, linear), source
-    if fitted := conditions.get("calibration", {}).get(step.name):
-        step.sharpness, step.curve = fitted["sharpness"], Curve(*fitted["curve"])
-    step.trained_sharpness = (fitted or {}).get("trained", step.sharpness)
+        predictor.scorer = linear = packing.linear_scorer(tensors, task, step.name, description)
+        linear.source = source
+        predictor.calibration = _default_calibration(conditions, linear)
+    if saved := conditions.get("calibration", {}).get(step.name):
+        predictor.calibration = Calibration.from_json(saved)
 
 
 def _width(labels: int | list[Any]) -> int:
     return labels if isinstance(labels, int) else len(labels)
 
 
-def _widths(step: Step[Any]) -> dict[str, int]:
-    """With the arrays of the hidden states."""
-    widths, states = step.widths(), step.hidden
+def _expected_widths(predictor: Predictor[Any]) -> dict[str, int]:
+    """Return the number of labels of each array, including those of the hidden states."""
+    step, states = predictor.step, predictor.hidden
+    widths = step.widths()
     if states == 1 or step.refined not in widths:
         return widths
-    if states > MOST_HIDDEN:
-        raise ValueError(f"a label has more than {MOST_HIDDEN} hidden states")
+    if states > MAX_HIDDEN:
+        raise ValueError(f"a label has more than {MAX_HIDDEN} hidden states")
     labels = widths[step.refined]
     return widths | {
         "states": labels * states,
@@ -70,7 +76,8 @@ def _widths(step: Step[Any]) -> dict[str, int]:
     }
 
 
-def _rough_sharpness(conditions: Mapping[str, Any], scorer: LinearScorer) -> float:
-    """Without calibration: what brings the trainer's scores to about the scale of a CRF's."""
+def _default_calibration(conditions: Mapping[str, Any], scorer: LinearScorer) -> Calibration:
+    """Bring the scores of an uncalibrated model to about the scale of a CRF's."""
     unit = max(scorer.unit, 1)
-    return Settings("crf").scale(unit) / Settings.recorded(conditions).scale(unit)
+    factor = Settings("crf").scale(unit) / Settings.from_conditions(conditions).scale(unit)
+    return Calibration(factor, factor)

@@ -19,7 +19,7 @@ LONGEST_SENTENCE = 1000
 """The limit on the words of an input sentence. Time and memory grow with the square of its length."""
 
 
-def is_refused(sentence: Sentence) -> bool:
+def report_if_too_long(sentence: Sentence) -> bool:
     """Return whether a sentence is too long to analyse, and log an error if it is."""
     if len(sentence) <= LONGEST_SENTENCE:
         return False
@@ -28,13 +28,15 @@ def is_refused(sentence: Sentence) -> bool:
     return True
 
 
-def batches(items: Iterable[_Item], size: Callable[[_Item], int]) -> Iterator[list[_Item]]:
-    """Yield lists of consecutive items whose `size` sums to about `BATCH_WORDS`."""
+def batches(
+    items: Iterable[_Item], size: Callable[[_Item], int], limit: int = BATCH_WORDS
+) -> Iterator[list[_Item]]:
+    """Yield lists of consecutive items whose `size` sums to about `limit`."""
     batch, total = [], 0
     for item in items:
         batch.append(item)
         total += size(item) + 1
-        if total >= BATCH_WORDS:
+        if total >= limit:
             yield batch
             batch, total = [], 0
     if batch:
@@ -42,7 +44,7 @@ def batches(items: Iterable[_Item], size: Callable[[_Item], int]) -> Iterator[li
 
 
 @contextmanager
-def collector_paused() -> Iterator[None]:
+def gc_paused() -> Iterator[None]:
     """Pause the garbage collector, which would scan a batch's many long-lived objects in vain."""
     if not gc.isenabled():
         yield

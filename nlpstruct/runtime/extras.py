@@ -6,7 +6,7 @@ from typing import Any
 from nlpstruct.errors import ModelError
 
 
-def from_extra(module: str, extra: str, purpose: str) -> Any:
+def import_extra(module: str, extra: str, purpose: str) -> Any:
     """Import a module, or raise `ModelError` with the command that installs its extra."""
     try:
         return import_module(module)

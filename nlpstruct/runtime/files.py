@@ -11,11 +11,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def atomic_path(path: Path) -> Iterator[Path]:
     """Yield an empty temporary file that takes the place of `path` if the block succeeds.
 
     The file keeps the permissions of the one it replaces, and a symbolic link stays a link. A
@@ -49,7 +49,7 @@ def _errors_named(path: Path, written: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        unnamed = error.filename is None and error.errno in (*NO_ROOM, errno.EFBIG)
+        unnamed = error.filename is None and error.errno in (*DISK_FULL, errno.EFBIG)
         if unnamed or str(error.filename) == str(written):
             raise OSError(error.errno, error.strerror, str(path)) from None
         raise
@@ -66,9 +66,9 @@ def _sync(path: Path) -> None:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[TextIO]:
+def atomic_text_file(path: Path) -> Iterator[TextIO]:
     """Open a file for atomic writing as UTF-8 text, with gzip compression if its name ends in .gz."""
-    with replacing(path) as temporary, temporary.open("wb") as file:
+    with atomic_path(path) as temporary, temporary.open("wb") as file:
         # Without a name or a time in it, the same sentences give the same bytes.
         binary = gzip.GzipFile("", "wb", 6, file, mtime=0) if path.suffix.lower() == ".gz" else file
         with io.TextIOWrapper(binary, encoding="utf-8", newline="\n") as stream:
@@ -76,7 +76,7 @@ def writing(path: Path) -> Iterator[TextIO]:
 
 
 def remove_unfinished(folder: Path) -> None:
-    """Delete the temporary files that `replacing` left when its process was killed."""
+    """Delete the temporary files that `atomic_path` left when its process was killed."""
     for path in folder.glob(f".{'[0-9a-f]' * 16}.part"):
         path.unlink(missing_ok=True)
 

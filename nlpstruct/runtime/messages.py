@@ -45,7 +45,7 @@ def _capture_handler() -> _CaptureHandler:
 
 
 @contextmanager
-def held() -> Iterator[list[Message]]:
+def capture_warnings() -> Iterator[list[Message]]:
     """Capture the warnings and errors that this thread logs, in the list that is yielded."""
     logging.getLogger("nlpstruct").addHandler(_capture_handler())
     messages: list[Message] = []

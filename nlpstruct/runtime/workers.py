@@ -22,7 +22,7 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
-class Workers(ABC):
+class Executor(ABC):
     """An executor of calls `function(shared, item)`, which sends the value `shared` to each worker once."""
 
     @property
@@ -34,7 +34,7 @@ class Workers(ABC):
     def submit(self, function: Callable[[Any, Any], Any], item: Any) -> Any:
         """Start a call, and return an object whose `result()` waits for it."""
 
-    def each(
+    def map_unordered(
         self, function: Callable[[Any, _Item], _Result], items: Iterable[_Item]
     ) -> Iterator[tuple[_Item, _Result]]:
         """Yield each item with its result, in the order in which the calls finish."""
@@ -47,11 +47,11 @@ class Workers(ABC):
         return wait(calls, return_when=FIRST_COMPLETED).done
 
 
-ExecutorFactory = Callable[[Any], AbstractContextManager[Workers]]
+ExecutorFactory = Callable[[Any], AbstractContextManager[Executor]]
 """A function that opens an executor, given the value that its workers share."""
 
 
-class _Serial(Workers):
+class _Serial(Executor):
     capacity = 1
 
     def __init__(self, shared: Any) -> None:
@@ -62,13 +62,13 @@ class _Serial(Workers):
         call.set_result(function(self._shared, item))
         return call
 
-    def each(
+    def map_unordered(
         self, function: Callable[[Any, _Item], _Result], items: Iterable[_Item]
     ) -> Iterator[tuple[_Item, _Result]]:
         return ((item, function(self._shared, item)) for item in items)
 
 
-class _ProcessPool(Workers):
+class _ProcessPool(Executor):
     def __init__(self, pool: ProcessPoolExecutor, jobs: int) -> None:
         self._pool, self._jobs = pool, jobs
 
@@ -81,7 +81,7 @@ class _ProcessPool(Workers):
 
 
 @contextmanager
-def local(jobs: int, shared: Any, fork: bool = False) -> Iterator[Workers]:
+def local_executor(jobs: int, shared: Any, fork: bool = False) -> Iterator[Executor]:
     """Open a pool of `jobs` processes that never outlive this one. A single job runs in this process.
 
     With `fork` the workers start as copies of this process, with all that it has loaded. It must have no
@@ -108,7 +108,7 @@ def local(jobs: int, shared: Any, fork: bool = False) -> Iterator[Workers]:
             parent_end.close()
 
 
-SERIAL: ExecutorFactory = partial(local, 1)
+SERIAL: ExecutorFactory = partial(local_executor, 1)
 
 
 def starmap(

@@ -101,16 +101,16 @@ class Coder(Generic[_Key]):
         return rows
 
 
-def flat(lists: Iterable[Iterable[_Value]]) -> list[_Value]:
+def flatten(lists: Iterable[Iterable[_Value]]) -> list[_Value]:
     """Concatenate lists. This is several times faster than `itertools.chain`."""
     return reduce(iadd, lists, [])
 
 
 def words_of(sentences: Iterable[Sentence]) -> list[str]:
-    return flat([sentence.words for sentence in sentences])
+    return flatten([sentence.words for sentence in sentences])
 
 
-def packed(*numbers: int) -> bytes:
+def pack_codes(*numbers: int) -> bytes:
     return struct.pack(f"={len(numbers)}I", *numbers)
 
 
@@ -119,7 +119,7 @@ def code(text: str | None) -> int:
     return 0 if text is None else crc32(text.encode("utf-8", "surrogatepass"))
 
 
-def plain(word: str) -> str:
+def normalise(word: str) -> str:
     """Normalise a word to NFC and ASCII punctuation, as most training corpora are written."""
     if word.isascii():
         return word
@@ -128,15 +128,15 @@ def plain(word: str) -> str:
     return word.translate(_TYPOGRAPHY)
 
 
-def familiar(word: str) -> str:
-    """Normalise a word as `plain` does, and map emoji, bullets, URLs, emails and handles to placeholders.
+def normalise_with_placeholders(word: str) -> str:
+    """Normalise a word as `normalise` does, and map emoji, bullets, URLs, emails and handles to placeholders.
 
     Treebanks have too few of those, or too many different ones, for a model to learn them.
     """
     if word.isalnum():
-        return word if word.isascii() else plain(word)
+        return word if word.isascii() else normalise(word)
     match = _match_special(word)
-    return _PLACEHOLDERS[match.lastindex - 1] if match and match.lastindex else plain(word)
+    return _PLACEHOLDERS[match.lastindex - 1] if match and match.lastindex else normalise(word)
 
 
 def _spelling_codes(word: str) -> bytes:
@@ -150,7 +150,7 @@ def _spelling_codes(word: str) -> bytes:
             *(_LETTERS[b[0]], crc32(b[:2]), crc32(b[:3]), crc32(b[:4])),
             *(_LETTERS[b[-1]], crc32(b[-2:]), crc32(b[-3:]), crc32(b[-4:]), crc32(b[-5:])),
         )
-    text = familiar(word)
+    text = normalise_with_placeholders(word)
     lower = _DIGIT.sub("0", text.lower())
     classes = "".join(
         ["X" if c.isupper() else "x" if c.isalpha() else "0" if c.isdigit() else c for c in text]
@@ -192,6 +192,6 @@ def word_table(sentences: Sequence[Any], *layers: str) -> Table:
     case with every digit as 0, and `shape` keeps the runs of capitals, small letters and digits ("Xx-0").
     """
     lists = [sentence.words for sentence in sentences]
-    annotation = (_layers[layer](flat(map(_LAYERS[layer], sentences))) for layer in layers)
-    table = np.concatenate([_spelling(flat(lists)), *annotation], axis=1)
+    annotation = (_layers[layer](flatten(map(_LAYERS[layer], sentences))) for layer in layers)
+    table = np.concatenate([_spelling(flatten(lists)), *annotation], axis=1)
     return Table(offsets_of(map(len, lists)), (*_ATTRIBUTES, *layers), table, lists)

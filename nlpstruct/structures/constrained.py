@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nlpstruct.arrays import Indices, Mask, Reals, Scores, offsets_of, within
+from nlpstruct.arrays import Indices, Mask, Reals, Scores, apply_mask, offsets_of
 from nlpstruct.errors import OutOfTime
 from nlpstruct.structures.base import Structure, join_parts
 from nlpstruct.structures.ilp import TIME_LIMIT, Program
@@ -33,7 +33,7 @@ class Constrained(Structure):
             raise TypeError(f"{type(base).__name__} has no sequence of labels to constrain")
 
     def decode(self, scores: Scores) -> tuple[Indices, Indices]:
-        scores = within(self.legal, scores)
+        scores = apply_mask(self.legal, scores)
         parts, bounds, unchecked = self.base.decode_under(scores, self.rules)
         solved = {}
         for member in unchecked:
@@ -46,7 +46,7 @@ class Constrained(Structure):
         return join_parts(pieces), offsets_of(map(len, pieces))
 
     def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
-        return self.base.sum_under(within(self.legal, scores), self.rules.rules)
+        return self.base.sum_under(apply_mask(self.legal, scores), self.rules.rules)
 
     def _solve_member(self, scores: Scores, member: int) -> Indices:
         try:

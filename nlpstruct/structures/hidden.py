@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from nlpstruct import compat
 from nlpstruct.arrays import Indices, Reals, Scores
 from nlpstruct.runtime.compiling import kernel
 from nlpstruct.structures.base import Structure
@@ -20,6 +21,7 @@ from nlpstruct.structures.segmentation import Segmentation
 ARRAYS = ("states", "links", "gates", "gate_links")
 
 
+@compat.member_aliases
 class Hidden(Structure):
     """An output y of `base`, and beside it a chain z with one of K states at each position.
 
@@ -83,7 +85,7 @@ class Hidden(Structure):
         unary = np.add(states, self.view(scores, "gates")[:, None], dtype=np.float64)
         pairs = np.add(links, self.view(scores, "gate_links"), dtype=np.float64)
         pairs = pairs.reshape(-1, self.states, self.states)
-        totals, visible, unary, pairs = base.flows(scores[: base.size], maximise, unary, pairs)
+        totals, visible, unary, pairs = base.run_chart(scores[: base.size], maximise, unary, pairs)
         counts = visible, unary, pairs, unary.sum(1), pairs.sum(0)
         return totals, np.concatenate([array.ravel() for array in counts])
 
@@ -107,7 +109,7 @@ class Hidden(Structure):
                     program.require(program.sum(summed) == variable)
             chosen[row] = list(gates)
 
-    def drawn(self, random: np.random.Generator) -> Reals:
+    def random_posterior(self, random: np.random.Generator) -> Reals:
         """Sample z uniformly, and return it as a one-hot belief."""
         states = random.integers(self.states, size=self.offsets[-1])
         before = np.where(self._predecessors < 0, 0, states[self._predecessors])
@@ -115,7 +117,7 @@ class Hidden(Structure):
         belief[np.arange(len(states)), before, states] = 1
         return belief
 
-    def expected(self, scores: Scores, belief: Reals) -> Scores:
+    def expected_scores(self, scores: Scores, belief: Reals) -> Scores:
         """Return scores for the base under which each y gets its expected score over z, without gates."""
         states, links = self._joint_scores(scores)
         visible = scores[: self.base.size].copy()
@@ -123,7 +125,7 @@ class Hidden(Structure):
         labels += np.einsum("iyz,iz->iy", states, belief.sum(1)) + belief.reshape(len(belief), -1) @ links.T
         return visible
 
-    def spread(self, amounts: Reals, belief: Reals) -> Reals:
+    def expected_counts(self, amounts: Reals, belief: Reals) -> Reals:
         """Extend counts of the base's parts to expected counts of all parts, with zero for the gates."""
         labels = self.base.view(amounts, self.refined)
         states = labels[:, :, None] * belief.sum(1)[:, None]
@@ -144,11 +146,11 @@ class Hidden(Structure):
         links = self.view(scores, "gate_links").reshape(self.states, self.states)
         return np.add(self.view(scores, "gates")[:, None], links, dtype=np.float64)
 
-    def gate_amounts(self, belief: Reals) -> Reals:
+    def gate_counts(self, belief: Reals) -> Reals:
         """Return the expected count of each part of the gates, and zero for the other parts."""
         return np.concatenate([np.zeros(self.starts["gates"]), belief.sum(1).ravel(), belief.sum(0).ravel()])
 
-    def believe(self, potentials: Reals) -> tuple[float, Reals]:
+    def posterior(self, potentials: Reals) -> tuple[float, Reals]:
         """Return the log-partition and the belief for p(z) ∝ exp Σ potentials[i, z before, z]."""
         belief = np.zeros_like(potentials)
         return _sum_product(potentials, self._predecessors, belief), belief

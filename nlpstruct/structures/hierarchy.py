@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from nlpstruct import compat
 from nlpstruct.arrays import Indices, Mask, Reals, Scores, offsets_of, owners_of
 from nlpstruct.structures.base import Structure, raise_if_failed
 from nlpstruct.structures.hierarchy_chart import ANY, sweep
@@ -80,6 +81,7 @@ class Scheme:
         return fits
 
 
+@compat.member_aliases
 class Hierarchy(Structure):
     """A label of a `Scheme` for each node. Records do not nest, and each has at least one field and at most
     one of each. A field lies strictly within a record, and holds no other.
@@ -112,18 +114,18 @@ class Hierarchy(Structure):
             raise ValueError("each member needs one root, and every other node a parent before it")
         self._children = np.argsort(self.parents, kind="stable")[np.count_nonzero(self.parents < 0) :]
         self._child_offsets = np.searchsorted(self.parents[self._children], np.arange(nodes + 1))
-        self.elders = np.full(nodes, -1)
+        self.previous_siblings = np.full(nodes, -1)
         """Each node's previous sibling, or -1."""
         same_parent = np.diff(self.parents[self._children]) == 0
-        self.elders[self._children[1:][same_parent]] = self._children[:-1][same_parent]
+        self.previous_siblings[self._children[1:][same_parent]] = self._children[:-1][same_parent]
 
     def decode(self, scores: Scores) -> tuple[Indices, Indices]:
-        return self.by_member(*self.parts_of(self.flows(scores, maximise=True)[1]))
+        return self.by_member(*self.parts_of(self.run_chart(scores, maximise=True)[1]))
 
     def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
-        return self.flows(scores, maximise=False)[:2]
+        return self.run_chart(scores, maximise=False)[:2]
 
-    def flows(
+    def run_chart(
         self, scores: Scores, maximise: bool, states: Reals | None = None, links: Reals | None = None
     ) -> tuple[Reals, Reals, Reals, Reals]:
         """Return each member's best score or log-partition, and each part's count or expected count.
@@ -155,9 +157,9 @@ class Hierarchy(Structure):
     def parts_of(self, counts: Reals) -> tuple[Indices, Indices]:
         """Return the parts of the output with these counts, and the node that each part belongs to."""
         size, labels = self.scheme.labels, self.view(counts, "labels").argmax(1)
-        nodes, later = np.arange(len(labels)), np.flatnonzero(self.elders >= 0)
+        nodes, later = np.arange(len(labels)), np.flatnonzero(self.previous_siblings >= 0)
         fields = np.flatnonzero(self.view(counts, "fields"))
-        pairs = (self.kinds[later] * size + labels[self.elders[later]]) * size + labels[later]
+        pairs = (self.kinds[later] * size + labels[self.previous_siblings[later]]) * size + labels[later]
         parts = (
             nodes * size + labels,
             self.starts["fields"] + fields,
@@ -184,7 +186,7 @@ class Hierarchy(Structure):
             under[parent] += [node, *under[node]]
             for name, row, other in (
                 ("children", 0, parent),
-                ("siblings", self.kinds[node], self.elders[node]),
+                ("siblings", self.kinds[node], self.previous_siblings[node]),
             ):
                 if other >= 0:
                     pairs = np.array(self.pick_one(program, name, int(row)), object).reshape(size, size)

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nlpstruct import compat
 from nlpstruct.arrays import Indices, Reals, Scores
 from nlpstruct.errors import UsageError
 from nlpstruct.runtime.compiling import kernel
@@ -96,6 +97,7 @@ class SecondOrderTree(ProjectiveTree):
                 program.require(program.sum(variables) == used)
 
 
+@compat.member_aliases
 class CrossingSecondOrderTree(SecondOrderTree):
     """The same parts on any tree, which is NP-hard, so `best` is inexact (McDonald and Pereira, 2006).
 
@@ -123,7 +125,7 @@ class CrossingSecondOrderTree(SecondOrderTree):
             "second-order trees with crossing arcs have no marginals; use --order 1 or --decoder eisner"
         )
 
-    def alternatives(self, scores: Scores) -> Reals:
+    def pseudo_marginals(self, scores: Scores) -> Reals:
         """Return pseudo-marginals: each arc's probability while all other words keep their best heads.
 
         The root cannot move alone, so it gets its marginal under the arcs' own scores.

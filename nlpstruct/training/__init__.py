@@ -1,6 +1,1 @@
-"""Training a model, each task on what the earlier ones would really have told it."""
-
-from nlpstruct.training.conditions import Training
-from nlpstruct.training.run import train_model
-
-__all__ = ["Training", "train_model"]
+"""A whole training run: its options, data, cross-validation, checkpoints and calibration."""

@@ -1,4 +1,4 @@
-"""What training takes from saved models: whole tasks, their state, or starting weights."""
+"""What training takes from a saved model: whole tasks, their state, or initial weights."""
 
 import hashlib
 import logging
@@ -6,95 +6,95 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, ModelError, UsageError
 from nlpstruct.learning import Settings
 from nlpstruct.model import DEFAULT_MODEL, Model
+from nlpstruct.predictor import Predictor
 from nlpstruct.scoring import LinearScorer
-from nlpstruct.task import Step, Task, task_class, with_requirements
-from nlpstruct.training.conditions import Training
+from nlpstruct.task import Task, task_class, with_requirements
+from nlpstruct.training.config import TrainingConfig
+from nlpstruct.training.fitting import step_settings
 
 logger = logging.getLogger(__name__)
 
 
-class Base:
-    """The models named as `base` and `init`, each opened when it is first needed."""
+class BaseModel:
+    """The model that `init` or else `base` names. It is opened when it is first needed."""
 
-    def __init__(self, training: Training) -> None:
-        self._training = training
+    def __init__(self, config: TrainingConfig) -> None:
+        self._config = config
 
     @cached_property
     def model(self) -> Model:
-        return self.init or Model.open(self._training.base)
+        return self.init or Model.open(self._config.base)
 
     @cached_property
     def init(self) -> Model | None:
-        return None if self._training.init is None else Model.open(self._training.init)
+        return None if self._config.init is None else Model.open(self._config.init)
 
     def digest(self) -> str | None:
-        """Changes with the model's content. A base that cannot be opened may never be needed."""
+        """Return a hash of the model, or None if it cannot be opened, since it may never be needed."""
         try:
             return hashlib.sha256(self.model.to_bytes()).hexdigest()
         except ModelError:
             return None
 
-    def to_copy(self, asked: list[str], order: list[str], train: list[Sentence]) -> dict[str, str]:
-        """The tasks to take from the base, each with the one that is the reason."""
+    def tasks_to_copy(self, train: Sequence[Any]) -> dict[str, str]:
+        """Return the tasks to copy, each with the task because of which it is copied."""
+        config = self._config
         copied: dict[str, str] = {}
-        wanted = self._training.copy
-        for name in dict.fromkeys([*order, *wanted]):
-            if name not in wanted and any(map(task_class(name).is_annotated, train)):
+        for name in dict.fromkeys([*config.order, *config.copy]):
+            if name not in config.copy and any(map(task_class(name).is_annotated, train)):
                 continue
-            if name in asked:
-                sources = ", ".join(dict.fromkeys(s.source for s in train if s.source)) or None
-                raise InputError(f"the training data has no annotation for {name}", sources)
-            # A copied task understands only the labels of the tasks that it was trained on.
-            for needed in with_requirements([name]):
-                if needed in asked:
-                    logger.warning(
-                        "the %s of %s was not trained on the new %s", name, self.model.name, needed
-                    )
+            if name in config.tasks:
+                sources = ", ".join(dict.fromkeys(example.source for example in train if example.source))
+                raise InputError(f"the training data has no annotation for {name}", sources or None)
+            # A copied task understands only the labels of the tasks that it was trained with.
+            for required in with_requirements([name]):
+                if required in config.tasks:
+                    message = "the %s of %s was not trained on the new %s"
+                    logger.warning(message, name, self.model.name, required)
                 else:
-                    copied.setdefault(needed, name)
-        if copied:
-            self.model.require(copied)
-            theirs = self.model.description("tagging")["state"]["language"] if "tagging" in copied else None
-            if theirs and self._training.options.get("language") not in (None, theirs):
-                reason = copied["tagging"]
-                cause = f"{reason} is copied" if reason in wanted else f"the data cannot teach {reason}"
-                cause += f", and {self.model.name} is for {theirs!r}"
-                raise UsageError(f"{cause}: name a model of your language with --base")
+                    copied.setdefault(required, name)
+        for name, reason in copied.items():
+            self.model.require([name])
+            state = self.model.description(name)["state"]
+            if conflict := task_class(name).copy_conflict(state, config.state_options):
+                cause = (
+                    f"{reason} is copied"
+                    if reason in config.copy
+                    else f"the data has no annotation for {reason}"
+                )
+                raise UsageError(f"{cause}, and {self.model.name} {conflict}")
         return copied
 
-    def survey(self, name: str, examples: Sequence[Any], **options: Any) -> Task[Any]:
-        """An untrained task, whose state is that of the examples and of `init` together."""
+    def new_task(self, name: str, examples: Sequence[Any], **options: Any) -> Task[Any]:
+        """Return an untrained task, whose state covers both the examples and the model `init`."""
 
-        def inherited() -> dict[str, Any] | None:
+        def base_state() -> dict[str, Any] | None:
             try:
                 return self.model.description(name)["state"] if name in self.model.tasks else None
             except ModelError:
-                if self._training.base != DEFAULT_MODEL:
+                if self._config.base != DEFAULT_MODEL:
                     raise
                 return None
 
-        kind = task_class(name)
-        state = kind.survey(examples, {**self._training.options, **options, "inherited": inherited})
+        task, options = task_class(name), self._config.state_options | options
+        state = task.build_state(examples, options | {"inherited": base_state})
         if self.init and name in self.init.tasks:
-            state = kind.merge(self.init.description(name)["state"], state, self._training.options)
-        return kind(state)
+            state = task.merge_states(self.init.description(name)["state"], state, options)
+        return task(state)
 
-    def start(self, name: str, step: Step[Any]) -> LinearScorer | None:
-        """The weights that `init` has for a step, brought to the scale on which the new trainer works."""
+    def initial_scorer(self, name: str, predictor: Predictor[Any]) -> LinearScorer | None:
+        """Return the weights that `init` has for a step, rescaled for the new trainer."""
         if self.init is None or name not in self.init.tasks:
             return None
-        for old in self.init.task(name).steps:
-            if old.name == step.name and isinstance(old.scorer, LinearScorer):
-                step.hidden = old.hidden
-                start = old.scorer.relabelled(step.with_states(step.blocks()))
-                now, before = (
-                    step.settings(settings).scale(start.unit)
-                    for settings in (self._training.settings, Settings.recorded(self.init.conditions[name]))
-                )
-                start.weights *= now / before
-                return start
+        step = predictor.step
+        for old in self.init.task(name).predictors:
+            if old.step.name == step.name and isinstance(old.scorer, LinearScorer):
+                scorer = old.scorer.relabelled(old.with_hidden_states(step.blocks()))
+                new_settings = step_settings(step, self._config.settings)
+                old_settings = step_settings(step, Settings.from_conditions(self.init.conditions[name]))
+                scorer.weights *= new_settings.scale(scorer.unit) / old_settings.scale(scorer.unit)
+                return scorer
         return None

@@ -1,4 +1,4 @@
-"""Fitting, on held-out data, what turns a model's scores into probabilities."""
+"""Fitting each step's `Calibration` on held-out data."""
 
 import logging
 from collections.abc import Collection, Iterable, Sequence
@@ -7,94 +7,88 @@ from typing import Any
 
 import numpy as np
 
-from nlpstruct.arrays import within
-from nlpstruct.document import Sentence
+from nlpstruct.arrays import apply_mask
 from nlpstruct.model import Model
+from nlpstruct.predictor import Predictor
 from nlpstruct.runtime.batching import batches
-from nlpstruct.scoring.calibration_curve import Curve
-from nlpstruct.step import Run, Step
+from nlpstruct.scoring.probabilities import Calibration, Curve
 from nlpstruct.structures.base import groups_of
-from nlpstruct.task import Task, task_class
+from nlpstruct.task import Run, Task, task_class
 
 logger = logging.getLogger(__name__)
 
-_MOST_WORDS = 50_000
-_SHARPNESS_WORDS = 8_000
+_CURVE_WORDS = 50_000
+_TEMPERATURE_WORDS = 8_000
 
 
 def calibrate(
-    model: Model, dev: Iterable[Sentence], keep: frozenset[str] = frozenset(), trained: Collection[str] = ()
+    model: Model, dev: Iterable[Any], keep: frozenset[str] = frozenset(), trained: Collection[str] = ()
 ) -> list[str]:
-    """Calibrate the tasks that `dev` annotates, with all layers predicted but `keep`. Returns their names.
+    """Calibrate the tasks that `dev` annotates, with all layers but `keep` predicted, and return their names.
 
-    Only for the tasks that have just been `trained` may this change what is predicted.
+    This may change the predictions only of the tasks that have just been `trained`.
     """
-    gold = _spread([sentence for sentence in dev if sentence.words], _MOST_WORDS)
-    system, done = [sentence.copy() for sentence in gold], []
+    gold = _subsample(list(filter(len, dev)), _CURVE_WORDS)
+    system = [example.copy() for example in gold]
+    calibrated = []
     for name in model.tasks:
         task = model.task(name)
-        known = [i for i, sentence in enumerate(gold) if task_class(name).is_annotated(sentence)]
-        steps = [step for step in task.steps if step.weighs] if known else []
-        for step in steps:
-            # So far `system` has the predictions of the earlier tasks, and the annotation of this one.
-            step.sharpness = _sharpness(step, _spread([system[i] for i in known], _SHARPNESS_WORDS))
-            step.curve = Curve()
-            if name in trained:
-                step.trained_sharpness = step.sharpness
-        if steps:
-            # A decision's probability may rest on an earlier one's, so the curves are fitted in turn.
-            for kind, (step, _) in task.judge([], []).items():
-                judged = task.judge(gold, _annotated(task, system, Run(confidence=True)))[kind][1]
-                if unsure := [decision for decision in judged if decision[0] < 1]:
-                    step.curve = Curve.fit(*zip(*unsure, strict=True))
+        # At this point `system` has the predictions of the earlier tasks, and the gold of this one.
+        annotated = [example for example, truth in zip(system, gold, strict=True) if task.is_annotated(truth)]
+        predictors = {p.step: p for p in task.predictors if p.has_confidences}
+        if annotated and predictors:
+            for predictor in predictors.values():
+                factor = _fit_inverse_temperature(predictor, _subsample(annotated, _TEMPERATURE_WORDS))
+                decoding = factor if name in trained else predictor.calibration.decoding_inverse_temperature
+                predictor.calibration = Calibration(factor, decoding)
+            # One decision's probability may depend on an earlier one's, so the curves are fitted in order.
+            for kind, (step, _) in task.judge_confidences([], []).items():
+                _, judged = task.judge_confidences(gold, _predict(task, system, Run(confidence=True)))[kind]
+                if uncertain := [decision for decision in judged if decision[0] < 1]:
+                    curve = Curve.fit(*zip(*uncertain, strict=True))
+                    predictors[step].calibration = predictors[step].calibration._replace(curve=curve)
+            saved = {step.name: predictor.calibration.to_json() for step, predictor in predictors.items()}
+            model.conditions[name] = model.conditions[name] | {"calibration": saved}
+            calibrated.append(name)
+            logger.info("%s: confidence calibrated on %d %s", name, len(annotated), task.units[0])
         if any(name in task_class(later).requires for later in model.tasks):
-            system = _annotated(task, system, Run(keep))
-        if steps:
-            fitted = {step.name: {"sharpness": step.sharpness, "curve": list(step.curve)} for step in steps}
-            for step in steps:
-                if step.trained_sharpness != step.sharpness:
-                    fitted[step.name]["trained"] = step.trained_sharpness
-            model.conditions[name] = model.conditions[name] | {"calibration": fitted}
-            done.append(name)
-            logger.info("%s: confidence calibrated on %d sentences", name, len(known))
-    return done
+            system = _predict(task, system, Run(keep))
+    return calibrated
 
 
-def _annotated(task: Task[Any], sentences: Sequence[Sentence], run: Run) -> list[Sentence]:
-    copies = [sentence.copy() for sentence in sentences]
-    task.redo(copies, run)
+def _predict(task: Task[Any], examples: Sequence[Any], run: Run) -> list[Any]:
+    copies = [example.copy() for example in examples]
+    task.reannotate(copies, run)
     return copies
 
 
-def _spread(sentences: Sequence[Sentence], words: int) -> Sequence[Sentence]:
-    """Evenly spaced sentences, with about so many words at most."""
-    return sentences[:: sum(map(len, sentences)) // words + 1]
+def _subsample(examples: Sequence[Any], words: int) -> Sequence[Any]:
+    """Return evenly spaced examples that have at most about this many words."""
+    return examples[:: sum(map(len, examples)) // words + 1]
 
 
-def _sharpness(step: Step[Any], examples: Sequence[Sentence]) -> float:
-    """The factor under which the marginals of the step's own local decisions best tell which are right."""
-    cases = []
-    for batch in batches(step.lessons(examples), len):
-        problem = step.problem(batch, Run())
+def _fit_inverse_temperature(predictor: Predictor[Any], examples: Sequence[Any]) -> float:
+    """Minimise the log loss with which the marginals predict whether the step's decisions are correct."""
+    decoded = []
+    for batch in batches(predictor.step.training_examples(examples), len):
+        problem = predictor.build_problem(batch, Run())
         if problem.compatible is not None:
-            scores = within(problem.allowed, step.scorer.score(problem))
+            scores = apply_mask(problem.allowed, predictor.scorer.score(problem))
             parts = problem.structure.best(scores)
             parts = parts[groups_of(parts, *problem.structure.groups()) >= 0]
-            cases.append((replace(problem, compatible=None), scores, parts, problem.compatible[parts]))
-    spread = max(
-        (float(scores[scores > -np.inf].std()) for _, scores, parts, _ in cases if len(parts)), default=0
-    )
-    if not spread:
+            decoded.append((replace(problem, compatible=None), scores, parts, problem.compatible[parts]))
+    deviations = [float(scores[scores > -np.inf].std()) for _, scores, parts, _ in decoded if len(parts)]
+    if not any(deviations):
         return 1.0
 
-    def loss(sharpness: float) -> float:
-        total, step.sharpness = 0.0, sharpness
-        for problem, scores, parts, right in cases:
-            chances = step.chances(problem, scores)[parts].clip(1e-4, 1 - 1e-4)
-            total -= float(np.log(np.where(right, chances, 1 - chances)).sum())
+    def loss(inverse_temperature: float) -> float:
+        total = 0.0
+        for problem, scores, parts, correct in decoded:
+            marginals = predictor.marginals(problem, scores, inverse_temperature)[parts].clip(1e-4, 1 - 1e-4)
+            total -= float(np.log(np.where(correct, marginals, 1 - marginals)).sum())
         return total
 
-    best = 3 / spread
+    best = 3 / max(deviations)
     losses = {best: loss(best)}
     for factor in (4, 2, 1.4, 1.2):
         losses |= {trial: loss(trial) for trial in (best / factor, best * factor)}

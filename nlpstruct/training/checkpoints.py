@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from nlpstruct.errors import ModelError
 from nlpstruct.learning import Checkpoint, State
 from nlpstruct.model.packing import Tensors, checksum
-from nlpstruct.runtime.files import remove_unfinished, replacing
+from nlpstruct.runtime.files import atomic_path, remove_unfinished
 
 logger = logging.getLogger(__name__)
 
@@ -75,7 +75,7 @@ class Checkpoints:
         tensors = _packed(arrays) | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
         try:
             self._folder.mkdir(exist_ok=True)
-            with replacing(path) as temporary:
+            with atomic_path(path) as temporary:
                 temporary.write_bytes(safetensors.numpy.save(tensors, {_KEY: _checksum(tensors)}))
         except OSError as error:
             if not self._failing:

@@ -1,4 +1,4 @@
-"""Encoder models: all tasks at once."""
+"""Training all tasks at once, on one encoder."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -7,67 +7,64 @@ import numpy as np
 from nlpstruct.document import Sentence
 from nlpstruct.errors import UsageError
 from nlpstruct.learning import Outcome, Settings
-from nlpstruct.task import Run, Step
+from nlpstruct.predictor import Predictor
+from nlpstruct.task import task_class
 from nlpstruct.training.blending import blend
-from nlpstruct.training.data import annotated_for
 from nlpstruct.training.session import TrainingSession
 
 if TYPE_CHECKING:
-    from nlpstruct.training.encoder.fine_tuning import Fitting
+    from nlpstruct.training.encoder.fine_tuning import FineTuner
 
 
-def train_together(
+def train_jointly(
     session: TrainingSession,
-    fitting: "Fitting",
-    order: list[str],
+    fine_tuner: "FineTuner",
     copied: dict[str, str],
     train: list[Sentence],
     auxiliary: list[Sentence],
     dev: list[Sentence],
 ) -> None:
-    """On one encoder. Linear weights, where a step has any, learn first and from the annotation alone.
+    """Train any linear weights first, on gold inputs, and then the encoder with the heads of all steps.
 
     Label sets, lexicons and linear weights come from `train`. Only the encoder and its heads see `auxiliary`.
     """
-    training, base, model = session.training, session.base, session.model
-    data = {name: (annotated_for(name, train), annotated_for(name, dev)) for name in order}
-    # An encoder's vectors already know an arc's neighbours, so the first order is enough.
-    # Arcs learn among all trees, since treebanks have crossing ones. The decoder is for prediction.
+    config, base, model = session.config, session.base, session.model
+    data = {}
+    for name in config.order:
+        is_annotated = task_class(name).is_annotated
+        data[name] = list(filter(is_annotated, train)), list(filter(is_annotated, dev))
     tasks = [
-        base.model.task(n)
-        if n in copied
-        else base.survey(n, data[n][0], order=1, decoder="cle", encoder=True)
-        for n in order
+        base.model.task(name) if name in copied else base.new_task(name, data[name][0], fine_tuning=True)
+        for name in config.order
     ]
-    steps = {step: task.name for task in tasks if task.name not in copied for step in task.steps}
-    neural = [step for step in steps if step.heads()]
+    owners = {p: task.name for task in tasks if task.name not in copied for p in task.predictors}
+    neural = [predictor for predictor in owners if predictor.step.heads()]
     if not neural:
         raise UsageError("no step of these tasks has heads for an encoder")
-    plain = Settings(margin=1.5, batch=4, seed=training.settings.seed)
-    outcomes: dict[Step[Any], Outcome[Any]] = {
-        step: session.fit(name, step, *data[name], plain, f"{name} {step.name}")
-        for step, name in steps.items()
-        if step.blended or step not in neural
-    }
-    checkpoint = session.checkpoint("encoder")
-    fitted = fitting.fit(
-        tasks, neural, train, auxiliary, dev, training.settings, training.keep, checkpoint, training.track
-    )
+
+    linear_settings = Settings(margin=1.5, batch=4, seed=config.settings.seed)
+    outcomes: dict[Predictor[Any], Outcome[Any]] = {}
+    for predictor, name in owners.items():
+        if predictor.step.blended or predictor not in neural:
+            title = f"{name} {predictor.step.name}"
+            outcomes[predictor] = session.fit(name, predictor, *data[name], linear_settings, title)
+
+    tuned = fine_tuner.fit(session, tasks, neural, train, auxiliary, dev)
     linear = {}
-    for step, scorer in fitted.scorers.items():
-        if step.blended:
-            trained = outcomes[step].scorer
-            scale = np.float32(fitted.scale / plain.scale(trained.unit))
-            linear[step] = trained.with_weights(trained.weights * scale)
-        step.scorer = scorer
-        outcomes[step] = Outcome(scorer, fitted.epochs, fitted.scores[step], 0, 0.0, None)
-    blend(tasks, linear, dev, Run(training.keep))
-    encoder = {"key": model.add_encoder(fitted.encoder), **fitted.conditions}
+    for predictor, outcome in tuned.outcomes.items():
+        if predictor.step.blended:
+            scorer = outcomes[predictor].scorer
+            scale = np.float32(tuned.scale / linear_settings.scale(scorer.unit))
+            linear[predictor] = scorer.with_weights(scorer.weights * scale)
+        predictor.scorer = outcome.scorer
+        outcomes[predictor] = outcome
+    blend(tasks, linear, dev, session.run)
+
+    encoder = {"key": model.add_encoder(tuned.encoder), **tuned.conditions}
     for task in tasks:
         if task.name in copied:
-            session.copy(task.name, copied[task.name])
+            session.copy_task(task.name, copied[task.name])
         else:
-            learned = {step.name: outcomes[step] for step in task.steps}
-            final = base.survey(task.name, data[task.name][0], order=1, encoder=True)
-            session.add(final, learned, *data[task.name])
+            by_step = {predictor.step.name: outcomes[predictor] for predictor in task.predictors}
+            session.add_task(base.new_task(task.name, data[task.name][0]), by_step, *data[task.name])
             model.conditions[task.name] |= {"encoder": encoder, "c": None}

@@ -1,101 +1,102 @@
-"""Linear models: one task after another, with cross-validated predictions for the later ones."""
+"""Training linear models one task after another, each on the cross-validated output of the earlier ones."""
 
 import gc
 import logging
 from dataclasses import replace
+from typing import Any
 
-from nlpstruct.document import Sentence
 from nlpstruct.learning import Outcome
 from nlpstruct.scoring import LinearScorer
-from nlpstruct.task import Run, task_class, with_requirements
-from nlpstruct.training.data import annotated_for
+from nlpstruct.task import task_class, with_requirements
 from nlpstruct.training.session import TrainingSession
 
 logger = logging.getLogger(__name__)
 
-_WORTH_COLLECTING = 5000
-"""Sentences. Their spans point back at them, so copies stay in memory until the collector runs."""
+_COLLECT_GARBAGE_ABOVE = 5000
+"""A number of sentences. Their spans point back at them, so only the cycle collector frees their copies."""
 
 
-def train_in_turn(
-    session: TrainingSession,
-    order: list[str],
-    copied: dict[str, str],
-    train: list[Sentence],
-    dev: list[Sentence],
+def train_sequentially(
+    session: TrainingSession, copied: dict[str, str], train: list[Any], dev: list[Any]
 ) -> None:
-    """Each layer of `train` and `dev` that a later task reads is replaced by its predictions."""
-    keep = session.training.keep
-    again = {name: _again(name, keep, train) for name in order if name not in copied}
+    """Train the tasks in order, replacing each layer that a later task reads by predictions."""
+    order, run = session.config.order, session.run
+    gold_inputs = {name: _with_gold_inputs(name, run.keep, train) for name in order if name not in copied}
     for position, name in enumerate(order):
         if name in copied:
-            session.copy(name, copied[name])
+            session.copy_task(name, copied[name])
         else:
-            _train_task(session, name, annotated_for(name, train), annotated_for(name, dev), again.pop(name))
+            _train_task(session, name, train, dev, gold_inputs.pop(name))
         if any(name in task_class(later).requires for later in order[position:]):
-            if name in copied or name in keep:
-                session.model.task(name).redo(train, Run(keep))
+            if name in copied or name in run.keep:
+                session.model.task(name).reannotate(train, run)
             else:
                 _cross_validate(session, name, train)
-            session.model.task(name).redo(dev, Run(keep))
-        if len(train) > _WORTH_COLLECTING:
+            session.model.task(name).reannotate(dev, run)
+        if len(train) > _COLLECT_GARBAGE_ABOVE:
             gc.collect()
 
 
-def _again(name: str, keep: frozenset[str], train: list[Sentence]) -> list[Sentence]:
-    """For a task that learns twice: copies of the examples with all the earlier layers, and a whole tree."""
+def _with_gold_inputs(name: str, keep: frozenset[str], train: list[Any]) -> list[Any]:
+    """Copy the examples that have gold annotation in all earlier layers, if the task wants them as well."""
     task = task_class(name)
-    if not task.twice or keep >= set(task.requires):
+    if not task.also_train_on_gold_inputs or keep >= set(task.requires):
         return []
-    layers = [task_class(needed) for needed in with_requirements([name])]
-    return [s.copy() for s in train if all(layer.is_annotated(s) for layer in layers) and None not in s.heads]
+    layers = [task_class(required) for required in with_requirements([name])]
+    return [example.copy() for example in train if all(layer.is_fully_annotated(example) for layer in layers)]
 
 
 def _train_task(
-    session: TrainingSession, name: str, train: list[Sentence], dev: list[Sentence], again: list[Sentence]
+    session: TrainingSession, name: str, train: list[Any], dev: list[Any], gold_inputs: list[Any]
 ) -> None:
-    task, settings = session.base.survey(name, train), session.training.settings
-    if (ceiling := task.ceiling(train, train)) is not None:
-        logger.info("%s: the candidates reach %.1f%% of the annotation", name, ceiling)
-    outcomes = {
-        step.name: session.fit(name, step, [*train, *again], dev, settings, f"{name} {step.name}")
-        for step in task.steps
-    }
-    for step in task.steps:
-        _report(f"{name} {step.name}", step.metric, outcomes[step.name])
-    session.add(task, outcomes, train, dev)
+    is_annotated = task_class(name).is_annotated
+    train, dev = list(filter(is_annotated, train)), list(filter(is_annotated, dev))
+    task = session.base.new_task(name, train)
+    if (recall := task.candidate_recall(train, train)) is not None:
+        logger.info("%s: the candidates reach %.1f%% of the annotation", name, recall)
+    outcomes = {}
+    for predictor in task.predictors:
+        step = predictor.step.name
+        outcomes[step] = session.fit(
+            name, predictor, train + gold_inputs, dev, session.config.settings, f"{name} {step}"
+        )
+    for trained in task.steps:
+        _report(f"{name} {trained.name}", trained.metric, outcomes[trained.name])
+    session.add_task(task, outcomes, train, dev)
 
 
-def _cross_validate(session: TrainingSession, name: str, sentences: list[Sentence]) -> None:
-    """Replace a layer by the predictions of models that did not see the sentence in question.
+def _cross_validate(session: TrainingSession, name: str, examples: list[Any]) -> None:
+    """Replace a layer by the predictions of models that did not see the example in question.
 
-    Folds are runs of sentences, so that a document's own vocabulary is as new as it would be in use.
+    A fold is a run of consecutive sentences, so that a document's vocabulary is as new as it is in use.
     """
-    training, model, annotated = session.training, session.model, annotated_for(name, sentences)
-    model.task(name).redo([s for s in sentences if not task_class(name).is_annotated(s)], Run(training.keep))
-    folds = min(training.folds, len(annotated))
+    config, final = session.config, session.model.task(name)
+    annotated = list(filter(final.is_annotated, examples))
+    final.reannotate([example for example in examples if not final.is_annotated(example)], session.run)
+    folds = min(config.folds, len(annotated))
     if folds < 2:
         return
-    gold = [sentence.copy() for sentence in annotated]
+    gold = [example.copy() for example in annotated]
     for fold in range(folds):
-        start, end = (len(gold) * edge // folds for edge in (fold, fold + 1))
+        start, end = len(gold) * fold // folds, len(gold) * (fold + 1) // folds
         others = gold[:start] + gold[end:]
-        task = session.base.survey(name, others)
-        for step in task.steps:
+        task = session.base.new_task(name, others)
+        for predictor in task.predictors:
+            step = predictor.step
             if step.cross_validated:
-                epochs = model.conditions[name]["steps"][step.name]["epochs"]
+                epochs = session.model.conditions[name]["steps"][step.name]["epochs"]
                 title = f"{name} {step.name}, fold {fold + 1} of {folds}"
                 outcome = session.fit(
-                    name, step, others, (), replace(training.settings, epochs=epochs), title
+                    name, predictor, others, (), replace(config.settings, epochs=epochs), title
                 )
-                step.scorer = outcome.scorer.quantised()
-        task.redo(annotated[start:end], Run(training.keep))
+                predictor.scorer = outcome.scorer.quantised()
+        task.reannotate(annotated[start:end], session.run)
         logger.info("%s: fold %d of %d predicted for the later tasks", name, fold + 1, folds)
 
 
 def _report(title: str, metric: str, outcome: Outcome[LinearScorer]) -> None:
     if outcome.unreachable:
-        message = "%s: %d of the examples break the constraints; the nearest legal output stood in"
+        message = "%s: %d of the examples break the constraints; the nearest legal output was used instead"
         logger.info(message, title, outcome.unreachable)
     if outcome.dev_score is not None:
         logger.info("%s: kept epoch %d, %s %.2f", title, outcome.epochs, metric, outcome.dev_score)

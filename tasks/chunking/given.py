@@ -63,7 +63,7 @@ def _continues(before: str | None, tag: str) -> bool:
     return tag[0] in "IEL" and (before is None or (before[0] in "BI" and before[2:] == tag[2:]))
 
 
-def givens(sentence: Sentence) -> Iterator[Given]:
+def given_tags(sentence: Sentence) -> Iterator[Given]:
     """Convert the chunks to tags, and yield a description of each tag with a function that removes it."""
     sentence.chunks, sentence.partial_chunks = None, known_tags(sentence)
     for i, tag in enumerate(sentence.partial_chunks or ()):

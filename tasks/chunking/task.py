@@ -7,11 +7,12 @@ import numpy as np
 
 from nlpstruct.arrays import Codes, Indices, Mask, Reals
 from nlpstruct.document import Sentence, Span
-from nlpstruct.metrics import score_chunking
+from nlpstruct.metrics import ChunkMetric, Metric, score_chunking
 from nlpstruct.metrics.confidence import Judged, judge_spans
 from nlpstruct.runtime.compiling import kernel
 from nlpstruct.scoring import Block, Head, Items, Problem, Table, word_table
 from nlpstruct.scoring.linear.clusters import Clusters, state_from
+from nlpstruct.scoring.probabilities import Calibration
 from nlpstruct.step import Given
 from nlpstruct.structures import Segmentation
 from nlpstruct.task import LabelSet, Run, Step, Task
@@ -51,7 +52,7 @@ class Brackets(Step[Sentence]):
         words = dict.fromkeys(_WORD_ARRAYS, Head(["here"], width=96))
         return words | {"spans": Head(["first", "last"], ["width"], 32, 32), "transitions": Head()}
 
-    def pose(self, examples: Sequence[Sentence], run: Run) -> Problem:
+    def build_problem(self, examples: Sequence[Sentence], run: Run) -> Problem:
         table = self._clusters.extend(word_table(examples, "upos", "tag"), examples)
         structure = constraints.brackets(table.offsets, len(self._types))
         items = dict.fromkeys(_WORD_ARRAYS, Items.of(table, {"here": np.arange(len(table))}))
@@ -71,8 +72,8 @@ class Brackets(Step[Sentence]):
             opens[joined[:-1], 1:] = closes[joined[1:], 1:] = False
         return mask
 
-    def givens(self, example: Sentence, run: Run) -> Iterator[Given]:
-        yield from given.givens(example)
+    def given_annotation(self, example: Sentence, run: Run) -> Iterator[Given]:
+        yield from given.given_tags(example)
         yield from given_whole(example, run)
 
     def write(self, examples: Sequence[Sentence], problem: Problem, parts: Indices) -> None:
@@ -87,8 +88,14 @@ class Brackets(Step[Sentence]):
                         known = (tag[2:] for tag in tags[chunk.start : chunk.end] if tag)
                         chunk.label = next(known, chunk.label)
 
-    def weigh(
-        self, examples: Sequence[Sentence], problem: Problem, parts: Indices, chances: Reals, run: Run
+    def set_confidences(
+        self,
+        examples: Sequence[Sentence],
+        problem: Problem,
+        parts: Indices,
+        marginals: Reals,
+        calibration: Calibration,
+        run: Run,
     ) -> None:
         structure: Segmentation = problem.notes
         (starts, types), (ends, closing) = (
@@ -97,14 +104,14 @@ class Brackets(Step[Sentence]):
         starts, ends, types = starts[types > 0], ends[closing > 0], types[types > 0]
         widths = np.minimum(ends - starts, constraints.WIDTHS - 1)
         opened, closed = (
-            structure.view(chances, "open")[starts, types],
-            structure.view(chances, "close")[ends, types],
+            structure.view(marginals, "open")[starts, types],
+            structure.view(marginals, "close")[ends, types],
         )
         # Long chunks that open at one word share a span part, so their end has to be weighed too.
         whole = np.minimum(
-            structure.view(chances, "spans")[starts * constraints.WIDTHS + widths, types], closed
+            structure.view(marginals, "spans")[starts * constraints.WIDTHS + widths, types], closed
         )
-        confidences = self.curve(np.where((opened == 1) & (whole > 1 - 1e-6), 1, whole)).tolist()
+        confidences = calibration.curve(np.where((opened == 1) & (whole > 1 - 1e-6), 1, whole)).tolist()
         for chunk, confidence in zip(
             (c for s in examples for c in s.chunks or ()), confidences, strict=False
         ):
@@ -144,6 +151,7 @@ class _State(TypedDict):
 class Chunking(Task[Sentence]):
     name = "chunking"
     requires = ("tagging",)
+    run_order = 1
     schema = _State
 
     def __init__(self, state: dict[str, Any]) -> None:
@@ -151,7 +159,7 @@ class Chunking(Task[Sentence]):
         self.steps = [Brackets(state["types"], Clusters(state))]
 
     @classmethod
-    def survey(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
+    def build_state(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
         types = {chunk.label for sentence in examples for chunk in sentence.chunks or ()}
         types |= {
             tag[2:] for sentence in examples for tag in sentence.partial_chunks or () if tag and tag != "O"
@@ -159,7 +167,9 @@ class Chunking(Task[Sentence]):
         return {"types": sorted(types)} | state_from(options)
 
     @classmethod
-    def merge(cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+    def merge_states(
+        cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]
+    ) -> dict[str, Any]:
         return old | {"types": sorted({*old["types"], *new["types"]})}
 
     @staticmethod
@@ -170,9 +180,9 @@ class Chunking(Task[Sentence]):
     def erase(example: Sentence, run: Run) -> None:
         example.chunks = example.partial_chunks = None
 
-    @staticmethod
-    def score(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, Any]:
-        return score_chunking(gold, system)
+    @classmethod
+    def evaluation_metric(cls) -> Metric:
+        return ChunkMetric()
 
     @staticmethod
     def violations(example: Sentence) -> Iterator[str]:
@@ -183,7 +193,7 @@ class Chunking(Task[Sentence]):
     def labels(self) -> dict[str, list[str]]:
         return {"chunks": self.state["types"]}
 
-    def judge(
+    def judge_confidences(
         self, gold: Sequence[Sentence], system: Sequence[Sentence]
     ) -> dict[str, tuple[Step[Any], Judged]]:
         pairs = zip(gold, system, strict=True)
@@ -191,7 +201,7 @@ class Chunking(Task[Sentence]):
             "chunks": (self.main_step, [d for truth, s in pairs for d in judge_spans(truth.chunks, s.chunks)])
         }
 
-    def before(self, examples: Sequence[Sentence], run: Run) -> Sequence[Sentence]:
+    def before_main_step(self, examples: Sequence[Sentence], run: Run) -> Sequence[Sentence]:
         """Chunks that are all given are decoded only to hold them against the rules and the whole spans."""
         if run.confidence:
             for chunk in (chunk for s in examples for chunk in s.chunks or ()):

@@ -10,13 +10,14 @@ from nlpstruct.errors import InputError
 from nlpstruct.metrics import score_parsing
 from nlpstruct.scoring import Block, Head, Problem
 from nlpstruct.scoring.linear.clusters import Clusters
+from nlpstruct.scoring.probabilities import Calibration
 from nlpstruct.step import Given, Run, Step
 from nlpstruct.structures import Limit, Tree
 from nlpstruct.task import fill
 from nlpstruct.whole import given_whole
 
 from . import constraints, description, features
-from .given import Attachments, bound_words, given_heads, given_labels, whole_bias
+from .given import Attachments, constrained_words, given_heads, given_labels, whole_span_penalties
 
 LONGEST_SENTENCE = 3000
 
@@ -39,15 +40,15 @@ class Arcs(Step[Sentence]):
     def heads(self) -> dict[str, Head]:
         return {"arcs": Head(["dep", "head"], ["distance"], 96, 160)}
 
-    def pose(self, examples: Sequence[Sentence], run: Run) -> Problem:
-        return self.pose_within(examples, run, None, run.options.get("decoder") or self._decoder)
+    def build_problem(self, examples: Sequence[Sentence], run: Run) -> Problem:
+        return self.build_pruned_problem(examples, run, None, run.options.get("decoder") or self._decoder)
 
-    def unpruned(self, example: Sentence, problem: Problem, run: Run) -> Problem | None:
+    def unpruned_problem(self, example: Sentence, problem: Problem, run: Run) -> Problem | None:
         """Unless the user asks for projective trees, arcs may cross if what is given leaves no other way."""
         crossing = self._decoder == "eisner" and not run.options.get("decoder")
-        return self.pose_within([example], run, None, "cle") if crossing else None
+        return self.build_pruned_problem([example], run, None, "cle") if crossing else None
 
-    def pose_within(
+    def build_pruned_problem(
         self, examples: Sequence[Sentence], run: Run, plausible: Mask | None, decoder: str
     ) -> Problem:
         """Over the `plausible` kinds of arc, but for the sentences of whose tree something is known."""
@@ -56,18 +57,18 @@ class Arcs(Step[Sentence]):
                 cause = f"this sentence has {len(sentence):,} words; the parser takes {LONGEST_SENTENCE:,}"
                 raise InputError(cause, sentence.source, sentence.line)
         given = description.given_heads(examples)
-        bound = bound_words(examples, run)
+        bound = constrained_words(examples, run)
         items, incoming, heads = description.candidate_arcs(examples, given, self._clusters, plausible, bound)
         tree = constraints.tree_class(decoder)(items.table.offsets, incoming, heads)
         problem = Problem(tree, {"arcs": items}, notes=given)
-        problem.bias = whole_bias(examples, tree, run) if run.whole else None
+        problem.bias = whole_span_penalties(examples, tree, run) if run.whole else None
         if bound.any():
             dependents = owners_of(incoming)
             wanted = given[dependents]
             # A label without a head still says whether the word is the root.
             labels = np.array([label or "" for sentence in examples for label in sentence.deprels])
             fits = (labels == "")[dependents] | ((labels == self._root_label)[dependents] == (heads == ROOT))
-            problem.compatible = np.where(wanted == description.OPEN, fits, heads == wanted)
+            problem.compatible = np.where(wanted == description.NO_HEAD, fits, heads == wanted)
         return problem
 
     def write(self, examples: Sequence[Sentence], problem: Problem, parts: Indices) -> None:
@@ -88,15 +89,21 @@ class Arcs(Step[Sentence]):
                 arcs = Attachments(sentence, tree.incoming[first : end + 1], tree.heads, chosen[first:end])
                 yield from ((number, limit) for limit in (*arcs.split_spans(run), *arcs.broken_rules(rules)))
 
-    def givens(self, example: Sentence, run: Run) -> Iterator[Given]:
+    def given_annotation(self, example: Sentence, run: Run) -> Iterator[Given]:
         yield from (*given_heads(example), *given_labels(example), *given_whole(example, run))
 
-    def weigh(
-        self, examples: Sequence[Sentence], problem: Problem, parts: Indices, chances: Reals, run: Run
+    def set_confidences(
+        self,
+        examples: Sequence[Sentence],
+        problem: Problem,
+        parts: Indices,
+        marginals: Reals,
+        calibration: Calibration,
+        run: Run,
     ) -> None:
         """The head's probability, which `Labels` completes. A word's only candidate may still be wrong."""
-        heads = np.minimum(chances[tree_of(problem).arcs_in(parts)], 1 - 1e-9)
-        values = np.where(problem.notes == description.OPEN, heads, 1).tolist()
+        heads = np.minimum(marginals[tree_of(problem).arcs_in(parts)], 1 - 1e-9)
+        values = np.where(problem.notes == description.NO_HEAD, heads, 1).tolist()
         offsets = problem.structure.offsets.tolist()
         for sentence, first, end in zip(examples, offsets, offsets[1:], strict=False):
             sentence.confidences = values[first:end]

@@ -3,39 +3,41 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from nlpstruct.arrays import Indices, Mask, Reals, Scores, owners_of, within
+from nlpstruct.arrays import Indices, Mask, Reals, Scores, apply_mask, owners_of
 from nlpstruct.document import Sentence
 from nlpstruct.errors import Infeasible
+from nlpstruct.predictor import Predictor
 from nlpstruct.runtime.batching import batches
 from nlpstruct.runtime.compiling import kernel
 from nlpstruct.scoring import Block, Items, Problem
 from nlpstruct.scoring.linear.clusters import Clusters
 from nlpstruct.step import Run
-from nlpstruct.structures import CrossingSecondOrderTree, SecondOrderTree
+from nlpstruct.structures import CrossingSecondOrderTree, Limit, Search, SecondOrderTree
 
 from . import description, features
 from .arcs import Arcs, tree_of
-from .given import bound_words
+from .given import constrained_words
 
 RARE = 1 / 1000
 """A kind of arc (two UPOS and a distance) is ruled out if it is right less often than this."""
 USUAL, WIDE = (5, 1 / 50), (7, 1 / 200)
 """The most heads that a word keeps, and the least odds of each against its best.
 
-Sentences with annotation get the wide list: more rivals in training gain half a point, even on the usual one.
+Annotated sentences get the wide list, since more competing arcs in training make a better model.
 """
 _RUNNERS_UP, _RUNNER_UP_COST = 10, 20.0
 
 
-def survey(sentences: Sequence[Sentence]) -> list[int]:
+def rare_arc_types(sentences: Sequence[Sentence]) -> list[int]:
     """The kinds of arc to rule out. Little data rules out little."""
-    counts = np.zeros((2, description.KINDS))
+    counts = np.zeros((2, description.ARC_TYPES))
     for batch in batches(sentences, len):
-        counts += description.count_kinds(batch)
+        counts += description.count_arc_types(batch)
     ruled_out: list[int] = np.flatnonzero(counts[1] + 1 < RARE * counts[0]).tolist()
     return ruled_out
 
@@ -48,19 +50,27 @@ class Shortlist(Arcs):
 
     def __init__(self, root_label: str, clusters: Clusters, ruled_out: Sequence[int]) -> None:
         super().__init__("eisner", root_label, clusters)
-        self.plausible = ~np.isin(np.arange(description.KINDS), ruled_out)
+        self.plausible = ~np.isin(np.arange(description.ARC_TYPES), ruled_out)
 
     def blocks(self) -> dict[str, Block]:
         return {"arcs": Block(features.SHORTLIST, 1, bits=19)}
 
-    def pose(self, examples: Sequence[Sentence], run: Run) -> Problem:
-        return self.pose_within(examples, run, self.plausible, self._decoder)
+    def build_problem(self, examples: Sequence[Sentence], run: Run) -> Problem:
+        return self.build_pruned_problem(examples, run, self.plausible, self._decoder)
 
 
 class SecondOrderArcs(Arcs):
-    def __init__(self, decoder: str, root_label: str, clusters: Clusters, shortlist: Shortlist) -> None:
+    def __init__(
+        self,
+        decoder: str,
+        root_label: str,
+        clusters: Clusters,
+        shortlist: Predictor[Sentence],
+        plausible: Mask,
+    ) -> None:
         super().__init__(decoder, root_label, clusters)
         self._shortlist = shortlist
+        self._plausible = plausible
 
     def blocks(self) -> dict[str, Block]:
         arrays = {
@@ -74,31 +84,29 @@ class SecondOrderArcs(Arcs):
             for name, (templates, bits) in arrays.items()
         }
 
-    def pose(self, examples: Sequence[Sentence], run: Run) -> Problem:
+    def build_problem(self, examples: Sequence[Sentence], run: Run) -> Problem:
         decoder = run.options.get("decoder") or self._decoder
-        plausible = None if run.alternatives else self._shortlist.plausible
-        first = self.pose_within(examples, run, plausible, "eisner")
-        return self._narrowed(first, bound_words(examples, run), run, decoder == "cle")
+        plausible = None if run.alternatives else self._plausible
+        first = self.build_pruned_problem(examples, run, plausible, "eisner")
+        return self._narrowed(first, constrained_words(examples, run), run, decoder == "cle")
 
-    def unpruned(self, example: Sentence, problem: Problem, run: Run) -> Problem | None:
+    def unpruned_problem(self, example: Sentence, problem: Problem, run: Run) -> Problem | None:
         """The shortlist's own search sees every arc, and lends a legal tree if there is one.
 
         Unless the user asks for projective trees, arcs may cross where what is given leaves no other way.
         """
         for decoder in ["eisner"] if run.options.get("decoder") == "eisner" else ["eisner", "cle"]:
-            first = self.pose_within([example], run, None, decoder)
+            first = self.build_pruned_problem([example], run, None, decoder)
             with suppress(Infeasible):
                 scores = _steered(first, self._shortlist.scorer.score(first))
-                legal = self.search(example, first, run).best(scores)
-                return self._narrowed(first, bound_words([example], run), run, decoder == "cle", legal)
+                legal = Search(
+                    first.structure, partial(self._broken_limits, example, first, run), run.time_limit
+                ).best(scores)
+                return self._narrowed(first, constrained_words([example], run), run, decoder == "cle", legal)
         return None
 
-    def chances(self, problem: Problem, scores: Scores) -> Reals:
-        """Where arcs may cross there are no exact marginals, so each word's other heads are tried alone."""
-        tree = problem.structure
-        if isinstance(tree, CrossingSecondOrderTree):
-            return tree.alternatives(self.sharpness * scores)
-        return super().chances(problem, scores)
+    def _broken_limits(self, example: Sentence, problem: Problem, run: Run, parts: Indices) -> list[Limit]:
+        return [limit for _, limit in self.limits([example], problem, parts, run)]
 
     def _narrowed(
         self, first: Problem, bound: Mask, run: Run, crossing: bool, legal: Indices | None = None
@@ -110,7 +118,7 @@ class SecondOrderArcs(Arcs):
             dependents = owners_of(full.incoming)
             keep |= bound[dependents] & _likeliest(scores, full.incoming, *WIDE)
         # Arcs from the root and from the word before always make a tree, and few arcs make the search quick.
-        keep[full.best(within(keep | (full.heads < 0) | (listed.values[3] == -1), scores))] = True
+        keep[full.best(apply_mask(keep | (full.heads < 0) | (listed.values[3] == -1), scores))] = True
         if bound.any():
             keep |= full.heads == first.notes[dependents]
             with suppress(Infeasible):
@@ -142,8 +150,16 @@ class SecondOrderArcs(Arcs):
         )
 
 
+class SecondOrderPredictor(Predictor[Sentence]):
+    def marginals(self, problem: Problem, scores: Scores, inverse_temperature: float) -> Reals:
+        """Where arcs may cross there are no exact marginals, so each word's other heads are tried alone."""
+        if isinstance(problem.structure, CrossingSecondOrderTree):
+            return problem.structure.pseudo_marginals(inverse_temperature * scores)
+        return super().marginals(problem, scores, inverse_temperature)
+
+
 def _steered(first: Problem, scores: Scores) -> Scores:
-    return within(first.compatible, scores if first.bias is None else scores + first.bias)
+    return apply_mask(first.compatible, scores if first.bias is None else scores + first.bias)
 
 
 def _likeliest(scores: Scores, incoming: Indices, most: int, least: float) -> Mask:

@@ -11,6 +11,7 @@ from nlpstruct.document import ROOT, Sentence
 from nlpstruct.errors import UsageError
 from nlpstruct.formats.heads import find_cycle
 from nlpstruct.structures import ProjectiveTree, Tree
+from nlpstruct.task import Violation
 
 DECODERS: dict[str, type[Tree]] = {"cle": Tree, "eisner": ProjectiveTree}
 
@@ -24,9 +25,12 @@ def tree_class(decoder: str) -> type[Tree]:
 def violations(sentence: Sentence) -> Iterator[str]:
     roots = sentence.heads.count(ROOT)
     if roots > 1 or (roots == 0 and sentence.heads and None not in sentence.heads):
-        yield f"the tree has {roots} roots"
+        cause = f"the tree has {roots} roots"
+        tops = [word for word, head in enumerate(sentence.heads) if head == ROOT]
+        yield Violation.at(tops[1], cause) if tops else cause
     if cycle := find_cycle(sentence.heads):
-        yield f"the words {', '.join(str(i + 1) for i in sorted(cycle))} form a cycle"
+        numbers = ", ".join(str(i + 1) for i in sorted(cycle))
+        yield Violation.at(min(cycle), f"the words {numbers} form a cycle")
     for i, (head, label) in enumerate(zip(sentence.heads, sentence.deprels, strict=True), 1):
         if head is not None and label is not None and (head == ROOT) != (label.lower() == "root"):
-            yield f"word {i} has the head {head + 1} and the label {label}"
+            yield Violation.at(i - 1, f"word {i} has the head {head + 1} and the label {label}")

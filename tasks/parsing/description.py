@@ -10,26 +10,26 @@ from nlpstruct.document import Sentence
 from nlpstruct.runtime.compiling import kernel
 from nlpstruct.scoring import Items, Table, word_table
 from nlpstruct.scoring.linear.clusters import Clusters
-from nlpstruct.scoring.words import Coder, flat, packed
+from nlpstruct.scoring.words import Coder, flatten, pack_codes
 from nlpstruct.structures import SecondOrderTree
 
 WINDOW = 120
 """The maximum length of an arc, unless the input gives it."""
-OPEN = -2
+NO_HEAD = -2
 """Marks a word whose head is not given."""
 
 _UPOS = "X ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB"
 _UPOS_IDS: dict[str | None, int] = {tag: number for number, tag in enumerate(_UPOS.split())}
 _OTHER, ADJ, ADP, ADV, AUX, CCONJ, DET, _INTJ, NOUN = range(9)
 NUM, PART, PRON, PROPN, PUNCT, SCONJ, _SYM, VERB = range(9, 17)
-_encode_upos: Coder[str | None] = Coder(lambda tag: packed(_UPOS_IDS.get(tag, _OTHER)))
+_encode_upos: Coder[str | None] = Coder(lambda tag: pack_codes(_UPOS_IDS.get(tag, _OTHER)))
 _MARKERS = 1 << ADP | 1 << CCONJ | 1 << SCONJ | 1 << PART
 _NOMINAL = 1 << NOUN | 1 << PROPN | 1 << NUM
 _MODIFIERS = _NOMINAL | 1 << ADJ | 1 << DET | 1 << ADV | 1 << _SYM
 
 _BINS = np.repeat(np.arange(10), [1, 1, 1, 1, 1, 1, 2, 4, 8, 1])
 """The bin of each arc length from 0 to 20."""
-KINDS = 17 * 17 * 20
+ARC_TYPES = 17 * 17 * 20
 """The number of arc types. A type is the UPOS of both words, with the signed and binned distance."""
 
 _ARC_FIELDS = (
@@ -44,15 +44,15 @@ _LABEL_FIELDS = (
 
 def tagged_words(sentences: Sequence[Sentence], clusters: Clusters) -> tuple[Table, Indices]:
     """Return the table of word attributes, and each word's UPOS id."""
-    upos_ids = _encode_upos(flat([sentence.upos for sentence in sentences]))[:, 0].astype(np.int64)
+    upos_ids = _encode_upos(flatten([sentence.upos for sentence in sentences]))[:, 0].astype(np.int64)
     return clusters.extend(word_table(sentences, "lemma", "upos", "tag", "feats"), sentences), upos_ids
 
 
 def given_heads(sentences: Sequence[Sentence]) -> Indices:
-    heads = flat([sentence.heads for sentence in sentences])
+    heads = flatten([sentence.heads for sentence in sentences])
     if heads.count(None) == len(heads):
-        return np.full(len(heads), OPEN)
-    return np.array([OPEN if head is None else head for head in heads], np.int64)
+        return np.full(len(heads), NO_HEAD)
+    return np.array([NO_HEAD if head is None else head for head in heads], np.int64)
 
 
 def candidate_arcs(
@@ -70,7 +70,7 @@ def candidate_arcs(
     values = np.empty((len(_ARC_FIELDS), max_arcs), np.int32)
     heads = np.empty(max_arcs, np.int64)
     incoming = np.zeros(len(table) + 1, np.int64)
-    plausible = np.ones(KINDS, np.bool_) if plausible is None else plausible
+    plausible = np.ones(ARC_TYPES, np.bool_) if plausible is None else plausible
     _describe_arcs(
         table.offsets, upos_ids, given, plausible, bound, np.empty(17, np.int64), values, incoming, heads
     )
@@ -78,10 +78,10 @@ def candidate_arcs(
     return Items(table, _ARC_FIELDS, values[:, : incoming[-1]]), incoming, heads[: incoming[-1]]
 
 
-def count_kinds(sentences: Sequence[Sentence]) -> Indices:
+def count_arc_types(sentences: Sequence[Sentence]) -> Indices:
     """Count the word pairs (row 0) and the gold arcs (row 1) of each arc type, over words with a head."""
     table, upos_ids = tagged_words(sentences, Clusters({}))
-    counts = np.zeros((2, KINDS), np.int64)
+    counts = np.zeros((2, ARC_TYPES), np.int64)
     _count_arc_types(table.offsets, upos_ids, given_heads(sentences), counts)
     return counts
 
@@ -101,7 +101,7 @@ def second_order_parts(tree: SecondOrderTree, arcs: Items) -> dict[str, Items]:
     return {name: Items(arcs.table, fields[name], rows) for name, rows in zip(fields, values, strict=True)}
 
 
-def attached_words(sentences: Sequence[Sentence], clusters: Clusters) -> Items:
+def label_items(sentences: Sequence[Sentence], clusters: Clusters) -> Items:
     """Return the fields for labelling the arc into each word of a finished tree."""
     table, upos_ids = tagged_words(sentences, clusters)
     heads = given_heads(sentences)
@@ -127,7 +127,7 @@ def _count_arc_types(offsets: Indices, upos_ids: Indices, given: Indices, counts
     for sentence in range(len(offsets) - 1):
         first, end = offsets[sentence], offsets[sentence + 1]
         for dep in range(first, end):
-            if given[dep] == OPEN:
+            if given[dep] == NO_HEAD:
                 continue
             for head in range(first, end):
                 counts[0, _arc_type(upos_ids, head, dep)] += 1

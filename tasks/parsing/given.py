@@ -52,7 +52,7 @@ class Attachments:
                 yield Limit(self._arcs(list(given), [head]), self._arcs(helpful, [head]), len(given) - 1)
 
 
-def bound_words(sentences: Sequence[Sentence], run: Run) -> Mask:
+def constrained_words(sentences: Sequence[Sentence], run: Run) -> Mask:
     """Return a mask of the words in sentences whose tree is constrained. Their arcs are pruned less."""
     bound = [
         s.heads.count(None) < len(s.words) or any(s.deprels) or bool(run.whole and whole_spans(s, run))
@@ -61,7 +61,7 @@ def bound_words(sentences: Sequence[Sentence], run: Run) -> Mask:
     return np.repeat(np.array(bound, np.bool_), [len(sentence.words) for sentence in sentences])
 
 
-def whole_bias(sentences: Sequence[Sentence], tree: Tree, run: Run) -> Scores | None:
+def whole_span_penalties(sentences: Sequence[Sentence], tree: Tree, run: Run) -> Scores | None:
     """Return a penalty for each arc that enters a span to keep whole, offset so that one such arc is free."""
     bias = np.zeros(tree.size, np.float32)
     for sentence, first in zip(sentences, tree.offsets.tolist(), strict=False):

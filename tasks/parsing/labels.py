@@ -8,10 +8,12 @@ from nlpstruct.arrays import Indices, Reals
 from nlpstruct.document import Sentence
 from nlpstruct.label_rules import names_for
 from nlpstruct.metrics import score_parsing
+from nlpstruct.predictor import Predictor
 from nlpstruct.runtime.batching import batches
 from nlpstruct.scoring import Block, Head, Problem
 from nlpstruct.scoring.linear.clusters import Clusters
-from nlpstruct.step import Given, Labelled, Run, Step
+from nlpstruct.scoring.probabilities import Calibration
+from nlpstruct.step import Given, RuleScopes, Run, Step
 from nlpstruct.structures import Choice
 from nlpstruct.task import fill
 
@@ -25,7 +27,9 @@ class Labels(Step[Sentence]):
     metric = "accuracy"
     scope = Arcs.scope
 
-    def __init__(self, labels: Sequence[str], root_label: str, arcs: Arcs, clusters: Clusters) -> None:
+    def __init__(
+        self, labels: Sequence[str], root_label: str, arcs: Predictor[Sentence], clusters: Clusters
+    ) -> None:
         self._clusters = clusters
         self.columns = [names_for(label) for label in labels]
         self._labels = labels
@@ -40,18 +44,18 @@ class Labels(Step[Sentence]):
     def heads(self) -> dict[str, Head]:
         return {"options": Head(["dep", "head"], ["distance"], 256, 128)}
 
-    def lessons(self, examples: Sequence[Sentence]) -> list[Sentence]:
+    def training_examples(self, examples: Sequence[Sentence]) -> list[Sentence]:
         """Labels are learned in whole trees, so the parser fills in the heads that are not given."""
         labelled = [s.copy() if None in s.heads else s for s in examples if any(s.deprels)]
         for batch in batches([sentence for sentence in labelled if None in sentence.heads], len):
-            problem = self._arcs.pose(batch, Run())
+            problem = self._arcs.build_problem(batch, Run())
             # Annotation that no legal tree agrees with must not stop training, so it only counts for much.
             scores = self._arcs.scorer.score(problem) + np.float32(1e6) * np.asarray(problem.compatible)
-            self._arcs.write(batch, problem, problem.structure.best(scores))
+            self._arcs.step.write(batch, problem, problem.structure.best(scores))
         return labelled
 
-    def pose(self, examples: Sequence[Sentence], run: Run) -> Problem:
-        items = description.attached_words(examples, self._clusters)
+    def build_problem(self, examples: Sequence[Sentence], run: Run) -> Problem:
+        items = description.label_items(examples, self._clusters)
         problem = Problem(Choice(np.arange(len(items) + 1), len(self._labels)), {"options": items})
         if any(any(sentence.deprels) for sentence in examples):
             given = np.array([[self._number(label)] for s in examples for label in s.deprels])
@@ -63,22 +67,28 @@ class Labels(Step[Sentence]):
         """A subtype that the model lacks is scored, and counted by rules, as its main relation."""
         return self._numbers.get(label, self._numbers.get(label and label.partition(":")[0], -1))
 
-    def labelled(self, examples: Sequence[Sentence], problem: Problem) -> Labelled:
+    def rule_scopes(self, examples: Sequence[Sentence], problem: Problem) -> RuleScopes:
         """The scope is the head. Words whose given label the model lacks are out of the rules' reach."""
         items = problem.items["options"]
         foreign = [label is not None and self._number(label) < 0 for s in examples for label in s.deprels]
-        return Labelled("options", np.where(foreign, -1, items.values[0]), items.table.owners)
+        return RuleScopes("options", np.where(foreign, -1, items.values[0]), items.table.owners)
 
-    def givens(self, example: Sentence, run: Run) -> Iterator[Given]:
+    def given_annotation(self, example: Sentence, run: Run) -> Iterator[Given]:
         return given_labels(example)
 
-    def weigh(
-        self, examples: Sequence[Sentence], problem: Problem, parts: Indices, chances: Reals, run: Run
+    def set_confidences(
+        self,
+        examples: Sequence[Sentence],
+        problem: Problem,
+        parts: Indices,
+        marginals: Reals,
+        calibration: Calibration,
+        run: Run,
     ) -> None:
         items = problem.items["options"]
         heads = np.array([p for s in examples for p in s.confidences or [1.0] * len(s)])
-        labels = np.where(items.values[0] < 0, 1, chances[np.sort(parts)])
-        values, offsets = self.curve(heads * labels).tolist(), items.table.offsets.tolist()
+        labels = np.where(items.values[0] < 0, 1, marginals[np.sort(parts)])
+        values, offsets = calibration.curve(heads * labels).tolist(), items.table.offsets.tolist()
         for sentence, first, end in zip(examples, offsets, offsets[1:], strict=False):
             sentence.confidences = values[first:end]
 

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Any, Literal, NotRequired, TypedDict
+from typing import Annotated, Any, ClassVar, Literal, NotRequired, TypedDict
 
 from nlpstruct.document import ROOT, Sentence
 from nlpstruct.errors import UsageError
-from nlpstruct.metrics import score_parsing
+from nlpstruct.metrics import AttachmentMetric, Metric
 from nlpstruct.metrics.confidence import Judged, judge_arcs
+from nlpstruct.options import Option
+from nlpstruct.predictor import Predictor
 from nlpstruct.scoring.linear import clusters
 from nlpstruct.task import FILLED, LabelSet, Run, Step, Task, between
 from nlpstruct.whole import whole_spans
@@ -16,44 +18,69 @@ from . import cascade, constraints, description
 from .arcs import Arcs, erase_tree
 from .labels import Labels
 
+_DECODER_HELP = "The parser's decoder: eisner (projective trees) or cle (any tree)."
+
 
 class _State(TypedDict):
     order: NotRequired[Literal[1, 2]]
     decoder: Literal["cle", "eisner"]
     root: str
     labels: Annotated[LabelSet, FILLED]
-    ruled_out: NotRequired[list[Annotated[int, between(0, description.KINDS - 1)]]]
+    ruled_out: NotRequired[list[Annotated[int, between(0, description.ARC_TYPES - 1)]]]
     clusters: NotRequired[dict[str, str]]
 
 
 class Parsing(Task[Sentence]):
     name = "parsing"
     requires = ("tagging",)
+    run_order = 2
+    ranked_by_default = True
+    training_options: ClassVar = {
+        "decoder": Option(_DECODER_HELP),
+        "order": Option(
+            "Score single arcs (1), or pairs of arcs too (2). Default: 2, or with --encoder 1.", "N", int
+        ),
+    }
+    prediction_options: ClassVar = {
+        "decoder": Option(f"{_DECODER_HELP} Default: the one that it was trained with.", needs_task=False)
+    }
     schema = _State
 
     def __init__(self, state: dict[str, Any]) -> None:
         super().__init__(state)
         decoder, root, words = state["decoder"], state["root"], clusters.Clusters(state)
+        predictors: list[Predictor[Any]]
         if state.get("order", 1) == 1:
-            arcs = Arcs(decoder, root, words)
-            self.steps = [arcs]
+            predictors = [Predictor(Arcs(decoder, root, words))]
         else:
             shortlist = cascade.Shortlist(root, words, state["ruled_out"])
-            arcs = cascade.SecondOrderArcs(decoder, root, words, shortlist)
-            self.steps, self.main = [shortlist, arcs], 1
-        self._labels = Labels(state["labels"], root, arcs, words)
-        self.steps = [*self.steps, self._labels]
+            pruner = Predictor(shortlist)
+            arcs = cascade.SecondOrderArcs(decoder, root, words, pruner, shortlist.plausible)
+            predictors = [pruner, cascade.SecondOrderPredictor(arcs)]
+        self.main = len(predictors) - 1
+        self._labels = Labels(state["labels"], root, predictors[-1], words)
+        self.predictors = [*predictors, Predictor(self._labels)]
+        self.steps = [predictor.step for predictor in self.predictors]
 
     @classmethod
-    def check(cls, options: Mapping[str, Any], examples: Sequence[Sentence] = ()) -> None:
+    def check_options(cls, options: Mapping[str, Any], examples: Sequence[Sentence] = ()) -> None:
         constraints.tree_class(options.get("decoder") or "cle")
         if options.get("order") not in (None, 1, 2):
             raise UsageError("the parser's order is 1 or 2")
+        if options.get("order") == 2 and options.get("encoder"):
+            raise UsageError("--order 2 is for linear features, and has no use with --encoder")
+        if options.get("order") and options.get("init"):
+            raise UsageError("a model that is trained further keeps its order")
 
     @classmethod
-    def survey(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
+    def build_state(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
         order = options.get("order") or 2
+        # An encoder's vectors already know an arc's neighbours, so the first order is enough.
+        if options.get("encoder") or options.get("local_only"):
+            order = 1
         decoder = options.get("decoder") or ("cle" if order == 1 else "eisner")
+        if options.get("fine_tuning"):  # Treebanks have crossing arcs, so the encoder trains over all trees.
+            decoder = "cle"
         arcs = [arc for s in examples for arc in zip(s.heads, s.deprels, strict=True) if arc[1]]
         roots = Counter(label for head, label in arcs if head == ROOT)
         root = roots.most_common(1)[0][0] if roots else "root"
@@ -62,11 +89,13 @@ class Parsing(Task[Sentence]):
         return (
             state
             | clusters.state_from(options)
-            | ({"ruled_out": cascade.survey(examples)} if order == 2 else {})
+            | ({"ruled_out": cascade.rare_arc_types(examples)} if order == 2 else {})
         )
 
     @classmethod
-    def merge(cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+    def merge_states(
+        cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]
+    ) -> dict[str, Any]:
         labels = sorted({*old["labels"], *new["labels"]} - {old["root"]})
         return old | {"labels": labels, "decoder": options.get("decoder") or old["decoder"]}
 
@@ -74,13 +103,17 @@ class Parsing(Task[Sentence]):
     def is_annotated(example: Sentence) -> bool:
         return any(head is not None for head in example.heads) or any(example.deprels)
 
+    @classmethod
+    def is_fully_annotated(cls, example: Sentence) -> bool:
+        return None not in example.heads
+
     @staticmethod
     def erase(example: Sentence, run: Run) -> None:
         erase_tree(example)
 
-    @staticmethod
-    def score(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, Any]:
-        return score_parsing(gold, system)
+    @classmethod
+    def evaluation_metric(cls) -> Metric:
+        return AttachmentMetric()
 
     @staticmethod
     def violations(example: Sentence) -> Iterator[str]:
@@ -91,18 +124,20 @@ class Parsing(Task[Sentence]):
     def labels(self) -> dict[str, list[str]]:
         return {"relations": [self.state["root"], *self.state["labels"]]}
 
-    def judge(
+    def judge_confidences(
         self, gold: Sequence[Sentence], system: Sequence[Sentence]
     ) -> dict[str, tuple[Step[Any], Judged]]:
         return {"arcs": (self._labels, judge_arcs(gold, system))}
 
-    def before(self, examples: Sequence[Sentence], run: Run) -> Sequence[Sentence]:
+    def before_main_step(self, examples: Sequence[Sentence], run: Run) -> Sequence[Sentence]:
         """A tree that is all given is decoded only to hold it against the whole spans."""
         if run.confidence:
             for sentence in examples:
                 sentence.confidences = None
         return [sentence for sentence in examples if None in sentence.heads or whole_spans(sentence, run)]
 
-    def after(self, examples: Sequence[Sentence], run: Run) -> None:
+    def after_main_step(self, examples: Sequence[Sentence], run: Run) -> None:
         checked = bool(run.rules.get(self._labels) or run.confidence)
-        self._labels.predict([sentence for sentence in examples if checked or None in sentence.deprels], run)
+        self.predictors[-1].predict(
+            [sentence for sentence in examples if checked or None in sentence.deprels], run
+        )

@@ -55,7 +55,7 @@ def allowed(tree: Tree, fields: Sequence[Field], scheme: Scheme, largest: int) -
     return labels
 
 
-def by_rule(places: Sequence[Place], kinds: Codes) -> list[Place]:
+def choose_record_nodes(places: Sequence[Place], kinds: Codes) -> list[Place]:
     """Narrow each place to the single record node that the rule above chooses."""
     counts = Counter(kind for place in places for kind in set(kinds[place.nodes].tolist()))
     return [
@@ -69,10 +69,10 @@ def compatible(tree: Tree, places: Sequence[Place], scheme: Scheme) -> Masks:
     labels = np.zeros((len(tree), scheme.labels), np.bool_)
     masks = Masks(labels, np.ones((len(tree), 2 * scheme.fields), np.bool_))
     labels[:, OUTSIDE] = True
-    for place in sorted(places, key=lambda place: place.sure):
+    for place in sorted(places, key=lambda place: place.unambiguous):
         node = place.nodes[0]
         while (node := tree.parents[node]) >= 0:
-            labels[node, OUTSIDE] = not place.sure
+            labels[node, OUTSIDE] = not place.unambiguous
             labels[node, scheme.region] = True
     for place in places:
         _allow_record(tree, place, scheme, masks)
@@ -83,7 +83,7 @@ def _allow_record(tree: Tree, place: Place, scheme: Scheme, masks: Masks) -> Non
     """Update the masks to allow one record, its fields and the blocks between them."""
     labels = masks.labels
     lowest, top = place.nodes[0], place.nodes[-1]
-    if place.sure:
+    if place.unambiguous:
         labels[lowest : tree.ends[lowest]] = False
     labels[place.nodes, RECORD] = True
     unknown = sum(1 << number for number in place.unknown)
@@ -104,5 +104,5 @@ def _allow_record(tree: Tree, place: Place, scheme: Scheme, masks: Masks) -> Non
         masks.fields[place.nodes, 2 * number + (not candidates)] = False
         labels[candidates, FIRST_FIELD + number] = True
     for number, candidates in place.fields.items():
-        if place.sure and len(candidates) == 1:
+        if place.unambiguous and len(candidates) == 1:
             labels[candidates[0]] = np.arange(scheme.labels) == FIRST_FIELD + number

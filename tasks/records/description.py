@@ -11,7 +11,7 @@ from nlpstruct.arrays import Indices, Mask
 from nlpstruct.scoring.words import code
 
 from . import looks
-from .tree import BLOCK, IMAGE, TEXT, Tree, tidy
+from .tree import BLOCK, IMAGE, TEXT, Tree, normalise_text
 
 Columns = dict[str, NDArray[Any]]
 
@@ -141,7 +141,7 @@ def _repetition(tree: Tree, columns: Columns) -> Columns:
         attributes, address = tree.elements[node][0][1], tree.value(node, "data-src")
         width = _NUMBER.match(attributes.get("width") or attributes.get("height") or "")
         content[node], side[node] = code(address), int(width[0]) // 8 + 1 if width else 0
-        alt[node] = code(tidy(attributes.get("alt") or attributes.get("title") or ""))
+        alt[node] = code(normalise_text(attributes.get("alt") or attributes.get("title") or ""))
         ending[node] = code(
             address[:5] if address.startswith("data:") else address.partition("?")[0][-4:].lower()
         )

@@ -17,7 +17,7 @@ from .constraints import Masks
 from .description import describe
 from .locating import Place, locate
 from .page import Page, Record, all_records
-from .tree import Shape, Tree
+from .tree import Tree, TreeOptions
 from .values import Field, value_of
 
 _EXCERPT_NODES = 60
@@ -71,15 +71,15 @@ class Labelling(Step[Any]):
     def heads(self) -> dict[str, Head]:
         return {}
 
-    def exercises(self, lessons: Sequence[Page]) -> list[Excerpt]:
+    def split_examples(self, examples: Sequence[Page]) -> list[Excerpt]:
         """One page would make just one update an epoch, so it is learned in excerpts that cut no record."""
         found: list[Excerpt] = []
-        for page in lessons:
+        for page in examples:
             whole, tops = self._whole(page), [place.nodes[-1] for place in self._places(page)]
             found += map(whole.of, _excerpts(page.tree(self.shape), set(tops)))
         return found
 
-    def pose(self, examples: Sequence[Page | Excerpt], run: Run) -> Problem:
+    def build_problem(self, examples: Sequence[Page | Excerpt], run: Run) -> Problem:
         parts = [self._whole(one) if isinstance(one, Page) else one for one in examples]
         offsets = offsets_of(len(part.parents) for part in parts)
         parents = [
@@ -126,16 +126,18 @@ class Labelling(Step[Any]):
                 values[number] = value_of(tree, node, self._fields[number])
 
     def _described(self, page: Page) -> tuple[tuple[str, ...], Any]:
-        if (key := (Excerpt, self.shape)) not in page.memory:
+        if (key := (Excerpt, self.shape)) not in page.cache:
             nodes = Items.of(_NO_TABLE, describe(page.tree(self.shape)))
-            page.memory[key] = nodes.fields, nodes.values
-        described: tuple[tuple[str, ...], Any] = page.memory[key]
+            page.cache[key] = nodes.fields, nodes.values
+        described: tuple[tuple[str, ...], Any] = page.cache[key]
         return described
 
     def _places(self, page: Page) -> list[Place]:
         places, (names, values) = locate(page, self._fields, self.shape).places, self._described(page)
         return (
-            places if self._inner == "hidden" else constraints.by_rule(places, values[names.index("outer")])
+            places
+            if self._inner == "hidden"
+            else constraints.choose_record_nodes(places, values[names.index("outer")])
         )
 
     def _whole(self, page: Page) -> Excerpt:
@@ -147,8 +149,8 @@ class Labelling(Step[Any]):
         return Excerpt(tree.parents, *self._described(page), allowed, known)
 
 
-def shape_for(fields: Sequence[Field], wrapped: bool) -> Shape:
-    return Shape(any(field["source"] == "href" for field in fields), wrapped)
+def shape_for(fields: Sequence[Field], wrapped: bool) -> TreeOptions:
+    return TreeOptions(any(field["source"] == "href" for field in fields), wrapped)
 
 
 def _excerpts(tree: Tree, records: set[int]) -> Iterator[Indices]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .page import Page
-from .tree import Shape, Tree
+from .tree import Tree, TreeOptions
 from .values import Field, finder
 
 Candidates = dict[int, list[int]]
@@ -29,7 +29,7 @@ class Place:
     nodes: list[int]
     fields: Candidates
     unknown: set[int]
-    sure: bool
+    unambiguous: bool
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Located:
     """The records that were found, and a warning for each value that was not."""
 
     places: list[Place] = field(default_factory=list)
-    complaints: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -50,16 +50,16 @@ class _GoldRecord:
     holders: list[int] = field(default_factory=list)
 
 
-def locate(page: Page, fields: Sequence[Field], shape: Shape) -> Located:
+def locate(page: Page, fields: Sequence[Field], shape: TreeOptions) -> Located:
     """Find the annotated records of a page in its tree. The result is cached on the page."""
     key = Located, page.digest(), repr(fields), shape
-    if key not in page.memory:
-        page.memory[key] = _locate(page, fields, shape)
-    located: Located = page.memory[key]
+    if key not in page.cache:
+        page.cache[key] = _locate(page, fields, shape)
+    located: Located = page.cache[key]
     return located
 
 
-def _locate(page: Page, fields: Sequence[Field], shape: Shape) -> Located:
+def _locate(page: Page, fields: Sequence[Field], shape: TreeOptions) -> Located:
     tree = page.tree(shape)
     records = _gold_records(page, fields, shape)
     result = Located()
@@ -67,9 +67,7 @@ def _locate(page: Page, fields: Sequence[Field], shape: Shape) -> Located:
     def warn(record: _GoldRecord, number: int, cause: str) -> None:
         value = record.values[number]
         shown = value if len(value) <= 60 else value[:59] + "…"
-        result.complaints.append(
-            f"record {record.numbers[0]}: the {fields[number]['name']} {shown!r} {cause}"
-        )
+        result.warnings.append(f"record {record.numbers[0]}: the {fields[number]['name']} {shown!r} {cause}")
 
     for record in records:
         for number in record.values.keys() - record.candidates.keys():
@@ -110,7 +108,7 @@ def _locate(page: Page, fields: Sequence[Field], shape: Shape) -> Located:
     return result
 
 
-def _gold_records(page: Page, fields: Sequence[Field], shape: Shape) -> list[_GoldRecord]:
+def _gold_records(page: Page, fields: Sequence[Field], shape: TreeOptions) -> list[_GoldRecord]:
     numbers = defaultdict(list)
     for number, row in enumerate(page.records or (), 1):
         numbers[tuple((i, row[f["name"]]) for i, f in enumerate(fields) if f["name"] in row)].append(number)

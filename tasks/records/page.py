@@ -10,10 +10,10 @@ from typing import Any
 
 from nlpstruct.errors import InputError
 from nlpstruct.formats import find_files, open_source
-from nlpstruct.formats.io.feed import name_of
+from nlpstruct.formats.io.feed import input_name
 
 from .saved import read_markup
-from .tree import Shape, Tree, tidy, tree_of
+from .tree import Tree, TreeOptions, normalise_text, tree_of
 
 logger = logging.getLogger(__name__)
 
@@ -23,17 +23,17 @@ _SUFFIXES = (".html", ".htm", ".xhtml", ".shtml")
 
 @dataclass
 class Page:
-    """A web page. `records` is None until they are known. `memory` is a cache that copies share."""
+    """A web page. `records` is None until they are known. `cache` is a cache that copies share."""
 
     source: str
     markup: str = field(repr=False)
     records: list[Record] | None = None
-    memory: dict[Any, Any] = field(default_factory=dict, repr=False)
+    cache: dict[Any, Any] = field(default_factory=dict, repr=False)
 
-    def tree(self, shape: Shape) -> Tree:
-        if shape not in self.memory:
-            self.memory[shape] = tree_of(self.markup, self.source, shape)
-        tree: Tree = self.memory[shape]
+    def tree(self, shape: TreeOptions) -> Tree:
+        if shape not in self.cache:
+            self.cache[shape] = tree_of(self.markup, self.source, shape)
+        tree: Tree = self.cache[shape]
         return tree
 
     def copy(self) -> "Page":
@@ -44,8 +44,8 @@ class Page:
 
     def __len__(self) -> int:
         """The number of nodes."""
-        trees = (tree for tree in self.memory.values() if isinstance(tree, Tree))
-        return len(next(trees, None) or self.tree(Shape()))
+        trees = (tree for tree in self.cache.values() if isinstance(tree, Tree))
+        return len(next(trees, None) or self.tree(TreeOptions()))
 
 
 def all_records(pages: Iterable[Page]) -> list[list[Record]]:
@@ -68,17 +68,19 @@ def page_files(paths: Iterable[str | Path]) -> Iterator[str | Path]:
 
 
 def read_page(path: str | Path, encoding: str | None = None) -> Page:
-    return Page(name_of(path), read_markup(path, encoding))
+    return Page(input_name(path), read_markup(path, encoding))
 
 
 def read_annotated(path: str | Path, encoding: str | None = None) -> Page:
     """Read a page, and its records from the .json file beside it."""
     json_path = _without_gz(Path(path)).with_suffix(".json")
     if json_path == Path(path):
-        raise InputError("name the page; its records are read from the .json file beside it", name_of(path))
+        raise InputError(
+            "name the page; its records are read from the .json file beside it", input_name(path)
+        )
     if not json_path.is_file():
         raise InputError(
-            f"its records should be in {json_path.name} beside it, which is missing", name_of(path)
+            f"its records should be in {json_path.name} beside it, which is missing", input_name(path)
         )
     source = open_source(json_path)
     try:
@@ -111,7 +113,7 @@ def record_of(row: Any) -> Record:
             raise ValueError(f"a field cannot be called {name!r}")
         if not isinstance(value, str | None):
             raise ValueError(f"{name} should be one text or number, written as on the page")
-    return {name: tidy(value) for name, value in row.items() if value and tidy(value)}
+    return {name: normalise_text(value) for name, value in row.items() if value and normalise_text(value)}
 
 
 def _without_gz(path: Path) -> Path:

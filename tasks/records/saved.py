@@ -8,14 +8,14 @@ from typing import Any
 
 from nlpstruct.errors import InputError
 from nlpstruct.formats.io import decoding
-from nlpstruct.formats.io.feed import feed, name_of
-from nlpstruct.runtime.extras import from_extra
+from nlpstruct.formats.io.feed import feed, input_name
+from nlpstruct.runtime.extras import import_extra
 
 logger = logging.getLogger(__name__)
 
 MAX_BYTES = 20_000_000
 MAX_TAGS = 500_000
-DEEPEST = 1000
+MAX_DEPTH = 1000
 """The limit on nesting, since parsing a tag takes time in proportion to it. Browsers stop at about 500."""
 
 _MIN_TAGS_TO_CHECK = 15_000
@@ -29,12 +29,12 @@ _WESTERN_URL = "https://example.uk/"
 
 
 def _library(name: str) -> Any:
-    return from_extra(name, "records", "reading web pages")
+    return import_extra(name, "records", "reading web pages")
 
 
 def read_markup(path: str | Path, encoding: str | None = None) -> str:
     """Return the decoded markup of a page, or of standard input for "-"."""
-    name = name_of(path)
+    name = input_name(path)
     first, rest = feed(path)
     decoding.check_signature(first, name)
     data = bytearray()
@@ -85,7 +85,7 @@ def _is_utf8(data: bytes) -> bool:
 
 
 def too_deep(name: str) -> InputError:
-    return InputError(f"this page nests its elements deeper than the limit of {DEEPEST:,}", name)
+    return InputError(f"this page nests its elements deeper than the limit of {MAX_DEPTH:,}", name)
 
 
 def parse(markup: str) -> Any:
@@ -105,5 +105,5 @@ def _check_depth(markup: str, name: str) -> None:
         for element in parse(part[0]).root.traverse():
             depths[element.mem_id] = depths.get(element.parent.mem_id, 0) + 1
         excess += max(max(depths.values()) - _USUAL_DEPTH, 0)
-        if excess > DEEPEST:
+        if excess > MAX_DEPTH:
             raise too_deep(name)

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Any, ClassVar, Literal, TypedDict
 
 from nlpstruct.errors import InputError, UsageError
 from nlpstruct.metrics.counts import Counts
 from nlpstruct.metrics.records import page_counts, score_records
-from nlpstruct.runtime.batching import collector_paused
+from nlpstruct.options import Option
+from nlpstruct.runtime.batching import gc_paused
 from nlpstruct.runtime.validation import FILLED, Predicate, between
 from nlpstruct.structures.hierarchy import MOST_FIELDS
 from nlpstruct.task import FileTask, Run
@@ -20,7 +21,7 @@ from .constraints import INNER
 from .labelling import Labelling, shape_for
 from .locating import locate
 from .page import Page, all_records, page_files, read_annotated, read_page
-from .values import LONGEST_TRIM, SOURCES, survey_field
+from .values import LONGEST_TRIM, SOURCES, learn_field
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +47,10 @@ class _State(TypedDict):
 class Records(FileTask[Page]):
     name = "records"
     schema = _State
-    trainer = "m3n"
+    default_trainer = "m3n"
+    training_options: ClassVar = {
+        "inner": Option("The inner nodes that rules label: hidden (none), records, regions or all.", "NODES")
+    }
     units = ("pages", "nodes")
 
     def __init__(self, state: dict[str, Any]) -> None:
@@ -61,21 +65,21 @@ class Records(FileTask[Page]):
 
     def extract(self, path: str | Path, encoding: str | None = None) -> list[dict[str, str | None]]:
         page = read_page(path, encoding)
-        with collector_paused():
+        with gc_paused():
             self.annotate([page], Run())
         blank = dict.fromkeys(self.labels()["fields"])
         return [{**blank, **record, "source": page.source} for record in page.records or ()]
 
     @classmethod
-    def check(cls, options: Mapping[str, Any], examples: Sequence[Page] = ()) -> None:
+    def check_options(cls, options: Mapping[str, Any], examples: Sequence[Page] = ()) -> None:
         if options.get("inner") not in (None, *INNER):
             raise UsageError(f"unknown --inner {options['inner']!r}: choose from {', '.join(INNER)}")
         if examples:
-            for complaint in _complaints(examples, cls.survey(examples, options)):
+            for complaint in _complaints(examples, cls.build_state(examples, options)):
                 logger.warning("%s", complaint)
 
     @classmethod
-    def survey(cls, examples: Sequence[Page], options: Mapping[str, Any]) -> dict[str, Any]:
+    def build_state(cls, examples: Sequence[Page], options: Mapping[str, Any]) -> dict[str, Any]:
         records = [record for page in examples for record in page.records or ()]
         names = list(dict.fromkeys(name for record in records for name in record))
         sources = ", ".join(page.source for page in examples[:3])
@@ -86,7 +90,7 @@ class Records(FileTask[Page]):
                 f"the records have {len(names)} fields, and the limit is {MOST_FIELDS}: {', '.join(names)}",
                 sources,
             )
-        found = [survey_field(name, examples) for name in names]
+        found = [learn_field(name, examples) for name in names]
         fields = [field for field in found if field]
         wrapped = 2 * sum(len(record) == 1 for record in records) > len(records) or len(fields) == 1
         shape = shape_for(fields, wrapped)
@@ -104,7 +108,9 @@ class Records(FileTask[Page]):
         return state | {"largest": 4 * int(max(sizes)) + 50}
 
     @classmethod
-    def merge(cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+    def merge_states(
+        cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]
+    ) -> dict[str, Any]:
         known = [field["name"] for field in old["fields"]]
         if options.get("inner") not in (None, old["inner"]) or any(
             f["name"] not in known for f in new["fields"]
@@ -156,7 +162,7 @@ def _complaints(pages: Sequence[Page], state: dict[str, Any]) -> Iterator[str]:
         )
         yield f"the field {name} is left out, since each of its values is not on the page, such as {example}"
     for page in pages:
-        complaints = locate(page, fields, shape_for(fields, state["wrapped"])).complaints
+        complaints = locate(page, fields, shape_for(fields, state["wrapped"])).warnings
         yield from (f"{page.source}: {complaint}" for complaint in complaints[:_MOST_COMPLAINTS])
         if more := len(complaints[_MOST_COMPLAINTS:]):
             yield f"{page.source}: and {more:,} more such values"

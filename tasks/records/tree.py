@@ -14,9 +14,9 @@ import numpy as np
 from nlpstruct.arrays import Indices
 from nlpstruct.errors import InputError
 
-from .saved import DEEPEST, parse, too_deep
+from .saved import MAX_DEPTH, parse, too_deep
 
-MOST_NODES = 100_000
+MAX_NODES = 100_000
 TEXT, IMAGE, LINK, BLOCK = range(4)
 IMAGE_SOURCES = ("src", "data-src", "data-original", "data-lazy-src", "data-lazy")
 _MAX_VALUE_LENGTH, _MAX_PIECES = 10_000, 100
@@ -29,7 +29,7 @@ Element = tuple[str, dict[str, Any]]
 """A tag and its attributes. The added attribute `#place` counts its earlier siblings, even empty ones."""
 
 
-class Shape(NamedTuple):
+class TreeOptions(NamedTuple):
     """Options for building a tree.
 
     `links` makes links leaves. `wrapped` gives each node an extra parent, which can be a record of one field.
@@ -90,12 +90,12 @@ class Tree:
         )
 
 
-def tidy(text: str) -> str:
+def normalise_text(text: str) -> str:
     """Collapse white space, and remove invisible characters."""
     return " ".join((text if text.isascii() else _INVISIBLE.sub("", text)).split())
 
 
-def tree_of(markup: str, name: str, shape: Shape) -> Tree:
+def tree_of(markup: str, name: str, shape: TreeOptions) -> Tree:
     """Parse a page. `name` is for error messages."""
     document = parse(markup)
     pieces: list[str] = []
@@ -111,12 +111,12 @@ def tree_of(markup: str, name: str, shape: Shape) -> Tree:
     for number in range(len(nodes) - 1, 0, -1):
         ends[parents[number]] = max(ends[parents[number]], ends[number])
     joined = ("".join(pieces[n.start : n.end]) if n.end - n.start <= _MAX_PIECES else "" for n in nodes)
-    texts = [text if len(text) <= _MAX_VALUE_LENGTH else "" for text in map(tidy, joined)]
+    texts = [text if len(text) <= _MAX_VALUE_LENGTH else "" for text in map(normalise_text, joined)]
     kinds = np.array([node.kind for node in nodes], np.int64)
     return Tree(np.array(parents), np.array(ends), kinds, [node.elements for node in nodes], texts)
 
 
-def _build_nodes(top: Any, pieces: list[str], shape: Shape, name: str) -> _Node:
+def _build_nodes(top: Any, pieces: list[str], shape: TreeOptions, name: str) -> _Node:
     """Build the nodes under a DOM element without recursion, appending the page's text to `pieces`."""
     stack: list[tuple[Any, int, list[_Node], int]] = []
     children: list[_Node] = []
@@ -132,7 +132,7 @@ def _build_nodes(top: Any, pieces: list[str], shape: Shape, name: str) -> _Node:
         elif (tag := element.tag) == "-text":
             text = element.text_content
             pieces.append(text)
-            if not text.isspace() and (text.isascii() or tidy(text)):
+            if not text.isspace() and (text.isascii() or normalise_text(text)):
                 children.append(_Node(TEXT, len(pieces) - 1, len(pieces)))
                 leaves += 1
         elif tag == "img":
@@ -145,27 +145,27 @@ def _build_nodes(top: Any, pieces: list[str], shape: Shape, name: str) -> _Node:
         elif tag not in _SKIPPED_TAGS:
             stack.append((element, len(pieces), children, place))
             children, place = [], 0
-            if len(stack) > DEEPEST:
+            if len(stack) > MAX_DEPTH:
                 raise too_deep(name)
             if shape.links and tag == "a" and (address := element.attributes.get("href")):
                 children.append(_Node(LINK, 0, 0, [("#link", {"href": address})]))
                 leaves += 1
             element = element.first_child
             continue
-        if leaves > MOST_NODES:
-            raise InputError(f"this page has more texts and images than the limit of {MOST_NODES:,}", name)
+        if leaves > MAX_NODES:
+            raise InputError(f"this page has more texts and images than the limit of {MAX_NODES:,}", name)
         element = element.next
     return _Node(BLOCK, 0, len(pieces), [("body", {})], _arrange_children(children, shape))
 
 
-def _parent_node(children: list[_Node], element: Element, start: int, end: int, shape: Shape) -> _Node:
+def _parent_node(children: list[_Node], element: Element, start: int, end: int, shape: TreeOptions) -> _Node:
     if len(children) > 1:
         return _Node(BLOCK, start, end, [element], _arrange_children(children, shape))
     children[0].elements.append(element)
     return children[0]
 
 
-def _arrange_children(children: list[_Node], shape: Shape) -> list[_Node]:
+def _arrange_children(children: list[_Node], shape: TreeOptions) -> list[_Node]:
     if len(children) > 3:
         children = _group_runs(children)
     if shape.wrapped:

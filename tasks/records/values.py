@@ -9,7 +9,7 @@ from typing import TypedDict
 from nlpstruct.metrics.records import key_of
 
 from .page import Page
-from .tree import BLOCK, IMAGE, IMAGE_SOURCES, LINK, TEXT, Shape, Tree
+from .tree import BLOCK, IMAGE, IMAGE_SOURCES, LINK, TEXT, Tree, TreeOptions
 
 SOURCES = ("text", *IMAGE_SOURCES, "href")
 _DIGITS = re.compile(r"\d+")
@@ -86,20 +86,20 @@ class Finder:
         ]
 
 
-def survey_field(name: str, pages: Sequence[Page]) -> Field | None:
+def learn_field(name: str, pages: Sequence[Page]) -> Field | None:
     """Learn a field's source and what to trim from it. Return None if none of its values is found."""
     sources: Counter[str] = Counter()
     contexts: list[list[tuple[str, str]]] = []
     for page in pages:
         for value in (record[name] for record in page.records or () if name in record):
-            plain = finder(page, Shape())
+            plain = finder(page, TreeOptions())
             if matches := [source for source in SOURCES if plain.exact(value, source)]:
                 sources.update(matches)
-            elif finder(page, Shape(links=True)).exact(value, "href"):
+            elif finder(page, TreeOptions(links=True)).exact(value, "href"):
                 sources["href"] += 1
             elif nodes := plain.containing(value):
                 sources["text"] += 1
-                texts = page.tree(Shape()).texts
+                texts = page.tree(TreeOptions()).texts
                 contexts.append([context for node in nodes if (context := _context(value, texts[node]))])
     if not sources:
         return None
@@ -122,8 +122,8 @@ def _common_prefixes(starts: list[list[str]], min_count: int) -> list[str]:
     return [text for text, count in prefixes.most_common(_MAX_PREFIXES) if count >= min_count]
 
 
-def finder(page: Page, shape: Shape) -> Finder:
-    cached: Finder = page.memory.setdefault((Finder, shape), Finder(page.tree(shape)))
+def finder(page: Page, shape: TreeOptions) -> Finder:
+    cached: Finder = page.cache.setdefault((Finder, shape), Finder(page.tree(shape)))
     return cached
 
 

@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nlpstruct.arrays import Indices, Mask, Reals, Scores, owners_of, within
+from nlpstruct.arrays import Indices, Mask, Reals, Scores, apply_mask, owners_of
 from nlpstruct.document import Frame, Sentence, Span
 from nlpstruct.errors import Infeasible, InputError
 from nlpstruct.metrics import score_roles
 from nlpstruct.roles import split_label
 from nlpstruct.scoring import Block, Head, Items, Problem, code, codes
+from nlpstruct.scoring.probabilities import Calibration
 from nlpstruct.scoring.words import Memo
-from nlpstruct.step import Given, Labelled
+from nlpstruct.step import Given, RuleScopes
 from nlpstruct.structures import Constrained, Limit, Rules, SpanSet
 from nlpstruct.task import Run, Step
 from nlpstruct.whole import given_whole, joined_words
@@ -78,7 +79,7 @@ class Arguments(Step[Sentence]):
         embedded = [*embedded, *features.EMBEDDED_MEANINGS]
         return {"labels": Head(words, embedded, 256, 128, 17, classes, self._meanings.count)}
 
-    def lessons(self, examples: Sequence[Sentence]) -> list[Sentence]:
+    def training_examples(self, examples: Sequence[Sentence]) -> list[Sentence]:
         return [sentence for sentence in examples if sentence.frames]
 
     def _describe_roleset(self, roleset: str | None) -> tuple[int, bytes]:
@@ -92,7 +93,7 @@ class Arguments(Step[Sentence]):
     def _license(self, roles: frozenset[str] | None) -> bytes:
         return bytes(constraints.is_licensed(label, roles) for label in self._labels)
 
-    def pose(self, examples: Sequence[Sentence], run: Run) -> Problem:
+    def build_problem(self, examples: Sequence[Sentence], run: Run) -> Problem:
         forest = Forest(examples)
         frames = _frames(examples)
         homes = np.repeat(np.arange(len(examples)), [len(sentence.frames or ()) for sentence in examples])
@@ -151,7 +152,7 @@ class Arguments(Step[Sentence]):
         structure = Constrained(spans, self._rules, legal.ravel(), run.time_limit)
         return Problem(structure, {"labels": items}, allowed, compatible, notes)
 
-    def gains(self, problem: Problem, scores: Scores) -> Scores:
+    def decoding_scores(self, problem: Problem, scores: Scores, calibration: Calibration) -> Scores:
         """With a threshold, each argument gains its probability less that: minimum Bayes risk decoding.
 
         A label also gains the share `unlabelled_credit` of the probability of the span's other labels. So a
@@ -160,24 +161,23 @@ class Arguments(Step[Sentence]):
         if self.threshold is None:
             return scores
         try:
-            chances = problem.structure.marginals(self.trained_sharpness * scores)[1]
+            marginals = problem.structure.marginals(calibration.decoding_inverse_temperature * scores)[1]
         except Infeasible:
             return scores
-        table = problem.structure.view(chances, "labels")
+        table = problem.structure.view(marginals, "labels")
         if self.unlabelled_credit:
             table += self.unlabelled_credit * (1 - table[:, :1] - table)
         table[:, 0] = self.threshold
         table -= self.threshold
-        return within(scores > -np.inf, (chances / self.sharpness).astype(np.float32))
+        return apply_mask(scores > -np.inf, (marginals / calibration.inverse_temperature).astype(np.float32))
 
-    def labelled(self, examples: Sequence[Sentence], problem: Problem) -> Labelled:
+    def rule_scopes(self, examples: Sequence[Sentence], problem: Problem) -> RuleScopes:
         frames = owners_of(problem.notes.offsets)
-        return Labelled("labels", frames, problem.notes.examples[frames])
+        return RuleScopes("labels", frames, problem.notes.examples[frames])
 
     def limits(
         self, examples: Sequence[Sentence], problem: Problem, parts: Indices, run: Run
     ) -> Iterator[tuple[int, Limit]]:
-        yield from super().limits(examples, problem, parts, run)
         if run.options.get("joint"):
             spans: _Candidates = problem.notes
             size, frames = len(self._labels), owners_of(spans.offsets)
@@ -188,7 +188,7 @@ class Arguments(Step[Sentence]):
                 if problem.compatible is None or problem.compatible[unused].any():
                     yield spans.examples[frames[pair[0]]], Limit(unused[:0], unused, -1)
 
-    def givens(self, example: Sentence, run: Run) -> Iterator[Given]:
+    def given_annotation(self, example: Sentence, run: Run) -> Iterator[Given]:
         if not example.partial_roles or any(frame.complete for frame in example.frames or ()):
             yield "the given roles are all that there are", _reopen
         for number, frame in enumerate(example.frames or ()):
@@ -199,8 +199,14 @@ class Arguments(Step[Sentence]):
                 )
         yield from given_whole(example, run)
 
-    def weigh(
-        self, examples: Sequence[Sentence], problem: Problem, parts: Indices, chances: Reals, run: Run
+    def set_confidences(
+        self,
+        examples: Sequence[Sentence],
+        problem: Problem,
+        parts: Indices,
+        marginals: Reals,
+        calibration: Calibration,
+        run: Run,
     ) -> None:
         """An argument can be no surer than its predicate, unless it is given."""
         spans: _Candidates = problem.notes
@@ -208,7 +214,9 @@ class Arguments(Step[Sentence]):
         rows = used // len(self._labels)
         frames = owners_of(spans.offsets)[rows]
         predicates = np.array([1 if f.confidence is None else f.confidence for _, f in _frames(examples)])
-        values = self.curve(np.where(chances[used] == 1, 1, chances[used] * predicates[frames])).tolist()
+        values = calibration.curve(
+            np.where(marginals[used] == 1, 1, marginals[used] * predicates[frames])
+        ).tolist()
         found = dict(zip(zip(frames.tolist(), spans.starts[rows].tolist(), strict=True), values, strict=True))
         for number, (_, frame) in enumerate(_frames(examples)):
             for argument in frame.arguments:
@@ -264,7 +272,7 @@ class Arguments(Step[Sentence]):
         bare = [sentence.copy() for sentence in sentences]
         for sentence in bare:
             self.erase(sentence)
-        spans: _Candidates = self.pose(bare, Run()).notes
+        spans: _Candidates = self.build_problem(bare, Run()).notes
         offered = set(
             zip(owners_of(spans.offsets).tolist(), spans.starts.tolist(), spans.ends.tolist(), strict=True)
         )

@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import Any
 
 from nlpstruct.document import Sentence
-from nlpstruct.scoring.words import Memo, code, plain
+from nlpstruct.scoring.words import Memo, code, normalise
 
 from . import constraints
 
@@ -35,29 +35,29 @@ _GUESSED, _LISTED = 1, 2
 class Readings:
     """A word's senses, alone and with each particle.
 
-    `rows` joins the rows of the senses in `alone`, of which the first is NO_PREDICATE. `certain` forbids that
+    `rows` joins the rows of `senses`, of which the first is NO_PREDICATE. `certain` forbids that
     one, for a verb that the lexicon lacks. After `before`, `particles` maps a sense to its particle's index.
     """
 
-    __slots__ = ("alone", "particles", "rows", "with_particle")
+    __slots__ = ("particles", "rows", "senses", "with_particle")
 
     def __init__(
         self, alone: Sequence[Sense], with_particle: Mapping[str, Sequence[Sense]], certain: bool
     ) -> None:
-        self.alone, self.with_particle = alone, with_particle
+        self.senses, self.with_particle = alone, with_particle
         self.particles: Mapping[int, int] = {}
         rows = b"".join([sense.row for sense in alone])
         self.rows = _pack_row(0, 0, False) + rows[len(NO_PREDICATE.row) :] if certain else rows
 
     def before(self, following: Iterable[tuple[int, str]]) -> "Readings":
         """Return a copy that adds the senses whose particle is among the `following` (index, word) pairs."""
-        senses, particles = list(self.alone), {}
+        senses, particles = list(self.senses), {}
         for position, word in following:
             for sense in self.with_particle.get(word, ()):
                 particles[len(senses)] = position
                 senses.append(sense)
-        readings = Readings(senses[len(self.alone) :], {}, False)
-        readings.alone = senses
+        readings = Readings(senses[len(self.senses) :], {}, False)
+        readings.senses = senses
         readings.particles = particles
         readings.rows = self.rows + readings.rows
         return readings
@@ -65,10 +65,10 @@ class Readings:
 
 def key(word: str) -> str:
     """Return the normalised form under which the lexicon lists a word."""
-    return (word if word.isascii() else plain(word)).lower()
+    return (word if word.isascii() else normalise(word)).lower()
 
 
-def survey(
+def build_state(
     sentences: Sequence[Sentence], rolesets: Mapping[str, Any] | None, inherited: Mapping[str, Any] | None
 ) -> dict[str, Any]:
     """Build the lexicon from the training data, plus the `rolesets` or else a base model's lexicon.
@@ -116,7 +116,7 @@ def _verb_tags(sentences: Sequence[Sentence]) -> list[str]:
 
 
 class Lexicon:
-    """Looks up the possible senses of words in the state that `survey` built."""
+    """Looks up the possible senses of words in the state that `build_state` built."""
 
     def __init__(self, state: Mapping[str, Any]) -> None:
         self.roles: Mapping[str | None, Mapping[str, str]] = state["roles"]

@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nlpstruct.arrays import Indices, Reals, Scores, owners_of, within
+from nlpstruct.arrays import Indices, Reals, Scores, apply_mask, owners_of
 from nlpstruct.document import Frame, Sentence
 from nlpstruct.metrics import score_roles
+from nlpstruct.predictor import Predictor
 from nlpstruct.scoring import Block, Head, Items, Problem, Table
-from nlpstruct.scoring.words import flat
+from nlpstruct.scoring.probabilities import Calibration
+from nlpstruct.scoring.words import flatten
 from nlpstruct.structures import Choice
 from nlpstruct.task import Run, Step
 
@@ -49,14 +51,14 @@ class Predicates(Step[Sentence]):
     def _readings(self, examples: Sequence[Sentence], table: Table) -> list[Readings | None]:
         """For each word of the batch."""
         words, lemmas, upos, xpos = (
-            flat(map(attrgetter(name), examples)) for name in ("words", "lemmas", "upos", "xpos")
+            flatten(map(attrgetter(name), examples)) for name in ("words", "lemmas", "upos", "xpos")
         )
         readings = list(map(self._lexicon.readings.__getitem__, zip(words, lemmas, upos, xpos, strict=True)))
         offsets, owners, lower = table.offsets.tolist(), table.owners.tolist(), list(map(str.lower, words))
         for sentence, first in zip(examples, offsets, strict=False):
             for frame in sentence.frames or ():  # A given predicate has a reading, whatever the lexicon says.
                 known = readings[at := first + frame.predicate]
-                if known is None or len(known.alone) < 2:
+                if known is None or len(known.senses) < 2:
                     alone = NO_PREDICATE, self._lexicon.guess(lemmas[at] or words[at])
                     readings[at] = Readings(alone, known.with_particle if known else {}, False)
         for at, reading in compress(enumerate(readings), readings):
@@ -66,7 +68,7 @@ class Predicates(Step[Sentence]):
                     readings[at] = reading.before(enumerate(following, at + 1 - offsets[owners[at]]))
         return readings
 
-    def pose(self, examples: Sequence[Sentence], run: Run) -> Problem:
+    def build_problem(self, examples: Sequence[Sentence], run: Run) -> Problem:
         forest = Forest(examples)
         every = self._readings(examples, forest.table)
         places, readings = np.fromiter(compress(count(), every), np.int64), list(filter(None, every))
@@ -104,7 +106,7 @@ class Predicates(Step[Sentence]):
             Choice(offsets, 1), {"options": Items.of(forest.table, fields)}, allowed, notes=words
         )
         if any(sentence.frames is not None for sentence in examples):
-            rows = flat(
+            rows = flatten(
                 _compatible(examples[number], at, reading, run)
                 for number, at, reading in zip(*words, strict=True)
             )
@@ -122,7 +124,7 @@ class Predicates(Step[Sentence]):
             [chosen, *(row[chosen] for row in (*words[:2], options))]
         ).T.tolist():
             reading = words.readings[word]
-            roleset = reading.alone[option].roleset
+            roleset = reading.senses[option].roleset
             tokens = (at, reading.particles[option]) if option in reading.particles else (at,)
             frame = frames[number].get(at)
             if frame is None:
@@ -135,19 +137,23 @@ class Predicates(Step[Sentence]):
             sentence.frames = [found[at] for at in sorted(found)] if sentence.frames else list(found.values())
             sentence.partial_roles = True  # The arguments are still to come.
 
-    def chances(self, problem: Problem, scores: Scores) -> Reals:
-        """The rule that makes an unseen verb a predicate is no ground for confidence in its roleset."""
-        return super().chances(problem, within(problem.compatible, self.scorer.score(problem)))
-
-    def weigh(
-        self, examples: Sequence[Sentence], problem: Problem, parts: Indices, chances: Reals, run: Run
+    def set_confidences(
+        self,
+        examples: Sequence[Sentence],
+        problem: Problem,
+        parts: Indices,
+        marginals: Reals,
+        calibration: Calibration,
+        run: Run,
     ) -> None:
         frames = {
             (number, f.predicate): f
             for number, sentence in enumerate(examples)
             for f in sentence.frames or ()
         }
-        for *word, confidence in zip(*problem.notes[:2], self.curve(chances[parts]).tolist(), strict=True):
+        for *word, confidence in zip(
+            *problem.notes[:2], calibration.curve(marginals[parts]).tolist(), strict=True
+        ):
             if (frame := frames.get((word[0], word[1]))) and frame.confidence is None:
                 frame.confidence = confidence
 
@@ -159,16 +165,25 @@ class Predicates(Step[Sentence]):
         return float(scores["rolesets"]["f1"] or scores["predicates"]["f1"])
 
 
+class PredicatePredictor(Predictor[Sentence]):
+    def marginals(self, problem: Problem, scores: Scores, inverse_temperature: float) -> Reals:
+        """Ignore the rule that makes an unseen verb a predicate, which is no evidence for its roleset."""
+        unpruned = apply_mask(problem.compatible, self.scorer.score(problem))
+        return super().marginals(problem, unpruned, inverse_temperature)
+
+
 def _compatible(sentence: Sentence, position: int, word: Readings, run: Run) -> list[bool]:
     """Which of a word's senses agree with the annotation, as closely as any of them does."""
-    options = range(len(word.alone))
+    options = range(len(word.senses))
     frame = next((frame for frame in sentence.frames or () if frame.predicate == position), None)
     if frame is None:
         closed = sentence.frames is not None and (not sentence.partial_roles or "predicates" in run.keep)
         return [option == 0 or not closed for option in options]
     taken = {i for argument in frame.arguments for i in range(argument.start, argument.end)}
     free = [option > 0 and word.particles.get(option) not in taken for option in options]
-    named = [fits and frame.roleset in (None, word.alone[option].roleset) for option, fits in enumerate(free)]
+    named = [
+        fits and frame.roleset in (None, word.senses[option].roleset) for option, fits in enumerate(free)
+    ]
     whole = [
         fits and word.particles.get(option, position) in frame.predicate_tokens
         for option, fits in enumerate(named)

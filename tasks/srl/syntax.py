@@ -9,7 +9,7 @@ from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError
 from nlpstruct.runtime.compiling import kernel
 from nlpstruct.scoring import word_table
-from nlpstruct.scoring.words import Coder, flat, packed
+from nlpstruct.scoring.words import Coder, flatten, pack_codes
 
 # Each relation is one bit of `children`. The first seven make up a word's `frame`.
 _RELATIONS = (
@@ -30,7 +30,7 @@ def _relation_id(label: str | None) -> int:
     return _OTHER
 
 
-_encode_relations: Coder[str | None] = Coder(lambda label: packed(_relation_id(label)))
+_encode_relations: Coder[str | None] = Coder(lambda label: pack_codes(_relation_id(label)))
 
 
 class Forest:
@@ -47,9 +47,9 @@ class Forest:
     def __init__(self, sentences: Sequence[Sentence]) -> None:
         table = word_table(sentences, "lemma", "upos", "tag", "deprel")
         heads = np.array(
-            [-1 if head is None else head for head in flat([s.heads for s in sentences])], np.int64
+            [-1 if head is None else head for head in flatten([s.heads for s in sentences])], np.int64
         )
-        relations = _encode_relations(flat([sentence.deprels for sentence in sentences]))[:, 0].astype(
+        relations = _encode_relations(flatten([sentence.deprels for sentence in sentences]))[:, 0].astype(
             np.int64
         )
         self.minor = _MINOR[relations]

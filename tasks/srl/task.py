@@ -2,20 +2,23 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Any, NotRequired, TypedDict
+from typing import Annotated, Any, ClassVar, NotRequired, TypedDict
 
 from nlpstruct.document import Frame, Sentence
 from nlpstruct.errors import UsageError
-from nlpstruct.metrics import score_roles
+from nlpstruct.metrics import Metric, RoleMetric
 from nlpstruct.metrics.confidence import Judged, judge_frames
+from nlpstruct.options import Option, parse_names
+from nlpstruct.predictor import Predictor
 from nlpstruct.roles import split_label
 from nlpstruct.runtime.batching import batches
-from nlpstruct.task import LabelSet, Run, Step, Task, between
+from nlpstruct.task import LabelSet, Run, Step, Task, Violation, between
 from nlpstruct.whole import whole_spans
 
 from . import constraints, joint, lexicon, meanings, selection
 from .arguments import Arguments
-from .predicates import Predicates
+from .predicates import PredicatePredictor, Predicates
+from .roleset_files import read_rolesets
 
 _THRESHOLD = 0.4
 """An argument raises the expected F1 if its probability is over half that F1. Marginals are slow, but not
@@ -42,7 +45,32 @@ class _State(TypedDict):
 class RoleLabelling(Task[Sentence]):
     name = "srl"
     requires = ("parsing",)
-    twice = True
+    also_train_on_gold_inputs = True
+    run_order = 3
+    sublayers = ("predicates",)
+    training_options: ClassVar = {
+        "rolesets": Option(
+            "The inventory of rolesets that `corpus build` writes.", "FILE", parse=read_rolesets
+        ),
+        "core": Option(
+            "The roles that a predicate has at most once. Default: ARG0 to ARG9.", "LABELS", parse=parse_names
+        ),
+    }
+    prediction_options: ClassVar = {
+        "predicates": Option(
+            "Comma-separated words or lemmas. Each occurrence is a predicate, and no other word is.",
+            "WORDS",
+            parse=parse_names,
+        ),
+        "predicate_classes": Option(
+            "Any of verbs, nouns, adjectives and auxiliaries. Default: all.", "CLASSES", parse=parse_names
+        ),
+        "joint": Option(
+            "Decode a sentence's predicates together, and with its noun chunks.",
+            type=bool,
+            flag="--joint/--no-joint",
+        ),
+    }
     schema = _State
     main = 1
 
@@ -50,10 +78,11 @@ class RoleLabelling(Task[Sentence]):
         super().__init__(state)
         self._lexicon = lexicon.Lexicon(state)
         self._arguments = Arguments(state, self._lexicon)
-        self.steps = [Predicates(self._lexicon), self._arguments]
+        self.predictors = [PredicatePredictor(Predicates(self._lexicon)), Predictor(self._arguments)]
+        self.steps = [predictor.step for predictor in self.predictors]
 
     @classmethod
-    def check(cls, options: Mapping[str, Any], examples: Sequence[Sentence] = ()) -> None:
+    def check_options(cls, options: Mapping[str, Any], examples: Sequence[Sentence] = ()) -> None:
         for name in options.get("predicate_classes") or ():
             if name not in selection.CLASSES:
                 raise UsageError(f"unknown class {name!r}: choose from {', '.join(selection.CLASSES)}")
@@ -64,7 +93,7 @@ class RoleLabelling(Task[Sentence]):
             )
 
     @classmethod
-    def survey(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
+    def build_state(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
         seen = {a.label for sentence in examples for frame in sentence.frames or () for a in frame.arguments}
         labels = sorted(seen | {split_label(label)[1] for label in seen})
         named = options.get("core")
@@ -77,7 +106,7 @@ class RoleLabelling(Task[Sentence]):
             "core": core,
             "focused": True,
             "whole_chunks": joint.chunks_stay_whole(examples),
-            **lexicon.survey(examples, options.get("rolesets"), inherited),
+            **lexicon.build_state(examples, options.get("rolesets"), inherited),
         }
         if options.get("encoder"):
             # Beside an encoder, more candidates and richer features cost little.
@@ -86,7 +115,9 @@ class RoleLabelling(Task[Sentence]):
         return state
 
     @classmethod
-    def merge(cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+    def merge_states(
+        cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]
+    ) -> dict[str, Any]:
         both = {key: sorted({*old.get(key, ()), *new[key]}) for key in ("labels", "core", "verb_tags")}
         senses = {word: list(map(tuple, entries)) for word, entries in old["senses"].items()}
         for word, entries in new["senses"].items():
@@ -113,9 +144,19 @@ class RoleLabelling(Task[Sentence]):
             frame.arguments, frame.confidence, frame.complete = [], None, False
         example.partial_roles = example.frames is not None
 
-    @staticmethod
-    def score(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, Any]:
-        return score_roles(gold, system)
+    @classmethod
+    def evaluation_metric(cls) -> Metric:
+        return RoleMetric()
+
+    @classmethod
+    def score_by_convention(
+        cls, gold: Sequence[Sentence], system: Sequence[Sentence], spurious: bool
+    ) -> dict[str, Any]:
+        return RoleMetric().report(gold, system, spurious)
+
+    @classmethod
+    def optional_inputs(cls, options: Mapping[str, Any]) -> tuple[str, ...]:
+        return ("chunking",) if options.get("joint") else ()
 
     @staticmethod
     def violations(example: Sentence) -> Iterator[str]:
@@ -126,7 +167,7 @@ class RoleLabelling(Task[Sentence]):
         """Corpora do break the other constraints now and then, and a whole frame that is kept may too."""
         return _by_frame(constraints.overlaps, example)
 
-    def judge(
+    def judge_confidences(
         self, gold: Sequence[Sentence], system: Sequence[Sentence]
     ) -> dict[str, tuple[Step[Any], Judged]]:
         predicates, arguments = judge_frames(gold, system)
@@ -135,7 +176,7 @@ class RoleLabelling(Task[Sentence]):
     def labels(self) -> dict[str, list[str]]:
         return {"roles": self.state["labels"], "core roles": self.state["core"]}
 
-    def ceiling(self, gold: Sequence[Sentence], system: Sequence[Sentence]) -> float | None:
+    def candidate_recall(self, gold: Sequence[Sentence], system: Sequence[Sentence]) -> float | None:
         examples = [sentence.copy() for sentence in system]
         for example, truth in zip(examples, gold, strict=True):
             example.frames = truth.frames
@@ -143,7 +184,7 @@ class RoleLabelling(Task[Sentence]):
         total = sum(wanted for _, wanted in counts)
         return 100 * sum(reached for reached, _ in counts) / total if total else None
 
-    def before(self, examples: Sequence[Sentence], run: Run) -> Sequence[Sentence]:
+    def before_main_step(self, examples: Sequence[Sentence], run: Run) -> Sequence[Sentence]:
         for frame in (frame for sentence in examples for frame in sentence.frames or ()):
             frame.functions = self._lexicon.roles.get(frame.roleset, {})
         if run.confidence:
@@ -159,7 +200,7 @@ class RoleLabelling(Task[Sentence]):
             for sentence in unfinished:
                 if sentence.frames is None:
                     selection.mark_named(sentence, names)
-        self.steps[0].predict(unfinished, run)
+        self.predictors[0].predict(unfinished, run)
         if (classes := run.options.get("predicate_classes")) is not None:
             for sentence, kept in zip(unfinished, given, strict=True):
                 frames = sentence.frames or ()
@@ -175,4 +216,5 @@ class RoleLabelling(Task[Sentence]):
 def _by_frame(check: Callable[[Frame], Iterator[str]], sentence: Sentence) -> Iterator[str]:
     for frame in sentence.frames or ():
         for violation in check(frame):
-            yield f"{frame.roleset or frame.text} at word {frame.predicate + 1}: {violation}"
+            place = f"{frame.roleset or frame.text} at word {frame.predicate + 1}"
+            yield Violation.at(frame.predicate, f"{place}: {violation}")

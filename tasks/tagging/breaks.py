@@ -10,9 +10,10 @@ import numpy as np
 
 from nlpstruct.arrays import Indices, Mask, Scores, offsets_of
 from nlpstruct.document import Sentence
+from nlpstruct.predictor import Predictor
 from nlpstruct.runtime.compiling import kernel
 from nlpstruct.scoring import Block, Head, Items, Problem, word_table
-from nlpstruct.scoring.words import flat
+from nlpstruct.scoring.words import flatten
 from nlpstruct.structures import Choice
 from nlpstruct.task import Run, Step
 
@@ -58,7 +59,7 @@ class Passage:
 def passages(texts: Sequence[str], language: str) -> list[Passage]:
     """Each text with its words, which are all located at once."""
     words = list(map(tokeniser(language), texts))
-    lengths = np.fromiter(map(len, flat(words)), np.int64)
+    lengths = np.fromiter(map(len, flatten(words)), np.int64)
     joined = "".join(texts).encode("utf-32-le", "surrogatepass")
     firsts, edges = offsets_of(map(len, words)), np.empty((2, len(lengths)), np.int64)
     _locate(np.frombuffer(joined, np.uint32), offsets_of(map(len, texts)), firsts, lengths, _IS_SPACE, edges)
@@ -94,14 +95,14 @@ class Breaks(Step[Passage]):
         """None: the encoder reads each sentence once, after this step has found it."""
         return {}
 
-    def lessons(self, examples: Sequence[Sentence]) -> list[Passage]:
-        laid_out = list(layout.imitate(examples))
+    def training_examples(self, examples: Sequence[Sentence]) -> list[Passage]:
+        laid_out = list(layout.random_layouts(examples))
         found = passages([text for text, _ in laid_out], self._language)
         for passage, (_, starts) in zip(found, laid_out, strict=True):
             passage.ends = [start in starts for start in passage.edges[0, 1:].tolist()] + [True]
         return [passage for passage in found if passage.words]
 
-    def pose(self, examples: Sequence[Passage], run: Run) -> Problem:
+    def build_problem(self, examples: Sequence[Passage], run: Run) -> Problem:
         table = word_table(examples)
         starts, ends = np.concatenate([passage.edges for passage in examples], axis=1)
         values = np.zeros((5, len(table)), np.int32)
@@ -130,17 +131,6 @@ class Breaks(Step[Passage]):
             passage.ends = ends[start : (start := start + len(passage.words))]
             passage.ends[-1] = True
 
-    def find(self, examples: Sequence[Passage]) -> None:
-        """Predict the ends, and then add the likeliest others wherever the text runs on."""
-        self.predict(examples, Run())
-        for passage in examples:
-            long = len(passage) > _RUNS_ON and [cut for cut in passage.cuts() if cut[1] - cut[0] > _RUNS_ON]
-            if long and passage.ends:
-                scores = self.scorer.score(self.problem([passage], Run())).reshape(-1, 2)
-                odds = scores[:, 1] - scores[:, 0]
-                passage.forced = {word for start, end in long for word in _likeliest(odds, start, end)}
-                passage.ends = [ends or word in passage.forced for word, ends in enumerate(passage.ends)]
-
     def erase(self, example: Passage) -> None:
         example.ends = None
 
@@ -149,6 +139,19 @@ class Breaks(Step[Passage]):
             {(n, *cut) for n, p in enumerate(side) for cut in p.cuts()} for side in (gold, system)
         )
         return 200 * len(expected & found) / max(len(expected) + len(found), 1)
+
+
+class BreakPredictor(Predictor[Passage]):
+    def find(self, examples: Sequence[Passage]) -> None:
+        """Predict the ends, and then add the likeliest others wherever the text runs on."""
+        self.predict(examples, Run())
+        for passage in examples:
+            long = len(passage) > _RUNS_ON and [cut for cut in passage.cuts() if cut[1] - cut[0] > _RUNS_ON]
+            if long and passage.ends:
+                scores = self.scorer.score(self.build_problem([passage], Run())).reshape(-1, 2)
+                odds = scores[:, 1] - scores[:, 0]
+                passage.forced = {word for start, end in long for word in _likeliest(odds, start, end)}
+                passage.ends = [ends or word in passage.forced for word, ends in enumerate(passage.ends)]
 
 
 def _likeliest(odds: Scores, start: int, end: int) -> Iterator[int]:

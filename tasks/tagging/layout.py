@@ -61,7 +61,7 @@ def list_items(text: str, starts: Indices) -> Iterator[tuple[int, int]]:
             yield start, end
 
 
-def imitate(sentences: Sequence[Sentence]) -> Iterator[tuple[str, set[int]]]:
+def random_layouts(sentences: Sequence[Sentence]) -> Iterator[tuple[str, set[int]]]:
     """Yield texts with realistic line breaks, each with the offsets at which its sentences start.
 
     Treebanks drop line breaks, so these are put back at random: paragraphs are left on one line, wrapped

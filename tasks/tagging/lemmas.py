@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import Any
 
 from nlpstruct.document import Sentence
-from nlpstruct.scoring.words import Memo, flat, plain
+from nlpstruct.scoring.words import Memo, flatten, normalise
 from nlpstruct.task import fill
 
 Edit = tuple[bool, int, str]
@@ -45,7 +45,7 @@ def _suffix_keys(word: str, upos: str | None, xpos: str | None) -> list[str]:
     return [tags, *[tags + lower[-length:] for length in range(1, min(len(lower), _MAX_SUFFIX) + 1)]]
 
 
-def survey(
+def build_state(
     sentences: Sequence[Sentence],
     vocabulary: Collection[str] = (),
     verbs: Collection[str] = (),
@@ -63,7 +63,7 @@ def survey(
     for s in sentences:
         for word, upos, xpos, lemma in zip(s.words, s.upos, s.xpos, s.lemmas, strict=True):
             if lemma is not None:
-                seen[plain(word), upos, xpos][lemma] += 1
+                seen[normalise(word), upos, xpos][lemma] += 1
     if not seen:
         return {"lemmas": None}
     lemmas = {tagged: counts.most_common(1)[0][0] for tagged, counts in seen.items()}
@@ -116,7 +116,7 @@ def _common_replacements(lemmas: Mapping[_TaggedWord, str]) -> dict[str, list[tu
 
 
 class Lemmatiser:
-    """Applies the state that `survey` learnt."""
+    """Applies the state that `build_state` learnt."""
 
     def __init__(self, state: dict[str, Any], vocabulary: Collection[str] = ()) -> None:
         self.endings: dict[str, Edit] = state["endings"]
@@ -152,7 +152,7 @@ class Lemmatiser:
         """Return the lemma of a word."""
         word, upos, xpos = tagged
         if not word.isascii():
-            word = plain(word)
+            word = normalise(word)
         tags = f"{upos}\t{xpos}\t"
         if lemma := self.words.get(tags + word) or self.words.get(tags + word.lower()):
             return lemma
@@ -173,5 +173,5 @@ class Lemmatiser:
         return lemma
 
     def annotate(self, sentences: Sequence[Sentence]) -> None:
-        columns = (flat(map(attrgetter(name), sentences)) for name in ("words", "upos", "xpos"))
+        columns = (flatten(map(attrgetter(name), sentences)) for name in ("words", "upos", "xpos"))
         fill([s.lemmas for s in sentences], list(map(self._cache.__getitem__, zip(*columns, strict=True))))

@@ -12,7 +12,7 @@ from nlpstruct.arrays import Indices
 from nlpstruct.document import Sentence
 from nlpstruct.metrics import score_tagging
 from nlpstruct.scoring import Block, Items, Problem, word_table
-from nlpstruct.scoring.words import Memo, flat, plain
+from nlpstruct.scoring.words import Memo, flatten, normalise
 from nlpstruct.structures import Choice
 from nlpstruct.task import Run, Step, fill
 
@@ -28,7 +28,7 @@ def _predicted(feats: str) -> str:
     return "|".join(feature for feature in feats.split("|") if not feature.startswith(_UNPREDICTED))
 
 
-def survey(sentences: Sequence[Sentence]) -> dict[str, Any]:
+def build_state(sentences: Sequence[Sentence]) -> dict[str, Any]:
     """`bundles` lists the candidates for each pair of tags, and `word_bundles` those of words that differ."""
     by_word: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for sentence in sentences:
@@ -36,7 +36,7 @@ def survey(sentences: Sequence[Sentence]) -> dict[str, Any]:
             sentence.words, sentence.upos, sentence.xpos, sentence.feats, strict=True
         ):
             if feats is not None:
-                by_word[f"{upos}\t{xpos}", plain(word).lower()][_predicted(feats)] += 1
+                by_word[f"{upos}\t{xpos}", normalise(word).lower()][_predicted(feats)] += 1
     by_tags: dict[str, Counter[str]] = defaultdict(Counter)
     for (tags, _), counts in by_word.items():
         by_tags[tags].update(counts.keys())
@@ -76,13 +76,13 @@ class Morphology(Step[Sentence]):
     def widths(self) -> dict[str, int]:
         return {"options": len(self.bundles)}
 
-    def lessons(self, examples: Sequence[Sentence]) -> list[Sentence]:
+    def training_examples(self, examples: Sequence[Sentence]) -> list[Sentence]:
         return [sentence for sentence in examples if sentence.feats.count(None) < len(sentence)]
 
     def _find_candidates(self, tagged: tuple[str, str | None, str | None, str | None]) -> tuple[str, bytes]:
         """For a word with its tags and features: its first candidate, and `_row` if it has more."""
         word, upos, xpos, given = tagged
-        seen = self._own.get(f"{upos}\t{xpos}\t{plain(word).lower()}") or self._seen.get(
+        seen = self._own.get(f"{upos}\t{xpos}\t{normalise(word).lower()}") or self._seen.get(
             f"{upos}\t{xpos}", [""]
         )
         known = None if given is None or _predicted(given) not in self._numbers else _predicted(given)
@@ -94,9 +94,9 @@ class Morphology(Step[Sentence]):
             [*(b in bundles for b in self.bundles), *(bundles[0] in (None, b) for b in self.bundles)]
         )
 
-    def pose(self, examples: Sequence[Sentence], run: Run) -> Problem:
+    def build_problem(self, examples: Sequence[Sentence], run: Run) -> Problem:
         """Only the words that have a choice are scored. The notes hold every word's first candidate."""
-        columns = (flat(map(attrgetter(name), examples)) for name in ("words", "upos", "xpos", "feats"))
+        columns = (flatten(map(attrgetter(name), examples)) for name in ("words", "upos", "xpos", "feats"))
         found = list(map(self._candidates.__getitem__, zip(*columns, strict=True)))
         rows = [row for _, row in found]
         here = np.fromiter(compress(count(), rows), np.int64)

@@ -12,9 +12,10 @@ import numpy as np
 from nlpstruct.arrays import Indices
 from nlpstruct.document import Sentence
 from nlpstruct.metrics import score_tagging
+from nlpstruct.predictor import Predictor
 from nlpstruct.scoring import Block, Items, LinearScorer, Problem, Table, code, word_table
 from nlpstruct.scoring.linear.clusters import Clusters
-from nlpstruct.scoring.words import Coder, Memo, familiar, packed, words_of
+from nlpstruct.scoring.words import Coder, Memo, normalise_with_placeholders, pack_codes, words_of
 from nlpstruct.step import Given
 from nlpstruct.structures import Chain
 from nlpstruct.task import Run, Step, fill
@@ -33,7 +34,7 @@ def label_set(seen: set[Pair]) -> list[Pair]:
     return sorted(seen - covered - {(None, None)}, key=str)
 
 
-def survey(sentences: Sequence[Sentence]) -> dict[str, Any]:
+def build_state(sentences: Sequence[Sentence]) -> dict[str, Any]:
     pairs = label_set(
         {pair for sentence in sentences for pair in zip(sentence.upos, sentence.xpos, strict=True)}
     )
@@ -41,7 +42,7 @@ def survey(sentences: Sequence[Sentence]) -> dict[str, Any]:
     for sentence in sentences:
         for word, upos, xpos in zip(sentence.words, sentence.upos, sentence.xpos, strict=True):
             if tag := xpos or upos:
-                counts[familiar(word).lower()][tag] += 1
+                counts[normalise_with_placeholders(word).lower()][tag] += 1
     usual = {
         word: " ".join(sorted(tag for tag, count in tags.items() if count >= 0.1 * tags.total()))
         for word, tags in counts.items()
@@ -57,8 +58,10 @@ class Tags(Step[Sentence]):
 
     def __init__(self, state: dict[str, Any]) -> None:
         self.pairs: list[Pair] = [(upos, xpos) for upos, xpos in state["tags"]]
-        usual = {word: packed(code(tags)) for word, tags in state["usual"].items()}
-        self._usual: Coder[str] = Coder(lambda word: usual.get(familiar(word).lower(), bytes(4)))
+        usual = {word: pack_codes(code(tags)) for word, tags in state["usual"].items()}
+        self._usual: Coder[str] = Coder(
+            lambda word: usual.get(normalise_with_placeholders(word).lower(), bytes(4))
+        )
         self._names = np.array(self.pairs, object).T
         self._clusters = Clusters(state)
         self.columns = [set(filter(None, pair)) for pair in self.pairs]
@@ -75,19 +78,17 @@ class Tags(Step[Sentence]):
     def widths(self) -> dict[str, int]:
         return {"labels": len(self.pairs), "transitions": len(self.pairs) ** 2}
 
-    def variations(self, lessons: Sequence[Sentence]) -> list[Sentence]:
+    def augment(self, examples: Sequence[Sentence]) -> list[Sentence]:
         """People also type without capitals or with nothing else, and write headings and lists."""
-        short = [sentence for sentence in lessons if len(sentence) < 14]
-        changes = [(lessons[::7], str.lower), (lessons[3::14], str.upper), (short[::14], _titled)]
+        short = [sentence for sentence in examples if len(sentence) < 14]
+        changes = [(examples[::7], str.lower), (examples[3::14], str.upper), (short[::14], _titled)]
         varied = [_recased(sentence, change) for sentences, change in changes for sentence in sentences]
         for number, sentence in enumerate(short[5::10]):
             varied.append(item := Sentence(["-*"[number % 2], *sentence.words]))
             item.upos, item.xpos = ["PUNCT", *sentence.upos], [None, *sentence.xpos]
         return varied
 
-    def pose(self, examples: Sequence[Sentence], run: Run) -> Problem:
-        if self._knows_styles():
-            examples = [_recased(s, str.lower) if _is_headline(s) else s for s in examples]
+    def build_problem(self, examples: Sequence[Sentence], run: Run) -> Problem:
         table = word_table(examples)
         table = table.extended(usual=self._usual(words_of(examples))[:, 0], style=_styles(table))
         table = self._clusters.extend(table, examples)
@@ -103,12 +104,6 @@ class Tags(Step[Sentence]):
             problem.compatible = np.frombuffer(rows, np.bool_)
         return problem
 
-    def _knows_styles(self) -> bool:
-        """Whether the weights also learned from text without capitals."""
-        scorer = getattr(self, "scorer", None)
-        blocks = scorer.blocks.values() if isinstance(scorer, LinearScorer) else ()
-        return any("style" in block.templates.groups for block in blocks)
-
     def _agree(self, given: Pair) -> bytes:
         """Which labels agree with the given tags. Tags that the model does not know decide nothing."""
         for upos, xpos in (given, (given[0], None), (None, given[1])):
@@ -122,7 +117,7 @@ class Tags(Step[Sentence]):
         fill([sentence.upos for sentence in examples], upos)
         fill([sentence.xpos for sentence in examples], xpos)
 
-    def givens(self, example: Sentence, run: Run) -> Iterator[Given]:
+    def given_annotation(self, example: Sentence, run: Run) -> Iterator[Given]:
         for i, pair in enumerate(zip(example.upos, example.xpos, strict=True)):
             if any(pair):
                 yield (
@@ -136,6 +131,18 @@ class Tags(Step[Sentence]):
     def measure(self, gold: Sequence[Sentence], system: Sequence[Sentence]) -> float:
         scores = score_tagging(gold, system)
         return fmean([score for name in ("upos", "xpos") if (score := scores[name]) is not None] or [0])
+
+
+class TagPredictor(Predictor[Sentence]):
+    """Lower-cases headlines, if the weights were also trained on text without capitals."""
+
+    def build_problem(self, examples: Sequence[Sentence], run: Run) -> Problem:
+        scorer = getattr(self, "scorer", None)
+        if isinstance(scorer, LinearScorer) and any(
+            "style" in b.templates.groups for b in scorer.blocks.values()
+        ):
+            examples = [_recased(s, str.lower) if _is_headline(s) else s for s in examples]
+        return super().build_problem(examples, run)
 
 
 def _is_headline(sentence: Sentence) -> bool:

@@ -4,19 +4,21 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress, pairwise
 from operator import eq
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from nlpstruct.document import Sentence
-from nlpstruct.metrics import score_tagging
-from nlpstruct.runtime.batching import batches, collector_paused
+from nlpstruct.metrics import Metric, TaggingMetric
+from nlpstruct.options import Option
+from nlpstruct.predictor import Predictor
+from nlpstruct.runtime.batching import batches, gc_paused
 from nlpstruct.scoring.linear import clusters
-from nlpstruct.scoring.words import flat
+from nlpstruct.scoring.words import flatten
 from nlpstruct.task import Run, Task
 
 from . import english, layout, lemmas, morphology, tags
-from .breaks import Breaks, Passage, passages
+from .breaks import BreakPredictor, Breaks, Passage, passages
 from .irregular import irregular_forms
 from .state import State, check_language
 from .tokeniser import tokeniser
@@ -27,27 +29,36 @@ logger = logging.getLogger(__name__)
 class Tagging(Task[Sentence]):
     name = "tagging"
     schema = State
+    splits_text = True
+    training_options: ClassVar = {
+        "language": Option(
+            "The language of spaCy's tokeniser, or xx for none in particular. Default: en.",
+            "CODE",
+            keyword="lang",
+        )
+    }
     main = 1
 
     def __init__(self, state: dict[str, Any]) -> None:
         super().__init__(state)
         self._language: str = state["language"]
-        self._breaks = Breaks(self._language)
+        self._breaks = BreakPredictor(Breaks(self._language))
         self._tags = tags.Tags(state)
         self._morphology = [morphology.Morphology(state)] if state["bundles"] else []
         self._lemmatiser = (
             lemmas.Lemmatiser(state["lemmas"], clusters.vocabulary(state)) if state["lemmas"] else None
         )
-        self.steps = [self._breaks, self._tags, *self._morphology]
+        self.predictors = [self._breaks, tags.TagPredictor(self._tags), *map(Predictor, self._morphology)]
+        self.steps = [predictor.step for predictor in self.predictors]
 
     @classmethod
-    def check(cls, options: Mapping[str, Any], examples: Sequence[Sentence] = ()) -> None:
+    def check_options(cls, options: Mapping[str, Any], examples: Sequence[Sentence] = ()) -> None:
         if options.get("language"):
             tokeniser(options["language"])
             check_language(options["language"])
 
     @classmethod
-    def survey(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
+    def build_state(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
         state = {"language": options.get("language") or "en"} | clusters.state_from(options)
         aliases = (
             alias for roleset in (options.get("rolesets") or {}).values() for alias in roleset["aliases"]
@@ -56,13 +67,15 @@ class Tagging(Task[Sentence]):
         irregular = irregular_forms() if state["language"] == "en" else {}
         return (
             state
-            | tags.survey(examples)
-            | morphology.survey(examples)
-            | lemmas.survey(examples, clusters.vocabulary(state), verbs, irregular)
+            | tags.build_state(examples)
+            | morphology.build_state(examples)
+            | lemmas.build_state(examples, clusters.vocabulary(state), verbs, irregular)
         )
 
     @classmethod
-    def merge(cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+    def merge_states(
+        cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]
+    ) -> dict[str, Any]:
         def joined(name: str) -> dict[str, list[str]]:
             before = old.get(name, {})
             return {k: sorted({*before.get(k, ()), *new[name].get(k, ())}) for k in before | new[name]}
@@ -79,6 +92,12 @@ class Tagging(Task[Sentence]):
             "lemmas": edits,
         }
 
+    @classmethod
+    def copy_conflict(cls, state: dict[str, Any], options: Mapping[str, Any]) -> str | None:
+        if options.get("language") in (None, state["language"]):
+            return None
+        return f"is for {state['language']!r}: name a model of your language with --base"
+
     @staticmethod
     def is_annotated(example: Sentence) -> bool:
         return any(example.upos) or any(example.xpos)
@@ -88,21 +107,21 @@ class Tagging(Task[Sentence]):
         for column in (example.upos, example.xpos, example.feats, example.lemmas):
             column[:] = [None] * len(example)
 
-    @staticmethod
-    def score(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, Any]:
-        return score_tagging(gold, system)
+    @classmethod
+    def evaluation_metric(cls) -> Metric:
+        return TaggingMetric()
 
     def labels(self) -> dict[str, list[str]]:
         upos, xpos = ({pair[i] or "" for pair in self._tags.pairs} - {""} for i in (0, 1))
         feats = {f for step in self._morphology for bundle in step.bundles for f in bundle.split("|") if f}
         return {"upos": sorted(upos), "xpos": sorted(xpos), "feats": sorted(feats)}
 
-    def before(self, examples: Sequence[Sentence], run: Run) -> Sequence[Sentence]:
+    def before_main_step(self, examples: Sequence[Sentence], run: Run) -> Sequence[Sentence]:
         """The breaks are found by `split`, before there are any sentences."""
         return examples
 
-    def after(self, examples: Sequence[Sentence], run: Run) -> None:
-        super().after(examples, run)
+    def after_main_step(self, examples: Sequence[Sentence], run: Run) -> None:
+        super().after_main_step(examples, run)
         if self._lemmatiser:
             self._lemmatiser.annotate(examples)
 
@@ -112,7 +131,7 @@ class Tagging(Task[Sentence]):
             (number, *block) for number, text in enumerate(texts) for block in layout.blocks(text, by_line)
         )
         for batch in batches(blocks, lambda block: len(block[2]) // 4):
-            with collector_paused():
+            with gc_paused():
                 found = passages([text for _, _, text in batch], self._language)
                 if not by_line:
                     self._breaks.find([passage for passage in found if passage.words])
@@ -167,7 +186,7 @@ def _paragraphs(texts: Sequence[Sentence]) -> Iterator[tuple[int, int, Passage]]
     for number, text in enumerate(texts):
         if not text.words:
             continue
-        edges = np.array(flat(text.offsets)).reshape(-1, 2).T
+        edges = np.array(flatten(text.offsets)).reshape(-1, 2).T
         starts = edges[0].searchsorted([start for start, _ in layout.blocks(text.text, False)]).tolist()
         for first, end in pairwise([*dict.fromkeys([*starts, len(text)])]):
             left, right = edges[0, first], edges[1, end - 1]

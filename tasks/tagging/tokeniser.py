@@ -9,7 +9,7 @@ from typing import Any
 from unicodedata import normalize
 
 from nlpstruct.errors import UsageError
-from nlpstruct.scoring.words import Memo, flat
+from nlpstruct.scoring.words import Memo, flatten
 
 from . import english
 
@@ -47,7 +47,7 @@ class Tokeniser:
     def __call__(self, text: str) -> list[str]:
         """Return the words. Together they cover all of the text except its white space."""
         chunks = text.split() if text.isascii() else _CHUNK.findall(text)
-        return flat(map(self._cache.__getitem__, chunks))
+        return flatten(map(self._cache.__getitem__, chunks))
 
     def _split(self, chunk: str) -> tuple[str, ...]:
         if chunk.isascii():

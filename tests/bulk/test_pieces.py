@@ -17,7 +17,7 @@ WRITTEN = ["conllu", "jsonl", "conll2000", "conll2012"]
 
 def whole(nlp, path, to, format=None):
     stream = io.StringIO()
-    reading = formats.Reading(format, split=nlp.split, skip_bad=True)
+    reading = formats.ReadOptions(format, split=nlp.split, skip_bad=True)
     formats.write(nlp.annotate(nlp.sentences(formats.open_source(path), reading)), stream, to)
     return stream.getvalue()
 
@@ -34,7 +34,7 @@ def documents(toy):
 @pytest.mark.parametrize("to", formats.OUTPUT_FORMATS[:-1])
 def test_text_gives_the_same_in_every_format(cli, nlp, prose, small_pieces, tmp_path, to):
     (path := tmp_path / "a.txt").write_text(prose(60))
-    assert len(list(pieces.pieces(path, formats.Reading()))) > 4
+    assert len(list(pieces.pieces(path, formats.ReadOptions()))) > 4
     assert cli("tag", path, "--to", to).out == whole(nlp, path, to)
 
 
@@ -45,7 +45,7 @@ def test_offsets_paragraphs_and_lines_carry_on(cli, nlp, prose, small_pieces, tm
     (path := tmp_path / "a.txt").write_bytes(("\n\n" + text).replace("\n", end).encode("utf-16"))
     for to in ("jsonl", "conllu"):
         assert cli("tag", path, "--from", format, "--to", to).out == whole(nlp, path, to, format)
-    reading = formats.Reading(format)
+    reading = formats.ReadOptions(format)
     lines = [s.line for piece in pieces.pieces(path, reading) for s in nlp.sentences(piece, reading)]
     assert lines == [s.line for s in nlp.sentences(formats.open_source(path), reading)]
 
@@ -91,7 +91,7 @@ def test_a_layer_is_missed_only_if_no_piece_has_it(cli, documents, small_pieces,
 def test_an_endless_line_is_cut_where_sentences_end(cli, toy, small_pieces, tmp_path):
     texts = [sentence.text.replace("The pilot", "Dr. Lee") for sentence in toy(80)]
     (path := tmp_path / "a.txt").write_text(text := " ".join(texts))
-    assert max(len(piece.text) for piece in pieces.pieces(path, formats.Reading())) <= 400
+    assert max(len(piece.text) for piece in pieces.pieces(path, formats.ReadOptions())) <= 400
     rows = [json.loads(line) for line in cli("tag", path, "--to", "jsonl").out.splitlines()]
     assert [row["text"] for row in rows] == texts
     assert [row["id"] for row in rows] == [str(n) for n in range(1, 81)]

@@ -9,13 +9,13 @@ import pytest
 from nlpstruct import Sentence, Span, formats
 from nlpstruct.cli import report_page
 from nlpstruct.inference.evaluation import Evaluation
-from nlpstruct.metrics import full_scores
+from nlpstruct.task import task_class
 
 
 def comparisons(task, gold, system):
     """For each passage on the page, what is marked in the gold and in the prediction."""
     stream = io.StringIO()
-    result = Evaluation({task: full_scores(task, gold, system)}, [], [], system, {task: system})
+    result = Evaluation({task: task_class(task).score(gold, system)}, [], [], system, {task: system})
     report_page.write(stream, ["title"], gold, result, True)
 
     def marked(side):

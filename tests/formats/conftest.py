@@ -62,7 +62,7 @@ def rated():
 @pytest.fixture(scope="session")
 def parsed():
     def parse(text, format="conllu", **choices):
-        return list(formats.parse(formats.Source("in.txt", text), formats.Reading(format, **choices)))
+        return list(formats.parse(formats.Source("in.txt", text), formats.ReadOptions(format, **choices)))
 
     return parse
 

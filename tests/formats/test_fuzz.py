@@ -148,7 +148,7 @@ def damaged(seeds, kind, seed):
 
 def check(path, kind, nlp=None):
     """Reads a file whole and in pieces, writes what it holds in every format, and perhaps tags it."""
-    reading = formats.Reading(kind.replace("offsets", "jsonl"), split=split, skip_bad=True)
+    reading = formats.ReadOptions(kind.replace("offsets", "jsonl"), split=split, skip_bad=True)
     try:
         source = formats.open_source(path)
         formats.detect(source)
@@ -223,7 +223,7 @@ def test_what_stands_before_a_sentence_stays_with_it(monkeypatch, tmp_path, gap,
     monkeypatch.setattr(pieces, "_TEXT_SIZE", 40)
     monkeypatch.setattr(pieces, "OPENING", 40)
     (path := tmp_path / "a").write_text(f"{line}\n{gap}\n" * 20, "utf-8")
-    reading = formats.Reading("tokens")
+    reading = formats.ReadOptions("tokens")
     found = [s for piece in pieces.pieces(path, reading) for s in formats.parse(piece, reading)]
     assert [s.new_paragraph for s in found] == [True] * 20
     assert sum(s.new_document for s in found) == (20 if "document" in gap else 1)
@@ -234,7 +234,7 @@ def test_a_stray_nul_is_placed_or_read_as_a_space(tmp_path, caplog):
     with pytest.raises(InputError, match="line 9001 has a NUL"):
         formats.open_source(path)
     source = formats.Source("a", json.dumps({"text": "Dogs\0bark."}))
-    assert [found.text for found in documents.texts(source, formats.Reading())] == ["Dogs bark."]
+    assert [found.text for found in documents.texts(source, formats.ReadOptions())] == ["Dogs bark."]
     assert "a:1: a NUL" in caplog.text
 
 
@@ -250,5 +250,5 @@ def test_absurd_rules_and_rolesets(tmp_path, value):
 def test_a_piece_compares_document_names_as_the_whole_file_does(parsed):
     first, second = "x 0 0 Dogs N * - -\nd 0 1 bark V * - -", "\n\nd 0 0 Yes U * - -\n"
     piece = formats.Source("a", second, before=first.split("\n")[-1])
-    [alone] = formats.parse(piece, formats.Reading("conll2012"))
+    [alone] = formats.parse(piece, formats.ReadOptions("conll2012"))
     assert alone.new_document == parsed(first + second, "conll2012")[1].new_document

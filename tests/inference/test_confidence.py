@@ -89,11 +89,13 @@ def test_the_k_best_trees_are_all_the_trees_in_order(toy, order, count):
     assert [sentence.rank for sentence in found] == list(range(1, count + 1))
     assert len({tuple(sentence.heads) for sentence in found}) == count
     assert [s.score for s in found] == sorted((s.score for s in found), reverse=True)
-    step = nlp.model.task("parsing").main_step
+    predictor = nlp.model.task("parsing").main_predictor
     for sentence in found if order == 1 else ():
-        problem = step.pose([sentence], Run())
+        problem = predictor.build_problem([sentence], Run())
         assert sentence.score == pytest.approx(
-            step.sharpness * step.scorer.score(problem)[problem.compatible].sum(), abs=1e-3
+            predictor.calibration.inverse_temperature
+            * predictor.scorer.score(problem)[problem.compatible].sum(),
+            abs=1e-3,
         )
 
 

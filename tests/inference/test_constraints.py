@@ -63,9 +63,9 @@ def test_labels_under_a_rule_are_the_best_of_all_that_obey(nlp):
     given.heads = [1, -1, 1, 1]
     (sentence,) = nlp.annotate([given], "parsing")
     rules = {"parsing": {"at_most": {"nsubj|obj|iobj": 1}}}
-    step, bare = nlp.model.task("parsing").steps[-1], sentence.copy()
-    step.erase(bare)
-    scores = step.scorer.score(step.pose([bare], Run())).reshape(4, -1)[[0, 2, 3]]
+    predictor, bare = nlp.model.task("parsing").predictors[-1], sentence.copy()
+    predictor.step.erase(bare)
+    scores = predictor.scorer.score(predictor.build_problem([bare], Run())).reshape(4, -1)[[0, 2, 3]]
     names = nlp.model.task("parsing").state["labels"]
     core = [name.partition(":")[0] in ("nsubj", "obj", "iobj") for name in names]
     options = (y for y in product(range(len(names)), repeat=3) if core[y[0]] + core[y[1]] + core[y[2]] <= 1)

@@ -21,7 +21,7 @@ DATA = [("ab", (0, 1)), ("bba", (0, 1, 0)), ("ca", (1, 0)), ("aa", (0, 0)), ("cb
 C = 0.7
 
 
-def pose(word, labels, states=2):
+def build_problem(word, labels, states=2):
     table = word_table([Sentence(list(word))])
     items = {"labels": Items.of(table, {"here": np.arange(len(word))}), "transitions": Items.single(table)}
     problem = Problem(
@@ -34,7 +34,7 @@ class Enumerated:
     """f(y, z) for all y and z, the gold's row, and each y's loss."""
 
     def __init__(self, word, labels):
-        self.problem = pose(word, labels)
+        self.problem = build_problem(word, labels)
         s = self.problem.structure
         of_parts = np.array(
             [UNTRAINED.with_weights(w).score(self.problem) for w in np.eye(SIZE, dtype=np.float32)]
@@ -90,23 +90,27 @@ def examples():
     return [Enumerated(*example) for example in DATA]
 
 
-def optimiser(trainer, weights=None, **settings):
+def optimiser(examples, trainer, weights=None, **settings):
     weights = np.zeros(SIZE, np.float32) if weights is None else weights
-    return Settings(trainer, c=C, hidden=2, **settings).optimiser(UNTRAINED.with_weights(weights))
+    return Settings(trainer, c=C, hidden=2, **settings).optimiser(
+        UNTRAINED.with_weights(weights), [e.problem for e in examples]
+    )
 
 
 @pytest.mark.parametrize("prior", ["gaussian", "laplace"])
 def test_pomen_step_one_is_maxendnet_on_expected_features(examples, prior, monkeypatch):
     """p(z) changes once on the way, so the weights must follow it from the α that they had."""
-    pomen, random = optimiser("pomen", prior=prior, state_prior="uniform"), np.random.default_rng(0)
+    pomen, random = optimiser(examples, "pomen", prior=prior, state_prior="uniform"), np.random.default_rng(0)
     chances = [random.dirichlet(np.ones(len(e.vectors))) for e in examples]
     beliefs = {id(e.problem): e.belief(p) for e, p in zip(examples, chances, strict=True)}
-    monkeypatch.setattr(PoMEN, "believe", lambda self, example, truth, scores: beliefs[id(example.problem)])
+    monkeypatch.setattr(
+        PoMEN, "update_posterior", lambda self, example, truth, scores: beliefs[id(example.problem)]
+    )
     for epoch in range(500):
         if epoch == 5:
             pomen.between_epochs()
-        for example in examples:
-            pomen.learn(example.problem)
+        for number in range(len(examples)):
+            pomen.learn(number)
     margins = [
         (np.einsum("z,yzk->yk", p, e.f[e.gold] - e.f), e.loss) for e, p in zip(examples, chances, strict=True)
     ]
@@ -119,16 +123,16 @@ def test_pomen_step_one_is_maxendnet_on_expected_features(examples, prior, monke
 def test_pomen_step_two_minimises_the_normaliser(examples, seed, monkeypatch):
     monkeypatch.setattr(PoMEN, "STEPS", 300)
     weights = np.random.default_rng(seed).normal(size=SIZE).astype(np.float32)
-    pomen, moved = optimiser("pomen", weights), 0
-    for e in examples:
+    pomen, moved = optimiser(examples, "pomen", weights), 0
+    for number, e in enumerate(examples):
         prior, slack = e.gates @ weights, (e.f[e.gold] - e.f) @ weights - e.loss[:, None]
         beta = np.full(len(slack), C / len(slack))
         for _ in range(3000):  # Exponentiated gradient over all of β.
             chances = np.exp(prior + beta @ slack - np.logaddexp.reduce(prior + beta @ slack))
             beta *= np.exp(-0.1 * slack @ chances)
             beta *= C / beta.sum()
-        block, _, _ = pomen._complete(e.problem)
-        found = pomen.believe(pomen._examples[id(e.problem)], block.truth, pomen.scorer.score(e.problem))
+        block, _, _ = pomen._complete_gold(number)
+        found = pomen.update_posterior(pomen._latent[number], block.gold, pomen.scorer.score(e.problem))
         assert found == pytest.approx(e.belief(chances), abs=0.02)
         moved = max(moved, np.abs(found - e.belief(np.exp(prior - np.logaddexp.reduce(prior)))).max())
     assert moved > 0.1
@@ -137,7 +141,7 @@ def test_pomen_step_two_minimises_the_normaliser(examples, seed, monkeypatch):
 @pytest.mark.parametrize("prior", ["gaussian", "laplace"])
 def test_pomen_with_nothing_hidden_is_maxendnet(prior):
     def weights(trainer):
-        problems = [pose(*example, states=1) for example in DATA]
+        problems = [build_problem(*example, states=1) for example in DATA]
         return fit(LinearScorer(BLOCKS), problems, Settings(trainer, 20, prior=prior, c=C)).scorer.weights
 
     assert weights("pomen").any() and np.array_equal(weights("pomen"), weights("maxendnet"))
@@ -145,13 +149,13 @@ def test_pomen_with_nothing_hidden_is_maxendnet(prior):
 
 def test_m3n_settles_where_the_latent_structural_svm_does(examples):
     """The weights solve the problem with the best completions fixed, in which rivals choose their own z."""
-    m3n = optimiser("m3n")
+    m3n = optimiser(examples, "m3n")
     for _ in range(700):
-        for example in examples:
-            m3n.learn(example.problem)
+        for number in range(len(examples)):
+            m3n.learn(number)
     weights, margins = m3n.scorer.weights, []
-    for e in examples:
-        parts = m3n._blocks[id(e.problem)].truth
+    for number, e in enumerate(examples):
+        parts = m3n._blocks[number].gold
         truth = e.f[e.gold, e.vectors.index(tuple(e.problem.structure.labels(parts, "gates")))]
         assert truth @ weights >= (e.f[e.gold] @ weights).max() - 0.02
         margins.append(((truth - e.f).reshape(-1, SIZE), np.repeat(e.loss, len(e.vectors))))
@@ -160,12 +164,12 @@ def test_m3n_settles_where_the_latent_structural_svm_does(examples):
 
 def test_crf_follows_the_slope_of_the_likelihood_with_z_summed_out(examples):
     weights = np.random.default_rng(0).normal(size=SIZE).astype(np.float32)
-    crf = optimiser("crf", weights)
-    for e in examples:
+    crf = optimiser(examples, "crf", weights)
+    for e, example in zip(examples, crf.examples, strict=True):
         odds, scores = np.exp(e.f @ weights), crf.scorer.score(e.problem)
         expected = odds[e.gold] @ e.f[e.gold] / odds[e.gold].sum() - np.tensordot(odds, e.f, 2) / odds.sum()
-        crf.objective.direction(e.problem, scores)  # The first visit draws z.
-        where, values = crf.scorer.gradient(e.problem, *crf.objective.direction(e.problem, scores))
+        crf.objective.direction(example, scores)  # The first visit draws z.
+        where, values = crf.scorer.gradient(e.problem, *crf.objective.direction(example, scores))
         assert np.bincount(where, values, SIZE) == pytest.approx(expected, abs=0.01)
 
 

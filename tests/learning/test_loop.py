@@ -11,7 +11,7 @@ UNTRAINED = LinearScorer(BLOCKS)
 DATA = [("ab", [0, 1]), ("bba", [0, 1, 0]), ("ca", [1, 0]), ("cb", [1, 0]), ("abc", [0, 0, 1])]
 
 
-def pose(word, labels=None, rules=None):
+def build_problem(word, labels=None, rules=None):
     table = word_table([Sentence(list(word))])
     structure = Chain(table.offsets, 2)
     items = {"labels": Items.of(table, {"here": np.arange(len(word))}), "transitions": Items.single(table)}
@@ -23,7 +23,7 @@ def pose(word, labels=None, rules=None):
 
 
 def letter_weights(scorer):
-    return scorer.score(pose("abc"))[:6].reshape(3, 2)
+    return scorer.score(build_problem("abc"))[:6].reshape(3, 2)
 
 
 def test_local_training_is_the_averaged_multiclass_perceptron():
@@ -35,34 +35,42 @@ def test_local_training_is_the_averaged_multiclass_perceptron():
                 weights[row, label] += 1
                 weights[row, guess] -= 1
             history.append(weights.copy())
-    scorer = fit(UNTRAINED, [pose(*example) for example in DATA], Settings("local", epochs=4, seed=3)).scorer
+    scorer = fit(
+        UNTRAINED, [build_problem(*example) for example in DATA], Settings("local", epochs=4, seed=3)
+    ).scorer
     assert letter_weights(scorer) == pytest.approx(np.mean(history, 0), abs=1e-5)
-    assert not scorer.score(pose("a"))[2:].any()
+    assert not scorer.score(build_problem("a"))[2:].any()
 
 
 def test_local_training_never_decodes(monkeypatch):
     monkeypatch.setattr(Chain, "decode", None)
-    assert letter_weights(fit(UNTRAINED, [pose(*e) for e in DATA], Settings("local")).scorer).any()
+    assert letter_weights(fit(UNTRAINED, [build_problem(*e) for e in DATA], Settings("local")).scorer).any()
 
 
 def test_inference_based_training_learns_what_no_local_decision_can():
     data = [("abbb", [0, 1, 0, 1]), ("cbbb", [1, 0, 1, 0])]
     for trainer, learns in (("ibt", True), ("local", False)):
-        scorer = fit(UNTRAINED, [pose(*example) for example in data], Settings(trainer, epochs=20)).scorer
-        problems = [pose(word) for word, _ in data]
+        scorer = fit(
+            UNTRAINED, [build_problem(*example) for example in data], Settings(trainer, epochs=20)
+        ).scorer
+        problems = [build_problem(word) for word, _ in data]
         found = [p.structure.labels(p.structure.best(scorer.score(p)), "labels").tolist() for p in problems]
         assert (found == [labels for _, labels in data]) == learns
 
 
 def test_a_margin_keeps_learning_after_the_errors_end():
-    plain, wide = (fit(UNTRAINED, [pose("a", [0])], Settings(epochs=50, margin=m)).scorer for m in (0, 4))
+    plain, wide = (
+        fit(UNTRAINED, [build_problem("a", [0])], Settings(epochs=50, margin=m)).scorer for m in (0, 4)
+    )
     assert not plain.weights.any()
     assert np.subtract(*letter_weights(wide)[0]) > 3.9
 
 
 def test_annotation_that_breaks_the_constraints_is_counted():
-    problems = [pose("ab", labels, [AtMostOne(1)]) for labels in ([1, 1], [0, 1])]
+    problems = [build_problem("ab", labels, [AtMostOne(1)]) for labels in ([1, 1], [0, 1])]
+    gold = problems[0].compatible.copy()
     assert fit(UNTRAINED, problems, Settings()).unreachable == 1
+    assert np.array_equal(problems[0].compatible, gold)
 
 
 def test_early_stopping_returns_the_best_epoch():
@@ -72,9 +80,10 @@ def test_early_stopping_returns_the_best_epoch():
         seen.append(scorer)
         return next(scores)
 
-    outcome = fit(UNTRAINED, [pose(*example) for example in DATA], Settings(patience=2), measure)
+    outcome = fit(UNTRAINED, [build_problem(*example) for example in DATA], Settings(patience=2), measure)
     assert (outcome.epochs, outcome.dev_score, len(seen)) == (2, 5.0, 4)
-    assert outcome.scorer.weights is seen[1].weights
+    assert np.array_equal(outcome.scorer.weights, seen[1].weights)
+    assert not np.array_equal(outcome.scorer.weights, seen[-1].weights)
 
 
 @pytest.mark.parametrize("wrong", [{"trainer": "magic"}, {"epochs": 0}, {"margin": -1}, {"seed": -1}])

@@ -1,10 +1,11 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
 from nlpstruct import Sentence
-from nlpstruct.learning import Settings, at_rest, fit
+from nlpstruct.learning import Settings, compact, fit
 from nlpstruct.scoring import Block, Items, LinearScorer, Problem, word_table
 from nlpstruct.scoring.hidden_states import blocks_with_states, problem_with_states
 from nlpstruct.structures import Chain
@@ -71,10 +72,27 @@ def test_stopping_in_every_epoch_changes_nothing(tmp_path, settings, dev):
     assert epochs == expected
 
 
+@pytest.mark.parametrize("trainer", ["crf", "pomen"])
+def test_a_checkpoint_within_an_epoch_changes_nothing(tmp_path, monkeypatch, trainer):
+    def stopping(batches, title):
+        yield from batches[:20]
+        if len(batches) > 20:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("nlpstruct.learning.loop.CHECKPOINT_SECONDS", 0)
+    untrained = LinearScorer(blocks_with_states(BLOCKS, "labels", 2))
+    run = partial(fit, untrained, noisy_problems(2), Settings(trainer, epochs=2, hidden=2))
+    checkpoint = Checkpoints(tmp_path, "key").stage("it")
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            run(track=stopping, checkpoint=checkpoint)
+    assert np.array_equal(run(track=stopping, checkpoint=checkpoint).scorer.weights, run().scorer.weights)
+
+
 @pytest.mark.parametrize("extreme", [-(2**15) - 1, -(2**15), 2**15 - 1, 2**15])
-def test_a_problem_at_rest_has_the_same_fields(extreme):
+def test_a_compact_problem_has_the_same_fields(extreme):
     table = word_table([Sentence(["a"] * 300)])
     items = Items.of(table, {"here": np.arange(300), "other": np.full(300, extreme)})
-    resting = at_rest(Problem(Chain(table.offsets, 2), {"labels": items}, notes="for writing"))
-    assert resting.notes is None and list(resting.items) == ["labels"]
-    assert resting.items["labels"].values.tobytes() == items.values.tobytes()
+    compacted = compact(Problem(Chain(table.offsets, 2), {"labels": items}, notes="for writing"))
+    assert compacted.notes is None and list(compacted.items) == ["labels"]
+    assert compacted.items["labels"].values.tobytes() == items.values.tobytes()

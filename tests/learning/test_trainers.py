@@ -26,7 +26,7 @@ DATA = [
 ]
 
 
-def pose(word, labels):
+def build_problem(word, labels):
     table = word_table([Sentence(list(word))])
     structure = Chain(table.offsets, 2)
     items = {"labels": Items.of(table, {"here": np.arange(len(word))}), "transitions": Items.single(table)}
@@ -37,7 +37,7 @@ def pose(word, labels):
 
 def margins(word, labels):
     """Δf(y) and Δℓ(y) for every output y."""
-    problem = pose(word, labels)
+    problem = build_problem(word, labels)
     of_parts = np.array([UNTRAINED.with_weights(w).score(problem) for w in np.eye(SIZE, dtype=np.float32)]).T
 
     def features(y):
@@ -65,7 +65,9 @@ def solve_qp(c, variances):
 
 
 def train(trainer, epochs, **settings):
-    return fit(UNTRAINED, [pose(*example) for example in DATA], Settings(trainer, epochs, **settings))
+    return fit(
+        UNTRAINED, [build_problem(*example) for example in DATA], Settings(trainer, epochs, **settings)
+    )
 
 
 @pytest.mark.parametrize("c", [0.1, 1.0])
@@ -88,17 +90,17 @@ def test_maxendnet_with_the_gaussian_prior_is_m3n():
 
 def test_maxendnet_with_the_laplace_prior_reaches_its_fixed_point():
     c, laplace = 0.5, 4.0
-    problems = [pose(*example) for example in DATA]
+    problems = [build_problem(*example) for example in DATA]
     optimiser = Settings("maxendnet", c=c, laplace=laplace).optimiser(
-        UNTRAINED.with_weights(np.zeros(SIZE, np.float32))
+        UNTRAINED.with_weights(np.zeros(SIZE, np.float32)), problems
     )
     for _ in range(600):
         optimiser.between_epochs()
-        for problem in problems:
-            optimiser.learn(problem)
+        for number in range(len(problems)):
+            optimiser.learn(number)
     eta = np.zeros(SIZE)
-    for problem in problems:
-        where, values = UNTRAINED.gradient(problem, *optimiser._blocks[id(problem)].held)
+    for number, problem in enumerate(problems):
+        where, values = UNTRAINED.gradient(problem, *optimiser._blocks[number].direction)
         eta[where] += values
     mean = optimiser.scorer.weights
     assert np.abs(mean).max() > 0.2
@@ -117,24 +119,24 @@ def test_crf_reaches_the_optimum_of_gradient_descent_by_enumeration():
 def test_local_softmax_learns_each_letters_frequencies_and_never_infers(monkeypatch):
     monkeypatch.setattr(Chain, "decode", None)
     monkeypatch.setattr(Chain, "sum_over", None)
-    problem = pose("b", [0])
+    problem = build_problem("b", [0])
     scores = train("local", 300, scores="softmax", c=1000).scorer.score(problem)
     assert problem.structure.local_marginals(scores)[:2] == pytest.approx([0.6, 0.4], abs=0.02)
     assert not scores[2:].any()
 
 
 def test_a_missing_ability_is_named_before_training():
-    problem = pose("ab", (0, 1))
+    problem = build_problem("ab", (0, 1))
     problem.structure = Constrained(problem.structure, Rules([AtMostOne(1)]))
     with pytest.raises(UsageError, match="no marginals"):
         fit(UNTRAINED, [problem], Settings("crf"))
 
 
-def test_a_thinned_direction_is_sparse_and_the_same_on_average():
+def test_a_sparsified_direction_is_sparse_and_the_same_on_average():
     amounts = np.array([0.5, -0.49, *[-1e-4] * 100], np.float32)
-    direction, random, total, kept = Direction.of(amounts), np.random.default_rng(0), np.zeros(102), 0
+    direction, random, total, kept = Direction.from_dense(amounts), np.random.default_rng(0), np.zeros(102), 0
     for _ in range(2000):
-        parts, values = direction.thinned(random)
+        parts, values = direction.sparsified(random)
         total[parts] += values / 2000
         kept += len(parts)
     assert kept < 2000 * 15

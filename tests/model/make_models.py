@@ -15,7 +15,7 @@ from nlpstruct.training.calibration import calibrate
 
 HERE = Path(__file__).parent
 TASKS = ("tagging", "chunking", "parsing", "srl")
-tiny_encoder = runpy.run_path(str(HERE.parent / "neural" / "conftest.py"))["tiny_encoder"]
+tiny_encoder = runpy.run_path(str(HERE.parent / "training" / "encoder" / "conftest.py"))["tiny_encoder"]
 
 
 @pytest.fixture(autouse=True)
@@ -35,7 +35,9 @@ def small(monkeypatch):
     monkeypatch.setattr(Block, "__init__", block)
     blank = {"tags": [["X", "X"]], "bundles": {"X\tX": [""]}}
     tasks = [
-        task_class(name)(task_class(name).survey([], {"order": n}) | blank) for name in TASKS for n in (1, 2)
+        task_class(name)(task_class(name).build_state([], {"order": n}) | blank)
+        for name in TASKS
+        for n in (1, 2)
     ]
     for kind, heads in {type(step): type(step).heads for task in tasks for step in task.steps}.items():
         monkeypatch.setattr(kind, "heads", narrowed(heads))

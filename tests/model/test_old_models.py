@@ -49,9 +49,9 @@ def test_each_format_has_files_with_every_kind_of_content(version):
 
 def records_and_scores(path):
     nlp, page = nlpstruct.load(path), path.with_suffix(".html")
-    step = nlp.model.task("records").main_step
-    problem = step.problem([read_page(page)], Run())
-    scores = problem.structure.view(step.scorer.score(problem), "labels").max(1)
+    predictor = nlp.model.task("records").main_predictor
+    problem = predictor.build_problem([read_page(page)], Run())
+    scores = problem.structure.view(predictor.scorer.score(problem), "labels").max(1)
     return [[row | {"source": ""} for row in nlp.extract(page)], [round(x, 4) for x in scores.tolist()]]
 
 

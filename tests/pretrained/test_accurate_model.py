@@ -108,17 +108,18 @@ def test_it_can_be_the_base_of_a_linear_model_but_not_its_start(accurate, toy, t
 
 def test_the_arguments_have_the_highest_expected_gain_of_all_legal_sets(accurate):
     [sentence] = accurate(["Kim", "left", "it", "there"], predicates=[1]).sentences
-    step, bare = accurate.model.task("srl").main_step, sentence.copy()
+    predictor, bare = accurate.model.task("srl").main_predictor, sentence.copy()
+    step, inverse_temperature = predictor.step, predictor.calibration.decoding_inverse_temperature
     step.erase(bare)
-    problem = step.problem([bare], accurate.run())
-    chances = problem.structure.marginals(step.trained_sharpness * step.scorer.score(problem))[1]
-    chances, spans = problem.structure.view(chances, "labels"), problem.notes
+    problem = predictor.build_problem([bare], accurate.run())
+    marginals = problem.structure.marginals(inverse_temperature * predictor.scorer.score(problem))[1]
+    marginals, spans = problem.structure.view(marginals, "labels"), problem.notes
     likely = [
         (
-            chances[row, label] + 0.15 * (1 - chances[row, 0] - chances[row, label]) - 0.4,
+            marginals[row, label] + 0.15 * (1 - marginals[row, 0] - marginals[row, label]) - 0.4,
             Span(sentence, spans.starts[row], spans.ends[row], step.columns[label][0]),
         )
-        for row, label in zip(*(chances > 0.1).nonzero(), strict=True)
+        for row, label in zip(*(marginals > 0.1).nonzero(), strict=True)
         if label
     ]
     gains = {}
@@ -145,5 +146,6 @@ def test_calibrating_again_changes_no_answer(accurate, toy, cli, tmp_path):
     nlpstruct.write(noisy, tmp_path / "dev.conllu")
     assert cli("calibrate", tmp_path / "dev.conllu", "-m", "en-accurate", "-o", tmp_path / "new").status == 0
     new = nlpstruct.load(tmp_path / "new")
-    assert new.model.task("srl").main_step.sharpness < 0.8 * accurate.model.task("srl").main_step.sharpness
+    before, after = (nlp.model.task("srl").main_predictor.calibration for nlp in (accurate, new))
+    assert after.inverse_temperature < 0.8 * before.inverse_temperature
     assert list(map(analysis, new(STORY).sentences)) == list(map(analysis, accurate(STORY).sentences))

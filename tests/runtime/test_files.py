@@ -4,7 +4,7 @@ import stat
 
 import pytest
 
-from nlpstruct.runtime.files import replacing
+from nlpstruct.runtime.files import atomic_path
 
 
 def permissions(path):
@@ -15,7 +15,7 @@ def test_the_old_content_stands_until_the_block_ends(tmp_path):
     target = tmp_path / "out.txt"
     target.write_text("old")
     target.chmod(0o640)
-    with replacing(target) as temporary:
+    with atomic_path(target) as temporary:
         temporary.write_text("new")
         assert target.read_text() == "old"
     assert target.read_text() == "new"
@@ -25,14 +25,14 @@ def test_the_old_content_stands_until_the_block_ends(tmp_path):
 
 def test_a_new_file_gets_ordinary_permissions_whatever_the_writer_does(tmp_path):
     (tmp_path / "plain").touch()
-    with replacing(tmp_path / ("x" * 250)) as temporary:
+    with atomic_path(tmp_path / ("x" * 250)) as temporary:
         temporary.chmod(0o600)
     assert permissions(tmp_path / ("x" * 250)) == permissions(tmp_path / "plain")
 
 
 @pytest.mark.parametrize("failure", [ValueError, KeyboardInterrupt])
 def test_a_failure_leaves_nothing(tmp_path, failure):
-    with pytest.raises(failure), replacing(tmp_path / "out.txt") as temporary:
+    with pytest.raises(failure), atomic_path(tmp_path / "out.txt") as temporary:
         temporary.write_text("half")
         raise failure
     assert not list(tmp_path.iterdir())
@@ -41,7 +41,7 @@ def test_a_failure_leaves_nothing(tmp_path, failure):
 def test_a_link_stays_a_link(tmp_path):
     (tmp_path / "link").symlink_to("real")
     for text in ("first", "second"):
-        with replacing(tmp_path / "link") as temporary:
+        with atomic_path(tmp_path / "link") as temporary:
             temporary.write_text(text)
         assert (tmp_path / "link").is_symlink()
         assert (tmp_path / "real").read_text() == text
@@ -49,20 +49,20 @@ def test_a_link_stays_a_link(tmp_path):
 
 def test_a_pipe_is_written_directly(tmp_path):
     os.mkfifo(tmp_path / "pipe")
-    with replacing(tmp_path / "pipe") as path:
+    with atomic_path(tmp_path / "pipe") as path:
         assert path == tmp_path / "pipe"
 
 
 def test_a_descriptor_open_on_a_file_is_written_directly(tmp_path):
     with (tmp_path / "log").open("w") as stream:
         (tmp_path / "stdout").symlink_to(f"/dev/fd/{stream.fileno()}")
-        with replacing(tmp_path / "stdout") as path:
+        with atomic_path(tmp_path / "stdout") as path:
             assert path == tmp_path / "stdout"
 
 
 def test_a_missing_folder_is_reported_under_the_targets_name(tmp_path):
     target = tmp_path / "absent" / "out.txt"
-    with pytest.raises(FileNotFoundError) as caught, replacing(target):
+    with pytest.raises(FileNotFoundError) as caught, atomic_path(target):
         pass
     assert caught.value.filename == str(target)
 
@@ -70,7 +70,7 @@ def test_a_missing_folder_is_reported_under_the_targets_name(tmp_path):
 def test_the_content_is_on_the_disk_before_it_gets_its_name(tmp_path, monkeypatch):
     target, seen = tmp_path / "out.txt", []
     monkeypatch.setattr(os, "fsync", lambda file: seen.append((os.fstat(file).st_size, target.exists())))
-    with replacing(target) as temporary:
+    with atomic_path(target) as temporary:
         temporary.write_text("whole")
     assert seen == [(5, False)]
 
@@ -82,13 +82,13 @@ def test_a_full_disk_is_reported_under_the_targets_name(tmp_path, monkeypatch, l
 
     (target := tmp_path / "out.txt").write_text("old")
     monkeypatch.setattr(os, "fsync", fail)
-    with pytest.raises(OSError, match="No space") as caught, replacing(target):
+    with pytest.raises(OSError, match="No space") as caught, atomic_path(target):
         late or fail()
     assert caught.value.filename == str(target)
     assert list(tmp_path.iterdir()) == [target] and target.read_text() == "old"
 
 
 def test_an_error_of_the_input_keeps_its_name(tmp_path):
-    with pytest.raises(FileNotFoundError) as caught, replacing(tmp_path / "out.txt"):
+    with pytest.raises(FileNotFoundError) as caught, atomic_path(tmp_path / "out.txt"):
         (tmp_path / "in.txt").read_text()
     assert caught.value.filename == str(tmp_path / "in.txt")

@@ -7,7 +7,7 @@ import pytest
 
 import nlpstruct
 from nlpstruct.scoring.encoder import onnx_encoder as encoder
-from nlpstruct.scoring.words import Memo, plain
+from nlpstruct.scoring.words import Memo, normalise
 
 MODELS = Path(__file__).parents[1] / "model"
 
@@ -40,5 +40,5 @@ def test_no_cache_holds_on_to_long_words(kind, monkeypatch):
 def test_an_endless_run_of_accents_is_not_sorted():
     """Composing it would take quadratic time."""
     word = "e" + "\u0301\u0316" * 1000
-    assert plain(word) == word
-    assert plain(word[:9]) == unicodedata.normalize("NFC", word[:9]) != word[:9]
+    assert normalise(word) == word
+    assert normalise(word[:9]) == unicodedata.normalize("NFC", word[:9]) != word[:9]

@@ -115,7 +115,7 @@ def test_wide_candidates_reach_shared_objects_controllers_and_light_verbs_nouns(
 
 def test_a_sure_argument_with_a_split_label_gets_its_likeliest_role(toy):
     [sentence] = toy(1)
-    state = task_class("srl").survey(toy(30), {"encoder": True})
+    state = task_class("srl").build_state(toy(30), {"encoder": True})
     step = task_class("srl")(state).main_step
     step.erase(sentence)
     problem = step.problem([sentence], Run())

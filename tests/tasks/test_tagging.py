@@ -67,7 +67,7 @@ def test_footnote_marks_stay_with_their_sentence(nlp):
 def test_tags_that_only_half_annotated_data_has_are_kept():
     whole, half = Sentence(["a"]), Sentence(["a", "b"])
     whole.upos, whole.xpos, half.xpos = ["DET"], ["DT"], ["DT", "NN"]
-    assert tags.survey([whole, half])["tags"] == [("DET", "DT"), (None, "NN")]
+    assert tags.build_state([whole, half])["tags"] == [("DET", "DT"), (None, "NN")]
 
 
 def test_a_line_is_a_sentence_when_asked(nlp):
@@ -87,7 +87,7 @@ def test_lemmas_generalise_by_ending_and_keep_exceptions():
     pairs = {"cities": "city", "ponies": "pony", "Cats": "cat", "dogs": "dog", "owls": "owl", "mice": "mouse"}
     sentence = Sentence(list(pairs))
     sentence.lemmas, sentence.upos = list(pairs.values()), ["NOUN"] * len(pairs)
-    find = lemmas.Lemmatiser(lemmas.survey([sentence])["lemmas"]).find
+    find = lemmas.Lemmatiser(lemmas.build_state([sentence])["lemmas"]).find
     found = [find((word, "NOUN", None)) for word in ("berries", "Boats", "Mice", "rice")]
     assert found == ["berry", "boat", "mouse", "rice"]
 

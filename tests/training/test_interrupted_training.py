@@ -5,16 +5,17 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
 import nlpstruct
 from nlpstruct.cli import train as command
+from nlpstruct.formats.corpus_readers import SentenceReader
 from nlpstruct.learning import Settings
 from nlpstruct.model import Model
-from nlpstruct.training import Training, train_model
-from nlpstruct.training.data import fingerprint, own_copies
+from nlpstruct.training.base_model import BaseModel
+from nlpstruct.training.config import TrainingConfig
+from nlpstruct.training.run import conditions, train_model
 
 FULL = OSError(errno.ENOSPC, "No space left on device")
 
@@ -33,10 +34,8 @@ def test_each_stage_resumes_and_no_epoch_is_done_twice(toy, tmp_path):
                 done.append(title)
             return items
 
-        training = Training(
-            Settings(epochs=2, batch=2), folds=2, track=track, prune=0.1, checkpoint=checkpoint
-        )
-        return train_model(training, tasks, toy(8), toy(3, 1)).to_bytes()
+        config = TrainingConfig(tasks=tasks, settings=Settings(epochs=2, batch=2), folds=2, prune=0.1)
+        return train_model(config, toy(8), toy(3, 1), checkpoint=checkpoint, track=track).to_bytes()
 
     whole, expected = run(None), done.copy()
     done.clear()
@@ -47,19 +46,21 @@ def test_each_stage_resumes_and_no_epoch_is_done_twice(toy, tmp_path):
     assert done == expected and "parsing arcs, fold 2 of 2, epoch 2" in done
 
 
-def test_the_key_changes_with_data_and_options_but_not_with_names(toy):
-    def key(sentences=None, dev=(), base="base", **options):
-        return fingerprint(Training(**options), ["srl"], base, own_copies(sentences or toy(3)), dev)
+def test_the_key_changes_with_data_and_options_but_not_with_names(toy, tmp_path):
+    def key(sentences=None, dev=(), **options):
+        config = TrainingConfig.from_keywords(["srl"], options)
+        return SentenceReader().fingerprint(conditions(config, BaseModel(config)), sentences or toy(3), dev)
 
+    nlpstruct.load().save(tmp_path / "renamed")
     moved, relabelled, shifted = toy(3), toy(3), toy(3)
     moved[0].source = "elsewhere.conllu"
     relabelled[2].heads[0] = 2
     shifted[1].frames[0].arguments[0] = replace(shifted[1].frames[0].arguments[0], start=1)
-    keys = [key(), key(relabelled), key(shifted), key(dev=toy(1)), key(base="other"), key(folds=3)]
-    keys += [key(settings=Settings(seed=1)), key(options={"order": 1}), key(prune=0.5), key(init="base")]
-    keys += [key(keep=frozenset(["tagging"])), key(features=["-words"])]
+    keys = [key(), key(relabelled), key(shifted), key(dev=toy(1)), key(base="en-accurate"), key(folds=3)]
+    keys += [key(seed=1), key(order=1), key(prune=0.5), key(init="en-fast")]
+    keys += [key(keep="tagging"), key(features=["-words"])]
     assert len(set(keys)) == len(keys)
-    assert key(moved, checkpoint=Path("other")) == key()
+    assert key(moved, base=tmp_path / "renamed") == key()
 
 
 def test_the_python_function_removes_its_checkpoints(toy, tmp_path, caplog):

@@ -41,7 +41,7 @@ def test_a_model_with_hidden_states_does_all_that_others_do(toy, trainer, tmp_pa
     )
     trained.save(tmp_path / "a.model")
     model, gold = nlpstruct.load(tmp_path / "a.model", confidence=True), toy(20, seed=1)
-    assert [model.model.task(name).main_step.hidden for name in model.tasks] == [2, 2]
+    assert [model.model.task(name).main_predictor.hidden for name in model.tasks] == [2, 2]
     scores = nlpstruct.evaluate(model, gold).scores
     assert scores["tagging"]["upos"] > 95 and scores["chunking"]["f1"] > 95
     assert len({repr(s.chunks) for s in model.k_best(gold[0], 5)}) == 5

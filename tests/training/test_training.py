@@ -9,13 +9,14 @@ from nlpstruct import InputError, ModelError, Pipeline, UsageError, load
 from nlpstruct.inference.evaluation import evaluate
 from nlpstruct.learning import Settings
 from nlpstruct.model import Model
-from nlpstruct.task import task_class
-from nlpstruct.training import Training, train_model
+from nlpstruct.task import Run, task_class
+from nlpstruct.training.config import TrainingConfig
+from nlpstruct.training.run import train_model
 
 
 def train(tasks, sentences, dev=(), keep=(), **settings):
-    training = Training(Settings(epochs=3, **settings), keep=frozenset(keep), folds=2)
-    return train_model(training, tasks, sentences, dev)
+    config = TrainingConfig(tasks=tasks, settings=Settings(epochs=3, **settings), keep=keep, folds=2)
+    return train_model(config, sentences, dev)
 
 
 @pytest.fixture(scope="module")
@@ -62,8 +63,10 @@ def test_damaged_and_newer_models_are_refused(model, tmp_path):
 
 def tags_seen_by_the_chunker(monkeypatch, sentences, keep):
     seen, kind = [], task_class("chunking")
-    survey = kind.survey
-    monkeypatch.setattr(kind, "survey", lambda data, options: seen.extend(data) or survey(data, options))
+    build_state = kind.build_state
+    monkeypatch.setattr(
+        kind, "build_state", lambda data, options: seen.extend(data) or build_state(data, options)
+    )
     train(["chunking"], sentences, keep=keep)
     return {tag for sentence in seen for tag in sentence.upos}
 
@@ -93,8 +96,7 @@ def test_without_inference_illegal_outputs_are_counted(nlp, toy):
     """The count agrees with NetworkX's reading of each sentence's heads."""
     local = Pipeline(train(["parsing"], toy(20), trainer="local"))
     gold = nlp("The pilot painted a boat and the child cleaned a lamp. The baker lifted a cake.").sentences
-    parser, run = local.model.task("parsing"), local.run()
-    run.inference = False
+    parser, run = local.model.task("parsing"), Run(inference=False)
     system = list(Pipeline(local.model, ["tagging"]).annotate(gold))
     for sentence in system:
         parser.erase(sentence, run)
@@ -133,6 +135,11 @@ def test_feature_groups_are_chosen_by_name(toy):
     assert groups("-mixed,-span")["open"] == ["words", "spelling", "tags"]
     with pytest.raises(UsageError, match=r"brackets\.spelling"):
         groups("speling")
+
+
+def test_a_model_without_transition_features_opens_and_predicts(toy, tmp_path):
+    nlpstruct.train("chunking", toy(20), keep="tagging", features="words", output=tmp_path / "model")
+    assert evaluate(load(tmp_path / "model"), toy(5, 1), keep="tagging").scores["chunking"]["f1"] > 80
 
 
 def test_pruning_drops_weights_and_bytes(toy):

@@ -10,7 +10,7 @@ from nlpstruct.document import Sentence
 from nlpstruct.formats.columns import table
 from nlpstruct.formats.columns.rows import Block, join_rows, sentence_blocks, split_row
 from nlpstruct.formats.io.source import Source
-from nlpstruct.formats.reading import Reading
+from nlpstruct.formats.reading import ReadOptions
 from nlpstruct.formats.schemes import iob2_tags, is_tag
 
 logger = logging.getLogger(__name__)
@@ -19,7 +19,7 @@ _CHUNK_TYPES = frozenset({"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJ
 _SAMPLE_SIZE = 200
 
 
-def read(source: Source, reading: Reading) -> Iterator[Sentence]:
+def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
     """Read a file whose columns are named by a header row, or else guessed from their content."""
     opening = [block for block, _ in islice(sentence_blocks(source.opening), _SAMPLE_SIZE)]
     opening = opening or [block for block, _ in islice(sentence_blocks(source.text), _SAMPLE_SIZE)]

@@ -11,7 +11,7 @@ from nlpstruct.formats.columns import table
 from nlpstruct.formats.columns.role_columns import CELL, frames_in_order, write_frame
 from nlpstruct.formats.columns.rows import Block, join_rows, sentence_blocks
 from nlpstruct.formats.io.source import Source
-from nlpstruct.formats.reading import Reading
+from nlpstruct.formats.reading import ReadOptions
 
 _PROPBANK = ("document", "part", "number", "word", "tag", "parse", "lemma", "roleset", "roles")
 _ONTONOTES = (*_PROPBANK[:-1], "word senses", "speakers", "named entities", "roles")
@@ -19,7 +19,7 @@ _WORD = _PROPBANK.index("word")
 _NO_SENSE = "XX"
 
 
-def read(source: Source, reading: Reading) -> Iterator[Sentence]:
+def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
     """Yield the sentences, with their tags and frames."""
     document_names = source.before.split()[:1]  # Those of the previous sentence and the current one.
 

@@ -8,12 +8,12 @@ from nlpstruct.document import Sentence
 from nlpstruct.formats.columns import table
 from nlpstruct.formats.columns.rows import blocks, split_row
 from nlpstruct.formats.io.source import Source
-from nlpstruct.formats.reading import Reading
+from nlpstruct.formats.reading import ReadOptions
 
 _COLUMNS = ("id", "word", "lemma", "upos", "tag", "feats", "head", "deprel")
 
 
-def read(source: Source, reading: Reading) -> Iterator[Sentence]:
+def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
     """Return the sentences. The coarse tag is read as UPOS, and the fine one as XPOS."""
     rows = _opening_rows(source.opening)
     short = bool(rows) and Counter(map(len, rows)).most_common(1)[0][0] == len(_COLUMNS)

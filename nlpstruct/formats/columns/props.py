@@ -10,10 +10,10 @@ from nlpstruct.formats.columns import table
 from nlpstruct.formats.columns.role_columns import CELL, frames_in_order, write_frame
 from nlpstruct.formats.columns.rows import join_rows, sentence_blocks
 from nlpstruct.formats.io.source import Source
-from nlpstruct.formats.reading import Reading
+from nlpstruct.formats.reading import ReadOptions
 
 
-def read(source: Source, reading: Reading) -> Iterator[Sentence]:
+def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
     """Return the sentences. If columns come before the predicates, the first holds the words."""
     rows = _opening_rows(source.opening) or _opening_rows(source.text)
     if not rows:

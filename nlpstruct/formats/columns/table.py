@@ -14,7 +14,7 @@ from nlpstruct.formats.conllu.reader import COLUMNS
 from nlpstruct.formats.heads import read_heads
 from nlpstruct.formats.io.source import Source
 from nlpstruct.formats.masked_words import MASK
-from nlpstruct.formats.reading import Reading
+from nlpstruct.formats.reading import ReadOptions
 from nlpstruct.formats.schemes import chunks_from_tags, is_tag
 
 _ALIASES = {
@@ -64,7 +64,7 @@ def header(line: str) -> tuple[str, ...] | None:
 
 
 def sentences(
-    source: Source, reading: Reading, build: Callable[[Block], Sentence], numbered: bool = False
+    source: Source, reading: ReadOptions, build: Callable[[Block], Sentence], numbered: bool = False
 ) -> Iterator[Sentence]:
     """Yield `build(block)` for each sentence. If rows are `numbered`, a leading `#` marks a comment."""
     count = 0
@@ -98,7 +98,7 @@ def _header_cells(opening: str, numbered: bool) -> list[str] | None:
     return None
 
 
-def read(source: Source, reading: Reading, columns: Sequence[str]) -> Iterator[Sentence]:
+def read(source: Source, reading: ReadOptions, columns: Sequence[str]) -> Iterator[Sentence]:
     """Return the sentences of a file whose columns are the same throughout."""
     return sentences(
         source, reading, partial(_build_sentence, columns=columns, name=source.name), columns[0] == "id"

@@ -16,7 +16,7 @@ from nlpstruct.formats.conllu.misc import MiscError
 from nlpstruct.formats.conllu.text import Range, align
 from nlpstruct.formats.heads import read_heads
 from nlpstruct.formats.io.source import OPENING, Source
-from nlpstruct.formats.reading import Reading
+from nlpstruct.formats.reading import ReadOptions
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ class _AnnotatedLayers(NamedTuple):
     roles: bool
 
 
-def read(source: Source, reading: Reading) -> Iterator[Sentence]:
+def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
     sentence_blocks = list(_sentence_blocks(source.text, source.line))
     if sentence_blocks and not sentence_blocks[-1].rows:
         line = sentence_blocks.pop().first

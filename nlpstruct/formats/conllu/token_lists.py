@@ -11,7 +11,7 @@ from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError
 from nlpstruct.formats.conllu import reader, writer
 from nlpstruct.formats.io.source import Source
-from nlpstruct.formats.reading import Reading
+from nlpstruct.formats.reading import ReadOptions
 
 
 def to_token_list(sentence: Sentence) -> TokenList:
@@ -44,7 +44,7 @@ def from_token_lists(token_lists: Iterable[TokenList]) -> Iterator[Sentence]:
     text = "".join(_serialise(tokens, number) for number, tokens in enumerate(token_lists, 1))
     number = 1
     try:
-        for sentence in reader.read(Source("", text), Reading()):
+        for sentence in reader.read(Source("", text), ReadOptions()):
             sentence.source = sentence.line = None
             yield sentence
             number += 1

@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 from nlpstruct.errors import InputError, UsageError
-from nlpstruct.formats.io.feed import Progress, feed, name_of
+from nlpstruct.formats.io.feed import Progress, feed, input_name
 from nlpstruct.formats.io.source import Source
 
 logger = logging.getLogger(__name__)
@@ -52,15 +52,15 @@ def open_source(path: str | Path, encoding: str | None = None) -> Source:
         line_length = 0 if "\n" in text or "\r" in text else line_length + len(text)
         if line_length > _MAX_LINE_CHARS:
             cause = f"this line is longer than the limit of {_MAX_LINE_CHARS:,} characters"
-            raise InputError(cause, name_of(path), sum(text.count("\n") for text in texts) + 1)
-    return Source(name_of(path), "".join(texts))
+            raise InputError(cause, input_name(path), sum(text.count("\n") for text in texts) + 1)
+    return Source(input_name(path), "".join(texts))
 
 
 def open_text(
     path: str | Path, encoding: str | None, progress: Progress | None = None
 ) -> Iterator[str] | Source:
     """Return an iterator over a file's text, with "" for each pause in a pipe. A DocBin is returned whole."""
-    name = name_of(path)
+    name = input_name(path)
     first, rest = feed(path, progress)
     if _is_docbin(first):
         data = bytearray(first)

@@ -26,7 +26,7 @@ _SIGNATURE_BYTES = 4096
 _PAUSE_SECONDS = 0.25
 
 
-def name_of(path: str | Path) -> str:
+def input_name(path: str | Path) -> str:
     """Return an input's name for messages and outputs, replacing what is not valid Unicode."""
     return STDIN if path == "-" else os.fsencode(path).decode(sys.getfilesystemencoding(), "replace")
 
@@ -42,10 +42,10 @@ def _read_error(error: OSError, name: str) -> InputError:
 def feed(path: str | Path, progress: Progress | None = None) -> tuple[bytes, Iterator[bytes]]:
     """Open a file, or standard input for "-". Return enough bytes to identify it, and the other blocks."""
     if path != "-" and os.path.isdir(path) and os.access(path, os.R_OK):
-        raise InputError("this is a folder, not a file", name_of(path))
+        raise InputError("this is a folder, not a file", input_name(path))
     first, rest = _split_opening(_read_blocks(path, progress))
     if first.startswith(b"\x1f\x8b"):
-        return _split_opening(_gunzip(chain([first], rest), name_of(path)))
+        return _split_opening(_gunzip(chain([first], rest), input_name(path)))
     return first, rest
 
 
@@ -77,7 +77,7 @@ def _read_blocks(path: str | Path, progress: Progress | None) -> Iterator[bytes]
                 else:
                     return
     except OSError as error:
-        raise _read_error(error, name_of(path)) from None
+        raise _read_error(error, input_name(path)) from None
 
 
 def _wait_for_data(file: BufferedIOBase, seconds: float) -> float:

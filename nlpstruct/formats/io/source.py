@@ -6,7 +6,7 @@ OPENING = 50_000
 """The number of characters at the start of an input from which its format and columns are detected."""
 
 
-class Place(str):
+class RelativeId(str):
     """A default sentence id that counts within its piece, and must be offset by the earlier pieces."""
 
 
@@ -36,7 +36,7 @@ class Source:
 
     def id(self, count: int) -> str:
         """Return the default id of the sentence with this number."""
-        return str(count) if self.head is None else Place(count)
+        return str(count) if self.head is None else RelativeId(count)
 
 
 def count_lines(text: str, start: int = 0, end: int | None = None) -> int:

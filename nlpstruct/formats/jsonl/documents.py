@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from nlpstruct.errors import InputError
 from nlpstruct.formats.io.source import Source
 from nlpstruct.formats.jsonl.fields import check_type, lines, parse_object
-from nlpstruct.formats.reading import Reading
+from nlpstruct.formats.reading import ReadOptions
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ class Text(NamedTuple):
     text: str
 
 
-def texts(source: Source, reading: Reading) -> Iterator[Text]:
+def texts(source: Source, reading: ReadOptions) -> Iterator[Text]:
     """Yield each line's `text_field`. A document without an id is named after its line, as in `line-7`."""
     key = reading.text_field or "text"
     for number, line in lines(source):

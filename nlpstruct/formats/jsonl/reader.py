@@ -21,7 +21,7 @@ from nlpstruct.formats.jsonl.fields import (
     parse_object,
     score,
 )
-from nlpstruct.formats.reading import Reading
+from nlpstruct.formats.reading import ReadOptions
 from nlpstruct.formats.schemes import chunks_from_tags, is_tag, open_tags, tiers
 
 _OPENING = re.compile(r'\s*\{\s*"[^\r\n]*(?<=")(?:text|tokens)"\s*:')
@@ -35,7 +35,7 @@ def recognise(opening: str) -> bool:
     return bool(_OPENING.match(opening))
 
 
-def read(source: Source, reading: Reading) -> Iterator[Sentence]:
+def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
     count = 0
     origin = None
     started = bool(source.before)
@@ -67,7 +67,7 @@ def _origin(row: dict[str, Any]) -> tuple[Any, Any]:
     return row.get("source"), row.get("document")
 
 
-def _sentences(row: dict[str, Any], reading: Reading, source: str, line: int) -> list[Sentence]:
+def _sentences(row: dict[str, Any], reading: ReadOptions, source: str, line: int) -> list[Sentence]:
     span_key = next((key for key in _SPAN_LISTS if _is_span_list(row.get(key))), None)
     if row.get("tokens") is not None and (span_key is None or "frames" in row):
         sentence = _tokenised_sentence(row, reading.left_out)

@@ -9,12 +9,12 @@ from spacy.tokens import Span as DocSpan
 from nlpstruct.document import Frame, Span
 from nlpstruct.formats.schemes import open_tags
 from nlpstruct.formats.spacy import doc_confidence, doc_spans
-from nlpstruct.formats.spacy.doc_spans import CHUNKS, ENTITIES, FRAMES, RESERVED, Placed
+from nlpstruct.formats.spacy.doc_spans import CHUNKS, ENTITIES, FRAMES, RESERVED, AlignedSentence
 
 _UNLABELLED = "SPAN"
 
 
-def read_chunks(doc: Doc, placed: Sequence[Placed]) -> None:
+def read_chunks(doc: Doc, placed: Sequence[AlignedSentence]) -> None:
     """Set the sentences' chunks. Raise `ValueError` if any overlap or cross a sentence break."""
     if (spans := doc_spans.chunks(doc)) is None:
         return
@@ -33,7 +33,7 @@ def read_chunks(doc: Doc, placed: Sequence[Placed]) -> None:
             sentence.chunks = None
 
 
-def read_frames(doc: Doc, placed: Sequence[Placed]) -> None:
+def read_frames(doc: Doc, placed: Sequence[AlignedSentence]) -> None:
     """Set the sentences' frames. Raise `ValueError` if one crosses a sentence break."""
     if (frames := doc_spans.frames(doc)) is None:
         return
@@ -63,7 +63,7 @@ def layer_names(doc: Doc) -> list[str]:
     return [name for name in dict.fromkeys(names) if name not in RESERVED]
 
 
-def spans_called(doc: Doc, name: str) -> list[DocSpan] | None:
+def get_spans(doc: Doc, name: str) -> list[DocSpan] | None:
     """Return the spans of a group, or None if there is none. "entities" also includes `doc.ents`."""
     spans = list(doc.spans[name]) if name in doc.spans else None
     if name == ENTITIES and doc.has_annotation("ENT_IOB"):
@@ -72,7 +72,7 @@ def spans_called(doc: Doc, name: str) -> list[DocSpan] | None:
     return spans
 
 
-def read_layer(placed: Sequence[Placed], name: str, spans: Iterable[DocSpan]) -> int:
+def read_layer(placed: Sequence[AlignedSentence], name: str, spans: Iterable[DocSpan]) -> int:
     """Set `Sentence.spans[name]`, and return how many spans had to be split at a sentence break."""
     for sentence, _ in placed:
         sentence.spans[name] = []
@@ -86,7 +86,7 @@ def read_layer(placed: Sequence[Placed], name: str, spans: Iterable[DocSpan]) ->
     return split_count
 
 
-def _split_by_sentence(placed: Sequence[Placed], span: DocSpan) -> Iterator[Span]:
+def _split_by_sentence(placed: Sequence[AlignedSentence], span: DocSpan) -> Iterator[Span]:
     """Yield the part of the span in each sentence, without white space at its edges."""
     for number in range(
         bisect_left(placed, span.start, key=lambda candidate: candidate.places[-1]), len(placed)
@@ -99,7 +99,9 @@ def _split_by_sentence(placed: Sequence[Placed], span: DocSpan) -> Iterator[Span
             yield Span(sentence, start, end, span.label_ or _UNLABELLED, doc_confidence.of_span(span))
 
 
-def _sentence_span(placed: Sequence[Placed], span: DocSpan, same_sentence_as: Span | None = None) -> Span:
+def _sentence_span(
+    placed: Sequence[AlignedSentence], span: DocSpan, same_sentence_as: Span | None = None
+) -> Span:
     pieces = list(_split_by_sentence(placed, span))
     if len(pieces) != 1 or (same_sentence_as and pieces[0].sentence is not same_sentence_as.sentence):
         raise ValueError(f"the span {span.text!r} ({span.label_}) is not within its sentence")

@@ -24,7 +24,7 @@ _PREDICATE, _CONTINUATION = "V", "C-V"
 _SERIALISED_SPAN = struct.Struct(">QQQllll")
 
 
-class Placed(NamedTuple):
+class AlignedSentence(NamedTuple):
     """A sentence, and the index in a Doc of each of its words."""
 
     sentence: Sentence
@@ -56,7 +56,7 @@ def _to_doc_spans(doc: Doc, places: Sequence[int], spans: Sequence[document.Span
     ]
 
 
-def set_layer(doc: Doc, placed: Sequence[Placed], name: str) -> None:
+def set_layer(doc: Doc, placed: Sequence[AlignedSentence], name: str) -> None:
     """Write a layer of `Sentence.spans` as a group. Entities become `doc.ents` unless they overlap."""
     spans = [span for sentence, places in placed for span in _to_doc_spans(doc, places, sentence.spans[name])]
     if name == ENTITIES and all(len(tiers(sentence.spans[name])) == 1 for sentence, _ in placed):
@@ -65,14 +65,14 @@ def set_layer(doc: Doc, placed: Sequence[Placed], name: str) -> None:
         doc.spans[name] = SpanGroup(doc, name=name, spans=spans)
 
 
-def set_chunks(doc: Doc, placed: Sequence[Placed]) -> None:
+def set_chunks(doc: Doc, placed: Sequence[AlignedSentence]) -> None:
     spans = [
         span for sentence, places in placed for span in _to_doc_spans(doc, places, sentence.chunks or ())
     ]
     doc.spans[CHUNKS] = SpanGroup(doc, name=CHUNKS, spans=spans)
 
 
-def set_frames(doc: Doc, placed: Sequence[Placed]) -> None:
+def set_frames(doc: Doc, placed: Sequence[AlignedSentence]) -> None:
     spans, functions = [], {}
     for sentence, places in placed:
         for frame in sentence.frames or ():

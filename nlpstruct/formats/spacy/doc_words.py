@@ -14,7 +14,7 @@ from nlpstruct.document import ROOT, Sentence
 from nlpstruct.errors import InputError
 from nlpstruct.formats.heads import read_heads
 from nlpstruct.formats.spacy import doc_confidence, doc_layers
-from nlpstruct.formats.spacy.doc_spans import Placed
+from nlpstruct.formats.spacy.doc_spans import AlignedSentence
 
 _COLUMNS = {"TAG": "xpos", "POS": "upos", "LEMMA": "lemmas", "MORPH": "feats"}
 _UNIVERSAL_TAGS = {name: int(number) for name, number in IDS.items()}
@@ -24,7 +24,7 @@ Keys = dict[tuple[int, str], dict[str | None, int]]
 """A cache of the keys of values already in a vocabulary, by attribute. The Docs of a batch share one."""
 
 
-class Words:
+class DocTokens:
     """A Doc's tokens, read once.
 
     Attributes:
@@ -49,7 +49,7 @@ class Words:
         """Return the indices of the known sentence starts, followed by the number of tokens."""
         return [i for i, mark in enumerate(self.breaks) if mark == 1 or i == 0] + [len(self.forms)]
 
-    def bare(self, bounds: Sequence[int]) -> list[Placed]:
+    def unannotated_sentences(self, bounds: Sequence[int]) -> list[AlignedSentence]:
         """Return an unannotated sentence for each stretch between `bounds` that has a word."""
         forms, starts, placed = self.forms, self.starts, []
         for start, end in pairwise(bounds):
@@ -60,7 +60,7 @@ class Words:
                 words = [forms[i] for i in places] if self._has_spaces else forms[start:end]
                 text = self.text[starts[places[0]] : starts[places[-1]] + len(words[-1])]
                 sentence = Sentence(words, text, start_char=starts[places[0]])
-                placed.append(Placed(sentence, places))
+                placed.append(AlignedSentence(sentence, places))
         return placed
 
     def set_breaks(self, bounds: Sequence[int]) -> None:
@@ -68,7 +68,7 @@ class Words:
         marks[list(bounds[:-1])] = 1
         self.doc.from_array(["SENT_START"], marks.view(np.uint64))
 
-    def set_tags(self, placed: Sequence[Placed], overwrite: bool) -> None:
+    def set_tags(self, placed: Sequence[AlignedSentence], overwrite: bool) -> None:
         """Write tags, lemmas and features. Existing values are kept unless `overwrite` is true."""
         vocab, size = self.doc.vocab, len(self.forms)
         places = [index for _, indices in placed for index in indices]
@@ -96,7 +96,7 @@ class Words:
             rows = np.where(first != 0, first, second)
         self.doc.from_array(list(_COLUMNS), rows)
 
-    def set_trees(self, placed: Sequence[Placed], bounds: Sequence[int]) -> None:
+    def set_trees(self, placed: Sequence[AlignedSentence], bounds: Sequence[int]) -> None:
         """Write heads and labels. White space is attached to the word before it, or else the one after."""
         heads = list(range(len(self.forms)))
         labels: list[str | None] = [None] * len(heads)
@@ -122,7 +122,7 @@ class Words:
         rows[:, 1] = np.array([keys[label] for label in labels], np.uint64)
         self.doc.from_array(["HEAD", "DEP"], rows)
 
-    def set_confidences(self, placed: Sequence[Placed]) -> None:
+    def set_confidences(self, placed: Sequence[AlignedSentence]) -> None:
         """Store the confidences of the Doc's arcs, replacing any earlier ones. Call it after `set_trees`."""
         pairs = (zip(places, s.confidences, strict=True) for s, places in placed if s.confidences)
         doc_confidence.set_arcs(self.doc, chain.from_iterable(pairs))
@@ -133,10 +133,10 @@ def sentences_of(doc: Doc, bounds: Sequence[int] | None = None) -> list[Sentence
     return [sentence for sentence, _ in placed_sentences(doc, bounds)]
 
 
-def placed_sentences(doc: Doc, bounds: Sequence[int] | None = None) -> list[Placed]:
+def placed_sentences(doc: Doc, bounds: Sequence[int] | None = None) -> list[AlignedSentence]:
     """Return the sentences of `sentences_of`, each with the indices of its tokens."""
-    words = Words(doc)
-    placed = words.bare(bounds or words.bounds())
+    words = DocTokens(doc)
+    placed = words.unannotated_sentences(bounds or words.bounds())
     for read in (read_tags, read_trees, doc_layers.read_chunks, doc_layers.read_frames):
         read(doc, placed)
     return placed
@@ -147,7 +147,7 @@ def _features(morph: str) -> str:
     return "|".join(sorted(morph.split("|"), key=str.lower))
 
 
-def read_tags(doc: Doc, placed: Sequence[Placed]) -> None:
+def read_tags(doc: Doc, placed: Sequence[AlignedSentence]) -> None:
     for sentence, places in placed:
         tokens = [doc[index] for index in places]
         sentence.xpos = [token.tag_ or None for token in tokens]
@@ -156,7 +156,7 @@ def read_tags(doc: Doc, placed: Sequence[Placed]) -> None:
         sentence.feats = [_features(str(token.morph)) if token.has_morph() else None for token in tokens]
 
 
-def read_trees(doc: Doc, placed: Sequence[Placed]) -> None:
+def read_trees(doc: Doc, placed: Sequence[AlignedSentence]) -> None:
     """Set the sentences' trees. Raise `ValueError` for a cycle, or a head in another sentence."""
     # `Token.head` hides a head that has no label, so the offsets are read as they are stored.
     offsets = doc.to_array("HEAD").astype(np.int64).tolist()

@@ -14,11 +14,11 @@ from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
 from nlpstruct.formats.io.source import Source
 from nlpstruct.formats.jsonl.fields import check_type
-from nlpstruct.formats.reading import Reading
+from nlpstruct.formats.reading import ReadOptions
 from nlpstruct.formats.spacy.doc_confidence import of_span
-from nlpstruct.formats.spacy.doc_layers import layer_names, read_layer, spans_called
-from nlpstruct.formats.spacy.doc_spans import RESERVED, Placed, set_chunks, set_frames, set_layer
-from nlpstruct.formats.spacy.doc_words import Words, placed_sentences
+from nlpstruct.formats.spacy.doc_layers import get_spans, layer_names, read_layer
+from nlpstruct.formats.spacy.doc_spans import RESERVED, AlignedSentence, set_chunks, set_frames, set_layer
+from nlpstruct.formats.spacy.doc_words import DocTokens, placed_sentences
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ _CORRUPTION_ERRORS = (
 )
 
 
-def read(source: Source, reading: Reading) -> Iterator[Sentence]:
+def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
     """Yield the sentences of each Doc. A sentence's `line` is the number of its Doc."""
     if not source.data and not source.text:
         return
@@ -80,7 +80,7 @@ def _sentences(doc: Doc, left_out: set[str]) -> tuple[list[Sentence], int]:
     placed = placed_sentences(doc, bounds)
     split_count = 0
     for name in layer_names(doc):
-        spans = spans_called(doc, name) or []
+        spans = get_spans(doc, name) or []
         split_count += read_layer(placed, check_type(name, str, "the name of a span group"), spans)
         if any(span.kb_id or (span.id and of_span(span) is None) for span in spans):
             left_out.add(f"the ids of the spans in {name!r}")
@@ -195,10 +195,10 @@ def _build_doc(vocab: Vocab, sentences: list[Sentence]) -> Doc:
             if rest := gap.removeprefix(" "):
                 forms.append(rest)
                 spaces.append(False)
-        placed.append(Placed(sentence, places))
+        placed.append(AlignedSentence(sentence, places))
         bounds.append(len(forms))
     doc = Doc(vocab, forms, spaces)
-    words = Words(doc)
+    words = DocTokens(doc)
     words.set_breaks(bounds)
     words.set_tags(placed, overwrite=True)
     if _has_tree(sentences[0]):

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nlpstruct.arrays import Indices, Scores
-from nlpstruct.scoring.blame import blamed
 from nlpstruct.scoring.items import Items, Table
 from nlpstruct.scoring.linear.scorer import LinearScorer
+from nlpstruct.scoring.model_errors import reporting_damage
 from nlpstruct.scoring.problem import Problem
 from nlpstruct.scoring.words import code
 
@@ -126,7 +126,7 @@ class NeuralScorer:
     def score(self, problem: Problem) -> Scores:
         """Return the score of every part. Arrays without a head score zero."""
         scores = np.zeros(problem.structure.size, np.float32)
-        with blamed(self.source), np.errstate(over="ignore", invalid="ignore"):
+        with reporting_damage(self.source), np.errstate(over="ignore", invalid="ignore"):
             for name, head in self.heads.items():
                 weights, items = self.weights[name], problem.items[name]
                 out = problem.structure.view(scores, name)

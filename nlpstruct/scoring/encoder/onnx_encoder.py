@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nlpstruct.arrays import Indices, offsets_of
-from nlpstruct.runtime.extras import from_extra
-from nlpstruct.scoring.blame import blamed
+from nlpstruct.runtime.extras import import_extra
 from nlpstruct.scoring.encoder.graph import check_graph
 from nlpstruct.scoring.encoder.heads import Floats
-from nlpstruct.scoring.encoder.wordpieces import SHAPES, Pieces
+from nlpstruct.scoring.encoder.wordpieces import SHAPES, WordPieceTokeniser
 from nlpstruct.scoring.items import Table
+from nlpstruct.scoring.model_errors import reporting_damage
 
 _CACHED_WORDS = 32_000
 """A batch has far fewer words than the cache, so all its steps share one pass of the encoder."""
@@ -49,12 +49,14 @@ class Encoder:
     """
 
     def __init__(self, arrays: Mapping[str, NDArray[Any]], name: str, batched: bool = False) -> None:
-        runtime, _ = (from_extra(module, "accurate", name) for module in ("onnxruntime", "tokenizers"))
+        runtime, _ = (import_extra(module, "accurate", name) for module in ("onnxruntime", "tokenizers"))
         self.arrays = {key: array for key, array in arrays.items() if key not in ("graph", "tokenizer")}
         self._name, self._cache = name, _SentenceCache()
-        with blamed(name):
+        with reporting_damage(name):
             _check_embeddings(self.arrays)
-            self._pieces = Pieces(arrays["tokenizer"].tobytes().decode(), *arrays["limits"].tolist())
+            self._pieces = WordPieceTokeniser(
+                arrays["tokenizer"].tobytes().decode(), *arrays["limits"].tolist()
+            )
             self._session = _session(runtime, arrays["graph"].tobytes())
             self._batched = batched and self._session.get_inputs()[0].shape[0] != 1
             self.size = self._states([np.zeros((2, 2), np.int64)]).shape[2]
@@ -85,7 +87,7 @@ class Encoder:
         return self._encode_all([words])
 
     def _encode_all(self, sentences: Sequence[Sequence[str]]) -> Floats:
-        with blamed(self._name):
+        with reporting_damage(self._name):
             layout = self._pieces.lay_out(sentences)
             states: dict[int, Floats] = {}
             for batch in self._batches(layout.windows):

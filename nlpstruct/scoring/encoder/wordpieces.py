@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nlpstruct.arrays import Indices, offsets_of
-from nlpstruct.scoring.words import Memo, familiar, flat
+from nlpstruct.scoring.words import Memo, flatten, normalise_with_placeholders
 
 SHAPES = 13
 """The number of shape ids. 0 marks a special piece; the rest encode case, digits and the start of a word."""
@@ -27,7 +27,7 @@ class Layout(NamedTuple):
     ends: Indices
 
 
-class Pieces:
+class WordPieceTokeniser:
     """A subword tokeniser that splits each word alone, so that its pieces do not depend on its context.
 
     Args:
@@ -65,7 +65,7 @@ class Pieces:
         self._split = Memo(self._pieces, 30_000)
 
     def _pieces(self, word: str) -> list[tuple[int, int]]:
-        text = familiar(word[:200]).encode("utf-8", "replace").decode()
+        text = normalise_with_placeholders(word[:200]).encode("utf-8", "replace").decode()
         # Byte-level tokenizers know the start of a word by the space before it.
         ids = list(self.tokenizer.encode(" " + text, add_special_tokens=False).ids) or [self.unknown]
         ids[_MAX_WORD_PIECES - 1 : -1] = []
@@ -77,7 +77,7 @@ class Pieces:
         windows, ends, total = [], [np.zeros((2, 0), np.int64)], 0
         for words in filter(None, sentences):
             split = list(map(self._split.__getitem__, words))
-            pieces, edges = np.array(flat(split), np.int64).T, offsets_of(map(len, split))
+            pieces, edges = np.array(flatten(split), np.int64).T, offsets_of(map(len, split))
             width = min(self._capacity, edges[-1])
             starts = np.array([*range(0, edges[-1] - width, self._capacity // 2), edges[-1] - width])
             windows += [np.hstack([self._before, pieces[:, i : i + width], self._after]) for i in starts]

@@ -6,7 +6,7 @@ from typing import Any
 
 from nlpstruct.document import Sentence
 from nlpstruct.scoring.items import Table
-from nlpstruct.scoring.words import Coder, code, packed, words_of
+from nlpstruct.scoring.words import Coder, code, pack_codes, words_of
 
 GROUP = "clusters"
 """The group of templates that a step has only if it has clusters."""
@@ -44,6 +44,6 @@ def _coder(paths: tuple[tuple[str, str], ...]) -> Coder[str]:
     """Return a coder of words' clusters. It is cached because a model's tasks have the same clusters."""
     rows: dict[str, bytes] = {}
     for path, words in paths:
-        rows |= dict.fromkeys(words.split("\t"), packed(code(path[:_COARSE]), code(path[:_FINE])))
+        rows |= dict.fromkeys(words.split("\t"), pack_codes(code(path[:_COARSE]), code(path[:_FINE])))
     lookup = rows.get
     return Coder(lambda word: lookup(word) or lookup(word.lower()) or lookup(word.title(), bytes(8)), 2)

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nlpstruct.arrays import Codes, Indices, Scores, offsets_of
-from nlpstruct.scoring.blame import blamed
 from nlpstruct.scoring.items import Items
 from nlpstruct.scoring.linear.hashing import (
     LANES,
@@ -22,6 +21,7 @@ from nlpstruct.scoring.linear.hashing import (
     sum_duplicates,
 )
 from nlpstruct.scoring.linear.templates import Templates
+from nlpstruct.scoring.model_errors import reporting_damage
 from nlpstruct.scoring.problem import Problem
 
 _SET_BITS = 32
@@ -162,7 +162,7 @@ class LinearScorer:
     def score(self, problem: Problem) -> Scores:
         """Return the score of every part. Arrays without a block score zero."""
         if self.source is not None:
-            with blamed(self.source):  # Templates can only be validated against a problem's items.
+            with reporting_damage(self.source):  # Templates can only be validated against a problem's items.
                 for name, block in self.blocks.items():
                     block.templates.compiled_for(self._items(problem, name))
         scores = np.zeros(problem.structure.size, np.float32)

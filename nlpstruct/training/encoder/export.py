@@ -18,7 +18,7 @@ from torch import Tensor, nn
 
 from nlpstruct.errors import ModelError
 from nlpstruct.scoring.encoder.graph import check_graph
-from nlpstruct.scoring.encoder.wordpieces import Pieces
+from nlpstruct.scoring.encoder.wordpieces import WordPieceTokeniser
 from nlpstruct.training.encoder.network import Reader
 
 logger = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ class _Layers(nn.Module):
         return states
 
 
-def export(reader: Reader, pieces: Pieces, name: str) -> Iterator[dict[str, NDArray[Any]]]:
+def export(reader: Reader, pieces: WordPieceTokeniser, name: str) -> Iterator[dict[str, NDArray[Any]]]:
     """The arrays of an `Encoder`: with a byte for each weight, and then with the layers in floats."""
     with torch.no_grad():
         table = reader.encoder.get_input_embeddings()

@@ -1,8 +1,7 @@
-"""From surveyed tasks to a trained encoder that runs without PyTorch."""
+"""Fine-tuning an encoder, and exporting it so that it runs without PyTorch."""
 
 import logging
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,16 +9,18 @@ import torch
 
 from nlpstruct.document import Sentence
 from nlpstruct.errors import ModelError
-from nlpstruct.learning import Checkpoint, Settings, Track
+from nlpstruct.learning import Outcome
 from nlpstruct.model.packing import Tensors
+from nlpstruct.predictor import Predictor
 from nlpstruct.scoring import NeuralScorer
 from nlpstruct.scoring.encoder.onnx_encoder import Encoder
-from nlpstruct.task import Step, Task
+from nlpstruct.task import Task
+from nlpstruct.training.config import EncoderConfig
 from nlpstruct.training.encoder.export import export, graph_of
 from nlpstruct.training.encoder.network import Reader
 from nlpstruct.training.encoder.pretrained import device_named, open_encoder
-from nlpstruct.training.encoder.trainer import Trainer, default_rate
-from nlpstruct.training.encoder_options import EncoderOptions
+from nlpstruct.training.encoder.trainer import Trainer
+from nlpstruct.training.session import TrainingSession
 
 logger = logging.getLogger(__name__)
 
@@ -27,80 +28,74 @@ _AGREEMENT = 0.98
 """The least mean cosine between a word's vectors before and after export."""
 
 
-class Fitted(NamedTuple):
-    """What training gave.
+class FineTuned(NamedTuple):
+    """The result of fine-tuning.
 
     Attributes:
-        scale: roughly by how much a right part beats a wrong one.
-        epochs, scores: the epoch that was kept, and each step's dev score then.
+        encoder: the exported encoder.
+        outcomes: each step's heads on that encoder, with their epoch and dev score.
+        scale: an estimate of the margin between a correct and a wrong part.
+        conditions: how the encoder was trained, for the model file.
     """
 
     encoder: Tensors
-    scorers: dict[Step[Any], NeuralScorer]
+    outcomes: dict[Predictor[Any], Outcome[NeuralScorer]]
     scale: float
-    epochs: int
-    scores: dict[Step[Any], float | None]
     conditions: dict[str, Any]
 
 
-class Fitting:
-    """Tries the device, the encoder and its export at once, so that none fails after hours of work."""
+class FineTuner:
+    """Tries the device, the encoder and its export when it is made, so that none fails after hours."""
 
-    def __init__(self, options: EncoderOptions) -> None:
-        self._options, self._device = options, device_named(options.device)
-        self._pretrained = open_encoder(options.name)
+    def __init__(self, config: EncoderConfig) -> None:
+        self._config = config
+        device_named(config.device)
+        self._pretrained = open_encoder(config.name)
         reader = Reader(self._pretrained.encoder)
-        reader.freeze(options.frozen_layers)
-        graph_of(reader, options.name)
+        reader.freeze(config.frozen_layers)
+        graph_of(reader, config.name)
 
     def fit(
         self,
+        session: TrainingSession,
         tasks: Sequence[Task[Any]],
-        steps: Sequence[Step[Any]],
+        predictors: Sequence[Predictor[Any]],
         train: Sequence[Sentence],
         auxiliary: Sequence[Sentence],
         dev: Sequence[Sentence],
-        settings: Settings,
-        keep: frozenset[str],
-        checkpoint: Checkpoint | None,
-        track: Track,
-    ) -> Fitted:
-        """See `Trainer` for the arguments."""
-        options = self._options
-        tuning = options.bfloat16, options.frozen_layers, options.dropout
-        trainer = Trainer(self._pretrained, tasks, steps, settings, keep, self._device, *tuning)
-        name = (
-            Path(self._options.name).resolve().name
-            if Path(self._options.name).is_dir()
-            else self._options.name
+    ) -> FineTuned:
+        """Train the encoder with heads for `predictors`, which belong to `tasks`."""
+        config, settings = self._config, session.config.settings
+        trainer = Trainer(
+            self._pretrained, tasks, predictors, settings=settings, config=config, keep=session.run.keep
         )
-        rate = default_rate(trainer.size) if self._options.rate is None else self._options.rate
-        progress = trainer.fit(train, auxiliary, dev, rate, checkpoint, track)
-        logger.info("encoder: kept epoch %d", progress.kept)
-        arrays, encoder, agreement = self._exported(trainer.reader, dev or train)
-        scorers = {
-            step: NeuralScorer(
-                step.heads(), {a: head.weights() for a, head in network.arrays.items()}, encoder
-            )
-            for step, network in trainer.networks.items()
-        }
-        scores = {
-            step: progress.scores.get(f"{task.name} {step.name}") for task in tasks for step in task.steps
-        }
+        progress = trainer.fit(train, auxiliary, dev, session.checkpoint("encoder"), session.track)
+        logger.info("encoder: kept epoch %d", progress.best_epoch)
+        arrays, encoder, agreement = self._export(trainer.reader, dev or train)
+        outcomes = {}
+        for task in tasks:
+            for predictor in task.predictors:
+                if predictor in trainer.networks:
+                    weights = {
+                        name: head.weights() for name, head in trainer.networks[predictor].arrays.items()
+                    }
+                    scorer = NeuralScorer(predictor.step.heads(), weights, encoder)
+                    dev_score = progress.best_scores.get(f"{task.name} {predictor.step.name}")
+                    outcomes[predictor] = Outcome(scorer, progress.best_epoch, dev_score)
         conditions = {
-            "name": name,
-            "learning_rate": rate,
-            "frozen_layers": options.frozen_layers,
-            "dropout": options.dropout,
+            "name": config.short_name,
+            "learning_rate": trainer.learning_rate,
+            "frozen_layers": config.frozen_layers,
+            "dropout": config.dropout,
             "auxiliary_words": sum(map(len, auxiliary)),
             "agreement": round(agreement, 4),
         }
         scale = settings.scale(1.0) if settings.family == "likelihood" else 2 * (settings.margin or 1)
-        return Fitted(arrays, scorers, scale, progress.kept, scores, conditions)
+        return FineTuned(arrays, outcomes, scale, conditions)
 
-    def _exported(self, reader: Reader, sentences: Sequence[Sentence]) -> tuple[Tensors, Encoder, float]:
-        """In bytes if that agrees with the trained encoder, and else in floats."""
-        pieces, name = self._pretrained.pieces, self._options.name
+    def _export(self, reader: Reader, sentences: Sequence[Sentence]) -> tuple[Tensors, Encoder, float]:
+        """Export with int8 weights if the result agrees with the trained encoder, and else with floats."""
+        pieces, name = self._pretrained.pieces, self._config.name
         sample = [sentence.words for sentence in sentences[:: len(sentences) // 100 + 1]]
         reader.cpu().eval()
         reader.mixed_precision = False

@@ -7,7 +7,7 @@ import torch
 import transformers
 
 from nlpstruct.errors import ModelError, UsageError
-from nlpstruct.scoring.encoder.wordpieces import Pieces
+from nlpstruct.scoring.encoder.wordpieces import WordPieceTokeniser
 
 _WINDOW = 192
 """Treebanks have too few longer sentences to teach the positions beyond."""
@@ -15,7 +15,7 @@ _WINDOW = 192
 
 class Pretrained(NamedTuple):
     encoder: Any
-    pieces: Pieces
+    pieces: WordPieceTokeniser
     mask: int
     """The piece that hides another."""
 
@@ -56,7 +56,7 @@ def open_encoder(name: str) -> Pretrained:
     unknown = tokenizer.unk_token_id or 0
     mask = unknown if tokenizer.mask_token_id is None else tokenizer.mask_token_id
     try:
-        return Pretrained(encoder, Pieces(source, window, unknown), mask)
+        return Pretrained(encoder, WordPieceTokeniser(source, window, unknown), mask)
     except ValueError as error:
         raise ModelError(f"{name}: a model file cannot hold this encoder's tokenizer ({error})") from None
 

@@ -1,10 +1,7 @@
-"""Training all tasks together on one encoder, through the shared structures and objectives."""
+"""Training all tasks together on one encoder, through the shared structures, objectives and epoch loop."""
 
-import logging
-import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from statistics import fmean
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,197 +10,225 @@ from torch import Tensor, nn
 
 from nlpstruct.arrays import Indices, offsets_of
 from nlpstruct.document import Sentence
-from nlpstruct.learning import Checkpoint, Settings, Track
+from nlpstruct.learning import Checkpoint, Progress, Settings, State, Track, run_epochs
 from nlpstruct.learning.objectives import Hinge, Likelihood, Objective
+from nlpstruct.learning.state import nested, unnested
+from nlpstruct.predictor import Predictor
 from nlpstruct.scoring.encoder.wordpieces import Layout
-from nlpstruct.task import Run, Step, Task
+from nlpstruct.task import Run, Task
+from nlpstruct.training.config import EncoderConfig
 from nlpstruct.training.encoder.batches import BATCH_PIECES, by_length, plan_epochs
 from nlpstruct.training.encoder.dropout import set_dropout
 from nlpstruct.training.encoder.network import Batch, Reader, StepNetwork
 from nlpstruct.training.encoder.pretrained import Pretrained
-from nlpstruct.training.encoder.state import Progress, restore, state_of
 
-logger = logging.getLogger(__name__)
-
-CHECKPOINT_SECONDS = 240.0
-"""The time between checkpoints within an epoch."""
-_HEAD_RATE, _VECTOR_RATE = 2e-3, 1e-2
+_HEAD_RATE, _EMBEDDING_RATE = 2e-3, 1e-2
 _WARM_UP = 0.04
-_MASKED, _LOWERED = 0.06, 0.04
-"""The shares of pieces that are hidden in training, and of sentences that lose their capitals."""
+_MASKED_SHARE = 0.06
+"""The share of word pieces that are masked in training."""
+_LOWERCASED_SHARE = 0.04
+"""The share of training sentences that lose their capitals."""
 
 
 def default_rate(size: int) -> float:
-    """Larger encoders need smaller steps: 3e-4 at MiniLM's 384 dimensions, and 5e-5 at BERT's 768."""
+    """Return a learning rate for an encoder's width: 3e-4 at MiniLM's 384, and 5e-5 at BERT's 768."""
     return float(min(1e-3, 3e-4 * (384 / size) ** 2.5))
 
 
 class Trainer:
-    """Each task learns from what the earlier ones, as they stand, predict for the batch.
+    """The multi-task network. Each task trains on what the earlier ones currently predict for the batch.
 
     Args:
-        tasks: all that run, in order.
-        steps: those of their steps that are to learn, which are given a network as their scorer.
-        keep: the tasks whose annotation later ones learn from as it is.
-        bfloat16, frozen_layers, dropout: see `EncoderOptions`.
+        tasks: all the tasks that run, in order.
+        predictors: those of their predictors that are to be trained. Each gets a network as its scorer.
+        keep: the tasks on whose gold annotation later tasks train.
     """
 
     def __init__(
         self,
         pretrained: Pretrained,
         tasks: Sequence[Task[Any]],
-        steps: Sequence[Step[Any]],
+        predictors: Sequence[Predictor[Any]],
+        *,
         settings: Settings,
-        keep: frozenset[str],
-        device: torch.device,
-        bfloat16: bool = False,
-        frozen_layers: int = 0,
-        dropout: float | None = None,
+        config: EncoderConfig,
+        keep: frozenset[str] = frozenset(),
     ) -> None:
         torch.manual_seed(settings.seed)
         self._pretrained, self._tasks, self._settings, self._keep = pretrained, tasks, settings, keep
-        self._batch = Batch(bfloat16)
-        self.reader = Reader(pretrained.encoder, bfloat16)
-        self.reader.freeze(frozen_layers)
-        self.size: int = pretrained.encoder.config.hidden_size
-        self.networks = {
-            step: StepNetwork(step.heads(), step.blocks(), self.size, self._batch) for step in steps
-        }
-        for step, network in self.networks.items():
-            step.scorer = network
-        self._all = nn.ModuleList([self.reader, *self.networks.values()]).to(device)
-        if dropout is not None:
-            set_dropout(self._all, dropout)
+        self._batch = Batch(config.bfloat16)
+        self._objective = _objective(settings)
+        self.reader = Reader(pretrained.encoder, config.bfloat16)
+        self.reader.freeze(config.frozen_layers)
+        size = pretrained.encoder.config.hidden_size
+        self.learning_rate = default_rate(size) if config.learning_rate is None else config.learning_rate
+        self.networks: dict[Predictor[Any], StepNetwork] = {}
+        for predictor in predictors:
+            network = StepNetwork(predictor.step.heads(), predictor.step.blocks(), size, self._batch)
+            predictor.scorer = self.networks[predictor] = network
+        self.module = nn.ModuleList([self.reader, *self.networks.values()]).to(config.device)
+        if config.dropout is not None:
+            set_dropout(self.module, config.dropout)
 
     def fit(
         self,
         train: Sequence[Sentence],
         auxiliary: Sequence[Sentence],
         dev: Sequence[Sentence],
-        rate: float,
         checkpoint: Checkpoint | None,
         track: Track,
     ) -> Progress:
-        """AdamW, with a linear warm-up and a linear decay to 0. Keeps the best epoch on `dev`."""
-        learned, seed = dict(self._learned()), self._settings.seed
-        optimiser, progress = _optimiser(learned, rate), Progress()
-        sentences = [*train, *auxiliary]
-        plan = plan_epochs(self._lengths(sentences), len(train), self._settings.epochs, seed)
-        first_updates = offsets_of(map(len, plan)).tolist()
-        if checkpoint and (state := checkpoint.load()):
-            progress = restore(state, learned, optimiser)
-            if progress.batches:
-                logger.info("encoder: resuming in epoch %d, at batch %d", progress.done + 1, progress.batches)
-            else:
-                logger.info("encoder: resuming after epoch %d", progress.done)
-            del state
-        while progress.done < len(plan) and progress.done - progress.kept < self._settings.patience:
-            self._all.train()
-            title, batches = f"encoder, epoch {progress.done + 1}", plan[progress.done]
-            saved_at = time.monotonic()
-            for batch in track(batches[progress.batches :], title):
-                update = first_updates[progress.done] + progress.batches
-                elapsed = (update + 0.5) / first_updates[-1]
-                for group in optimiser.param_groups:
-                    group["lr"] = group["peak"] * min(elapsed / _WARM_UP, (1 - elapsed) / (1 - _WARM_UP))
-                # Each update has its own seed, so that a resumed run draws what an unbroken one would.
-                random = np.random.default_rng([seed, update])
-                torch.manual_seed(int(random.integers(1 << 31)))
-                if terms := self._gain([sentences[i] for i in batch], random):
-                    optimiser.zero_grad()
-                    torch.autograd.backward(-torch.stack(terms).sum() / BATCH_PIECES)
-                    nn.utils.clip_grad_norm_(learned.values(), 2.0, foreach=True)
-                    optimiser.step()
-                progress.batches += 1
-                if checkpoint and time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
-                    checkpoint.save(state_of(progress, learned, optimiser))
-                    logger.info("%s: saved at batch %d of %d", title, progress.batches, len(batches))
-                    saved_at = time.monotonic()
-            scores = self.measure(dev, self.predict(dev))
-            listed = ", ".join(f"{name} {score:.2f}" for name, score in scores.items())
-            logger.info("%s: %s", title, f"on dev, {listed}" if scores else "done")
-            progress.done, progress.batches = progress.done + 1, 0
-            if not scores or fmean(scores.values()) >= fmean(progress.scores.values() or [0]):
-                progress.kept, progress.scores = progress.done, scores
-                progress.weights = {name: weights.detach().clone() for name, weights in learned.items()}
-            if checkpoint:
-                checkpoint.save(state_of(progress, learned, optimiser))
-        self._all.load_state_dict(progress.weights, strict=False)
+        """Train, and leave the network with the weights of the best epoch on `dev`."""
+        settings, sentences = self._settings, [*train, *auxiliary]
+        plan = plan_epochs(self._lengths(sentences), len(train), settings.epochs, settings.seed)
+        epochs = [[[sentences[i] for i in batch] for batch in epoch] for epoch in plan]
+        learner = _EncoderLearner(self, epochs, dev, settings.seed)
+        progress, best = run_epochs(
+            learner,
+            epochs=settings.epochs,
+            patience=settings.patience,
+            track=track,
+            title="encoder",
+            checkpoint=checkpoint,
+        )
+        self.module.load_state_dict(_to_tensors(best), strict=False)
         return progress
 
-    def _learned(self) -> Iterator[tuple[str, Tensor]]:
-        return ((name, weights) for name, weights in self._all.named_parameters() if weights.requires_grad)
-
     def _lengths(self, sentences: Sequence[Sentence]) -> Indices:
-        """In word pieces."""
+        """Return each sentence's number of word pieces."""
         layouts = (self._pretrained.pieces.lay_out([sentence.words]) for sentence in sentences)
         return np.array([sum(window.shape[1] for window in layout.windows) for layout in layouts], np.int64)
 
-    def _objective(self) -> Objective:
-        """A new one for each problem, since an objective remembers problems by their identity."""
-        local = self._settings.trainer == "local"
-        if self._settings.family == "likelihood":
-            # Small amounts are mostly rivals'. Without them all scores drift up, and Adam makes that a rush.
-            return Likelihood(local, least=0.0)
-        # Without a margin, a network would shrink its scores towards 0.
-        return Hinge(local, self._settings.margin or 1)
-
-    def _disturbed(self, sentences: Sequence[Sentence], random: np.random.Generator) -> Layout:
-        words = [list(map(str.lower, s.words)) if random.random() < _LOWERED else s.words for s in sentences]
+    def _add_noise(self, sentences: Sequence[Sentence], random: np.random.Generator) -> Layout:
+        words = [
+            list(map(str.lower, s.words)) if random.random() < _LOWERCASED_SHARE else s.words
+            for s in sentences
+        ]
         layout = self._pretrained.pieces.lay_out(words)
         for pieces, shapes in layout.windows:
-            pieces[(shapes > 0) & (random.random(len(pieces)) < _MASKED)] = self._pretrained.mask
+            pieces[(shapes > 0) & (random.random(len(pieces)) < _MASKED_SHARE)] = self._pretrained.mask
         return layout
 
-    def _gain(self, gold: Sequence[Sentence], random: np.random.Generator) -> list[Tensor]:
-        """Terms whose sum has the slope that the objective wants."""
-        self._batch.hold([s.words for s in gold], self.reader.words(self._disturbed(gold, random)))
+    def surrogate_terms(self, gold: Sequence[Sentence], random: np.random.Generator) -> list[Tensor]:
+        """Return terms whose sum has the negative gradient of the loss on this batch."""
+        self._batch.hold([s.words for s in gold], self.reader.words(self._add_noise(gold, random)))
         sentences, terms = [sentence.copy() for sentence in gold], []
         for task in self._tasks:
             annotated = list(filter(task.is_annotated, sentences))
-            for step in task.steps:
-                if step in self.networks and (lessons := step.lessons(annotated)):
-                    problem, objective = step.problem(lessons, Run()), self._objective()
+            for predictor in task.predictors:
+                if predictor in self.networks and (examples := predictor.step.training_examples(annotated)):
+                    problem = predictor.build_problem(examples, Run())
                     if problem.compatible is None or not problem.structure.size:
                         continue
-                    objective.prepare(problem)
-                    if direction := objective.direction(problem, step.scorer.score(problem)):
-                        terms += self.networks[step].gain(problem, *direction.thinned(random))
+                    example = self._objective.prepare(problem)
+                    if direction := self._objective.direction(example, predictor.scorer.score(problem)):
+                        terms += self.networks[predictor].gain(problem, *direction.sparsified(random))
             if any(task.name in later.requires for later in self._tasks):
-                task.redo(sentences, Run(self._keep))
+                task.reannotate(sentences, Run(self._keep))
         return terms
 
     def predict(self, sentences: Sequence[Sentence]) -> list[Sentence]:
-        """Copies in which every layer is predicted."""
-        self._all.eval()
+        """Return copies in which every layer is predicted."""
+        self.module.eval()
         system = [sentence.copy() for sentence in sentences]
         with torch.no_grad():
             for chosen in by_length(self._lengths(sentences)):
                 words = [system[i].words for i in chosen]
                 self._batch.hold(words, self.reader.words(self._pretrained.pieces.lay_out(words)))
                 for task in self._tasks:
-                    task.redo([system[i] for i in chosen], Run())
+                    task.reannotate([system[i] for i in chosen], Run())
         return system
 
     def measure(self, gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, float]:
-        """The score of each step that learns, on the sentences that have its layer."""
+        """Return the score of each step in training, on the sentences that have its layer."""
         scores = {}
         for task in self._tasks:
             known = [i for i, sentence in enumerate(gold) if task.is_annotated(sentence)]
-            for step in (step for step in task.steps if known and step in self.networks):
-                scores[f"{task.name} {step.name}"] = step.measure(
-                    *([s[i] for i in known] for s in (gold, system))
-                )
+            for predictor in task.predictors:
+                if known and predictor in self.networks:
+                    step = predictor.step
+                    scores[f"{task.name} {step.name}"] = step.measure(
+                        [gold[i] for i in known], [system[i] for i in known]
+                    )
         return scores
 
 
+class _EncoderLearner:
+    """A `Learner` by AdamW, with a linear warm-up and a linear decay to 0."""
+
+    def __init__(
+        self, trainer: Trainer, epochs: list[list[list[Sentence]]], dev: Sequence[Sentence], seed: int
+    ) -> None:
+        self._trainer, self._epochs, self._dev, self._seed = trainer, epochs, dev, seed
+        self._first_updates = offsets_of(map(len, epochs)).tolist()
+        self._weights = {name: w for name, w in trainer.module.named_parameters() if w.requires_grad}
+        self._optimiser = _optimiser(self._weights, trainer.learning_rate)
+
+    def batches(self, epoch: int) -> list[tuple[int, list[Sentence]]]:
+        """Return each batch with the number of its update."""
+        self._trainer.module.train()
+        return list(enumerate(self._epochs[epoch], self._first_updates[epoch]))
+
+    def start_epoch(self, epoch: int) -> None:
+        pass
+
+    def update(self, batch: tuple[int, list[Sentence]]) -> None:
+        number, sentences = batch
+        elapsed = (number + 0.5) / self._first_updates[-1]
+        for group in self._optimiser.param_groups:
+            group["lr"] = group["peak"] * min(elapsed / _WARM_UP, (1 - elapsed) / (1 - _WARM_UP))
+        # Each update has its own seed, so that a resumed run draws what an uninterrupted one would.
+        random = np.random.default_rng([self._seed, number])
+        torch.manual_seed(int(random.integers(1 << 31)))
+        if terms := self._trainer.surrogate_terms(sentences, random):
+            self._optimiser.zero_grad()
+            torch.autograd.backward(-torch.stack(terms).sum() / BATCH_PIECES)
+            nn.utils.clip_grad_norm_(self._weights.values(), 2.0, foreach=True)
+            self._optimiser.step()
+
+    def evaluate(self) -> dict[str, float]:
+        return self._trainer.measure(self._dev, self._trainer.predict(self._dev))
+
+    def weights(self) -> State:
+        return {name: array.copy() for name, array in _to_arrays(self._weights).items()}
+
+    def state(self) -> State:
+        state = nested("weights", _to_arrays(self._weights))
+        for number, moments in self._optimiser.state_dict()["state"].items():
+            state |= nested(f"moments/{number}", _to_arrays(moments))
+        return state
+
+    def restore(self, state: State) -> None:
+        self._trainer.module.load_state_dict(_to_tensors(unnested("weights", state)), strict=False)
+        saved = {n: _to_tensors(unnested(f"moments/{n}", state)) for n in range(len(self._weights))}
+        moments = {number: tensors for number, tensors in saved.items() if tensors}
+        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
+
+
+def _to_arrays(tensors: Mapping[str, Tensor]) -> State:
+    return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
+
+
+def _to_tensors(arrays: State) -> dict[str, Tensor]:
+    return {name: torch.tensor(array) for name, array in arrays.items()}
+
+
+def _objective(settings: Settings) -> Objective:
+    local = settings.trainer == "local"
+    if settings.family == "likelihood":
+        # Small amounts mostly push wrong parts down. Without them all scores drift up, which Adam amplifies.
+        return Likelihood(local, threshold=0.0)
+    # Without a margin, a network would shrink its scores towards 0.
+    return Hinge(local, settings.margin or 1)
+
+
 def _optimiser(learned: Mapping[str, Tensor], encoder_rate: float) -> torch.optim.AdamW:
-    """Each group of weights has its highest learning rate under the key "peak"."""
+    """Return AdamW, with each parameter group's highest learning rate under the key "peak"."""
     groups: dict[float, list[Tensor]] = defaultdict(list)
     for name, weights in learned.items():
         if name.startswith("0.encoder"):
             groups[encoder_rate].append(weights)
         else:
-            groups[_VECTOR_RATE if "vectors" in name else _HEAD_RATE].append(weights)
+            groups[_EMBEDDING_RATE if "vectors" in name else _HEAD_RATE].append(weights)
     listed = [{"params": groups[peak], "peak": peak} for peak in sorted(groups)]
     return torch.optim.AdamW(listed, betas=(0.9, 0.98), weight_decay=0.02, fused=True)

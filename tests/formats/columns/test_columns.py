@@ -102,7 +102,7 @@ def test_a_bad_sentence_is_named_or_skipped(parsed, layout, old, new, message):
     text, format = f"{first.replace(old, new, 1)}\n{second}", layout.split()[0]
     with pytest.raises(InputError, match=message):
         parsed(text, format)
-    reading = formats.Reading(format, skip_bad=True)
+    reading = formats.ReadOptions(format, skip_bad=True)
     assert [s.words for s in formats.parse(formats.Source("a", text), reading)] == [["Oh"]]
     assert reading.skipped == 1
 

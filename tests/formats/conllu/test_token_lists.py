@@ -3,7 +3,7 @@ import pytest
 
 import nlpstruct
 from nlpstruct import InputError, Sentence
-from nlpstruct.formats.in_memory import checked
+from nlpstruct.formats.in_memory import validate_sentences
 
 
 def test_every_layer_survives_the_round_trip(rated, parsed, sample, written):
@@ -46,8 +46,12 @@ def test_token_lists_are_read_like_the_file_that_they_came_from(parsed, sample, 
     token_lists = conllu.parse(text)
     expected = [(s.words, s.feats, s.frames, s.id) for s in parsed(text)]
     for given in (token_lists, iter(token_lists)):
-        assert [(s.words, s.feats, s.frames, s.id) for s in checked(given)] == expected
-    assert [len(s) for s in checked([token_lists[0], Sentence(["Hi"]), token_lists[1]])] == [7, 1, 4]
+        assert [(s.words, s.feats, s.frames, s.id) for s in validate_sentences(given)] == expected
+    assert [len(s) for s in validate_sentences([token_lists[0], Sentence(["Hi"]), token_lists[1]])] == [
+        7,
+        1,
+        4,
+    ]
     nlpstruct.write(token_lists[0], tmp_path / "a.conllu")
     assert conllu.parse((tmp_path / "a.conllu").read_text("utf-8"))[0] == token_lists[0]
 
@@ -63,7 +67,7 @@ def test_token_lists_are_read_like_the_file_that_they_came_from(parsed, sample, 
 )
 def test_a_bad_token_list_is_named(tokens, cause):
     with pytest.raises(InputError, match=f"TokenList 2: {cause}"):
-        list(checked([conllu.TokenList([{"form": "Hi"}]), conllu.TokenList(tokens)]))
+        list(validate_sentences([conllu.TokenList([{"form": "Hi"}]), conllu.TokenList(tokens)]))
 
 
 def test_training_annotation_and_evaluation_take_token_lists(toy):

@@ -12,7 +12,9 @@ TEXT = "Hi. The zoo bought 🦒 food."
 def read(nlp):
     def read(*rows, **choices):
         text = "\n".join(row if isinstance(row, str) else json.dumps(row) for row in rows)
-        return list(formats.parse(formats.Source("data", text), formats.Reading(split=nlp.split, **choices)))
+        return list(
+            formats.parse(formats.Source("data", text), formats.ReadOptions(split=nlp.split, **choices))
+        )
 
     return read
 

@@ -88,12 +88,12 @@ def test_compare_gives_each_field_and_whole_records(cli, shop, tmp_path):
         ("extract a.html -m en-fast", 1, "finds no records"),
         ("extract a.html -m m --to conllu", 2, "unknown format"),
         ("tag -m m", 1, "use `extract`"),
-        ("train records,parsing --train a.html -o n", 2, "goes with no other task"),
+        ("train records,parsing --train a.html -o n", 2, "cannot use another task"),
         ("train records --train a.json -o n", 1, "name the page"),
         ("train records --train m -o n", 1, "m.json beside it, which is missing"),
         ("train records --train a.html --inner some -o n", 2, "unknown --inner"),
-        ("train records --train a.html --encoder any -o n", 2, "--encoder is for sentences"),
-        ("evaluate a.html -m m --raw", 2, "the options are"),
+        ("train records --train a.html --encoder any -o n", 2, "not sentences, so it cannot use --encoder"),
+        ("evaluate a.html -m m --raw", 2, "cannot use --raw"),
     ],
 )
 def test_a_mistake_gets_one_clear_line(cli, model, monkeypatch, arguments, status, message):

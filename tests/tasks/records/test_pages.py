@@ -13,7 +13,7 @@ RUSSIAN = "Настольная лампа из латуни с зелёным �
 
 def leaves(path, data, encoding=None):
     path.write_bytes(data)
-    found = read_page(path, encoding).tree(tree.Shape())
+    found = read_page(path, encoding).tree(tree.TreeOptions())
     return [text for text, kind in zip(found.texts, found.kinds, strict=True) if kind == tree.TEXT]
 
 
@@ -87,7 +87,7 @@ def test_markup_is_mended_as_browsers_do(tmp_path):
         "f",
         "g",
     ]
-    assert read_page(tmp_path / "a.html.gz").tree(tree.Shape()).texts[-3] == "f g"
+    assert read_page(tmp_path / "a.html.gz").tree(tree.TreeOptions()).texts[-3] == "f g"
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,8 @@ from nlpstruct.model.packing import encoder_arrays
 from nlpstruct.scoring import NeuralScorer
 from nlpstruct.task import Run, task_class
 from nlpstruct.training.checkpoints import Checkpoints
-from nlpstruct.training.encoder import export
-from nlpstruct.training.encoder import fine_tuning as fitting
+from nlpstruct.training.config import EncoderConfig
+from nlpstruct.training.encoder import export, fine_tuning
 from nlpstruct.training.encoder.pretrained import open_encoder
 from nlpstruct.training.encoder.trainer import Trainer
 
@@ -28,13 +28,13 @@ def folder(tiny_encoder):
     return tiny_encoder()
 
 
-def trainer_for(folder, sentences, settings, **options):
+def trainer_for(folder, sentences, settings, rate=1e-3, **options):
     roles = {"roles": {"ARG0": "PAG", "ARG1": "PPT"}, "thematic_roles": {"ARG1": "theme"}}
     choices = {"order": 1, "encoder": True, "rolesets": {"lift.01": {"aliases": [("lift", "v")], **roles}}}
-    tasks = [task_class(name)(task_class(name).survey(sentences, choices)) for name in TASKS]
-    steps = [step for task in tasks for step in task.steps if step.heads()]
-    pretrained, device = open_encoder(str(folder)), torch.device("cpu")
-    return Trainer(pretrained, tasks, steps, settings, frozenset(), device, **options)
+    tasks = [task_class(name)(task_class(name).build_state(sentences, choices)) for name in TASKS]
+    predictors = [predictor for task in tasks for predictor in task.predictors if predictor.step.heads()]
+    config = EncoderConfig(learning_rate=rate, **options)
+    return Trainer(open_encoder(str(folder)), tasks, predictors, settings=settings, config=config)
 
 
 def layers(sentences):
@@ -47,24 +47,24 @@ def layers(sentences):
     ids=lambda settings: f"{settings.trainer}-{settings.scores}",
 )
 def test_each_objective_learns_every_layer(folder, toy, settings):
-    trainer = trainer_for(folder, toy(300), settings)
+    trainer = trainer_for(folder, toy(300), settings, 3e-3)
     dev = toy(20, 1)
     assert min(trainer.measure(dev, trainer.predict(dev)).values()) < 50
-    progress = trainer.fit(toy(300), [], dev, 3e-3, None, untracked)
-    assert len(progress.scores) == 7
-    assert min(progress.scores.values()) > 80
+    progress = trainer.fit(toy(300), [], dev, None, untracked)
+    assert len(progress.best_scores) == 7
+    assert min(progress.best_scores.values()) > 80
 
 
 def test_the_gradient_is_that_of_the_structures_likelihood(folder, toy):
     """Against finite differences of log p(annotation), through the encoder's own weights."""
     gold = toy(3)
     trainer = trainer_for(folder, toy(30), Settings("crf", 2))
-    trainer.fit(toy(30), [], [], 1e-3, None, untracked)
+    trainer.fit(toy(30), [], [], None, untracked)
     layout, weights = trainer._pretrained.pieces.lay_out([s.words for s in gold]), trainer.reader.shapes
 
-    def likelihood(step, problem):
+    def likelihood(predictor, problem):
         trainer._batch.hold([s.words for s in gold], trainer.reader.words(layout))
-        scores = step.scorer.score(problem)
+        scores = predictor.scorer.score(problem)
         free = scores if problem.allowed is None else np.where(problem.allowed, scores, -np.inf)
         totals, marginals = zip(
             *map(problem.structure.marginals, (np.where(problem.compatible, free, -np.inf), free)),
@@ -72,31 +72,33 @@ def test_the_gradient_is_that_of_the_structures_likelihood(folder, toy):
         )
         return (totals[0] - totals[1]).sum(), (marginals[0] - marginals[1]).astype(np.float32)
 
-    for step, network in trainer.networks.items():
-        problem = step.problem(gold, Run())
-        if not (abs(amounts := likelihood(step, problem)[1]) > 1e-6).any():
+    for predictor, network in trainer.networks.items():
+        problem = predictor.build_problem(gold, Run())
+        if not (abs(amounts := likelihood(predictor, problem)[1]) > 1e-6).any():
             continue
         (slope,) = torch.autograd.grad(sum(network.gain(problem, np.arange(len(amounts)), amounts)), weights)
         nudge, values = 1e-4 * slope / slope.norm(), []
         for sign in (1, -2, 1):
             weights.data += sign * nudge
-            values.append(likelihood(step, problem)[0])
-        assert (values[0] - values[1]) / 2e-4 == pytest.approx(float(slope.norm()), rel=0.05), step.name
+            values.append(likelihood(predictor, problem)[0])
+        assert (values[0] - values[1]) / 2e-4 == pytest.approx(float(slope.norm()), rel=0.05), (
+            predictor.step.name
+        )
 
 
 def test_numpy_scores_as_pytorch_does(folder, toy):
     gold = toy(40)
     trainer = trainer_for(folder, gold, Settings("crf", 2))
-    trainer.fit(gold, [], [], 1e-3, None, untracked)
+    trainer.fit(gold, [], [], None, untracked)
     words = [s.words for s in gold]
     vectors = trainer.reader.words(trainer._pretrained.pieces.lay_out(words)).detach()
     trainer._batch.hold(words, vectors)
-    for step, network in trainer.networks.items():
+    for predictor, network in trainer.networks.items():
         problem, weights = (
-            step.problem(gold, Run()),
+            predictor.build_problem(gold, Run()),
             {a: head.weights() for a, head in network.arrays.items()},
         )
-        scorer = NeuralScorer(step.heads(), weights, lambda table: vectors.numpy())
+        scorer = NeuralScorer(predictor.step.heads(), weights, lambda table: vectors.numpy())
         np.testing.assert_allclose(scorer.score(problem), network.score(problem), atol=1e-4)
 
 
@@ -108,7 +110,8 @@ def test_a_resumed_run_ends_with_the_same_weights(folder, toy, tmp_path):
 
     def run(checkpoint, track):
         trainer = trainer_for(folder, toy(40), Settings("crf", 3))
-        return trainer.fit(toy(40), [], [], 1e-3, checkpoint, track).weights
+        trainer.fit(toy(40), [], [], checkpoint, track)
+        return trainer.module.state_dict()
 
     checkpoint, titles = Checkpoints(tmp_path / "checkpoint", "key").stage("encoder"), []
     with pytest.raises(KeyboardInterrupt):
@@ -125,13 +128,14 @@ def test_a_run_that_stops_within_an_epoch_goes_on_from_there(folder, toy, tmp_pa
 
     def run(checkpoint, track):
         trainer = trainer_for(folder, toy(40), Settings("crf", 2))
-        return trainer.fit(toy(40), toy(150, 1), [], 1e-3, checkpoint, track).weights
+        trainer.fit(toy(40), toy(150, 1), [], checkpoint, track)
+        return trainer.module.state_dict()
 
     def counting(batches, title):
         counts.append(len(batches))
         return batches
 
-    monkeypatch.setattr("nlpstruct.training.encoder.trainer.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("nlpstruct.learning.loop.CHECKPOINT_SECONDS", 0)
     checkpoint, counts = Checkpoints(tmp_path / "checkpoint", "key").stage("encoder"), []
     with pytest.raises(KeyboardInterrupt):
         run(checkpoint, stopping)
@@ -151,7 +155,7 @@ def test_auxiliary_data_teaches_what_the_training_data_is_too_small_for(folder, 
 def test_frozen_layers_keep_their_pretrained_weights(tiny_encoder, toy):
     trainer = trainer_for(tiny_encoder(layers=2), toy(20), Settings("crf", 1), frozen_layers=1)
     before = deepcopy(trainer.reader.state_dict())
-    trainer.fit(toy(20), [], [], 1e-3, None, untracked)
+    trainer.fit(toy(20), [], [], None, untracked)
     changed = [
         name for name, now in trainer.reader.state_dict().items() if not torch.equal(now, before[name])
     ]
@@ -177,15 +181,15 @@ def test_the_linear_scores_are_dropped_where_the_encoder_does_as_well_alone(fold
 def test_a_role_is_scored_by_what_it_means_in_its_roleset(folder, toy):
     gold = toy(20)
     trainer = trainer_for(folder, gold, Settings("crf", 1))
-    step, network = next(pair for pair in trainer.networks.items() if pair[0].name == "arguments")
-    problem, head = step.problem(gold, Run()), step.heads()["labels"]
+    predictor, network = next(pair for pair in trainer.networks.items() if pair[0].step.name == "arguments")
+    problem, head = predictor.build_problem(gold, Run()), predictor.step.heads()["labels"]
     weights, vectors = network.arrays["labels"].weights(), np.ones((sum(map(len, gold)), 32), np.float32)
     scorer = NeuralScorer({"labels": head}, {"labels": weights}, lambda table: vectors)
     before = scorer.score(problem)
     weights["classes"][sorted(["PAG", "PPT", "theme"]).index("theme") + 1] = 1
     rows, labels = np.nonzero(problem.structure.view(scorer.score(problem) - before, "labels"))
     frames = np.searchsorted(problem.notes.offsets, rows, "right") - 1
-    assert {step.columns[label] for label in labels} == {("ARG1",)}
+    assert {predictor.step.columns[label] for label in labels} == {("ARG1",)}
     assert {problem.notes.frames[number][1].roleset for number in frames} == {"lift.01"}
 
 
@@ -194,7 +198,9 @@ def test_the_command_writes_a_model_that_agrees_with_the_trained_one(folder, toy
     nlpstruct.write(toy(300), train)
     nlpstruct.write(toy(20, 1), dev)
     trainers = []
-    monkeypatch.setattr(fitting, "Trainer", lambda *given: trainers.append(Trainer(*given)) or trainers[0])
+    monkeypatch.setattr(
+        fine_tuning, "Trainer", lambda *a, **k: trainers.append(Trainer(*a, **k)) or trainers[0]
+    )
     options = "--encoder", folder, "--epochs", 5, "--learning-rate", 3e-3, "--train", train, "--dev", dev
     assert cli("train", "chunking,srl", *options, "-o", model).status == 0
     assert sorted(path.name for path in tmp_path.iterdir()) == ["dev.conllu", "my.model", "train.conllu"]
@@ -236,8 +242,8 @@ def test_another_architecture_trains_beside_copied_tasks(tiny_encoder, toy, tmp_
         ({"device": "abacus"}, "device 'abacus' cannot be used"),
         ({"encoder": "en-accurate"}, "a folder or a Hugging Face name"),
         ({"learning_rate": -1}, "learning rate"),
-        ({"encoder": None, "device": "cpu"}, "are for --encoder"),
-        ({"encoder": None, "bfloat16": True}, "are for --encoder"),
+        ({"encoder": None, "device": "cpu"}, "is for --encoder"),
+        ({"encoder": None, "bfloat16": True}, "is for --encoder"),
         ({"encoder": None, "auxiliary": []}, "--auxiliary is for --encoder"),
         ({"dropout": 1}, "dropout rate"),
         ({"frozen_layers": 2}, "cannot freeze 2 layers: this encoder has 1"),

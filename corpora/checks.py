@@ -1,6 +1,5 @@
 """What a corpus holds, and which of the tasks' constraints it breaks."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,14 +8,13 @@ from itertools import combinations
 from pathlib import Path
 
 from nlpstruct import formats
-from nlpstruct.document import ROOT, Sentence
+from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError
 from nlpstruct.model import Model
-from nlpstruct.task import task_class
+from nlpstruct.task import Violation, task_class
 
 _TASKS = ("tagging", "chunking", "parsing", "srl")
 _COLUMNS = ("lemmas", "upos", "xpos", "feats", "heads", "deprels")
-_NAMED_WORD = re.compile(r"\bwords? ([0-9]+)")
 
 
 @dataclass
@@ -57,12 +55,12 @@ class Counts:
 
 
 @dataclass
-class _Collecting(formats.Reading):
+class _Collecting(formats.ReadOptions):
     """Keeps the errors of malformed sentences, so that they are results and not warnings."""
 
     errors: list[InputError] = field(default_factory=list)
 
-    def bad(self, error: InputError) -> None:
+    def skip_or_raise(self, error: InputError) -> None:
         self.skipped += 1
         self.errors.append(error)
 
@@ -70,7 +68,7 @@ class _Collecting(formats.Reading):
 class Checker:
     """Checks files one by one, and sums their counts. `model` says which roles each roleset has."""
 
-    def __init__(self, reading: formats.Reading, model: str) -> None:
+    def __init__(self, reading: formats.ReadOptions, model: str) -> None:
         self.counts = Counts()
         self._reading = reading
         self._model = model
@@ -107,16 +105,11 @@ class Checker:
         return rolesets
 
 
-def _line(sentence: Sentence, cause: str, format: str) -> int | None:
-    """The line of the word that a violation names, or else of the sentence."""
-    if sentence.line is None or format == "jsonl":
+def _line(sentence: Sentence, violation: str, format: str) -> int | None:
+    """Return the line of the word at fault, or else that of the sentence."""
+    if sentence.line is None or format == "jsonl" or not isinstance(violation, Violation):
         return sentence.line
-    if named := _NAMED_WORD.search(cause):
-        word = int(named[1]) - 1
-    elif cause.endswith(" roots") and sentence.heads.count(ROOT) > 1:
-        word = sentence.heads.index(ROOT, sentence.heads.index(ROOT) + 1)
-    else:
-        return sentence.line
+    word = violation.word
     if format != "conllu":
         return sentence.line + word
     extra = sum(before <= word for before, _ in sentence.extra_rows)

@@ -9,7 +9,7 @@ _LONGEST_CAUSE = 240
 
 
 @contextmanager
-def blamed(source: str | None) -> Iterator[None]:
+def reporting_damage(source: str | None) -> Iterator[None]:
     """Re-raise any failure in the block as a `ModelError` about the file `source`, unless that is None."""
     try:
         yield

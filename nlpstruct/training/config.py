@@ -1,0 +1,186 @@
+"""The options of training, declared once for `nlpstruct.train` and `nlpstruct train`."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+from nlpstruct.errors import UsageError
+from nlpstruct.learning import Settings
+from nlpstruct.model import DEFAULT_MODEL
+from nlpstruct.options import Option, flag_for, options_of, parse_names, pop_values
+from nlpstruct.task import corpus_reader, task_class, task_option_values, with_requirements
+from nlpstruct.training.cluster_files import read_clusters
+
+_ENCODER_TRAINERS = ("crf", "local", "ibt", "m3n")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EncoderConfig:
+    """The encoder to fine-tune in place of linear features."""
+
+    name: Annotated[
+        str,
+        Option(
+            "A Hugging Face encoder, or its folder, to use in place of linear features.",
+            parse=str,
+            keyword="encoder",
+        ),
+    ] = ""
+    device: Annotated[str, Option("The PyTorch device to train on, such as cuda.")] = "cpu"
+    learning_rate: Annotated[
+        float | None, Option("The encoder's peak learning rate. Default: chosen by its size.", "RATE", float)
+    ] = None
+    bfloat16: Annotated[
+        bool,
+        Option("Train in mixed precision, which is faster only on hardware that supports it.", type=bool),
+    ] = False
+    frozen_layers: Annotated[int, Option("Keep the pretrained weights of the lowest N layers.", "N", int)] = 0
+    dropout: Annotated[
+        float | None,
+        Option(
+            "The dropout rate of the encoder and its heads. Default: the encoder's own, and 0.15.",
+            "RATE",
+            float,
+        ),
+    ] = None
+
+    def __post_init__(self) -> None:
+        if self.learning_rate is not None and not 0 <= self.learning_rate < math.inf:
+            raise UsageError("the learning rate must be at least 0")
+        if self.frozen_layers < 0:
+            raise UsageError("the number of frozen layers must be at least 0")
+        if self.dropout is not None and not 0 <= self.dropout < 1:
+            raise UsageError("the dropout rate must be at least 0 and below 1")
+
+    @property
+    def short_name(self) -> str:
+        """The name without a folder's path, which is of no use on another machine."""
+        return Path(self.name).resolve().name if Path(self.name).is_dir() else self.name
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingConfig:
+    """All that decides a trained model, besides its data. A contradictory one raises `UsageError`.
+
+    Attributes:
+        tasks: the tasks that were asked for.
+        task_options: the values of the options that those tasks and their requirements declare.
+    """
+
+    tasks: Sequence[str]
+    settings: Settings = field(default_factory=Settings)
+    encoder: EncoderConfig | None = None
+    task_options: Mapping[str, Any] = field(default_factory=dict)
+    base: Annotated[
+        str | Path,
+        Option(
+            "The model to copy prerequisite tasks from when the data has no annotation for them.", "MODEL"
+        ),
+    ] = DEFAULT_MODEL
+    copy: Annotated[
+        Sequence[str], Option("Further tasks to copy from --base.", "TASKS", parse=parse_names)
+    ] = ()
+    init: Annotated[
+        str | Path | None, Option("A model to continue training from. It also replaces --base.", "MODEL")
+    ] = None
+    keep: Annotated[
+        Sequence[str],
+        Option(
+            "Train later tasks on the gold annotation of these tasks, not on predictions.",
+            "TASKS",
+            parse=parse_names,
+        ),
+    ] = ()
+    folds: Annotated[
+        int, Option("The number of cross-validation folds whose predictions later tasks train on.", "N", int)
+    ] = 4
+    features: Annotated[
+        Sequence[str],
+        Option("The feature groups to use, or as -GROUP to leave out.", "GROUPS", parse=parse_names),
+    ] = ()
+    clusters: Annotated[
+        Mapping[str, str] | None,
+        Option(
+            "Word clusters in the format of Brown clusters, or a model that has some.",
+            "FILE",
+            parse=read_clusters,
+        ),
+    ] = None
+    prune: Annotated[float, Option("Drop this share of the weights, smallest first.", "SHARE", float)] = 0.0
+
+    @classmethod
+    def from_keywords(cls, tasks: Sequence[str], keywords: Mapping[str, Any]) -> "TrainingConfig":
+        """Build the configuration from flat keyword arguments. None stands for an option's default."""
+        keywords = dict(keywords)
+        settings, encoder, own = (
+            pop_values(options_of(part), keywords) for part in (Settings, EncoderConfig, cls)
+        )
+        if "name" not in encoder:
+            for name, value in encoder.items():
+                if name not in ("bfloat16", "frozen_layers") or value:
+                    raise UsageError(f"{flag_for(name)} is for --encoder")
+        if "name" in encoder:
+            settings.setdefault("trainer", "crf")
+        elif tasks:
+            settings.setdefault("trainer", task_class(tasks[0]).default_trainer)
+        return cls(
+            tasks=tasks,
+            settings=Settings(**settings),
+            encoder=EncoderConfig(**encoder) if "name" in encoder else None,
+            task_options=task_option_values(with_requirements(tasks), keywords, training=True),
+            **own,
+        )
+
+    @property
+    def order(self) -> list[str]:
+        """The tasks that were asked for and all that they require, in the order of training."""
+        return with_requirements(self.tasks)
+
+    @property
+    def state_options(self) -> dict[str, Any]:
+        """The `options` that a task's `check_options`, `build_state` and `merge_states` receive."""
+        shared = {
+            "clusters": self.clusters,
+            "encoder": self.encoder is not None,
+            "init": self.init is not None,
+        }
+        return {**self.task_options, **shared}
+
+    def __post_init__(self) -> None:
+        if not self.tasks or self.folds < 2:
+            raise UsageError("training needs a task, and at least 2 folds")
+        if not 0 <= self.prune < 1:
+            raise UsageError("the share of weights to prune must be at least 0 and below 1")
+        reader = corpus_reader(with_requirements([*self.tasks, *self.copy]))
+        for name in ("encoder", "clusters", "keep"):
+            if getattr(self, name):
+                reader.require_sentences(flag_for(name))
+        if self.encoder:
+            self._check_for_encoder()
+        if self.init is not None and (self.features or self.clusters):
+            raise UsageError("a model that is trained further keeps its features and its clusters")
+        for name in self.tasks:
+            if name in self.copy:
+                raise UsageError(f"the task {name} cannot be both trained and copied")
+        for name in self.keep:
+            task_class(name)
+        for name in self.settings.unused():
+            flag = options_of(Settings)[name].flag or flag_for(name)
+            cause = f"the trainer {self.settings.trainer} has no use here for {flag}"
+            raise UsageError(f"{cause} without --hidden" if name == "state_prior" else cause)
+
+    def _check_for_encoder(self) -> None:
+        settings = self.settings
+        if settings.trainer not in _ENCODER_TRAINERS:
+            cause = f"the prior of the trainer {settings.trainer} needs linear weights"
+            raise UsageError(f"{cause}; with --encoder, choose from {', '.join(_ENCODER_TRAINERS)}")
+        changed = [
+            name for name in ("c", "hidden", "batch") if getattr(settings, name) != getattr(Settings, name)
+        ]
+        changed += [name for name in ("features", "init", "prune", "clusters") if getattr(self, name)]
+        if self.folds != TrainingConfig.folds:
+            changed.append("folds")
+        if changed:
+            raise UsageError(f"--{changed[0]} is for linear features, and has no use with --encoder")
