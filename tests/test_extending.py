@@ -1,6 +1,7 @@
 """docs/extending.md: its package, installed from the page's own code, and its commands."""
 
 import csv
+import inspect
 import json
 import re
 import shlex
@@ -31,7 +32,7 @@ class Counting(Task):
         super().__init__(state)
         self.steps = [Mentions(["LOC", "ORG", "PER"])]
 
-    survey = classmethod(lambda cls, examples, options: {})
+    build_state = classmethod(lambda cls, examples, options: {})
     is_annotated = staticmethod(lambda example: "entities" in example.spans)
     erase = staticmethod(lambda example, run: example.spans.pop("entities", None))
     labels = lambda self: {}
@@ -39,6 +40,28 @@ class Counting(Task):
     @staticmethod
     def score(gold, system):
         return {"expected": sum(len(s.spans["entities"]) for s in gold), "f1": 12.5, "labels": {"PER": 1}}
+"""
+
+# A task with options of its own.
+OWN_OPTIONS = """
+from nlpstruct.options import Option, parse_names
+from nlpstruct_entities import Entities
+
+class Choosy(Entities):
+    name = "choosy"
+    training_options = {"min_count": Option("Ignore labels that are rarer than this.", "N", int)}
+    prediction_options = {"types": Option("Keep only these types.", "LABELS", parse=parse_names)}
+    is_annotated = staticmethod(lambda example: "entities" in example.spans)
+    erase = staticmethod(lambda example, run: example.spans.pop("entities", None))
+
+    @classmethod
+    def build_state(cls, examples, options):
+        labels = sorted({span.label for s in examples for span in s.spans["entities"]})
+        return {"labels": labels, "min_count": options.get("min_count")}
+
+    def after_main_step(self, examples, run):
+        for s in examples:
+            s.spans["entities"] = [x for x in s.spans["entities"] if x.label in run.options["types"]]
 """
 
 
@@ -56,10 +79,11 @@ def site(tmp_path, monkeypatch):
     record.mkdir(parents=True)
     (record / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {project['name']}\n")
     more = {"counting": "nlpstruct_counting:Counting", "misnamed": entries["entities"]}
+    more["choosy"] = "nlpstruct_counting:Choosy"
     lines = [f"[{group}]", *(f"{name} = {target}" for name, target in (entries | more).items())]
     (record / "entry_points.txt").write_text("\n".join(lines))
     (folder / "nlpstruct_entities.py").write_text(code)
-    (folder / "nlpstruct_counting.py").write_text(OWN_SCORES)
+    (folder / "nlpstruct_counting.py").write_text(OWN_SCORES + OWN_OPTIONS)
     (tmp_path / "rules.toml").write_text(rules)
     shutil.copytree(ROOT / "examples" / "entities", tmp_path / "examples" / "entities")
     monkeypatch.chdir(tmp_path)
@@ -214,6 +238,37 @@ def test_a_task_may_have_scores_of_its_own(run, cli):
     for line in (f"evaluate {TEST} -m own.model --details --html own.html", f"score counting {TEST} {TEST}"):
         assert re.search(rf"expected +{sum(map(len, annotated(TEST)))}\n +F1 +12.50", run(line))
     assert "no significance test" in cli("score", "counting", TEST, TEST, "--against", TEST).err
+
+
+def test_a_task_may_have_options_of_its_own(run, cli):
+    assert re.search(r"Task choosy:\s+--min-count N", run("train --help"))
+    run(f"train choosy --train {TRAIN} --trainer crf --min-count 2 -o own.model")
+    assert nlpstruct.load("own.model").model.task("choosy").state["min_count"] == 2
+    run(f"tag {TEST} -m own.model --types LOC,ORG -o found.jsonl")
+    from_python = nlpstruct.load("own.model", types=["LOC", "ORG"]).annotate(nlpstruct.read(TEST))
+    found = list(map(entities, nlpstruct.read("found.jsonl")))
+    assert found == list(map(entities, from_python))
+    assert {label for spans in found for _, label in spans} == {"LOC", "ORG"}
+    refused = cli("train", "entities", "--train", TRAIN, "--min-count", 2, "-o", "never.model")
+    assert "--min-count is for the task choosy" in refused.err
+    with pytest.raises(TypeError, match="min_cuont"):
+        nlpstruct.train("choosy", nlpstruct.read(TRAIN), min_cuont=2)
+
+
+def test_the_released_example_still_trains_the_same_model(run, tmp_path):
+    """tests/released holds the example of the first release, unchanged."""
+    command = f"train entities --train {TRAIN} --dev {TEST} --trainer crf --hidden 2 -o"
+    run(f"{command} new.model")
+    shutil.copy(ROOT / "tests" / "released" / "nlpstruct_entities.py", tmp_path / "site")
+    del sys.modules["nlpstruct_entities"]
+    task._load.cache_clear()
+    run(f"{command} old.model")
+    assert "def pose(" in inspect.getsource(
+        task.task_class("entities")({"labels": []}).main_step.build_problem
+    )
+    assert Path("old.model").read_bytes() == Path("new.model").read_bytes()
+    run(f"tag {TEST} -m old.model --constraints rules.toml --k-best 2 -o ranked.jsonl")
+    assert "B-ORG" not in run("convert ranked.jsonl --to conllu")
 
 
 @pytest.mark.parametrize(
