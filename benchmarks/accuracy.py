@@ -1,4 +1,4 @@
-"""Scores on the test splits: the bundled models on EWT, and chunkers trained on CoNLL-2000.
+"""Score the bundled models on EWT's test split, and train and score chunkers on CoNLL-2000.
 
 Usage: python benchmarks/accuracy.py [ewt] [ewt-accurate] [ewt-large] [conll2000] [conll2000-encoder]
 
@@ -9,7 +9,9 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 
-from common import ENCODER, WORK, corpora, evaluate, ewt, print_row, run
+from common import ENCODER, WORK, evaluate, ewt, print_row, run
+
+from nlpstruct.corpora.catalogue import corpora_folder
 
 _EWT_COLUMNS = {
     "tagging": ("tokens", "sentences", "upos", "xpos", "feats", "lemmas"),
@@ -18,17 +20,11 @@ _EWT_COLUMNS = {
     "srl": ("f1", "ceiling"),
 }
 _EWT_CONDITIONS = {
-    "tokens": [],
-    "text and paragraphs": ["--raw"],
-    "tokens, predicate words": ["--gold-predicates", "--tasks", "srl"],
-    "tokens, predicates with rolesets": ["--keep", "predicates", "--tasks", "srl"],
-    "tokens, tags, trees, predicate words": [
-        "--gold-predicates",
-        "--keep",
-        "tagging,parsing",
-        "--tasks",
-        "srl",
-    ],
+    "tokens": "",
+    "text and paragraphs": "--raw",
+    "tokens, predicate words": "--gold-predicates --tasks srl",
+    "tokens, predicates with rolesets": "--keep predicates --tasks srl",
+    "tokens, tags, trees, predicate words": "--gold-predicates --keep tagging,parsing --tasks srl",
 }
 _CHUNKERS = (
     "--trainer local",
@@ -39,42 +35,37 @@ _CHUNKERS = (
 
 
 def on_ewt(name: str, conditions: int | None = None) -> None:
-    """Under so many of the conditions, by default all."""
+    """Score a model under the first `conditions` conditions, or by default under all of them."""
     print_row("given", *(f"{task} {key}" for task, keys in _EWT_COLUMNS.items() for key in keys))
     for given, flags in list(_EWT_CONDITIONS.items())[:conditions]:
-        scores = evaluate(ewt("test"), "-m", name, *flags)
+        scores = evaluate(ewt("test"), "-m", name, *flags.split())
         print_row(
             given, *(scores.get(task, {}).get(key, "") for task, keys in _EWT_COLUMNS.items() for key in keys)
         )
 
 
 def conll2000(chunkers: Sequence[str]) -> None:
-    """The corpus has no dev split, so the last tenth of train decides the number of epochs."""
-    folder = corpora() / "conll2000"
+    """Train and score each chunker. There is no dev split, so the last tenth of train selects the epoch."""
+    folder = corpora_folder() / "conll2000"
     sentences = (folder / "train.txt").read_text(encoding="utf-8").strip().split("\n\n")
     cut = len(sentences) * 9 // 10
     WORK.mkdir(exist_ok=True)
     train, dev, model = (WORK / f"conll2000.{ending}" for ending in ("train", "dev", "model"))
     train.write_text("\n\n".join(sentences[:cut]) + "\n", encoding="utf-8")
     dev.write_text("\n\n".join(sentences[cut:]) + "\n", encoding="utf-8")
+    files = "--train", train, "--dev", dev, "-o", model
+
+    def print_scores(flags: str, inference: bool) -> None:
+        options = [] if inference else ["--no-inference"]
+        scores = evaluate(folder / "test.txt", "-m", model, "--keep", "tagging", *options)["chunking"]
+        print_row(flags, "yes" if inference else "no", f"{scores['f1']:.2f}", scores.get("illegal", 0))
+
     print_row("flags", "inference", "F1", "illegal sentences")
     for flags in chunkers:
-        run(
-            "train",
-            "chunking",
-            "--train",
-            train,
-            "--dev",
-            dev,
-            "--keep",
-            "tagging",
-            *flags.split(),
-            "-o",
-            model,
-        )
-        for without in (["--no-inference"], []) if "local" in flags else ([],):
-            scores = evaluate(folder / "test.txt", "-m", model, "--keep", "tagging", *without)["chunking"]
-            print_row(flags, "no" if without else "yes", f"{scores['f1']:.2f}", scores.get("illegal", 0))
+        run("train", "chunking", *files, "--keep", "tagging", *flags.split())
+        print_scores(flags, inference=True)
+        if "local" in flags:
+            print_scores(flags, inference=False)
 
 
 if __name__ == "__main__":

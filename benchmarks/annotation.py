@@ -1,6 +1,6 @@
-"""What each further annotated corpus adds to EWT, on dev data.
+"""Measure on dev data how much each further annotated corpus helps when it is added to EWT.
 
-Linear models stand in for the encoder, which would take hours for each row.
+The models are linear, because an encoder would take hours for each row.
 
 Usage: python benchmarks/annotation.py [roles] [trees]
 """
@@ -8,7 +8,7 @@ Usage: python benchmarks/annotation.py [roles] [trees]
 import sys
 from collections import Counter
 
-from common import built, ewt, print_row
+from common import built_corpus, ewt, print_row
 
 import nlpstruct
 from nlpstruct.metrics import score_roles
@@ -27,26 +27,26 @@ def with_rolesets(sentences, wanted):
 
 
 def roles() -> None:
-    """Tokens and predicates with their rolesets are given. Tags and trees are predicted."""
+    """Score roles with gold tokens, predicates and rolesets, and with predicted tags and trees."""
     train, dev = (nlpstruct.read(ewt(split)) for split in ("train", "dev"))
     counts = Counter(frame.roleset for sentence in train for frame in sentence.frames or ())
     rare = with_rolesets(dev, lambda roleset: counts[roleset] < RARE)
     rolesets = ewt("train").with_name("rolesets.json")
     print_row("added", "roles F1", "for rare rolesets")
     for name in ("", "masc-roles", "frame-examples"):
-        added = nlpstruct.read(built(name)) if name else []
+        added = nlpstruct.read(built_corpus(name)) if name else []
         nlp = nlpstruct.train("srl", train + added, copy="parsing", rolesets=rolesets, **QUICK)
         outputs = ((gold, list(nlp.annotate(gold, keep=["predicates"]))) for gold in (dev, rare))
         print_row(name or "nothing", *(f"{score_roles(*pair)['f1']:.2f}" for pair in outputs))
 
 
 def trees() -> None:
-    """Tokens are given, and tags are predicted."""
+    """Score trees with gold tokens and predicted tags."""
     names, train = ("atis", "eslspok"), nlpstruct.read(ewt("train"))
-    devs = [ewt("dev"), *(built(name).with_name(f"{name}-dev.conllu") for name in names)]
+    devs = [ewt("dev"), *(built_corpus(name).with_name(f"{name}-dev.conllu") for name in names)]
     print_row("added", "LAS on EWT", *(f"on {name}" for name in names))
     for name in ("", *names):
-        added = nlpstruct.read(built(name)) if name else []
+        added = nlpstruct.read(built_corpus(name)) if name else []
         nlp = nlpstruct.train("parsing", train + added, keep="tagging", **QUICK)
         results = (nlpstruct.evaluate(nlp, nlpstruct.read(dev), tasks=["parsing"]) for dev in devs)
         print_row(name or "nothing", *(f"{result.scores['parsing']['las']:.2f}" for result in results))

@@ -1,4 +1,4 @@
-"""Where the microseconds go: by step, and against the length of a sentence."""
+"""Break down the time per word by pipeline step, and by sentence length."""
 
 import time
 from collections import defaultdict
@@ -15,12 +15,12 @@ from timing import Figures, Plan, alternate, timed
 
 import nlpstruct
 
-_PHASES = ("posing", "scoring", "decoding", "writing")
+_PHASES = ("building", "scoring", "decoding", "writing")
 _LENGTHS = (5, 10, 20, 50, 100, 200, 500, 1000)
 
 
 class _Stopwatch:
-    """Adds up the time in methods, each without that of the watched methods which it calls."""
+    """Measures the time spent in each watched method, excluding the watched methods that it calls."""
 
     def __init__(self) -> None:
         self.seconds: Figures = defaultdict(float)
@@ -67,23 +67,23 @@ def _profile(warm_up: list[str], texts: list[str], words: int) -> Figures:
 
 def by_step(plan: Plan, results: Results) -> None:
     job = partial(_profile, *warm_up_and_text(plan))
-    found = alternate("steps", {"nlpstruct": (job, plan.some_rounds)})["nlpstruct"]
+    times = alternate("steps", {"nlpstruct": (job, plan.minor_rounds)})["nlpstruct"]
     rows = []
-    for name in dict.fromkeys(key.partition("/")[0] for key in found):
-        cells = [found.get(f"{name}/{phase}", "") for phase in _PHASES]
-        rows.append([name, *cells, found[name] if name in found else sum(cells)])
-    sums = [sum(spent for key, spent in found.items() if key.endswith(phase)) for phase in _PHASES]
+    for name in dict.fromkeys(key.partition("/")[0] for key in times):
+        cells = [times.get(f"{name}/{phase}", "") for phase in _PHASES]
+        rows.append([name, *cells, times[name] if name in times else sum(cells)])
+    sums = [sum(spent for key, spent in times.items() if key.endswith(phase)) for phase in _PHASES]
     results.sections["Microseconds a word, by step"] = (
-        table(["Step", *map(str.capitalize, _PHASES), "All"], [*rows, ["all", *sums, sum(found.values())]])
-        + "\n\nScoring includes hashing the features. Where a step runs inside another's posing, as the"
-        " parser's shortlist does, only its scoring has a row of its own."
+        table(["Step", *map(str.capitalize, _PHASES), "All"], [*rows, ["all", *sums, sum(times.values())]])
+        + "\n\nScoring includes hashing the features. Where a step runs inside another's building phase, as"
+        " the parser's shortlist does, only its scoring has a row of its own."
     )
 
 
-def _time_lengths(peer: bool, real: list[list[str]], lengths: tuple[int, ...], size: int) -> Figures:
-    """The same running words, cut into sentences of each length.
+def _time_lengths(peer: bool, corpus: list[list[str]], lengths: tuple[int, ...], size: int) -> Figures:
+    """Time the same words, split into sentences of each length.
 
-    The warm-up reads them too, so that caches of word types favour no length.
+    The warm-up reads these words too, so that the caches of word types favour no length.
     """
     if peer:
         from spacy.tokens import Doc
@@ -99,30 +99,30 @@ def _time_lengths(peer: bool, real: list[list[str]], lengths: tuple[int, ...], s
     def read(pieces: list[list[str]]) -> int:
         return sum(map(len, annotate(map(sentence, pieces))))
 
-    running = [word for words in real for word in words][:size]
-    read([*real, running[: max(lengths)]])
-    found = {}
+    tokens = [word for words in corpus for word in words][:size]
+    read([*corpus, tokens[: max(lengths)]])
+    times = {}
     for length in lengths:
-        seconds, words = timed(partial(read, [running[i : i + length] for i in range(0, size, length)]))
-        found[str(length)] = 1e6 * seconds / words
-    return found
+        seconds, words = timed(partial(read, [tokens[i : i + length] for i in range(0, size, length)]))
+        times[str(length)] = 1e6 * seconds / words
+    return times
 
 
 def by_length(plan: Plan, results: Results) -> None:
     lengths, size = ((5, 100, 1000), 1000) if plan.quick else (_LENGTHS, 3000)
-    real, total = [], 0
+    corpus, total = [], 0
     for sentence in sentences(ewt("dev"), size):
         if total < size:
-            real.append(sentence.words)
+            corpus.append(sentence.words)
             total += len(sentence)
     jobs = {
-        name: (partial(_time_lengths, name == "spaCy", real, lengths, size), plan.some_rounds)
+        name: (partial(_time_lengths, name == "spaCy", corpus, lengths, size), plan.minor_rounds)
         for name in ("nlpstruct", "spaCy")
     }
-    found = {name: list(figures.values()) for name, figures in alternate("lengths", jobs).items()}
+    times = {name: list(figures.values()) for name, figures in alternate("lengths", jobs).items()}
     results.sections["Microseconds a word, by sentence length"] = (
-        table(["Words in a sentence", *map(str, lengths)], ([name, *row] for name, row in found.items()))
+        table(["Words in a sentence", *map(str, lengths)], ([name, *row] for name, row in times.items()))
         + f"\n\nThe same {size:,} given words are cut into sentences of each length. Both systems have read"
         " them before, so caches are warm."
     )
-    results.plots["length.png"] = partial(plots.time_against_length, lengths, found)
+    results.plots["length.png"] = partial(plots.time_against_length, lengths, times)

@@ -1,7 +1,7 @@
-"""Chunking from words and tags on CoNLL-2000, beside CRFsuite: the time to train, and to run.
+"""Compare the chunker's training and tagging speed with CRFsuite's, on CoNLL-2000.
 
-Both learn from nine tenths of the train file, and are timed from lists of words and tags, features included.
-The last tenth decides how many epochs nlpstruct needs to match CRFsuite; the test file decides nothing.
+Both train on nine tenths of the training file. Timing starts from lists of words and tags, so it includes
+feature extraction. The last tenth decides how many epochs nlpstruct needs to match CRFsuite.
 CRFsuite runs twice: with the 19 features of its own chunking example, and with the chunker's word templates.
 """
 
@@ -12,36 +12,36 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from common import corpora
 from results import Results
 from texts import sentences
-from timing import Figures, Plan, alternate, fresh, timed
+from timing import Figures, Plan, alternate, in_new_process, timed
 
 from nlpstruct import Sentence
+from nlpstruct.corpora.catalogue import corpora_folder
 from nlpstruct.formats.schemes import iob2_tags, spans_from_tags
 from nlpstruct.runtime.batching import batches, gc_paused
 
 Tagged = tuple[list[str], list[Any]]
 """A sentence's words and their tags."""
 
-_PASSES, _MOST_EPOCHS, _MARGIN, _BATCH, _WARM_UP = 20, 20, 1.5, 8, 50
+_PASSES, _MAX_EPOCHS, _MARGIN, _BATCH, _WARM_UP = 20, 20, 1.5, 8, 50
 
 Features = Callable[[list[str], list[Any]], list[list[str]]]
 
 
 class _Matched(Exception):
-    """Ends the search for the number of epochs."""
+    """Stops training once the chunker has matched CRFsuite's score."""
 
 
 def _split(plan: Plan, name: str) -> list[Sentence]:
     file = "test.txt" if name == "test" else "train.txt"
-    found = sentences(corpora() / "conll2000" / file, 200 if plan.quick else None)
-    cut = len(found) * 9 // 10
-    return {"train": found[:cut], "held out": found[cut:], "test": found}[name]
+    corpus = sentences(corpora_folder() / "conll2000" / file, 200 if plan.quick else None)
+    cut = len(corpus) * 9 // 10
+    return {"train": corpus[:cut], "held out": corpus[cut:], "test": corpus}[name]
 
 
-def _attributes(words: list[str], tags: list[Any]) -> list[list[str]]:
-    """The usual features for this corpus: words and tags within two places, and their n-grams."""
+def _standard_features(words: list[str], tags: list[Any]) -> list[list[str]]:
+    """Return the standard features: the words and tags within two positions, and their n-grams."""
     w, t = (["", "", *column, "", ""] for column in (words, tags))
     return [
         [
@@ -62,10 +62,11 @@ def _shape(word: str) -> str:
     return "".join([kind for kind, _ in groupby(kinds)])
 
 
-def _same_attributes(words: list[str], tags: list[Any]) -> list[list[str]]:
-    """What `tasks/chunking/features.py` has for each word, without the clusters."""
+def _chunker_features(words: list[str], tags: list[Any]) -> list[list[str]]:
+    """Return the word features of `tasks/chunking/features.py`, except the clusters."""
     shapes = list(map(_shape, words))
-    rows = _attributes(lower := [word.lower() for word in words], tags)
+    lower = [word.lower() for word in words]
+    rows = _standard_features(lower, tags)
     w, t, s = (["", *column, "", ""] for column in (lower, tags, shapes))
     for i, row in enumerate(rows):
         (w1, w2, w3), (t1, t2, t3, t4), (s1, s2, s3) = w[i : i + 3], t[i : i + 4], s[i : i + 3]
@@ -81,7 +82,7 @@ def _same_attributes(words: list[str], tags: list[Any]) -> list[list[str]]:
     return rows
 
 
-_PEERS = {"CRFsuite, same features": _same_attributes, "CRFsuite, 19 features": _attributes}
+_PEERS = {"CRFsuite, same features": _chunker_features, "CRFsuite, 19 features": _standard_features}
 
 
 def _train_crfsuite(features: Features, train: Sequence[Sentence], path: Path) -> None:
@@ -101,15 +102,15 @@ def _load_crfsuite(features: Features, path: Path) -> Callable[[list[Tagged]], l
     return lambda given: [tagger.tag(features(words, tags)) for words, tags in given]
 
 
-def _fit(train: Sequence[Sentence], epochs: int, dev: Sequence[Sentence] = (), watch: Any = None) -> Any:
-    """The chunker alone. `nlpstruct train` would also give the model a tagger."""
+def _fit(train: Sequence[Sentence], epochs: int, dev: Sequence[Sentence] = (), measure: Any = None) -> Any:
+    """Train only the chunker, since `nlpstruct train` would also train a tagger."""
     from nlpstruct.learning import Settings
     from nlpstruct.tasks.chunking import Chunking
     from nlpstruct.training.fitting import fit_step
 
     task = Chunking(Chunking.build_state(train, {}))
-    if watch:
-        task.main_step.measure = watch
+    if measure:
+        task.main_step.measure = measure
     fit_step(
         task.main_predictor,
         train,
@@ -128,7 +129,7 @@ def _train_nlpstruct(epochs: int, train: Sequence[Sentence], path: Path) -> None
 
 
 def _load_nlpstruct(path: Path) -> Callable[[list[Tagged]], list[Any]]:
-    """The chunker as a pipeline runs it. A whole pipeline would also fill in UPOS, features and lemmas."""
+    """Load only the chunker, since a whole pipeline would also predict UPOS, features and lemmas."""
     from nlpstruct.model import Model
     from nlpstruct.task import Run
 
@@ -157,14 +158,14 @@ def _f1(gold: Sequence[Sentence], system: Sequence[Sentence]) -> float:
 def _epochs_to_match(plan: Plan, target: float) -> int | None:
     scores = []
 
-    def watch(gold: Sequence[Sentence], system: Sequence[Sentence]) -> float:
+    def measure(gold: Sequence[Sentence], system: Sequence[Sentence]) -> float:
         scores.append(_f1(gold, system))
         if scores[-1] >= target:
             raise _Matched
         return scores[-1]
 
     with suppress(_Matched):
-        _fit(_split(plan, "train"), _MOST_EPOCHS, _split(plan, "held out"), watch)
+        _fit(_split(plan, "train"), _MAX_EPOCHS, _split(plan, "held out"), measure)
     return len(scores) if scores[-1] >= target else None
 
 
@@ -176,48 +177,58 @@ def _time_training(plan: Plan, train: Callable[[Sequence[Sentence], Path], None]
 
 def _time_chunking(plan: Plan, peer: Features | None, path: Path, split: str) -> Figures:
     chunk = _load_crfsuite(peer, path) if peer else _load_nlpstruct(path)
-    chunk([(s.words, s.xpos) for s in sentences(corpora() / "conll2000" / "train.txt", _WARM_UP)])
+    chunk([(s.words, s.xpos) for s in sentences(corpora_folder() / "conll2000" / "train.txt", _WARM_UP)])
     gold = _split(plan, split)
     given = [(list(sentence.words), list(sentence.xpos)) for sentence in gold]
-    seconds, answers = timed(lambda: chunk(given))
+    seconds, outputs = timed(lambda: chunk(given))
     system = [Sentence(sentence.words) for sentence in gold]
-    for sentence, answer in zip(system, answers, strict=True):
-        sentence.chunks = spans_from_tags(sentence, enumerate(answer)) if peer else answer
+    for sentence, output in zip(system, outputs, strict=True):
+        sentence.chunks = spans_from_tags(sentence, enumerate(output)) if peer else output
     return {"speed": sum(map(len, gold)) / seconds, "f1": _f1(gold, system)}
 
 
 def chunking(plan: Plan, results: Results) -> None:
-    for rival, features in _PEERS.items():
-        _beside(plan, results, rival, features)
+    for peer_name, features in _PEERS.items():
+        _compare_with(plan, results, peer_name, features)
 
 
-def _beside(plan: Plan, results: Results, rival: str, features: Features) -> None:
-    paths = {rival: plan.folder / "chunker.crfsuite", "nlpstruct": plan.folder / "chunker.model"}
+def _compare_with(plan: Plan, results: Results, peer_name: str, features: Features) -> None:
+    paths = {peer_name: plan.folder / "chunker.crfsuite", "nlpstruct": plan.folder / "chunker.model"}
 
     def training(name: str, train: Callable[[Sequence[Sentence], Path], None]) -> float:
         job = partial(_time_training, plan, train, paths[name])
         return alternate("chunker training", {name: (job, plan.long_rounds)})[name]["seconds"]
 
-    theirs = training(rival, partial(_train_crfsuite, features))
-    target = fresh(partial(_time_chunking, plan, features, paths[rival], "held out"))["f1"]
-    epochs = fresh(partial(_epochs_to_match, plan, target))
-    ours = training("nlpstruct", partial(_train_nlpstruct, epochs or _MOST_EPOCHS))
+    peer_seconds = training(peer_name, partial(_train_crfsuite, features))
+    target = in_new_process(partial(_time_chunking, plan, features, paths[peer_name], "held out"))["f1"]
+    epochs = in_new_process(partial(_epochs_to_match, plan, target))
+    our_seconds = training("nlpstruct", partial(_train_nlpstruct, epochs or _MAX_EPOCHS))
     jobs = {
         name: (
-            partial(_time_chunking, plan, features if name == rival else None, path, "test"),
-            plan.some_rounds,
+            partial(_time_chunking, plan, features if name == peer_name else None, path, "test"),
+            plan.minor_rounds,
         )
         for name, path in paths.items()
     }
-    peer, own = alternate("chunking", jobs).values()
-    results.compare("Chunking from words and tags, words/s", own["speed"], peer["speed"], rival)
+    peer, ours = alternate("chunking", jobs).values()
+    results.compare("Chunking from words and tags, words/s", ours["speed"], peer["speed"], peer_name)
     if epochs:
-        results.compare_times("Training the chunker to CRFsuite's held-out F1, s", ours, theirs, rival)
+        results.compare_times(
+            "Training the chunker to CRFsuite's held-out F1, s", our_seconds, peer_seconds, peer_name
+        )
     else:
-        results.beside("Training the chunker, short of CRFsuite's held-out F1, s", ours, theirs, rival, ".2f")
-    results.beside("CoNLL-2000 test F1 of those two chunkers", own["f1"], peer["f1"], rival, ".2f")
-    outcome = f"reaches that in epoch {epochs}" if epochs else f"does not reach that in {_MOST_EPOCHS} epochs"
+        results.add_with_peer(
+            "Training the chunker, short of CRFsuite's held-out F1, s",
+            our_seconds,
+            peer_seconds,
+            peer_name,
+            ".2f",
+        )
+    results.add_with_peer(
+        "CoNLL-2000 test F1 of those two chunkers", ours["f1"], peer["f1"], peer_name, ".2f"
+    )
+    outcome = f"reaches that in epoch {epochs}" if epochs else f"does not reach that in {_MAX_EPOCHS} epochs"
     results.notes.append(
-        f"{rival}: its averaged perceptron scores {target:.2f} on the held-out tenth after {_PASSES} passes;"
-        f" nlpstruct {outcome}. Both times include features and saving."
+        f"{peer_name}: its averaged perceptron scores {target:.2f} on the held-out tenth after {_PASSES}"
+        f" passes; nlpstruct {outcome}. Both times include features and saving."
     )

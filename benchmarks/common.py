@@ -1,4 +1,4 @@
-"""What the benchmarks share: the corpora, a work folder and the installed command."""
+"""The corpora, work folder and command runner that all benchmarks share."""
 
 import json
 import subprocess
@@ -9,12 +9,9 @@ from typing import Any
 from nlpstruct.corpora.catalogue import corpora_folder
 
 WORK = Path(__file__).parents[1] / "build"
+IMAGES = Path(__file__).parents[1] / "docs" / "images"
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 COMMAND = [sys.executable, "-m", "nlpstruct"]
-
-
-def corpora() -> Path:
-    return corpora_folder()
 
 
 def run(*arguments: object) -> str:
@@ -31,15 +28,15 @@ def evaluate(*arguments: object) -> dict[str, Any]:
 def ewt(split: str) -> Path:
     path = WORK / "ewt" / f"{split}.conllu"
     if not path.exists():
-        run("corpus", "build", "ewt", "--corpora", corpora(), "-o", path.parent)
+        run("corpus", "build", "ewt", "--corpora", corpora_folder(), "-o", path.parent)
     return path
 
 
-def built(name: str) -> Path:
-    """The file that `corpus build NAME` writes beside EWT's."""
+def built_corpus(name: str) -> Path:
+    """Return the file that `corpus build NAME` writes, and build it if it is missing."""
     path = WORK / "ewt" / f"{name}.conllu"
     if not path.exists():
-        run("corpus", "build", name, "--corpora", corpora(), "-o", path.parent)
+        run("corpus", "build", name, "--corpora", corpora_folder(), "-o", path.parent)
     return path
 
 

@@ -1,13 +1,12 @@
-"""The figures of docs/confidence.md and docs/constraints.md: calibration, and what the options gain and cost.
+"""Measure calibration, joint decoding and the options' cost, for docs/confidence.md and docs/constraints.md.
 
 Usage: python benchmarks/confidence.py
 """
 
 import time
-from pathlib import Path
 from statistics import median
 
-from common import ewt, print_row
+from common import IMAGES, ewt, print_row
 from matplotlib.figure import Figure
 
 import nlpstruct
@@ -15,7 +14,6 @@ from nlpstruct.metrics import paired_test
 from nlpstruct.metrics.confidence import precision_curve, summarise_confidence
 from nlpstruct.metrics.report import RoleMetric
 
-IMAGES = Path(__file__).parents[1] / "docs" / "images"
 ROUNDS = 5
 OPTIONS = {
     "none": {},
@@ -32,7 +30,7 @@ def calibration() -> None:
     axes = figure.subplots()
     print_row("decision", "count", "calibration error", "precision with 50% kept", "80%", "90%", "100%")
     for task in map(nlp.model.task, nlp.tasks):
-        for kind, (_, judged) in task.judge(gold, system).items():
+        for kind, (_, judged) in task.judge_confidences(gold, system).items():
             row, curve = summarise_confidence(judged), precision_curve(judged)
             print_row(
                 kind, f"{row['count']:,}", f"{row['calibration_error']:.3f}", *row["precision"].values()

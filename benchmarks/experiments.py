@@ -1,4 +1,4 @@
-"""The experiments of docs/experiments.md. Results go to build/experiments, and plots to docs/images.
+"""Run the experiments of docs/experiments.md. Results go to build/experiments, and plots to docs/images.
 
 Usage: python benchmarks/experiments.py [PART ...]
 
@@ -14,18 +14,18 @@ from pathlib import Path
 import encoders
 import partial
 import sparsity
-from common import WORK, corpora, ewt, print_row, run
+from common import IMAGES, WORK, ewt, print_row, run
 
 import nlpstruct
 from nlpstruct.comparison.data import prepare
+from nlpstruct.corpora.catalogue import corpora_folder
 from nlpstruct.learning import Settings
 from nlpstruct.training.fitting import fit_step
 
 FOLDER = WORK / "experiments"
-IMAGES = Path(__file__).parents[1] / "docs" / "images"
 TRAINERS = ("ibt", "crf", "m3n", "maxendnet")
 
-# The full set, and then poorer ones.
+# Each task's feature sets, from the richest to the poorest.
 FEATURE_SETS = {
     "chunking": ("all", "words,spelling", "words", "spelling"),
     "srl": ("all", "path,position", "borders,position", "position"),
@@ -34,10 +34,10 @@ FEATURE_SETS = {
 
 
 def train_in_full(job: tuple[str, str]) -> tuple[float, float, float | None, float]:
-    """The dev score, seconds an epoch, duality gap and peak gigabytes of a trainer with its defaults."""
+    """Return the dev score, seconds per epoch, duality gap and peak gigabytes of a default run."""
     task, trainer = job
     if task == "chunking":
-        train, dev = nlpstruct.read(corpora() / "conll2000" / "train.txt"), None
+        train, dev = nlpstruct.read(corpora_folder() / "conll2000" / "train.txt"), None
     else:
         train, dev = nlpstruct.read(ewt("train")), nlpstruct.read(ewt("dev"))
     data = prepare(task, train, dev, train[:1], "en-fast")
@@ -62,10 +62,11 @@ def trainers() -> None:
 
 
 def noun_phrases(split: str) -> Path:
-    sentences = nlpstruct.read(corpora() / "conll2000" / f"{split}.txt")
+    sentences = nlpstruct.read(corpora_folder() / "conll2000" / f"{split}.txt")
     for sentence in sentences:
         sentence.chunks = [chunk for chunk in sentence.chunks or () if chunk.label == "NP"]
-    nlpstruct.write(sentences, path := FOLDER / f"np-{split}.conll2000")
+    path = FOLDER / f"np-{split}.conll2000"
+    nlpstruct.write(sentences, path)
     return path
 
 
@@ -74,15 +75,7 @@ def features() -> None:
         files: list[object] = ["--train", ewt("train"), "--dev", ewt("dev"), "--test", ewt("test")]
         if task == "chunking":
             files = ["--train", noun_phrases("train"), "--test", noun_phrases("test")]
-        grid = [
-            "--methods",
-            "lo,l+i,ibt",
-            "--sizes",
-            2000,
-            "--seeds",
-            2,
-            *(f"--features={name}" for name in sets),
-        ]
+        grid = ["--methods=lo,l+i,ibt", "--sizes=2000", "--seeds=2", *(f"--features={name}" for name in sets)]
         print(run("compare", task, *files, *grid, "-o", FOLDER / task), flush=True)
         shutil.copy(FOLDER / task / "features.png", IMAGES / f"features-{task}.png")
 
@@ -95,9 +88,8 @@ def synthetic() -> None:
 
 def hidden() -> None:
     print(run("compare", "synthetic", "--hidden", 4, "--seeds", 5, "-o", FOLDER / "hidden-synthetic"))
-    files = [
-        x for split in ("train", "test") for x in (f"--{split}", corpora() / "conll2000" / f"{split}.txt")
-    ]
+    folder = corpora_folder() / "conll2000"
+    files = "--train", folder / "train.txt", "--test", folder / "test.txt"
     grid = "--hidden", "1,2", "--sizes", 1000, "--features", "all", "--features", "spelling", "--seeds", 2
     print(run("compare", "chunking", *files, *grid, "-o", FOLDER / "hidden-chunking"))
 
@@ -107,9 +99,9 @@ if __name__ == "__main__":
     parts = {
         "trainers": trainers,
         "features": features,
-        "sparsity": lambda: sparsity.main(IMAGES),
+        "sparsity": sparsity.main,
         "synthetic": synthetic,
-        "partial": lambda: partial.main(IMAGES),
+        "partial": partial.main,
         "hidden": hidden,
         "encoder": encoders.main,
     }

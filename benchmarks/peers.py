@@ -1,4 +1,4 @@
-"""The systems that read raw text, behind one interface, and what the peers need to run."""
+"""Load nlpstruct, spaCy and UDPipe behind one interface, so that they can be timed on raw text."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -18,12 +18,12 @@ Annotate = Callable[[Iterable[str]], int]
 SPACY_MODEL = os.environ.get("SPACY_MODEL") or "en_core_web_sm"
 UDPIPE_MODEL = CACHE / "brief.udpipe"
 UDPIPE_PUBLISHED_LAS = {"raw text": 77.0, "given tokens": 81.1}
-"""For the fully trained English EWT model of UD 2.5."""
+"""The scores of the fully trained English EWT model of UD 2.5."""
 _UDPIPE_SENTENCES = 500
 
 
 def missing(peer: str) -> str | None:
-    """What to do about a peer or a library that is not there."""
+    """Return how to install a peer system or a library, or None if it is installed."""
     if peer == "spacy":
         if Path(SPACY_MODEL, "config.cfg").exists() or (
             SPACY_MODEL.isidentifier() and find_spec(SPACY_MODEL)
@@ -84,12 +84,12 @@ def udpipe() -> Annotate:
 
 
 def train_udpipe() -> None:
-    """One pass over a few sentences. The networks have their default sizes, which decide their speed."""
+    """Train for one epoch on a few sentences. Only the networks' sizes, the defaults, affect the speed."""
     from ufal.udpipe import InputFormat, ProcessingError, Sentence, Sentences, Trainer
 
     blocks = ewt("train").read_text(encoding="utf-8").strip().split("\n\n")
     reader, train, error = InputFormat.newConlluInputFormat(), Sentences(), ProcessingError()
-    # Every nth sentence, since the file is sorted by genre.
+    # Take every nth sentence, since the file is sorted by genre.
     reader.setText("\n\n".join(islice(blocks, 0, None, len(blocks) // _UDPIPE_SENTENCES)) + "\n\n")
     while reader.nextSentence(sentence := Sentence(), error):
         train.push_back(sentence)

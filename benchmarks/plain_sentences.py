@@ -1,7 +1,7 @@
-"""How many of the sentences in plain_sentences.txt a model gets wholly right, from raw text, by kind.
+"""Count the sentences of each kind in plain_sentences.txt that a model gets wholly right from raw text.
 
 A sentence is right if each expected frame is there with exactly its arguments, and no other word that the
-model tags as a main verb has a frame. Rolesets are not judged, nor are the frames of nouns, adjectives and
+model tags as a main verb has a frame. Rolesets are not scored, nor are the frames of nouns, adjectives and
 auxiliaries.
 
 Usage: python benchmarks/plain_sentences.py [--errors] [MODEL...]
@@ -20,7 +20,7 @@ Arguments = dict[str, list[str]]
 
 
 class Case(NamedTuple):
-    """`frames` has the arguments for each predicate's words, or None where any frame or none will do."""
+    """A test sentence. `frames` maps each predicate's text to its arguments, or to None if not scored."""
 
     kind: str
     text: str
@@ -63,15 +63,15 @@ def is_right(case: Case, frames: list[nlpstruct.Frame]) -> bool:
 
 
 def percentages(nlp: nlpstruct.Pipeline, show_errors: bool = False) -> dict[str, float]:
-    """The share of sentences that are right, for each kind and under "all"."""
+    """Return the percentage of sentences that are right, for each kind and under "all"."""
     cases, results = read_cases(), defaultdict(list)
     for case, document in zip(cases, nlp.pipe(case.text for case in cases), strict=True):
         frames = [frame for sentence in document for frame in sentence.frames]
         results[case.kind].append(is_right(case, frames))
         if show_errors and not results[case.kind][-1]:
             print(case.text, *frames, file=sys.stderr)
-    results["all"] = [right for kind in results.values() for right in kind]
-    return {kind: 100 * sum(rights) / len(rights) for kind, rights in results.items()}
+    results["all"] = [right for outcomes in results.values() for right in outcomes]
+    return {kind: 100 * sum(outcomes) / len(outcomes) for kind, outcomes in results.items()}
 
 
 def main() -> None:

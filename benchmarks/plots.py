@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 
-def _axes(across: str, up: str) -> Any:
+def _axes(xlabel: str, ylabel: str) -> Any:
     from matplotlib.figure import Figure
 
-    axes = Figure((7, 4.2), dpi=130, layout="constrained").add_subplot(xlabel=across, ylabel=up)
+    axes = Figure((7, 4.2), dpi=130, layout="constrained").add_subplot(xlabel=xlabel, ylabel=ylabel)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
     return axes
@@ -17,7 +17,7 @@ def _axes(across: str, up: str) -> Any:
 def accuracy_against_speed(
     ours: Mapping[str, tuple[float, float]], udpipe: tuple[float, float], spacy: float, path: Path
 ) -> None:
-    """Each system is a speed and a LAS. spaCy has only a speed, since its labels are not UD's."""
+    """Plot each system's speed and LAS. spaCy has only a speed, since its labels are not UD's."""
     axes = _axes("Words a second on one core, from raw text", "LAS on EWT, from raw text")
     for (name, point), marker in zip(ours.items(), "os^", strict=True):
         axes.plot(*point, marker, color="C0", markersize=8, label=name)

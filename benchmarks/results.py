@@ -1,4 +1,4 @@
-"""What a run of the speed benchmarks has found, as Markdown."""
+"""Collect the results of the speed benchmarks, and format them as Markdown."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 @dataclass
 class Results:
-    """The main table with its notes, further sections by title, and what draws each plot.
+    """The main table with its notes, further sections by title, and a function to draw each plot.
 
     Attributes:
         spacy: spaCy's figures on raw text, once a part has measured them.
@@ -26,19 +26,19 @@ class Results:
     plots: dict[str, Callable[[Path], None]] = field(default_factory=dict)
     spacy: Figures | None = None
 
-    def alone(self, measure: str, ours: float, style: str) -> None:
+    def add(self, measure: str, ours: float, style: str) -> None:
         self.rows.append((measure, format(ours, style), "", ""))
 
-    def beside(
+    def add_with_peer(
         self, measure: str, ours: float, theirs: float, peer: str, style: str, ratio: str = ""
     ) -> None:
         self.rows.append((measure, format(ours, style), f"{theirs:{style}} ({peer})", ratio))
 
     def compare(self, measure: str, ours: float, theirs: float, peer: str) -> None:
-        self.beside(measure, ours, theirs, peer, ",.0f", f"{ours / theirs:.2f}×")
+        self.add_with_peer(measure, ours, theirs, peer, ",.0f", f"{ours / theirs:.2f}×")
 
     def compare_times(self, measure: str, ours: float, theirs: float, peer: str) -> None:
-        self.beside(measure, ours, theirs, peer, ".2f", f"{theirs / ours:.2f}×")
+        self.add_with_peer(measure, ours, theirs, peer, ".2f", f"{theirs / ours:.2f}×")
 
     def markdown(self) -> str:
         blocks = [table(("Measure", "nlpstruct", "Peer", "Ratio"), self.rows)] if self.rows else []

@@ -1,5 +1,6 @@
 """The shop pages of the records benchmarks, and the systems that are compared on them."""
 
+import math
 import re
 import shutil
 import unicodedata
@@ -8,8 +9,9 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import zip_longest
 
-from common import WORK, corpora
+from common import WORK
 
+from nlpstruct.corpora.catalogue import corpora_folder
 from nlpstruct.learning import Settings
 from nlpstruct.task import Run
 from nlpstruct.tasks.records import Records
@@ -28,28 +30,26 @@ Extractor = Callable[[Page], list[Record]]
 @cache
 def sites() -> list[str]:
     if not FOLDER.exists():
-        shutil.unpack_archive(corpora() / "shop-pages" / "shop-pages.tar.xz", FOLDER, filter="data")
+        shutil.unpack_archive(corpora_folder() / "shop-pages" / "shop-pages.tar.xz", FOLDER, filter="data")
     return sorted(path.name for path in FOLDER.iterdir() if path.is_dir())
 
 
 def dev_sites() -> list[str]:
-    """Every third site. Features and settings were chosen on these alone."""
+    """Return every third site. Features and settings were chosen only on these."""
     return sites()[::3]
 
 
 @cache
 def pages_of(site: str) -> list[Page]:
-    return Records.corpus(FOLDER / site)
+    return list(Records.corpus_reader().read(FOLDER / site))
 
 
-def cut_out(page: Page) -> list[Page]:
-    """Each record as a page of its own, with nothing of what stood around it."""
+def records_as_pages(page: Page) -> list[Page]:
+    """Return each record as a separate page, without its context."""
     if "cut" not in page.cache:
-        tree, fields, page.cache["cut"] = (
-            page.tree(TreeOptions()),
-            Records.build_state([page], {})["fields"],
-            [],
-        )
+        tree = page.tree(TreeOptions())
+        fields = Records.build_state([page], {})["fields"]
+        page.cache["cut"] = []
         places = [place for place in locate(page, fields, TreeOptions()).places if place.unambiguous]
         for place in choose_record_nodes(places, describe(tree)["outer"]):
             values = {
@@ -62,40 +62,43 @@ def cut_out(page: Page) -> list[Page]:
     return page.cache["cut"]
 
 
-def learned(settings: Settings, inner: str, pages: Sequence[Page]) -> Extractor:
-    """With `local`, each node is classified alone."""
-    task, is_flat = Records(Records.build_state(pages, {"inner": inner})), settings.trainer == "local"
-    task.main_predictor.scorer = fit_step(
-        task.main_predictor, pages, (), settings, local_only=is_flat
-    ).scorer.quantised()
+def train_extractor(settings: Settings, inner: str, pages: Sequence[Page]) -> Extractor:
+    """Train an extractor. With the trainer `local`, it classifies each node independently."""
+    task = Records(Records.build_state(pages, {"inner": inner}))
+    is_flat = settings.trainer == "local"
+    outcome = fit_step(task.main_predictor, pages, (), settings, local_only=is_flat)
+    task.main_predictor.scorer = outcome.scorer.quantised()
 
     def extract(page: Page) -> list[Record]:
-        task.reannotate([blank := page.copy()], Run(inference=not is_flat))
-        return blank.records
+        copy = page.copy()
+        task.reannotate([copy], Run(inference=not is_flat))
+        return copy.records
 
     return extract
 
 
 def autoscraper(examples: int, pages: Sequence[Page]) -> Extractor:
-    """Its rules from some of each page's values. It is given markup, and never an address to fetch."""
+    """Train AutoScraper on `examples` records of each page. It gets markup, never an address to fetch."""
     from autoscraper import AutoScraper
     from bs4 import BeautifulSoup
 
     class Scraper(AutoScraper):
         @classmethod
         def _get_soup(cls, url: None = None, html: str = "", request_args: None = None) -> BeautifulSoup:
-            """Its own undoes entities before parsing, and so crashes on JSON in an attribute."""
+            """Parse without first unescaping entities, which crashes on JSON in an attribute."""
             return BeautifulSoup(unicodedata.normalize("NFKD", html), "lxml")
 
     scraper = Scraper()
     for page in pages:
-        if (key := ("rules", examples)) not in page.cache:
-            some = page.records[:: -(-len(page.records) // examples)]
+        key = "rules", examples
+        if key not in page.cache:
+            sample = page.records[:: math.ceil(len(page.records) / examples)]
             wanted = {
-                name: [_any_spacing(record[name]) for record in some if name in record] for name in SCORED
+                name: [_any_spacing(record[name]) for record in sample if name in record] for name in SCORED
             }
-            (own := Scraper()).build(html=page.markup, wanted_dict=wanted)
-            page.cache[key] = own.stack_list
+            page_scraper = Scraper()
+            page_scraper.build(html=page.markup, wanted_dict=wanted)
+            page.cache[key] = page_scraper.stack_list
         scraper.stack_list += page.cache[key]
 
     def extract(page: Page) -> list[Record]:
@@ -108,10 +111,11 @@ def autoscraper(examples: int, pages: Sequence[Page]) -> Extractor:
                 by_rule.get(rule["stack_id"], []) for rule in scraper.stack_list if rule["alias"] == name
             ]
             # Several rules may find one element, so a value counts as often as any one rule gives it.
-            columns.append(column := [])
+            column = []
             for values in sorted(lists, key=len, reverse=True):
                 column += (Counter(values) - Counter(column)).elements() if column else values
-        # It does not group values into records, so they are paired by position.
+            columns.append(column)
+        # AutoScraper does not group values into records, so they are paired by position.
         return [{k: v for k, v in zip(SCORED, row, strict=True) if v} for row in zip_longest(*columns)]
 
     return extract
@@ -122,7 +126,10 @@ def _any_spacing(value: str) -> re.Pattern[str]:
     return re.compile(r"[\s\ufeff]*" + r"[\s\ufeff]+".join(words))
 
 
-def scored(records: list[Record]) -> list[Record]:
-    """The scored fields, in the form in which autoscraper gives text."""
-    plain = lambda value: unicodedata.normalize("NFKD", value).replace("\ufeff", "")  # noqa: E731
-    return [{name: plain(record[name]) for name in SCORED if name in record} for record in records]
+def scored_fields(records: list[Record]) -> list[Record]:
+    """Keep only the scored fields, and normalise their text as AutoScraper does."""
+
+    def normalise(value: str) -> str:
+        return unicodedata.normalize("NFKD", value).replace("\ufeff", "")
+
+    return [{name: normalise(record[name]) for name in SCORED if name in record} for record in records]

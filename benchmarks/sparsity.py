@@ -1,15 +1,15 @@
-"""What the Laplace prior buys a CoNLL-2000 chunker, with weights pruned or irrelevant features added."""
+"""Test the Laplace prior on a CoNLL-2000 chunker, with weights pruned or irrelevant features added."""
 
 from collections.abc import Sequence
 from multiprocessing import get_context
-from pathlib import Path
 
 import numpy as np
-from common import corpora, print_row
+from common import IMAGES, print_row
 
 import nlpstruct
 from nlpstruct import Sentence
 from nlpstruct.comparison.data import prepare
+from nlpstruct.corpora.catalogue import corpora_folder
 from nlpstruct.learning import Settings
 from nlpstruct.predictor import Predictor
 from nlpstruct.scoring import Block, Items, Problem, code
@@ -25,7 +25,7 @@ NOISE_VALUES = 100
 
 
 class NoisyBrackets(Brackets):
-    """A chunker whose every word also has `count` random attributes, each with a template of its own."""
+    """A chunker that gives each word `count` random attributes, each with its own template."""
 
     def __init__(self, types: Sequence[str], count: int) -> None:
         super().__init__(types, Clusters({}))
@@ -50,16 +50,19 @@ class NoisyBrackets(Brackets):
 
 
 def curve(job: tuple[str, int]) -> list[tuple[int, float]]:
-    """The weights kept and the test F1, for each share pruned."""
+    """Return the number of weights kept and the test F1, for each pruned share."""
     trainer, noise = job
-    train, test = (nlpstruct.read(corpora() / "conll2000" / f"{split}.txt") for split in ("train", "test"))
+    train, test = (
+        nlpstruct.read(corpora_folder() / "conll2000" / f"{split}.txt") for split in ("train", "test")
+    )
     data = prepare("chunking", train, None, test, "en-fast")
     subset = data.subset(SENTENCES, seed=0)
     step = NoisyBrackets(data.new_task(subset).state["types"], noise)
     predictor = Predictor(step)
     scorer = fit_step(predictor, subset, data.dev, Settings(trainer), local_only=True).scorer
     points = []
-    for share in PRUNED[: 1 if noise else None]:
+    shares = [0] if noise else PRUNED
+    for share in shares:
         predictor.scorer = pruned = scorer.pruned(share)
         system = [sentence.copy() for sentence in data.test]
         for sentence in system:
@@ -69,7 +72,7 @@ def curve(job: tuple[str, int]) -> list[tuple[int, float]]:
     return points
 
 
-def main(images: Path) -> None:
+def main() -> None:
     from matplotlib.figure import Figure
 
     jobs = [(trainer, noise) for noise in NOISE for trainer in ("m3n", "maxendnet")]
@@ -92,4 +95,4 @@ def main(images: Path) -> None:
     left.set(xscale="log", xlabel="weights kept", ylabel="chunking F1")
     right.set(xlabel="irrelevant features on each word")
     left.legend()
-    figure.savefig(images / "sparsity.png", dpi=90)
+    figure.savefig(IMAGES / "sparsity.png", dpi=90)

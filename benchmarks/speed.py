@@ -1,4 +1,4 @@
-"""Speed, training time and memory beside spaCy, UDPipe 1 and CRFsuite, in one run on one core.
+"""Compare speed, training time and memory with spaCy, UDPipe 1 and CRFsuite, in one run on one core.
 
 Usage: python benchmarks/speed.py [--quick] [--rounds N] [PART ...]
 
@@ -9,21 +9,17 @@ kept in build/bench.
 
 import argparse
 import sys
-from pathlib import Path
 
 import breakdown
 import chunkers
 import peers
 import throughput
+from common import IMAGES
 from results import Results
-from texts import paragraphs
 from timing import Plan, use_one_core
 
 from nlpstruct import NlpstructError
 
-__all__ = ["paragraphs"]
-
-_IMAGES = Path(__file__).parents[1] / "docs" / "images"
 _PARTS = {
     "raw": (throughput.raw_text, ("spacy", "ufal.udpipe", "matplotlib", "onnxruntime", "tokenizers")),
     "million": (throughput.million_words, ("spacy",)),
@@ -43,22 +39,22 @@ def run(parts: list[str], plan: Plan) -> None:
         if plan.quick
         else "One core, and a fresh process for each timing. A ratio above 1 means that nlpstruct is faster."
         f" Medians of alternating rounds: {plan.rounds} for all layers and for spaCy on raw text,"
-        f" {plan.long_rounds} for UDPipe, training and the long text, and {plan.some_rounds} for the rest."
+        f" {plan.long_rounds} for UDPipe, training and the long text, and {plan.minor_rounds} for the rest."
     )
     for name in parts:
         _PARTS[name][0](plan, results)
-        # A later part may fail, and what is measured should not be lost.
+        # Save after each part, in case a later one fails.
         (plan.folder / "results.md").write_text(results.markdown(), encoding="utf-8")
     print(results.markdown(), end="")
     for name, draw in results.plots.items():
-        draw((plan.folder if plan.quick else _IMAGES) / name)
+        draw((plan.folder if plan.quick else IMAGES) / name)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(_PARTS)}; default: all")
     parser.add_argument("--quick", action="store_true", help="tiny inputs; writes to build/bench/quick")
-    parser.add_argument("--rounds", type=int, default=5, metavar="N", help="for the headline; default: 5")
+    parser.add_argument("--rounds", type=int, default=5, metavar="N", help="for the main row; default: 5")
     options = parser.parse_args()
     if unknown := [name for name in options.parts if name not in _PARTS]:
         parser.error(f"unknown part {unknown[0]!r}: choose from {', '.join(_PARTS)}")

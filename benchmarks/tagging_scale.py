@@ -1,4 +1,4 @@
-"""How `nlpstruct tag` scales: with the size of its input, with --jobs, and on a Dask cluster.
+"""Measure how `nlpstruct tag` scales with the size of its input, with --jobs, and on a Dask cluster.
 
 Usage: python benchmarks/tagging_scale.py [PART ...]    (size, jobs, cluster, longest; default: all)
 
@@ -24,13 +24,13 @@ from typing import NamedTuple
 
 from common import COMMAND, print_row
 from texts import write_long_text
-from timing import CACHE, fresh
+from timing import CACHE, in_new_process
 
 MILLION = 1_000_000
 ROUNDS = 3
 
 
-class Measured(NamedTuple):
+class Measurement(NamedTuple):
     seconds: float
     processor_seconds: float
     megabytes: float
@@ -38,13 +38,13 @@ class Measured(NamedTuple):
 
 
 def write_new_words(path: Path, size: int) -> int:
-    """The long text on one line, with every word of two letters or more spelt anew each time."""
-    count, chance = write_long_text(path, size), random.Random(0)
+    """Write the long text on one line, respelling each word of two letters or more at random."""
+    count, rng = write_long_text(path, size), random.Random(0)
 
-    def anew(word: re.Match[str]) -> str:
-        return word[0][:2] + "".join(chance.choices(ascii_lowercase, k=5)) + chance.choice(("", "", "", "é"))
+    def respell(word: re.Match[str]) -> str:
+        return word[0][:2] + "".join(rng.choices(ascii_lowercase, k=5)) + rng.choice(("", "", "", "é"))
 
-    path.write_text(re.sub(r"[A-Za-z]{2,}", anew, " ".join(path.read_text("utf-8").split())), "utf-8")
+    path.write_text(re.sub(r"[A-Za-z]{2,}", respell, " ".join(path.read_text("utf-8").split())), "utf-8")
     return count
 
 
@@ -52,26 +52,27 @@ TEXTS = {"prose": write_long_text, "new words on one line": write_new_words}
 
 
 def text(kind: str, size: int) -> tuple[Path, int]:
-    """A file, and its number of words."""
+    """Return a text's file and word count, and write the file if it is missing."""
     path = CACHE / f"{kind.replace(' ', '-')}-{size}.txt"
-    if not (count := path.with_suffix(".json")).exists():
+    count = path.with_suffix(".json")
+    if not count.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
-        count.write_text(json.dumps(fresh(partial(TEXTS[kind], path, size))))
+        count.write_text(json.dumps(in_new_process(partial(TEXTS[kind], path, size))))
     return path, json.loads(count.read_text())
 
 
-def tag(path: Path, *options: object) -> Measured:
-    """The whole process, from its start to the last byte of CoNLL-U. Its memory is that of itself alone."""
+def tag(path: Path, *options: object) -> Measurement:
+    """Measure the command from its start to its last byte of output. The memory excludes Dask's workers."""
     start = time.perf_counter()
     with subprocess.Popen(
         [*COMMAND, "tag", str(path), *map(str, options)], stdout=subprocess.PIPE
     ) as process:
         digest = hashlib.file_digest(process.stdout, "sha1").hexdigest()
-        _, status, used = os.wait4(process.pid, 0)
+        _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit("tagging failed")
-    megabytes = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-    return Measured(time.perf_counter() - start, used.ru_utime + used.ru_stime, megabytes, digest)
+    megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return Measurement(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes, digest)
 
 
 def size() -> None:
@@ -86,31 +87,26 @@ def against_one_job(title: str, *options: object) -> None:
     path, words = text("prose", MILLION)
     rounds = [(tag(path), tag(path, *options)) for _ in range(ROUNDS)]
     same = len({run.digest for pair in rounds for run in pair}) == 1
-    ratio = median(one.seconds / other.seconds for one, other in rounds)
+    ratio = median(serial.seconds / parallel.seconds for serial, parallel in rounds)
     speeds = (f"{words / median(pair[side].seconds for pair in rounds):,.0f}" for side in (0, 1))
     print_row("Run", "Words/s, one job", "Words/s", "Ratio", "Same bytes", "Processor seconds of the command")
-    print_row(title, *speeds, f"{ratio:.2f}", same, median(other.processor_seconds for _, other in rounds))
+    print_row(
+        title, *speeds, f"{ratio:.2f}", same, median(parallel.processor_seconds for _, parallel in rounds)
+    )
 
 
 @contextmanager
 def two_workers() -> Iterator[str]:
-    """As docs/collections.md starts them, on the loopback interface."""
+    """Start a Dask cluster on the loopback interface, as in docs/collections.md, and yield its address."""
     from distributed import Client
 
     environment = os.environ | {"MALLOC_TRIM_THRESHOLD_": "268435456", "MALLOC_MMAP_THRESHOLD_": "33554432"}
     with TemporaryDirectory() as folder:
         file = Path(folder, "scheduler.json")
-        options = [
-            "--host",
-            "127.0.0.1",
-            "--no-dashboard",
-            "--dashboard-address",
-            "127.0.0.1:0",
-            "--scheduler-file",
-        ]
+        options = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         processes = [
             subprocess.Popen(
-                [sys.executable, "-m", "dask", *words.split(), *options, file],
+                [sys.executable, "-m", "dask", *words.split(), *options, "--scheduler-file", file],
                 stderr=subprocess.DEVNULL,
                 env=environment,
             )
@@ -150,6 +146,6 @@ PARTS: dict[str, Callable[[], None]] = {
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PARTS):
         sys.exit(f"unknown part {unknown.pop()!r}: choose from {', '.join(PARTS)}")
-    tag(text("prose", 3000)[0])  # Compiles.
+    tag(text("prose", 3000)[0])  # This fills the cache of compiled kernels.
     for name in sys.argv[1:] or PARTS:
         PARTS[name]()

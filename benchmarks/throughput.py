@@ -1,4 +1,4 @@
-"""Raw text to annotation: in the library, through the command, and from a cold start."""
+"""Time the annotation of raw text in the library, through the command, and from a cold start."""
 
 import json
 import os
@@ -15,7 +15,7 @@ import plots
 from common import COMMAND, evaluate, ewt
 from results import Results
 from texts import paragraphs, sentences, write_long_text
-from timing import Figures, Plan, alternate, fresh, peak_megabytes, timed
+from timing import Figures, Plan, alternate, in_new_process, peak_megabytes, timed
 
 from nlpstruct import formats
 
@@ -25,64 +25,63 @@ _SENTENCE = b"Kim gave Lee a book."
 
 
 def warm_up_and_text(plan: Plan) -> tuple[list[str], list[str], int]:
-    """Paragraphs to warm up on, others that no cache has then seen, and the number of their words."""
-    return paragraphs("train", most=100)[0], *paragraphs("test", "dev", most=40 if plan.quick else None)
+    """Return paragraphs to warm up on, different paragraphs to time, and the latter's word count."""
+    return paragraphs("train", limit=100)[0], *paragraphs("test", "dev", limit=40 if plan.quick else None)
 
 
-def _read_once(
+def _time_once(
     load: Callable[[], peers.Annotate], warm_up: list[str], texts: list[str], words: int
 ) -> Figures:
     annotate = load()
     annotate(warm_up)
-    seconds, found = timed(lambda: annotate(texts))
-    return {"speed": words / seconds, "found": found / words, "memory": peak_megabytes()}
+    seconds, tokens = timed(lambda: annotate(texts))
+    return {"speed": words / seconds, "token ratio": tokens / words, "memory": peak_megabytes()}
 
 
 def _raw_las(plan: Plan, model: str) -> float:
     gold = ewt("test")
     if plan.quick:
-        with (gold := plan.folder / "gold.conllu").open("w", encoding="utf-8") as stream:
+        gold = plan.folder / "gold.conllu"
+        with gold.open("w", encoding="utf-8") as stream:
             formats.write(sentences(ewt("dev"), 40), stream, "conllu")
     return float(evaluate(gold, "-m", model, "--raw", "--tasks", "parsing")["parsing"]["las"])
 
 
 def raw_text(plan: Plan, results: Results) -> None:
     if not peers.UDPIPE_MODEL.exists():
-        fresh(peers.train_udpipe)
+        in_new_process(peers.train_udpipe)
     systems = {
         _SPACY: (peers.spacy_model, plan.rounds),
         "all": (peers.library, plan.rounds),
-        _ACCURATE: (partial(peers.library, model=_ACCURATE), plan.some_rounds),
-        "component": (peers.spacy_component, plan.some_rounds),
-        **{task: (partial(peers.library, task), plan.some_rounds) for task in _TASKS},
+        _ACCURATE: (partial(peers.library, model=_ACCURATE), plan.minor_rounds),
+        "component": (peers.spacy_component, plan.minor_rounds),
+        **{task: (partial(peers.library, task), plan.minor_rounds) for task in _TASKS},
         "UDPipe": (peers.udpipe, plan.long_rounds),
     }
-    found = _read_in_turns(plan, systems)
-    results.spacy = found[_SPACY]
-    speeds = {name: figures["speed"] for name, figures in found.items()}
+    measured = _time_alternately(plan, systems)
+    results.spacy = measured[_SPACY]
+    speeds = {name: figures["speed"] for name, figures in measured.items()}
     results.compare("Raw text to all layers, words/s", speeds["all"], speeds[_SPACY], _SPACY)
     results.compare("The same, words/s", speeds["all"], speeds["UDPipe"], "UDPipe 1")
     results.compare("The same as a spaCy component, words/s", speeds["component"], speeds[_SPACY], _SPACY)
     for task in _TASKS:
         results.compare(f"Raw text, `--tasks {task}`, words/s", speeds[task], speeds[_SPACY], _SPACY)
     results.compare(f"All layers with `{_ACCURATE}`, words/s", speeds[_ACCURATE], speeds[_SPACY], _SPACY)
-    las, published = (
-        {name: _raw_las(plan, name) for name in ("en-fast", _ACCURATE)},
-        peers.UDPIPE_PUBLISHED_LAS,
-    )
+    las = {name: _raw_las(plan, name) for name in ("en-fast", _ACCURATE)}
+    published = peers.UDPIPE_PUBLISHED_LAS
     for name, score in las.items():
-        results.beside(
+        results.add_with_peer(
             f"EWT LAS from raw text, `{name}`", score, published["raw text"], "UDPipe 1, published", ".1f"
         )
     words = warm_up_and_text(plan)[2]
-    memory = (found[name]["memory"] for name in ("all", _SPACY))
-    results.beside(f"Peak memory of the library on {words:,} words, MB", *memory, _SPACY, ",.0f")
-    results.alone(f"The same with `{_ACCURATE}`", found[_ACCURATE]["memory"], ",.0f")
+    memory = (measured[name]["memory"] for name in ("all", _SPACY))
+    results.add_with_peer(f"Peak memory of the library on {words:,} words, MB", *memory, _SPACY, ",.0f")
+    results.add(f"The same with `{_ACCURATE}`", measured[_ACCURATE]["memory"], ",.0f")
     results.notes += [
         "spaCy is `en_core_web_sm` without NER. Its labels are not UD's, so it has no comparable LAS.",
         "UDPipe 1 is timed with a briefly trained model, whose tokeniser found"
-        f" {found['UDPipe']['found']:.0%} as many words as the treebank has. Its LAS is the published one"
-        f" of a fully trained model on UD 2.5 ({published['given tokens']} with given tokens).",
+        f" {measured['UDPipe']['token ratio']:.0%} as many words as the treebank has. Its LAS is the"
+        f" published one of a fully trained model on UD 2.5 ({published['given tokens']} with given tokens).",
     ]
     results.plots["accuracy-speed.png"] = partial(
         plots.accuracy_against_speed,
@@ -96,13 +95,13 @@ def raw_text(plan: Plan, results: Results) -> None:
     )
 
 
-def _read_in_turns(
+def _time_alternately(
     plan: Plan, systems: dict[str, tuple[Callable[[], peers.Annotate], int]]
 ) -> dict[str, Figures]:
     _compile()
     text = warm_up_and_text(plan)
     return alternate(
-        "raw text", {name: (partial(_read_once, s, *text), n) for name, (s, n) in systems.items()}
+        "raw text", {name: (partial(_time_once, s, *text), n) for name, (s, n) in systems.items()}
     )
 
 
@@ -114,8 +113,8 @@ def _command(*command: str, **environment: str) -> Figures:
 
 @cache
 def _compile() -> None:
-    """Fill Numba's cache on disk. Compiling would count towards the time and the memory."""
-    text = "\n\n".join(paragraphs("train", most=300)[0]).encode()
+    """Fill Numba's cache on disk. Otherwise compiling would count towards the time and the memory."""
+    text = "\n\n".join(paragraphs("train", limit=300)[0]).encode()
     subprocess.run([*COMMAND, "tag", "--from", "text"], input=text, stdout=subprocess.DEVNULL, check=True)
 
 
@@ -126,19 +125,23 @@ def _stream(path: Path) -> Figures:
 
 
 def million_words(plan: Plan, results: Results) -> None:
-    """The command's time is that of the whole process, while spaCy's leaves out loading and writing."""
+    """Time the whole `tag` process on a million words. spaCy's time excludes loading and writing."""
     text, count, output = (plan.folder / f"long.{ending}" for ending in ("txt", "json", "conllu"))
     if not (text.exists() and count.exists()):
-        count.write_text(json.dumps(fresh(partial(write_long_text, text, 3000 if plan.quick else 1_000_000))))
+        count.write_text(
+            json.dumps(in_new_process(partial(write_long_text, text, 3000 if plan.quick else 1_000_000)))
+        )
     words = json.loads(count.read_text())
-    spacy = results.spacy or _read_in_turns(plan, {_SPACY: (peers.spacy_model, plan.rounds)})[_SPACY]
+    spacy = results.spacy or _time_alternately(plan, {_SPACY: (peers.spacy_model, plan.rounds)})[_SPACY]
     tag = partial(_command, *COMMAND, "tag", str(text), "--from", "text", "-o", str(output))
-    found = alternate("long text", {"tag": (tag, plan.long_rounds), "library": (partial(_stream, text), 1)})
+    measured = alternate(
+        "long text", {"tag": (tag, plan.long_rounds), "library": (partial(_stream, text), 1)}
+    )
     output.unlink()
-    speed = words / found["tag"]["seconds"]
+    speed = words / measured["tag"]["seconds"]
     results.compare(f"`nlpstruct tag` to CoNLL-U on {words:,} words, words/s", speed, spacy["speed"], _SPACY)
     for name, title in {"tag": "`nlpstruct tag`", "library": "the library"}.items():
-        results.alone(f"Peak memory of {title} on {words:,} words, MB", found[name]["memory"], ",.0f")
+        results.add(f"Peak memory of {title} on {words:,} words, MB", measured[name]["memory"], ",.0f")
     results.notes.append(
         "`nlpstruct tag` is timed as a whole process. spaCy's figure beside it is that for the EWT"
         " paragraphs, without loading or writing."
@@ -153,12 +156,12 @@ def start_up(plan: Plan, results: Results) -> None:
         "tag": [*COMMAND, "tag"],
         "help": [*COMMAND, "--help"],
     }
-    jobs = {name: (partial(_command, *command), plan.some_rounds) for name, command in commands.items()}
+    jobs = {name: (partial(_command, *command), plan.minor_rounds) for name, command in commands.items()}
     with tempfile.TemporaryDirectory() as empty:
         if not plan.quick:
             jobs["first run"] = (partial(_command, *commands["tag"], NUMBA_CACHE_DIR=empty), 1)
         seconds = {name: figures["seconds"] for name, figures in alternate("start-up", jobs).items()}
     results.compare_times("From a cold process to one sentence, s", seconds["tag"], seconds[_SPACY], _SPACY)
     if not plan.quick:
-        results.alone("The same on the very first run, which compiles, s", seconds["first run"], ".1f")
-    results.alone("`nlpstruct --help`, s", seconds["help"], ".2f")
+        results.add("The same on the very first run, which compiles, s", seconds["first run"], ".1f")
+    results.add("`nlpstruct --help`, s", seconds["help"], ".2f")

@@ -1,4 +1,4 @@
-"""How the speed benchmarks take a timing: one core, fresh processes, alternating rounds and medians."""
+"""Take timings on one core, in fresh processes, as medians over alternating rounds."""
 
 import gc
 import os
@@ -31,13 +31,13 @@ class Plan:
     rounds: int
 
     @property
-    def some_rounds(self) -> int:
-        """For the timings beside the headline."""
+    def minor_rounds(self) -> int:
+        """The number of rounds for all timings but the main one."""
         return (self.rounds + 1) // 2
 
     @property
     def long_rounds(self) -> int:
-        """For those so long that they even out the noise themselves."""
+        """The number of rounds for timings that are long enough to average out the noise."""
         return max(1, self.rounds // 5)
 
     @property
@@ -46,31 +46,33 @@ class Plan:
 
 
 def use_one_core() -> None:
-    """For this process and all that it starts."""
+    """Restrict this process and its children to one core."""
     os.environ.update({f"{library}_NUM_THREADS": "1" for library in _THREADS})
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
 
-def fresh(job: Callable[[], Result]) -> Result:
+def in_new_process(job: Callable[[], Result]) -> Result:
     """Run a job in a new interpreter."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(job).result()
 
 
 def alternate(title: str, jobs: Mapping[Key, tuple[Callable[[], Figures], int]]) -> dict[Key, Figures]:
-    """Each job's medians over its number of rounds. Jobs take turns, so that drift touches all alike."""
-    found: dict[Key, list[Figures]] = {name: [] for name in jobs}
+    """Return each job's medians over its rounds. Jobs take turns, so that drift affects all equally."""
+    measured: dict[Key, list[Figures]] = {name: [] for name in jobs}
     for number in range(max(rounds for _, rounds in jobs.values())):
         for name, (job, rounds) in jobs.items():
             if number < rounds:
                 print(f"{title}: {name}, round {number + 1} of {rounds}", file=sys.stderr)
-                found[name].append(fresh(job))
-    return {name: {key: median(one[key] for one in runs) for key in runs[0]} for name, runs in found.items()}
+                measured[name].append(in_new_process(job))
+    return {
+        name: {key: median(run[key] for run in runs) for key in runs[0]} for name, runs in measured.items()
+    }
 
 
 def timed(work: Callable[[], Result]) -> tuple[float, Result]:
-    """Wall seconds and the result. A collection comes first, so that no system pays for its loading."""
+    """Return the wall-clock seconds and the result. The garbage left by loading is collected first."""
     gc.collect()
     start = time.perf_counter()
     result = work()
@@ -78,5 +80,5 @@ def timed(work: Callable[[], Result]) -> tuple[float, Result]:
 
 
 def peak_megabytes(who: int = resource.RUSAGE_SELF) -> float:
-    """A process inherits its parent's peak, so whatever is large has to be done in a `fresh` one."""
+    """Return the peak memory. A child inherits its parent's peak, so do large jobs in a new process."""
     return resource.getrusage(who).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6

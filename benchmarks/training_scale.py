@@ -1,6 +1,6 @@
-"""How training grows with the data: all four tasks on EWT, and on ten times as much.
+"""Measure the time and memory of training all four tasks on EWT, and on ten times as much data.
 
-The larger corpus is copies of EWT's training set in which the rarer words are respelled, so that the
+The larger corpus consists of copies of EWT's training set in which the rarer words are respelled, so that the
 vocabulary grows as it does in real text. Each size is trained by the command, in a process of its own.
 Other options go to `nlpstruct train`, as in: training_scale.py --sizes 1 3 --trainer m3n
 """
@@ -18,21 +18,21 @@ from pathlib import Path
 from string import ascii_lowercase
 
 from common import COMMAND, WORK, ewt, print_row
-from timing import fresh
+from timing import in_new_process
 
 RARE = 2
-"""Words that occur so often or less are respelled in each copy."""
+"""Words that occur at most this many times are respelled in each copy."""
 
 
-def respelled(word: str, mark: str) -> str:
-    """Other letters after the first. The length, the shape and the ending stay."""
+def respell(word: str, mark: str) -> str:
+    """Replace the letters after the first by `mark`, keeping the word's length, shape and ending."""
     size = min(len(mark), len(word) - 3)
     letters = mark.upper() if word.isupper() else mark
     return word[0] + letters[:size] + word[1 + size :]
 
 
 def write_corpus(source: Path, size: float, path: Path) -> tuple[int, int]:
-    """Returns the numbers of words and of distinct words."""
+    """Write `size` copies of a corpus, and return the numbers of words and of distinct words."""
     import nlpstruct
 
     sentences = nlpstruct.read(source)
@@ -41,14 +41,14 @@ def write_corpus(source: Path, size: float, path: Path) -> tuple[int, int]:
     written: Counter[str] = Counter()
 
     def copies() -> Iterator[nlpstruct.Sentence]:
-        chance, marks = random.Random(0), {}
+        rng, marks = random.Random(0), {}
         for number in range(round(size * len(sentences))):
             if number and number % len(sentences) == 0:
-                marks = {word: "".join(chance.choices(ascii_lowercase, k=3)) for word in rare}
+                marks = {word: "".join(rng.choices(ascii_lowercase, k=3)) for word in rare}
             sentence = sentences[number % len(sentences)].copy()
             for i, (word, (start, end)) in enumerate(zip(sentence.words, sentence.offsets, strict=True)):
                 if (mark := marks.get(word.lower())) and sentence.text[start:end] == word:
-                    sentence.words[i] = new = respelled(word, mark)
+                    sentence.words[i] = new = respell(word, mark)
                     sentence.text = sentence.text[:start] + new + sentence.text[end:]
                     if (lemma := sentence.lemmas[i]) and lemma.lower()[:4] == word.lower()[:4]:
                         stem = new[:4] if lemma[:4] == word[:4] else new[:4].lower()
@@ -61,7 +61,7 @@ def write_corpus(source: Path, size: float, path: Path) -> tuple[int, int]:
 
 
 def train(corpus: Path, options: Sequence[str]) -> tuple[float, float]:
-    """The processor seconds and the peak gigabytes of one run."""
+    """Train once, and return the processor seconds and the peak gigabytes."""
     files = "--train", corpus, "--dev", ewt("dev"), "-o", corpus.with_suffix(".model")
     process = subprocess.Popen([*COMMAND, "train", "tagging,chunking,parsing,srl", *files, *options])
     _, status, usage = os.wait4(process.pid, 0)
@@ -84,18 +84,18 @@ def main() -> None:
     header = "Size", "Words", "Distinct words", "Processor seconds", "Ratio", "Peak memory"
     print_row(*header)
     print_row(*["---"] * len(header))
-    first = None
+    baseline = None
     for size in arguments.sizes:
         corpus = folder / f"ewt-{size:g}.conllu"
-        words, distinct = fresh(partial(write_corpus, ewt("train"), size, corpus))
+        words, distinct = in_new_process(partial(write_corpus, ewt("train"), size, corpus))
         seconds, peak = train(corpus, ["--epochs", arguments.epochs, *options])
-        first = first or seconds
+        baseline = baseline or seconds
         print_row(
             f"{size:g}×",
             f"{words:,}",
             f"{distinct:,}",
             f"{seconds:,.0f}",
-            f"{seconds / first:.2f}",
+            f"{seconds / baseline:.2f}",
             f"{peak:.2f} GB",
         )
 
