@@ -1,4 +1,4 @@
-"""What a corpus holds, and which of the tasks' constraints it breaks."""
+"""Corpus statistics, and checks of a corpus against the tasks' constraints."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +19,7 @@ _COLUMNS = ("lemmas", "upos", "xpos", "feats", "heads", "deprels")
 
 @dataclass
 class Counts:
-    """The size of a corpus. `covered` counts, for each layer, the sentences that have all of it."""
+    """The statistics of a corpus. `covered` counts, for each layer, the sentences that have it in full."""
 
     documents: int = 0
     sentences: int = 0
@@ -39,24 +39,24 @@ class Counts:
             self.covered[column] += None not in getattr(sentence, column)
         self.covered["chunks"] += sentence.chunks is not None
         self.covered["roles"] += sentence.frames is not None and not sentence.partial_roles
-        further = [f"spans[{name}]" for name in sentence.spans]
+        other_layers = [f"spans[{name}]" for name in sentence.spans]
         if sentence.chunks is None and sentence.partial_chunks:
-            further.append("partial chunks")
-        for layer in further:
+            other_layers.append("partial chunks")
+        for layer in other_layers:
             self.covered[layer] = self.covered.get(layer, 0) + 1
         for column in ("upos", "xpos", "deprels"):
             self.labels[column].update(filter(None, getattr(sentence, column)))
         self.labels["chunks"].update(chunk.label for chunk in sentence.chunks or ())
         self.labels["roles"].update(a.label for frame in sentence.frames or () for a in frame.arguments)
-        crossing = _crossing_arcs(sentence.heads)
+        crossing = _count_crossing_arcs(sentence.heads)
         self.trees += any(head is not None for head in sentence.heads)
         self.crossing_trees += crossing > 0
         self.crossing_arcs += crossing
 
 
 @dataclass
-class _Collecting(formats.ReadOptions):
-    """Keeps the errors of malformed sentences, so that they are results and not warnings."""
+class _CollectingReadOptions(formats.ReadOptions):
+    """Collects the errors of malformed sentences instead of logging them."""
 
     errors: list[InputError] = field(default_factory=list)
 
@@ -66,7 +66,7 @@ class _Collecting(formats.ReadOptions):
 
 
 class Checker:
-    """Checks files one by one, and sums their counts. `model` says which roles each roleset has."""
+    """Checks files one by one, and sums their counts. `model` supplies each roleset's roles."""
 
     def __init__(self, reading: formats.ReadOptions, model: str) -> None:
         self.counts = Counts()
@@ -74,8 +74,8 @@ class Checker:
         self._model = model
 
     def check(self, path: str | Path) -> list[InputError]:
-        """All that is wrong with a file, in order of lines."""
-        reading = _Collecting(**vars(self._reading))
+        """Return a file's errors, in line order."""
+        reading = _CollectingReadOptions(**vars(self._reading))
         try:
             source = formats.open_source(path, reading.encoding)
             format = formats.detect(source, reading)
@@ -83,7 +83,7 @@ class Checker:
                 self.counts.documents += sentence.new_document or number == 0
                 self.counts.add(sentence)
                 for cause in self._violations(sentence):
-                    line = _line(sentence, cause, format)
+                    line = _violation_line(sentence, cause, format)
                     reading.errors.append(InputError(cause, source.name, line))
         except InputError as error:
             reading.errors.append(error)
@@ -105,7 +105,7 @@ class Checker:
         return rolesets
 
 
-def _line(sentence: Sentence, violation: str, format: str) -> int | None:
+def _violation_line(sentence: Sentence, violation: str, format: str) -> int | None:
     """Return the line of the word at fault, or else that of the sentence."""
     if sentence.line is None or format == "jsonl" or not isinstance(violation, Violation):
         return sentence.line
@@ -116,8 +116,11 @@ def _line(sentence: Sentence, violation: str, format: str) -> int | None:
     return sentence.line + len(sentence.comments) + extra + word
 
 
-def _crossing_arcs(heads: Sequence[int | None]) -> int:
-    """How many arcs cross another. The root's arc comes from the left of the first word."""
+def _count_crossing_arcs(heads: Sequence[int | None]) -> int:
+    """Count the arcs that cross another. The root's arc starts to the left of the first word."""
     arcs = sorted((min(i, head), max(i, head)) for i, head in enumerate(heads) if head is not None)
-    pairs = (pair for pair in combinations(arcs, 2) if pair[0][0] < pair[1][0] < pair[0][1] < pair[1][1])
-    return len({arc for pair in pairs for arc in pair})
+    crossing = set()
+    for left, right in combinations(arcs, 2):
+        if left[0] < right[0] < left[1] < right[1]:
+            crossing |= {left, right}
+    return len(crossing)

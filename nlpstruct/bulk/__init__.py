@@ -1,1 +1,1 @@
-"""Tagging inputs of any size: a piece at a time, by any number of workers, and in order."""
+"""Tagging inputs of any size: piece by piece, in parallel, with the output in input order."""

@@ -1,4 +1,4 @@
-"""What a worker does with one piece of input."""
+"""The work of tagging one piece of input."""
 
 import gc
 from collections.abc import Iterable, Iterator
@@ -18,10 +18,11 @@ Piece = formats.Source | list[Sentence]
 
 
 @dataclass
-class Done:
-    """A piece's sentences as drafts of the output, up to its `error` if it has one.
+class PieceResult:
+    """The result of tagging a piece. If there is an `error`, it covers the sentences before that.
 
-    `count` is how many sentences were read, and `skipped` how many more were malformed.
+    `drafts` are the formatted sentences. `count` is the number of sentences read, and `skipped` the number of
+    malformed ones besides.
     """
 
     drafts: list[Any] = field(default_factory=list)
@@ -33,7 +34,7 @@ class Done:
 
 @dataclass
 class Job:
-    """All that decides the output, besides the input. `options` are those of `Pipeline`."""
+    """Everything that a worker needs, besides the input. `options` are the arguments of `Pipeline`."""
 
     model: Model
     options: dict[str, Any]
@@ -47,39 +48,40 @@ class Job:
     def pipeline(self) -> Pipeline:
         return Pipeline(self.model, **self.options)
 
-    def check(self) -> None:
-        """Raise the errors of wrong options, before any input is read."""
-        self._annotated([], fresh=False)
+    def validate(self) -> None:
+        """Raise an error if an option is wrong, before any input is read."""
+        self._annotate([], from_raw_text=False)
 
     def warm_up(self) -> None:
-        """Unpack and compile once what copies of this process would each need."""
+        """Unpack the model and compile the kernels now, so that each worker need not do so again."""
         with capture_warnings():
             for name in self.pipeline.tasks:
                 self.model.task(name)
-            plain = Pipeline(self.model, self.pipeline.tasks)
-            plain("Kim's dog did not see Lee. It was asleep.")
+            default_pipeline = Pipeline(self.model, self.pipeline.tasks)
+            default_pipeline("Kim's dog did not see Lee. It was asleep.")
 
-    def tag(self, piece: Piece) -> Done:
-        with capture_warnings():  # What making a pipeline has to say was said by `check`.
+    def tag(self, piece: Piece) -> PieceResult:
+        with capture_warnings():  # `validate` has already shown the warnings from building the pipeline.
             reading = replace(self.reading, split=self.pipeline.split, skipped=0)
-        done = Done()
-        with capture_warnings() as done.messages:
-            fresh = not isinstance(piece, list) and is_raw(piece, reading)
-            found = piece if isinstance(piece, list) else self.pipeline.sentences(piece, reading)
+        result = PieceResult()
+        with capture_warnings() as result.messages:
+            from_raw_text = not isinstance(piece, list) and is_raw(piece, reading)
+            sentences = piece if isinstance(piece, list) else self.pipeline.sentences(piece, reading)
             try:
-                done.drafts.extend(formats.drafts(self._annotated(_until_error(found, done), fresh), self.to))
+                annotated = self._annotate(_until_error(sentences, result), from_raw_text)
+                result.drafts.extend(formats.drafts(annotated, self.to))
             except InputError as error:
-                done.error = error
-        done.skipped = reading.skipped
-        # Sentences and their spans form cycles. Left to itself, the collector lets a million words' pile up.
+                result.error = error
+        result.skipped = reading.skipped
+        # Sentences and their spans form reference cycles, which would pile up between automatic collections.
         gc.collect(1)
-        return done
+        return result
 
-    def _annotated(self, sentences: Iterable[Sentence], fresh: bool) -> Iterator[Sentence]:
+    def _annotate(self, sentences: Iterable[Sentence], from_raw_text: bool) -> Iterator[Sentence]:
         pipeline = self.pipeline
         if self.k_best is not None:
             return pipeline.k_best(sentences, self.k_best, self.rank, self.keep)
-        if fresh and not self.keep and not pipeline.run().whole:  # They need no check and no copy.
+        if from_raw_text and not self.keep and not pipeline.run().whole:  # Skip validating and copying.
             return pipeline.fill(sentences, pipeline.run())
         return pipeline.annotate(sentences, self.keep)
 
@@ -87,11 +89,11 @@ class Job:
         return {name: value for name, value in vars(self).items() if name != "pipeline"}
 
 
-def _until_error(sentences: Iterable[Sentence], done: Done) -> Iterator[Sentence]:
-    """So that the sentences before a malformed one are not lost with its batch."""
+def _until_error(sentences: Iterable[Sentence], result: PieceResult) -> Iterator[Sentence]:
+    """Yield sentences and count them. An error is recorded, not raised, so that its batch is not lost."""
     try:
         for sentence in sentences:
-            done.count += 1
+            result.count += 1
             yield sentence
     except InputError as error:
-        done.error = error
+        result.error = error

@@ -1,4 +1,4 @@
-"""Which file in an output folder each input goes to."""
+"""Mapping each input file to its path in an output folder."""
 
 import logging
 import os
@@ -13,44 +13,49 @@ from nlpstruct.errors import UsageError
 logger = logging.getLogger(__name__)
 
 
-class Pair(NamedTuple):
+class FilePair(NamedTuple):
     input: Path
     output: Path
 
-    def is_done(self) -> bool:
-        """An output appears only when it is whole, so one that is no older than its input stands.
+    def is_up_to_date(self) -> bool:
+        """Return whether the output is no older than the input. Outputs are atomic, so it is then complete.
 
-        Downloads and archives keep a file's old time of modification, so its arrival counts too.
+        Downloads and archives keep a file's old modification time, so its change time counts too.
         """
         try:
-            given = self.input.stat()
-            changed = max(given.st_mtime_ns, given.st_ctime_ns)
+            status = self.input.stat()
+            changed = max(status.st_mtime_ns, status.st_ctime_ns)
             return self.output.is_file() and self.output.stat().st_mtime_ns >= changed
         except OSError:
             return False
 
 
-def mirror(inputs: Sequence[str], folder: Path, ending: str, others: Sequence[str | Path]) -> list[Pair]:
-    """Each input file and its output. None of these is an input, or one of the `others` that are read."""
+def pair_with_outputs(
+    inputs: Sequence[str], folder: Path, extension: str, other_inputs: Sequence[str | Path]
+) -> list[FilePair]:
+    """Pair each input file with an output path. Raise `UsageError` if one would overwrite an input.
+
+    `extension` replaces an input's own, unless two names would then collide; in that case it is appended.
+    """
     if "-" in inputs:
         raise UsageError("standard input has no name to give its output; name a file with -o")
-    named: dict[Path, Path] = {}
+    relative: dict[Path, Path] = {}
     for root in map(Path, inputs):
         if root.is_dir() and root.resolve() == folder.resolve():
             raise UsageError(f"{folder}: the output would go among its own inputs; name another folder")
         base = Path(Path(os.path.abspath(root)).name if len(inputs) > 1 else "")
         for file in map(Path, formats.find_files([root], without=folder)):
-            named[file] = base / file.relative_to(root) if root.is_dir() else Path(file.name)
-    short = {file: _bare(name) + ending for file, name in named.items()}
-    # Case is ignored, as some file systems do, and a file cannot have the name of a folder.
-    uses = Counter(name.lower() for name in short.values())
-    uses.update(str(parent).lower() for name in named.values() for parent in name.parents)
+            relative[file] = base / file.relative_to(root) if root.is_dir() else Path(file.name)
+    names = {file: _without_extension(name) + extension for file, name in relative.items()}
+    # Some file systems ignore case, and a file's name can also collide with a folder's.
+    uses = Counter(name.lower() for name in names.values())
+    uses.update(str(parent).lower() for name in relative.values() for parent in name.parents)
     pairs = [
-        Pair(file, folder / (short[file] if uses[short[file].lower()] == 1 else f"{name}{ending}"))
-        for file, name in named.items()
+        FilePair(file, folder / (names[file] if uses[names[file].lower()] == 1 else f"{name}{extension}"))
+        for file, name in relative.items()
     ]
-    _check(pairs, others)
-    for stale in sorted({folder / name for name in short.values()} - {pair.output for pair in pairs}):
+    _check_collisions(pairs, other_inputs)
+    for stale in sorted({folder / name for name in names.values()} - {pair.output for pair in pairs}):
         if stale.is_file():
             logger.warning(
                 "%s is left from an earlier run; inputs that share its name keep their endings", stale
@@ -64,15 +69,15 @@ def is_inside(folder: Path, inputs: Sequence[str]) -> bool:
     )
 
 
-def _bare(name: Path) -> str:
+def _without_extension(name: Path) -> str:
     return str((name.with_suffix("") if name.suffix.lower() == ".gz" else name).with_suffix(""))
 
 
-def _check(pairs: Sequence[Pair], others: Sequence[str | Path]) -> None:
-    read = {_identity(path) for path in [*(pair.input for pair in pairs), *others]} - {None}
+def _check_collisions(pairs: Sequence[FilePair], other_inputs: Sequence[str | Path]) -> None:
+    input_ids = {_file_id(path) for path in [*(pair.input for pair in pairs), *other_inputs]} - {None}
     writers: dict[Path, Path] = {}
     for file, output in pairs:
-        if _identity(output) in read:
+        if _file_id(output) in input_ids:
             raise UsageError(f"{output}: the output would overwrite an input")
         if (first := writers.setdefault(output, file)) != file:
             raise UsageError(
@@ -80,8 +85,8 @@ def _check(pairs: Sequence[Pair], others: Sequence[str | Path]) -> None:
             )
 
 
-def _identity(path: str | Path) -> tuple[int, int] | None:
-    """The same for every name of a file, through any links."""
+def _file_id(path: str | Path) -> tuple[int, int] | None:
+    """Return an id that is the same for every link to a file, or None if it does not exist."""
     try:
         status = os.stat(path)
     except OSError:

@@ -11,7 +11,7 @@ import typer
 
 from nlpstruct.cli import calibrate, compare, convert, corpus, evaluate, extract, info, score, tag, train
 from nlpstruct.cli.declared_options import GroupedCommand, with_declared_options
-from nlpstruct.cli.terminal import report, show_log, stopped_with
+from nlpstruct.cli.terminal import interruption_status, report, show_log
 from nlpstruct.errors import NlpstructError, UsageError
 
 _COMMANDS = (
@@ -58,17 +58,20 @@ def _show_version(wanted: bool) -> None:
 
 def _options(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Chunks, dependency trees, semantic roles and records from web pages. Start with: nlpstruct tag FILE"""
+    """Annotate text with chunks, dependency trees and semantic roles, and extract records from web pages.
+
+    To get started, run: nlpstruct tag FILE
+    """
 
 
 def main() -> None:
-    # Imports and corpora make millions of objects that live on; the collector need not keep visiting them.
+    # Imports and corpora create millions of long-lived objects, so garbage collection should run rarely.
     gc.set_threshold(200_000, 20, 20)
     atexit.register(gc.freeze)
-    # A plain `kill` then clears up as Ctrl-C does.
+    # SIGTERM cleans up temporary files and workers, as Ctrl-C does.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     with show_log():
         try:
@@ -77,7 +80,7 @@ def main() -> None:
             report(error)
             sys.exit(2 if isinstance(error, UsageError) else 1)
         except SystemError as error:
-            if (status := stopped_with(error)) is None:
+            if (status := interruption_status(error)) is None:
                 raise
             sys.exit(status)
         except BrokenPipeError:

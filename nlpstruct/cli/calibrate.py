@@ -1,4 +1,4 @@
-"""`nlpstruct calibrate`."""
+"""The command `nlpstruct calibrate`."""
 
 import sys
 from pathlib import Path
@@ -10,12 +10,16 @@ from nlpstruct.cli import options
 
 
 def calibrate(
-    dev: Annotated[str, typer.Argument(metavar="DEV", help="Annotated data that the model has not seen.")],
+    dev: Annotated[
+        str, typer.Argument(metavar="DEV", help="Annotated data that the model was not trained on.")
+    ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
     model: options.Model = "en-fast",
     keep: Annotated[
         str,
-        typer.Option(metavar="TASKS", help="The layers that will be given when tagging, and not predicted."),
+        typer.Option(
+            metavar="TASKS", help="The tasks whose annotation will be given, not predicted, when you tag."
+        ),
     ] = "",
     source_format: options.From = None,
     encoding: options.Encoding = None,
@@ -23,7 +27,7 @@ def calibrate(
     words: options.Words = None,
     skip_bad: options.SkipBad = False,
 ) -> None:
-    """Fit a model's confidences to your own held-out data. Its predictions stay the same."""
+    """Calibrate a model's confidences on your own held-out data. Its predictions stay the same."""
     from nlpstruct.cli import streams
     from nlpstruct.errors import InputError
     from nlpstruct.formats.corpus_readers import CorpusFiles
@@ -34,10 +38,9 @@ def calibrate(
     streams.check_output(output, [dev])
     pipeline = load(model)
     kept = pipeline.run(keep).keep
-    reading = streams.reading(source_format, encoding, columns, words, skip_bad, model, need_words=True)
-    if not calibration.calibrate(
-        pipeline.model, corpus_reader(pipeline.tasks).read(CorpusFiles([dev], reading)), kept
-    ):
+    reading = streams.read_options(source_format, encoding, columns, words, skip_bad, model, need_words=True)
+    examples = corpus_reader(pipeline.tasks).read(CorpusFiles([dev], reading))
+    if not calibration.calibrate(pipeline.model, examples, kept):
         raise InputError(f"there is no annotation on which to calibrate {', '.join(pipeline.tasks)}", dev)
     pipeline.save(output)
     print(f"wrote {output}", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""`nlpstruct compare`."""
+"""The command `nlpstruct compare`."""
 
 import os
 import sys
@@ -20,64 +20,102 @@ if TYPE_CHECKING:
 
 _METHODS = "lo,l+i,ibt,crf,m3n,maxendnet"
 _HIDDEN_METHODS = "crf,m3n,pomen"
+_data_option = options.under_heading("Data")
+_grid_option = options.under_heading("What to compare")
+_training_option = options.under_heading("Training")
 
 
 def compare(
     task: Annotated[
         str,
         typer.Argument(
-            metavar="TASK", help="tagging, chunking, parsing, srl, records, a plug-in's; or synthetic."
+            metavar="TASK",
+            help="The task to train: tagging, chunking, parsing, srl, records or a plug-in's task. Or "
+            "synthetic, for experiments on generated data.",
         ),
     ],
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for results, plots and runs.")
+        Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the results and plots.")
     ],
     train: Annotated[
-        list[str] | None, typer.Option(metavar="FILE", help="Annotated data; may be repeated.")
+        list[str] | None, _data_option(metavar="FILE", help="Annotated training data. May be repeated.")
     ] = None,
     test: Annotated[
-        list[str] | None, typer.Option(metavar="FILE", help="The data that is only scored; may be repeated.")
+        list[str] | None, _data_option(metavar="FILE", help="Annotated test data. May be repeated.")
     ] = None,
     dev: Annotated[
         str | None,
-        typer.Option(metavar="FILE", help="Picks the epoch and c. Default: the last tenth of --train."),
+        _data_option(
+            metavar="FILE",
+            help="Held-out data for early stopping and --tune. Default: the last tenth of --train.",
+        ),
     ] = None,
     methods: Annotated[
         str | None,
-        typer.Option(
+        _grid_option(
             metavar="NAMES",
-            help=f"Default: {_METHODS}; with --hidden, {_HIDDEN_METHODS}. "
-            "ibt+rich and the like add the richer parts.",
+            help="The training methods, separated by commas. Add +rich to a global method, as in "
+            f"ibt+rich, to include the non-local parts. Default: {_METHODS}; with --hidden, "
+            f"{_HIDDEN_METHODS}.",
         ),
     ] = None,
     hidden: Annotated[
-        str, typer.Option(metavar="K,...", help="Numbers of hidden sub-states for each tag or chunk type.")
+        str, _grid_option(metavar="K,...", help="The numbers of hidden sub-states to try for each label.")
     ] = "1",
     prior: Annotated[
-        str, typer.Option(metavar="NAME", help="For maxendnet and pomen: laplace or gaussian.")
+        str,
+        _training_option(
+            metavar="NAME", help="The prior on the weights for maxendnet and pomen: laplace or gaussian."
+        ),
     ] = "laplace",
     sizes: Annotated[
         str | None,
-        typer.Option(metavar="N,...", help="Numbers of training sentences or pages. Default: 100,1000,all."),
+        _grid_option(
+            metavar="N,...",
+            help="The numbers of training sentences or pages to try. Default: 100,1000,all; for records, "
+            "all.",
+        ),
     ] = None,
     features: Annotated[
         list[str] | None,
-        typer.Option(metavar="SET", help="Feature groups: all, words,tags or -words; may be repeated."),
+        _grid_option(
+            metavar="SET",
+            help="A feature set to try: all, the groups to use (words,tags), or a group to drop "
+            "(-words). May be repeated.",
+        ),
     ] = None,
-    seeds: Annotated[int, typer.Option(metavar="N", help="Runs with other subsets and orders.")] = 3,
-    epochs: Annotated[int, typer.Option(metavar="N", help="The most passes over the data.")] = 10,
+    seeds: Annotated[
+        int,
+        _grid_option(
+            metavar="N", help="The number of random seeds. Each draws its own training subset and order."
+        ),
+    ] = 3,
+    epochs: Annotated[
+        int, _training_option(metavar="N", help="The maximum number of passes over the training data.")
+    ] = 10,
     scores: Annotated[
-        str, typer.Option(metavar="KIND", help="The local scores of lo and l+i: perceptron or softmax.")
+        str,
+        _training_option(
+            metavar="KIND", help="How lo and l+i train their local classifiers: perceptron or softmax."
+        ),
     ] = "perceptron",
     tune: Annotated[
-        bool, typer.Option("--tune", help="Choose c from three values, on the dev data.")
+        bool,
+        _training_option(
+            "--tune", help="Choose the inverse regularisation strength c from three values, on the dev data."
+        ),
     ] = False,
-    jobs: Annotated[int, typer.Option(metavar="N", help="How many runs go on at once.")] = min(
-        os.cpu_count() or 1, 2
-    ),
+    jobs: Annotated[
+        int,
+        options.parallel_option(metavar="N", help="The number of training runs to carry out in parallel."),
+    ] = min(os.cpu_count() or 1, 2),
     scheduler: options.Scheduler = None,
     base: Annotated[
-        str, typer.Option(metavar="MODEL", help="Supplies the earlier layers that the data lacks.")
+        str,
+        _data_option(
+            metavar="MODEL",
+            help="The model that predicts prerequisite layers, such as tags, where the data lacks them.",
+        ),
     ] = "en-fast",
     source_format: options.From = None,
     encoding: options.Encoding = None,
@@ -86,7 +124,7 @@ def compare(
     skip_bad: options.SkipBad = False,
     **keywords: Annotated[Any, task_training_options],
 ) -> None:
-    """Compare ways of training on your corpus. Run it again to resume."""
+    """Compare training methods on your corpus. If it stops, run the same command again to resume."""
     from nlpstruct.cli import streams
 
     if seeds < 1:
@@ -100,7 +138,7 @@ def compare(
     if task == "synthetic":
         if train or test or dev or features or tune or methods or prior != "laplace":
             raise UsageError("synthetic has its own data and methods; it takes --seeds, --sizes and --hidden")
-        _synthetic(output, states, seeds, sizes, executor_factory)
+        _run_synthetic(output, states, seeds, sizes, executor_factory)
         return
 
     from nlpstruct.comparison import plots, summary
@@ -122,8 +160,8 @@ def compare(
         names = parse_names(methods.lower())
     elif task_class(task).compares_rich_models:
         names = [name if name in ("lo", "l+i") else f"{name}+rich" for name in names]
-    grid = Grid(names, _sizes(sizes), feature_sets, seeds, epochs, scores, tune, states, prior)
-    reading = streams.reading(source_format, encoding, columns, words, skip_bad, base, need_words=True)
+    grid = Grid(names, _parse_sizes(sizes), feature_sets, seeds, epochs, scores, tune, states, prior)
+    reading = streams.read_options(source_format, encoding, columns, words, skip_bad, base, need_words=True)
 
     def read(paths: list[str]) -> list[Any]:
         return list(reader.read(CorpusFiles(paths, reading)))
@@ -131,31 +169,30 @@ def compare(
     data = prepare(task, read(train), read([dev]) if dev else None, read(test), base, task_options)
     rows = grid.run(data, output / "runs", executor_factory)
     summary.write_csv(rows, output / "results.csv")
-    _show(data, rows, seeds, dev)
+    _print_results(data, rows, seeds, dev)
     for path in [output / "results.csv", *plots.draw(rows, output)]:
         print(f"wrote {printable(path)}", file=sys.stderr)
 
 
-def _synthetic(
+def _run_synthetic(
     output: Path, states: list[int], seeds: int, sizes: str | None, executor_factory: "ExecutorFactory"
 ) -> None:
     from nlpstruct.comparison import hidden_states, synthetic
 
-    numbers = [] if sizes is None else _sizes(sizes)
+    numbers = [] if sizes is None else _parse_sizes(sizes)
     if None in numbers:
         raise UsageError("synthetic data has no size 'all': give numbers")
     output.mkdir(parents=True, exist_ok=True)
     counts = sorted(set(filter(None, numbers)))
     if states == [1]:
-        print(*synthetic.run(output, seeds, counts or None, executor_factory), sep="\n")
-        return
-    print(
-        *hidden_states.run(output, states, seeds, counts or [hidden_states.SIZE], executor_factory), sep="\n"
-    )
+        lines = synthetic.run(output, seeds, counts, executor_factory)
+    else:
+        lines = hidden_states.run(output, states, seeds, counts or [hidden_states.SIZE], executor_factory)
+    print(*lines, sep="\n")
 
 
-def _sizes(text: str) -> list[int | None]:
-    """None stands for `all`."""
+def _parse_sizes(text: str) -> list[int | None]:
+    """Parse --sizes. In the result, None stands for `all`."""
     parts = [part.strip() for part in text.split(",")]
     for part in parts:
         if part != "all" and not (part.isdecimal() and int(part)):
@@ -163,8 +200,8 @@ def _sizes(text: str) -> list[int | None]:
     return [None if part == "all" else int(part) for part in parts]
 
 
-def _show(data: "Data", rows: Sequence["Row"], seeds: int, dev: str | None) -> None:
-    from nlpstruct.comparison.summary import grouped, mean, table, verdict
+def _print_results(data: "Data", rows: Sequence["Row"], seeds: int, dev: str | None) -> None:
+    from nlpstruct.comparison.summary import describe_lead, group_by, mean, method_table
 
     print(f"{data.task}: {rows[0].metric} on {len(data.test):,} test {data.unit}")
     if data.dev:
@@ -173,9 +210,9 @@ def _show(data: "Data", rows: Sequence["Row"], seeds: int, dev: str | None) -> N
         print(f"{layer}: {printable(origin)}")
     print(f"local scores: {rows[0].local_scores}")
     print(f"seeds: {seeds}; ± is the standard deviation over them")
-    for features, part in grouped(rows, "features").items():
-        for size, runs in grouped(part, "size").items():
+    for features, feature_rows in group_by(rows, "features").items():
+        for size, runs in group_by(feature_rows, "size").items():
             print(f"\n{size:,} {data.unit}, features: {features}, κ = {mean(runs, 'kappa'):.3f}")
-            print_table(table(runs), "  ")
-            if lead := verdict(runs):
+            print_table(method_table(runs), "  ")
+            if lead := describe_lead(runs):
                 print(f"  {lead}")

@@ -1,4 +1,4 @@
-"""`nlpstruct convert`."""
+"""The command `nlpstruct convert`."""
 
 from nlpstruct.cli import options
 from nlpstruct.cli.terminal import report
@@ -16,19 +16,19 @@ def convert(
     skip_bad: options.SkipBad = False,
     model: options.Model = "en-fast",
 ) -> None:
-    """Write a corpus in another format, and say what that format cannot hold."""
+    """Convert a corpus to another format. Any annotation that the format cannot hold is reported."""
     from nlpstruct import formats
     from nlpstruct.cli import streams
     from nlpstruct.formats.corpus_readers import report_skipped
 
     to = streams.output_format(to, output)
-    reading = streams.reading(source_format, encoding, columns, words, skip_bad, model)
+    reading = streams.read_options(source_format, encoding, columns, words, skip_bad, model)
     sentences: list[Sentence] = []
     for path in streams.input_paths(inputs, output, words):
         source = formats.open_source(path, encoding)
         if formats.detect(source, reading) in formats.RAW_FORMATS and source.text.strip():
             report(f"{source.name}: read as raw text, and only split into sentences and words", "warning")
-            sentences += streams.splitter(model).sentences(source, reading)
+            sentences += streams.splitting_pipeline(model).sentences(source, reading)
         else:
             sentences += formats.parse(source, reading)
     with streams.open_output(output, to) as stream:

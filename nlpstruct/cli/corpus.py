@@ -1,4 +1,4 @@
-"""`nlpstruct corpus`."""
+"""The command `nlpstruct corpus`."""
 
 import logging
 import sys
@@ -28,21 +28,22 @@ _BUILDERS = {
     "masc": "masc",
     "clusters": "word_clusters",
 }
-"""What `build` makes, and the module of `nlpstruct.corpora` that makes it."""
+"""For each name that `build` accepts, the module of `nlpstruct.corpora` that builds it."""
 
 _Corpora = Annotated[
     Path | None,
     typer.Option(
         "--corpora",
         metavar="DIR",
-        help="The folder of corpora. Default: NLPSTRUCT_CORPORA, or else a folder among your user data.",
+        help="The folder that holds the corpora. Default: $NLPSTRUCT_CORPORA, or else a folder in your user "
+        "data directory.",
     ),
 ]
 
 
 @app.command("list")
 def list_corpora(corpora: _Corpora = None) -> None:
-    """Show the corpora that can be fetched, and which of them are present."""
+    """List the available corpora, and which of them are present."""
     catalogue = import_module("nlpstruct.corpora.catalogue")
     folder = catalogue.corpora_folder(corpora)
     rows = [("name", "what", "licence", "use", "present")]
@@ -58,13 +59,17 @@ def list_corpora(corpora: _Corpora = None) -> None:
 
 @app.command()
 def fetch(
-    names: Annotated[list[str], typer.Argument(metavar="NAME...", help="Names from `corpus list`.")],
+    names: Annotated[
+        list[str],
+        typer.Argument(metavar="NAME...", help="The corpora to download, as `corpus list` names them."),
+    ],
     corpora: _Corpora = None,
     mirror: Annotated[
-        str | None, typer.Option(metavar="URL", help="A server that stands in for https://github.com.")
+        str | None,
+        typer.Option(metavar="URL", help="The URL of a mirror to use instead of https://github.com."),
     ] = None,
 ) -> None:
-    """Download corpora from their pinned sources, and verify them."""
+    """Download corpora. Each is verified against its pinned checksum."""
     catalogue = import_module("nlpstruct.corpora.catalogue")
     fetching = import_module("nlpstruct.corpora.fetching")
     folder = catalogue.corpora_folder(corpora)
@@ -105,7 +110,8 @@ def build(
         str,
         typer.Argument(
             metavar="NAME",
-            help="ewt: UD English EWT with PropBank's roles. masc-roles, frame-examples: more roles. "
+            help="The corpus to build. ewt: UD English EWT with PropBank's roles. "
+            "masc-roles, frame-examples: more roles. "
             "atis, eslspok: more trees. open-text: your own text, labelled by a teacher model. "
             "masc: MASC's text, labelled by en-accurate. clusters: clusters of English words.",
         ),
@@ -115,20 +121,21 @@ def build(
     text: Annotated[
         Path | None,
         typer.Option(
-            metavar="DIR", help="For open-text: a .txt file for each genre, with a paragraph on each line."
+            metavar="DIR",
+            help="For open-text: a folder with one .txt file for each genre, and one paragraph on each line.",
         ),
     ] = None,
     teacher: Annotated[
         str, typer.Option(metavar="MODEL", help="For open-text: the model that labels the text.")
     ] = "en-accurate",
     words: Annotated[
-        int, typer.Option(min=1, metavar="N", help="For open-text: how many words to label.")
+        int, typer.Option(min=1, metavar="N", help="For open-text: the number of words to label.")
     ] = 4_000_000,
     jobs: Annotated[
-        int, typer.Option(min=1, metavar="N", help="For open-text: how many processes label.")
+        int, typer.Option(min=1, metavar="N", help="For open-text: the number of worker processes.")
     ] = 1,
 ) -> None:
-    """Turn source corpora into training files, and report what was left out."""
+    """Build training files from source corpora. Whatever is left out is reported."""
     if name not in _BUILDERS:
         raise UsageError(f"unknown corpus {name!r}: choose from {', '.join(_BUILDERS)}")
     if (name == "open-text") != (text is not None):
@@ -151,15 +158,20 @@ def build(
 
 @app.command()
 def check(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Annotated files, or folders.")],
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="The annotated files or folders to check.")
+    ],
     source_format: options.From = None,
     encoding: options.Encoding = None,
     columns: options.Columns = None,
     words: options.Words = None,
     model: options.Model = "en-fast",
 ) -> None:
-    """Print counts, and every malformed sentence and broken constraint. Exit with 1 if there is any."""
-    reading = streams.reading(source_format, encoding, columns, words, True, model)
+    """Validate a corpus, and print its statistics.
+
+    Every malformed sentence and broken constraint is listed. The exit status is 1 if there are any.
+    """
+    reading = streams.read_options(source_format, encoding, columns, words, True, model)
     checker = import_module("nlpstruct.corpora.checks").Checker(reading, model)
     problems = [problem for path in list(formats.find_files(files)) for problem in checker.check(path)]
     _print_counts(checker.counts)
@@ -188,6 +200,6 @@ def _print_counts(counts: Any) -> None:
             print(f"\n{layer}: {labels.total():,} in {len(labels):,} label{'' if len(labels) == 1 else 's'}")
             cells = [f"{printable(label)} {count:,}" for label, count in labels.most_common()]
             width = max(map(len, cells)) + 2
-            across = max(1, 78 // width)
-            for start in range(0, len(cells), across):
-                print("  " + "".join(cell.ljust(width) for cell in cells[start : start + across]).rstrip())
+            per_line = max(1, 78 // width)
+            for start in range(0, len(cells), per_line):
+                print("  " + "".join(cell.ljust(width) for cell in cells[start : start + per_line]).rstrip())

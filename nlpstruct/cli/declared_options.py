@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from nlpstruct.cli.options import PREDICTION
 from nlpstruct.options import Option, flag_for, options_of
 
 Groups = dict[str, Mapping[str, Option]]
@@ -37,7 +38,7 @@ def prediction_options() -> Groups:
     from nlpstruct.inference.config import PredictionConfig
     from nlpstruct.task import installed_tasks
 
-    shared: Groups = {"Prediction": options_of(PredictionConfig)}
+    shared: Groups = {PREDICTION: options_of(PredictionConfig)}
     return shared | {f"Task {task.name}": task.prediction_options for task in installed_tasks()}
 
 

@@ -1,4 +1,4 @@
-"""`nlpstruct evaluate`."""
+"""The command `nlpstruct evaluate`."""
 
 import json
 from collections.abc import Sequence
@@ -14,25 +14,42 @@ from nlpstruct.cli.terminal import printable
 
 
 def evaluate(
-    files: Annotated[list[str], typer.Argument(metavar="GOLD...", help="Annotated files or folders.")],
+    files: Annotated[
+        list[str], typer.Argument(metavar="GOLD...", help="The files or folders with the gold annotation.")
+    ],
     model: options.Model = "en-fast",
     tasks: options.Tasks = None,
     keep: options.Keep = "",
     raw: Annotated[
-        bool, typer.Option("--raw", help="Start from the text, not from the gold tokens.")
+        bool,
+        options.prediction_option(
+            "--raw", help="Start from the raw text, so that the model also splits sentences and words."
+        ),
     ] = False,
     gold_predicates: Annotated[
-        bool, typer.Option("--gold-predicates", help="Give the predicates' words.")
+        bool,
+        options.prediction_option(
+            "--gold-predicates",
+            help="Give the model the gold predicates' positions. It still predicts their rolesets.",
+        ),
     ] = False,
     no_inference: Annotated[
-        bool, typer.Option("--no-inference", help="Make each decision alone, and count the illegal outputs.")
+        bool,
+        options.prediction_option(
+            "--no-inference",
+            help="Make each decision independently, without the constraints, and count the illegal outputs.",
+        ),
     ] = False,
     end_to_end: options.EndToEnd = True,
     details: options.Details = False,
     as_json: options.Json = False,
     html: Annotated[
         Path | None,
-        typer.Option("--html", metavar="PATH", help="Also write a page of the scores and wrong sentences."),
+        options.output_option(
+            "--html",
+            metavar="PATH",
+            help="Also write an HTML page with the scores and the sentences that have errors.",
+        ),
     ] = None,
     source_format: options.From = None,
     encoding: options.Encoding = None,
@@ -41,7 +58,7 @@ def evaluate(
     skip_bad: options.SkipBad = False,
     **keywords: Annotated[Any, prediction_options],
 ) -> None:
-    """Score a model on the layers that GOLD has."""
+    """Score a model on each layer that the gold data has."""
     import nlpstruct
     from nlpstruct.cli import report_page, streams
     from nlpstruct.formats.corpus_readers import CorpusFiles
@@ -52,7 +69,7 @@ def evaluate(
     if html is not None:
         corpus_reader(pipeline.tasks).require_sentences("--html")
         paths = streams.input_paths(files, html, words)
-    reading = streams.reading(source_format, encoding, columns, words, skip_bad, model, need_words=True)
+    reading = streams.read_options(source_format, encoding, columns, words, skip_bad, model, need_words=True)
     result = nlpstruct.evaluate(
         pipeline,
         CorpusFiles(paths, reading),
@@ -75,12 +92,8 @@ def evaluate(
             report_page.write(stream, heading, examples, result, end_to_end)
     if as_json:
         conditions = {"given": result.given, "predicted": result.predicted, "inference": not no_inference}
-        print(
-            json.dumps(
-                {name: scores | {"conditions": conditions} for name, scores in result.scores.items()},
-                indent=2,
-            )
-        )
+        report = {name: scores | {"conditions": conditions} for name, scores in result.scores.items()}
+        print(json.dumps(report, indent=2))
         return
     print(*map(printable, heading), sep="\n")
     for name, scores in result.scores.items():

@@ -1,4 +1,4 @@
-"""`nlpstruct info`."""
+"""The command `nlpstruct info`."""
 
 import json
 import textwrap
@@ -12,11 +12,11 @@ from nlpstruct.cli.terminal import printable
 
 def info(
     model: Annotated[
-        str, typer.Argument(metavar="[MODEL]", help="A model file, or a bundled model's name.")
+        str, typer.Argument(metavar="[MODEL]", help="A model file, or the name of a bundled model.")
     ] = "en-fast",
     as_json: options.Json = False,
 ) -> None:
-    """Show a model's tasks, labels and training conditions; with --json, its templates too."""
+    """Show a model's tasks, labels and training conditions. With --json, also show its feature templates."""
     from nlpstruct.model import Model
     from nlpstruct.scoring.model_errors import reporting_damage
     from nlpstruct.task import task_class
@@ -24,36 +24,24 @@ def info(
     opened = Model.open(model)
     tasks = {}
     for name, conditions in opened.conditions.items():
-        described = opened.description(name)
-        steps = described["steps"]
+        description = opened.description(name)
         with reporting_damage(model):
-            labels = task_class(name)(described["state"]).labels()
+            labels = task_class(name)(description["state"]).labels()
+        templates, groups = {}, []
+        for step, arrays in description["steps"].items():
+            templates[step] = {array: block["templates"] for array, block in arrays.items()}
+            groups += [f"{step}.{group}" for block in arrays.values() for group in block["templates"]]
         tasks[name] = {
             "conditions": conditions,
             "labels": labels,
-            "groups": " ".join(
-                dict.fromkeys(
-                    f"{step}.{g}" for step in steps for b in steps[step].values() for g in b["templates"]
-                )
-            ),
+            "groups": " ".join(dict.fromkeys(groups)),
             "weights": opened.weight_count(name),
-            "templates": {
-                step: {a: block["templates"] for a, block in arrays.items()} for step, arrays in steps.items()
-            },
-            "heads": described.get("heads", {}),
+            "templates": templates,
+            "heads": description.get("heads", {}),
         }
     if as_json:
-        print(
-            json.dumps(
-                {
-                    "model": model,
-                    "format": opened.format,
-                    "card": opened.card and str(opened.card),
-                    "tasks": tasks,
-                },
-                indent=2,
-            )
-        )
+        card = str(opened.card) if opened.card else None
+        print(json.dumps({"model": model, "format": opened.format, "card": card, "tasks": tasks}, indent=2))
         return
     with reporting_damage(model):
         facts = {
@@ -63,46 +51,35 @@ def info(
     print(printable(f"{model}: format {opened.format}, {len(opened.to_bytes()) / 1e6:.1f} MB"))
     if opened.card:
         print(f"sources, licence and scores: {opened.card}")
-    for name, listed in facts.items():
+    wrapper = textwrap.TextWrapper(100, subsequent_indent=" " * 14, break_on_hyphens=False)
+    for name, task_facts in facts.items():
         print(f"\n{name}")
-        for title, text in listed.items():
+        for title, text in task_facts.items():
             if text:
-                print(
-                    textwrap.fill(
-                        text,
-                        100,
-                        initial_indent=f"  {title:<11} ",
-                        subsequent_indent=" " * 14,
-                        break_on_hyphens=False,
-                    )
-                )
+                wrapper.initial_indent = f"  {title:<11} "
+                print(wrapper.fill(text))
 
 
 def _facts(task: dict[str, Any], units: tuple[str, str]) -> dict[str, str]:
+    """Return the lines to print for a task, by their titles."""
     trained = task["conditions"]
-    steps = (
-        f"{name} (epochs {step['epochs']}"
-        + (")" if step["dev_score"] is None else f", dev {step['dev_score']:.2f})")
-        for name, step in trained["steps"].items()
-    )
-    shown = ["c" if trained.get("c") else "margin", "init", "prune"]
-    shown += {"local": ["scores"], "maxendnet": ["prior"]}.get(trained["trainer"], [])
-    if "prior" in shown and trained["prior"] == "laplace":
-        shown.append("laplace")
+    steps = []
+    for name, step in trained["steps"].items():
+        dev = "" if step["dev_score"] is None else f", dev {step['dev_score']:.2f}"
+        steps.append(f"{name} (epochs {step['epochs']}{dev})")
+    keys = ["c" if trained.get("c") else "margin", "init", "prune"]
+    if trained["trainer"] == "local":
+        keys.append("scores")
+    elif trained["trainer"] == "maxendnet":
+        keys += ["prior", "laplace"] if trained["prior"] == "laplace" else ["prior"]
+    settings = [f"{key} {trained[key]}" for key in keys if trained.get(key)]
+    encoder = trained.get("encoder")
     return {
         "copied from": trained.get("copied_from", ""),
         "data": ", ".join([*(f"{trained[unit]:,} {unit}" for unit in units), *trained["files"]]),
-        "inputs": "; ".join(f"{name}: {how}" for name, how in trained["inputs"].items()),
-        "trainer": ", ".join(
-            [
-                trained["trainer"],
-                *(f"{key} {trained[key]}" for key in shown if trained.get(key)),
-                f"seed {trained['seed']}",
-            ]
-        ),
-        "encoder": "{name}, learning rate {learning_rate:.2g}".format(**trained["encoder"])
-        if "encoder" in trained
-        else "",
+        "inputs": "; ".join(f"{name}: {origin}" for name, origin in trained["inputs"].items()),
+        "trainer": ", ".join([trained["trainer"], *settings, f"seed {trained['seed']}"]),
+        "encoder": "" if encoder is None else "{name}, learning rate {learning_rate:.2g}".format(**encoder),
         "features": " ".join(trained.get("features", ())),
         "steps": ", ".join(steps),
         "groups": task["groups"],

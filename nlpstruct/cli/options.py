@@ -1,94 +1,126 @@
 """The options that several commands share."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-INPUT = "Reading the input"
+PREDICTION = "Prediction"
+
+
+def under_heading(heading: str) -> Callable[..., Any]:
+    """Return a `typer.Option` whose options `--help` lists under this heading."""
+    return partial(typer.Option, rich_help_panel=heading)
+
+
+input_option = under_heading("Reading the input")
+output_option = under_heading("Output")
+prediction_option = under_heading(PREDICTION)
+scoring_option = under_heading("Scoring")
+parallel_option = under_heading("Parallel processing")
 
 Model = Annotated[
-    str, typer.Option("--model", "-m", metavar="MODEL", help="A model file, en-fast or en-accurate.")
+    str,
+    typer.Option(
+        "--model",
+        "-m",
+        metavar="MODEL",
+        help="The model to use: a model file, or the bundled en-fast or en-accurate.",
+    ),
 ]
 Tasks = Annotated[
     str | None,
-    typer.Option(
+    prediction_option(
         "--tasks",
         metavar="TASKS",
-        help="Comma-separated: tagging, chunking, parsing, srl, or a plug-in's. Default: all.",
+        help="The tasks to run, separated by commas: tagging, chunking, parsing, srl or a plug-in's task. "
+        "Default: all of the model's tasks.",
     ),
 ]
 Keep = Annotated[
     str,
-    typer.Option(
+    prediction_option(
         "--keep",
         metavar="TASKS",
         show_default=False,
-        help="Tasks (or 'predicates') whose annotation in the input stands; the gaps are predicted.",
+        help="The tasks, or 'predicates', whose annotation in the input is kept. Only its gaps are "
+        "predicted.",
     ),
 ]
 From = Annotated[
     str | None,
-    typer.Option(
+    input_option(
         "--from",
         metavar="FORMAT",
-        help="text, lines, tokens, conllu, conllx, conll2000, conll2012, props, jsonl or spacy. "
-        "Default: detected.",
-        rich_help_panel=INPUT,
+        help="The input format: text, lines, tokens, conllu, conllx, conll2000, conll2012, props, jsonl or "
+        "spacy. Default: detected.",
     ),
 ]
 To = Annotated[
     str | None,
-    typer.Option(
+    output_option(
         "--to",
         metavar="FORMAT",
-        help="pretty (on a terminal), conllu (otherwise), jsonl, csv, html, spacy, "
-        "conll2000, conll2012 or props.",
+        help="The output format: pretty, conllu, jsonl, csv, html, spacy, conll2000, conll2012 or props. "
+        "Default: chosen by the extension of --output; pretty on a terminal; otherwise conllu.",
     ),
 ]
 Inputs = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[INPUT]...", help="Files, folders or -. Default: standard input."),
+    typer.Argument(
+        metavar="[INPUT]...", help="The files or folders to read, or - for standard input (the default)."
+    ),
 ]
 Output = Annotated[
-    Path | None, typer.Option("--output", "-o", help="The file to write; its ending chooses the format.")
+    Path | None,
+    output_option(
+        "--output",
+        "-o",
+        help="The file to write. Its extension selects the format. Default: standard output.",
+    ),
 ]
 Encoding = Annotated[
     str | None,
-    typer.Option(
-        "--encoding", metavar="NAME", help="The input's encoding. Default: detected.", rich_help_panel=INPUT
+    input_option(
+        "--encoding", metavar="NAME", help="The character encoding of the input. Default: detected."
     ),
 ]
 Columns = Annotated[
     str | None,
-    typer.Option(
+    input_option(
         "--columns",
         metavar="NAMES",
-        help="The input's columns in their order, as in word,_,tag,chunk.",
-        rich_help_panel=INPUT,
+        help="The names of the input's columns in order, with _ for one to ignore, as in word,_,tag,chunk.",
     ),
 ]
 Words = Annotated[
     str | None,
-    typer.Option(
+    input_option(
         "--words",
         metavar="FILE",
-        help="The words of a props or CoNLL-2012 file that lacks them.",
-        rich_help_panel=INPUT,
+        help="A file that supplies the words for a props or CoNLL-2012 file that lacks them.",
     ),
 ]
 SkipBad = Annotated[
-    bool,
-    typer.Option(
-        "--skip-bad", help="Leave out malformed sentences, report them and go on.", rich_help_panel=INPUT
-    ),
+    bool, input_option("--skip-bad", help="Report and skip malformed sentences instead of stopping.")
 ]
 Scheduler = Annotated[
     str | None,
-    typer.Option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler."),
+    parallel_option(
+        "--scheduler", metavar="ADDRESS", help="Run on the workers of the Dask scheduler at this address."
+    ),
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Details = Annotated[bool, typer.Option("--details", help="Show every label, and the commonest confusions.")]
+Json = Annotated[bool, output_option("--json", help="Print the results as JSON.")]
+Details = Annotated[
+    bool, output_option("--details", help="Show the scores of every label, and the commonest confusions.")
+]
 EndToEnd = Annotated[
-    bool, typer.Option("--end-to-end/--srl-eval", help="Whether a spurious predicate's arguments are wrong.")
+    bool,
+    scoring_option(
+        "--end-to-end/--srl-eval",
+        help="Count the arguments of a predicate that is not in the gold data as errors "
+        "(--end-to-end), or ignore them as srl-eval.pl does (--srl-eval).",
+    ),
 ]

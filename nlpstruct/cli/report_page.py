@@ -1,4 +1,4 @@
-"""The page of `evaluate --html`: the scores, and the wrong sentences with gold beside prediction."""
+"""The page that `evaluate --html` writes: the scores, and each error beside its gold annotation."""
 
 import io
 from collections import Counter
@@ -24,38 +24,37 @@ _LEGEND = "A dashed red line and &times; mark what the other side lacks. Predica
 def write(
     stream: TextIO, conditions: Sequence[str], gold: Sequence[Sentence], result: Evaluation, spurious: bool
 ) -> None:
-    """`conditions` are the lines that head the scores, and `spurious` is as for `evaluate`."""
+    """Write the page. `conditions` are the lines above the scores, and `spurious` is as for `evaluate`."""
     title, *others = conditions
     stream.write(html_page.opening(title) + f"<h1>{safe(title)}</h1>")
     stream.writelines(f"<p>{safe(line)}</p>" for line in others)
     for task, scores in result.scores.items():
-        stream.write(_scores(task, scores))
+        stream.write(_score_tables(task, scores))
     stream.write(f"<h2>Wrong sentences</h2><p>{_LEGEND}</p>\n")
     for task, system in result.outputs.items():
         metric = task_class(task).evaluation_metric()
         if not isinstance(metric, TaggingMetric | AttachmentMetric | RoleMetric | SpanMetric):
             continue
         counts = metric.counts(gold, system, spurious)
-        flaws = {name: (part != part[:, :1]).any(axis=1) for name, part in counts.items()}
-        flaws = {
-            name: flags
-            for name, flags in flaws.items()
-            if name in result.scores[task].get("intervals", flaws)
-        }
-        wrong = sum(map(any, zip(*flaws.values(), strict=True)))
+        reported = result.scores[task].get("intervals", counts)
+        # A sentence has an error unless its counts of correct, gold and predicted items are all equal.
+        has_error = {name: (c != c[:, :1]).any(axis=1) for name, c in counts.items() if name in reported}
+        wrong = sum(map(any, zip(*has_error.values(), strict=True)))
         stream.write(f'<details id="{safe(task)}"{" open" if len(result.scores) == 1 else ""}>')
         stream.write(f"<summary>{safe(task)}: {wrong:,} of {len(gold):,} sentences</summary>\n")
-        for ours, theirs in _passages(gold, system):
-            if names := [name for name, flags in flaws.items() if flags[ours].any()]:
-                heads = "".join(html_rows.heading(s, i) for i, s in enumerate(gold[ours], ours.start + 1))
-                pair = _pair(metric, gold[ours], system[theirs], names, spurious)
-                stream.write(f"<section>{heads}{pair}</section>\n")
+        for in_gold, in_system in _aligned_passages(gold, system):
+            if names := [name for name, flags in has_error.items() if flags[in_gold].any()]:
+                headings = "".join(
+                    html_rows.heading(s, i) for i, s in enumerate(gold[in_gold], in_gold.start + 1)
+                )
+                pair = _side_by_side(metric, gold[in_gold], system[in_system], names, spurious)
+                stream.write(f"<section>{headings}{pair}</section>\n")
         stream.write("</details>\n")
     stream.write(html_page.CLOSING)
 
 
-def _scores(task: str, scores: Mapping[str, Any]) -> str:
-    """The terminal's own tables, so that the two cannot disagree."""
+def _score_tables(task: str, scores: Mapping[str, Any]) -> str:
+    """Render the tables that the terminal shows, so that the two cannot disagree."""
     with redirect_stdout(io.StringIO()) as main:
         print_scores(task, scores)
     with redirect_stdout(io.StringIO()) as labels:
@@ -71,8 +70,8 @@ def _scores(task: str, scores: Mapping[str, Any]) -> str:
     return f"<h2>{safe(task)}</h2>{tables}\n"
 
 
-def _passages(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Iterator[tuple[slice, slice]]:
-    """The shortest runs of sentences that hold the same text on both sides."""
+def _aligned_passages(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Iterator[tuple[slice, slice]]:
+    """Yield the shortest slices of gold and system sentences that cover the same text."""
     alignment = Alignment(gold, system)
     ends = {alignment.system.positions[start]: i for i, start in enumerate(alignment.system.starts)}
     g = s = 0
@@ -82,54 +81,58 @@ def _passages(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Iterator[
             g, s = i, j
 
 
-def _pair(
-    metric: Metric, gold: Sequence[Sentence], system: Sequence[Sentence], flaws: list[str], spurious: bool
+def _side_by_side(
+    metric: Metric, gold: Sequence[Sentence], system: Sequence[Sentence], errors: list[str], spurious: bool
 ) -> str:
     alignment = Alignment(gold, system)
     if isinstance(metric, TaggingMetric):
-        sides = _tags(alignment, [name for name in _COLUMNS if name in flaws])
+        sides = _render_tags(alignment, [name for name in _COLUMNS if name in errors])
     elif isinstance(metric, AttachmentMetric):
-        sides = _trees(alignment, "las" in flaws)
+        sides = _render_trees(alignment, "las" in errors)
     elif isinstance(metric, SpanMetric):
-        sides = _spans(alignment, metric)
+        sides = _render_spans(alignment, metric)
     else:
-        sides = _frames(alignment, spurious)
+        sides = _render_frames(alignment, spurious)
     titled = zip(("gold", "predicted"), sides, strict=True)
     halves = "".join(f"<div><p><b>{title}</b></p>{side}</div>" for title, side in titled)
-    # Half a page would cut most trees into many lines, so long ones stand one above the other.
+    # Most trees would wrap at half the page's width, so wide ones are stacked instead.
     style = "n-pair n-trees" if isinstance(metric, AttachmentMetric) else "n-pair"
     return f'<div class="{style}">{halves}</div>'
 
 
 def _unmatched(items: Items) -> tuple[Counter[Item], Counter[Item]]:
+    """Return the items that only the gold has, and those that only the system has."""
     gold, system = map(Counter, items)
     return gold - system, system - gold
 
 
-def _partners(alignment: Alignment) -> tuple[dict[int, int], dict[int, int]]:
-    """For the gold words and for the system's, the word on the other side."""
+def _word_alignments(alignment: Alignment) -> tuple[dict[int, int], dict[int, int]]:
+    """Return the maps from gold to system word indices, and from system to gold."""
     backward = {s: g for s, g in enumerate(alignment.gold_word) if g is not None}
     return {g: s for s, g in backward.items()}, backward
 
 
-def _tags(alignment: Alignment, columns: list[str]) -> Iterator[str]:
+def _render_tags(alignment: Alignment, columns: list[str]) -> Iterator[str]:
     sides = (alignment.gold, alignment.system)
     values = [{c: [v for s in side.sentences for v in getattr(s, c)] for c in columns} for side in sides]
 
-    def differences(own: int, word: int, partner: int) -> Iterator[str]:
+    def differences(side_index: int, word: int, partner: int) -> Iterator[str]:
         for column in columns:
-            ours, theirs = values[own][column][word] or "", values[1 - own][column][partner] or ""
+            value = values[side_index][column][word] or ""
+            other = values[1 - side_index][column][partner] or ""
+            gold_value = value if side_index == 0 else other
             if column == "feats":
-                own_set, other_set = (set(filter(None, feats.split("|"))) for feats in (ours, theirs))
-                yield from sorted(own_set - other_set) or [f"no {x}" for x in sorted(other_set - own_set)]
-            elif ours != theirs and (theirs if own else ours) not in ("", "_"):
-                yield f"lemma {ours}" if column == "lemmas" else ours
+                features, other_features = (set(filter(None, feats.split("|"))) for feats in (value, other))
+                extra, missing = sorted(features - other_features), sorted(other_features - features)
+                yield from extra or [f"no {feature}" for feature in missing]
+            elif value != other and gold_value not in ("", "_"):
+                yield f"lemma {value}" if column == "lemmas" else value
 
-    for own, (side, partners) in enumerate(zip(sides, _partners(alignment), strict=True)):
+    for side_index, (side, partners) in enumerate(zip(sides, _word_alignments(alignment), strict=True)):
         rows = []
         for sentence, start in side:
             labels = (
-                ", ".join(differences(own, i, partners[i])) if i in partners else "token"
+                ", ".join(differences(side_index, i, partners[i])) if i in partners else "token"
                 for i in range(start, start + len(sentence))
             )
             boxes = (html_rows.Box(i, i + 1, label, wrong=True) for i, label in enumerate(labels) if label)
@@ -137,7 +140,7 @@ def _tags(alignment: Alignment, columns: list[str]) -> Iterator[str]:
         yield "".join(rows)
 
 
-def _trees(alignment: Alignment, labelled: bool) -> Iterator[str]:
+def _render_trees(alignment: Alignment, labelled: bool) -> Iterator[str]:
     items = words.relation_items(alignment.gold.sentences, alignment.system.sentences)
     if not labelled:
         items = Items(*([item._replace(label="") for item in side] for side in items))
@@ -147,7 +150,7 @@ def _trees(alignment: Alignment, labelled: bool) -> Iterator[str]:
         yield "".join(html_arcs.draw(s, html_page.WIDTH, {i - start for i in wrong}) for s, start in side)
 
 
-def _spans(alignment: Alignment, metric: SpanMetric) -> Iterator[str]:
+def _render_spans(alignment: Alignment, metric: SpanMetric) -> Iterator[str]:
     items = metric.items(alignment.gold.sentences, alignment.system.sentences)
     for side, unmatched in zip((alignment.gold, alignment.system), _unmatched(items), strict=True):
         places = {item.place for item in unmatched}
@@ -159,7 +162,7 @@ def _spans(alignment: Alignment, metric: SpanMetric) -> Iterator[str]:
         yield "".join(rows)
 
 
-def _frames(alignment: Alignment, spurious: bool) -> Iterator[str]:
+def _render_frames(alignment: Alignment, spurious: bool) -> Iterator[str]:
     items = spans.role_items(alignment.gold.sentences, alignment.system.sentences, spurious=spurious)
     arguments = [
         [cast(tuple[Hashable, ...], item.place) for item in side] for side in _unmatched(items.arguments)

@@ -1,4 +1,4 @@
-"""`nlpstruct score`."""
+"""The command `nlpstruct score`."""
 
 import json
 import logging
@@ -16,19 +16,32 @@ from nlpstruct.errors import InputError, UsageError
 def score(
     task: Annotated[
         str,
-        typer.Argument(metavar="TASK", help="tagging, chunking, parsing, srl, records or a plug-in's task."),
+        typer.Argument(
+            metavar="TASK",
+            help="The task to score: tagging, chunking, parsing, srl, records or a plug-in's task.",
+        ),
     ],
-    gold: Annotated[str, typer.Argument(metavar="GOLD", help="The annotated file or folder.")],
+    gold: Annotated[str, typer.Argument(metavar="GOLD", help="The file or folder with the gold annotation.")],
     system: Annotated[str, typer.Argument(metavar="SYSTEM", help="A system's output for the same text.")],
     against: Annotated[
         str | None,
-        typer.Option(metavar="OTHER", help="Another system's output, for a paired significance test."),
+        options.scoring_option(
+            metavar="OTHER", help="Another system's output, to compare with in a paired significance test."
+        ),
     ] = None,
-    strict: Annotated[bool, typer.Option("--strict", help="Ill-formed chunk tags make no chunk.")] = False,
+    strict: Annotated[
+        bool,
+        options.scoring_option(
+            "--strict",
+            help="For chunking: ignore tag sequences that are invalid in their scheme, instead of "
+            "repairing them as conlleval does.",
+        ),
+    ] = False,
     scheme: Annotated[
         str | None,
-        typer.Option(
-            metavar="NAME", help="For --strict: IOB2, IOB1, BIOES, IOE2 or IOE1. Default: detected."
+        options.scoring_option(
+            metavar="NAME",
+            help="The tagging scheme for --strict: IOB2, IOB1, BIOES, IOE2 or IOE1. Default: detected.",
         ),
     ] = None,
     end_to_end: options.EndToEnd = False,
@@ -40,43 +53,45 @@ def score(
     words: options.Words = None,
     skip_bad: options.SkipBad = False,
 ) -> None:
-    """Score a system's output as the shared tasks' own scripts do."""
+    """Score a system's output against gold annotation. The scores match the shared tasks' scripts."""
     from nlpstruct.cli import streams
     from nlpstruct.formats.corpus_readers import CorpusFiles
     from nlpstruct.metrics.report import ChunkMetric, compare_systems
     from nlpstruct.metrics.strict import drop_ill_formed
     from nlpstruct.task import task_class
 
-    scorer = task_class(task)
-    metric, reader = scorer.evaluation_metric(), scorer.corpus_reader()
+    task_type = task_class(task)
+    metric, reader = task_type.evaluation_metric(), task_type.corpus_reader()
     if against and metric is None:
         raise UsageError(f"the task {task} has no significance test for --against")
     if (strict or scheme) and not isinstance(metric, ChunkMetric):
         raise UsageError("--strict and --scheme are for chunking")
-    reading = streams.reading(source_format, encoding, columns, words, skip_bad)
+    reading = streams.read_options(source_format, encoding, columns, words, skip_bad)
     paths = {"gold": gold, "system": system}
     if against:
         paths["other"] = against
-    sides: dict[str, list[Any]] = {}
+    corpora: dict[str, list[Any]] = {}
     schemes = {}
     for name, path in paths.items():
-        sides[name] = examples = reader.read_for_scoring(CorpusFiles([path], reading), sides.get("gold"))
-        if not examples or not (
-            metric.can_score(examples) if metric else any(map(scorer.is_annotated, examples))
-        ):
-            if name == "gold" or not examples:
+        corpora[name] = examples = reader.read_for_scoring(CorpusFiles([path], reading), corpora.get("gold"))
+        if not examples:
+            raise InputError(f"there is no annotation for {task}", path)
+        annotated = metric.can_score(examples) if metric else any(map(task_type.is_annotated, examples))
+        if not annotated:
+            if name == "gold":
                 raise InputError(f"there is no annotation for {task}", path)
             logging.getLogger(__name__).warning("%s has no annotation for %s", path, task)
         if strict or scheme:
             schemes[name] = drop_ill_formed([(s, _chunk_tags(s)) for s in examples if s.chunks], scheme)
-    if isinstance(sides["gold"][0], Sentence):
-        _share_words(list(sides.values()))
-    scores = scorer.score_by_convention(sides["gold"], sides["system"], end_to_end)
+    if isinstance(corpora["gold"][0], Sentence):
+        _fill_masked_words(list(corpora.values()))
+    scores = task_type.score_by_convention(corpora["gold"], corpora["system"], end_to_end)
     if schemes:
         scores["schemes"] = schemes
     if against:
         counts = (
-            scorer.example_counts(sides["gold"], sides[name], end_to_end) for name in ("system", "other")
+            task_type.example_counts(corpora["gold"], corpora[name], end_to_end)
+            for name in ("system", "other")
         )
         scores["against"] = compare_systems(*counts)
     if as_json:
@@ -89,7 +104,7 @@ def score(
 
 
 def _chunk_tags(sentence: Sentence) -> list[str]:
-    """The tags as they were written."""
+    """Return the chunk tags exactly as the file had them."""
     if sentence.chunk_tags is not None:
         return sentence.chunk_tags
     if sentence.misc is None:
@@ -97,22 +112,22 @@ def _chunk_tags(sentence: Sentence) -> list[str]:
     return [next((i[6:] for i in misc.split("|") if i.startswith("Chunk=")), "O") for misc in sentence.misc]
 
 
-def _share_words(sides: Sequence[list[Sentence]]) -> None:
-    """Files without words line up by position, so their sentences must be equally many and equally long."""
+def _fill_masked_words(corpora: Sequence[list[Sentence]]) -> None:
+    """Copy words into the corpora that lack them. Sentences must match in number and length."""
     from nlpstruct.formats import is_masked
 
-    worded = next((side for side in sides if not any(map(is_masked, side))), sides[0])
-    for side in sides:
-        if side is worded or not any(map(is_masked, side)):
+    with_words = next((corpus for corpus in corpora if not any(map(is_masked, corpus))), corpora[0])
+    for corpus in corpora:
+        if corpus is with_words or not any(map(is_masked, corpus)):
             continue
-        for sentence, other in zip(side, worded, strict=False):
+        for sentence, other in zip(corpus, with_words, strict=False):
             if len(sentence) != len(other):
                 place = f"{other.source}:{other.line}"
                 cause = f"this sentence has {len(sentence)} words, but {len(other)} at {place}"
                 raise InputError(cause, sentence.source, sentence.line)
             sentence.words, sentence.text, sentence.offsets = other.words, other.text, other.offsets
             sentence.extra_rows = other.extra_rows
-        if len(side) != len(worded):
-            shorter, longer = sorted((side, worded), key=len)
+        if len(corpus) != len(with_words):
+            shorter, longer = sorted((corpus, with_words), key=len)
             extra = longer[len(shorter)]
             raise InputError(f"{shorter[0].source} ends before this sentence", extra.source, extra.line)

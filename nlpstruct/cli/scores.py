@@ -1,4 +1,4 @@
-"""Scores as tables."""
+"""Printing scores as tables."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -17,17 +17,19 @@ _CONFUSIONS = 10
 
 
 def print_scores(task: str, scores: Mapping[str, Any]) -> None:
-    """The main scores of `Metric.report`, and how they were counted."""
+    """Print the main scores of `Metric.report`, and how they were counted."""
     print(f"\n{task}")
     if "wholly_right" in scores:
         _print_records(scores)
         return
-    intervals = {name: _range(ends) for name, ends in scores.get("intervals", {}).items()}
+    intervals = {name: _format_interval(interval) for name, interval in scores.get("intervals", {}).items()}
     rows: list[list[object]]
-    if not intervals:  # A plug-in's own scores. Those that are not plain numbers are for --json.
-        own = {name: x for name, x in scores.items() if isinstance(x, int | float) and name not in _FOOTNOTES}
+    if not intervals:  # These are a plug-in's scores. Only --json shows those that are not numbers.
+        numbers = {
+            name: x for name, x in scores.items() if isinstance(x, int | float) and name not in _FOOTNOTES
+        }
         rows = [["", "score"]]
-        rows += [[_NAMES.get(name, name), value] for name, value in own.items()]
+        rows += [[_NAMES.get(name, name), value] for name, value in numbers.items()]
     elif "f1" in scores:
         rows = [["", *_HEADER, "95% interval"]]
         for name, interval in intervals.items():
@@ -48,12 +50,12 @@ def print_scores(task: str, scores: Mapping[str, Any]) -> None:
         print(printable(f"  strict: ill-formed tags are no chunk ({schemes})"))
     if "ceiling" in scores:
         print(f"  the candidates reach {scores['ceiling']:.2f}% of the gold")
-    if kinds := scores.get("confidence"):
-        shares = next(iter(kinds.values()))["precision"]
+    if confidences := scores.get("confidence"):
+        shares = next(iter(confidences.values()))["precision"]
         rows = [["confidence", "calibration error", *(f"precision, {share}% kept" for share in shares)]]
         rows += [
-            [kind, f"{row['calibration_error']:.3f}", *row["precision"].values()]
-            for kind, row in kinds.items()
+            [decision, f"{row['calibration_error']:.3f}", *row["precision"].values()]
+            for decision, row in confidences.items()
         ]
         print_table(rows, "  ")
     if "illegal" in scores:
@@ -72,7 +74,7 @@ def _print_records(scores: Mapping[str, Any]) -> None:
 
 
 def print_labels(scores: Mapping[str, Any], limit: int | None = None) -> None:
-    """A row for each label, commonest first, and the commonest confusions. `limit` shortens both."""
+    """Print each label's scores, commonest first, and the commonest confusions. `limit` shortens both."""
     if "wholly_right" in scores:  # The main table of records already has a row for each field.
         return
     for prefix, title in (("", "label"), ("upos_", "UPOS"), ("xpos_", "XPOS")):
@@ -84,9 +86,9 @@ def print_labels(scores: Mapping[str, Any], limit: int | None = None) -> None:
         print_table([[title, *_HEADER], *([x, *(labels[x][key] for key in _COUNTS)] for x in shown)], "  ")
         if len(shown) < len(labels):
             print(f"  and {len(labels) - len(shown)} more (see --details)")
-        if confused := scores.get(f"{prefix}confusions", ())[: limit // 2 if limit else _CONFUSIONS]:
+        if confusions := scores.get(f"{prefix}confusions", ())[: limit // 2 if limit else _CONFUSIONS]:
             print()
-            rows = ([f"{pair['gold']} -> {pair['system']}", pair["count"]] for pair in confused)
+            rows = ([f"{pair['gold']} -> {pair['system']}", pair["count"]] for pair in confusions)
             print_table([["gold -> system", "times"], *rows], "  ")
 
 
@@ -94,8 +96,8 @@ def print_comparison(other: str, tests: Mapping[str, Any]) -> None:
     print(f"\nagainst {printable(other)} (paired randomisation test, two-sided)")
     rows: list[list[object]] = [["", "system", "other", "difference", "95% interval", "p"]]
     for name, test in tests.items():
-        gain = [f"{test['difference']:+.2f}", _range(test["interval"]), f"{test['p']:.4f}"]
-        rows.append([_NAMES.get(name, name), test["system"], test["other"], *gain])
+        statistics = [f"{test['difference']:+.2f}", _format_interval(test["interval"]), f"{test['p']:.4f}"]
+        rows.append([_NAMES.get(name, name), test["system"], test["other"], *statistics])
     print_table(rows, "  ")
 
 
@@ -103,5 +105,5 @@ def _has_counts(row: object) -> bool:
     return isinstance(row, Mapping) and all(key in row for key in _COUNTS)
 
 
-def _range(ends: tuple[float, float]) -> str:
-    return f"{ends[0]:.2f} to {ends[1]:.2f}"
+def _format_interval(interval: tuple[float, float]) -> str:
+    return f"{interval[0]:.2f} to {interval[1]:.2f}"

@@ -1,14 +1,14 @@
-"""Where a command's sentences come from, and where they go."""
+"""The inputs, outputs and executors that the commands share."""
 
 import io
 import logging
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, TextIO, TypeVar
 
 import typer
 
@@ -22,9 +22,10 @@ if TYPE_CHECKING:
     from nlpstruct.inference.pipeline import Pipeline
 
 logger = logging.getLogger(__name__)
+_Item = TypeVar("_Item")
 
 
-def reading(
+def read_options(
     source_format: str | None = None,
     encoding: str | None = None,
     columns: str | None = None,
@@ -34,45 +35,60 @@ def reading(
     *,
     need_words: bool = False,
 ) -> formats.ReadOptions:
-    """A command's choices for its input. The model is loaded only if a text has to be split."""
+    """Bundle a command's input options. The model is loaded only if raw text has to be split."""
     if source_format is not None:
-        checked_format(source_format, formats.INPUT_FORMATS)
+        validate_format(source_format, formats.INPUT_FORMATS)
 
     def split(text: str) -> list[Sentence]:
-        return splitter(model).split(text)
+        return splitting_pipeline(model).split(text)
 
     return formats.ReadOptions(source_format, encoding, columns, words, skip_bad, split, need_words)
 
 
 @lru_cache(maxsize=1)
-def splitter(model: str) -> "Pipeline":
+def splitting_pipeline(model: str) -> "Pipeline":
     from nlpstruct.inference.pipeline import load
 
     return load(model, "tagging")
 
 
-def input_paths(inputs: list[str] | None, output: Path | None, *others: str | None) -> list[Path | str]:
-    """The files to read, without an earlier output that lies in one of their folders."""
+def input_paths(inputs: list[str] | None, output: Path | None, *other_inputs: str | None) -> list[Path | str]:
+    """Return the files to read, leaving out an earlier output that lies in an input folder."""
     paths = list(formats.find_files(inputs or ["-"]))
     if output is None:
         return paths
-    check_output(output, [*(inputs or ()), *filter(None, others)])
-    return [path for path in paths if not is_same_file(output, path)]
+    check_output(output, [*(inputs or ()), *filter(None, other_inputs)])
+    return [path for path in paths if not _is_same_file(output, path)]
+
+
+def skipping_bad_inputs(
+    paths: Iterable[Path | str], count: int, read: Callable[[Path | str], Iterable[_Item]]
+) -> Iterator[_Item]:
+    """Yield the items of `count` inputs. A bad input is logged, and raises only if all of them are bad."""
+    failures = 0
+    for path in paths:
+        try:
+            yield from read(path)
+        except InputError as error:
+            failures += 1
+            if failures == count:
+                raise
+            logger.error("%s", error)
 
 
 def check_output(output: Path, inputs: Iterable[str | Path] = ()) -> None:
-    """Refuse now what would fail, or destroy an input, after the work is done."""
+    """Raise an error, before any work is done, if the output is unwritable or would overwrite an input."""
     if output.is_dir():
         raise UsageError(f"{output}: this is a folder; name a file for the output")
     if not output.parent.is_dir():
         raise InputError("no such folder for the output", str(output.parent))
     if not os.access(output if output.exists() else output.parent, os.W_OK):
         raise InputError("the output cannot be written: permission denied", str(output))
-    if any(is_same_file(output, path) for path in inputs):
+    if any(_is_same_file(output, path) for path in inputs):
         raise UsageError(f"{output}: the output would overwrite an input")
 
 
-def is_same_file(output: Path, path: str | Path) -> bool:
+def _is_same_file(output: Path, path: str | Path) -> bool:
     return output.is_file() and os.path.isfile(path) and output.samefile(path)
 
 
@@ -80,15 +96,16 @@ def output_format(to: str | None, output: Path | None) -> str:
     if to == "spacy" and output is None and sys.stdout.isatty():
         raise UsageError("spacy is a binary format; name a file with -o, or redirect the output")
     if to is not None:
-        return checked_format(to, formats.OUTPUT_FORMATS)
+        return validate_format(to, formats.OUTPUT_FORMATS)
     if output is not None:
-        if (format := formats.format_for(output)) is None and output.suffix:
+        format = formats.format_for(output)
+        if format is None and output.suffix:
             logger.warning("%s: no output format has this ending, so it gets conllu; see --to", output)
         return format or "conllu"
     return "pretty" if sys.stdout.isatty() else "conllu"
 
 
-def checked_format(name: str, known: Sequence[str]) -> str:
+def validate_format(name: str, known: Sequence[str]) -> str:
     if name not in known:
         raise UsageError(f"unknown format {name!r}: choose from {', '.join(known)}")
     return name
@@ -96,7 +113,7 @@ def checked_format(name: str, known: Sequence[str]) -> str:
 
 @contextmanager
 def open_output(output: Path | None, format: str) -> Iterator[TextIO]:
-    """Standard output, or a file that appears only once it is whole."""
+    """Open standard output, or a file that is written atomically."""
     if output is not None:
         with atomic_text_file(output) as stream:
             yield stream
@@ -106,13 +123,13 @@ def open_output(output: Path | None, format: str) -> Iterator[TextIO]:
     try:
         yield sys.stdout
         sys.stdout.flush()
-    except BrokenPipeError:  # As after `| head`: the reader has all that it wants.
+    except BrokenPipeError:  # The reader has closed the pipe, as `head` does.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise typer.Exit from None
 
 
 def executor_factory_for(jobs: int, scheduler: str | None, fork: bool = False) -> ExecutorFactory:
-    """The workers of `--jobs` or `--scheduler`. Only Linux's system libraries are safe to fork."""
+    """Return the executor factory for --jobs or --scheduler. Forking is only safe on Linux."""
     if jobs < 1:
         raise UsageError("--jobs must be at least 1")
     if scheduler is None:

@@ -1,10 +1,8 @@
-"""`nlpstruct tag`."""
+"""The command `nlpstruct tag`."""
 
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
-
-import typer
 
 from nlpstruct.cli import options
 from nlpstruct.cli.declared_options import prediction_options
@@ -21,32 +19,34 @@ def tag(
     to: options.To = None,
     output: Annotated[
         str | None,
-        typer.Option(
+        options.output_option(
             "--output",
             "-o",
             metavar="PATH",
-            help="A file, whose ending chooses the format; or a folder, for a file for each input.",
+            help="The file to write, whose extension selects the format; or a folder, to write one file "
+            "for each input. Default: standard output.",
         ),
     ] = None,
     resume: Annotated[
-        bool, typer.Option("--resume", help="Skip the inputs that are already done in the output folder.")
+        bool,
+        options.output_option(
+            "--resume", help="Skip the inputs whose output in the folder is already up to date."
+        ),
     ] = False,
     jobs: Annotated[
-        int, typer.Option("--jobs", "-j", metavar="N", help="How many processes tag at once.")
+        int, options.parallel_option("--jobs", "-j", metavar="N", help="The number of worker processes.")
     ] = 1,
     scheduler: options.Scheduler = None,
     text_field: Annotated[
         str | None,
-        typer.Option(
-            metavar="KEY",
-            help="Read JSON Lines with a document's raw text under this key.",
-            rich_help_panel=options.INPUT,
+        options.input_option(
+            metavar="KEY", help="Read JSON Lines in which each document's raw text is under this key."
         ),
     ] = None,
     id_field: Annotated[
         str | None,
-        typer.Option(
-            metavar="KEY", help="The key of such a document's id. Default: id.", rich_help_panel=options.INPUT
+        options.input_option(
+            metavar="KEY", help="For --text-field: the key of each document's id. Default: id."
         ),
     ] = None,
     encoding: options.Encoding = None,
@@ -55,15 +55,20 @@ def tag(
     skip_bad: options.SkipBad = False,
     k_best: Annotated[
         int | None,
-        typer.Option(metavar="N", help="Write each sentence's N best analyses, with their scores."),
+        options.prediction_option(
+            metavar="N", help="Write each sentence's N best analyses, with their scores."
+        ),
     ] = None,
     rank: Annotated[
         str | None,
-        typer.Option(metavar="TASK", help="The task of --k-best. Default: the last of --tasks, or parsing."),
+        options.prediction_option(
+            metavar="TASK",
+            help="The task whose outputs --k-best ranks. Default: the last of --tasks, or parsing.",
+        ),
     ] = None,
     **keywords: Annotated[Any, prediction_options],
 ) -> None:
-    """Annotate text with tags, chunks, a dependency tree and semantic roles."""
+    """Annotate text with tags, chunks, trees and semantic roles."""
     from nlpstruct import formats
     from nlpstruct.bulk.job import Job
     from nlpstruct.cli import destinations, streams
@@ -82,21 +87,23 @@ def tag(
         not text_field or source_format not in (None, "jsonl") or columns or words
     ):
         raise UsageError("--text-field names a key in JSON Lines, and goes with no other --from or --columns")
-    reading = streams.reading(source_format, encoding, columns, words, skip_bad, need_words=True)
+    reading = streams.read_options(source_format, encoding, columns, words, skip_bad, need_words=True)
     reading = replace(reading, split=None, text_field=text_field, id_field=id_field)
     constraints = keywords["constraints"]
-    others = [path for path in (words, constraints, model) if path]
-    destination: destinations.Folder | destinations.Single
+    other_inputs = [path for path in (words, constraints, model) if path]
+    destination: destinations.FolderOutput | destinations.SingleOutput
     if output is not None and destinations.is_folder(output, inputs or []):
-        destination = destinations.Folder(inputs or ["-"], Path(output), to, others, resume)
+        destination = destinations.FolderOutput(inputs or ["-"], Path(output), to, other_inputs, resume)
     elif resume:
         raise UsageError("--resume is for an output folder, as in -o tagged/")
     else:
-        destination = destinations.Single(inputs, None if output is None else Path(output), to, others)
+        destination = destinations.SingleOutput(
+            inputs, None if output is None else Path(output), to, other_inputs
+        )
     if constraints:  # A worker on another machine could not read the file.
         keywords["constraints"] = formats.open_source(constraints)
     job = Job(Model.open(model), {"tasks": tasks, **keywords}, reading, destination.to, keep, k_best, rank)
-    job.check()
+    job.validate()
     if k_best is not None and job.to in ("conll2000", "conll2012", "props", "spacy"):
         report(
             f"{job.to} cannot hold ranks and scores; each sentence's analyses follow one another, best first",
@@ -106,5 +113,5 @@ def tag(
         raise UsageError("csv has a row for each frame, so it needs the task srl")
     if jobs > 1 and destination.paths:
         job.warm_up()
-    with executor_factory(job) as workers:
-        destination.write(job, workers)
+    with executor_factory(job) as executor:
+        destination.write(job, executor)

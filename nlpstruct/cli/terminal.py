@@ -1,4 +1,4 @@
-"""Messages, progress bars and tables. Whatever comes from a user's file is shown as plain text."""
+"""Messages, progress bars and tables. Control characters from a user's files are always escaped."""
 
 import logging
 import re
@@ -18,6 +18,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def printable(text: object) -> str:
+    """Return the text with its control characters escaped."""
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(text))
 
 
@@ -25,8 +26,8 @@ def report(problem: object, level: str = "error") -> None:
     print(f"{level}: {printable(problem)}", file=sys.stderr)
 
 
-def stopped_with(error: BaseException | None) -> int | None:
-    """The exit status of Ctrl-C or a kill, which inside a compiled kernel become a `SystemError`."""
+def interruption_status(error: BaseException | None) -> int | None:
+    """Return the exit status if the error is Ctrl-C or SIGTERM. Numba wraps those in a `SystemError`."""
     while isinstance(error, SystemError):
         error = error.__cause__
     if isinstance(error, SystemExit) and isinstance(error.code, int):
@@ -34,21 +35,21 @@ def stopped_with(error: BaseException | None) -> int | None:
     return 130 if isinstance(error, KeyboardInterrupt) else None
 
 
-class _Handler(logging.Handler):
+class _StderrHandler(logging.Handler):
     has_errors = False
 
     def emit(self, record: logging.LogRecord) -> None:
         is_error = record.levelno >= logging.ERROR
         self.has_errors |= is_error
         prefix = "error: " if is_error else "warning: " if record.levelno >= logging.WARNING else ""
-        # Looked up each time, since a progress bar stands in for standard error while it shows.
+        # `sys.stderr` is looked up each time, because a progress bar replaces it while it is shown.
         print(prefix + printable(record.getMessage()), file=sys.stderr, flush=True)
 
 
 @contextmanager
 def show_log() -> Iterator[None]:
-    """An error that is logged lets the command go on, and makes its exit status 1."""
-    logger, handler = logging.getLogger("nlpstruct"), _Handler()
+    """Print log messages to standard error. If an error was logged, the command's exit status is 1."""
+    logger, handler = logging.getLogger("nlpstruct"), _StderrHandler()
     handler.addFilter(is_shown)
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
@@ -62,25 +63,25 @@ def show_log() -> Iterator[None]:
 
 @contextmanager
 def progress_bar(title: str, size: int) -> Iterator[Callable[[int], None]]:
-    """A function that moves a bar towards `size`. It shows if that is known, and on a terminal."""
+    """Yield a function that advances a bar towards `size`. There is no bar for size 0, or off a terminal."""
     if not size or not sys.stderr.isatty():
         yield lambda step: None
         return
-    with _bar() as bar:
+    with _new_progress() as bar:
         yield partial(bar.advance, bar.add_task(title, total=size))
 
 
 def track(items: Sequence[_Item], title: str) -> Iterable[_Item]:
-    """The items, with a progress bar if standard error is a terminal."""
-    return _with_bar(items, title) if sys.stderr.isatty() else items
+    """Iterate over the items, with a progress bar if standard error is a terminal."""
+    return _track_with_bar(items, title) if sys.stderr.isatty() else items
 
 
-def _with_bar(items: Sequence[_Item], title: str) -> Iterator[_Item]:
-    with _bar() as bar:
+def _track_with_bar(items: Sequence[_Item], title: str) -> Iterator[_Item]:
+    with _new_progress() as bar:
         yield from bar.track(items, description=title)
 
 
-def _bar() -> "Progress":
+def _new_progress() -> "Progress":
     from rich.console import Console
     from rich.progress import Progress
 
@@ -88,14 +89,16 @@ def _bar() -> "Progress":
 
 
 def print_table(rows: Sequence[Sequence[object]], indent: str = "") -> None:
-    """The first column is set to the left, and the others to the right."""
-    cells = [[_cell(value) for value in row] for row in rows]
+    """Print a table whose first column is left-aligned, and whose others are right-aligned."""
+    cells = [[_format_cell(value) for value in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for first, *others in cells:
         print(indent + "  ".join([first.ljust(widths[0]), *map(str.rjust, others, widths[1:])]).rstrip())
 
 
-def _cell(value: object) -> str:
+def _format_cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.2f}"
-    return f"{value:,}" if isinstance(value, int) else "-" if value is None else printable(value)
+    if isinstance(value, int):
+        return f"{value:,}"
+    return "-" if value is None else printable(value)

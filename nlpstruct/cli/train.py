@@ -8,7 +8,7 @@ import typer
 
 from nlpstruct.cli import options
 from nlpstruct.cli.declared_options import training_options
-from nlpstruct.cli.terminal import printable, stopped_with, track
+from nlpstruct.cli.terminal import interruption_status, printable, track
 
 
 def train(
@@ -55,7 +55,7 @@ def train(
     train_files, dev_files = [*train, *(more or ())], [dev] if dev else []
     streams.check_output(output, [*train_files, *dev_files, *(auxiliary or ())])
     base = keywords["base"] or DEFAULT_MODEL
-    reading = streams.reading(source_format, encoding, columns, words, skip_bad, base, need_words=True)
+    reading = streams.read_options(source_format, encoding, columns, words, skip_bad, base, need_words=True)
     checkpoint = None if is_stream(output) else Path(f"{output}.checkpoint")
     try:
         api.train(
@@ -69,7 +69,7 @@ def train(
             **keywords,
         )
     except (KeyboardInterrupt, SystemError) as error:
-        if stopped_with(error) != 130:
+        if interruption_status(error) != 130:
             raise
         advice = "no epoch had been saved"
         if checkpoint and saved_stages(checkpoint):

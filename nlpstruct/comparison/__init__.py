@@ -1,1 +1,1 @@
-"""Experiments that set ways of training against one another."""
+"""Experiments that compare training methods."""

@@ -1,4 +1,4 @@
-"""One cell of a comparison: a training run, and the scores of its weights on the test data."""
+"""One cell of a comparison's grid: a training run, and its scores on the test data."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -13,12 +13,12 @@ from nlpstruct.task import Run, Task
 from nlpstruct.training.fitting import fit_step
 
 _TUNING_FACTORS = (1.0, 0.2, 5.0)  # The default comes first, so that it wins a tie.
-_TESTED = ("f1", "uas", "upos", "xpos")
+_SIGNIFICANCE_METRICS = ("f1", "uas", "upos", "xpos")
 
 
 @dataclass(frozen=True)
 class Cell:
-    """All that decides a run's result, besides the data. The seed in `settings` also picks the subset."""
+    """Everything that determines a run's result, besides the data. The seed also selects the subset."""
 
     settings: Settings
     size: int
@@ -27,7 +27,7 @@ class Cell:
     tune: bool
 
     def candidates(self) -> Iterator[Settings]:
-        """The settings among which the dev data chooses."""
+        """Yield the settings to try. The best on the dev data is kept."""
         if not self.tune:
             yield self.settings
             return
@@ -35,35 +35,32 @@ class Cell:
             yield replace(self.settings, c=self.settings.cost * factor)
 
 
-def has_cost(settings: Settings) -> bool:
-    """Whether the trainer weighs the data against a prior; perceptrons do not."""
+def is_regularised(settings: Settings) -> bool:
+    """Return whether the trainer has an inverse regularisation strength c. Perceptrons have none."""
     return settings.family != "perceptron"
 
 
 def run_cell(data: Data, cell: Cell) -> dict[str, Any]:
-    """Train, and score under `joint` with inference; a local run also under `alone`, without it."""
+    """Train and test. `joint` holds the scores with inference, and `alone` a local run's without it."""
     train = data.subset(cell.size, cell.settings.seed)
     task = data.new_task(train, cell.rich)
     pruners = {
         p.step.name: fit_step(p, train, (), cell.settings).scorer for p in task.predictors if p.step.prunes
     }
-    predictor, local = task.main_predictor, cell.settings.trainer == "local"
+    predictor = task.main_predictor
+    local = cell.settings.trainer == "local"
     # A local run must not see the decoder's output, not even to choose its epoch.
     options: dict[str, Any] = {"features": cell.features, "local_only": not cell.rich, "inference": not local}
-    settings, outcome = max(
-        (
-            (settings, fit_step(predictor, train, data.dev, settings, **options))
-            for settings in cell.candidates()
-        ),
-        key=lambda tried: tried[1].dev_score or 0.0,
-    )
-    predictor.scorer = packed = outcome.scorer.quantised()
+    outcomes = {s: fit_step(predictor, train, data.dev, s, **options) for s in cell.candidates()}
+    settings = max(outcomes, key=lambda s: outcomes[s].dev_score or 0.0)
+    outcome = outcomes[settings]
+    predictor.scorer = quantised_scorer = outcome.scorer.quantised()
     model = Model()
-    model.add(task, {**pruners, predictor.step.name: packed}, {})
+    model.add(task, {**pruners, predictor.step.name: quantised_scorer}, {})
     result = {
         "dev_score": outcome.dev_score,
         "epochs": outcome.epochs,
-        "c": settings.cost if has_cost(settings) else None,
+        "c": settings.cost if is_regularised(settings) else None,
         "seconds": outcome.seconds * outcome.epochs,
         "weights": model.weight_count(task.name),
         "bytes": len(model.to_bytes()),
@@ -89,5 +86,5 @@ def _score(task: Task[Any], gold: list[Sentence], inference: bool) -> dict[str, 
         "details": task.details(gold, system),
         "score": step.measure(gold, system),
         "illegal": illegal / len(system),
-        "counts": next((counts[name].tolist() for name in _TESTED if name in counts), None),
+        "counts": next((counts[name].tolist() for name in _SIGNIFICANCE_METRICS if name in counts), None),
     }

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
 
-from nlpstruct.comparison.cells import Cell, has_cost
+from nlpstruct.comparison.cells import Cell, is_regularised
 from nlpstruct.comparison.data import Data
-from nlpstruct.comparison.store import results_of
+from nlpstruct.comparison.store import load_or_run
 from nlpstruct.errors import UsageError
 from nlpstruct.learning import Settings
 from nlpstruct.runtime.workers import ExecutorFactory
@@ -16,9 +16,11 @@ from nlpstruct.training.fitting import check_features
 
 logger = logging.getLogger(__name__)
 
-_LOCAL = ("lo", 1)
-_JOINT = ("ibt", "crf", "m3n", "maxendnet", "pomen")
-_TRAINERS = {"lo": "local", "l+i": "local"} | {name + end: name for end in ("", "+rich") for name in _JOINT}
+_LOCAL_ONLY = ("lo", 1)
+_GLOBAL_TRAINERS = ("ibt", "crf", "m3n", "maxendnet", "pomen")
+_TRAINERS = {"lo": "local", "l+i": "local"} | {
+    name + end: name for end in ("", "+rich") for name in _GLOBAL_TRAINERS
+}
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Grid:
-    """What to compare. A size of None is all of the training data, and an empty feature set all groups."""
+    """What to compare. A size of None means all the training data, and an empty feature set all groups."""
 
     methods: Sequence[str]
     sizes: Sequence[int | None]
@@ -70,11 +72,11 @@ class Grid:
         for method in self.methods:
             if method not in _TRAINERS:
                 raise UsageError(f"unknown method {method!r}: choose from {', '.join(_TRAINERS)}")
-        for states in self.hidden:  # Refuses bad settings before any corpus is read.
+        for states in self.hidden:  # Validate the settings before any corpus is read.
             Settings(epochs=self.epochs, prior=self.prior, scores=self.scores, hidden=states)
 
     def run(self, data: Data, folder: Path, executor_factory: ExecutorFactory) -> list[Row]:
-        """A row for each point of the grid. Runs are saved in `folder`, and taken from there."""
+        """Return a row for each point of the grid. Finished runs are cached in `folder`."""
         step = data.new_task(data.train).main_step
         for features in self.features:
             check_features([step], features)
@@ -82,42 +84,42 @@ class Grid:
             raise UsageError(
                 f"the task {data.task} has no hidden states, as tagging, chunking and records have"
             )
-        # Local decisions have no states.
+        # Local training has no hidden states.
         methods = [
             (m, 1 if _TRAINERS[m] == "local" else states) for m in self.methods for states in self.hidden
         ]
         if self.tune and not data.dev:
             raise UsageError("--tune needs --dev")
-        sizes, seeds = self._sizes(data), range(self.seeds)
+        sizes, seeds = self._available_sizes(data), range(self.seeds)
         points = list(product(dict.fromkeys(self.features), sizes, dict.fromkeys(methods), seeds))
-        # κ comes from the local run, whichever methods were asked for.
+        # κ, the share of illegal local outputs, needs a local run even if no method asks for one.
         cells = [
             self._cell(name, size, features, seed)
             for features, size, method, seed in points
-            for name in (_LOCAL, method)
+            for name in (_LOCAL_ONLY, method)
         ]
-        results = results_of(data, cells, folder, executor_factory)
+        results = load_or_run(data, cells, folder, executor_factory)
         rows = []
         for features, size, method, seed in points:
             result = results[self._cell(method, size, features, seed)]
-            rows.append(
-                Row(
-                    data.task,
-                    method[0],
-                    method[1],
-                    ",".join(features) or "all",
-                    size,
-                    seed,
-                    step.metric,
-                    kappa=results[self._cell(_LOCAL, size, features, seed)]["alone"]["illegal"],
-                    local_scores=self.scores,
-                    **result["alone" if method == _LOCAL else "joint"],
-                    **{name: value for name, value in result.items() if name not in ("alone", "joint")},
-                )
+            local_result = results[self._cell(_LOCAL_ONLY, size, features, seed)]
+            row = Row(
+                task=data.task,
+                method=method[0],
+                hidden=method[1],
+                features=",".join(features) or "all",
+                size=size,
+                seed=seed,
+                metric=step.metric,
+                kappa=local_result["alone"]["illegal"],
+                local_scores=self.scores,
+                **result["alone" if method == _LOCAL_ONLY else "joint"],
+                **{name: value for name, value in result.items() if name not in ("alone", "joint")},
             )
+            rows.append(row)
         return rows
 
-    def _sizes(self, data: Data) -> list[int]:
+    def _available_sizes(self, data: Data) -> list[int]:
         available = len(data.train)
         if any(size and size > available for size in self.sizes):
             logger.warning(
@@ -131,4 +133,4 @@ class Grid:
         scores = self.scores if trainer == "local" else "perceptron"
         prior = self.prior if trainer in ("maxendnet", "pomen") else Settings.prior
         settings = Settings(trainer, self.epochs, seed=seed, prior=prior, scores=scores, hidden=states)
-        return Cell(settings, size, features, name.endswith("+rich"), self.tune and has_cost(settings))
+        return Cell(settings, size, features, name.endswith("+rich"), self.tune and is_regularised(settings))

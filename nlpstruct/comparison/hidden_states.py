@@ -1,4 +1,4 @@
-"""The trainers for hidden variables, on two synthetic chains that cannot be learned without them."""
+"""Comparing latent-variable trainers on two synthetic chain problems that need hidden states."""
 
 import csv
 from collections.abc import Sequence
@@ -38,27 +38,28 @@ _BLOCKS = {
 
 
 class Sample(NamedTuple):
-    """Chains of two inputs and a label at each position, all (chains, positions). Label 0 is "not asked"."""
+    """Inputs a and b and a label at each position, all (chains, positions). Label 0 is not scored."""
 
     a: Indices
     b: Indices
     labels: Indices
 
     @classmethod
-    def of(cls, problem: str, count: int, random: np.random.Generator) -> "Sample":
-        """In `xor`, the label tells whether two bits differ, and no feature joins them.
+    def generate(cls, problem: str, count: int, random: np.random.Generator) -> "Sample":
+        """Draw `count` chains of a problem.
 
-        In `memory`, a is 0 to store the bit b, 1 for nothing, and 2 to ask for the latest stored bit.
+        In `xor`, the label says whether two bits differ, and no feature conjoins them. In `memory`, a is 0 to
+        store the bit b, 1 to do nothing, and 2 to ask for the bit that was last stored.
         """
-        a, b = (random.integers(top, size=(count, _LENGTH)) for top in (2 if problem == "xor" else 3, 2))
+        a = random.integers(2 if problem == "xor" else 3, size=(count, _LENGTH))
+        b = random.integers(2, size=(count, _LENGTH))
         if problem == "xor":
             return cls(a, b, 1 + (a ^ b))
         a[:, 0] = 0
         stored = np.maximum.accumulate(np.where(a == 0, np.arange(_LENGTH), 0), axis=1)
-        # Each symbol is one feature, so that nothing but the memory is missing.
-        return cls(
-            2 * a + b * (a == 0), np.zeros_like(b), np.where(a == 2, 1 + np.take_along_axis(b, stored, 1), 0)
-        )
+        # One feature holds both the command and the stored bit, so that the model lacks only memory.
+        symbols = 2 * a + np.where(a == 0, b, 0)
+        return cls(symbols, np.zeros_like(b), np.where(a == 2, 1 + np.take_along_axis(b, stored, 1), 0))
 
     def problem(self, states: int, chains: slice = slice(None)) -> Problem:
         a, b, labels = (column[chains].ravel() for column in self)
@@ -71,14 +72,14 @@ class Sample(NamedTuple):
         return problem_with_states(problem, states) if states > 1 else problem
 
     def accuracy(self, states: int, scorer: Scorer) -> float:
-        """Over the positions that ask for something. The decoder sees no annotation."""
-        problem, truth = self.problem(states), self.labels.ravel()
-        found = problem.structure.labels(problem.structure.best(scorer.score(problem)), "labels")
-        return 100 * float((found == truth)[truth > 0].mean())
+        """Return the percentage of scored positions that are labelled correctly."""
+        problem, gold = self.problem(states), self.labels.ravel()
+        predicted = problem.structure.labels(problem.structure.best(scorer.score(problem)), "labels")
+        return 100 * float((predicted == gold)[gold > 0].mean())
 
 
 class Result(NamedTuple):
-    """A row of results.csv. The dev sample chose `c` and `epochs`."""
+    """A row of results.csv. `c` and `epochs` are chosen on the dev sample."""
 
     problem: str
     method: str
@@ -92,7 +93,7 @@ class Result(NamedTuple):
 
 def trial(problem: str, method: str, states: int, size: int, seed: int) -> Result:
     random = np.random.default_rng(seed)
-    dev, test, train = (Sample.of(problem, count, random) for count in (_DEV, _TEST, size))
+    dev, test, train = (Sample.generate(problem, count, random) for count in (_DEV, _TEST, size))
     scorer = LinearScorer(blocks_with_states(_BLOCKS, "labels", states) if states > 1 else _BLOCKS)
     outcomes = {
         c: fit(
@@ -104,9 +105,8 @@ def trial(problem: str, method: str, states: int, size: int, seed: int) -> Resul
         for c in _COSTS
     }
     c = max(outcomes, key=lambda c: outcomes[c].dev_score or 0)
-    return Result(
-        problem, method, states, size, seed, c, outcomes[c].epochs, test.accuracy(states, outcomes[c].scorer)
-    )
+    best = outcomes[c]
+    return Result(problem, method, states, size, seed, c, best.epochs, test.accuracy(states, best.scorer))
 
 
 def run(
@@ -119,7 +119,7 @@ def run(
     """Write results.csv, and return the lines to print. Each method also runs with one state."""
     states = sorted({1, *hidden})
     for count in states:
-        Settings(hidden=count)
+        Settings(hidden=count)  # This validates the number.
     trials = list(product(PROBLEMS, _METHODS, states, sizes, range(seeds)))
     results = starmap(trial, trials, executor_factory)
     with atomic_text_file(output / "results.csv") as file:
@@ -127,16 +127,14 @@ def run(
         csv.writer(file, lineterminator="\n").writerows([Result._fields, *rows])
     lines = [f"Test accuracy (%): mean ± standard deviation of {seeds} seeds (how many reach 99)."]
     for problem, size in product(PROBLEMS, sizes):
-        lines += [
-            "",
-            f"{problem}, {size:,} chains".ljust(20) + "".join(f"{f'--hidden {k}':>20}" for k in states),
-        ]
+        title = f"{problem}, {size:,} chains"
+        lines += ["", title.ljust(20) + "".join(f"--hidden {k}".rjust(20) for k in states)]
         for method in _METHODS:
             cells = ([r.accuracy for r in results if r[:4] == (problem, method, k, size)] for k in states)
-            lines.append(method.ljust(20) + "".join(f"{_cell(scores):>20}" for scores in cells))
+            lines.append(method.ljust(20) + "".join(f"{_format_cell(scores):>20}" for scores in cells))
     return [*lines, "", f"Wrote results.csv to {output}"]
 
 
-def _cell(scores: list[float]) -> str:
-    spread = stdev(scores) if len(scores) > 1 else 0
-    return f"{fmean(scores):.1f} ± {spread:.1f} ({sum(s >= 99 for s in scores)})"
+def _format_cell(scores: list[float]) -> str:
+    deviation = stdev(scores) if len(scores) > 1 else 0
+    return f"{fmean(scores):.1f} ± {deviation:.1f} ({sum(s >= 99 for s in scores)})"

@@ -1,4 +1,4 @@
-"""Running cells in parallel, and keeping each result on disk so that it is computed once."""
+"""Running cells in parallel, and caching their results on disk."""
 
 import hashlib
 import json
@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from nlpstruct.comparison.cells import Cell, has_cost, run_cell
+from nlpstruct.comparison.cells import Cell, is_regularised, run_cell
 from nlpstruct.comparison.data import Data
 from nlpstruct.runtime.files import atomic_text_file
 from nlpstruct.runtime.workers import ExecutorFactory
@@ -17,21 +17,21 @@ from nlpstruct.runtime.workers import ExecutorFactory
 logger = logging.getLogger(__name__)
 
 
-def results_of(
+def load_or_run(
     data: Data, cells: Sequence[Cell], folder: Path, executor_factory: ExecutorFactory
 ) -> dict[Cell, dict[str, Any]]:
-    """Each cell's result: from `folder` if it is there, and otherwise computed and saved."""
+    """Return each cell's result. Those that are not yet in `folder` are computed and saved there."""
     folder.mkdir(parents=True, exist_ok=True)
-    digest = data.fingerprint()
-    paths = {cell: folder / f"{_key(digest, cell)}.json" for cell in cells}
+    fingerprint = data.fingerprint()
+    paths = {cell: folder / f"{_cache_key(fingerprint, cell)}.json" for cell in cells}
     results = {cell: saved for cell, path in paths.items() if (saved := _load(path))}
-    # The long runs go first, so that no core is left alone with one at the end.
+    # The longest runs start first, so that the workers finish at about the same time.
     missing = sorted((cell for cell in paths if cell not in results), key=lambda cell: -cell.size)
     logger.info("%d runs: %d saved, %d to do", len(paths), len(results), len(missing))
     if not missing:
         return results
-    with executor_factory(data) as workers:
-        for cell, result in workers.map_unordered(run_cell, missing):
+    with executor_factory(data) as executor:
+        for cell, result in executor.map_unordered(run_cell, missing):
             with atomic_text_file(paths[cell]) as stream:
                 json.dump(result, stream, separators=(",", ":"))
             results[cell] = result
@@ -41,9 +41,9 @@ def results_of(
     return results
 
 
-def _key(digest: str, cell: Cell) -> str:
-    costs = [settings.cost for settings in cell.candidates() if has_cost(settings)]
-    conditions = json.dumps([version("nlpstruct"), digest, asdict(cell), costs], sort_keys=True)
+def _cache_key(fingerprint: str, cell: Cell) -> str:
+    costs = [settings.cost for settings in cell.candidates() if is_regularised(settings)]
+    conditions = json.dumps([version("nlpstruct"), fingerprint, asdict(cell), costs], sort_keys=True)
     return hashlib.sha256(conditions.encode()).hexdigest()[:24]
 
 

@@ -14,7 +14,7 @@ from nlpstruct.comparison.grid import Row
 from nlpstruct.metrics import paired_test
 from nlpstruct.runtime.files import atomic_text_file
 
-_LEVEL = 0.05
+_SIGNIFICANCE_LEVEL = 0.05
 
 
 def write_csv(rows: Sequence[Row], path: Path) -> None:
@@ -27,8 +27,8 @@ def write_csv(rows: Sequence[Row], path: Path) -> None:
             writer.writerow(f"{value:.6g}" if isinstance(value, float) else value for value in values)
 
 
-def grouped(rows: Iterable[Row], name: str) -> dict[Any, list[Row]]:
-    """The rows under each value of a field, in their order."""
+def group_by(rows: Iterable[Row], name: str) -> dict[Any, list[Row]]:
+    """Group rows by the value of a field, keeping their order."""
     groups = defaultdict(list)
     for row in rows:
         groups[getattr(row, name)].append(row)
@@ -39,26 +39,29 @@ def mean(rows: Sequence[Row], name: str = "score") -> float:
     return fmean(getattr(row, name) for row in rows)
 
 
-def spread(rows: Sequence[Row]) -> float | None:
-    """The standard deviation of the score over seeds; one seed has none."""
+def standard_deviation(rows: Sequence[Row]) -> float | None:
+    """Return the standard deviation of the score over the seeds, or None if there is only one."""
     return stdev(row.score for row in rows) if len(rows) > 1 else None
 
 
-def table(rows: Sequence[Row]) -> list[list[object]]:
-    """A heading and a line for each method, from the rows of one size and feature set."""
+def method_table(rows: Sequence[Row]) -> list[list[object]]:
+    """Return a header and a line for each method, given the rows of one size and feature set."""
     lines: list[list[object]] = [
         ["method", "score", "±", *rows[0].details, "illegal", "seconds", "weights", "bytes"]
     ]
-    for method, runs in grouped(rows, "title").items():
-        illegal, sizes = f"{mean(runs, 'illegal'):.1%}", (round(mean(runs, n)) for n in ("weights", "bytes"))
+    for method, runs in group_by(rows, "title").items():
+        illegal = f"{mean(runs, 'illegal'):.1%}"
+        sizes = (round(mean(runs, n)) for n in ("weights", "bytes"))
         details = (fmean(run.details[name] for run in runs) for name in rows[0].details)
-        lines.append([method, mean(runs), spread(runs), *details, illegal, mean(runs, "seconds"), *sizes])
+        lines.append(
+            [method, mean(runs), standard_deviation(runs), *details, illegal, mean(runs, "seconds"), *sizes]
+        )
     return lines
 
 
-def verdict(rows: Sequence[Row]) -> str | None:
-    """Whether the best method's lead over the runner-up is significant, for one size and feature set."""
-    ranked = sorted(grouped(rows, "title").values(), key=mean, reverse=True)
+def describe_lead(rows: Sequence[Row]) -> str | None:
+    """Say whether the best method significantly beats the runner-up, for one size and feature set."""
+    ranked = sorted(group_by(rows, "title").values(), key=mean, reverse=True)
     if len(ranked) < 2:
         return None
     best, second = ranked[:2]
@@ -67,8 +70,8 @@ def verdict(rows: Sequence[Row]) -> str | None:
     lead = f"{best[0].title} leads {second[0].title} by {mean(best) - mean(second):.2f}"
     if best[0].counts is None:
         return f"{lead}; this task has no significance test"
-    # The seeds share their test sentences, so a sentence's counts are summed and swapped as one.
+    # The seeds share their test sentences, so each sentence's counts are summed before permuting.
     first, other = (np.array([row.counts for row in runs]).sum(axis=0) for runs in (best, second))
     test = paired_test(first, other)
-    significant = test.p < _LEVEL and test.difference > 0
+    significant = test.p < _SIGNIFICANCE_LEVEL and test.difference > 0
     return f"{lead}: {'significant' if significant else 'not significant'} (p = {test.p:.2g})"

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nlpstruct.arrays import Mask
-from nlpstruct.comparison.bounds import DELTA, first_informative, global_bound, local_bound
+from nlpstruct.comparison.bounds import DELTA, global_bound, local_bound, min_informative_size
 from nlpstruct.comparison.synthetic_data import POSITIONS, Concept, Sample
 from nlpstruct.errors import UsageError
 from nlpstruct.learning import Settings, fit
@@ -32,10 +32,10 @@ _EPOCHS, _PATIENCE = 10, 2
 
 
 class Result(NamedTuple):
-    """One method's errors on the test sample, and the bounds: a row of results.csv.
+    """A row of results.csv: one method's errors on the test sample, and the bounds.
 
-    `hidden_error` is the share of labels that the hidden functions get wrong one by one. The best local
-    classifiers do at least as well, so it stands for ε_opt in the local bound.
+    `hidden_error` is the share of labels that the concept's own functions get wrong without the constraints.
+    The best local classifiers do at least as well, so it stands in for ε_opt in the local bound.
     """
 
     kappa: float
@@ -58,11 +58,11 @@ def run(
     executor_factory: ExecutorFactory = SERIAL,
 ) -> list[str]:
     """Run the experiment, write results.csv and the plots into `output`, and return the lines to print."""
-    steps = sorted(set(sizes or SIZES))
-    if min(seeds, *steps) < 1:
+    sizes = sorted(set(sizes or SIZES))
+    if min(seeds, *sizes) < 1:
         raise UsageError("seeds and training sizes must be at least 1")
     output.mkdir(parents=True, exist_ok=True)
-    trials = [(kappa, d, seed, steps) for kappa, d in SETTINGS for seed in range(seeds)]
+    trials = [(kappa, d, seed, sizes) for kappa, d in SETTINGS for seed in range(seeds)]
     curves = starmap(learning_curve, trials, executor_factory)
     results = [result for curve in curves for result in curve]
     with atomic_text_file(output / "results.csv") as file:
@@ -77,37 +77,37 @@ def run(
 
 
 def learning_curve(kappa: float, dimensions: int, seed: int, sizes: Sequence[int]) -> list[Result]:
-    """Every method at every size, on one concept. They share the examples and their order."""
-    hidden, *streams = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(4))
-    concept = Concept(dimensions, hidden)
+    """Train every method at every size, on one concept and with the same examples in the same order."""
+    concept_random, *generators = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(4))
+    concept = Concept(dimensions, concept_random)
     train, dev, test = (
         concept.sample(count, kappa, random)
-        for count, random in zip((max(sizes), _DEV, _TEST), streams, strict=True)
+        for count, random in zip((max(sizes), _DEV, _TEST), generators, strict=True)
     )
-    floor = float((concept.local_labels(test.vectors) != test.labels).mean())
+    optimal_error = float((concept.local_labels(test.vectors) != test.labels).mean())
     results = []
     for size in sizes:
         outcomes = {
             trainer: fit(
                 DenseScorer(POSITIONS, 2, dimensions),
-                train.problems(size),
+                train.training_problems(size),
                 Settings(trainer, epochs=_EPOCHS, patience=_PATIENCE, margin=0.0, seed=seed),
-                # Local training stays blind to the constraints, also in deciding when to stop.
+                # Local training must not use the constraints, even for early stopping.
                 partial(_accuracy, dev, trainer == "ibt"),
             )
             for trainer in ("local", "ibt")
         }
-        bounds = local_bound(size, dimensions, floor), global_bound(size, dimensions, POSITIONS)
+        bounds = local_bound(size, dimensions, optimal_error), global_bound(size, dimensions, POSITIONS)
         for method, (trainer, inference) in _METHODS.items():
             outcome = outcomes[trainer]
-            wrong = _mistakes(test, inference, outcome.scorer)
-            errors = float(wrong.any(1).mean()), float(wrong.mean()), floor
+            wrong = _label_errors(test, inference, outcome.scorer)
+            errors = float(wrong.any(1).mean()), float(wrong.mean()), optimal_error
             results.append(Result(kappa, dimensions, size, seed, method, outcome.epochs, *errors, *bounds))
     return results
 
 
-def _mistakes(sample: Sample, inference: bool, scorer: Scorer) -> Mask:
-    problem = sample.whole()
+def _label_errors(sample: Sample, inference: bool, scorer: Scorer) -> Mask:
+    problem = sample.unlabelled_batch()
     structure = problem.structure
     parts = (structure.best if inference else structure.best_locally)(scorer.score(problem))
     wrong: Mask = structure.labels(parts, "labels").reshape(sample.labels.shape) != sample.labels
@@ -115,11 +115,11 @@ def _mistakes(sample: Sample, inference: bool, scorer: Scorer) -> Mask:
 
 
 def _accuracy(sample: Sample, inference: bool, scorer: Scorer) -> float:
-    return 100 * (1 - float(_mistakes(sample, inference, scorer).mean()))
+    return 100 * (1 - float(_label_errors(sample, inference, scorer).mean()))
 
 
 def _curve(results: Sequence[Result], method: str, error: str) -> dict[int, tuple[float, float]]:
-    """For each size, the mean of an error over the seeds and its standard deviation."""
+    """Return, for each size, the mean and standard deviation of an error over the seeds."""
     values: dict[int, list[float]] = {}
     for result in results:
         if result.method == method:
@@ -128,11 +128,12 @@ def _curve(results: Sequence[Result], method: str, error: str) -> dict[int, tupl
 
 
 def _bounds(results: Sequence[Result]) -> dict[str, partial[float]]:
-    """The bounds of one setting as functions of the size, by the error that each speaks of."""
-    d, floor = results[0].dimensions, fmean(result.hidden_error for result in results)
+    """Return the bounds of one setting as functions of the size, keyed by the error that each bounds."""
+    d = results[0].dimensions
+    optimal_error = fmean(result.hidden_error for result in results)
     return {
         "output_error": partial(global_bound, d=d, c=POSITIONS),
-        "label_error": partial(local_bound, d=d, least_error=floor),
+        "label_error": partial(local_bound, d=d, optimal_error=optimal_error),
     }
 
 
@@ -143,17 +144,20 @@ def _report(results: Sequence[Result], seeds: int) -> list[str]:
         "",
     ]
     for kappa, d in SETTINGS:
-        own = [result for result in results if result.kappa == kappa]
-        for (error, bound), unit, kind in zip(
-            _bounds(own).items(), ("whole outputs", "single labels"), ("global", "local"), strict=True
+        runs = [result for result in results if result.kappa == kappa]
+        for (error, bound), unit, bound_name in zip(
+            _bounds(runs).items(), ("whole outputs", "single labels"), ("global", "local"), strict=True
         ):
-            curves = [_curve(own, method, error) for method in _METHODS]
+            curves = [_curve(runs, method, error) for method in _METHODS]
             lines.append(f"κ = {kappa:g}, d = {d}: {unit}")
-            lines.append("".join(f"{title:>14}" for title in ("examples", *_METHODS, f"{kind} bound")))
+            lines.append("".join(f"{title:>14}" for title in ("examples", *_METHODS, f"{bound_name} bound")))
             for size in curves[0]:
                 cells = [f"{100 * curve[size][0]:.1f} ± {100 * curve[size][1]:.1f}" for curve in curves]
                 lines.append("".join(f"{cell:>14}" for cell in (size, *cells, f"{100 * bound(size):.0f}")))
-            lines += [f"The {kind} bound exceeds 100% below {first_informative(bound):,} examples.", ""]
+            lines += [
+                f"The {bound_name} bound exceeds 100% below {min_informative_size(bound):,} examples.",
+                "",
+            ]
     return lines
 
 
@@ -163,15 +167,17 @@ def _plot(results: Sequence[Result], path: Path, with_bounds: bool) -> None:
     figure = Figure(figsize=(10, 5.6), layout="constrained")
     grid: Any = figure.subplots(2, len(SETTINGS), sharex=True, sharey="row")
     for column, (kappa, d) in zip(grid.T, SETTINGS, strict=True):
-        own = [result for result in results if result.kappa == kappa]
-        for axes, (error, bound), kind in zip(column, _bounds(own).items(), ("global", "local"), strict=True):
+        runs = [result for result in results if result.kappa == kappa]
+        for axes, (error, bound), bound_name in zip(
+            column, _bounds(runs).items(), ("global", "local"), strict=True
+        ):
             for method, marker in zip(_METHODS, "os^", strict=True):
-                curve = _curve(own, method, error)
+                curve = _curve(runs, method, error)
                 means, spreads = zip(*curve.values(), strict=True)
                 axes.errorbar(list(curve), means, spreads, marker=marker, ms=4, capsize=2, label=method)
             if with_bounds:
                 sizes = np.geomspace(d, 1e7, 80).astype(int).tolist()
-                axes.plot(sizes, [bound(size) for size in sizes], "k--", label=f"{kind} bound")
+                axes.plot(sizes, [bound(size) for size in sizes], "k--", label=f"{bound_name} bound")
                 axes.axhline(1, color="grey", linewidth=0.8)
                 axes.set_yscale("log")
             axes.set_xscale("log")

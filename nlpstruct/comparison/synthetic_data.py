@@ -1,4 +1,4 @@
-"""Examples that are globally separable by construction, and locally as hard as one asks."""
+"""Synthetic examples that are globally separable, with a chosen share whose local labels are illegal."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -15,28 +15,28 @@ _BATCH = 1000
 
 @dataclass(frozen=True)
 class Sample:
-    """Vectors (examples, positions, dimensions), their true labels, and the outputs that are legal."""
+    """Vectors (examples, positions, dimensions), their gold labels, and the list of legal outputs."""
 
     vectors: Scores
     labels: Indices
     legal: Indices
 
-    def whole(self) -> DenseProblem:
-        """All the examples in one batch, without their labels."""
+    def unlabelled_batch(self) -> DenseProblem:
+        """Return all the examples as one problem, without their labels."""
         return DenseProblem(Listed(self.legal, 2, len(self.labels)), {}, vectors=self.vectors)
 
-    def problems(self, count: int) -> list[DenseProblem]:
-        """The first examples, one to a problem, with their labels."""
+    def training_problems(self, count: int) -> list[DenseProblem]:
+        """Return a labelled problem for each of the first `count` examples."""
         structure = Listed(self.legal, 2)
-        truths = np.eye(2, dtype=np.bool_)[self.labels[:count]]
+        gold = np.eye(2, dtype=np.bool_)[self.labels[:count]]
         return [
-            DenseProblem(structure, {}, compatible=truth.ravel(), vectors=self.vectors[i : i + 1])
-            for i, truth in enumerate(truths)
+            DenseProblem(structure, {}, compatible=mask.ravel(), vectors=self.vectors[i : i + 1])
+            for i, mask in enumerate(gold)
         ]
 
 
 class Concept:
-    """A hidden linear function for each binary label, and a random half of all outputs as the legal ones."""
+    """The target concept: a linear function for each binary label. A random half of all outputs are legal."""
 
     def __init__(self, dimensions: int, random: np.random.Generator) -> None:
         self.functions = random.standard_normal((POSITIONS, dimensions))
@@ -44,34 +44,34 @@ class Concept:
         self.legal = random.permutation(outputs)[: len(outputs) // 2]
 
     def local_labels(self, vectors: Scores) -> Mask:
-        """The labels that the hidden functions choose one by one."""
-        return np.greater(self._values(vectors), 0)
+        """Return the labels that the functions choose independently, ignoring which outputs are legal."""
+        return np.greater(self._local_scores(vectors), 0)
 
     def sample(self, count: int, kappa: float, random: np.random.Generator) -> Sample:
-        """Examples whose local labels are illegal with probability `kappa`, by rejection sampling.
+        """Draw examples whose local labels are illegal with probability `kappa`, by rejection sampling.
 
-        They are drawn in batches of one size, so a smaller sample is the start of a larger one.
+        The batches have a fixed size, so a smaller sample is a prefix of a larger one.
         """
-        batches = [self._batch(kappa, random) for _ in range(0, count, _BATCH)]
+        batches = [self._draw_vectors(kappa, random) for _ in range(0, count, _BATCH)]
         vectors = np.concatenate(batches)[:count]
-        return Sample(vectors, self._true_labels(vectors), self.legal)
+        return Sample(vectors, self._gold_labels(vectors), self.legal)
 
-    def _batch(self, kappa: float, random: np.random.Generator) -> Scores:
-        wanted = random.random(_BATCH) < kappa
+    def _draw_vectors(self, kappa: float, random: np.random.Generator) -> Scores:
+        want_illegal = random.random(_BATCH) < kappa
         vectors = np.empty((_BATCH, *self.functions.shape), np.float32)
         missing = np.arange(_BATCH)
         while len(missing):
             drawn = random.standard_normal((len(missing), *self.functions.shape), np.float32)
             drawn /= np.linalg.norm(drawn, axis=2, keepdims=True)
             vectors[missing] = drawn
-            illegal = (self.local_labels(drawn) != self._true_labels(drawn)).any(1)
-            missing = missing[illegal != wanted[missing]]
+            illegal = (self.local_labels(drawn) != self._gold_labels(drawn)).any(1)
+            missing = missing[illegal != want_illegal[missing]]
         return vectors
 
-    def _values(self, vectors: Scores) -> Scores:
+    def _local_scores(self, vectors: Scores) -> Scores:
         values: Scores = np.einsum("ncd,cd->nc", vectors, self.functions)
         return values
 
-    def _true_labels(self, vectors: Scores) -> Indices:
-        labels: Indices = self.legal[(self._values(vectors) @ (2 * self.legal - 1).T).argmax(1)]
+    def _gold_labels(self, vectors: Scores) -> Indices:
+        labels: Indices = self.legal[(self._local_scores(vectors) @ (2 * self.legal - 1).T).argmax(1)]
         return labels

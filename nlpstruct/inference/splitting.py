@@ -1,4 +1,4 @@
-"""The sentences of raw text, each with its place in the input."""
+"""Splitting raw text into sentences, and recording where each one is in the input."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -16,13 +16,13 @@ logger = logging.getLogger(__name__)
 
 class Splitter(Protocol):
     def split(self, texts: Sequence[str], by_line: bool = False) -> Iterator[tuple[int, Sentence, bool]]:
-        """Each sentence with the number of its text, and whether a stretch that ran on is cut after it."""
+        """Yield each sentence with its text's index, and whether a run-on passage was cut after it."""
 
     def split_words(self, texts: Sequence[Sentence]) -> list[list[tuple[int, int]]]: ...
 
 
 def is_raw(source: formats.Source, reading: formats.ReadOptions) -> bool:
-    """Whether a source is text in which a model has to find the words."""
+    """Return whether a source is raw text, which a model has to tokenise."""
     raw = formats.detect(source, reading) in formats.RAW_FORMATS and not (reading.columns or reading.words)
     return raw or reading.text_field is not None
 
@@ -30,13 +30,14 @@ def is_raw(source: formats.Source, reading: formats.ReadOptions) -> bool:
 def numbered(
     splitter: Splitter, texts: Sequence[str], by_line: bool = False
 ) -> Iterator[tuple[int, Sentence]]:
-    """Each sentence with the number of its text, within which its id counts from 1."""
+    """Yield each sentence with the index of its text. Sentence ids count from 1 in each text."""
     last, count, warned = -1, 0, False
-    for number, sentence, ran_on in splitter.split(texts, by_line):
-        last, count = number, count + 1 if number == last else 1
+    for number, sentence, forced_break in splitter.split(texts, by_line):
+        count = count + 1 if number == last else 1
+        last = number
         sentence.id, sentence.new_document = str(count), count == 1
         yield number, sentence
-        if ran_on and not warned:  # By now the caller has said where the sentence is.
+        if forced_break and not warned:  # By now the caller has set the sentence's source and line.
             warned = True
             place = f"{sentence.source}:{sentence.line}: " if sentence.source else ""
             message = "%sthe text runs on without a sentence end, and is split at the likeliest points"
@@ -45,11 +46,11 @@ def numbered(
 
 def sentences(splitter: Splitter, source: formats.Source, reading: formats.ReadOptions) -> Iterator[Sentence]:
     if reading.text_field is not None:
-        return _of_documents(splitter, source, reading)
-    return _of_text(splitter, source, formats.detect(source, reading) == "lines")
+        return _split_documents(splitter, source, reading)
+    return _split_text(splitter, source, formats.detect(source, reading) == "lines")
 
 
-def _of_text(splitter: Splitter, source: formats.Source, by_line: bool) -> Iterator[Sentence]:
+def _split_text(splitter: Splitter, source: formats.Source, by_line: bool) -> Iterator[Sentence]:
     line, position = source.line, 0
     for count, (_, sentence) in enumerate(numbered(splitter, [source.text], by_line), 1):
         line += count_lines(source.text, position, sentence.start_char)
@@ -62,15 +63,12 @@ def _of_text(splitter: Splitter, source: formats.Source, by_line: bool) -> Itera
         yield sentence
 
 
-def _of_documents(
+def _split_documents(
     splitter: Splitter, source: formats.Source, reading: formats.ReadOptions
 ) -> Iterator[Sentence]:
     for batch in batches(documents.texts(source, reading), lambda document: len(document.text) // 4):
         for number, sentence in numbered(splitter, [document.text for document in batch]):
-            sentence.source, sentence.line, sentence.document = (
-                source.name,
-                batch[number].line,
-                batch[number].id,
-            )
+            document = batch[number]
+            sentence.source, sentence.line, sentence.document = source.name, document.line, document.id
             sentence.id = f"{sentence.document}-{sentence.id}"
             yield sentence

@@ -1,6 +1,6 @@
 """The spaCy component.
 
-spaCy imports this module whenever anyone makes a `Language`, so the engine is imported only on use.
+spaCy imports this module whenever anyone makes a `Language`, so the engine is imported lazily.
 """
 
 import tempfile
@@ -14,7 +14,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span, Token
 from spacy.util import get_lang_class, minibatch
 
-from nlpstruct.integrations.spacy_rules import Setting, rules_of, save_rules_in_config
+from nlpstruct.integrations.spacy_rules import RulesSetting, load_rules, save_rules_in_config
 from nlpstruct.runtime.batching import batches, gc_paused
 
 if TYPE_CHECKING:
@@ -23,10 +23,10 @@ if TYPE_CHECKING:
     from nlpstruct.formats.spacy.doc_spans import AlignedSentence, DocFrame
     from nlpstruct.formats.spacy.doc_words import DocTokens
     from nlpstruct.inference.pipeline import Pipeline
-    from nlpstruct.integrations.spacy_given import Given
+    from nlpstruct.integrations.spacy_given import GivenAnnotation
 
 _MODEL_FILE = "model"
-# Set on the chunks of a Doc whose tree another parser made, and whose noun chunks are that parser's.
+# This attribute of the chunks says that another parser made the tree, so spaCy's own noun chunks apply.
 _OTHER_TREE = "other_tree"
 
 Names = list[str] | str | None
@@ -45,19 +45,19 @@ class Component:
         keep_whole: Names = None,
         **options: Any,
     ) -> None:
-        """`options` are those of `nlpstruct.load`; None stands for the default."""
+        """`options` are passed to `nlpstruct.load`. None stands for an option's default."""
         self.name, self.tasks, self.overwrite = name, tasks, overwrite
         self.keep, self.keep_whole = keep or [], keep_whole or []
         self._options = {key: value for key, value in options.items() if value is not None}
         self.rules = options.get("constraints")
-        self._given: Given | None = None
-        # A saved pipeline is made before its own model is read, and by then this file may be gone.
+        self._given: GivenAnnotation | None = None
+        # The model is loaded lazily: when a saved pipeline is restored, this file may no longer exist.
         self._model: str | bytes = str(Path(model).resolve()) if Path(model).is_file() else model
         self._pipeline: Pipeline | None = None
 
     @property
     def pipeline(self) -> "Pipeline":
-        """The nlpstruct pipeline inside, opened on first use."""
+        """The underlying nlpstruct pipeline, which is loaded on first use."""
         if self._pipeline is None:
             if isinstance(self._model, str):
                 self._pipeline = self._load(self._model)
@@ -70,12 +70,12 @@ class Component:
 
     def _load(self, model: str | Path) -> "Pipeline":
         from nlpstruct.inference.pipeline import load
-        from nlpstruct.integrations.spacy_given import Given
+        from nlpstruct.integrations.spacy_given import GivenAnnotation
         from nlpstruct.options import parse_names
 
         pipeline = load(model, self.tasks, keep_whole=self.keep_whole, **self._options)
         if self.keep or self.keep_whole:
-            self._given = Given(pipeline, parse_names(self.keep), parse_names(self.keep_whole))
+            self._given = GivenAnnotation(pipeline, parse_names(self.keep), parse_names(self.keep_whole))
         return pipeline
 
     def __call__(self, doc: Doc) -> Doc:
@@ -83,10 +83,10 @@ class Component:
         return doc
 
     def pipe(self, docs: Iterable[Doc], batch_size: int | None = None) -> Iterator[Doc]:
-        """Annotate in batches, which are cut by their words. `batch_size` limits their Docs as well."""
-        for some in minibatch(docs, batch_size or 1000):
-            # Several of the engine's batches at a time, so that few of them are small remainders.
-            for batch in batches(some, lambda doc: len(doc) // 3):
+        """Annotate in batches of a limited number of words, and of at most `batch_size` Docs."""
+        for group in minibatch(docs, batch_size or 1000):
+            # Take about three of the engine's batches at a time, so that few are small remainders.
+            for batch in batches(group, lambda doc: len(doc) // 3):
                 self._annotate(batch)
                 yield from batch
 
@@ -96,77 +96,79 @@ class Component:
 
         pipeline = self.pipeline
         keys: Keys = {}
-        texts = [DocTokens(doc, keys) for doc in docs]
-        all_bounds = self._bounds(texts)
-        found = [words.unannotated_sentences(bounds) for words, bounds in zip(texts, all_bounds, strict=True)]
+        all_tokens = [DocTokens(doc, keys) for doc in docs]
+        all_bounds = self._sentence_bounds(all_tokens)
+        all_aligned = [
+            tokens.unannotated_sentences(bounds)
+            for tokens, bounds in zip(all_tokens, all_bounds, strict=True)
+        ]
         if self._given:
-            found = self._given.annotate(docs, found)
+            all_aligned = self._given.annotate(docs, all_aligned)
         else:
             # The sentences are new, so the copies that `Pipeline.annotate` makes would only cost time.
-            list(pipeline.fill((sentence for placed in found for sentence, _ in placed), pipeline.run()))
-        for words, bounds, placed in zip(texts, all_bounds, found, strict=True):
-            self._write(words, bounds, placed)
+            sentences = (sentence for aligned in all_aligned for sentence, _ in aligned)
+            list(pipeline.fill(sentences, pipeline.run()))
+        for tokens, bounds, aligned in zip(all_tokens, all_bounds, all_aligned, strict=True):
+            self._write_doc(tokens, bounds, aligned)
 
-    def _write(self, words: "DocTokens", bounds: list[int], placed: list["AlignedSentence"]) -> None:
+    def _write_doc(self, tokens: "DocTokens", bounds: list[int], aligned: list["AlignedSentence"]) -> None:
         from nlpstruct.document import ROOT
         from nlpstruct.formats.spacy.doc_spans import CHUNKS, FRAMES, is_partial, set_chunks, set_frames
 
-        doc, tasks, given = words.doc, self.pipeline.tasks, self._given
-        keep, rates = given.keep if given else frozenset(), self._options.get("confidence", False)
+        doc, tasks, given = tokens.doc, self.pipeline.tasks, self._given
+        keep = given.keep if given else frozenset()
+        with_confidence = self._options.get("confidence", False)
 
-        def sets(task: str, key: str) -> bool:
-            """A kept group that gains nothing stays as it is, with whatever else its spans hold."""
-            is_wanted = (rates or is_partial(doc, key)) if task in keep else self.overwrite
-            return task in tasks and (is_wanted or key not in doc.spans)
+        def should_write(task: str, key: str) -> bool:
+            """A kept span group is rewritten only if it gains something, since it may hold other data."""
+            rewrite = (with_confidence or is_partial(doc, key)) if task in keep else self.overwrite
+            return task in tasks and (rewrite or key not in doc.spans)
 
-        had_tree = words.has_tree
-        is_wanted = given.is_open_tree(words) if given and "parsing" in keep else self.overwrite
-        sets_tree = "parsing" in tasks and (is_wanted or not had_tree)
+        had_tree = tokens.has_tree
+        rewrite_tree = given.has_partial_tree(tokens) if given and "parsing" in keep else self.overwrite
+        writes_tree = "parsing" in tasks and (rewrite_tree or not had_tree)
         if len(doc):
-            words.set_tags(placed, self.overwrite and "tagging" not in keep)
-            if sets_tree:
-                for refused in (
-                    sentence for sentence, _ in placed if sentence.words and not any(sentence.deprels)
-                ):
-                    # Among parsed sentences, spaCy keeps the breaks only of those that have some tree.
-                    refused.heads = [ROOT, *[0] * (len(refused) - 1)]
-                    refused.deprels = ["dep"] * len(refused)
-                words.set_trees(placed, bounds)  # spaCy derives the breaks from whole trees
+            tokens.set_tags(aligned, self.overwrite and "tagging" not in keep)
+            if writes_tree:
+                for sentence, _ in aligned:
+                    if sentence.words and not any(sentence.deprels):
+                        # An unparsed sentence gets a flat tree, or spaCy would lose its boundaries.
+                        sentence.heads = [ROOT, *[0] * (len(sentence) - 1)]
+                        sentence.deprels = ["dep"] * len(sentence)
+                tokens.set_trees(aligned, bounds)  # spaCy derives the sentence breaks from the trees.
             elif not had_tree:
-                words.set_breaks(bounds)
-            if sets_tree or (rates and "parsing" in keep):
-                words.set_confidences(placed)
-        if sets("chunking", CHUNKS):
-            set_chunks(doc, placed)
-            doc.spans[CHUNKS].attrs[_OTHER_TREE] = had_tree and not sets_tree
-        if sets("srl", FRAMES) or ("srl" in tasks and "predicates" in keep and "srl" not in keep):
-            set_frames(doc, placed)
+                tokens.set_breaks(bounds)
+            if writes_tree or (with_confidence and "parsing" in keep):
+                tokens.set_confidences(aligned)
+        if should_write("chunking", CHUNKS):
+            set_chunks(doc, aligned)
+            doc.spans[CHUNKS].attrs[_OTHER_TREE] = had_tree and not writes_tree
+        if should_write("srl", FRAMES) or ("srl" in tasks and "predicates" in keep and "srl" not in keep):
+            set_frames(doc, aligned)
         doc.noun_chunks_iterator = noun_chunks
 
-    def _bounds(self, texts: list["DocTokens"]) -> list[list[int]]:
-        """Each Doc's sentence breaks: those it has, and the model's wherever it leaves them open."""
+    def _sentence_bounds(self, all_tokens: list["DocTokens"]) -> list[list[int]]:
+        """Return each Doc's sentence boundaries, predicting them wherever the Doc leaves them unset."""
         given = self._given
         if given:
-            for words in texts:
-                given.prepare_breaks(words)
-        bounds = [words.bounds() for words in texts]
-        stretches = [
-            (number, stretch)
-            for number, words in enumerate(texts)
-            if 0 in words.breaks[1:] and (not words.has_tree or (given and given.is_open_tree(words)))
-            for stretch in words.unannotated_sentences(bounds[number])
-        ]
-        found = self.pipeline.split_words([sentence for _, (sentence, _) in stretches]) if stretches else []
-        for (number, (_, places)), ranges in zip(stretches, found, strict=True):
-            starts = (places[start] for start, _ in ranges[1:])
-            bounds[number] += [start for start in starts if texts[number].breaks[start] == 0]
+            for tokens in all_tokens:
+                given.forbid_breaks(tokens)
+        bounds = [tokens.bounds() for tokens in all_tokens]
+        unsplit = []
+        for number, tokens in enumerate(all_tokens):
+            if 0 in tokens.breaks[1:] and (not tokens.has_tree or (given and given.has_partial_tree(tokens))):
+                unsplit += [(number, passage) for passage in tokens.unannotated_sentences(bounds[number])]
+        splits = self.pipeline.split_words([sentence for _, (sentence, _) in unsplit]) if unsplit else []
+        for (number, (_, positions)), ranges in zip(unsplit, splits, strict=True):
+            starts = (positions[start] for start, _ in ranges[1:])
+            bounds[number] += [start for start in starts if all_tokens[number].breaks[start] == 0]
         if given:
-            for words, some in zip(texts, bounds, strict=True):
-                some += given.root_breaks(words, sorted(some))
-        return [sorted(some) for some in bounds]
+            for tokens, doc_bounds in zip(all_tokens, bounds, strict=True):
+                doc_bounds += given.breaks_between_roots(tokens, sorted(doc_bounds))
+        return [sorted(doc_bounds) for doc_bounds in bounds]
 
     def score(self, examples: Iterable["Example"], **_: Any) -> dict[str, Any]:
-        """The scores for `nlp.evaluate`."""
+        """Return the scores for `nlp.evaluate`."""
         from nlpstruct.integrations.spacy_scores import score
 
         return score(list(examples), self.pipeline.tasks)
@@ -202,13 +204,13 @@ def frames(doc: Doc) -> list["DocFrame"] | None:
 
 
 def confidence(item: Token | Span) -> float | None:
-    """The probability that a token's head and label, a chunk or an argument is right; None if unknown."""
+    """Return the probability that a token's arc, a chunk or an argument is correct, or None if unknown."""
     from nlpstruct.formats.spacy import doc_confidence
 
     if isinstance(item, Token):
         return doc_confidence.of_token(item)
     if not item.id and item.label_ == "NP":
-        # spaCy makes the spans of `noun_chunks` anew. The group may be stale, or have no such chunk.
+        # `noun_chunks` yields new Spans, so look up the stored chunk. It may be stale or missing.
         with suppress(IndexError):
             chunks = item.doc.spans.get("chunks", ())
             chunk = chunks[bisect_left(chunks, item.start, key=lambda chunk: chunk.start)]
@@ -218,13 +220,13 @@ def confidence(item: Token | Span) -> float | None:
 
 
 def _shared_confidence(item: Token | Span) -> Any:
-    """The getter of `._.confidence`. A package that finds the name taken may store its own values there."""
+    """The getter of `._.confidence`. It prefers a value that another package stored under that name."""
     place = (item.idx, None) if isinstance(item, Token) else (item.start_char, item.end_char)
     return item.doc.user_data.get(("._.", "confidence", *place), confidence(item))
 
 
 def realign(doc: Doc) -> Doc:
-    """Move chunks and frames onto the tokens that retokenising has left."""
+    """Realign chunks and frames with the tokens after retokenising."""
     from nlpstruct.formats.spacy import doc_spans
 
     doc_spans.realign(doc)
@@ -232,7 +234,7 @@ def realign(doc: Doc) -> Doc:
 
 
 def noun_chunks(doclike: Doc | Span) -> Iterator[tuple[int, int, int]]:
-    """The NP chunks, or the language's own noun chunks where the tree is another parser's."""
+    """Yield the NP chunks, or the language's own noun chunks if another parser made the tree."""
     doc = doclike.doc
     if "chunks" in doc.spans and not doc.spans["chunks"].attrs.get(_OTHER_TREE):
         start, end = (doclike.start, doclike.end) if isinstance(doclike, Span) else (0, len(doc))
@@ -253,20 +255,20 @@ def make_component(
     overwrite: bool,
     keep: Names,
     keep_whole: Names,
-    constraints: Setting,
+    constraints: RulesSetting,
     joint: bool | None,
     time_limit: float | None,
     confidence: bool,
 ) -> Component:
     """The factory behind `nlp.add_pipe("nlpstruct")`."""
     Doc.set_extension("frames", getter=frames, force=True)
-    for kind in (Token, Span):
-        # The name is a common one, so it is taken only for those who use the component, and if it is free.
-        if not kind.has_extension("confidence"):
-            kind.set_extension("confidence", getter=_shared_confidence)
-    if rules := rules_of(constraints):
+    for cls in (Token, Span):
+        # Other packages use this name too, so it is registered only here, and only if it is free.
+        if not cls.has_extension("confidence"):
+            cls.set_extension("confidence", getter=_shared_confidence)
+    if rules := load_rules(constraints):
         save_rules_in_config(nlp)
-    # On the vocabulary, unlike on a Doc, this reaches the Docs that come back from worker processes.
+    # Setting this on the vocabulary, not on each Doc, also covers Docs returned by worker processes.
     nlp.vocab.get_noun_chunks = noun_chunks
     options = {"constraints": rules, "joint": joint, "time_limit": time_limit, "confidence": confidence}
     return Component(name, model, tasks, overwrite, keep, keep_whole, **options)

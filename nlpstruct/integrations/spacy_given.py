@@ -1,4 +1,4 @@
-"""What a Doc brings to the component: annotation to keep, and spans that must stay whole."""
+"""The annotation that a Doc already has: layers to keep, and spans that must not be split."""
 
 import logging
 from collections.abc import Collection, Iterator, Sequence
@@ -17,8 +17,8 @@ from nlpstruct.task import has_layer
 logger = logging.getLogger(__name__)
 
 
-class Given:
-    """Reads, for a pipeline, the layers named in `keep` and the spans named in `whole`."""
+class GivenAnnotation:
+    """Reads the layers named in `keep` and the spans named in `whole` from Docs, and predicts the rest."""
 
     def __init__(self, pipeline: Pipeline, keep: Collection[str], whole: Sequence[str]) -> None:
         self.keep = pipeline.run(keep).keep
@@ -29,74 +29,83 @@ class Given:
             self._relations = pipeline.model.task("parsing").labels()["relations"]
         self._warned: set[str] = set()
 
-    def is_open_tree(self, words: DocTokens) -> bool:
-        """Whether a kept tree has gaps to fill. One that has none is not written again."""
+    def has_partial_tree(self, tokens: DocTokens) -> bool:
+        """Return whether the tree is kept and has gaps to fill. A complete one is not rewritten."""
         if "parsing" not in self.keep:
             return False
-        roots = words.doc.to_array("HEAD") == 0
+        roots = tokens.doc.to_array("HEAD") == 0
         return any(
             not token.is_space and (not token.dep or (roots[token.i] and token.dep_.lower() != "root"))
-            for token in words.doc
+            for token in tokens.doc
         )
 
-    def prepare_breaks(self, words: DocTokens) -> None:
-        """Forbid the sentence breaks that would cut something given."""
-        doc, stretches = words.doc, []
-        if self.is_open_tree(words):
+    def forbid_breaks(self, tokens: DocTokens) -> None:
+        """Forbid the sentence breaks that would split a given arc, span or frame."""
+        doc, unbreakable = tokens.doc, []
+        if self.has_partial_tree(tokens):
             offsets = doc.to_array("HEAD").astype("int64").tolist()
-            stretches = [(min(i, i + by), max(i, i + by) + 1) for i, by in enumerate(offsets) if by]
-            _reopen_breaks(words, offsets)
+            unbreakable = [
+                (min(i, i + offset), max(i, i + offset) + 1) for i, offset in enumerate(offsets) if offset
+            ]
+            _reopen_breaks(tokens, offsets)
         spans = [span for name in self._whole for span in self._spans(doc, name)]
         if "chunking" in self.keep:
             spans += doc_spans.chunks(doc) or ()
-        stretches += [(span.start, span.end) for span in spans]
+        unbreakable += [(span.start, span.end) for span in spans]
         for frame in self._frames(doc):
             parts = [*frame.arguments, *(doc[t.i : t.i + 1] for t in frame.predicate_tokens)]
-            stretches.append((min(part.start for part in parts), max(part.end for part in parts)))
-        for start, end in stretches:
-            words.breaks[start + 1 : end] = [mark or -1 for mark in words.breaks[start + 1 : end]]
+            unbreakable.append((min(part.start for part in parts), max(part.end for part in parts)))
+        for start, end in unbreakable:
+            tokens.breaks[start + 1 : end] = [mark or -1 for mark in tokens.breaks[start + 1 : end]]
 
-    def root_breaks(self, words: DocTokens, bounds: Sequence[int]) -> Iterator[int]:
-        """Further breaks, where the model has left two given roots in one sentence."""
-        for start, end in pairwise(bounds if self.is_open_tree(words) else ()):
-            roots = [token.i for token in words.doc[start:end] if token.dep_.lower() == "root"]
-            for one, other in pairwise(roots):
-                places = [i for i in range(one + 1, other + 1) if words.breaks[i] == 0]
-                after_stops = [i for i in places if words.forms[i - 1] in (".", "!", "?")]
-                yield from (after_stops or places)[-1:]
+    def breaks_between_roots(self, tokens: DocTokens, bounds: Sequence[int]) -> Iterator[int]:
+        """Yield a further sentence break between any two given roots that are still in one sentence."""
+        if not self.has_partial_tree(tokens):
+            return
+        for start, end in pairwise(bounds):
+            roots = [token.i for token in tokens.doc[start:end] if token.dep_.lower() == "root"]
+            for left, right in pairwise(roots):
+                positions = [i for i in range(left + 1, right + 1) if tokens.breaks[i] == 0]
+                after_stops = [i for i in positions if tokens.forms[i - 1] in (".", "!", "?")]
+                yield from (after_stops or positions)[-1:]
 
     def annotate(
-        self, docs: Sequence[Doc], bare: Sequence[Sequence[AlignedSentence]]
+        self, docs: Sequence[Doc], unannotated: Sequence[Sequence[AlignedSentence]]
     ) -> list[list[AlignedSentence]]:
-        """Each Doc's sentences, with what it gives and the rest predicted."""
-        for doc, placed in zip(docs, bare, strict=True):
+        """Return each Doc's sentences, with its given annotation copied in and the rest predicted."""
+        for doc, aligned in zip(docs, unannotated, strict=True):
             try:
-                self._read(doc, placed)
+                self._read(doc, aligned)
             except ValueError as error:
                 raise InputError(f"the annotation to keep contradicts itself: {error}") from None
-        sentences = [sentence for placed in bare for sentence, _ in placed]
-        # It is no cause for a warning that one batch of Docs has nothing to keep.
-        present = [name for name in self.keep if any(has_layer(name, one) for one in sentences)]
-        done = iter(list(self._pipeline.annotate(sentences, present)))
-        return [[AlignedSentence(next(done), places) for _, places in placed] for placed in bare]
+        sentences = [sentence for aligned in unannotated for sentence, _ in aligned]
+        # Keep only the layers that this batch has, since the pipeline would warn about the others.
+        present = [name for name in self.keep if any(has_layer(name, sentence) for sentence in sentences)]
+        annotated = iter(list(self._pipeline.annotate(sentences, present)))
+        return [
+            [AlignedSentence(next(annotated), positions) for _, positions in aligned]
+            for aligned in unannotated
+        ]
 
-    def _read(self, doc: Doc, placed: Sequence[AlignedSentence]) -> None:
+    def _read(self, doc: Doc, aligned: Sequence[AlignedSentence]) -> None:
         for name in self._whole:
-            doc_layers.read_layer(placed, name, self._spans(doc, name))
+            doc_layers.read_layer(aligned, name, self._spans(doc, name))
         if "tagging" in self.keep:
-            doc_words.read_tags(doc, placed)
+            doc_words.read_tags(doc, aligned)
         if "parsing" in self.keep:
-            doc_words.read_trees(doc, placed)
-            for sentence, _ in placed:
+            doc_words.read_trees(doc, aligned)
+            for sentence, _ in aligned:
                 self._adapt_tree(sentence)
         if "chunking" in self.keep:
-            doc_layers.read_chunks(doc, placed)
+            doc_layers.read_chunks(doc, aligned)
         if self._keeps_frames:
-            doc_layers.read_frames(doc, placed)
+            doc_layers.read_frames(doc, aligned)
 
     def _adapt_tree(self, sentence: Sentence) -> None:
-        """Name the root as the model does, and warn of another scheme of labels."""
-        for i, label in enumerate(sentence.deprels if self._relations else ()):
+        """Relabel the root as the model does, and warn if the labels follow another scheme."""
+        if not self._relations:
+            return
+        for i, label in enumerate(sentence.deprels):
             if label == "root":
                 sentence.deprels[i] = self._relations[0]
             elif sentence.heads[i] == ROOT and sentence.heads.count(ROOT) > 1:
@@ -104,7 +113,7 @@ class Given:
                 sentence.heads[i] = sentence.deprels[i] = None
             elif label and label not in self._relations and label.partition(":")[0] not in self._relations:
                 cause = f"the kept tree has labels that the model lacks, such as {label!r}"
-                self._warn("labels", f"{cause}; roles are worse on a tree of another scheme")
+                self._warn_once("labels", f"{cause}; roles are worse on a tree of another scheme")
 
     def _frames(self, doc: Doc) -> list[doc_spans.DocFrame]:
         try:
@@ -118,27 +127,27 @@ class Given:
         spans = doc_layers.get_spans(doc, ENTITIES if name == "ents" else name)
         if spans is None and len(doc):
             cause = f"a Doc has no spans called {name} to keep whole"
-            self._warn(cause, f"{cause}; add nlpstruct after the component that sets them")
+            self._warn_once(cause, f"{cause}; add nlpstruct after the component that sets them")
         return spans or []
 
-    def _warn(self, kind: str, message: str) -> None:
-        if kind not in self._warned:
-            self._warned.add(kind)
+    def _warn_once(self, key: str, message: str) -> None:
+        if key not in self._warned:
+            self._warned.add(key)
             logger.warning("%s", message)
 
 
-def _reopen_breaks(words: DocTokens, offsets: Sequence[int]) -> None:
-    """Take back the marks that spaCy derived from a partial tree, as if it were whole.
+def _reopen_breaks(tokens: DocTokens, offsets: Sequence[int]) -> None:
+    """Unset the sentence breaks that spaCy derived from a partial tree as if it were complete.
 
-    It forbids a break at every token that it goes over, and sets one where a root's subtree starts.
+    spaCy forbids a break at every token that it visits, and sets one where a root's subtree starts.
     """
-    tops = [token for token in words.doc if not offsets[token.i]]
-    derived = {token.left_edge.i for token in tops if token.dep}
-    if all(mark == -1 or i in derived for i, mark in enumerate(words.breaks) if i):
+    roots = [token for token in tokens.doc if not offsets[token.i]]
+    derived = {token.left_edge.i for token in roots if token.dep}
+    if all(mark == -1 or i in derived for i, mark in enumerate(tokens.breaks) if i):
         if any(offsets) or derived:
-            words.breaks[1:] = [0] * (len(words.breaks) - 1)
+            tokens.breaks[1:] = [0] * (len(tokens.breaks) - 1)
         return
     heads = {i + offset for i, offset in enumerate(offsets) if offset}
-    for token in tops:
+    for token in roots:
         if token.i in heads:
-            words.breaks[token.left_edge.i] = 0
+            tokens.breaks[token.left_edge.i] = 0

@@ -1,4 +1,4 @@
-"""The user's constraints in a pipeline's config, so that a saved pipeline needs no other file."""
+"""Storing the user's constraints in a pipeline's config, so that a saved pipeline needs no other file."""
 
 import json
 import re
@@ -7,12 +7,12 @@ from typing import Any
 
 from spacy.language import Language
 
-Setting = str | dict[str, Any] | list[dict[str, Any]] | None
-"""A TOML file, the same as a dictionary, or that dictionary in a list, as `config.cfg` holds it."""
+RulesSetting = str | dict[str, Any] | list[dict[str, Any]] | None
+"""A TOML file's path, its content as a dictionary, or that dictionary in a list, as in `config.cfg`."""
 
 
-def rules_of(setting: Setting) -> dict[str, Any] | None:
-    """The rules as a dictionary. A file is read now, as it may be gone when the first Doc comes."""
+def load_rules(setting: RulesSetting) -> dict[str, Any] | None:
+    """Return the rules as a dictionary. A file is read at once, since it may be gone by the first Doc."""
     if not setting:
         return None
     from nlpstruct.errors import UsageError

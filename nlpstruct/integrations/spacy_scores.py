@@ -1,4 +1,4 @@
-"""What the component reports to `nlp.evaluate`: fractions, and None for a layer that the gold lacks."""
+"""The scores for `nlp.evaluate`, as fractions. A layer that the gold lacks gets None."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,7 +13,7 @@ from nlpstruct.formats.spacy.doc_words import sentences_of
 
 
 def score(examples: list[Example], tasks: Sequence[str]) -> dict[str, Any]:
-    """Tags and trees are scored as spaCy's own components score them, as they share the keys."""
+    """Score each layer. Tags and trees use spaCy's own scorers, since they share its score names."""
     scores: dict[str, Any] = {}
     for attribute in ("tag", "pos", "lemma"):
         scores |= Scorer.score_token_attr(examples, attribute)
@@ -27,14 +27,14 @@ def score(examples: list[Example], tasks: Sequence[str]) -> dict[str, Any]:
 
 
 def _span_scores(examples: list[Example], key: str, name: str) -> dict[str, Any]:
-    known = [example for example in examples if key in example.reference.spans]
-    gold = [sentence for example in known for sentence in sentences_of(example.reference)]
+    annotated = [example for example in examples if key in example.reference.spans]
+    gold = [sentence for example in annotated for sentence in sentences_of(example.reference)]
     if not gold:
         return dict.fromkeys(f"{name}_{part}" for part in ("p", "r", "f", "per_type"))
-    system = [sentence for example in known for sentence in sentences_of(example.predicted)]
-    found = (metrics.score_chunking if key == CHUNKS else metrics.score_roles)(gold, system)
-    per_type = {label: _fractions(part) for label, part in found["labels"].items()}
-    return {f"{name}_{part}": value for part, value in (_fractions(found) | {"per_type": per_type}).items()}
+    system = [sentence for example in annotated for sentence in sentences_of(example.predicted)]
+    scores = (metrics.score_chunking if key == CHUNKS else metrics.score_roles)(gold, system)
+    per_type = {label: _fractions(part) for label, part in scores["labels"].items()}
+    return {f"{name}_{part}": value for part, value in (_fractions(scores) | {"per_type": per_type}).items()}
 
 
 def _fractions(percentages: dict[str, Any]) -> dict[str, Any]:

@@ -23,8 +23,8 @@ from nlpstruct.task import Task, task_class
 FORMAT_VERSION = 2
 DEFAULT_MODEL = "en-fast"
 _BUNDLED = Path(__file__).parents[1] / "pretrained"
-_KEY = "nlpstruct"
-_UNPACKING = threading.RLock()
+_METADATA_KEY = "nlpstruct"
+_UNPACK_LOCK = threading.RLock()
 
 
 class Model:
@@ -33,7 +33,7 @@ class Model:
     Nothing in a file is trusted: see docs/models.md for the checks.
 
     Attributes:
-        name: where it came from, for messages.
+        name: its path or bundled name, for messages.
         format: the version of the file that it was read from.
         card: the model card of a bundled model.
         conditions: for each task, how it was trained.
@@ -56,31 +56,25 @@ class Model:
         return list(self.conditions)
 
     def require(self, names: Iterable[str]) -> None:
+        """Raise `ModelError` unless the model has all of these tasks."""
         if missing := [name for name in names if name not in self.conditions]:
             raise ModelError(f"{self.name}: this model has no {missing[0]}; it has {', '.join(self.tasks)}")
 
     def task(self, name: str) -> Task[Any]:
         if name not in self._tasks:
-            with _UNPACKING:
+            with _UNPACK_LOCK:
                 if name not in self._tasks:
-                    self._tasks[name] = self._restored(name)
+                    self._tasks[name] = self._unpack_task(name)
         return self._tasks[name]
 
-    def _restored(self, name: str) -> Task[Any]:
+    def _unpack_task(self, name: str) -> Task[Any]:
         self.require([name])
-        kind, described = task_class(name), self.description(name)
+        task_type, description = task_class(name), self.description(name)
+        conditions = self.conditions[name]
         with reporting_damage(self._source):
-            task = kind(described["state"])
+            task = task_type(description["state"])
             for predictor in task.predictors:
-                restore(
-                    predictor,
-                    self._tensors,
-                    name,
-                    described,
-                    self.conditions[name],
-                    self._encoder,
-                    self._source,
-                )
+                restore(predictor, self._tensors, name, description, conditions, self._encoder, self._source)
         return task
 
     def _encoder(self, key: str) -> Encoder:
@@ -89,16 +83,16 @@ class Model:
         return self._encoders[key]
 
     def description(self, name: str) -> dict[str, Any]:
-        """A task's `state`, and for each array its templates (under `steps`) or its head (under `heads`)."""
-        kind = task_class(name)
+        """Return a task's `state`, and each array's templates (under `steps`) or head (under `heads`)."""
+        task_type = task_class(name)
         with reporting_damage(self._source):
-            described = packing.description(self._tensors, name)
-            schema.check(described, Description, name)
-            schema.check(described["state"], kind.schema, f"{name}.state")
-        return described
+            description = packing.description(self._tensors, name)
+            schema.check(description, Description, name)
+            schema.check(description["state"], task_type.schema, f"{name}.state")
+        return description
 
     def weight_count(self, name: str) -> int:
-        """How many of a task's weights are not zero, without its encoder's."""
+        """Return the number of a task's non-zero weights, not counting its encoder's."""
         with reporting_damage(self._source):
             return packing.weight_count(self._tensors, name, self.description(name))
 
@@ -110,35 +104,30 @@ class Model:
         self.conditions[task.name] = conditions
 
     def add_encoder(self, arrays: packing.Tensors) -> str:
-        """Pack an exported encoder. Returns the key by which a task's conditions name it."""
+        """Pack an exported encoder, and return the key by which a task's conditions refer to it."""
         key, tensors = packing.pack_encoder(arrays)
         self._tensors |= tensors
         return key
 
     def copy_from(self, base: "Model", name: str) -> None:
         self._tasks[name] = base.task(name)
-        own = (name, base.conditions[name].get("encoder", {}).get("key"))
+        prefixes = (name, base.conditions[name].get("encoder", {}).get("key"))
         self._tensors |= {
-            key: tensor for key, tensor in base._tensors.items() if key.partition("/")[0] in own
+            key: tensor for key, tensor in base._tensors.items() if key.partition("/")[0] in prefixes
         }
         self.conditions[name] = {"copied_from": Path(base.name).name} | base.conditions[name]
 
     def __getstate__(self) -> dict[str, Any]:
-        """A worker gets the packed tensors, and unpacks them for itself."""
+        """Pickle only the packed tensors. A worker unpacks them itself."""
         return vars(self) | {"_tasks": {}, "_encoders": {}}
 
     def checksum(self) -> int:
-        """Changes with the weights."""
         return packing.checksum(self._tensors)
 
     def to_bytes(self) -> bytes:
-        header = {
-            "format": FORMAT_VERSION,
-            "tasks": self.conditions,
-            "checksum": self.checksum(),
-        }
+        header = {"format": FORMAT_VERSION, "tasks": self.conditions, "checksum": self.checksum()}
         header["seal"] = packing.seal(header, self._tensors)
-        return safetensors.numpy.save(self._tensors, {_KEY: json.dumps(header)})
+        return safetensors.numpy.save(self._tensors, {_METADATA_KEY: json.dumps(header)})
 
     def save(self, path: str | Path) -> None:
         with atomic_path(Path(path)) as temporary:
@@ -157,7 +146,7 @@ class Model:
         model._source = model.name
         header, model._tensors = _read(path, model.name)
         with reporting_damage(model.name):
-            _check(header, model._tensors)
+            _validate(header, model._tensors)
         model.format, model.conditions = header["format"], header["tasks"]
         return model
 
@@ -165,7 +154,7 @@ class Model:
 def _read(path: Path, name: str) -> tuple[dict[str, Any], packing.Tensors]:
     try:
         with safetensors.safe_open(path, "numpy") as file:
-            header = json.loads(file.metadata()[_KEY])
+            header = json.loads(file.metadata()[_METADATA_KEY])
             if (version := header["format"]) > FORMAT_VERSION:
                 cause = f"its format is {version:g}, and this nlpstruct reads up to {FORMAT_VERSION}"
                 raise ModelError(f"{name}: {cause}; upgrade nlpstruct")
@@ -179,7 +168,7 @@ def _read(path: Path, name: str) -> tuple[dict[str, Any], packing.Tensors]:
         raise ModelError(f"{name}: not an nlpstruct model, or one that is cut short") from None
 
 
-def _check(header: dict[str, Any], tensors: packing.Tensors) -> None:
+def _validate(header: dict[str, Any], tensors: packing.Tensors) -> None:
     schema.check(header, Header, "header")
     if not header.keys() <= Header.__annotations__.keys():
         raise ValueError("its header has an unknown key")

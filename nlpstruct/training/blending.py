@@ -1,4 +1,4 @@
-"""Choosing the weight of a step's linear scores in their sum with an encoder's."""
+"""Choosing the weight with which a step's linear scores are added to an encoder's."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -23,10 +23,10 @@ def blend(
     dev: Sequence[Sentence],
     run: Run,
 ) -> None:
-    """Add to each step's `NeuralScorer` its linear scores, at the weight that is best on `dev`.
+    """Add each step's linear scores to its `NeuralScorer`, with the weight that scores best on `dev`.
 
-    They help an encoder that has seen little data, and can hold back one that has seen much. At the weight 1,
-    which is used if there is no dev data, the two have the same scale.
+    Linear scores help an encoder that has seen little data, and can harm one that has seen much. Without dev
+    data the weight is 1, at which the two have the same scale.
     """
     system = [sentence.copy() for sentence in dev]
     for task in tasks:
@@ -41,14 +41,14 @@ def _choose_weight(predictor: Predictor[Any], linear: LinearScorer, dev: Sequenc
     neural = predictor.scorer
     assert isinstance(neural, NeuralScorer)
 
-    def use(weight: float) -> NeuralScorer:
+    def set_weight(weight: float) -> NeuralScorer:
         neural.linear = linear.with_weights(linear.weights * np.float32(weight)) if weight else None
         return neural
 
     best = 1.0
     if measure := dev_measure(predictor, dev, inference=True):
-        scores = {weight: measure(use(weight)) for weight in _WEIGHTS}
+        scores = {weight: measure(set_weight(weight)) for weight in _WEIGHTS}
         best = max(scores, key=scores.__getitem__)
-        listed = ", ".join(f"{score:.2f} at {weight:g}" for weight, score in scores.items())
-        logger.info("%s: the linear scores get the weight %g; on dev, %s", predictor.step.name, best, listed)
-    use(best)
+        summary = ", ".join(f"{score:.2f} at {weight:g}" for weight, score in scores.items())
+        logger.info("%s: the linear scores get the weight %g; on dev, %s", predictor.step.name, best, summary)
+    set_weight(best)

@@ -1,4 +1,4 @@
-"""The folder from which training resumes: a safetensors file for each stage, with numbers and JSON only."""
+"""The folder from which training resumes. Each stage has a safetensors file of numbers and JSON."""
 
 import json
 import logging
@@ -23,21 +23,21 @@ from nlpstruct.runtime.files import atomic_path, remove_unfinished
 
 logger = logging.getLogger(__name__)
 
-_ENDING = ".stage"
-_KEY = "nlpstruct checkpoint"
+_SUFFIX = ".stage"
+_METADATA_KEY = "nlpstruct checkpoint"
 
 
 class Checkpoints:
-    """The saved stages of the run whose data and options have this `key`.
+    """The saved stages of one training run. `key` is the fingerprint of its data and options.
 
-    Another run's are refused, so that a slip in a command does not cost hours of work. Neither a damaged
-    file nor one that cannot be written stops training.
+    Another run's checkpoints raise an error, so that a mistyped command does not overwrite hours of work.
+    Neither a damaged file nor a failed write stops training.
     """
 
     def __init__(self, folder: Path, key: str) -> None:
         self._folder, self._key = folder, key
         self._damaged: set[Path] = set()
-        self._failing = False
+        self._warned_of_failure = False
         with suppress(OSError):
             remove_unfinished(folder)
         if any(self._read(path) is not None for path in saved_stages(folder)):
@@ -47,19 +47,19 @@ class Checkpoints:
 
     def stage(self, title: str) -> Checkpoint:
         name = re.sub(r"[^A-Za-z0-9]+", "-", title)[:80]
-        return _Stage(self, self._folder / f"{name}-{zlib.crc32(ascii(title).encode()):08x}{_ENDING}")
+        return _Stage(self, self._folder / f"{name}-{zlib.crc32(ascii(title).encode()):08x}{_SUFFIX}")
 
     def _read(self, path: Path) -> State | None:
         if path in self._damaged or not os.path.isfile(path):
             return None
         try:
             with safetensors.safe_open(path, "numpy") as file:
-                expected = file.metadata()[_KEY]
+                expected = file.metadata()[_METADATA_KEY]
                 tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             if expected != _checksum(tensors):
                 raise ValueError
             header = json.loads(tensors.pop("header").tobytes())
-            key, state = header["key"], header["plain"] | _unpacked(tensors)
+            key, state = header["key"], header["plain"] | _decompress(tensors)
         except (OSError, safetensors.SafetensorError, AttributeError, KeyError, TypeError, ValueError):
             logger.warning("%s: this checkpoint is damaged, so its stage is trained anew", path)
             self._damaged.add(path)
@@ -72,16 +72,16 @@ class Checkpoints:
     def _write(self, path: Path, state: State) -> None:
         arrays = {name: value for name, value in state.items() if isinstance(value, np.ndarray)}
         header = {"key": self._key, "plain": {name: state[name] for name in state if name not in arrays}}
-        tensors = _packed(arrays) | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
+        tensors = _compress(arrays) | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
         try:
             self._folder.mkdir(exist_ok=True)
             with atomic_path(path) as temporary:
-                temporary.write_bytes(safetensors.numpy.save(tensors, {_KEY: _checksum(tensors)}))
+                temporary.write_bytes(safetensors.numpy.save(tensors, {_METADATA_KEY: _checksum(tensors)}))
         except OSError as error:
-            if not self._failing:
+            if not self._warned_of_failure:
                 message = "%s: cannot save a checkpoint (%s); training goes on without it"
                 logger.warning(message, self._folder, error.strerror)
-            self._failing = True
+            self._warned_of_failure = True
 
 
 @dataclass(frozen=True)
@@ -97,17 +97,17 @@ class _Stage:
 
 
 def saved_stages(folder: Path) -> list[Path]:
-    """The files that were written whole."""
+    """Return the stages' files, leaving out any that are unfinished."""
     try:
-        return sorted(folder.glob(f"*{_ENDING}"))
+        return sorted(folder.glob(f"*{_SUFFIX}"))
     except OSError:
         return []
 
 
 def remove_checkpoints(folder: Path) -> None:
-    """The folder goes too, unless it holds something else."""
+    """Delete the stages' files, and then the folder if it is empty."""
     with suppress(OSError):
-        for path in folder.glob(f"*{_ENDING}"):
+        for path in folder.glob(f"*{_SUFFIX}"):
             path.unlink()
         folder.rmdir()
 
@@ -117,23 +117,24 @@ def _checksum(tensors: Tensors) -> str:
     return f"{zlib.crc32(ascii(layout).encode(), checksum(tensors)):08x}"
 
 
-def _packed(arrays: Mapping[str, NDArray[Any]]) -> Tensors:
-    """Most weights of a hashed table keep their first value, so only the others are listed."""
+def _compress(arrays: Mapping[str, NDArray[Any]]) -> Tensors:
+    """Store sparsely each vector that is mostly one value, as a hashed weight table is."""
     tensors: Tensors = {}
     for name, array in arrays.items():
         if array.dtype == np.float32 and array.ndim == 1 and array.size:
             bits = array.view(np.uint32)
             values, counts = np.unique(bits[::101], return_counts=True)
             if 2 * counts.max() > counts.sum():
-                others = bits != (usual := values[counts.argmax()])
+                usual = values[counts.argmax()]
+                differs = bits != usual
                 tensors[f"usual/{name}"] = np.array([usual, len(bits)], np.int64)
-                tensors[f"where/{name}"] = np.packbits(others)
-                array = array[np.flatnonzero(others)]
+                tensors[f"where/{name}"] = np.packbits(differs)
+                array = array[np.flatnonzero(differs)]
         tensors[f"values/{name}"] = np.require(array, requirements="C")
     return tensors
 
 
-def _unpacked(tensors: Tensors) -> Tensors:
+def _decompress(tensors: Tensors) -> Tensors:
     arrays = {key.removeprefix("values/"): tensors[key] for key in tensors if key.startswith("values/")}
     for name, values in arrays.items():
         if f"usual/{name}" in tensors:

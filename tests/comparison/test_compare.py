@@ -113,13 +113,13 @@ def test_subsets_are_nested_and_missing_layers_are_predicted(toy):
 @pytest.mark.parametrize(
     ("wins", "ending"), [(3, ": not significant (p = 0.25)"), (7, ": significant (p = 0.016)")]
 )
-def test_the_verdict_is_the_sign_test_where_each_win_is_one_word(wins, ending):
+def test_the_significance_of_a_lead_matches_the_sign_test(wins, ending):
     def row(method, right, seed):
         counts = [[int(i < right), 1, 1] for i in range(10)]
         return Row("t", method, 1, "all", 1, seed, "F1", 10.0 * right, 0, 0, "", 0, 1, None, 0, 0, 0, counts)
 
     rows = [row(method, right, seed) for method, right in (("lo", 1), ("ibt", 1 + wins)) for seed in (0, 1)]
-    assert summary.verdict(rows) == f"ibt leads lo by {10 * wins:.2f}{ending}"
+    assert summary.describe_lead(rows) == f"ibt leads lo by {10 * wins:.2f}{ending}"
 
 
 def test_hidden_states_get_rows_of_their_own(cli, toy, tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from nlpstruct.comparison import synthetic
-from nlpstruct.comparison.bounds import first_informative, global_bound, local_bound
+from nlpstruct.comparison.bounds import global_bound, local_bound, min_informative_size
 from nlpstruct.comparison.synthetic_data import Concept
 from nlpstruct.errors import Infeasible, UsageError
 from nlpstruct.scoring.linear.dense import DenseScorer
@@ -40,14 +40,14 @@ def test_forbidding_every_listed_output_is_infeasible(method):
 
 def test_the_dense_gradient_is_that_of_the_scores():
     random = np.random.default_rng(0)
-    problem = Concept(4, random).sample(3, 0.5, random).whole()
+    problem = Concept(4, random).sample(3, 0.5, random).unlabelled_batch()
     scorer = DenseScorer(5, 2, 4)
     parts, amounts = np.array([0, 10, 10, 3, 29]), np.array([1, 2, -0.5, -1, 3], np.float32)
     indices, values = scorer.gradient(problem, parts, amounts)
-    found = np.zeros(40)
-    found[indices] = values
+    gradient = np.zeros(40)
+    gradient[indices] = values
     expected = [scorer.with_weights(w).score(problem)[parts] @ amounts for w in np.eye(40, dtype=np.float32)]
-    assert found == pytest.approx(expected, abs=1e-5)
+    assert gradient == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize("kappa", [0, 0.15, 1])
@@ -64,12 +64,12 @@ def test_samples_reach_kappa_and_are_labelled_with_the_best_legal_output(kappa):
     assert (concept.sample(50, kappa, np.random.default_rng(1)).vectors == sample.vectors[:50]).all()
 
 
-def test_the_bounds_match_figures_worked_out_apart():
+def test_the_bounds_match_independently_computed_values():
     # 32·(100·(1 + ln 100) + ln 80) = 18076.8 and 32·(500·(1 + ln 20) + 2500 + ln 80) = 144071.9.
     assert local_bound(10_000, 100, 0.1) == pytest.approx(0.1 + 1.80768**0.5, abs=1e-4)
     assert global_bound(10_000, 100, 5) == pytest.approx(14.40719**0.5, abs=1e-4)
     for bound in partial(local_bound, d=100), partial(global_bound, d=100, c=5):
-        first = first_informative(bound)
+        first = min_informative_size(bound)
         assert bound(first) < 1 <= min(map(bound, range(1, first)))
 
 

@@ -31,11 +31,11 @@ def keeping():
 
 
 @pytest.fixture(scope="module")
-def rating():
+def with_confidence():
     return make(confidence=True)
 
 
-def ratings(doc):
+def confidences_of(doc):
     return (
         [token._.confidence for token in doc if not token.is_space],
         [span._.confidence for span in doc.spans["chunks"]],
@@ -197,31 +197,31 @@ def test_contradictions_are_named():
         language(doc)
 
 
-def test_confidences_are_the_engines_and_survive_saving(rating):
-    doc, expected = rating(TEXT), rounded(nlpstruct.load(confidence=True)(TEXT).sentences)
+def test_confidences_are_the_engines_and_survive_saving(with_confidence):
+    doc, expected = with_confidence(TEXT), rounded(nlpstruct.load(confidence=True)(TEXT).sentences)
     (unpacked,) = DocBin().from_bytes(DocBin(docs=[doc]).to_bytes()).get_docs(spacy.blank("en").vocab)
     for twin in (doc, unpacked, pickle.loads(pickle.dumps(doc)), doc.copy()):
-        assert ratings(twin) == expected
+        assert confidences_of(twin) == expected
     shared = [a._.confidence for frame in doc._.frames for a in frame.arguments if a.text == "The old baker"]
     assert len(set(shared)) == len(shared) == 2
     assert next(doc.noun_chunks)._.confidence == expected[1][0]
     assert doc[:3]._.confidence is None
-    arcs, chunks, frames = ratings(make(overwrite=True)(doc))
+    arcs, chunks, frames = confidences_of(make(overwrite=True)(doc))
     assert {*arcs, *chunks, *(p for frame, some in frames for p in (frame, *some))} == {None}
 
 
-def test_confidences_follow_retokenising_and_not_a_changed_arc(rating):
-    doc = rating(TEXT)
-    arcs, *spans = ratings(doc)
+def test_confidences_follow_retokenising_and_not_a_changed_arc(with_confidence):
+    doc = with_confidence(TEXT)
+    arcs, *spans = confidences_of(doc)
     with doc.retokenize() as retokeniser:
         retokeniser.merge(doc[:3])
-    assert ratings(realign(doc)) == (arcs[2:], *spans)
+    assert confidences_of(realign(doc)) == (arcs[2:], *spans)
     doc[0].dep_, doc[2].head = "obj", doc[1]
     assert (doc[0]._.confidence, doc[2]._.confidence) == (None, None)
 
 
-def test_another_packages_extension_is_left_alone(rating):
-    doc = rating(TEXT)
+def test_another_packages_extension_is_left_alone(with_confidence):
+    doc = with_confidence(TEXT)
     expected = doc[0]._.confidence
     doc[:2]._.confidence = "high"
     assert doc[:2]._.confidence == "high"
@@ -234,7 +234,7 @@ def test_another_packages_extension_is_left_alone(rating):
         make()
 
 
-def test_spacy_files_carry_span_layers_and_confidences(rating, tmp_path):
+def test_spacy_files_carry_span_layers_and_confidences(with_confidence, tmp_path):
     sentences = nlpstruct.load(confidence=True)(f"{TEXT} {TEXT}").sentences
     first, second, third, _ = sentences
     first.spans = {"entities": [nlpstruct.Span(first, 6, 7, "PER", 0.5)], "terms": []}
@@ -245,19 +245,19 @@ def test_spacy_files_carry_span_layers_and_confidences(rating, tmp_path):
     back = list(formats.read(tmp_path / "a.spacy"))
     assert [s.spans for s in back] == [s.spans for s in sentences]
     assert (rounded(back), back[0].spans["entities"][0].confidence) == (rounded(sentences), 0.5)
-    doc = next(DocBin().from_disk(tmp_path / "a.spacy").get_docs(rating.vocab))
-    assert ([e.text for e in doc.ents], ratings(doc)) == (["Lee"], rounded(sentences[:2]))
+    doc = next(DocBin().from_disk(tmp_path / "a.spacy").get_docs(with_confidence.vocab))
+    assert ([e.text for e in doc.ents], confidences_of(doc)) == (["Lee"], rounded(sentences[:2]))
 
 
-def test_the_command_keeps_a_files_entities_whole(rating, tmp_path, cli):
-    doc = rating.make_doc("We saw Lee sell the book.")
+def test_the_command_keeps_a_files_entities_whole(with_confidence, tmp_path, cli):
+    doc = with_confidence.make_doc("We saw Lee sell the book.")
     doc.ents = [Span(doc, 2, 6, "WORK")]
     DocBin(docs=[doc]).to_disk(tmp_path / "in.spacy")
-    assert not is_whole(rating(doc.text), 2, 6)
+    assert not is_whole(with_confidence(doc.text), 2, 6)
     assert (
         cli("tag", tmp_path / "in.spacy", "--keep-whole", "entities", "-o", tmp_path / "out.spacy").status
         == 0
     )
-    (doc,) = DocBin().from_disk(tmp_path / "out.spacy").get_docs(rating.vocab)
+    (doc,) = DocBin().from_disk(tmp_path / "out.spacy").get_docs(with_confidence.vocab)
     assert doc.ents[0].text == "Lee sell the book"
     assert is_whole(doc, 2, 6)

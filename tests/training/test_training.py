@@ -79,7 +79,7 @@ def test_later_tasks_learn_from_held_out_predictions(toy, monkeypatch):
     assert sentences[0].upos[1] == "UNIQUE"
 
 
-def test_what_the_data_cannot_teach_comes_from_the_base(toy, caplog):
+def test_unannotated_prerequisites_are_copied_from_the_base_model(toy, caplog):
     sentences = toy(30)
     for sentence in sentences:
         sentence.heads, sentence.deprels = [None] * len(sentence), [None] * len(sentence)

@@ -1,4 +1,4 @@
-"""Which sentences each epoch of an encoder's training sees, and in which batches."""
+"""Planning the batches of each epoch of an encoder's training."""
 
 from collections.abc import Iterator
 
@@ -7,11 +7,11 @@ import numpy as np
 from nlpstruct.arrays import Indices
 
 BATCH_PIECES = 500
-"""The word pieces in a batch, with its padding."""
+"""The maximum number of word pieces in a batch, including padding."""
 
 
-def by_length(lengths: Indices, random: np.random.Generator | None = None) -> Iterator[list[int]]:
-    """Batches of sentences of about the same length, so that little is padding. `random` varies them."""
+def batch_by_length(lengths: Indices, random: np.random.Generator | None = None) -> Iterator[list[int]]:
+    """Yield batches of indices of similar length, to limit padding. `random` jitters the lengths."""
     keys = lengths if random is None else lengths * random.uniform(0.95, 1.05, len(lengths))
     batch: list[int] = []
     longest = 0
@@ -25,17 +25,17 @@ def by_length(lengths: Indices, random: np.random.Generator | None = None) -> It
         yield batch
 
 
-def plan_epochs(lengths: Indices, main: int, epochs: int, seed: int) -> list[list[list[int]]]:
-    """The batches of each epoch, in order, as positions in `lengths`.
+def plan_epochs(lengths: Indices, main_count: int, epochs: int, seed: int) -> list[list[list[int]]]:
+    """Return each epoch's batches, as indices into `lengths`.
 
-    The first `main` sentences are in every epoch. The others are auxiliary data: each is seen once, and
-    never in the last of several epochs, so that training ends on the data that it is judged by.
+    The first `main_count` sentences are in every epoch. The others are auxiliary data: each is seen once, and
+    never in the last of several epochs, so that training ends on the main data.
     """
     random = np.random.default_rng(seed)
-    shares = np.array_split(random.permutation(np.arange(main, len(lengths))), max(epochs - 1, 1))
+    shares = np.array_split(random.permutation(np.arange(main_count, len(lengths))), max(epochs - 1, 1))
     plan = []
     for epoch in range(epochs):
-        chosen = np.concatenate([np.arange(main), *shares[epoch : epoch + 1]])
-        batches = [chosen[batch].tolist() for batch in by_length(lengths[chosen], random)]
+        chosen = np.concatenate([np.arange(main_count), *shares[epoch : epoch + 1]])
+        batches = [chosen[batch].tolist() for batch in batch_by_length(lengths[chosen], random)]
         plan.append([batches[number] for number in random.permutation(len(batches))])
     return plan

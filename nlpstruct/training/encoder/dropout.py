@@ -1,6 +1,6 @@
 """Dropout that draws one random byte for each unit.
 
-On the CPU, PyTorch's own draws a whole number for each, in one thread, which takes a tenth of the time.
+On the CPU this is faster than PyTorch's own, which draws a full random number for each unit in one thread.
 """
 
 import torch
@@ -8,15 +8,15 @@ from torch import Tensor, nn
 
 
 class ByteDropout(nn.Dropout):
-    """The probability is rounded to a multiple of 1/256."""
+    """Dropout whose probability is rounded to a multiple of 1/256."""
 
     def forward(self, input: Tensor) -> Tensor:
-        dropped = min(round(256 * self.p), 255)
-        if not self.training or not dropped:
+        threshold = min(round(256 * self.p), 255)
+        if not self.training or not threshold:
             return input
-        words = torch.empty(input.numel() // 8 + 1, dtype=torch.int64, device=input.device)
-        draws = words.random_(-(2**63), None).view(torch.uint8)[: input.numel()].view(input.shape)
-        return input * (draws >= dropped).to(input.dtype) * (256 / (256 - dropped))
+        random_bits = torch.empty(input.numel() // 8 + 1, dtype=torch.int64, device=input.device)
+        draws = random_bits.random_(-(2**63), None).view(torch.uint8)[: input.numel()].view(input.shape)
+        return input * (draws >= threshold).to(input.dtype) * (256 / (256 - threshold))
 
 
 def replace_dropout(network: nn.Module) -> None:

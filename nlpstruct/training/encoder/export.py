@@ -1,4 +1,4 @@
-"""Turning a trained encoder into what `scoring.Encoder` runs."""
+"""Exporting a trained encoder to ONNX, for `scoring.encoder` to run."""
 
 import logging
 import warnings
@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-import onnxscript  # noqa: F401 - Here, its absence gives the install command.
+import onnxscript  # noqa: F401 - If it is missing, importing it here reports the extra to install.
 import torch
 from numpy.typing import NDArray
 from onnxruntime.quantization import QuantType, quantize_dynamic
@@ -19,7 +19,7 @@ from torch import Tensor, nn
 from nlpstruct.errors import ModelError
 from nlpstruct.scoring.encoder.graph import check_graph
 from nlpstruct.scoring.encoder.wordpieces import WordPieceTokeniser
-from nlpstruct.training.encoder.network import Reader
+from nlpstruct.training.encoder.network import WordEncoder
 
 logger = logging.getLogger(__name__)
 
@@ -34,32 +34,34 @@ class _Layers(nn.Module):
         return states
 
 
-def export(reader: Reader, pieces: WordPieceTokeniser, name: str) -> Iterator[dict[str, NDArray[Any]]]:
-    """The arrays of an `Encoder`: with a byte for each weight, and then with the layers in floats."""
+def export(
+    word_encoder: WordEncoder, pieces: WordPieceTokeniser, name: str
+) -> Iterator[dict[str, NDArray[Any]]]:
+    """Yield the arrays of an `Encoder`: first with int8 quantisation, and then with float layers."""
     with torch.no_grad():
-        table = reader.encoder.get_input_embeddings()
+        table = word_encoder.encoder.get_input_embeddings()
         embeddings = table(torch.arange(len(table.weight))).numpy()
     scales = np.maximum(np.abs(embeddings).max(1, keepdims=True), 1e-12) / 127
     arrays = {
         "tokenizer": np.frombuffer(pieces.source.encode(), np.uint8),
         "pieces": np.rint(embeddings / scales).astype(np.int8),
         "scales": scales,
-        "shapes": reader.shapes.detach().numpy().copy(),
+        "shapes": word_encoder.shapes.detach().numpy().copy(),
         "limits": np.array([pieces.window, pieces.unknown], np.int64),
     }
-    graph = graph_of(reader, name)
-    yield arrays | {"graph": np.frombuffer(_quantised(graph), np.uint8)}
+    graph = onnx_graph(word_encoder, name)
+    yield arrays | {"graph": np.frombuffer(_quantise(graph), np.uint8)}
     logger.warning("encoder: keeping its weights as floats, which is larger and slower")
     yield arrays | {"graph": np.frombuffer(graph.SerializeToString(), np.uint8)}
 
 
-def graph_of(reader: Reader, name: str) -> Any:
-    """The layers as an ONNX model, from embedded pieces to their vectors."""
+def onnx_graph(word_encoder: WordEncoder, name: str) -> Any:
+    """Return the encoder's layers as an ONNX model, from piece embeddings to contextual vectors."""
     try:
-        with _quiet():
+        with _silence_warnings():
             program = torch.onnx.export(
-                _Layers(reader.encoder).eval(),
-                (torch.zeros(2, 5, reader.shapes.shape[1]),),
+                _Layers(word_encoder.encoder).eval(),
+                (torch.zeros(2, 5, word_encoder.shapes.shape[1]),),
                 input_names=["embedded"],
                 dynamic_shapes=({0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC},),
                 opset_version=18,
@@ -70,7 +72,7 @@ def graph_of(reader: Reader, name: str) -> Any:
         raise ModelError(f"{name}: this encoder cannot be exported to ONNX: {cause}") from None
     assert program is not None
     model: Any = program.model_proto
-    # The exporter notes where each node came from, paths and all.
+    # The exporter records each node's origin, including local file paths.
     graph = model.graph
     for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
         part.ClearField("metadata_props")
@@ -82,9 +84,9 @@ def graph_of(reader: Reader, name: str) -> Any:
     return model
 
 
-def _quantised(model: Any) -> bytes:
-    """Without VNNI, a processor adds pairs of byte products in 16 bits, so weights get only 7."""
-    with TemporaryDirectory() as folder, _quiet():
+def _quantise(model: Any) -> bytes:
+    """Quantise the weights to 7 bits, since a CPU without VNNI sums pairs of int8 products in 16 bits."""
+    with TemporaryDirectory() as folder, _silence_warnings():
         path = Path(folder, "encoder.onnx")
         quantize_dynamic(
             deepcopy(model), path, ["MatMul"], True, reduce_range=True, weight_type=QuantType.QInt8
@@ -93,14 +95,14 @@ def _quantised(model: Any) -> bytes:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
-    """The exporter and the quantiser give advice that is not for our users."""
-    before, silent = logging.root.manager.disable, logging.NullHandler()
+def _silence_warnings() -> Iterator[None]:
+    """Suppress the exporter's and the quantiser's messages, which users cannot act on."""
+    previous_level, silent = logging.root.manager.disable, logging.NullHandler()
     logging.disable(logging.WARNING)
-    logging.root.addHandler(silent)  # Or the quantiser's first message would install a handler for good.
+    logging.root.addHandler(silent)  # Otherwise the quantiser's logging installs a permanent handler.
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
     finally:
-        logging.disable(before)
+        logging.disable(previous_level)
         logging.root.removeHandler(silent)

@@ -16,9 +16,9 @@ from nlpstruct.scoring import NeuralScorer
 from nlpstruct.scoring.encoder.onnx_encoder import Encoder
 from nlpstruct.task import Task
 from nlpstruct.training.config import EncoderConfig
-from nlpstruct.training.encoder.export import export, graph_of
-from nlpstruct.training.encoder.network import Reader
-from nlpstruct.training.encoder.pretrained import device_named, open_encoder
+from nlpstruct.training.encoder.export import export, onnx_graph
+from nlpstruct.training.encoder.network import WordEncoder
+from nlpstruct.training.encoder.pretrained import check_device, open_encoder
 from nlpstruct.training.encoder.trainer import Trainer
 from nlpstruct.training.session import TrainingSession
 
@@ -49,11 +49,11 @@ class FineTuner:
 
     def __init__(self, config: EncoderConfig) -> None:
         self._config = config
-        device_named(config.device)
+        check_device(config.device)
         self._pretrained = open_encoder(config.name)
-        reader = Reader(self._pretrained.encoder)
-        reader.freeze(config.frozen_layers)
-        graph_of(reader, config.name)
+        word_encoder = WordEncoder(self._pretrained.encoder)
+        word_encoder.freeze(config.frozen_layers)
+        onnx_graph(word_encoder, config.name)
 
     def fit(
         self,
@@ -71,7 +71,7 @@ class FineTuner:
         )
         progress = trainer.fit(train, auxiliary, dev, session.checkpoint("encoder"), session.track)
         logger.info("encoder: kept epoch %d", progress.best_epoch)
-        arrays, encoder, agreement = self._export(trainer.reader, dev or train)
+        arrays, encoder, agreement = self._export(trainer.word_encoder, dev or train)
         outcomes = {}
         for task in tasks:
             for predictor in task.predictors:
@@ -93,15 +93,19 @@ class FineTuner:
         scale = settings.scale(1.0) if settings.family == "likelihood" else 2 * (settings.margin or 1)
         return FineTuned(arrays, outcomes, scale, conditions)
 
-    def _export(self, reader: Reader, sentences: Sequence[Sentence]) -> tuple[Tensors, Encoder, float]:
+    def _export(
+        self, word_encoder: WordEncoder, sentences: Sequence[Sentence]
+    ) -> tuple[Tensors, Encoder, float]:
         """Export with int8 weights if the result agrees with the trained encoder, and else with floats."""
         pieces, name = self._pretrained.pieces, self._config.name
         sample = [sentence.words for sentence in sentences[:: len(sentences) // 100 + 1]]
-        reader.cpu().eval()
-        reader.mixed_precision = False
+        word_encoder.cpu().eval()
+        word_encoder.mixed_precision = False
         with torch.no_grad():
-            trained = np.concatenate([reader.words(pieces.lay_out([words])).numpy() for words in sample])
-        for arrays in export(reader, pieces, name):
+            trained = np.concatenate(
+                [word_encoder.word_vectors(pieces.lay_out([words])).numpy() for words in sample]
+            )
+        for arrays in export(word_encoder, pieces, name):
             encoder = Encoder(arrays, name)
             exported = np.concatenate([encoder.encode(words) for words in sample])
             lengths = np.linalg.norm(trained, axis=1) * np.linalg.norm(exported, axis=1)

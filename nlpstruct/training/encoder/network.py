@@ -1,4 +1,4 @@
-"""The trainable twins of `scoring.encoder` and `scoring.heads`."""
+"""The trainable PyTorch counterparts of the encoder and heads in `scoring.encoder`."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -18,23 +18,23 @@ from nlpstruct.scoring.encoder.wordpieces import SHAPES, Layout
 from nlpstruct.training.encoder.dropout import ByteDropout, replace_dropout
 
 _DROPOUT = 0.15
-_RUN = 2048
+_ROWS_AT_ONCE = 2048
 
 
-class Reader(nn.Module):
-    """A pretrained encoder that also sees each word's shape, which an uncased one would miss."""
+class WordEncoder(nn.Module):
+    """A pretrained encoder with an added embedding of word shape, which an uncased one would not see."""
 
     def __init__(self, encoder: Any, bfloat16: bool = False) -> None:
         super().__init__()
         self.encoder, self.mixed_precision = encoder, bfloat16
         replace_dropout(encoder)
         table = encoder.get_input_embeddings()
-        # Most pieces never occur in a treebank. Frozen, they stay comparable with those that do.
+        # Most pieces never occur in a treebank. Freezing keeps their embeddings in step with the rest.
         table.weight.requires_grad_(False)
         self.shapes = nn.Parameter(torch.zeros(SHAPES, table.weight.shape[1]))
 
     def freeze(self, count: int) -> None:
-        """Fix the lowest `count` layers and all below them, so that backpropagation stops above them."""
+        """Freeze the embeddings and the lowest `count` layers, so that backpropagation stops above them."""
         if not count:
             return
         depth = self.encoder.config.num_hidden_layers
@@ -51,15 +51,13 @@ class Reader(nn.Module):
         with ExitStack() as contexts:
             if self.mixed_precision:
                 contexts.enter_context(torch.autocast(embedded.device.type, torch.bfloat16))
-            if (
-                self.mixed_precision and embedded.is_cpu
-            ):  # There, the fused kernel is slower at this precision.
-                contexts.enter_context(sdpa_kernel(SDPBackend.MATH))
+                if embedded.is_cpu:  # On the CPU, the fused attention kernel is slower in bfloat16.
+                    contexts.enter_context(sdpa_kernel(SDPBackend.MATH))
             states: Tensor = self.encoder(inputs_embeds=embedded, attention_mask=mask)[0]
         return states.float()
 
-    def words(self, layout: Layout) -> Tensor:
-        """Each word's vector: the mean of its first and last piece's."""
+    def word_vectors(self, layout: Layout) -> Tensor:
+        """Return each word's vector, which is the mean of its first and last pieces' vectors."""
         lengths = np.array([window.shape[1] for window in layout.windows])
         mask = np.arange(lengths.max()) < lengths[:, None]
         padded = np.zeros((2, *mask.shape), np.int64)
@@ -71,11 +69,12 @@ class Reader(nn.Module):
 
 
 class HeadNetwork(nn.Module):
-    """A `Head`. As in the linear scorer, a label's weights are the sum of its facets' in `block`."""
+    """A trainable `Head`. As in the linear scorer, a label's weights are the sum of its facets' weights."""
 
     def __init__(self, head: Head, block: Block, inputs: int) -> None:
         super().__init__()
-        self.head, size = head, head.width + head.product
+        self.head = head
+        size = head.width + head.product
         self.bias = nn.Parameter(torch.zeros(block.labels))
         if not head.words:
             return
@@ -92,7 +91,7 @@ class HeadNetwork(nn.Module):
             self.features = nn.Linear(len(head.features) * EMBEDDING, size, bias=False)
 
     def project(self, vectors: Tensor) -> list[Tensor]:
-        """For each of the head's words, a row for each vector and one for no word."""
+        """Project the vectors for each word that the head reads. A last row stands for a missing word."""
         # On the CPU, a bfloat16 product is compiled anew for each shape, so padding keeps the shapes few.
         padded = functional.pad(self.dropout(vectors), (0, 0, 0, -len(vectors) % 32))
         projected = torch.cat([self.words(padded)[: len(vectors)].float(), self.nothing])
@@ -114,35 +113,34 @@ class HeadNetwork(nn.Module):
         return self.facets.to(self.bias.device) @ self.output.weight
 
     def weights(self) -> dict[str, Floats]:
-        """What `NeuralScorer` takes."""
-        found: dict[str, Tensor] = {"bias": self.bias}
+        """Return the weights as arrays, for `NeuralScorer`."""
+        tensors: dict[str, Tensor] = {"bias": self.bias}
         if count := len(self.head.words):
-            found |= {
+            tensors |= {
                 "words": self.words.weight.reshape(count, -1, self.words.in_features),
                 "shift": self.words.bias.reshape(count, -1),
                 "nothing": self.nothing.reshape(count, -1),
                 "output": self._output(),
             }
             if self.head.label_classes:
-                found["classes"] = self.classes
+                tensors["classes"] = self.classes
             if self.head.features:
-                found |= {"vectors": self.vectors, "features": self.features.weight}
-        return {name: tensor.detach().cpu().numpy() for name, tensor in found.items()}
+                tensors |= {"vectors": self.vectors, "features": self.features.weight}
+        return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
 
 
-class Batch:
-    """The vectors of the sentences in hand, which all steps share."""
+class BatchVectors:
+    """The word vectors of the current batch, which all steps share."""
 
     def __init__(self, bfloat16: bool = False) -> None:
         self.vectors, self._bfloat16 = torch.zeros(0), bfloat16
         self._starts: dict[tuple[str, ...], int] = {}
         self._projected: dict[HeadNetwork, list[Tensor]] = {}
 
-    def hold(self, sentences: Sequence[Sequence[str]], vectors: Tensor) -> None:
+    def set_vectors(self, sentences: Sequence[Sequence[str]], vectors: Tensor) -> None:
         self.vectors, self._projected = vectors, {}
-        self._starts = dict(
-            zip(map(tuple, sentences), offsets_of(map(len, sentences)).tolist(), strict=False)
-        )
+        offsets = offsets_of(map(len, sentences)).tolist()
+        self._starts = dict(zip(map(tuple, sentences), offsets, strict=False))
 
     def projected(self, network: HeadNetwork) -> list[Tensor]:
         if network not in self._projected:
@@ -151,7 +149,7 @@ class Batch:
         return self._projected[network]
 
     def rows(self, items: Items) -> Indices:
-        """Where the words of a table lie among the vectors, and then the row of no word."""
+        """Return the vectors' row for each word of the items' table, and then the row for a missing word."""
         table = items.table
         starts = np.array([self._starts[tuple(words)] for words in table.words], np.int64)
         return np.append(
@@ -163,7 +161,7 @@ class StepNetwork(nn.Module):
     """The scorer of a step while it is trained."""
 
     def __init__(
-        self, heads: Mapping[str, Head], blocks: Mapping[str, Block], inputs: int, batch: Batch
+        self, heads: Mapping[str, Head], blocks: Mapping[str, Block], inputs: int, batch: BatchVectors
     ) -> None:
         super().__init__()
         self.arrays = {name: HeadNetwork(head, blocks[name], inputs) for name, head in heads.items()}
@@ -188,21 +186,24 @@ class StepNetwork(nn.Module):
             if network.head.words and len(out):
                 words, pointers, slots, classes = self._inputs(network, problem.items[name])
                 with torch.no_grad():
-                    for start in range(0, len(out), _RUN):
-                        run = slice(start, start + _RUN)
-                        out[run] = network(words, pointers[:, run], slots[run], classes[run]).cpu().numpy()
+                    for start in range(0, len(out), _ROWS_AT_ONCE):
+                        chunk = slice(start, start + _ROWS_AT_ONCE)
+                        out[chunk] = (
+                            network(words, pointers[:, chunk], slots[chunk], classes[chunk]).cpu().numpy()
+                        )
         return scores
 
-    def gain(self, problem: Problem, parts: Indices, amounts: Scores) -> list[Tensor]:
-        """Terms that sum to Σ amounts[i]·score(parts[i]). Only the rows concerned are scored again."""
+    def weighted_scores(self, problem: Problem, parts: Indices, amounts: Scores) -> list[Tensor]:
+        """Return differentiable terms that sum to Σ amounts[i]·score(parts[i]), rescoring only their rows."""
         dense, terms = np.zeros(problem.structure.size, np.float32), []
         dense[parts] = amounts
         for name, network in self.arrays.items():
-            wanted = problem.structure.view(dense, name)
-            if len(rows := np.flatnonzero(wanted.any(1))):
+            coefficients = problem.structure.view(dense, name)
+            rows = np.flatnonzero(coefficients.any(1))
+            if len(rows):
                 scores: Tensor = network.bias
                 if network.head.words:
                     words, pointers, slots, classes = self._inputs(network, problem.items[name])
                     scores = network(words, pointers[:, rows], slots[rows], classes[rows])
-                terms.append((scores * torch.as_tensor(wanted[rows], device=scores.device)).sum())
+                terms.append((scores * torch.as_tensor(coefficients[rows], device=scores.device)).sum())
         return terms

@@ -10,18 +10,18 @@ from nlpstruct.errors import ModelError, UsageError
 from nlpstruct.scoring.encoder.wordpieces import WordPieceTokeniser
 
 _WINDOW = 192
-"""Treebanks have too few longer sentences to teach the positions beyond."""
+"""The most pieces read at once. Treebanks have too few longer sentences to train later positions."""
 
 
 class Pretrained(NamedTuple):
     encoder: Any
     pieces: WordPieceTokeniser
     mask: int
-    """The piece that hides another."""
+    """The id of the mask token."""
 
 
 def open_encoder(name: str) -> Pretrained:
-    """Code that comes with a model is never run."""
+    """Load an encoder and its tokeniser. Code that comes with a model is never run."""
     if not Path(name).is_dir():
         if name in ("en-fast", "en-accurate") or Path(name).is_file():
             example = "sentence-transformers/all-MiniLM-L6-v2"
@@ -50,7 +50,7 @@ def open_encoder(name: str) -> Pretrained:
         raise ModelError(f"{name}: cannot open this encoder; check its name ({cause})") from None
     if getattr(encoder, "pooler", None) is not None:
         encoder.pooler = None
-    # RoBERTa and its kin count positions from 2.
+    # RoBERTa and similar models count positions from 2.
     positions = getattr(config, "max_position_embeddings", -1)
     window = min(_WINDOW, positions - 2) if positions > 0 else _WINDOW
     unknown = tokenizer.unk_token_id or 0
@@ -61,10 +61,10 @@ def open_encoder(name: str) -> Pretrained:
         raise ModelError(f"{name}: a model file cannot hold this encoder's tokenizer ({error})") from None
 
 
-def device_named(name: str) -> torch.device:
+def check_device(name: str) -> None:
+    """Raise `UsageError` if PyTorch cannot use the device."""
     try:
-        torch.zeros(1, device=(device := torch.device(name))).cpu()
+        torch.zeros(1, device=torch.device(name)).cpu()
     except (RuntimeError, AssertionError, ImportError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise UsageError(f"the device {name!r} cannot be used: {cause}") from None
-    return device

@@ -17,9 +17,9 @@ from nlpstruct.predictor import Predictor
 from nlpstruct.scoring.encoder.wordpieces import Layout
 from nlpstruct.task import Run, Task
 from nlpstruct.training.config import EncoderConfig
-from nlpstruct.training.encoder.batches import BATCH_PIECES, by_length, plan_epochs
+from nlpstruct.training.encoder.batches import BATCH_PIECES, batch_by_length, plan_epochs
 from nlpstruct.training.encoder.dropout import set_dropout
-from nlpstruct.training.encoder.network import Batch, Reader, StepNetwork
+from nlpstruct.training.encoder.network import BatchVectors, StepNetwork, WordEncoder
 from nlpstruct.training.encoder.pretrained import Pretrained
 
 _HEAD_RATE, _EMBEDDING_RATE = 2e-3, 1e-2
@@ -56,17 +56,17 @@ class Trainer:
     ) -> None:
         torch.manual_seed(settings.seed)
         self._pretrained, self._tasks, self._settings, self._keep = pretrained, tasks, settings, keep
-        self._batch = Batch(config.bfloat16)
+        self._batch = BatchVectors(config.bfloat16)
         self._objective = _objective(settings)
-        self.reader = Reader(pretrained.encoder, config.bfloat16)
-        self.reader.freeze(config.frozen_layers)
+        self.word_encoder = WordEncoder(pretrained.encoder, config.bfloat16)
+        self.word_encoder.freeze(config.frozen_layers)
         size = pretrained.encoder.config.hidden_size
         self.learning_rate = default_rate(size) if config.learning_rate is None else config.learning_rate
         self.networks: dict[Predictor[Any], StepNetwork] = {}
         for predictor in predictors:
             network = StepNetwork(predictor.step.heads(), predictor.step.blocks(), size, self._batch)
             predictor.scorer = self.networks[predictor] = network
-        self.module = nn.ModuleList([self.reader, *self.networks.values()]).to(config.device)
+        self.module = nn.ModuleList([self.word_encoder, *self.networks.values()]).to(config.device)
         if config.dropout is not None:
             set_dropout(self.module, config.dropout)
 
@@ -111,7 +111,8 @@ class Trainer:
 
     def surrogate_terms(self, gold: Sequence[Sentence], random: np.random.Generator) -> list[Tensor]:
         """Return terms whose sum has the negative gradient of the loss on this batch."""
-        self._batch.hold([s.words for s in gold], self.reader.words(self._add_noise(gold, random)))
+        vectors = self.word_encoder.word_vectors(self._add_noise(gold, random))
+        self._batch.set_vectors([s.words for s in gold], vectors)
         sentences, terms = [sentence.copy() for sentence in gold], []
         for task in self._tasks:
             annotated = list(filter(task.is_annotated, sentences))
@@ -122,7 +123,9 @@ class Trainer:
                         continue
                     example = self._objective.prepare(problem)
                     if direction := self._objective.direction(example, predictor.scorer.score(problem)):
-                        terms += self.networks[predictor].gain(problem, *direction.sparsified(random))
+                        terms += self.networks[predictor].weighted_scores(
+                            problem, *direction.sparsified(random)
+                        )
             if any(task.name in later.requires for later in self._tasks):
                 task.reannotate(sentences, Run(self._keep))
         return terms
@@ -132,9 +135,10 @@ class Trainer:
         self.module.eval()
         system = [sentence.copy() for sentence in sentences]
         with torch.no_grad():
-            for chosen in by_length(self._lengths(sentences)):
+            for chosen in batch_by_length(self._lengths(sentences)):
                 words = [system[i].words for i in chosen]
-                self._batch.hold(words, self.reader.words(self._pretrained.pieces.lay_out(words)))
+                vectors = self.word_encoder.word_vectors(self._pretrained.pieces.lay_out(words))
+                self._batch.set_vectors(words, vectors)
                 for task in self._tasks:
                     task.reannotate([system[i] for i in chosen], Run())
         return system

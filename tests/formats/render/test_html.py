@@ -108,6 +108,7 @@ def test_the_styles_of_a_fragment_stay_inside_it(toy):
     assert all(re.match(r"\.nlpstruct( |$)", selector) for selector in selectors)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
 def test_in_a_browser(toy, tmp_path):
     sentences = [marked_up(), *(tangled(40, seed) for seed in range(4)), *toy(495)]

@@ -60,10 +60,10 @@ def test_the_gradient_is_that_of_the_structures_likelihood(folder, toy):
     gold = toy(3)
     trainer = trainer_for(folder, toy(30), Settings("crf", 2))
     trainer.fit(toy(30), [], [], None, untracked)
-    layout, weights = trainer._pretrained.pieces.lay_out([s.words for s in gold]), trainer.reader.shapes
+    layout, weights = trainer._pretrained.pieces.lay_out([s.words for s in gold]), trainer.word_encoder.shapes
 
     def likelihood(predictor, problem):
-        trainer._batch.hold([s.words for s in gold], trainer.reader.words(layout))
+        trainer._batch.set_vectors([s.words for s in gold], trainer.word_encoder.word_vectors(layout))
         scores = predictor.scorer.score(problem)
         free = scores if problem.allowed is None else np.where(problem.allowed, scores, -np.inf)
         totals, marginals = zip(
@@ -76,12 +76,14 @@ def test_the_gradient_is_that_of_the_structures_likelihood(folder, toy):
         problem = predictor.build_problem(gold, Run())
         if not (abs(amounts := likelihood(predictor, problem)[1]) > 1e-6).any():
             continue
-        (slope,) = torch.autograd.grad(sum(network.gain(problem, np.arange(len(amounts)), amounts)), weights)
-        nudge, values = 1e-4 * slope / slope.norm(), []
+        (gradient,) = torch.autograd.grad(
+            sum(network.weighted_scores(problem, np.arange(len(amounts)), amounts)), weights
+        )
+        nudge, values = 1e-4 * gradient / gradient.norm(), []
         for sign in (1, -2, 1):
             weights.data += sign * nudge
             values.append(likelihood(predictor, problem)[0])
-        assert (values[0] - values[1]) / 2e-4 == pytest.approx(float(slope.norm()), rel=0.05), (
+        assert (values[0] - values[1]) / 2e-4 == pytest.approx(float(gradient.norm()), rel=0.05), (
             predictor.step.name
         )
 
@@ -91,8 +93,8 @@ def test_numpy_scores_as_pytorch_does(folder, toy):
     trainer = trainer_for(folder, gold, Settings("crf", 2))
     trainer.fit(gold, [], [], None, untracked)
     words = [s.words for s in gold]
-    vectors = trainer.reader.words(trainer._pretrained.pieces.lay_out(words)).detach()
-    trainer._batch.hold(words, vectors)
+    vectors = trainer.word_encoder.word_vectors(trainer._pretrained.pieces.lay_out(words)).detach()
+    trainer._batch.set_vectors(words, vectors)
     for predictor, network in trainer.networks.items():
         problem, weights = (
             predictor.build_problem(gold, Run()),
@@ -154,10 +156,10 @@ def test_auxiliary_data_teaches_what_the_training_data_is_too_small_for(folder, 
 
 def test_frozen_layers_keep_their_pretrained_weights(tiny_encoder, toy):
     trainer = trainer_for(tiny_encoder(layers=2), toy(20), Settings("crf", 1), frozen_layers=1)
-    before = deepcopy(trainer.reader.state_dict())
+    before = deepcopy(trainer.word_encoder.state_dict())
     trainer.fit(toy(20), [], [], None, untracked)
     changed = [
-        name for name, now in trainer.reader.state_dict().items() if not torch.equal(now, before[name])
+        name for name, now in trainer.word_encoder.state_dict().items() if not torch.equal(now, before[name])
     ]
     assert changed and all(".layer.1." in name for name in changed)
 
@@ -166,8 +168,10 @@ def test_frozen_layers_keep_their_pretrained_weights(tiny_encoder, toy):
 def test_only_without_dropout_are_two_training_passes_alike(folder, toy, dropout):
     trainer = trainer_for(folder, toy(5), Settings("crf", 1), dropout=dropout)
     layout = trainer._pretrained.pieces.lay_out([toy(1)[0].words])
-    trainer.reader.train()
-    assert torch.equal(trainer.reader.words(layout), trainer.reader.words(layout)) == (dropout == 0)
+    trainer.word_encoder.train()
+    assert torch.equal(
+        trainer.word_encoder.word_vectors(layout), trainer.word_encoder.word_vectors(layout)
+    ) == (dropout == 0)
 
 
 def test_the_linear_scores_are_dropped_where_the_encoder_does_as_well_alone(folder, toy):
@@ -268,7 +272,7 @@ def test_without_the_extra_the_error_gives_the_command(folder, toy, monkeypatch)
 
 
 def test_an_encoder_that_bytes_would_spoil_keeps_its_floats(folder, toy, monkeypatch, caplog):
-    def spoiled(model, quantised=export._quantised):
+    def spoiled(model, quantised=export._quantise):
         model = deepcopy(model)
         for weights in model.graph.initializer:
             if len(weights.dims) == 2 and weights.data_type == weights.FLOAT:
@@ -276,7 +280,7 @@ def test_an_encoder_that_bytes_would_spoil_keeps_its_floats(folder, toy, monkeyp
                 weights.raw_data = noise.tobytes()
         return quantised(model)
 
-    monkeypatch.setattr(export, "_quantised", spoiled)
+    monkeypatch.setattr(export, "_quantise", spoiled)
     nlp = nlpstruct.train("tagging", toy(20), encoder=folder, epochs=1)
     assert "keeping its weights as floats" in caplog.text
     assert nlp.model.conditions["tagging"]["encoder"]["agreement"] > 0.999
