@@ -13,7 +13,7 @@ _NO_PARTS = np.zeros(0, np.int64)
 
 @dataclass(frozen=True)
 class LabelRule:
-    """In each scope there are at most `most` of `labels`, or else any of them needs one of `needs`."""
+    """A rule per scope: at most `most` of `labels` occur, or any of `labels` requires one of `needs`."""
 
     labels: tuple[str, ...]
     most: int | None = None
@@ -28,12 +28,12 @@ class LabelRule:
     def limits(
         self, labels: Indices, scopes: Indices, columns: Sequence[Collection[str]]
     ) -> Iterator[tuple[int, Limit]]:
-        """The limits that the rows' chosen `labels` break, each with a row at fault.
+        """Yield (offending row, linear constraint) for each violation by the predicted `labels`.
 
-        Their parts count from the start of the labels' array. A row of the scope -1 is in none.
+        Part indices are relative to the labels' array. Rows whose scope is -1 are ignored.
         """
-        bound, needed = matching(self.labels, columns), matching(self.needs, columns)
-        rows = np.flatnonzero(bound[labels] & (scopes >= 0))
+        restricted, needed = matching(self.labels, columns), matching(self.needs, columns)
+        rows = np.flatnonzero(restricted[labels] & (scopes >= 0))
         counts = np.bincount(scopes[rows])
 
         def parts(rows: Indices, chosen: Mask) -> Indices:
@@ -42,16 +42,19 @@ class LabelRule:
         if self.most is not None:
             for scope in np.flatnonzero(counts > self.most).tolist():
                 within = np.flatnonzero(scopes == scope)
-                yield within[0], Limit(parts(within, bound), _NO_PARTS, self.most)
+                yield within[0], Limit(parts(within, restricted), _NO_PARTS, self.most)
             return
         met = np.isin(scopes[rows], scopes[needed[labels]])
         for row in rows[~met].tolist():
             others = np.flatnonzero(scopes == scopes[row])
-            yield row, Limit(parts(np.array([row]), bound & ~needed), parts(others[others != row], needed), 0)
+            yield (
+                row,
+                Limit(parts(np.array([row]), restricted & ~needed), parts(others[others != row], needed), 0),
+            )
 
 
 def can_obey(rules: Sequence[LabelRule], given: Sequence[set[str]], free: int) -> bool:
-    """Whether a scope with these labels, each by all its names, can obey the rules with `free` more."""
+    """Return whether `free` more labels can make a scope obey the rules. `given` has each label's names."""
 
     def count(labels: Sequence[str]) -> int:
         return sum(not names.isdisjoint(labels) for names in given)
@@ -67,10 +70,10 @@ def can_obey(rules: Sequence[LabelRule], given: Sequence[set[str]], free: int) -
 
 
 def names_for(label: str) -> set[str]:
-    """What a rule may call a label: `nsubj` also means `nsubj:pass`."""
+    """Return the names by which a rule can match a label: `nsubj` also matches `nsubj:pass`."""
     return {label, label.partition(":")[0]}
 
 
 def matching(labels: Collection[str], columns: Sequence[Collection[str]]) -> Mask:
-    """Which columns go by one of these names."""
+    """Return a mask of the columns that have one of these names."""
     return np.array([any(name in labels for name in names) for names in columns], np.bool_)

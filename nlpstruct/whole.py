@@ -15,7 +15,7 @@ def whole_spans(sentence: Sentence, run: Run) -> list[Span]:
 
 
 def joined_words(sentences: Sequence[Sentence], run: Run) -> Mask | None:
-    """For each word of a batch, and one more: whether it must stay with the word before. None if none."""
+    """Return a mask of words that must stay with the previous word, plus a final False; None if empty."""
     if not run.whole:
         return None
     joined, first = np.zeros(sum(map(len, sentences)) + 1, np.bool_), 0
@@ -30,8 +30,8 @@ def given_whole(sentence: Sentence, run: Run) -> Iterator[Given]:
     for name in run.whole:
         for span in sentence.spans.get(name, ()):
             if span.end - span.start > 1:
-                yield f"{span.text!r} stays whole", partial(_drop, name, span)
+                yield f"{span.text!r} stays whole", partial(_remove_span, name, span)
 
 
-def _drop(name: str, span: Span, sentence: Sentence) -> None:
+def _remove_span(name: str, span: Span, sentence: Sentence) -> None:
     sentence.spans[name].remove(span)

@@ -1,7 +1,7 @@
-"""Lining up two analyses of one text, as the CoNLL 2018 shared task does.
+"""Alignment of two analyses of one text, as the CoNLL 2018 shared task does.
 
 Where the words differ, a position is a number of characters into the text without its white space.
-Where they are the same, it is simply a number of words, and no character is looked at.
+Where they are the same, it is a word index.
 """
 
 from bisect import bisect_right
@@ -34,7 +34,7 @@ class _Extent(NamedTuple):
 
 
 class Side:
-    """The gold data or a system's output, with its words numbered straight through.
+    """The gold data or a system's output, with its words numbered across sentences.
 
     Attributes:
         starts: the number of each sentence's first word, and at the end the number of words.
@@ -48,11 +48,11 @@ class Side:
         self.positions: Sequence[float] = range(len(self.words) + 1)
 
     def __iter__(self) -> Iterator[tuple[Sentence, int]]:
-        """Each sentence, with the number of its first word."""
+        """Yield each sentence with the index of its first word."""
         return zip(self.sentences, self.starts, strict=False)
 
     def place(self, start: int, end: int) -> tuple[float, float]:
-        """Where the words `start` to `end` (exclusive) are, in terms that both sides share."""
+        """Return the positions of the words `start` to `end` (exclusive), comparable across sides."""
         return self.positions[start], self.positions[end]
 
     @cached_property
@@ -62,11 +62,11 @@ class Side:
             for _, row in sentence.extra_rows:
                 first, dash, last = row[0].partition("-")
                 if dash:
-                    token = _Token(_squeezed(row[1]), start + int(first) - 1, start + int(last), True)
+                    token = _Token(_without_spaces(row[1]), start + int(first) - 1, start + int(last), True)
                     ranges[token.first] = token
         tokens, i = [], 0
         while i < len(self.words):
-            tokens.append(ranges.get(i) or _Token(_squeezed(self.words[i]), i, i + 1, False))
+            tokens.append(ranges.get(i) or _Token(_without_spaces(self.words[i]), i, i + 1, False))
             i = tokens[-1].last
         return tokens
 
@@ -76,7 +76,7 @@ class Side:
         extents = []
         start = 0
         for form, first, last, multiword in self.tokens:
-            words = [_squeezed(word) for word in self.words[first:last]]
+            words = [_without_spaces(word) for word in self.words[first:last]]
             if "".join(words) == form:
                 positions += accumulate(map(len, words[:-1]), initial=start)
             else:
@@ -89,7 +89,7 @@ class Side:
 
 
 class Alignment:
-    """Two sides with the same text.
+    """A word alignment between gold and system sentences with the same text.
 
     Attributes:
         gold_word: for each system word, the gold word that it stands for, or None.
@@ -106,41 +106,43 @@ class Alignment:
         starts = [self.gold.positions[start] for start in self.gold.starts[:-1]]
         self.gold_sentence = [bisect_right(starts, position) - 1 for position in self.system.positions[:-1]]
 
-    def home(self, side: Side, word: int) -> int:
-        """The gold sentence in which a word of either side is counted."""
+    def sentence_index(self, side: Side, word: int) -> int:
+        """Return the index of the gold sentence in which a word of either side is counted."""
         return self.gold_sentence[word] if side is self.system else bisect_right(side.starts, word) - 1
 
 
-def _squeezed(form: str) -> str:
+def _without_spaces(form: str) -> str:
     return "".join(form.split())
 
 
 def _pair_words(gold: Side, system: Side) -> Iterator[tuple[int, int]]:
-    """The (system, gold) words that cover the same characters, or agree within multiword tokens."""
-    ours, theirs = gold.measure_in_characters(), system.measure_in_characters()
+    """Yield the (system, gold) words that cover the same characters, or match in multiword tokens."""
+    gold_extents, system_extents = gold.measure_in_characters(), system.measure_in_characters()
     g = s = 0
-    while g < len(ours) and s < len(theirs):
-        if not (ours[g].multiword or theirs[s].multiword):
-            if ours[g] == theirs[s]:
+    while g < len(gold_extents) and s < len(system_extents):
+        if not (gold_extents[g].multiword or system_extents[s].multiword):
+            if gold_extents[g] == system_extents[s]:
                 yield s, g
                 g, s = g + 1, s + 1
-            elif ours[g].start <= theirs[s].start:
+            elif gold_extents[g].start <= system_extents[s].start:
                 g += 1
             else:
                 s += 1
             continue
         # A plain word that starts before the multiword token has no partner in it.
-        end = ours[g].end if ours[g].multiword else theirs[s].end
-        if not theirs[s].multiword and theirs[s].start < ours[g].start:
+        end = gold_extents[g].end if gold_extents[g].multiword else system_extents[s].end
+        if not system_extents[s].multiword and system_extents[s].start < gold_extents[g].start:
             s += 1
-        elif not ours[g].multiword and ours[g].start < theirs[s].start:
+        elif not gold_extents[g].multiword and gold_extents[g].start < system_extents[s].start:
             g += 1
         first_g, first_s = g, s
-        while _is_within(ours, g, end) or _is_within(theirs, s, end):
-            if s == len(theirs) or (g < len(ours) and ours[g].start <= theirs[s].start):
-                extent, g = ours[g], g + 1
+        while _is_within(gold_extents, g, end) or _is_within(system_extents, s, end):
+            if s == len(system_extents) or (
+                g < len(gold_extents) and gold_extents[g].start <= system_extents[s].start
+            ):
+                extent, g = gold_extents[g], g + 1
             else:
-                extent, s = theirs[s], s + 1
+                extent, s = system_extents[s], s + 1
             if extent.multiword:
                 end = max(end, extent.end)
         for i, j in _common_subsequence(gold.words[first_g:g], system.words[first_s:s]):
@@ -148,13 +150,13 @@ def _pair_words(gold: Side, system: Side) -> Iterator[tuple[int, int]]:
 
 
 def _is_within(extents: list[_Extent], i: int, end: int) -> bool:
-    """Whether a word belongs to the stretch of multiword tokens that so far reaches to `end`."""
+    """Return whether a word belongs to the run of multiword tokens that so far ends at `end`."""
     return i < len(extents) and (extents[i].start < end if extents[i].multiword else extents[i].end <= end)
 
 
 def _common_subsequence(gold: list[str], system: list[str]) -> Iterator[tuple[int, int]]:
-    """The index pairs of a longest common subsequence, ignoring case. Ties skip the gold word."""
-    gold, system = ([_squeezed(word).lower() for word in words] for words in (gold, system))
+    """Yield the index pairs of a longest common subsequence, ignoring case. Ties skip the gold word."""
+    gold, system = ([_without_spaces(word).lower() for word in words] for words in (gold, system))
     longest = [[0] * (len(system) + 1) for _ in range(len(gold) + 1)]
     for i in reversed(range(len(gold))):
         for j in reversed(range(len(system))):
@@ -177,12 +179,12 @@ def _check_texts(gold: Side, system: Side) -> None:
         return
     differences = (i for i, (a, b) in enumerate(zip(*texts, strict=False)) if a != b)
     position = next(differences, min(map(len, texts)))
-    ours, theirs = _show(gold, position), _show(system, position)
-    raise InputError(f"the texts differ: the gold text {ours}, but the system's {theirs}")
+    gold_text, system_text = _describe_position(gold, position), _describe_position(system, position)
+    raise InputError(f"the texts differ: the gold text {gold_text}, but the system's {system_text}")
 
 
-def _show(side: Side, position: int) -> str:
-    """Say what a side has around a character, and where."""
+def _describe_position(side: Side, position: int) -> str:
+    """Describe the text and the location of a character position, for an error message."""
     if not side.tokens:
         return "is empty"
     index = bisect_right(list(accumulate(len(token.form) for token in side.tokens)), position)

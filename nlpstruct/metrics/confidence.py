@@ -1,4 +1,4 @@
-"""How well confidences tell right decisions from wrong ones."""
+"""Calibration error and precision curves of confidence scores."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -15,12 +15,12 @@ _SHARES = (0.5, 0.8, 0.9, 1.0)
 
 
 def judge_arcs(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Judged:
-    """Right means the head and the whole label. Here and below, the words are the same on both sides."""
+    """Judge each arc by its head and full label. Both sides must have the same words."""
     return [
-        (confidence, (ours.heads[i], ours.deprels[i]) == (truth.heads[i], truth.deprels[i]))
-        for truth, ours in zip(gold, system, strict=True)
-        for i, confidence in enumerate(ours.confidences or ())
-        if truth.heads[i] is not None and truth.deprels[i] is not None
+        (confidence, (predicted.heads[i], predicted.deprels[i]) == (expected.heads[i], expected.deprels[i]))
+        for expected, predicted in zip(gold, system, strict=True)
+        for i, confidence in enumerate(predicted.confidences or ())
+        if expected.heads[i] is not None and expected.deprels[i] is not None
     ]
 
 
@@ -31,39 +31,39 @@ def judge_spans(gold: Sequence[Span] | None, system: Iterable[Span] | None) -> J
 
 
 def judge_frames(gold: Sequence[Sentence], system: Sequence[Sentence]) -> tuple[Judged, Judged]:
-    """The predicates, by word and roleset; and the arguments, by their predicate's word, span and label."""
+    """Judge the predicates by word and roleset, and the arguments by predicate, span and label."""
     predicates: Judged = []
     arguments: Judged = []
-    for truth, ours in zip(gold, system, strict=True):
-        if truth.frames is None or truth.partial_roles:
+    for expected, predicted in zip(gold, system, strict=True):
+        if expected.frames is None or expected.partial_roles:
             continue
-        known = {frame.predicate: frame for frame in truth.frames}
-        for frame in ours.frames or ():
-            partner = known.get(frame.predicate)
+        known = {frame.predicate: frame for frame in expected.frames}
+        for frame in predicted.frames or ():
+            gold_frame = known.get(frame.predicate)
             if frame.confidence is not None:
                 predicates.append(
-                    (frame.confidence, partner is not None and partner.roleset in (None, frame.roleset))
+                    (frame.confidence, gold_frame is not None and gold_frame.roleset in (None, frame.roleset))
                 )
-            arguments += judge_spans(partner.arguments if partner else [], frame.arguments)
+            arguments += judge_spans(gold_frame.arguments if gold_frame else [], frame.arguments)
     return predicates, arguments
 
 
 def calibration_error(judged: Judged) -> float:
-    """Over ten bins of equal width: the mean gap between confidence and precision, weighted by count."""
-    confidences, right = np.array(judged, np.float64).T
+    """Return the expected calibration error, over ten bins of equal width."""
+    confidences, correct = np.array(judged, np.float64).T
     bins = np.minimum((confidences * _BINS).astype(int), _BINS - 1)
-    return float(np.abs(np.bincount(bins, confidences - right)).sum() / len(judged))
+    return float(np.abs(np.bincount(bins, confidences - correct)).sum() / len(judged))
 
 
 def precision_curve(judged: Judged) -> list[float]:
-    """The precision, in percent, of the one, two, ... most confident decisions."""
-    right = np.array([right for _, right in sorted(judged, key=lambda decision: -decision[0])])
-    curve: list[float] = (100 * np.cumsum(right) / np.arange(1, len(right) + 1)).tolist()
+    """Return the precision, in percent, of the k most confident decisions for each k."""
+    correct = np.array([correct for _, correct in sorted(judged, key=lambda decision: -decision[0])])
+    curve: list[float] = (100 * np.cumsum(correct) / np.arange(1, len(correct) + 1)).tolist()
     return curve
 
 
 def summarise_confidence(judged: Judged) -> dict[str, Any]:
-    """`count`, `calibration_error` from 0 to 1, and `precision` by the percentage kept."""
+    """Return `count`, `calibration_error` (0 to 1), and `precision` by the percentage kept."""
     curve = precision_curve(judged)
     kept = {f"{100 * share:.0f}": curve[max(round(share * len(curve)), 1) - 1] for share in _SHARES}
     return {"count": len(judged), "calibration_error": calibration_error(judged), "precision": kept}

@@ -12,7 +12,7 @@ Counts: TypeAlias = NDArray[np.int64]
 
 
 class Item(NamedTuple):
-    """Something to find in a gold sentence. It is correct if the other side has an equal item."""
+    """A unit of evaluation. It is correct if the other side has an equal item."""
 
     sentence: int
     place: Hashable
@@ -20,20 +20,20 @@ class Item(NamedTuple):
 
 
 class Items(NamedTuple):
-    """What there is to find, and what was found."""
+    """The gold items and the system's items."""
 
     gold: list[Item]
     system: list[Item]
 
 
 def tally(size: int, correct: Sequence[int], gold: Sequence[int], system: Sequence[int]) -> Counts:
-    """Counts for `size` sentences, from the sentence number of each item."""
+    """Return counts for `size` sentences, given the sentence index of each item."""
     columns = [np.bincount(np.array(items, np.int64), minlength=size) for items in (correct, gold, system)]
     return np.stack(columns, axis=1)
 
 
 def count_matches(size: int, gold: Sequence[Item], system: Sequence[Item]) -> Counts:
-    """Counts for two collections of items. An item found twice is correct only once."""
+    """Count the matching items. An item predicted twice is correct only once."""
 
     def sentences(items: Iterable[Item]) -> list[int]:
         return [item.sentence for item in items]
@@ -43,7 +43,7 @@ def count_matches(size: int, gold: Sequence[Item], system: Sequence[Item]) -> Co
 
 
 def count_by_label(size: int, gold: Sequence[Item], system: Sequence[Item]) -> dict[str, Counts]:
-    """Counts for each label that either side uses, in alphabetical order."""
+    """Return counts for each label that either side uses, in alphabetical order."""
     groups: dict[str, tuple[list[Item], list[Item]]] = {}
     for side, items in enumerate((gold, system)):
         for item in items:
@@ -52,7 +52,7 @@ def count_by_label(size: int, gold: Sequence[Item], system: Sequence[Item]) -> d
 
 
 def confusions(gold: Sequence[Item], system: Sequence[Item]) -> list[dict[str, str | int]]:
-    """How often the system has one label in the very place of another, commonest first."""
+    """Count the label confusions between items at the same position, most frequent first."""
     missed = {(item.sentence, item.place): item.label for item in Counter(gold) - Counter(system)}
     pairs = Counter(
         (missed[item.sentence, item.place], item.label)
@@ -64,7 +64,7 @@ def confusions(gold: Sequence[Item], system: Sequence[Item]) -> list[dict[str, s
 
 
 def summarise(*counts: Counts) -> dict[str, float]:
-    """Precision, recall and F1 in percent (0 where nothing was counted), with the totals behind them."""
+    """Return precision, recall and F1 in percent (0 if nothing was counted), with their totals."""
     correct, gold, system = (sum(int(part[:, column].sum()) for part in counts) for column in range(3))
     return {
         "precision": 100 * correct / system if system else 0.0,

@@ -1,4 +1,4 @@
-"""Scores for the records of pages. White space, and how accents are composed, make no difference."""
+"""Scores for the records of pages. White space and Unicode normalisation are ignored."""
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
@@ -16,27 +16,27 @@ def key_of(value: str) -> str:
 
 
 def score_records(gold: Pages, system: Pages) -> dict[str, Any]:
-    """F1 for each field that `gold` has, over each page's values; and how many records are wholly right."""
-    names = _names(gold)
+    """Return F1 for each gold field over each page's values, and the exact match rate of records."""
+    names = _field_names(gold)
     counts = count_by_label(len(gold), _values(gold, names), _values(system, names))
     labels = {name: summarise(counts[name]) for name in names}
-    whole = summarise(count_matches(len(gold), _records(gold, names), _records(system, names)))
+    exact = summarise(count_matches(len(gold), _records(gold, names), _records(system, names)))
     return {
         **summarise(*counts.values()),
         "mean_f1": fmean(row["f1"] for row in labels.values()) if labels else 0.0,
-        "wholly_right": whole["recall"],
-        "records": whole,
+        "wholly_right": exact["recall"],
+        "records": exact,
         "labels": labels,
     }
 
 
 def page_counts(gold: Pages, system: Pages) -> Counts:
-    """The values of all fields together, for tests of significance."""
-    names = _names(gold)
+    """Return per-page counts over all fields, for significance tests."""
+    names = _field_names(gold)
     return count_matches(len(gold), _values(gold, names), _values(system, names))
 
 
-def _names(pages: Pages) -> list[str]:
+def _field_names(pages: Pages) -> list[str]:
     return list(dict.fromkeys(name for page in pages for record in page for name in record))
 
 

@@ -1,4 +1,4 @@
-"""How far a score can be trusted, from its counts per sentence. The same seed gives the same figures."""
+"""Bootstrap confidence intervals and randomisation tests, from counts per sentence."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from nlpstruct.metrics.counts import Counts
 
 _RESAMPLES = 1000
 _BATCH = 100  # draws made at once, which bounds the memory for a large corpus
-_TIE = 1e-9
+_TOLERANCE = 1e-9
 
 
 class Comparison(NamedTuple):
@@ -22,26 +22,30 @@ class Comparison(NamedTuple):
 
 
 def confidence_interval(counts: Counts, *, seed: int = 0) -> tuple[float, float]:
-    """The 95% percentile bootstrap interval of F1, in percent."""
-    return _middle(_f1(_resampled_totals(counts, seed)))
+    """Return the 95% percentile bootstrap interval of F1, in percent."""
+    return _interval(_f1(_resampled_totals(counts, seed)))
 
 
 def paired_test(first: Counts, second: Counts, *, trials: int = 10_000, seed: int = 0) -> Comparison:
     """Compare two systems on the same sentences by randomisation.
 
-    If the systems are alike, it does not matter which of them wrote which output of a sentence. The
+    Under the null hypothesis, the two outputs for a sentence can be swapped at will. The
     p-value is the share of such swaps that leave the scores at least as far apart. It is exact where
     there are no more than `trials` ways to swap, and estimated from `trials` random ones otherwise.
     """
     if first.shape != second.shape:
         raise ValueError(f"the systems were scored on {len(first)} and {len(second)} sentences")
-    ours, theirs = first.sum(axis=0, dtype=np.float64), second.sum(axis=0, dtype=np.float64)
-    difference = float(_f1(ours) - _f1(theirs))
+    first_totals, second_totals = first.sum(axis=0, dtype=np.float64), second.sum(axis=0, dtype=np.float64)
+    difference = float(_f1(first_totals) - _f1(second_totals))
     changes = (second - first)[(first != second).any(axis=1)].astype(np.float64)
 
     def count_as_extreme(swaps: NDArray[np.int64]) -> int:
         moved = swaps @ changes
-        return int((abs(_f1(ours + moved) - _f1(theirs - moved)) >= abs(difference) - _TIE).sum())
+        return int(
+            (
+                abs(_f1(first_totals + moved) - _f1(second_totals - moved)) >= abs(difference) - _TOLERANCE
+            ).sum()
+        )
 
     size = len(changes)
     if 2**size <= trials:
@@ -52,11 +56,11 @@ def paired_test(first: Counts, second: Counts, *, trials: int = 10_000, seed: in
         # The observed outputs are one of the arrangements, so the estimate is never 0.
         p = (extreme + 1) / (trials + 1)
     totals = _resampled_totals(np.hstack([first, second]), seed)
-    return Comparison(difference, _middle(_f1(totals[:, :3]) - _f1(totals[:, 3:])), p)
+    return Comparison(difference, _interval(_f1(totals[:, :3]) - _f1(totals[:, 3:])), p)
 
 
 def _resampled_totals(counts: Counts, seed: int) -> NDArray[np.float64]:
-    """The column sums of each resample. Sentences with nothing to count are not drawn."""
+    """Return the column sums of each bootstrap sample. Sentences without items are not drawn."""
     rows = counts[counts.any(axis=1)].astype(np.float64)
     if not len(rows):
         return np.zeros((1, counts.shape[1]))
@@ -73,6 +77,6 @@ def _f1(totals: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray(200 * totals[..., 0] / np.maximum(totals[..., 1] + totals[..., 2], 1))
 
 
-def _middle(values: NDArray[np.float64]) -> tuple[float, float]:
+def _interval(values: NDArray[np.float64]) -> tuple[float, float]:
     low, high = np.percentile(values, [2.5, 97.5])
     return float(low), float(high)

@@ -21,7 +21,7 @@ class RoleItems(NamedTuple):
 
 
 class _Proposition(NamedTuple):
-    """A frame in terms that both sides share. An argument is its label and the places of its pieces."""
+    """A frame in aligned positions. An argument is its label and the positions of its pieces."""
 
     predicate: Item
     roleset: str | None
@@ -30,19 +30,19 @@ class _Proposition(NamedTuple):
 
 
 def score_chunking(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, Any]:
-    """`precision`, `recall`, `f1`, `correct`, `gold` and `system`; under `labels`, the same for each type."""
+    """Return `precision`, `recall`, `f1`, `correct`, `gold` and `system`, and per type under `labels`."""
     return _summarise_labels(len(gold), chunk_items(gold, system))
 
 
 def score_spans(gold: Sequence[Sentence], system: Sequence[Sentence], layer: str) -> dict[str, Any]:
-    """The scores of `score_chunking` for a named layer of `Sentence.spans`, such as "entities"."""
+    """Return the scores of `score_chunking` for a layer of `Sentence.spans`, such as "entities"."""
     return _summarise_labels(len(gold), span_items(gold, system, layer))
 
 
 def score_roles(
     gold: Sequence[Sentence], system: Sequence[Sentence], *, spurious: bool = True
 ) -> dict[str, Any]:
-    """The scores of `score_chunking` for arguments, and the same six for `predicates` and `rolesets`.
+    """Return the scores of `score_chunking` for arguments, and the same for `predicates` and `rolesets`.
 
     An argument is correct with the right predicate, label and words, all its `C-` pieces included.
     The arguments of a predicate that the gold data lacks are wrong; with `spurious=False` they are
@@ -57,40 +57,40 @@ def score_roles(
 
 
 def percent_perfect(roles: RoleItems, *, spurious: bool = True) -> float:
-    """The share of gold predicates with no argument missed and none added.
+    """Return the percentage of gold predicates with no argument missed and none added.
 
     For srl-eval.pl (`spurious=False`), that includes a missed predicate that has no arguments.
     """
     gold, system = map(Counter, roles.arguments)
-    flawed = {cast(tuple[_Place, ...], item.place)[0] for item in (gold - system) + (system - gold)}
-    expected, found = roles.predicates.gold, set(roles.predicates.system)
-    perfect = sum(p.place not in flawed and (p in found or not spurious) for p in expected)
+    with_errors = {cast(tuple[_Place, ...], item.place)[0] for item in (gold - system) + (system - gold)}
+    expected, predicted = roles.predicates.gold, set(roles.predicates.system)
+    perfect = sum(p.place not in with_errors and (p in predicted or not spurious) for p in expected)
     return 100 * perfect / len(expected) if expected else 0.0
 
 
 def chunk_items(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Items:
-    """The chunks that `score_chunking` counts.
+    """Return the chunks that `score_chunking` counts.
 
     Of partial gold, only the chunks whose every tag and whose end are known count, and only the system's
     chunks that have a word in one of those, or a word known to be outside.
     """
     if not any(sentence.chunks is None and sentence.partial_chunks for sentence in gold):
         return _layer_items(gold, system, lambda sentence: sentence.chunks)
-    known = {id(sentence): _settled(sentence) for sentence in gold}
-    settled = [flag for sentence in gold for flag in known[id(sentence)][1]]
+    known = {id(sentence): _known_chunks(sentence) for sentence in gold}
+    is_known = [flag for sentence in gold for flag in known[id(sentence)][1]]
     partners, counted, start = Alignment(gold, system).gold_word, {}, 0
     for sentence in system:
-        judged = [g is not None and settled[g] for g in partners[start : start + len(sentence)]]
+        judged = [g is not None and is_known[g] for g in partners[start : start + len(sentence)]]
         counted[id(sentence)] = [c for c in sentence.chunks or () if any(judged[c.start : c.end])]
         start += len(sentence)
     return _layer_items(gold, system, lambda s: known[id(s)][0] if id(s) in known else counted[id(s)])
 
 
-def _settled(sentence: Sentence) -> tuple[list[Span] | None, list[bool]]:
-    """The chunks that are known in full, and for each word whether it is in one of them or in none."""
+def _known_chunks(sentence: Sentence) -> tuple[list[Span] | None, list[bool]]:
+    """Return the fully annotated chunks, and for each word whether it is in one or known to be outside."""
     if sentence.chunks is not None or not (tags := sentence.partial_chunks):
         return sentence.chunks, [sentence.chunks is not None] * len(sentence)
-    chunks, settled, padded = [], [tag == "O" for tag in tags], [*tags, "O"]
+    chunks, is_known, padded = [], [tag == "O" for tag in tags], [*tags, "O"]
     for start, tag in enumerate(tags):
         if not tag or tag[0] not in "BSU":
             continue
@@ -99,12 +99,12 @@ def _settled(sentence: Sentence) -> tuple[list[Span] | None, list[bool]]:
             end, last = end + 1, after
         if last[0] not in "BI" or padded[end]:
             chunks.append(Span(sentence, start, end, tag[2:]))
-            settled[start:end] = [True] * (end - start)
-    return chunks, settled
+            is_known[start:end] = [True] * (end - start)
+    return chunks, is_known
 
 
 def span_items(gold: Sequence[Sentence], system: Sequence[Sentence], layer: str) -> Items:
-    """The spans that `score_spans` counts."""
+    """Return the spans that `score_spans` counts."""
     return _layer_items(gold, system, lambda sentence: sentence.spans.get(layer))
 
 
@@ -115,7 +115,11 @@ def _layer_items(
 
     def spans(side: Side) -> list[Item]:
         items = (
-            Item(alignment.home(side, start + c.start), side.place(start + c.start, start + c.end), c.label)
+            Item(
+                alignment.sentence_index(side, start + c.start),
+                side.place(start + c.start, start + c.end),
+                c.label,
+            )
             for sentence, start in side
             for c in layer(sentence) or ()
         )
@@ -125,11 +129,11 @@ def _layer_items(
 
 
 def role_items(gold: Sequence[Sentence], system: Sequence[Sentence], *, spurious: bool = True) -> RoleItems:
-    """What `score_roles` counts."""
+    """Return the arguments, predicates and rolesets that `score_roles` counts."""
     alignment = Alignment(gold, system)
     expected = list(_propositions(alignment, alignment.gold))
     partners = {proposition.predicate: proposition for proposition in expected}
-    found = []
+    predicted = []
     for proposition in _propositions(alignment, alignment.system):
         sentence, partner = gold[proposition.predicate.sentence], partners.get(proposition.predicate)
         if sentence.frames is None or (sentence.partial_roles and partner is None):
@@ -138,7 +142,7 @@ def role_items(gold: Sequence[Sentence], system: Sequence[Sentence], *, spurious
             proposition = proposition._replace(arguments=[])
         elif partner is not None and sentence.partial_roles and not partner.complete:
             proposition = proposition._replace(arguments=_overlapping(proposition, partner))
-        found.append(proposition)
+        predicted.append(proposition)
 
     def arguments(side: list[_Proposition]) -> list[Item]:
         return [
@@ -153,9 +157,9 @@ def role_items(gold: Sequence[Sentence], system: Sequence[Sentence], *, spurious
         return [p.predicate._replace(label=p.roleset) for p in named if p.roleset]
 
     return RoleItems(
-        Items(arguments(expected), arguments(found)),
-        Items([p.predicate for p in expected], [p.predicate for p in found]),
-        Items(rolesets(expected), rolesets(found)),
+        Items(arguments(expected), arguments(predicted)),
+        Items([p.predicate for p in expected], [p.predicate for p in predicted]),
+        Items(rolesets(expected), rolesets(predicted)),
     )
 
 
@@ -163,7 +167,7 @@ def _propositions(alignment: Alignment, side: Side) -> Iterator[_Proposition]:
     for sentence, start in side:
         for frame in sentence.frames or ():
             word = start + frame.predicate
-            predicate = Item(alignment.home(side, word), side.place(word, word + 1))
+            predicate = Item(alignment.sentence_index(side, word), side.place(word, word + 1))
             yield _Proposition(
                 predicate, frame.roleset, _joined_arguments(frame, side, start), frame.complete
             )

@@ -10,7 +10,7 @@ _FROM_BILOU = str.maketrans("LU", "ES")
 
 
 def drop_ill_formed(tagged: Sequence[tuple[Sentence, Sequence[str]]], scheme: str | None = None) -> str:
-    """Remove the chunks that the scheme would spell otherwise than their sentence's tags do.
+    """Remove the chunks whose tags are not well formed in the tagging scheme.
 
     Returns the scheme. By default it is the one in which the most chunks are well formed.
     """

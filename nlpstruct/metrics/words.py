@@ -23,18 +23,18 @@ _Labelled = Sequence[tuple[Hashable, str | None]]
 
 
 def score_tagging(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, float | None]:
-    """`upos`, `xpos`, `feats`, `lemmas` (None where a side has no such column), `tokens` and `sentences`."""
+    """Return F1 for `tokens`, `sentences`, `upos`, `xpos`, `feats` and `lemmas` (None if missing)."""
     counts = count_tagging(gold, system)
     return {name: None if part is None else summarise(part)["f1"] for name, part in counts.items()}
 
 
 def score_parsing(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, float]:
-    """`uas` and `las`, with punctuation and without label subtypes. The heads need not form a tree."""
+    """Return `uas` and `las`, with punctuation and without label subtypes. Heads need not form a tree."""
     return {name: summarise(part)["f1"] for name, part in count_parsing(gold, system).items()}
 
 
 def count_tagging(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, Counts | None]:
-    """The counts behind `score_tagging`."""
+    """Return the counts behind `score_tagging`."""
     alignment = Alignment(gold, system)
     counts = {name: _count_column(alignment, name) for name in ("upos", "xpos", "feats", "lemmas")}
     counts["tokens"] = _count_units(alignment, lambda side: ((t.first, t.last) for t in side.tokens))
@@ -43,7 +43,7 @@ def count_tagging(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[
 
 
 def count_parsing(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, Counts]:
-    """The counts behind `score_parsing`. Gold words without a head, or for LAS a label, are left out."""
+    """Return the counts behind `score_parsing`, ignoring gold words with no head (or, for LAS, label)."""
     alignment = Alignment(gold, system)
     gold_heads, system_heads = _heads(alignment.gold), _heads(alignment.system)
     gold_labels, system_labels = _relations(alignment.gold), _relations(alignment.system)
@@ -63,19 +63,19 @@ def count_parsing(gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[
 
 
 def tag_items(gold: Sequence[Sentence], system: Sequence[Sentence], column: str) -> Items:
-    """The words behind the score of `upos` or `xpos`, labelled with their tags."""
+    """Return the words behind the score of `upos` or `xpos`, labelled with their tags."""
     alignment = Alignment(gold, system)
-    ours, theirs = (
+    gold_tags, system_tags = (
         [(None, tag) for tag in _column(side, column)] for side in (alignment.gold, alignment.system)
     )
-    return _word_items(alignment, _tagged(alignment.gold, column), ours, theirs)
+    return _word_items(alignment, _tagged(alignment.gold, column), gold_tags, system_tags)
 
 
 def relation_items(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Items:
-    """The arcs behind `las`, labelled with their relations."""
+    """Return the arcs behind `las`, labelled with their relations."""
     alignment = Alignment(gold, system)
     heads = _heads(alignment.gold)
-    found = [
+    predicted = [
         head if head is None or head == ROOT else alignment.gold_word[head]
         for head in _heads(alignment.system)
     ]
@@ -83,20 +83,26 @@ def relation_items(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Item
         alignment,
         [head is not None for head in heads],
         list(zip(heads, _relations(alignment.gold), strict=True)),
-        list(zip(found, _relations(alignment.system), strict=True)),
+        list(zip(predicted, _relations(alignment.system), strict=True)),
     )
 
 
 def _word_items(alignment: Alignment, known: list[bool], gold: _Labelled, system: _Labelled) -> Items:
-    homes = [number for number, sentence in enumerate(alignment.gold.sentences) for _ in sentence.words]
-    expected = [Item(homes[g], (g, head), label or "_") for g, (head, label) in enumerate(gold) if known[g]]
-    annotated = {item.sentence for item in expected}
-    found = [
-        Item(home if g is None else homes[g], (g, head), label or "_")
-        for g, home, (head, label) in zip(alignment.gold_word, alignment.gold_sentence, system, strict=True)
-        if (home in annotated if g is None else known[g])
+    sentence_ids = [
+        number for number, sentence in enumerate(alignment.gold.sentences) for _ in sentence.words
     ]
-    return Items(expected, found)
+    expected = [
+        Item(sentence_ids[g], (g, head), label or "_") for g, (head, label) in enumerate(gold) if known[g]
+    ]
+    annotated = {item.sentence for item in expected}
+    predicted = [
+        Item(sentence_id if g is None else sentence_ids[g], (g, head), label or "_")
+        for g, sentence_id, (head, label) in zip(
+            alignment.gold_word, alignment.gold_sentence, system, strict=True
+        )
+        if (sentence_id in annotated if g is None else known[g])
+    ]
+    return Items(expected, predicted)
 
 
 def _count_column(alignment: Alignment, name: str) -> Counts | None:
@@ -117,8 +123,8 @@ def _count_column(alignment: Alignment, name: str) -> Counts | None:
 def _count_words(alignment: Alignment, known: list[bool], agree: Callable[[int, int], bool]) -> Counts:
     """Count the aligned (gold, system) words that agree, among the gold words that are `known`."""
     sentences = alignment.gold.sentences
-    homes = [number for number, sentence in enumerate(sentences) for _ in sentence.words]
-    gold = [home for home, is_known in zip(homes, known, strict=True) if is_known]
+    sentence_ids = [number for number, sentence in enumerate(sentences) for _ in sentence.words]
+    gold = [sentence_id for sentence_id, is_known in zip(sentence_ids, known, strict=True) if is_known]
     annotated = set(gold)
     correct, system = [], []
     for s, g in enumerate(alignment.gold_word):
@@ -126,9 +132,9 @@ def _count_words(alignment: Alignment, known: list[bool], agree: Callable[[int, 
             if alignment.gold_sentence[s] in annotated:
                 system.append(alignment.gold_sentence[s])
         elif known[g]:
-            system.append(homes[g])
+            system.append(sentence_ids[g])
             if agree(g, s):
-                correct.append(homes[g])
+                correct.append(sentence_ids[g])
     return tally(len(sentences), correct, gold, system)
 
 
@@ -136,7 +142,7 @@ def _count_units(alignment: Alignment, units: Callable[[Side], Iterable[tuple[in
     """Count the tokens or sentences, given as ranges of words, that cover the same text."""
     gold, system = (
         [
-            Item(alignment.home(side, start), side.place(start, end))
+            Item(alignment.sentence_index(side, start), side.place(start, end))
             for start, end in units(side)
             if start < end
         ]
@@ -150,7 +156,7 @@ def _column(side: Side, name: str) -> list[str | None]:
 
 
 def _tagged(side: Side, name: str) -> list[bool]:
-    """For each word, whether its sentence has this column."""
+    """Return, for each word, whether its sentence has this column."""
     return [flag for sentence in side.sentences for flag in [any(getattr(sentence, name))] * len(sentence)]
 
 
@@ -159,7 +165,7 @@ def _relations(side: Side) -> list[str | None]:
 
 
 def _heads(side: Side) -> list[int | None]:
-    """The heads as word numbers of the whole side; None for one that is outside its sentence."""
+    """Return the heads as indices into the whole side, with None for a head outside its sentence."""
     return [
         head if head is None or head == ROOT else start + head if 0 <= head < len(sentence) else None
         for sentence, start in side

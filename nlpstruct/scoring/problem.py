@@ -1,4 +1,4 @@
-"""What tasks, scorers, structures and trainers hand to one another."""
+"""The types that tasks, scorers, structures and trainers share."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from nlpstruct.structures import Structure
 
 @dataclass(slots=True)
 class Problem:
-    """A batch of examples, posed as parts to be scored.
+    """A batch of examples, represented as parts to be scored.
 
     Attributes:
         structure: the legal outputs.
@@ -33,7 +33,7 @@ class Problem:
 
 class Scorer(Protocol):
     def score(self, problem: Problem) -> Scores:
-        """A new flat vector with a score for every part."""
+        """Return a new flat vector with a score for every part."""
         ...
 
 
@@ -44,11 +44,11 @@ class Trainable(Scorer, Protocol):
 
     @property
     def unit(self) -> float:
-        """What one perceptron update adds to a part's score."""
+        """The amount that one perceptron update adds to a part's score."""
         ...
 
     def gradient(self, problem: Problem, parts: Indices, amounts: Scores) -> tuple[Indices, Scores]:
-        """Σ amounts[i]·features(parts[i]), as distinct indices into the weights and their values."""
+        """Return Σ amounts[i]·features(parts[i]) as a sparse vector: distinct weight indices and values."""
         ...
 
     def with_weights(self, weights: Scores) -> Self: ...

@@ -20,6 +20,6 @@ def brackets(offsets: Indices, labels: int) -> Segmentation:
 
 
 def violations(sentence: Sentence) -> Iterator[str]:
-    for one, other in pairwise(sorted(sentence.chunks or (), key=lambda chunk: chunk.start)):
-        if other.start < one.end:
-            yield f"the chunks {one.text!r} and {other.text!r} overlap"
+    for left, right in pairwise(sorted(sentence.chunks or (), key=lambda chunk: chunk.start)):
+        if right.start < left.end:
+            yield f"the chunks {left.text!r} and {right.text!r} overlap"

@@ -34,9 +34,9 @@ class Brackets(Step[Sentence]):
         self.columns = [(), *((name,) for name in types)]
 
     def blocks(self) -> dict[str, Block]:
-        # Every bracket also learns that a chunk of some type opens or closes here.
+        # All chunk types share the weights of the facet "any".
         facets = [[""], *([f"type {name}", "any"] for name in self._types[1:])]
-        pairs = [[f"{one}>{other}"] for one in self._types for other in self._types]
+        pairs = [[f"{left}>{right}"] for left in self._types for right in self._types]
         return {
             **{name: Block(self._clusters.usable(features.WORDS), facets, bits=20) for name in _WORD_ARRAYS},
             "spans": Block(features.SPANS, [[name] for name in self._types], bits=20),
@@ -56,7 +56,7 @@ class Brackets(Step[Sentence]):
         table = self._clusters.extend(word_table(examples, "upos", "tag"), examples)
         structure = constraints.brackets(table.offsets, len(self._types))
         items = dict.fromkeys(_WORD_ARRAYS, Items.of(table, {"here": np.arange(len(table))}))
-        items |= {"spans": _spans(table), "transitions": Items.single(table)}
+        items |= {"spans": _span_items(table), "transitions": Items.single(table)}
         joined = joined_words(examples, run)
         known = joined is not None or any(map(Chunking.is_annotated, examples))
         compatible = self._compatible(examples, structure, joined) if known else None
@@ -107,7 +107,7 @@ class Brackets(Step[Sentence]):
             structure.view(marginals, "open")[starts, types],
             structure.view(marginals, "close")[ends, types],
         )
-        # Long chunks that open at one word share a span part, so their end has to be weighed too.
+        # Long chunks that open at one word share a span part, so their end needs its own marginal.
         whole = np.minimum(
             structure.view(marginals, "spans")[starts * constraints.WIDTHS + widths, types], closed
         )
@@ -124,8 +124,8 @@ class Brackets(Step[Sentence]):
         return float(score_chunking(gold, system)["f1"])
 
 
-def _spans(table: Table) -> Items:
-    """Each word's spans of 1 to WIDTHS words, with a code for their tags in order."""
+def _span_items(table: Table) -> Items:
+    """Return the spans of 1 to WIDTHS words that start at each word, with a hash of their tags."""
     values = np.empty((4, len(table) * constraints.WIDTHS), np.int32)
     _describe_spans(table.offsets, table["tag"], constraints.WIDTHS, values)
     return Items(table, ("first", "last", "width", "tags"), values)
@@ -133,11 +133,11 @@ def _spans(table: Table) -> Items:
 
 @kernel
 def _describe_spans(offsets: Indices, tags: Codes, widths: int, values: Any) -> None:
-    for member in range(len(offsets) - 1):
-        for first in range(offsets[member], offsets[member + 1]):
+    for sentence in range(len(offsets) - 1):
+        for first in range(offsets[sentence], offsets[sentence + 1]):
             joined = np.int64(0)
             for width in range(widths):
-                row, last = np.uint64(first * widths + width), min(first + width, offsets[member + 1] - 1)
+                row, last = np.uint64(first * widths + width), min(first + width, offsets[sentence + 1] - 1)
                 joined += np.int64(tags[last]) * (2 * width + 1)
                 values[0, row], values[1, row] = first, last if width + 1 < widths else -1
                 values[2, row], values[3, row] = width, joined
@@ -197,12 +197,10 @@ class Chunking(Task[Sentence]):
         self, gold: Sequence[Sentence], system: Sequence[Sentence]
     ) -> dict[str, tuple[Step[Any], Judged]]:
         pairs = zip(gold, system, strict=True)
-        return {
-            "chunks": (self.main_step, [d for truth, s in pairs for d in judge_spans(truth.chunks, s.chunks)])
-        }
+        return {"chunks": (self.main_step, [d for g, s in pairs for d in judge_spans(g.chunks, s.chunks)])}
 
     def before_main_step(self, examples: Sequence[Sentence], run: Run) -> Sequence[Sentence]:
-        """Chunks that are all given are decoded only to hold them against the rules and the whole spans."""
+        """Decode fully chunked sentences only to check them against the rules and the whole spans."""
         if run.confidence:
             for chunk in (chunk for s in examples for chunk in s.chunks or ()):
                 chunk.confidence = 1.0

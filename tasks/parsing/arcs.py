@@ -23,7 +23,7 @@ LONGEST_SENTENCE = 3000
 
 
 class Arcs(Step[Sentence]):
-    """A problem's notes are the given heads."""
+    """Predict each word's head. `Problem.notes` holds the given heads."""
 
     name = "arcs"
     metric = "UAS"
@@ -44,31 +44,33 @@ class Arcs(Step[Sentence]):
         return self.build_pruned_problem(examples, run, None, run.options.get("decoder") or self._decoder)
 
     def unpruned_problem(self, example: Sentence, problem: Problem, run: Run) -> Problem | None:
-        """Unless the user asks for projective trees, arcs may cross if what is given leaves no other way."""
+        """Retry with crossing arcs allowed, unless the user asked for projective trees."""
         crossing = self._decoder == "eisner" and not run.options.get("decoder")
         return self.build_pruned_problem([example], run, None, "cle") if crossing else None
 
     def build_pruned_problem(
         self, examples: Sequence[Sentence], run: Run, plausible: Mask | None, decoder: str
     ) -> Problem:
-        """Over the `plausible` kinds of arc, but for the sentences of whose tree something is known."""
+        """Build a problem over the `plausible` arc types. Annotated sentences are not pruned."""
         for sentence in examples:
             if len(sentence) > LONGEST_SENTENCE:
                 cause = f"this sentence has {len(sentence):,} words; the parser takes {LONGEST_SENTENCE:,}"
                 raise InputError(cause, sentence.source, sentence.line)
         given = description.given_heads(examples)
-        bound = constrained_words(examples, run)
-        items, incoming, heads = description.candidate_arcs(examples, given, self._clusters, plausible, bound)
+        constrained = constrained_words(examples, run)
+        items, incoming, heads = description.candidate_arcs(
+            examples, given, self._clusters, plausible, constrained
+        )
         tree = constraints.tree_class(decoder)(items.table.offsets, incoming, heads)
         problem = Problem(tree, {"arcs": items}, notes=given)
         problem.bias = whole_span_penalties(examples, tree, run) if run.whole else None
-        if bound.any():
+        if constrained.any():
             dependents = owners_of(incoming)
-            wanted = given[dependents]
+            given_head = given[dependents]
             # A label without a head still says whether the word is the root.
             labels = np.array([label or "" for sentence in examples for label in sentence.deprels])
             fits = (labels == "")[dependents] | ((labels == self._root_label)[dependents] == (heads == ROOT))
-            problem.compatible = np.where(wanted == description.NO_HEAD, fits, heads == wanted)
+            problem.compatible = np.where(given_head == description.NO_HEAD, fits, heads == given_head)
         return problem
 
     def write(self, examples: Sequence[Sentence], problem: Problem, parts: Indices) -> None:
@@ -101,7 +103,7 @@ class Arcs(Step[Sentence]):
         calibration: Calibration,
         run: Run,
     ) -> None:
-        """The head's probability, which `Labels` completes. A word's only candidate may still be wrong."""
+        """Store each head's marginal for `Labels` to complete. Only a given head gets exactly 1."""
         heads = np.minimum(marginals[tree_of(problem).arcs_in(parts)], 1 - 1e-9)
         values = np.where(problem.notes == description.NO_HEAD, heads, 1).tolist()
         offsets = problem.structure.offsets.tolist()
@@ -121,8 +123,6 @@ def tree_of(problem: Problem) -> Tree:
 
 
 def erase_tree(sentence: Sentence) -> None:
-    sentence.heads, sentence.deprels, sentence.confidences = (
-        [None] * len(sentence),
-        [None] * len(sentence),
-        None,
-    )
+    sentence.heads = [None] * len(sentence)
+    sentence.deprels = [None] * len(sentence)
+    sentence.confidences = None

@@ -1,4 +1,4 @@
-"""The second-order parser: counts rule out many arcs, a small model shortlists, and a rich one decides."""
+"""The second-order parser: a cascade of count-based pruning, first-order pruning and a rich model."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -24,7 +24,7 @@ from .arcs import Arcs, tree_of
 from .given import constrained_words
 
 RARE = 1 / 1000
-"""A kind of arc (two UPOS and a distance) is ruled out if it is right less often than this."""
+"""An arc type (two UPOS and a distance) is pruned if it is correct less often than this."""
 USUAL, WIDE = (5, 1 / 50), (7, 1 / 200)
 """The most heads that a word keeps, and the least odds of each against its best.
 
@@ -34,7 +34,7 @@ _RUNNERS_UP, _RUNNER_UP_COST = 10, 20.0
 
 
 def rare_arc_types(sentences: Sequence[Sentence]) -> list[int]:
-    """The kinds of arc to rule out. Little data rules out little."""
+    """Return the arc types to prune. The counts are smoothed, so a small corpus prunes few."""
     counts = np.zeros((2, description.ARC_TYPES))
     for batch in batches(sentences, len):
         counts += description.count_arc_types(batch)
@@ -43,7 +43,7 @@ def rare_arc_types(sentences: Sequence[Sentence]) -> list[int]:
 
 
 class Shortlist(Arcs):
-    """A first-order model with few features, which only chooses candidates."""
+    """A small first-order model that prunes the candidate heads."""
 
     name = "shortlist"
     prunes = True
@@ -87,100 +87,117 @@ class SecondOrderArcs(Arcs):
     def build_problem(self, examples: Sequence[Sentence], run: Run) -> Problem:
         decoder = run.options.get("decoder") or self._decoder
         plausible = None if run.alternatives else self._plausible
-        first = self.build_pruned_problem(examples, run, plausible, "eisner")
-        return self._narrowed(first, constrained_words(examples, run), run, decoder == "cle")
+        first_order = self.build_pruned_problem(examples, run, plausible, "eisner")
+        return self._prune(first_order, constrained_words(examples, run), run, decoder == "cle")
 
     def unpruned_problem(self, example: Sentence, problem: Problem, run: Run) -> Problem | None:
-        """The shortlist's own search sees every arc, and lends a legal tree if there is one.
+        """Search all arcs with the first-order model, and add a legal tree to the candidates.
 
         Unless the user asks for projective trees, arcs may cross where what is given leaves no other way.
         """
         for decoder in ["eisner"] if run.options.get("decoder") == "eisner" else ["eisner", "cle"]:
-            first = self.build_pruned_problem([example], run, None, decoder)
+            first_order = self.build_pruned_problem([example], run, None, decoder)
             with suppress(Infeasible):
-                scores = _steered(first, self._shortlist.scorer.score(first))
+                scores = _constrained_scores(first_order, self._shortlist.scorer.score(first_order))
                 legal = Search(
-                    first.structure, partial(self._broken_limits, example, first, run), run.time_limit
+                    first_order.structure,
+                    partial(self._broken_limits, example, first_order, run),
+                    run.time_limit,
                 ).best(scores)
-                return self._narrowed(first, constrained_words([example], run), run, decoder == "cle", legal)
+                return self._prune(
+                    first_order, constrained_words([example], run), run, decoder == "cle", legal
+                )
         return None
 
     def _broken_limits(self, example: Sentence, problem: Problem, run: Run, parts: Indices) -> list[Limit]:
         return [limit for _, limit in self.limits([example], problem, parts, run)]
 
-    def _narrowed(
-        self, first: Problem, bound: Mask, run: Run, crossing: bool, legal: Indices | None = None
+    def _prune(
+        self, first_order: Problem, constrained: Mask, run: Run, crossing: bool, legal: Indices | None = None
     ) -> Problem:
-        """Keep each word's likeliest heads, the given ones, and whole trees, so that there is always one."""
-        full, scores, listed = tree_of(first), self._shortlist.scorer.score(first), first.items["arcs"]
+        """Prune to each word's likeliest and given heads, plus a complete tree so that one exists."""
+        full, scores, all_arcs = (
+            tree_of(first_order),
+            self._shortlist.scorer.score(first_order),
+            first_order.items["arcs"],
+        )
         keep = _likeliest(scores, full.incoming, *USUAL)
-        if bound.any():
+        if constrained.any():
             dependents = owners_of(full.incoming)
-            keep |= bound[dependents] & _likeliest(scores, full.incoming, *WIDE)
+            keep |= constrained[dependents] & _likeliest(scores, full.incoming, *WIDE)
         # Arcs from the root and from the word before always make a tree, and few arcs make the search quick.
-        keep[full.best(apply_mask(keep | (full.heads < 0) | (listed.values[3] == -1), scores))] = True
-        if bound.any():
-            keep |= full.heads == first.notes[dependents]
+        keep[full.best(apply_mask(keep | (full.heads < 0) | (all_arcs.values[3] == -1), scores))] = True
+        if constrained.any():
+            keep |= full.heads == first_order.notes[dependents]
             with suppress(Infeasible):
-                keep[full.best(_steered(first, scores))[bound] if legal is None else legal] = True
-        bias = first.bias
+                keep[
+                    full.best(_constrained_scores(first_order, scores))[constrained]
+                    if legal is None
+                    else legal
+                ] = True
+        bias = first_order.bias
         if run.alternatives:  # The rich model never saw such arcs, so they come after all others.
-            further = _likeliest(scores, full.incoming, _RUNNERS_UP, 0.0) & ~keep
-            bias = np.subtract(0 if bias is None else bias, _RUNNER_UP_COST * further, dtype=np.float32)
-            keep |= further
+            runners_up = _likeliest(scores, full.incoming, _RUNNERS_UP, 0.0) & ~keep
+            bias = np.subtract(0 if bias is None else bias, _RUNNER_UP_COST * runners_up, dtype=np.float32)
+            keep |= runners_up
         kept = np.flatnonzero(keep)
-        kind = CrossingSecondOrderTree if crossing else SecondOrderTree
-        tree = kind(full.offsets, np.searchsorted(kept, full.incoming), full.heads[kept])
-        arcs = Items(listed.table, listed.fields, listed.values.take(kept, 1))
+        tree_class = CrossingSecondOrderTree if crossing else SecondOrderTree
+        tree = tree_class(full.offsets, np.searchsorted(kept, full.incoming), full.heads[kept])
+        arcs = Items(all_arcs.table, all_arcs.fields, all_arcs.values.take(kept, 1))
 
-        def padded(values: Any, rest: Any) -> Any:
+        def padded(values: Any, padding: Any) -> Any:
             return (
                 None
                 if values is None
-                else np.concatenate([values[kept], np.full(tree.size - len(kept), rest, values.dtype)])
+                else np.concatenate([values[kept], np.full(tree.size - len(kept), padding, values.dtype)])
             )
 
         items = {"arcs": arcs, **description.second_order_parts(tree, arcs)}
         return replace(
-            first,
+            first_order,
             structure=tree,
             items=items,
-            compatible=padded(first.compatible, True),
+            compatible=padded(first_order.compatible, True),
             bias=padded(bias, 0),
         )
 
 
 class SecondOrderPredictor(Predictor[Sentence]):
     def marginals(self, problem: Problem, scores: Scores, inverse_temperature: float) -> Reals:
-        """Where arcs may cross there are no exact marginals, so each word's other heads are tried alone."""
+        """Use pseudo-marginals for non-projective trees, whose exact marginals are intractable."""
         if isinstance(problem.structure, CrossingSecondOrderTree):
             return problem.structure.pseudo_marginals(inverse_temperature * scores)
         return super().marginals(problem, scores, inverse_temperature)
 
 
-def _steered(first: Problem, scores: Scores) -> Scores:
-    return apply_mask(first.compatible, scores if first.bias is None else scores + first.bias)
+def _constrained_scores(first_order: Problem, scores: Scores) -> Scores:
+    return apply_mask(
+        first_order.compatible, scores if first_order.bias is None else scores + first_order.bias
+    )
 
 
-def _likeliest(scores: Scores, incoming: Indices, most: int, least: float) -> Mask:
+def _likeliest(scores: Scores, incoming: Indices, max_heads: int, min_odds: float) -> Mask:
     keep = np.zeros(len(scores), np.bool_)
-    _mark_likeliest(scores, incoming, most, -np.log(least) if least else np.inf, keep)
+    _mark_likeliest(scores, incoming, max_heads, -np.log(min_odds) if min_odds else np.inf, keep)
     return keep
 
 
 @kernel
-def _mark_likeliest(scores: Scores, incoming: Indices, most: int, reach: float, keep: Mask) -> None:
+def _mark_likeliest(scores: Scores, incoming: Indices, max_heads: int, margin: float, keep: Mask) -> None:
     for word in range(len(incoming) - 1):
-        own, kept = scores[incoming[word] : incoming[word + 1]], keep[incoming[word] : incoming[word + 1]]
+        head_scores, kept = (
+            scores[incoming[word] : incoming[word + 1]],
+            keep[incoming[word] : incoming[word + 1]],
+        )
         top, count = -np.inf, 0
-        for score in own:
+        for score in head_scores:
             top = max(top, score)
-        for arc in range(len(own)):
-            kept[arc] = own[arc] >= top - reach
+        for arc in range(len(head_scores)):
+            kept[arc] = head_scores[arc] >= top - margin
             count += kept[arc]
-        for _ in range(count - most):
+        for _ in range(count - max_heads):
             worst = -1
-            for arc in range(len(own)):
-                if kept[arc] and (worst < 0 or own[arc] <= own[worst]):
+            for arc in range(len(head_scores)):
+                if kept[arc] and (worst < 0 or head_scores[arc] <= head_scores[worst]):
                     worst = arc
             kept[worst] = False

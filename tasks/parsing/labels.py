@@ -34,7 +34,7 @@ class Labels(Step[Sentence]):
         self.columns = [names_for(label) for label in labels]
         self._labels = labels
         self._arcs = arcs
-        self._numbers: dict[str | None, int] = {label: number for number, label in enumerate(labels)}
+        self._label_ids: dict[str | None, int] = {label: number for number, label in enumerate(labels)}
         self._root_label = root_label
 
     def blocks(self) -> dict[str, Block]:
@@ -49,7 +49,7 @@ class Labels(Step[Sentence]):
         labelled = [s.copy() if None in s.heads else s for s in examples if any(s.deprels)]
         for batch in batches([sentence for sentence in labelled if None in sentence.heads], len):
             problem = self._arcs.build_problem(batch, Run())
-            # Annotation that no legal tree agrees with must not stop training, so it only counts for much.
+            # A large bonus replaces a mask, so that infeasible annotation does not stop training.
             scores = self._arcs.scorer.score(problem) + np.float32(1e6) * np.asarray(problem.compatible)
             self._arcs.step.write(batch, problem, problem.structure.best(scores))
         return labelled
@@ -58,20 +58,20 @@ class Labels(Step[Sentence]):
         items = description.label_items(examples, self._clusters)
         problem = Problem(Choice(np.arange(len(items) + 1), len(self._labels)), {"options": items})
         if any(any(sentence.deprels) for sentence in examples):
-            given = np.array([[self._number(label)] for s in examples for label in s.deprels])
+            given = np.array([[self._label_id(label)] for s in examples for label in s.deprels])
             compatible = (given < 0) | (given == np.arange(len(self._labels)))
             problem.compatible = compatible.ravel()
         return problem
 
-    def _number(self, label: str | None) -> int:
-        """A subtype that the model lacks is scored, and counted by rules, as its main relation."""
-        return self._numbers.get(label, self._numbers.get(label and label.partition(":")[0], -1))
+    def _label_id(self, label: str | None) -> int:
+        """Return the label's index, or that of its main relation if the subtype is unknown, or else -1."""
+        return self._label_ids.get(label, self._label_ids.get(label and label.partition(":")[0], -1))
 
     def rule_scopes(self, examples: Sequence[Sentence], problem: Problem) -> RuleScopes:
-        """The scope is the head. Words whose given label the model lacks are out of the rules' reach."""
+        """Group the words by head. Rules ignore words whose given label the model lacks."""
         items = problem.items["options"]
-        foreign = [label is not None and self._number(label) < 0 for s in examples for label in s.deprels]
-        return RuleScopes("options", np.where(foreign, -1, items.values[0]), items.table.owners)
+        unknown = [label is not None and self._label_id(label) < 0 for s in examples for label in s.deprels]
+        return RuleScopes("options", np.where(unknown, -1, items.values[0]), items.table.owners)
 
     def given_annotation(self, example: Sentence, run: Run) -> Iterator[Given]:
         return given_labels(example)

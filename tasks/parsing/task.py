@@ -75,7 +75,7 @@ class Parsing(Task[Sentence]):
     @classmethod
     def build_state(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
         order = options.get("order") or 2
-        # An encoder's vectors already know an arc's neighbours, so the first order is enough.
+        # An encoder's vectors already capture an arc's context, so the first order is enough.
         if options.get("encoder") or options.get("local_only"):
             order = 1
         decoder = options.get("decoder") or ("cle" if order == 1 else "eisner")
@@ -130,14 +130,14 @@ class Parsing(Task[Sentence]):
         return {"arcs": (self._labels, judge_arcs(gold, system))}
 
     def before_main_step(self, examples: Sequence[Sentence], run: Run) -> Sequence[Sentence]:
-        """A tree that is all given is decoded only to hold it against the whole spans."""
+        """Decode a complete tree only to check it against the whole spans."""
         if run.confidence:
             for sentence in examples:
                 sentence.confidences = None
         return [sentence for sentence in examples if None in sentence.heads or whole_spans(sentence, run)]
 
     def after_main_step(self, examples: Sequence[Sentence], run: Run) -> None:
-        checked = bool(run.rules.get(self._labels) or run.confidence)
+        decode_all = bool(run.rules.get(self._labels) or run.confidence)
         self.predictors[-1].predict(
-            [sentence for sentence in examples if checked or None in sentence.deprels], run
+            [sentence for sentence in examples if decode_all or None in sentence.deprels], run
         )

@@ -35,7 +35,7 @@ class Excerpt:
     compatible: Masks | None
 
     def of(self, nodes: Indices) -> "Excerpt":
-        """The first of these nodes, and whole subtrees under it."""
+        """Return the excerpt of these nodes, which are a root and complete subtrees under it."""
         parents = np.searchsorted(nodes, self.parents[nodes])
         parents[0] = -1
         known = self.compatible and Masks(*(mask[nodes] for mask in self.compatible))
@@ -51,12 +51,12 @@ class Labelling(Step[Any]):
     def __init__(self, state: dict[str, Any]) -> None:
         self._fields: list[Field] = state["fields"]
         self._inner, self._largest = state["inner"], state["largest"]
-        self.shape = shape_for(self._fields, state["wrapped"])
+        self.shape = tree_options(self._fields, state["wrapped"])
         self._scheme = constraints.scheme_for(len(self._fields), self._inner)
 
     def blocks(self) -> dict[str, Block]:
         scheme = self._scheme
-        # Labels learn from each other where they agree on lying within a record, or outside all.
+        # Labels share weights where they agree on lying within a record, or outside all.
         facets = [
             [str(label), "out" if scheme.on_top[label] and label != RECORD else "in"]
             for label in range(scheme.labels)
@@ -72,15 +72,17 @@ class Labelling(Step[Any]):
         return {}
 
     def split_examples(self, examples: Sequence[Page]) -> list[Excerpt]:
-        """One page would make just one update an epoch, so it is learned in excerpts that cut no record."""
-        found: list[Excerpt] = []
+        """Split pages into excerpts that cut no record, so that a page gives many updates per epoch."""
+        excerpts: list[Excerpt] = []
         for page in examples:
-            whole, tops = self._whole(page), [place.nodes[-1] for place in self._places(page)]
-            found += map(whole.of, _excerpts(page.tree(self.shape), set(tops)))
-        return found
+            whole, tops = self._page_excerpt(page), [place.nodes[-1] for place in self._places(page)]
+            excerpts += map(whole.of, _excerpts(page.tree(self.shape), set(tops)))
+        return excerpts
 
     def build_problem(self, examples: Sequence[Page | Excerpt], run: Run) -> Problem:
-        parts = [self._whole(one) if isinstance(one, Page) else one for one in examples]
+        parts = [
+            self._page_excerpt(example) if isinstance(example, Page) else example for example in examples
+        ]
         offsets = offsets_of(len(part.parents) for part in parts)
         parents = [
             np.where(p.parents < 0, -1, p.parents + first) for p, first in zip(parts, offsets, strict=False)
@@ -114,7 +116,7 @@ class Labelling(Step[Any]):
         return float(score_records(all_records(gold), all_records(system))["mean_f1"])
 
     def _records(self, tree: Tree, labels: Indices) -> Iterator[Record]:
-        """Without inference a field may lie in no record, or recur; a record then ends where one recurs."""
+        """Yield the records. Unconstrained output may repeat a field, which then starts a new record."""
         numbers = labels - FIRST_FIELD
         values: dict[int, str] = {}
         chosen = np.flatnonzero((labels == RECORD) | ((numbers >= 0) & (numbers < len(self._fields))))
@@ -125,7 +127,7 @@ class Labelling(Step[Any]):
             if number >= 0:
                 values[number] = value_of(tree, node, self._fields[number])
 
-    def _described(self, page: Page) -> tuple[tuple[str, ...], Any]:
+    def _node_features(self, page: Page) -> tuple[tuple[str, ...], Any]:
         if (key := (Excerpt, self.shape)) not in page.cache:
             nodes = Items.of(_NO_TABLE, describe(page.tree(self.shape)))
             page.cache[key] = nodes.fields, nodes.values
@@ -133,37 +135,37 @@ class Labelling(Step[Any]):
         return described
 
     def _places(self, page: Page) -> list[Place]:
-        places, (names, values) = locate(page, self._fields, self.shape).places, self._described(page)
+        places, (names, values) = locate(page, self._fields, self.shape).places, self._node_features(page)
         return (
             places
             if self._inner == "hidden"
             else constraints.choose_record_nodes(places, values[names.index("outer")])
         )
 
-    def _whole(self, page: Page) -> Excerpt:
+    def _page_excerpt(self, page: Page) -> Excerpt:
         tree = page.tree(self.shape)
         allowed = constraints.allowed(tree, self._fields, self._scheme, self._largest)
         known = (
             None if page.records is None else constraints.compatible(tree, self._places(page), self._scheme)
         )
-        return Excerpt(tree.parents, *self._described(page), allowed, known)
+        return Excerpt(tree.parents, *self._node_features(page), allowed, known)
 
 
-def shape_for(fields: Sequence[Field], wrapped: bool) -> TreeOptions:
+def tree_options(fields: Sequence[Field], wrapped: bool) -> TreeOptions:
     return TreeOptions(any(field["source"] == "href" for field in fields), wrapped)
 
 
 def _excerpts(tree: Tree, records: set[int]) -> Iterator[Indices]:
-    """Each large node with runs of its small children. A large child gets excerpts of its own."""
-    waiting = [0]
+    """Yield each large node with runs of its small children. Large children are split in turn."""
+    queue = [0]
     if 0 in records or len(tree) <= _EXCERPT_NODES:
         yield np.arange(len(tree))
         return
-    for top in waiting:
+    for top in queue:
         child, nodes = top + 1, [top]
         while child < tree.ends[top]:
             if tree.sizes[child] > _EXCERPT_NODES and child not in records:
-                waiting.append(child)
+                queue.append(child)
             else:
                 nodes += range(child, tree.ends[child])
             child = int(tree.ends[child])

@@ -18,7 +18,7 @@ from nlpstruct.structures.hierarchy import MOST_FIELDS
 from nlpstruct.task import FileTask, Run
 
 from .constraints import INNER
-from .labelling import Labelling, shape_for
+from .labelling import Labelling, tree_options
 from .locating import locate
 from .page import Page, all_records, page_files, read_annotated, read_page
 from .values import LONGEST_TRIM, SOURCES, learn_field
@@ -26,7 +26,7 @@ from .values import LONGEST_TRIM, SOURCES, learn_field
 logger = logging.getLogger(__name__)
 
 DEFAULT_INNER = "all"
-_MOST_COMPLAINTS = 20
+_MAX_WARNINGS = 20
 _Trims = list[Annotated[str, Predicate("a short text", lambda text: 0 < len(text) <= LONGEST_TRIM)]]
 
 
@@ -75,8 +75,8 @@ class Records(FileTask[Page]):
         if options.get("inner") not in (None, *INNER):
             raise UsageError(f"unknown --inner {options['inner']!r}: choose from {', '.join(INNER)}")
         if examples:
-            for complaint in _complaints(examples, cls.build_state(examples, options)):
-                logger.warning("%s", complaint)
+            for message in _annotation_warnings(examples, cls.build_state(examples, options)):
+                logger.warning("%s", message)
 
     @classmethod
     def build_state(cls, examples: Sequence[Page], options: Mapping[str, Any]) -> dict[str, Any]:
@@ -90,10 +90,10 @@ class Records(FileTask[Page]):
                 f"the records have {len(names)} fields, and the limit is {MOST_FIELDS}: {', '.join(names)}",
                 sources,
             )
-        found = [learn_field(name, examples) for name in names]
-        fields = [field for field in found if field]
+        learned = [learn_field(name, examples) for name in names]
+        fields = [field for field in learned if field]
         wrapped = 2 * sum(len(record) == 1 for record in records) > len(records) or len(fields) == 1
-        shape = shape_for(fields, wrapped)
+        shape = tree_options(fields, wrapped)
         sizes = [
             page.tree(shape).sizes[place.nodes[-1]]
             for page in examples
@@ -149,8 +149,8 @@ class Records(FileTask[Page]):
         return {"fields": [field["name"] for field in self.state["fields"]], "inner": [self.state["inner"]]}
 
 
-def _complaints(pages: Sequence[Page], state: dict[str, Any]) -> Iterator[str]:
-    """The values that cannot be learned from."""
+def _annotation_warnings(pages: Sequence[Page], state: dict[str, Any]) -> Iterator[str]:
+    """Yield warnings about annotated values that training cannot use."""
     fields = state["fields"]
     given = Counter(name for page in pages for record in page.records or () for name in record)
     for name in (name for name, count in given.items() if count == 1):
@@ -162,7 +162,7 @@ def _complaints(pages: Sequence[Page], state: dict[str, Any]) -> Iterator[str]:
         )
         yield f"the field {name} is left out, since each of its values is not on the page, such as {example}"
     for page in pages:
-        complaints = locate(page, fields, shape_for(fields, state["wrapped"])).warnings
-        yield from (f"{page.source}: {complaint}" for complaint in complaints[:_MOST_COMPLAINTS])
-        if more := len(complaints[_MOST_COMPLAINTS:]):
+        messages = locate(page, fields, tree_options(fields, state["wrapped"])).warnings
+        yield from (f"{page.source}: {message}" for message in messages[:_MAX_WARNINGS])
+        if more := len(messages[_MAX_WARNINGS:]):
             yield f"{page.source}: and {more:,} more such values"

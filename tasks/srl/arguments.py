@@ -25,15 +25,16 @@ from .meanings import RoleMeanings
 from .syntax import Forest
 
 _TRANSITIVE = {"ARG0": "PAG", "ARG1": "PPT"}
+_Frames = list[tuple[Sentence, Frame]]
 
 
 class _Candidates(NamedTuple):
-    """Each candidate's frame, and its words within the sentence.
+    """The candidate spans, grouped by frame, with positions relative to their sentence.
 
     `examples` and `bases` give each frame's sentence by its number, and by its first word in the batch.
     """
 
-    frames: list[tuple[Sentence, Frame]]
+    frames: _Frames
     offsets: Indices
     starts: Indices
     ends: Indices
@@ -47,11 +48,7 @@ class Arguments(Step[Sentence]):
     scope = "for a predicate"
     blended = True
 
-    def __init__(
-        self,
-        state: Mapping[str, Any],
-        lexicon: Lexicon,
-    ) -> None:
+    def __init__(self, state: Mapping[str, Any], lexicon: Lexicon) -> None:
         labels, core = state["labels"], state["core"]
         self.columns = [(), *((label,) for label in labels)]
         self._whole_chunks, self._focused = state.get("whole_chunks", True), state.get("focused", False)
@@ -60,14 +57,14 @@ class Arguments(Step[Sentence]):
         self.unlabelled_credit: float = state.get("unlabelled_credit", 0.0)
         self._meanings = RoleMeanings(state) if "thematic_roles" in state else None
         self._labels = ["", *labels]
-        self._numbers = {label: number for number, label in enumerate(self._labels)}
-        self._rules = Rules(constraints.declare(labels, core)).numbered(self._numbers)
+        self._label_ids = {label: number for number, label in enumerate(self._labels)}
+        self._rules = Rules(constraints.declare(labels, core)).numbered(self._label_ids)
         self._lexicon = lexicon
         self._rolesets = Memo(self._describe_roleset, 10_000)
         self._licences = Memo(self._license, 1000)
 
     def blocks(self) -> dict[str, Block]:
-        # A label learns with all arguments, with its role, and with the other R- or C- labels.
+        # A label shares weights with all arguments, with its role, and with the other R- or C- labels.
         facets = [["argument", *filter(None, split_label(label))] for label in self._labels[1:]]
         return {"labels": Block(features.ARGUMENTS, [["none"], *facets], bits=22)}
 
@@ -83,7 +80,7 @@ class Arguments(Step[Sentence]):
         return [sentence for sentence in examples if sentence.frames]
 
     def _describe_roleset(self, roleset: str | None) -> tuple[int, bytes]:
-        """A code for its roles, and which labels it admits."""
+        """Return a hash of the roleset's roles, and a mask of the labels that it allows."""
         roles = self._lexicon.roles.get(roleset)
         # A roleset that the inventory lacks is scored as a plain transitive verb; a light verb as itself.
         typical = _TRANSITIVE if roles is None and not (roleset or "").endswith(".LV") else roles
@@ -96,64 +93,54 @@ class Arguments(Step[Sentence]):
     def build_problem(self, examples: Sequence[Sentence], run: Run) -> Problem:
         forest = Forest(examples)
         frames = _frames(examples)
-        homes = np.repeat(np.arange(len(examples)), [len(sentence.frames or ()) for sentence in examples])
-        bases = forest.table.offsets[homes]
-        own, given = [], []
-        for p, (sentence, frame) in enumerate(frames):
-            if (
-                frame.arguments
-                or frame.predicate_tokens != (frame.predicate,)
-                or not 0 <= frame.predicate < len(sentence.words)
-            ):
-                _check(sentence, frame)
-                base = int(bases[p])
-                own += [(p, base + word) for word in frame.predicate_tokens]
-                given += [(p, base + argument.start, base + argument.end) for argument in frame.arguments]
+        sentence_ids = np.repeat(np.arange(len(examples)), [len(s.frames or ()) for s in examples])
+        bases = forest.table.offsets[sentence_ids]
         verbs = bases + np.array([frame.predicate for _, frame in frames], np.int64)
-        own_rows, given_rows = (
-            np.array(own, np.int64).reshape(-1, 2),
-            np.array(given, np.int64).reshape(-1, 3),
-        )
-        offsets, starts, ends = candidates.propose(
-            forest, verbs, own_rows, given_rows, self._focused, self._wide
-        )
+        tokens, given = _annotated_positions(frames, bases)
+        offsets, starts, ends = candidates.propose(forest, verbs, tokens, given, self._focused, self._wide)
         owners = owners_of(offsets)
-        rolesets = [self._rolesets[frame.roleset] for _, frame in frames]
-        senses = codes(frame.roleset or sentence.lemmas[frame.predicate] for sentence, frame in frames)
-        about = np.array([senses, [roles for roles, _ in rolesets], forest.passive[verbs]], np.int64)
-        values = [
-            candidates.describe(forest, verbs[owners], starts, ends),
-            about.astype(np.int32).take(owners, 1),
-        ]
-        fields = [*candidates.FIELDS, "sense", "roles", "voice"]
-        if self._meanings:
-            values.append(self._meanings.values([frame.roleset for _, frame in frames]).take(owners, 1))
-            fields += meanings.FIELDS
-        items = Items(forest.table, fields, np.concatenate(values))
-        licensed = np.frombuffer(b"".join([row for _, row in rolesets]), np.bool_).reshape(
-            -1, len(self._labels)
+        items = self._items(forest, frames, verbs, owners, starts, ends)
+        licensed = b"".join([self._rolesets[frame.roleset][1] for _, frame in frames])
+        legal = np.frombuffer(licensed, np.bool_).reshape(-1, len(self._labels)).take(owners, 0)
+        notes = _Candidates(
+            frames, offsets, starts - bases[owners], ends - bases[owners], sentence_ids, bases
         )
-        legal = licensed.take(owners, 0)
-        notes = _Candidates(frames, offsets, starts - bases[owners], ends - bases[owners], homes, bases)
         joined = joined_words(examples, run)
-        closed = not all(s.partial_roles for s in examples) or any(frame.complete for _, frame in frames)
-        annotated = given or joined is not None or closed
-        compatible = self._compatible(notes, legal) if annotated else None
-        if compatible is not None and joined is not None:
-            compatible.reshape(legal.shape)[joined[starts] | joined[ends], 1:] = False
+        complete_roles = not all(s.partial_roles for s in examples) or any(
+            frame.complete for _, frame in frames
+        )
+        compatible = None
+        if len(given) or joined is not None or complete_roles:
+            compatible = self._compatible(notes, legal)
+            if joined is not None:
+                compatible.reshape(legal.shape)[joined[starts] | joined[ends], 1:] = False
         allowed = None
         if run.options.get("joint") and self._whole_chunks:
             allowed = np.ones_like(legal)
             allowed[joint.cuts_chunk(examples, verbs[owners], starts, ends), 1:] = False
-            if compatible is not None:  # What is given is never pruned.
+            if compatible is not None:  # Given arguments are never pruned.
                 allowed[~compatible.reshape(legal.shape)[:, 0]] = True
             allowed = allowed.ravel()
         spans = SpanSet(offsets, starts, ends, len(self._labels))
         structure = Constrained(spans, self._rules, legal.ravel(), run.time_limit)
         return Problem(structure, {"labels": items}, allowed, compatible, notes)
 
+    def _items(
+        self, forest: Forest, frames: _Frames, verbs: Indices, owners: Indices, starts: Indices, ends: Indices
+    ) -> Items:
+        """Return the feature values of the candidates. `owners` gives the frame of each."""
+        senses = codes(frame.roleset or sentence.lemmas[frame.predicate] for sentence, frame in frames)
+        roles = [self._rolesets[frame.roleset][0] for _, frame in frames]
+        per_frame = np.array([senses, roles, forest.passive[verbs]], np.int64).astype(np.int32)
+        values = [candidates.describe(forest, verbs[owners], starts, ends), per_frame.take(owners, 1)]
+        fields = [*candidates.FIELDS, "sense", "roles", "voice"]
+        if self._meanings:
+            values.append(self._meanings.values([frame.roleset for _, frame in frames]).take(owners, 1))
+            fields += meanings.FIELDS
+        return Items(forest.table, fields, np.concatenate(values))
+
     def decoding_scores(self, problem: Problem, scores: Scores, calibration: Calibration) -> Scores:
-        """With a threshold, each argument gains its probability less that: minimum Bayes risk decoding.
+        """With a threshold, score each argument by its marginal minus the threshold (minimum Bayes risk).
 
         A label also gains the share `unlabelled_credit` of the probability of the span's other labels. So a
         phrase that is surely an argument gets its likeliest role, even if no role is likely by itself.
@@ -190,12 +177,12 @@ class Arguments(Step[Sentence]):
 
     def given_annotation(self, example: Sentence, run: Run) -> Iterator[Given]:
         if not example.partial_roles or any(frame.complete for frame in example.frames or ()):
-            yield "the given roles are all that there are", _reopen
+            yield "the given roles are all that there are", _mark_partial
         for number, frame in enumerate(example.frames or ()):
             for argument in frame.arguments:
                 yield (
                     f"{argument.text!r} is {argument.label} of {frame.text!r}",
-                    partial(_forget, number, argument),
+                    partial(_remove_argument, number, argument),
                 )
         yield from given_whole(example, run)
 
@@ -208,7 +195,7 @@ class Arguments(Step[Sentence]):
         calibration: Calibration,
         run: Run,
     ) -> None:
-        """An argument can be no surer than its predicate, unless it is given."""
+        """Scale each predicted argument's marginal by its predicate's confidence."""
         spans: _Candidates = problem.notes
         used = parts[parts % len(self._labels) > 0]
         rows = used // len(self._labels)
@@ -217,14 +204,16 @@ class Arguments(Step[Sentence]):
         values = calibration.curve(
             np.where(marginals[used] == 1, 1, marginals[used] * predicates[frames])
         ).tolist()
-        found = dict(zip(zip(frames.tolist(), spans.starts[rows].tolist(), strict=True), values, strict=True))
+        predicted = dict(
+            zip(zip(frames.tolist(), spans.starts[rows].tolist(), strict=True), values, strict=True)
+        )
         for number, (_, frame) in enumerate(_frames(examples)):
             for argument in frame.arguments:
                 if argument.confidence is None:
-                    argument.confidence = found.get((number, argument.start), 1.0)
+                    argument.confidence = predicted.get((number, argument.start), 1.0)
 
     def _compatible(self, spans: _Candidates, legal: Mask) -> Mask:
-        """The annotation's mask. What it gives also becomes legal, whatever the roleset lists."""
+        """Return the mask of parts that agree with the annotation, and add given labels to `legal`."""
         mask = np.ones_like(legal)
         for (sentence, frame), first, end in zip(
             spans.frames, spans.offsets, spans.offsets[1:], strict=False
@@ -232,22 +221,21 @@ class Arguments(Step[Sentence]):
             rows, starts, ends = mask[first:end], spans.starts[first:end], spans.ends[first:end]
             rows[:, 1:] = sentence.partial_roles and not frame.complete
             for argument in frame.arguments:
-                if argument.label not in self._numbers:  # The model cannot weigh it, and only keeps clear.
+                if argument.label not in self._label_ids:  # Unknown label: only forbid overlaps.
                     rows[(starts < argument.end) & (ends > argument.start), 1:] = False
                     continue
                 row = np.flatnonzero((starts == argument.start) & (ends == argument.end))[0]
                 rows[row] = False
-                rows[row, self._numbers[argument.label]] = legal[
-                    first + row, self._numbers[argument.label]
-                ] = True
+                label = self._label_ids[argument.label]
+                rows[row, label] = legal[first + row, label] = True
         return mask.ravel()
 
     def write(self, examples: Sequence[Sentence], problem: Problem, parts: Indices) -> None:
         spans: _Candidates = problem.notes
         rows, labels = np.divmod(np.sort(parts[parts % len(self._labels) > 0]), len(self._labels))
         frames = _frames(examples)
-        found = np.array([owners_of(spans.offsets)[rows], spans.starts[rows], spans.ends[rows], labels])
-        for p, start, end, label in found.T.tolist():
+        predicted = np.array([owners_of(spans.offsets)[rows], spans.starts[rows], spans.ends[rows], labels])
+        for p, start, end, label in predicted.T.tolist():
             sentence, frame = frames[p]
             argument = Span(sentence, start, end, self._labels[label])
             if problem.compatible is None or argument not in frame.arguments:
@@ -267,37 +255,50 @@ class Arguments(Step[Sentence]):
     def measure(self, gold: Sequence[Sentence], system: Sequence[Sentence]) -> float:
         return float(score_roles(gold, system)["f1"])
 
-    def reach(self, sentences: Sequence[Sentence]) -> tuple[int, int]:
-        """How many of the sentences' arguments the candidates hold unaided, and how many there are."""
-        bare = [sentence.copy() for sentence in sentences]
-        for sentence in bare:
+    def count_recalled(self, sentences: Sequence[Sentence]) -> tuple[int, int]:
+        """Return how many gold arguments are among the candidates, and how many there are."""
+        unlabelled = [sentence.copy() for sentence in sentences]
+        for sentence in unlabelled:
             self.erase(sentence)
-        spans: _Candidates = self.build_problem(bare, Run()).notes
-        offered = set(
+        spans: _Candidates = self.build_problem(unlabelled, Run()).notes
+        proposed = set(
             zip(owners_of(spans.offsets).tolist(), spans.starts.tolist(), spans.ends.tolist(), strict=True)
         )
         frames = [frame for sentence in sentences for frame in sentence.frames or ()]
-        wanted = [(p, a.start, a.end) for p, frame in enumerate(frames) for a in frame.arguments]
-        return sum(span in offered for span in wanted), len(wanted)
+        gold = [(p, a.start, a.end) for p, frame in enumerate(frames) for a in frame.arguments]
+        return sum(span in proposed for span in gold), len(gold)
 
 
-def _frames(sentences: Sequence[Sentence]) -> list[tuple[Sentence, Frame]]:
+def _frames(sentences: Sequence[Sentence]) -> _Frames:
     return [(sentence, frame) for sentence in sentences for frame in sentence.frames or ()]
 
 
-def _reopen(sentence: Sentence) -> None:
+def _annotated_positions(frames: _Frames, bases: Indices) -> tuple[Indices, Indices]:
+    """Return rows of (frame, word) for predicate tokens, and of (frame, start, end) for given arguments."""
+    tokens, arguments = [], []
+    for number, (sentence, frame) in enumerate(frames):
+        in_range = 0 <= frame.predicate < len(sentence.words)
+        if frame.arguments or frame.predicate_tokens != (frame.predicate,) or not in_range:
+            _check_bounds(sentence, frame)
+            base = int(bases[number])
+            tokens += [(number, base + word) for word in frame.predicate_tokens]
+            arguments += [(number, base + span.start, base + span.end) for span in frame.arguments]
+    return np.array(tokens, np.int64).reshape(-1, 2), np.array(arguments, np.int64).reshape(-1, 3)
+
+
+def _mark_partial(sentence: Sentence) -> None:
     sentence.partial_roles = True
     for frame in sentence.frames or ():
         frame.complete = False
 
 
-def _forget(number: int, argument: Span, sentence: Sentence) -> None:
+def _remove_argument(number: int, argument: Span, sentence: Sentence) -> None:
     (sentence.frames or [])[number].arguments.remove(argument)
-    _reopen(sentence)
+    _mark_partial(sentence)
 
 
-def _check(sentence: Sentence, frame: Frame) -> None:
-    """The kernels trust these positions."""
+def _check_bounds(sentence: Sentence, frame: Frame) -> None:
+    """Raise `InputError` for positions out of range, since the kernels do not check bounds."""
     size = len(sentence.words)
     words = (
         frame.predicate in frame.predicate_tokens

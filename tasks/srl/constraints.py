@@ -23,7 +23,7 @@ def is_core(label: str) -> bool:
 
 
 def numbered_role(label: str) -> str | None:
-    """The role that a roleset must list for this label to appear: ARG1 for R-ARG1."""
+    """Return the role that a roleset must list to allow this label, such as ARG1 for R-ARG1."""
     match = _NUMBERED.fullmatch(label)
     return f"ARG{match[1]}" if match else None
 
@@ -42,16 +42,16 @@ def declare(labels: Collection[str], core: Collection[str]) -> Iterator[Rule]:
 
 
 def is_licensed(label: str, roles: Collection[str] | None) -> bool:
-    """Whether a roleset with these numbered roles (None if unknown) admits the label."""
+    """Return whether a roleset with these numbered roles (None if unknown) allows the label."""
     role = numbered_role(label)
     return role is None or roles is None or role in roles
 
 
 def overlaps(frame: Frame) -> Iterator[str]:
     arguments = sorted(frame.arguments, key=lambda argument: argument.start)
-    for one, other in pairwise(arguments):
-        if other.start < one.end:
-            yield f"{one.label} and {other.label} overlap"
+    for left, right in pairwise(arguments):
+        if right.start < left.end:
+            yield f"{left.label} and {right.label} overlap"
     for argument in arguments:
         if any(argument.start <= word < argument.end for word in frame.predicate_tokens):
             yield f"{argument.label} covers the predicate"

@@ -1,4 +1,4 @@
-"""Which words are predicates, and of which roleset."""
+"""Predicate identification and roleset disambiguation."""
 
 from collections.abc import Sequence
 from itertools import compress, count
@@ -21,10 +21,10 @@ from . import features
 from .lexicon import NO_PREDICATE, Lexicon, Readings
 from .syntax import Forest
 
-_PARTICLE_REACH = 7
+_MAX_PARTICLE_DISTANCE = 7
 
 
-class _Words(NamedTuple):
+class _Candidates(NamedTuple):
     """The possible predicates: each one's sentence, its position there, and its readings."""
 
     sentences: Indices
@@ -49,7 +49,7 @@ class Predicates(Step[Sentence]):
         }
 
     def _readings(self, examples: Sequence[Sentence], table: Table) -> list[Readings | None]:
-        """For each word of the batch."""
+        """Return the readings of each word in the batch, or None if it cannot be a predicate."""
         words, lemmas, upos, xpos = (
             flatten(map(attrgetter(name), examples)) for name in ("words", "lemmas", "upos", "xpos")
         )
@@ -57,38 +57,34 @@ class Predicates(Step[Sentence]):
         offsets, owners, lower = table.offsets.tolist(), table.owners.tolist(), list(map(str.lower, words))
         for sentence, first in zip(examples, offsets, strict=False):
             for frame in sentence.frames or ():  # A given predicate has a reading, whatever the lexicon says.
-                known = readings[at := first + frame.predicate]
+                at = first + frame.predicate
+                known = readings[at]
                 if known is None or len(known.senses) < 2:
-                    alone = NO_PREDICATE, self._lexicon.guess(lemmas[at] or words[at])
-                    readings[at] = Readings(alone, known.with_particle if known else {}, False)
+                    senses_alone = NO_PREDICATE, self._lexicon.guess(lemmas[at] or words[at])
+                    readings[at] = Readings(senses_alone, known.with_particle if known else {}, False)
         for at, reading in compress(enumerate(readings), readings):
             if reading and reading.with_particle:
-                following = lower[at + 1 : min(at + 1 + _PARTICLE_REACH, offsets[owners[at] + 1])]
+                following = lower[at + 1 : min(at + 1 + _MAX_PARTICLE_DISTANCE, offsets[owners[at] + 1])]
                 if not reading.with_particle.keys().isdisjoint(following):
                     readings[at] = reading.before(enumerate(following, at + 1 - offsets[owners[at]]))
         return readings
 
     def build_problem(self, examples: Sequence[Sentence], run: Run) -> Problem:
         forest = Forest(examples)
-        every = self._readings(examples, forest.table)
-        places, readings = np.fromiter(compress(count(), every), np.int64), list(filter(None, every))
-        owners = forest.table.owners[places]
+        word_readings = self._readings(examples, forest.table)
+        indices, readings = (
+            np.fromiter(compress(count(), word_readings), np.int64),
+            list(filter(None, word_readings)),
+        )
+        owners = forest.table.owners[indices]
         starts = forest.table.offsets[owners]
-        words = _Words(owners, places - starts, readings)
+        words = _Candidates(owners, indices - starts, readings)
         sense, kind, possible = (
             np.frombuffer(b"".join([r.rows for r in readings]), np.uint32).reshape(-1, 3).T
         )
         offsets = np.append(np.flatnonzero(kind == 0), len(kind))
-        here, allowed = places[owners_of(offsets)], possible > 0
-        particle = np.full(len(here), -1)
-        listed = [
-            (number, *entry)
-            for number, r in enumerate(readings)
-            if r.particles
-            for entry in r.particles.items()
-        ]
-        numbers, options, positions = np.array(listed, np.int64).reshape(-1, 3).T
-        particle[offsets[numbers] + options] = starts[numbers] + positions
+        here, allowed = indices[owners_of(offsets)], possible > 0
+        particle = _particle_positions(readings, offsets, starts)
         fields = {
             "here": here,
             "head": forest.shape[0, here],
@@ -118,11 +114,10 @@ class Predicates(Step[Sentence]):
     def write(self, examples: Sequence[Sentence], problem: Problem, parts: Indices) -> None:
         frames = [{frame.predicate: frame for frame in sentence.frames or ()} for sentence in examples]
         options = parts - problem.structure.offsets[:-1]
-        words: _Words = problem.notes
+        words: _Candidates = problem.notes
         chosen = np.flatnonzero(options)
-        for word, number, at, option in np.array(
-            [chosen, *(row[chosen] for row in (*words[:2], options))]
-        ).T.tolist():
+        rows = np.array([chosen, words.sentences[chosen], words.positions[chosen], options[chosen]])
+        for word, number, at, option in rows.T.tolist():
             reading = words.readings[word]
             roleset = reading.senses[option].roleset
             tokens = (at, reading.particles[option]) if option in reading.particles else (at,)
@@ -133,8 +128,12 @@ class Predicates(Step[Sentence]):
                 frame.roleset = roleset
                 frame.predicate_tokens = tuple(sorted({*frame.predicate_tokens, *tokens}))
             frame.functions = self._lexicon.roles.get(frame.roleset, {})
-        for sentence, found in zip(examples, frames, strict=True):
-            sentence.frames = [found[at] for at in sorted(found)] if sentence.frames else list(found.values())
+        for sentence, by_position in zip(examples, frames, strict=True):
+            sentence.frames = (
+                [by_position[at] for at in sorted(by_position)]
+                if sentence.frames
+                else list(by_position.values())
+            )
             sentence.partial_roles = True  # The arguments are still to come.
 
     def set_confidences(
@@ -151,10 +150,11 @@ class Predicates(Step[Sentence]):
             for number, sentence in enumerate(examples)
             for f in sentence.frames or ()
         }
-        for *word, confidence in zip(
-            *problem.notes[:2], calibration.curve(marginals[parts]).tolist(), strict=True
-        ):
-            if (frame := frames.get((word[0], word[1]))) and frame.confidence is None:
+        words: _Candidates = problem.notes
+        confidences = calibration.curve(marginals[parts]).tolist()
+        for number, position, confidence in zip(words.sentences, words.positions, confidences, strict=True):
+            frame = frames.get((number, position))
+            if frame and frame.confidence is None:
                 frame.confidence = confidence
 
     def erase(self, example: Sentence) -> None:
@@ -172,22 +172,31 @@ class PredicatePredictor(Predictor[Sentence]):
         return super().marginals(problem, unpruned, inverse_temperature)
 
 
+def _particle_positions(readings: list[Readings], offsets: Indices, starts: Indices) -> Indices:
+    """Return the position in the batch of each option's particle, or -1 if it has none."""
+    rows = [(word, *entry) for word, r in enumerate(readings) if r.particles for entry in r.particles.items()]
+    words, options, positions = np.array(rows, np.int64).reshape(-1, 3).T
+    particles = np.full(offsets[-1], -1)
+    particles[offsets[words] + options] = starts[words] + positions
+    return particles
+
+
 def _compatible(sentence: Sentence, position: int, word: Readings, run: Run) -> list[bool]:
-    """Which of a word's senses agree with the annotation, as closely as any of them does."""
+    """Return a mask of the word's senses that agree best with the annotation."""
     options = range(len(word.senses))
     frame = next((frame for frame in sentence.frames or () if frame.predicate == position), None)
     if frame is None:
         closed = sentence.frames is not None and (not sentence.partial_roles or "predicates" in run.keep)
         return [option == 0 or not closed for option in options]
-    taken = {i for argument in frame.arguments for i in range(argument.start, argument.end)}
-    free = [option > 0 and word.particles.get(option) not in taken for option in options]
-    named = [
+    argument_words = {i for argument in frame.arguments for i in range(argument.start, argument.end)}
+    free = [option > 0 and word.particles.get(option) not in argument_words for option in options]
+    same_roleset = [
         fits and frame.roleset in (None, word.senses[option].roleset) for option, fits in enumerate(free)
     ]
-    whole = [
+    same_tokens = [
         fits and word.particles.get(option, position) in frame.predicate_tokens
-        for option, fits in enumerate(named)
+        for option, fits in enumerate(same_roleset)
     ]
-    if any(whole) and (frame.roleset or not sentence.partial_roles):
-        return whole
-    return named if any(named) else free
+    if any(same_tokens) and (frame.roleset or not sentence.partial_roles):
+        return same_tokens
+    return same_roleset if any(same_roleset) else free

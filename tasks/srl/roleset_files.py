@@ -9,7 +9,7 @@ from nlpstruct.formats import open_source
 
 
 def read_rolesets(path: str | Path) -> dict[str, Any]:
-    """{"give.01": {"aliases": [["give", "v"], ...], "roles": {"ARG0": "PAG", ...}}, ...}
+    """Read JSON like {"give.01": {"aliases": [["give", "v"], ...], "roles": {"ARG0": "PAG", ...}}, ...}.
 
     A roleset may also have "thematic_roles": {"ARG0": "agent", ...}.
     """

@@ -21,10 +21,10 @@ from .predicates import PredicatePredictor, Predicates
 from .roleset_files import read_rolesets
 
 _THRESHOLD = 0.4
-"""An argument raises the expected F1 if its probability is over half that F1. Marginals are slow, but not
-beside an encoder."""
+"""An argument raises the expected F1 if its probability is over half that F1. Only models with an encoder
+use it, since marginals would dominate the cost of the others."""
 _UNLABELLED_CREDIT = 0.15
-"""On short dev sentences this leaves F1 as it is, and gets more of them wholly right. More costs F1."""
+"""Tuned on dev data: it raises exact match on short sentences, and larger values lower F1."""
 
 
 class _State(TypedDict):
@@ -118,13 +118,13 @@ class RoleLabelling(Task[Sentence]):
     def merge_states(
         cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]
     ) -> dict[str, Any]:
-        both = {key: sorted({*old.get(key, ()), *new[key]}) for key in ("labels", "core", "verb_tags")}
+        merged = {key: sorted({*old.get(key, ()), *new[key]}) for key in ("labels", "core", "verb_tags")}
         senses = {word: list(map(tuple, entries)) for word, entries in old["senses"].items()}
         for word, entries in new["senses"].items():
             senses[word] = list(dict.fromkeys([*senses.get(word, ()), *map(tuple, entries)]))
         return (
             old
-            | both
+            | merged
             | {
                 "senses": senses,
                 "roles": old["roles"] | new["roles"],
@@ -164,7 +164,7 @@ class RoleLabelling(Task[Sentence]):
 
     @staticmethod
     def contradictions(example: Sentence) -> Iterator[str]:
-        """Corpora do break the other constraints now and then, and a whole frame that is kept may too."""
+        """Report only overlaps, since gold frames sometimes break the other constraints."""
         return _by_frame(constraints.overlaps, example)
 
     def judge_confidences(
@@ -178,10 +178,10 @@ class RoleLabelling(Task[Sentence]):
 
     def candidate_recall(self, gold: Sequence[Sentence], system: Sequence[Sentence]) -> float | None:
         examples = [sentence.copy() for sentence in system]
-        for example, truth in zip(examples, gold, strict=True):
-            example.frames = truth.frames
-        counts = [self._arguments.reach(batch) for batch in batches(examples, len)]
-        total = sum(wanted for _, wanted in counts)
+        for example, gold_sentence in zip(examples, gold, strict=True):
+            example.frames = gold_sentence.frames
+        counts = [self._arguments.count_recalled(batch) for batch in batches(examples, len)]
+        total = sum(gold_count for _, gold_count in counts)
         return 100 * sum(reached for reached, _ in counts) / total if total else None
 
     def before_main_step(self, examples: Sequence[Sentence], run: Run) -> Sequence[Sentence]:
@@ -207,7 +207,7 @@ class RoleLabelling(Task[Sentence]):
                 sentence.frames = [
                     f for f in frames if f.predicate in kept or selection.class_of(f) in classes
                 ]
-        # Roles that are all given are decoded only to hold them against the rules and the whole spans.
+        # Complete frames are decoded only to check them against the rules and the whole spans.
         return [
             s for s in examples if s.partial_roles or run.rules.get(self._arguments) or whole_spans(s, run)
         ]

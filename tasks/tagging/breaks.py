@@ -1,4 +1,4 @@
-"""Where sentences end within a paragraph."""
+"""Sentence boundary detection within a paragraph."""
 
 import re
 from collections.abc import Iterator, Sequence, Set
@@ -20,8 +20,8 @@ from nlpstruct.task import Run, Step
 from . import features, layout
 from .tokeniser import SPACES, tokeniser
 
-_RUNS_ON = 250
-"""A stretch of more words than this without a sentence end, as in a transcript, is divided."""
+_MAX_UNSPLIT_WORDS = 250
+"""A stretch of more words than this without a sentence end, as in a transcript, is split by force."""
 _SHORTEST_PART, _LONGEST_PART = 5, 40
 
 _FOOTNOTE = re.compile(r"\[\d+\]")
@@ -35,7 +35,7 @@ class Passage:
     """A paragraph, and for each word whether a sentence ends with it.
 
     `edges` (2, words) holds where each word starts and ends in `text`. `forced` holds the words that
-    end a sentence only because the text ran on.
+    end a sentence only because it grew too long.
     """
 
     words: list[str]
@@ -51,20 +51,20 @@ class Passage:
         return replace(self)
 
     def cuts(self) -> Iterator[tuple[int, int]]:
-        """The words of each sentence, as (start, end)."""
+        """Yield the (start, end) word range of each sentence."""
         ends = compress(range(1, len(self.words)), self.ends or ())
         return pairwise([0, *ends, len(self)])
 
 
 def passages(texts: Sequence[str], language: str) -> list[Passage]:
-    """Each text with its words, which are all located at once."""
+    """Tokenise the texts, and find the character offsets of all their words at once."""
     words = list(map(tokeniser(language), texts))
     lengths = np.fromiter(map(len, flatten(words)), np.int64)
     joined = "".join(texts).encode("utf-32-le", "surrogatepass")
     firsts, edges = offsets_of(map(len, words)), np.empty((2, len(lengths)), np.int64)
     _locate(np.frombuffer(joined, np.uint32), offsets_of(map(len, texts)), firsts, lengths, _IS_SPACE, edges)
     rows = zip(words, texts, pairwise(firsts.tolist()), strict=True)
-    return [Passage(some, text, edges[:, first:end]) for some, text, (first, end) in rows]
+    return [Passage(tokens, text, edges[:, first:end]) for tokens, text, (first, end) in rows]
 
 
 @kernel
@@ -92,15 +92,15 @@ class Breaks(Step[Passage]):
         return {"options": Block(features.BREAKS, [[], ["break"]], bits=19)}
 
     def heads(self) -> dict[str, Head]:
-        """None: the encoder reads each sentence once, after this step has found it."""
+        """Use no encoder, since it reads sentences only after this step has found them."""
         return {}
 
     def training_examples(self, examples: Sequence[Sentence]) -> list[Passage]:
         laid_out = list(layout.random_layouts(examples))
-        found = passages([text for text, _ in laid_out], self._language)
-        for passage, (_, starts) in zip(found, laid_out, strict=True):
+        tokenised = passages([text for text, _ in laid_out], self._language)
+        for passage, (_, starts) in zip(tokenised, laid_out, strict=True):
             passage.ends = [start in starts for start in passage.edges[0, 1:].tolist()] + [True]
-        return [passage for passage in found if passage.words]
+        return [passage for passage in tokenised if passage.words]
 
     def build_problem(self, examples: Sequence[Passage], run: Run) -> Problem:
         table = word_table(examples)
@@ -118,7 +118,7 @@ class Breaks(Step[Passage]):
         if all(passage.ends is not None for passage in examples):
             final = np.array([end for passage in examples for end in passage.ends or ()])
             problem.compatible = np.column_stack([~final, final])
-            problem.compatible[table.offsets[1:] - 1] = True  # The end of a passage teaches nothing.
+            problem.compatible[table.offsets[1:] - 1] = True  # The end of a passage is no evidence.
             problem.compatible = problem.compatible.ravel()
         else:
             problem.allowed = _allowed(examples, table.offsets).ravel()
@@ -128,34 +128,39 @@ class Breaks(Step[Passage]):
         ends = (parts % 2 == 1).tolist()
         start = 0
         for passage in examples:
-            passage.ends = ends[start : (start := start + len(passage.words))]
+            passage.ends = ends[start : start + len(passage.words)]
+            start += len(passage.words)
             passage.ends[-1] = True
 
     def erase(self, example: Passage) -> None:
         example.ends = None
 
     def measure(self, gold: Sequence[Passage], system: Sequence[Passage]) -> float:
-        expected, found = (
+        expected, predicted = (
             {(n, *cut) for n, p in enumerate(side) for cut in p.cuts()} for side in (gold, system)
         )
-        return 200 * len(expected & found) / max(len(expected) + len(found), 1)
+        return 200 * len(expected & predicted) / max(len(expected) + len(predicted), 1)
 
 
 class BreakPredictor(Predictor[Passage]):
     def find(self, examples: Sequence[Passage]) -> None:
-        """Predict the ends, and then add the likeliest others wherever the text runs on."""
+        """Predict the sentence ends, and then split overlong sentences at the likeliest points."""
         self.predict(examples, Run())
         for passage in examples:
-            long = len(passage) > _RUNS_ON and [cut for cut in passage.cuts() if cut[1] - cut[0] > _RUNS_ON]
-            if long and passage.ends:
+            if len(passage) <= _MAX_UNSPLIT_WORDS:
+                continue
+            overlong = [(start, end) for start, end in passage.cuts() if end - start > _MAX_UNSPLIT_WORDS]
+            if overlong and passage.ends:
                 scores = self.scorer.score(self.build_problem([passage], Run())).reshape(-1, 2)
                 odds = scores[:, 1] - scores[:, 0]
-                passage.forced = {word for start, end in long for word in _likeliest(odds, start, end)}
+                passage.forced = {
+                    word for start, end in overlong for word in _forced_breaks(odds, start, end)
+                }
                 passage.ends = [ends or word in passage.forced for word, ends in enumerate(passage.ends)]
 
 
-def _likeliest(odds: Scores, start: int, end: int) -> Iterator[int]:
-    """From left to right, the word with the best odds of ending a sentence of a usual length."""
+def _forced_breaks(odds: Scores, start: int, end: int) -> Iterator[int]:
+    """Yield, from left to right, the likeliest boundaries that give sentences of a normal length."""
     while end - start > _LONGEST_PART:
         last = min(start + _LONGEST_PART, end - _SHORTEST_PART) - 1
         # Of equal odds the latest wins, so that monotonous text is not shredded.
@@ -164,16 +169,18 @@ def _likeliest(odds: Scores, start: int, end: int) -> Iterator[int]:
 
 
 def _allowed(batch: Sequence[Passage], offsets: Indices) -> Mask:
-    """What treebanks cannot teach: a list item starts a sentence, and a footnote mark stays with its own."""
+    """Return a mask in which list items start sentences and footnote marks stay with the one before."""
     allowed = np.ones((offsets[-1], 2), np.bool_)
     for passage, first in zip(batch, offsets.tolist(), strict=False):
         if passage.text.isprintable() and "]" not in passage.text:
             continue
         rows = allowed[first : first + len(passage)]
-        for i, word in enumerate(passage.words[1:] if "]" in passage.text else (), 1):
-            if _FOOTNOTE.fullmatch(word):
-                final = passage.words[i - 1] in (".", "!", "?") or not rows[i - 1, 0]
-                rows[i - 1], rows[i] = _NEVER, _ALWAYS if final else _NEVER
+        if "]" in passage.text:
+            for i, word in enumerate(passage.words[1:], 1):
+                if _FOOTNOTE.fullmatch(word):
+                    final = passage.words[i - 1] in (".", "!", "?") or not rows[i - 1, 0]
+                    rows[i - 1] = _NEVER
+                    rows[i] = _ALWAYS if final else _NEVER
         for start, end in layout.list_items(passage.text, passage.edges[0]):
             rows[start:end] = _NEVER
             rows[max(start - 1, 0) : start] = _ALWAYS

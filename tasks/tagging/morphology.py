@@ -18,43 +18,47 @@ from nlpstruct.task import Run, Step, fill
 
 from . import features
 
-# These describe one annotator's reading of one occurrence, and a guess at them would only mislead.
+# These features are specific to one occurrence, and cannot be predicted reliably.
 _UNPREDICTED = ("Typo=", "ExtPos=", "Style=")
-_FREQUENT, _RARE = 30, 0.004
-"""So many occurrences give a word only its own bundles, and a bundle needs this share of the commonest."""
+_MIN_WORD_COUNT = 30
+"""A word this frequent may take only the bundles that it was seen with."""
+_MIN_RELATIVE_COUNT = 0.004
+"""A bundle is dropped if its count is below this share of the commonest bundle's."""
 
 
-def _predicted(feats: str) -> str:
+def _predictable(feats: str) -> str:
     return "|".join(feature for feature in feats.split("|") if not feature.startswith(_UNPREDICTED))
 
 
 def build_state(sentences: Sequence[Sentence]) -> dict[str, Any]:
-    """`bundles` lists the candidates for each pair of tags, and `word_bundles` those of words that differ."""
+    """Return the candidate `bundles` of each tag pair, and `word_bundles` for words that differ."""
     by_word: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for sentence in sentences:
         for word, upos, xpos, feats in zip(
             sentence.words, sentence.upos, sentence.xpos, sentence.feats, strict=True
         ):
             if feats is not None:
-                by_word[f"{upos}\t{xpos}", normalise(word).lower()][_predicted(feats)] += 1
+                by_word[f"{upos}\t{xpos}", normalise(word).lower()][_predictable(feats)] += 1
     by_tags: dict[str, Counter[str]] = defaultdict(Counter)
     for (tags, _), counts in by_word.items():
         by_tags[tags].update(counts.keys())
-    bundles = {tags: _usual(counts) for tags, counts in by_tags.items()}
-    own = {
-        f"{tags}\t{word}": _usual(counts)
-        if counts.total() >= _FREQUENT
+    bundles = {tags: _common_bundles(counts) for tags, counts in by_tags.items()}
+    word_bundles = {
+        f"{tags}\t{word}": _common_bundles(counts)
+        if counts.total() >= _MIN_WORD_COUNT
         else sorted({*counts, *bundles[tags]})
         for (tags, word), counts in by_word.items()
     }
     return {
         "bundles": bundles,
-        "word_bundles": {k: v for k, v in own.items() if v != bundles[k.rpartition("\t")[0]]},
+        "word_bundles": {k: v for k, v in word_bundles.items() if v != bundles[k.rpartition("\t")[0]]},
     }
 
 
-def _usual(counts: Counter[str]) -> list[str]:
-    return sorted(bundle for bundle, times in counts.items() if times >= _RARE * max(counts.values()))
+def _common_bundles(counts: Counter[str]) -> list[str]:
+    return sorted(
+        bundle for bundle, times in counts.items() if times >= _MIN_RELATIVE_COUNT * max(counts.values())
+    )
 
 
 class Morphology(Step[Sentence]):
@@ -62,11 +66,13 @@ class Morphology(Step[Sentence]):
     metric = "accuracy"
 
     def __init__(self, state: dict[str, Any]) -> None:
-        self._seen: dict[str, list[str]] = state["bundles"]
-        self._own: dict[str, list[str]] = state.get("word_bundles", {})
-        self.bundles = sorted({"", *chain.from_iterable([*self._seen.values(), *self._own.values()])})
-        self._numbers = {bundle: number for number, bundle in enumerate(self.bundles)}
-        self._rows = Memo(self._row, 10_000)
+        self._tag_bundles: dict[str, list[str]] = state["bundles"]
+        self._word_bundles: dict[str, list[str]] = state.get("word_bundles", {})
+        self.bundles = sorted(
+            {"", *chain.from_iterable([*self._tag_bundles.values(), *self._word_bundles.values()])}
+        )
+        self._bundle_ids = {bundle: number for number, bundle in enumerate(self.bundles)}
+        self._mask_cache = Memo(self._masks, 10_000)
         self._candidates = Memo(self._find_candidates)
 
     def blocks(self) -> dict[str, Block]:
@@ -80,31 +86,33 @@ class Morphology(Step[Sentence]):
         return [sentence for sentence in examples if sentence.feats.count(None) < len(sentence)]
 
     def _find_candidates(self, tagged: tuple[str, str | None, str | None, str | None]) -> tuple[str, bytes]:
-        """For a word with its tags and features: its first candidate, and `_row` if it has more."""
+        """Return a word's first candidate, and its masks if it has more than one."""
         word, upos, xpos, given = tagged
-        seen = self._own.get(f"{upos}\t{xpos}\t{normalise(word).lower()}") or self._seen.get(
+        seen = self._word_bundles.get(f"{upos}\t{xpos}\t{normalise(word).lower()}") or self._tag_bundles.get(
             f"{upos}\t{xpos}", [""]
         )
-        known = None if given is None or _predicted(given) not in self._numbers else _predicted(given)
-        return seen[0], b"" if len(seen) == 1 and known in (None, seen[0]) else self._rows[(known, *seen)]
+        known = None if given is None or _predictable(given) not in self._bundle_ids else _predictable(given)
+        return seen[0], b"" if len(seen) == 1 and known in (None, seen[0]) else self._mask_cache[
+            (known, *seen)
+        ]
 
-    def _row(self, bundles: tuple[str | None, ...]) -> bytes:
-        """Which bundles are allowed, and then which are compatible. `bundles` starts with the given one."""
+    def _masks(self, bundles: tuple[str | None, ...]) -> bytes:
+        """Return the masks of allowed and of compatible bundles. `bundles` starts with the given one."""
         return bytes(
             [*(b in bundles for b in self.bundles), *(bundles[0] in (None, b) for b in self.bundles)]
         )
 
     def build_problem(self, examples: Sequence[Sentence], run: Run) -> Problem:
-        """Only the words that have a choice are scored. The notes hold every word's first candidate."""
+        """Score only the ambiguous words. `Problem.notes` holds every word's first candidate."""
         columns = (flatten(map(attrgetter(name), examples)) for name in ("words", "upos", "xpos", "feats"))
-        found = list(map(self._candidates.__getitem__, zip(*columns, strict=True)))
-        rows = [row for _, row in found]
+        candidates = list(map(self._candidates.__getitem__, zip(*columns, strict=True)))
+        rows = [row for _, row in candidates]
         here = np.fromiter(compress(count(), rows), np.int64)
         masks = np.frombuffer(b"".join(rows), np.bool_).reshape(len(here), 2, len(self.bundles))
         items = {"options": Items.of(word_table(examples, "upos", "xpos"), {"here": here})}
         structure = Choice(np.arange(len(here) + 1), len(self.bundles))
         return Problem(
-            structure, items, masks[:, 0].flatten(), masks[:, 1].flatten(), [first for first, _ in found]
+            structure, items, masks[:, 0].flatten(), masks[:, 1].flatten(), [first for first, _ in candidates]
         )
 
     def write(self, examples: Sequence[Sentence], problem: Problem, parts: Indices) -> None:

@@ -1,4 +1,4 @@
-"""What a model file must hold for tagging."""
+"""The schema of the tagger's state in a model file."""
 
 import re
 from typing import Annotated, NotRequired, TypedDict

@@ -24,12 +24,12 @@ from . import features
 
 Pair = tuple[str | None, str | None]
 
-_FREQUENT = 5
+_MIN_WORD_COUNT = 5
 """Rarer words stay out of the lexicon, so that training learns to tag words that it does not know."""
 
 
 def label_set(seen: set[Pair]) -> list[Pair]:
-    """Half a pair is a label only where no whole pair holds its tag."""
+    """Return the tag pairs. A lone UPOS or XPOS is kept only if no complete pair contains it."""
     covered = {half for upos, xpos in seen if upos and xpos for half in ((upos, None), (None, xpos))}
     return sorted(seen - covered - {(None, None)}, key=str)
 
@@ -46,7 +46,7 @@ def build_state(sentences: Sequence[Sentence]) -> dict[str, Any]:
     usual = {
         word: " ".join(sorted(tag for tag, count in tags.items() if count >= 0.1 * tags.total()))
         for word, tags in counts.items()
-        if tags.total() >= _FREQUENT
+        if tags.total() >= _MIN_WORD_COUNT
     }
     return {"tags": pairs, "usual": usual}
 
@@ -65,11 +65,13 @@ class Tags(Step[Sentence]):
         self._names = np.array(self.pairs, object).T
         self._clusters = Clusters(state)
         self.columns = [set(filter(None, pair)) for pair in self.pairs]
-        self._agreeing = Memo(self._agree, 5000)
+        self._compatible_rows = Memo(self._compatible_labels, 5000)
 
     def blocks(self) -> dict[str, Block]:
         facets = [[f"{kind}:{tag}" for kind, tag in enumerate(pair) if tag] for pair in self.pairs]
-        steps = [[f"{a}>{b}" for a, b in zip(one, other, strict=False)] for one in facets for other in facets]
+        steps = [
+            [f"{a}>{b}" for a, b in zip(left, right, strict=False)] for left in facets for right in facets
+        ]
         return {
             "labels": Block(self._clusters.usable(features.TAGS), facets, bits=22),
             "transitions": Block(features.TRANSITIONS, steps, bits=1),
@@ -79,14 +81,14 @@ class Tags(Step[Sentence]):
         return {"labels": len(self.pairs), "transitions": len(self.pairs) ** 2}
 
     def augment(self, examples: Sequence[Sentence]) -> list[Sentence]:
-        """People also type without capitals or with nothing else, and write headings and lists."""
+        """Return recased copies and list items, which are common in real text but rare in treebanks."""
         short = [sentence for sentence in examples if len(sentence) < 14]
         changes = [(examples[::7], str.lower), (examples[3::14], str.upper), (short[::14], _titled)]
-        varied = [_recased(sentence, change) for sentences, change in changes for sentence in sentences]
+        augmented = [_recased(sentence, change) for sentences, change in changes for sentence in sentences]
         for number, sentence in enumerate(short[5::10]):
-            varied.append(item := Sentence(["-*"[number % 2], *sentence.words]))
+            augmented.append(item := Sentence(["-*"[number % 2], *sentence.words]))
             item.upos, item.xpos = ["PUNCT", *sentence.upos], [None, *sentence.xpos]
-        return varied
+        return augmented
 
     def build_problem(self, examples: Sequence[Sentence], run: Run) -> Problem:
         table = word_table(examples)
@@ -100,12 +102,14 @@ class Tags(Step[Sentence]):
         problem = Problem(structure, items)
         if any(any(sentence.upos) or any(sentence.xpos) for sentence in examples):
             given = chain.from_iterable(zip(s.upos, s.xpos, strict=True) for s in examples)
-            rows = bytearray().join(map(self._agreeing.__getitem__, given)) + b"\1" * len(self.pairs) ** 2
+            rows = (
+                bytearray().join(map(self._compatible_rows.__getitem__, given)) + b"\1" * len(self.pairs) ** 2
+            )
             problem.compatible = np.frombuffer(rows, np.bool_)
         return problem
 
-    def _agree(self, given: Pair) -> bytes:
-        """Which labels agree with the given tags. Tags that the model does not know decide nothing."""
+    def _compatible_labels(self, given: Pair) -> bytes:
+        """Return a mask of the labels that agree with the given tags, ignoring unknown tags."""
         for upos, xpos in (given, (given[0], None), (None, given[1])):
             row = bytes(upos in (None, pair[0]) and xpos in (None, pair[1]) for pair in self.pairs)
             if any(row) and (upos or xpos):
@@ -122,7 +126,7 @@ class Tags(Step[Sentence]):
             if any(pair):
                 yield (
                     f"word {i + 1} {example.words[i]!r} is {' '.join(filter(None, pair))}",
-                    partial(_forget, i),
+                    partial(_remove_tags, i),
                 )
 
     def erase(self, example: Sentence) -> None:
@@ -146,7 +150,7 @@ class TagPredictor(Predictor[Sentence]):
 
 
 def _is_headline(sentence: Sentence) -> bool:
-    """An untagged sentence with a capital on every long word. They mislead more than they tell."""
+    """Return whether the sentence is untagged and in title case, where capitals would mislead."""
     for word in sentence.words:
         if len(word) > 3 and word.isalpha() and not word.istitle():
             return False
@@ -159,22 +163,22 @@ def _titled(word: str) -> str:
 
 
 def _recased(sentence: Sentence, change: Callable[[str], str]) -> Sentence:
-    twin = Sentence(list(map(change, sentence.words)))
-    twin.upos, twin.xpos = sentence.upos, sentence.xpos
-    return twin
+    recased = Sentence(list(map(change, sentence.words)))
+    recased.upos, recased.xpos = sentence.upos, sentence.xpos
+    return recased
 
 
 def _styles(table: Table) -> Indices:
-    """For each word, how its sentence is typed: as usual, without capitals, in capitals, or like a title."""
+    """Return, for each word, its sentence's casing: normal (0), lower (1), upper (2) or title (3)."""
     case, size = table["case"], len(table.offsets) - 1
-    small, titled, capitals = (
+    lower, titled, capitals = (
         np.bincount(table.owners, case == code(kind), size) for kind in ("x", "X", "XX")
     )
     styles: Indices = np.select(
-        [titled + capitals == 0, capitals > small + titled, titled > small], [1, 2, 3]
+        [titled + capitals == 0, capitals > lower + titled, titled > lower], [1, 2, 3]
     )[table.owners]
     return styles
 
 
-def _forget(i: int, sentence: Sentence) -> None:
+def _remove_tags(i: int, sentence: Sentence) -> None:
     sentence.upos[i] = sentence.xpos[i] = None

@@ -86,7 +86,7 @@ class Tagging(Task[Sentence]):
         return old | {
             "language": options.get("language") or old["language"],
             "tags": tags.label_set({(upos, xpos) for upos, xpos in [*old["tags"], *new["tags"]]}),
-            "usual": new["usual"] | old["usual"],  # The weights know the old values.
+            "usual": new["usual"] | old["usual"],  # The weights were trained on the old values.
             "bundles": joined("bundles"),
             "word_bundles": joined("word_bundles"),
             "lemmas": edits,
@@ -117,7 +117,7 @@ class Tagging(Task[Sentence]):
         return {"upos": sorted(upos), "xpos": sorted(xpos), "feats": sorted(feats)}
 
     def before_main_step(self, examples: Sequence[Sentence], run: Run) -> Sequence[Sentence]:
-        """The breaks are found by `split`, before there are any sentences."""
+        """Skip the sentence break step, which `split` has already run."""
         return examples
 
     def after_main_step(self, examples: Sequence[Sentence], run: Run) -> None:
@@ -126,35 +126,35 @@ class Tagging(Task[Sentence]):
             self._lemmatiser.annotate(examples)
 
     def split(self, texts: Sequence[str], by_line: bool = False) -> Iterator[tuple[int, Sentence, bool]]:
-        """The sentences of raw texts, each with the number of its text and whether its end was forced."""
+        """Yield (text index, sentence, whether its end was forced) for each sentence of raw texts."""
         blocks = (
             (number, *block) for number, text in enumerate(texts) for block in layout.blocks(text, by_line)
         )
         for batch in batches(blocks, lambda block: len(block[2]) // 4):
             with gc_paused():
-                found = passages([text for _, _, text in batch], self._language)
+                results = passages([text for _, _, text in batch], self._language)
                 if not by_line:
-                    self._breaks.find([passage for passage in found if passage.words])
+                    self._breaks.find([passage for passage in results if passage.words])
                 sentences = [
                     (number, *sentence)
-                    for (number, start, _), passage in zip(batch, found, strict=True)
+                    for (number, start, _), passage in zip(batch, results, strict=True)
                     if passage.words
                     for sentence in self._sentences(passage, start, by_line)
                 ]
             yield from sentences
 
     def split_words(self, texts: Sequence[Sentence]) -> list[list[tuple[int, int]]]:
-        """The sentences, as ranges of words, of texts whose words are given."""
-        found: list[list[tuple[int, int]]] = [[] for _ in texts]
-        ran_on = False
+        """Return the sentences of pre-tokenised texts, as ranges of words."""
+        results: list[list[tuple[int, int]]] = [[] for _ in texts]
+        forced_break = False
         for batch in batches(_paragraphs(texts), lambda entry: len(entry[2])):
             self._breaks.find([passage for _, _, passage in batch])
             for number, first, passage in batch:
-                found[number] += [(first + start, first + end) for start, end in passage.cuts()]
-                ran_on = ran_on or bool(passage.forced)
-        if ran_on:
+                results[number] += [(first + start, first + end) for start, end in passage.cuts()]
+                forced_break = forced_break or bool(passage.forced)
+        if forced_break:
             logger.warning("a text runs on without a sentence end, and is split at the likeliest points")
-        return found
+        return results
 
     def _sentences(self, passage: Passage, start_char: int, by_line: bool) -> Iterator[tuple[Sentence, bool]]:
         starts, ends = passage.edges.tolist()
@@ -174,7 +174,7 @@ class Tagging(Task[Sentence]):
 
 
 def _multiword_tokens(words: list[str], joined: list[int]) -> Iterator[tuple[int, list[str]]]:
-    """CoNLL-U's rows for the runs in which the words `joined` belong to the one before."""
+    """Yield CoNLL-U multiword token rows. Each word in `joined` attaches to the one before."""
     inner = set(joined)
     for opening in (i - 1 for i in joined if i - 1 not in inner):
         closing = next(i for i in range(opening + 1, len(words) + 1) if i not in inner)
@@ -182,7 +182,7 @@ def _multiword_tokens(words: list[str], joined: list[int]) -> Iterator[tuple[int
 
 
 def _paragraphs(texts: Sequence[Sentence]) -> Iterator[tuple[int, int, Passage]]:
-    """Each paragraph, with the number of its text and of its first word."""
+    """Yield (text index, index of the first word, passage) for each paragraph."""
     for number, text in enumerate(texts):
         if not text.words:
             continue
