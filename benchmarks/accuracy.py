@@ -1,8 +1,9 @@
 """Score the bundled models on EWT's test split, and train and score chunkers on CoNLL-2000.
 
-Usage: python benchmarks/accuracy.py [ewt] [ewt-accurate] [ewt-large] [conll2000] [conll2000-encoder]
+Usage: python benchmarks/accuracy.py [ewt] [ewt-accurate] [conll2000] [conll2000-encoder]
 
-ewt-large scores the model that `make model-large` builds, and runs only if it is named.
+Two more parts run only if they are named. ewt-large scores the model that `make model-large` builds.
+conll2000-large fine-tunes RoBERTa, and is slow on a processor without bfloat16.
 """
 
 import sys
@@ -31,6 +32,9 @@ _CHUNKERS = (
     "--trainer ibt",
     "--margin 1.5",
     "--trainer maxendnet --batch 4 --clusters en-fast",
+)
+_LARGE_CHUNKER = (
+    "--encoder FacebookAI/roberta-base --learning-rate 1e-4 --epochs 3 --frozen-layers 3 --bfloat16"
 )
 
 
@@ -77,5 +81,6 @@ if __name__ == "__main__":
     }
     names = sys.argv[1:] or list(benchmarks)
     benchmarks["ewt-large"] = partial(on_ewt, str(WORK / "en-large.model"), 2)
+    benchmarks["conll2000-large"] = partial(conll2000, [_LARGE_CHUNKER])
     for name in names:
         benchmarks[name]()

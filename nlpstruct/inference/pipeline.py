@@ -93,7 +93,7 @@ class Pipeline:
         for batch in batches(map(_text, texts), lambda text: len(text) // 4):
             with gc_paused():
                 documents = [Document(text, []) for text in batch]
-                for number, sentence in splitting.numbered(self._splitter(), batch):
+                for number, sentence in splitting.numbered_sentences(self._splitter(), batch):
                     documents[number].sentences.append(sentence)
                 for _ in self.fill([s for document in documents for s in document.sentences], self.run()):
                     pass
@@ -177,7 +177,7 @@ class Pipeline:
         """Yield the sentences of a source in any format. Raw text is split, and nothing else is predicted."""
         reading = reading or formats.ReadOptions(split=self.split)
         if splitting.is_raw(source, reading):
-            yield from splitting.sentences(self._splitter(), source, reading)
+            yield from splitting.split_source(self._splitter(), source, reading)
         else:
             yield from formats.parse(source, reading)
 

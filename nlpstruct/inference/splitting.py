@@ -27,7 +27,7 @@ def is_raw(source: formats.Source, reading: formats.ReadOptions) -> bool:
     return raw or reading.text_field is not None
 
 
-def numbered(
+def numbered_sentences(
     splitter: Splitter, texts: Sequence[str], by_line: bool = False
 ) -> Iterator[tuple[int, Sentence]]:
     """Yield each sentence with the index of its text. Sentence ids count from 1 in each text."""
@@ -44,7 +44,9 @@ def numbered(
             logger.warning(message, place, extra={"once": True})
 
 
-def sentences(splitter: Splitter, source: formats.Source, reading: formats.ReadOptions) -> Iterator[Sentence]:
+def split_source(
+    splitter: Splitter, source: formats.Source, reading: formats.ReadOptions
+) -> Iterator[Sentence]:
     if reading.text_field is not None:
         return _split_documents(splitter, source, reading)
     return _split_text(splitter, source, formats.detect(source, reading) == "lines")
@@ -52,7 +54,7 @@ def sentences(splitter: Splitter, source: formats.Source, reading: formats.ReadO
 
 def _split_text(splitter: Splitter, source: formats.Source, by_line: bool) -> Iterator[Sentence]:
     line, position = source.line, 0
-    for count, (_, sentence) in enumerate(numbered(splitter, [source.text], by_line), 1):
+    for count, (_, sentence) in enumerate(numbered_sentences(splitter, [source.text], by_line), 1):
         line += count_lines(source.text, position, sentence.start_char)
         position = sentence.start_char
         sentence.source, sentence.line, sentence.id = source.name, line, source.id(count)
@@ -67,7 +69,7 @@ def _split_documents(
     splitter: Splitter, source: formats.Source, reading: formats.ReadOptions
 ) -> Iterator[Sentence]:
     for batch in batches(documents.texts(source, reading), lambda document: len(document.text) // 4):
-        for number, sentence in numbered(splitter, [document.text for document in batch]):
+        for number, sentence in numbered_sentences(splitter, [document.text for document in batch]):
             document = batch[number]
             sentence.source, sentence.line, sentence.document = source.name, document.line, document.id
             sentence.id = f"{sentence.document}-{sentence.id}"

@@ -11,7 +11,7 @@ Pages = Sequence[Sequence[Mapping[str, str]]]
 """The records of each page."""
 
 
-def key_of(value: str) -> str:
+def normalise_value(value: str) -> str:
     return normalize("NFC", "".join(value.split()))
 
 
@@ -43,7 +43,7 @@ def _field_names(pages: Pages) -> list[str]:
 def _values(pages: Pages, names: list[str]) -> list[Item]:
     rows = ((number, record) for number, page in enumerate(pages) for record in page)
     return [
-        Item(number, key_of(record[name]), name)
+        Item(number, normalise_value(record[name]), name)
         for number, record in rows
         for name in names
         if name in record
@@ -52,5 +52,7 @@ def _values(pages: Pages, names: list[str]) -> list[Item]:
 
 def _records(pages: Pages, names: list[str]) -> list[Item]:
     rows = ((number, record) for number, page in enumerate(pages) for record in page)
-    keys = ((number, tuple(key_of(record.get(name, "")) for name in names)) for number, record in rows)
+    keys = (
+        (number, tuple(normalise_value(record.get(name, "")) for name in names)) for number, record in rows
+    )
     return [Item(number, key) for number, key in keys if any(key)]

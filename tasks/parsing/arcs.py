@@ -19,7 +19,7 @@ from nlpstruct.whole import given_whole
 from . import constraints, description, features
 from .given import Attachments, constrained_words, given_heads, given_labels, whole_span_penalties
 
-LONGEST_SENTENCE = 3000
+MAX_PARSED_WORDS = 3000
 
 
 class Arcs(Step[Sentence]):
@@ -53,8 +53,8 @@ class Arcs(Step[Sentence]):
     ) -> Problem:
         """Build a problem over the `plausible` arc types. Annotated sentences are not pruned."""
         for sentence in examples:
-            if len(sentence) > LONGEST_SENTENCE:
-                cause = f"this sentence has {len(sentence):,} words; the parser takes {LONGEST_SENTENCE:,}"
+            if len(sentence) > MAX_PARSED_WORDS:
+                cause = f"this sentence has {len(sentence):,} words; the parser takes {MAX_PARSED_WORDS:,}"
                 raise InputError(cause, sentence.source, sentence.line)
         given = description.given_heads(examples)
         constrained = constrained_words(examples, run)

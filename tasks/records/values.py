@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import TypedDict
 
-from nlpstruct.metrics.records import key_of
+from nlpstruct.metrics.records import normalise_value
 
 from .page import Page
 from .tree import BLOCK, IMAGE, IMAGE_SOURCES, LINK, TEXT, Tree, TreeOptions
@@ -46,14 +46,14 @@ class Finder:
             if kind in (IMAGE, LINK):
                 for source in SOURCES[1:]:
                     if value := tree.elements[node][0][1].get(source):
-                        nodes[source, key_of(value)].append(node)
+                        nodes[source, normalise_value(value)].append(node)
             elif tree.texts[node]:
-                nodes["text", key_of(tree.texts[node])].append(node)
+                nodes["text", normalise_value(tree.texts[node])].append(node)
         return dict(nodes)
 
     def exact(self, value: str, source: str) -> list[int]:
         """Return the nodes whose text or attribute equals the value."""
-        return self._innermost(self._nodes.get((source, key_of(value)), []))
+        return self._innermost(self._nodes.get((source, normalise_value(value)), []))
 
     def containing(self, value: str) -> list[int]:
         """Return the nodes whose text contains the value at word boundaries, and little else."""
