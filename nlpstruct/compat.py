@@ -1,6 +1,6 @@
 """The names of earlier releases. Every alias lives here, and nothing in nlpstruct itself uses one."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from operator import attrgetter
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -70,6 +70,8 @@ _TASK_HOOKS = {
     "after": "after_main_step",
     "redo": "reannotate",
 }
+
+_IGNORED_BY_COMPARE = ("core",)
 
 _predictors: "WeakKeyDictionary[Any, ref[Any]]" = WeakKeyDictionary()
 
@@ -147,6 +149,11 @@ class TaskAliases:
     def corpus(cls: Any, paths: Any, encoding: str | None = None) -> list[Any]:
         """Read the examples of a `FileTask`."""
         return list(cls.corpus_reader().read_files(paths, encoding))
+
+
+def without_ignored_options(keywords: Mapping[str, Any], declared: Container[str]) -> dict[str, Any]:
+    """Drop the options that `compare` has always accepted even for a task that does not declare them."""
+    return {k: value for k, value in keywords.items() if k in declared or k not in _IGNORED_BY_COMPARE}
 
 
 def _metric(name: str) -> Any:

@@ -133,3 +133,12 @@ def test_renamed_functions_and_members():
     assert len(file_task(["records"]).corpus(ROOT / "examples" / "shop")) == 2
     hidden = Hidden(Chain(np.array([0, 2]), 2), 2)
     assert hidden.believe == hidden.posterior
+
+
+def test_compare_still_ignores_core_roles_for_other_tasks(cli, toy, tmp_path):
+    nlpstruct.write(toy(20), corpus := tmp_path / "toy.conllu")
+    options = "--methods", "ibt", "--sizes", "10", "--seeds", "1", "--epochs", "1", "--jobs", "1"
+    files = "--train", corpus, "--test", corpus, "-o", tmp_path / "out"
+    result = cli("compare", "chunking", *files, *options, "--core", "ARG0")
+    assert result.status == 0
+    assert (tmp_path / "out" / "results.csv").is_file()

@@ -1,7 +1,7 @@
 """Chunk scores as conlleval counts them, and role scores as srl-eval.pl does."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, cast
 
 from nlpstruct.document import Frame, Sentence, Span
@@ -9,6 +9,8 @@ from nlpstruct.metrics.alignment import Alignment, Side
 from nlpstruct.metrics.counts import Item, Items, count_by_label, count_matches, summarise
 from nlpstruct.roles import split_label
 
+_Layer = Sequence[list[Span] | None]
+"""Each sentence's spans, or None where it is not annotated."""
 _Place = tuple[float, float]
 
 
@@ -75,15 +77,15 @@ def chunk_items(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Items:
     chunks that have a word in one of those, or a word known to be outside.
     """
     if not any(sentence.chunks is None and sentence.partial_chunks for sentence in gold):
-        return _layer_items(gold, system, lambda sentence: sentence.chunks)
-    known = {id(sentence): _known_chunks(sentence) for sentence in gold}
-    is_known = [flag for sentence in gold for flag in known[id(sentence)][1]]
-    partners, counted, start = Alignment(gold, system).gold_word, {}, 0
+        return _layer_items(gold, system, [s.chunks for s in gold], [s.chunks for s in system])
+    known = list(map(_known_chunks, gold))
+    is_known = [flag for _, flags in known for flag in flags]
+    partners, counted, start = Alignment(gold, system).gold_word, [], 0
     for sentence in system:
         judged = [g is not None and is_known[g] for g in partners[start : start + len(sentence)]]
-        counted[id(sentence)] = [c for c in sentence.chunks or () if any(judged[c.start : c.end])]
+        counted.append([c for c in sentence.chunks or () if any(judged[c.start : c.end])])
         start += len(sentence)
-    return _layer_items(gold, system, lambda s: known[id(s)][0] if id(s) in known else counted[id(s)])
+    return _layer_items(gold, system, [chunks for chunks, _ in known], counted)
 
 
 def _known_chunks(sentence: Sentence) -> tuple[list[Span] | None, list[bool]]:
@@ -105,27 +107,28 @@ def _known_chunks(sentence: Sentence) -> tuple[list[Span] | None, list[bool]]:
 
 def span_items(gold: Sequence[Sentence], system: Sequence[Sentence], layer: str) -> Items:
     """Return the spans that `score_spans` counts."""
-    return _layer_items(gold, system, lambda sentence: sentence.spans.get(layer))
+    gold_spans, system_spans = ([s.spans.get(layer) for s in side] for side in (gold, system))
+    return _layer_items(gold, system, gold_spans, system_spans)
 
 
 def _layer_items(
-    gold: Sequence[Sentence], system: Sequence[Sentence], layer: Callable[[Sentence], list[Span] | None]
+    gold: Sequence[Sentence], system: Sequence[Sentence], gold_spans: _Layer, system_spans: _Layer
 ) -> Items:
     alignment = Alignment(gold, system)
 
-    def spans(side: Side) -> list[Item]:
+    def spans(side: Side, layer: _Layer) -> list[Item]:
         items = (
             Item(
                 alignment.sentence_index(side, start + c.start),
                 side.place(start + c.start, start + c.end),
                 c.label,
             )
-            for sentence, start in side
-            for c in layer(sentence) or ()
+            for (_, start), sentence_spans in zip(side, layer, strict=True)
+            for c in sentence_spans or ()
         )
-        return [item for item in items if layer(gold[item.sentence]) is not None]
+        return [item for item in items if gold_spans[item.sentence] is not None]
 
-    return Items(spans(alignment.gold), spans(alignment.system))
+    return Items(spans(alignment.gold, gold_spans), spans(alignment.system, system_spans))
 
 
 def role_items(gold: Sequence[Sentence], system: Sequence[Sentence], *, spurious: bool = True) -> RoleItems:

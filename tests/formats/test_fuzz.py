@@ -13,8 +13,8 @@ import srsly
 from nlpstruct import InputError, Sentence, formats
 from nlpstruct.formats import pieces
 from nlpstruct.formats.jsonl import documents
-from nlpstruct.label_rules import RuleBook
-from nlpstruct.rolesets import read_rolesets
+from nlpstruct.inference.rule_files import RuleBook
+from nlpstruct.tasks.srl.roleset_files import read_rolesets
 
 CELLS = ["", "_", "-", "0", "1", "2", "-1", "1-2", "0.1", "3-99", "²", "٣", "#", "|", "a.01", "XX"]
 CELLS += ["*", "*)", "(V*)", "(V*", "(A0*)", "(C-V*)", "(*)", "B-", "I-NP", "O"]

@@ -8,7 +8,7 @@ import pytest
 import nlpstruct
 from nlpstruct import Frame, Sentence, Span
 from nlpstruct.metrics.confidence import calibration_error, precision_curve
-from nlpstruct.scoring.calibration_curve import Curve
+from nlpstruct.scoring.probabilities import Curve
 from nlpstruct.task import Run, task_class
 
 TEXT = "The clerk said that Kim saw the man with a telescope on Friday."
