@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nlpstruct import formats
+from nlpstruct.distillation.labels import PART_WORDS
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
 from nlpstruct.inference.pipeline import Pipeline, load
@@ -24,8 +25,6 @@ from .output import write_corpus
 
 logger = logging.getLogger(__name__)
 
-PART_WORDS = 50_000
-"""The words in each output file. An interrupted build loses only the files that were being labelled."""
 _MIN_WORDS, _MAX_WORDS, _SHORT_SENTENCE = 3, 45, 12
 
 _Words = tuple[str, ...]

@@ -9,7 +9,7 @@ from nlpstruct.document import Document, Frame, Sentence, Span, Token
 from nlpstruct.errors import InputError, ModelError, NlpstructError, UsageError
 
 if TYPE_CHECKING:
-    from nlpstruct.api import read, train, write
+    from nlpstruct.api import distill, read, train, write
     from nlpstruct.inference.evaluation import Evaluation, evaluate
     from nlpstruct.inference.pipeline import Pipeline, load
 
@@ -25,6 +25,7 @@ __all__ = [
     "Span",
     "Token",
     "UsageError",
+    "distill",
     "evaluate",
     "load",
     "read",
@@ -36,7 +37,7 @@ __all__ = [
 _LAZY = {
     **dict.fromkeys(("Pipeline", "load"), ".inference.pipeline"),
     **dict.fromkeys(("Evaluation", "evaluate"), ".inference.evaluation"),
-    **dict.fromkeys(("read", "train", "write"), ".api"),
+    **dict.fromkeys(("distill", "read", "train", "write"), ".api"),
 }
 
 

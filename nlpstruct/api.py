@@ -6,13 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from nlpstruct import formats
+from nlpstruct.distillation.config import DistillationConfig
+from nlpstruct.distillation.labels import label, labelled_parts
 from nlpstruct.document import Sentence
 from nlpstruct.errors import UsageError
 from nlpstruct.formats.corpus_readers import CorpusFiles
 from nlpstruct.formats.in_memory import Files, Sentences, validate_sentences
 from nlpstruct.inference.pipeline import Pipeline, load
 from nlpstruct.learning import Track, untracked
-from nlpstruct.options import parse_names
+from nlpstruct.model import Model
+from nlpstruct.options import options_of, parse_names, pop_values
+from nlpstruct.runtime.extras import import_extra
 from nlpstruct.runtime.files import atomic_text_file
 from nlpstruct.task import corpus_reader
 from nlpstruct.training.checkpoints import remove_checkpoints
@@ -86,3 +90,44 @@ def train(
     if folder:
         remove_checkpoints(folder)
     return Pipeline(model)
+
+
+def distill(
+    teacher: str | Path,
+    text: str | Path | Iterable[str | Path] | None = None,
+    *,
+    output: str | Path,
+    labels: str | Path | None = None,
+    train: Sentences | CorpusFiles = (),
+    dev: Sentences | CorpusFiles = (),
+    encoding: str | None = None,
+    jobs: int = 1,
+    track: Track = untracked,
+    **options: Any,
+) -> Pipeline:
+    """Train a small encoder on text that `teacher` labels, and save it. The same call resumes.
+
+    Args:
+        text: the files and folders to label. Without any, the CoNLL-U files in `labels` are used as they are.
+        labels: the folder in which the labelled text is kept; by default `output` with ".labels" added.
+        train, dev: annotated data to learn from as well, and held-out data for scores and calibration.
+        jobs: the number of processes that label the text.
+        options: the further options of `nlpstruct distill`, such as `epochs=2`.
+    """
+    config = DistillationConfig(**pop_values(options_of(DistillationConfig), options), **options)
+    model = Model.open(teacher)
+    model.batched = True
+    training = config.training_config(model.tasks)
+    student = import_extra("nlpstruct.distillation.student", "encoder-training", "distillation").Student(
+        model, training
+    )
+    reader = corpus_reader(training.order)
+    gold, held_out = (reader.training_copies(reader.read(data)) for data in (train, dev))
+    folder, checkpoint = Path(labels or f"{output}.labels"), Path(f"{output}.checkpoint")
+    if text:
+        paths = [text] if isinstance(text, str | Path) else text
+        label(Pipeline(model, training.order), paths, folder, encoding, jobs)
+    distilled = student.train(labelled_parts(folder), gold, held_out, checkpoint, track)
+    save_trained(distilled, Path(output), checkpoint)
+    remove_checkpoints(checkpoint)
+    return Pipeline(distilled)

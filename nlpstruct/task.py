@@ -163,6 +163,11 @@ class Task(compat.TaskAliases, ABC, Generic[Example]):
         raise UsageError(f"the task {cls.name} does not support training a saved model further")
 
     @classmethod
+    def student_state(cls, state: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the state of a small encoder's task, given that of the model from which it is distilled."""
+        return state
+
+    @classmethod
     def copy_conflict(cls, state: dict[str, Any], options: Mapping[str, Any]) -> str | None:
         """If a base model's task does not suit the options, complete the sentence "The base model …"."""
         return None

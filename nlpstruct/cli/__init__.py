@@ -9,7 +9,19 @@ from typing import Annotated
 
 import typer
 
-from nlpstruct.cli import calibrate, compare, convert, corpus, evaluate, extract, info, score, tag, train
+from nlpstruct.cli import (
+    calibrate,
+    compare,
+    convert,
+    corpus,
+    distill,
+    evaluate,
+    extract,
+    info,
+    score,
+    tag,
+    train,
+)
 from nlpstruct.cli.declared_options import GroupedCommand, with_declared_options
 from nlpstruct.cli.terminal import interruption_status, report, show_log
 from nlpstruct.errors import NlpstructError, UsageError
@@ -17,6 +29,7 @@ from nlpstruct.errors import NlpstructError, UsageError
 _COMMANDS = (
     tag.tag,
     train.train,
+    distill.distill,
     calibrate.calibrate,
     evaluate.evaluate,
     score.score,

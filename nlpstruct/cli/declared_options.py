@@ -34,6 +34,12 @@ def task_training_options() -> Groups:
     return {f"Task {task.name}": task.training_options for task in installed_tasks()}
 
 
+def distillation_options() -> Groups:
+    from nlpstruct.distillation.config import DistillationConfig
+
+    return {"Training": options_of(DistillationConfig)}
+
+
 def prediction_options() -> Groups:
     from nlpstruct.inference.config import PredictionConfig
     from nlpstruct.task import installed_tasks

@@ -17,6 +17,8 @@ from nlpstruct.runtime import validation as schema
 from nlpstruct.runtime.files import atomic_path
 from nlpstruct.scoring import LinearScorer, NeuralScorer
 from nlpstruct.scoring.encoder.onnx_encoder import Encoder
+from nlpstruct.scoring.encoder.scorer import WordEncoder
+from nlpstruct.scoring.encoder.small import SmallEncoder
 from nlpstruct.scoring.model_errors import reporting_damage
 from nlpstruct.task import Task, task_class
 
@@ -48,7 +50,7 @@ class Model:
         self.batched = False
         self._source: str | None = None
         self._tensors: packing.Tensors = {}
-        self._encoders: dict[str, Encoder] = {}
+        self._encoders: dict[str, WordEncoder] = {}
         self._tasks: dict[str, Task[Any]] = {}
 
     @property
@@ -77,9 +79,11 @@ class Model:
                 restore(predictor, self._tensors, name, description, conditions, self._encoder, self._source)
         return task
 
-    def _encoder(self, key: str) -> Encoder:
+    def _encoder(self, key: str) -> WordEncoder:
         if key not in self._encoders:
-            self._encoders[key] = Encoder(packing.encoder_arrays(self._tensors, key), self.name, self.batched)
+            self._encoders[key] = open_encoder(
+                packing.encoder_arrays(self._tensors, key), self.name, self.batched
+            )
         return self._encoders[key]
 
     def description(self, name: str) -> dict[str, Any]:
@@ -136,7 +140,7 @@ class Model:
     @classmethod
     def open(cls, name: str | Path = DEFAULT_MODEL) -> "Model":
         """Open a bundled model by its name, or a file."""
-        bundled = {path.stem: path for path in sorted(_BUNDLED.glob("*.model"))}
+        bundled = bundled_models()
         path = bundled.get(name, Path(name)) if isinstance(name, str) else name
         if not path.is_file():
             cause = "this is a folder, not a model file" if path.is_dir() else "no such model file"
@@ -149,6 +153,15 @@ class Model:
             _validate(header, model._tensors)
         model.format, model.conditions = header["format"], header["tasks"]
         return model
+
+
+def bundled_models() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(_BUNDLED.glob("*.model"))}
+
+
+def open_encoder(arrays: packing.Tensors, name: str, batched: bool = False) -> WordEncoder:
+    """Return the encoder that was exported as these arrays."""
+    return Encoder(arrays, name, batched) if "graph" in arrays else SmallEncoder(arrays, name)
 
 
 def _read(path: Path, name: str) -> tuple[dict[str, Any], packing.Tensors]:

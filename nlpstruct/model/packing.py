@@ -2,15 +2,15 @@
 
 import json
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nlpstruct.scoring import Block, Head, LinearScorer, NeuralScorer, Table
-from nlpstruct.scoring.encoder.heads import Floats
+from nlpstruct.scoring import Block, Head, LinearScorer, NeuralScorer
+from nlpstruct.scoring.encoder.scorer import WordEncoder
 
 Tensors = dict[str, NDArray[Any]]
 
@@ -18,6 +18,7 @@ Tensors = dict[str, NDArray[Any]]
 _BASE_BYTES = 8 << 20
 _MAX_RATIO = 64
 _CHUNK_BYTES = 1 << 14
+_COMPRESSED = {"graph", "tokenizer"}
 
 
 def pack_task(
@@ -71,7 +72,7 @@ def linear_scorer(tensors: Tensors, name: str, step: str, described: Mapping[str
 
 
 def neural_scorer(
-    tensors: Tensors, name: str, step: str, described: Mapping[str, Any], encode: Callable[[Table], Floats]
+    tensors: Tensors, name: str, step: str, described: Mapping[str, Any], encoder: WordEncoder
 ) -> NeuralScorer:
     heads = {array: Head(**head) for array, head in described["heads"][step].items()}
     weights = {
@@ -81,13 +82,13 @@ def neural_scorer(
         for array in heads
     }
     linear = linear_scorer(tensors, name, step, described) if step in described["steps"] else None
-    return NeuralScorer(heads, weights, encode, linear)
+    return NeuralScorer(heads, weights, encoder, linear)
 
 
 def pack_encoder(arrays: Tensors) -> tuple[str, Tensors]:
     """Return a key for the encoder, and its tensors. A copied task may bring in a second encoder."""
     key = f"encoder-{checksum(arrays):08x}"
-    packed = arrays | {name: _compress(arrays[name].tobytes()) for name in ("graph", "tokenizer")}
+    packed = arrays | {name: _compress(arrays[name].tobytes()) for name in _COMPRESSED & arrays.keys()}
     return key, {f"{key}/{name}": array for name, array in packed.items()}
 
 
@@ -95,7 +96,7 @@ def encoder_arrays(tensors: Tensors, key: str) -> Tensors:
     arrays = with_prefix(tensors, key)
     return arrays | {
         name: np.frombuffer(_decompress(tensors, f"{key}/{name}"), np.uint8)
-        for name in ("graph", "tokenizer")
+        for name in _COMPRESSED & arrays.keys()
     }
 
 

@@ -8,7 +8,7 @@ from nlpstruct.learning.settings import MAX_HIDDEN
 from nlpstruct.model import packing
 from nlpstruct.predictor import Predictor
 from nlpstruct.scoring import LinearScorer
-from nlpstruct.scoring.encoder.onnx_encoder import Encoder
+from nlpstruct.scoring.encoder.scorer import WordEncoder
 from nlpstruct.scoring.probabilities import Calibration
 
 _MAX_UNWEIGHTED_WIDTH = 1 << 20
@@ -22,7 +22,7 @@ def restore(
     task: str,
     description: Mapping[str, Any],
     conditions: Mapping[str, Any],
-    open_encoder: Callable[[str], Encoder],
+    open_encoder: Callable[[str], WordEncoder],
     source: str | None,
 ) -> None:
     """Fill in a predictor, or raise `ValueError` or `KeyError`. `source` names the file in later errors."""
@@ -45,7 +45,7 @@ def restore(
     if heads:
         encoder = open_encoder(conditions["encoder"]["key"])
         predictor.scorer = neural = packing.neural_scorer(tensors, task, step.name, description, encoder)
-        neural.check(expected, encoder.size)
+        neural.check(expected)
         neural.source = source
     else:
         predictor.scorer = linear = packing.linear_scorer(tensors, task, step.name, description)

@@ -51,6 +51,7 @@ class _Head(TypedDict):
     bits: _Bits
     label_classes: NotRequired[list[tuple[_Size, str]]]
     classes: NotRequired[_Size]
+    embedding: NotRequired[_Size]
 
 
 class Description(TypedDict):

@@ -1,6 +1,7 @@
 """Scorers, which give each part of a structure a score, and the inputs that they read."""
 
-from nlpstruct.scoring.encoder.heads import Head, NeuralScorer
+from nlpstruct.scoring.encoder.heads import Head
+from nlpstruct.scoring.encoder.scorer import NeuralScorer
 from nlpstruct.scoring.items import Items, Table
 from nlpstruct.scoring.linear.scorer import Block, LinearScorer
 from nlpstruct.scoring.linear.templates import Templates

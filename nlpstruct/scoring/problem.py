@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
-from nlpstruct.arrays import Indices, Mask, Scores
+from nlpstruct.arrays import Codes, Indices, Mask, Scores
 from nlpstruct.scoring.items import Items
 from nlpstruct.structures import Structure
 
@@ -21,6 +21,8 @@ class Problem:
         notes: whatever the task needs to write an answer back.
         bias: in prediction, added to the scores in units of log-probability. It must sum to 0 on every
             output that obeys the step's limits, so it changes no answer and only finds it sooner.
+        given_tags: the codes (words, 2) of the UPOS and XPOS that the user gave, or 0. The small encoder
+            reads them, so that they steer the analysis.
     """
 
     structure: Structure
@@ -29,6 +31,7 @@ class Problem:
     compatible: Mask | None = None
     notes: Any = None
     bias: Scores | None = None
+    given_tags: Codes | None = None
 
 
 class Scorer(Protocol):

@@ -7,7 +7,7 @@ import re
 import struct
 import sys
 import unicodedata
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from functools import reduce
 from itertools import groupby
 from operator import attrgetter, iadd, length_hint
@@ -183,6 +183,16 @@ _code_cache = Memo(_packed_code, 10_000)
 
 def codes(texts: Iterable[str | None]) -> Codes:
     return np.frombuffer(bytearray().join(map(_code_cache.__getitem__, texts)), np.uint32)
+
+
+def tag_codes(sentences: Sequence[Sentence]) -> Codes:
+    """Return the codes (words, 2) of each word's UPOS and XPOS, as `Problem.given_tags` takes them."""
+    return np.hstack([_layers[layer](flatten(map(_LAYERS[layer], sentences))) for layer in ("upos", "xpos")])
+
+
+def kept_tags(sentences: Sequence[Sentence], keep: Container[str]) -> Codes | None:
+    """Return `tag_codes` if the tags are among the layers that the user keeps."""
+    return tag_codes(sentences) if "tagging" in keep else None
 
 
 def word_table(sentences: Sequence[Any], *layers: str) -> Table:

@@ -13,17 +13,19 @@ from nlpstruct.options import Option, flag_for, options_of, parse_names, pop_val
 from nlpstruct.task import corpus_reader, task_class, task_option_values, with_requirements
 from nlpstruct.training.cluster_files import read_clusters
 
+SMALL_ENCODER = "small"
 _ENCODER_TRAINERS = ("crf", "local", "ibt", "m3n")
 
 
 @dataclass(frozen=True, kw_only=True)
 class EncoderConfig:
-    """The encoder to fine-tune in place of linear features."""
+    """The encoder to train in place of linear features."""
 
     name: Annotated[
         str,
         Option(
-            "A Hugging Face encoder, or its folder, to use in place of linear features.",
+            "The encoder to use in place of linear features: a Hugging Face encoder or its folder, "
+            "or small for a fast BiLSTM that is trained from scratch.",
             parse=str,
             keyword="encoder",
         ),
@@ -51,6 +53,8 @@ class EncoderConfig:
             raise UsageError("the learning rate must be at least 0")
         if self.frozen_layers < 0:
             raise UsageError("the number of frozen layers must be at least 0")
+        if self.frozen_layers and self.name == SMALL_ENCODER:
+            raise UsageError("the small encoder has no pretrained layers to freeze")
         if self.dropout is not None and not 0 <= self.dropout < 1:
             raise UsageError("the dropout rate must be at least 0 and below 1")
 

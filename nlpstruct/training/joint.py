@@ -50,11 +50,14 @@ def train_jointly(
             outcomes[predictor] = session.fit(name, predictor, *data[name], linear_settings, title)
 
     tuned = fine_tuner.fit(session, tasks, neural, train, auxiliary, dev)
+    # An estimate of the margin between a correct part's score and a wrong one's.
+    settings = config.settings
+    margin = settings.scale(1.0) if settings.family == "likelihood" else 2 * (settings.margin or 1)
     linear = {}
     for predictor, outcome in tuned.outcomes.items():
         if predictor.step.blended:
             scorer = outcomes[predictor].scorer
-            scale = np.float32(tuned.scale / linear_settings.scale(scorer.unit))
+            scale = np.float32(margin / linear_settings.scale(scorer.unit))
             linear[predictor] = scorer.with_weights(scorer.weights * scale)
         predictor.scorer = outcome.scorer
         outcomes[predictor] = outcome

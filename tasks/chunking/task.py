@@ -13,6 +13,7 @@ from nlpstruct.runtime.compiling import kernel
 from nlpstruct.scoring import Block, Head, Items, Problem, Table, word_table
 from nlpstruct.scoring.linear.clusters import Clusters, state_from
 from nlpstruct.scoring.probabilities import Calibration
+from nlpstruct.scoring.words import kept_tags
 from nlpstruct.step import Given
 from nlpstruct.structures import Segmentation
 from nlpstruct.task import LabelSet, Run, Step, Task
@@ -60,7 +61,8 @@ class Brackets(Step[Sentence]):
         joined = joined_words(examples, run)
         known = joined is not None or any(map(Chunking.is_annotated, examples))
         compatible = self._compatible(examples, structure, joined) if known else None
-        return Problem(structure, items, compatible=compatible, notes=structure)
+        tags = kept_tags(examples, run.keep)
+        return Problem(structure, items, compatible=compatible, notes=structure, given_tags=tags)
 
     def _compatible(
         self, sentences: Sequence[Sentence], structure: Segmentation, joined: Mask | None

@@ -11,6 +11,7 @@ from nlpstruct.metrics import score_parsing
 from nlpstruct.scoring import Block, Head, Problem
 from nlpstruct.scoring.linear.clusters import Clusters
 from nlpstruct.scoring.probabilities import Calibration
+from nlpstruct.scoring.words import kept_tags
 from nlpstruct.step import Given, Run, Step
 from nlpstruct.structures import Limit, Tree
 from nlpstruct.task import fill
@@ -62,7 +63,7 @@ class Arcs(Step[Sentence]):
             examples, given, self._clusters, plausible, constrained
         )
         tree = constraints.tree_class(decoder)(items.table.offsets, incoming, heads)
-        problem = Problem(tree, {"arcs": items}, notes=given)
+        problem = Problem(tree, {"arcs": items}, notes=given, given_tags=kept_tags(examples, run.keep))
         problem.bias = whole_span_penalties(examples, tree, run) if run.whole else None
         if constrained.any():
             dependents = owners_of(incoming)

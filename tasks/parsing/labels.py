@@ -13,6 +13,7 @@ from nlpstruct.runtime.batching import batches
 from nlpstruct.scoring import Block, Head, Problem
 from nlpstruct.scoring.linear.clusters import Clusters
 from nlpstruct.scoring.probabilities import Calibration
+from nlpstruct.scoring.words import kept_tags
 from nlpstruct.step import Given, RuleScopes, Run, Step
 from nlpstruct.structures import Choice
 from nlpstruct.task import fill
@@ -57,6 +58,7 @@ class Labels(Step[Sentence]):
     def build_problem(self, examples: Sequence[Sentence], run: Run) -> Problem:
         items = description.label_items(examples, self._clusters)
         problem = Problem(Choice(np.arange(len(items) + 1), len(self._labels)), {"options": items})
+        problem.given_tags = kept_tags(examples, run.keep)
         if any(any(sentence.deprels) for sentence in examples):
             given = np.array([[self._label_id(label)] for s in examples for label in s.deprels])
             compatible = (given < 0) | (given == np.arange(len(self._labels)))

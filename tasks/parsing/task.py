@@ -99,6 +99,11 @@ class Parsing(Task[Sentence]):
         labels = sorted({*old["labels"], *new["labels"]} - {old["root"]})
         return old | {"labels": labels, "decoder": options.get("decoder") or old["decoder"]}
 
+    @classmethod
+    def student_state(cls, state: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+        decoder = "cle" if options.get("fine_tuning") else state["decoder"]
+        return {"order": 1, "decoder": decoder, "root": state["root"], "labels": state["labels"]}
+
     @staticmethod
     def is_annotated(example: Sentence) -> bool:
         return any(head is not None for head in example.heads) or any(example.deprels)

@@ -13,7 +13,7 @@ from nlpstruct.metrics import score_roles
 from nlpstruct.roles import split_label
 from nlpstruct.scoring import Block, Head, Items, Problem, code, codes
 from nlpstruct.scoring.probabilities import Calibration
-from nlpstruct.scoring.words import Memo
+from nlpstruct.scoring.words import Memo, kept_tags
 from nlpstruct.step import Given, RuleScopes
 from nlpstruct.structures import Constrained, Limit, Rules, SpanSet
 from nlpstruct.task import Run, Step
@@ -123,7 +123,8 @@ class Arguments(Step[Sentence]):
             allowed = allowed.ravel()
         spans = SpanSet(offsets, starts, ends, len(self._labels))
         structure = Constrained(spans, self._rules, legal.ravel(), run.time_limit)
-        return Problem(structure, {"labels": items}, allowed, compatible, notes)
+        tags = kept_tags(examples, run.keep)
+        return Problem(structure, {"labels": items}, allowed, compatible, notes, given_tags=tags)
 
     def _items(
         self, forest: Forest, frames: _Frames, verbs: Indices, owners: Indices, starts: Indices, ends: Indices

@@ -13,7 +13,7 @@ from nlpstruct.metrics import score_roles
 from nlpstruct.predictor import Predictor
 from nlpstruct.scoring import Block, Head, Items, Problem, Table
 from nlpstruct.scoring.probabilities import Calibration
-from nlpstruct.scoring.words import flatten
+from nlpstruct.scoring.words import flatten, kept_tags
 from nlpstruct.structures import Choice
 from nlpstruct.task import Run, Step
 
@@ -101,6 +101,7 @@ class Predicates(Step[Sentence]):
         problem = Problem(
             Choice(offsets, 1), {"options": Items.of(forest.table, fields)}, allowed, notes=words
         )
+        problem.given_tags = kept_tags(examples, run.keep)
         if any(sentence.frames is not None for sentence in examples):
             rows = flatten(
                 _compatible(examples[number], at, reading, run)

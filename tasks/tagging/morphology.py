@@ -12,7 +12,7 @@ from nlpstruct.arrays import Indices
 from nlpstruct.document import Sentence
 from nlpstruct.metrics import score_tagging
 from nlpstruct.scoring import Block, Items, Problem, word_table
-from nlpstruct.scoring.words import Memo, flatten, normalise
+from nlpstruct.scoring.words import Memo, flatten, kept_tags, normalise
 from nlpstruct.structures import Choice
 from nlpstruct.task import Run, Step, fill
 
@@ -111,8 +111,10 @@ class Morphology(Step[Sentence]):
         masks = np.frombuffer(b"".join(rows), np.bool_).reshape(len(here), 2, len(self.bundles))
         items = {"options": Items.of(word_table(examples, "upos", "xpos"), {"here": here})}
         structure = Choice(np.arange(len(here) + 1), len(self.bundles))
+        allowed, compatible = masks[:, 0].flatten(), masks[:, 1].flatten()
+        firsts = [first for first, _ in candidates]
         return Problem(
-            structure, items, masks[:, 0].flatten(), masks[:, 1].flatten(), [first for first, _ in candidates]
+            structure, items, allowed, compatible, firsts, given_tags=kept_tags(examples, run.keep)
         )
 
     def write(self, examples: Sequence[Sentence], problem: Problem, parts: Indices) -> None:

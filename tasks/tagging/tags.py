@@ -15,7 +15,7 @@ from nlpstruct.metrics import score_tagging
 from nlpstruct.predictor import Predictor
 from nlpstruct.scoring import Block, Items, LinearScorer, Problem, Table, code, word_table
 from nlpstruct.scoring.linear.clusters import Clusters
-from nlpstruct.scoring.words import Coder, Memo, normalise_with_placeholders, pack_codes, words_of
+from nlpstruct.scoring.words import Coder, Memo, kept_tags, normalise_with_placeholders, pack_codes, words_of
 from nlpstruct.step import Given
 from nlpstruct.structures import Chain
 from nlpstruct.task import Run, Step, fill
@@ -106,6 +106,7 @@ class Tags(Step[Sentence]):
                 bytearray().join(map(self._compatible_rows.__getitem__, given)) + b"\1" * len(self.pairs) ** 2
             )
             problem.compatible = np.frombuffer(rows, np.bool_)
+            problem.given_tags = kept_tags(examples, run.keep)
         return problem
 
     def _compatible_labels(self, given: Pair) -> bytes:

@@ -1,1 +1,1 @@
-"""Scoring parts with a pretrained encoder, through ONNX Runtime."""
+"""Scoring parts with a neural encoder: a pretrained transformer, or the small BiLSTM."""

@@ -9,10 +9,10 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from nlpstruct.arrays import Indices, offsets_of
+from nlpstruct.arrays import Codes, Indices, offsets_of
 from nlpstruct.runtime.extras import import_extra
 from nlpstruct.scoring.encoder.graph import check_graph
-from nlpstruct.scoring.encoder.heads import Floats
+from nlpstruct.scoring.encoder.layers import Floats
 from nlpstruct.scoring.encoder.wordpieces import SHAPES, WordPieceTokeniser
 from nlpstruct.scoring.items import Table
 from nlpstruct.scoring.model_errors import reporting_damage
@@ -62,8 +62,8 @@ class Encoder:
             self.size = self._states([np.zeros((2, 2), np.int64)]).shape[2]
             """The length of a word's vector."""
 
-    def __call__(self, table: Table) -> Floats:
-        """Return a vector for each word of the table."""
+    def __call__(self, table: Table, given_tags: Codes | None = None) -> Floats:
+        """Return a vector for each word of the table. A pretrained encoder does not read tags."""
         sentences = [tuple(words) for words in table.words if words]
         encoded: dict[tuple[str, ...], Floats] = {}
         new = [words for words in sentences if words not in self._cache.vectors]
@@ -85,6 +85,12 @@ class Encoder:
     def encode(self, words: Sequence[str]) -> Floats:
         """Return each word's vector, which is the mean of the vectors of its first and last piece."""
         return self._encode_all([words])
+
+    def static_vectors(self, words: Sequence[str]) -> Floats:
+        """Return a vector for each word out of context: the mean of its pieces' embeddings."""
+        embeddings, scales = self.arrays["pieces"], self.arrays["scales"]
+        split = map(self._pieces.piece_ids, words)
+        return np.array([(embeddings[pieces] * scales[pieces]).mean(0) for pieces in split], np.float32)
 
     def _encode_all(self, sentences: Sequence[Sequence[str]]) -> Floats:
         with reporting_damage(self._name):

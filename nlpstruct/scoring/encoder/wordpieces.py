@@ -72,6 +72,9 @@ class WordPieceTokeniser:
         shape = 2 * _shape(text) + 1
         return [(piece, shape + (i > 0)) for i, piece in enumerate(ids)]
 
+    def piece_ids(self, word: str) -> list[int]:
+        return [piece for piece, _ in self._split[word]]
+
     def lay_out(self, sentences: Sequence[Sequence[str]]) -> Layout:
         """Cut sentences into half-overlapping windows. A piece is read from the one where it is central."""
         windows, ends, total = [], [np.zeros((2, 0), np.int64)], 0

@@ -1,4 +1,4 @@
-"""Exporting a trained encoder to ONNX, for `scoring.encoder` to run."""
+"""Exporting a trained transformer to ONNX, for `scoring.encoder` to run."""
 
 import logging
 import warnings
@@ -18,8 +18,8 @@ from torch import Tensor, nn
 
 from nlpstruct.errors import ModelError
 from nlpstruct.scoring.encoder.graph import check_graph
+from nlpstruct.scoring.encoder.layers import Floats
 from nlpstruct.scoring.encoder.wordpieces import WordPieceTokeniser
-from nlpstruct.training.encoder.network import WordEncoder
 
 logger = logging.getLogger(__name__)
 
@@ -35,33 +35,33 @@ class _Layers(nn.Module):
 
 
 def export(
-    word_encoder: WordEncoder, pieces: WordPieceTokeniser, name: str
+    encoder: Any, shapes: Floats, pieces: WordPieceTokeniser, name: str
 ) -> Iterator[dict[str, NDArray[Any]]]:
     """Yield the arrays of an `Encoder`: first with int8 quantisation, and then with float layers."""
     with torch.no_grad():
-        table = word_encoder.encoder.get_input_embeddings()
+        table = encoder.get_input_embeddings()
         embeddings = table(torch.arange(len(table.weight))).numpy()
     scales = np.maximum(np.abs(embeddings).max(1, keepdims=True), 1e-12) / 127
     arrays = {
         "tokenizer": np.frombuffer(pieces.source.encode(), np.uint8),
         "pieces": np.rint(embeddings / scales).astype(np.int8),
         "scales": scales,
-        "shapes": word_encoder.shapes.detach().numpy().copy(),
+        "shapes": shapes,
         "limits": np.array([pieces.window, pieces.unknown], np.int64),
     }
-    graph = onnx_graph(word_encoder, name)
+    graph = onnx_graph(encoder, name)
     yield arrays | {"graph": np.frombuffer(_quantise(graph), np.uint8)}
     logger.warning("encoder: keeping its weights as floats, which is larger and slower")
     yield arrays | {"graph": np.frombuffer(graph.SerializeToString(), np.uint8)}
 
 
-def onnx_graph(word_encoder: WordEncoder, name: str) -> Any:
+def onnx_graph(encoder: Any, name: str) -> Any:
     """Return the encoder's layers as an ONNX model, from piece embeddings to contextual vectors."""
     try:
         with _silence_warnings():
             program = torch.onnx.export(
-                _Layers(word_encoder.encoder).eval(),
-                (torch.zeros(2, 5, word_encoder.shapes.shape[1]),),
+                _Layers(encoder).eval(),
+                (torch.zeros(2, 5, encoder.get_input_embeddings().weight.shape[1]),),
                 input_names=["embedded"],
                 dynamic_shapes=({0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC},),
                 opset_version=18,

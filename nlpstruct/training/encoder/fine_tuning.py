@@ -1,6 +1,7 @@
-"""Fine-tuning an encoder, and exporting it so that it runs without PyTorch."""
+"""Training an encoder, and exporting it so that it runs without PyTorch."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -10,16 +11,20 @@ import torch
 from nlpstruct.document import Sentence
 from nlpstruct.errors import ModelError
 from nlpstruct.learning import Outcome
+from nlpstruct.model.file import open_encoder
 from nlpstruct.model.packing import Tensors
 from nlpstruct.predictor import Predictor
-from nlpstruct.scoring import NeuralScorer
-from nlpstruct.scoring.encoder.onnx_encoder import Encoder
+from nlpstruct.scoring import NeuralScorer, word_table
+from nlpstruct.scoring.encoder.scorer import WordEncoder
+from nlpstruct.scoring.words import words_of
 from nlpstruct.task import Task
-from nlpstruct.training.config import EncoderConfig
-from nlpstruct.training.encoder.export import export, onnx_graph
-from nlpstruct.training.encoder.network import WordEncoder
-from nlpstruct.training.encoder.pretrained import check_device, open_encoder
+from nlpstruct.training.config import SMALL_ENCODER, EncoderConfig
+from nlpstruct.training.encoder.base import TrainableEncoder
+from nlpstruct.training.encoder.batches import Schedule
+from nlpstruct.training.encoder.pretrained import check_device
+from nlpstruct.training.encoder.small import SmallNetwork
 from nlpstruct.training.encoder.trainer import Trainer
+from nlpstruct.training.encoder.transformer import Transformer
 from nlpstruct.training.session import TrainingSession
 
 logger = logging.getLogger(__name__)
@@ -34,13 +39,11 @@ class FineTuned(NamedTuple):
     Attributes:
         encoder: the exported encoder.
         outcomes: each step's heads on that encoder, with their epoch and dev score.
-        scale: an estimate of the margin between a correct and a wrong part.
         conditions: how the encoder was trained, for the model file.
     """
 
     encoder: Tensors
     outcomes: dict[Predictor[Any], Outcome[NeuralScorer]]
-    scale: float
     conditions: dict[str, Any]
 
 
@@ -50,10 +53,10 @@ class FineTuner:
     def __init__(self, config: EncoderConfig) -> None:
         self._config = config
         check_device(config.device)
-        self._pretrained = open_encoder(config.name)
-        word_encoder = WordEncoder(self._pretrained.encoder)
-        word_encoder.freeze(config.frozen_layers)
-        onnx_graph(word_encoder, config.name)
+        self._transformer = None
+        if config.name != SMALL_ENCODER:
+            self._transformer = Transformer(config)
+            self._transformer.check_export()
 
     def fit(
         self,
@@ -65,51 +68,60 @@ class FineTuner:
         dev: Sequence[Sentence],
     ) -> FineTuned:
         """Train the encoder with heads for `predictors`, which belong to `tasks`."""
-        config, settings = self._config, session.config.settings
-        trainer = Trainer(
-            self._pretrained, tasks, predictors, settings=settings, config=config, keep=session.run.keep
-        )
-        progress = trainer.fit(train, auxiliary, dev, session.checkpoint("encoder"), session.track)
+        encoder: TrainableEncoder | None = self._transformer
+        if encoder is None:
+            counts, seed = Counter(words_of([*train, *auxiliary])), session.config.settings.seed
+            encoder = SmallNetwork(counts, seed=seed, bfloat16=self._config.bfloat16)
+        settings, keep = session.config.settings, session.run.keep
+        trainer = Trainer(encoder, tasks, predictors, settings=settings, config=self._config, keep=keep)
+        tuned = self.run(session, trainer, trainer.schedule(train, auxiliary), dev, dev or train)
+        tuned.conditions["auxiliary_words"] = sum(map(len, auxiliary))
+        return tuned
+
+    def run(
+        self,
+        session: TrainingSession,
+        trainer: Trainer,
+        schedule: Schedule,
+        dev: Sequence[Sentence],
+        sample: Sequence[Sentence],
+    ) -> FineTuned:
+        """Train on a schedule, and export the encoder. The export is checked on `sample`."""
+        progress = trainer.fit(schedule, dev, session.checkpoint("encoder"), session.track)
         logger.info("encoder: kept epoch %d", progress.best_epoch)
-        arrays, encoder, agreement = self._export(trainer.word_encoder, dev or train)
+        arrays, encoder, agreement = self._export(trainer.encoder, sample)
         outcomes = {}
-        for task in tasks:
+        for task in trainer.tasks:
             for predictor in task.predictors:
                 if predictor in trainer.networks:
-                    weights = {
-                        name: head.weights() for name, head in trainer.networks[predictor].arrays.items()
-                    }
-                    scorer = NeuralScorer(predictor.step.heads(), weights, encoder)
+                    network = trainer.networks[predictor]
+                    weights = {name: head.weights() for name, head in network.arrays.items()}
+                    scorer = NeuralScorer(network.heads, weights, encoder)
                     dev_score = progress.best_scores.get(f"{task.name} {predictor.step.name}")
                     outcomes[predictor] = Outcome(scorer, progress.best_epoch, dev_score)
         conditions = {
-            "name": config.short_name,
+            "name": self._config.short_name,
             "learning_rate": trainer.learning_rate,
-            "frozen_layers": config.frozen_layers,
-            "dropout": config.dropout,
-            "auxiliary_words": sum(map(len, auxiliary)),
+            "frozen_layers": self._config.frozen_layers,
+            "dropout": self._config.dropout,
             "agreement": round(agreement, 4),
         }
-        scale = settings.scale(1.0) if settings.family == "likelihood" else 2 * (settings.margin or 1)
-        return FineTuned(arrays, outcomes, scale, conditions)
+        return FineTuned(arrays, outcomes, conditions)
 
     def _export(
-        self, word_encoder: WordEncoder, sentences: Sequence[Sentence]
-    ) -> tuple[Tensors, Encoder, float]:
-        """Export with int8 weights if the result agrees with the trained encoder, and else with floats."""
-        pieces, name = self._pretrained.pieces, self._config.name
-        sample = [sentence.words for sentence in sentences[:: len(sentences) // 100 + 1]]
-        word_encoder.cpu().eval()
-        word_encoder.mixed_precision = False
+        self, trained: TrainableEncoder, sentences: Sequence[Sentence]
+    ) -> tuple[Tensors, WordEncoder, float]:
+        """Return the first export whose vectors agree with the trained encoder's."""
+        name, sample = self._config.name, sentences[:: len(sentences) // 100 + 1]
+        trained.cpu().eval()
+        trained.mixed_precision = False
         with torch.no_grad():
-            trained = np.concatenate(
-                [word_encoder.word_vectors(pieces.lay_out([words])).numpy() for words in sample]
-            )
-        for arrays in export(word_encoder, pieces, name):
-            encoder = Encoder(arrays, name)
-            exported = np.concatenate([encoder.encode(words) for words in sample])
-            lengths = np.linalg.norm(trained, axis=1) * np.linalg.norm(exported, axis=1)
-            if (agreement := float(np.mean((trained * exported).sum(1) / lengths))) >= _AGREEMENT:
+            expected = np.concatenate([trained.word_vectors([sentence]).numpy() for sentence in sample])
+        for arrays in trained.export():
+            encoder = open_encoder(arrays, name)
+            exported = encoder(word_table(sample))
+            lengths = np.linalg.norm(expected, axis=1) * np.linalg.norm(exported, axis=1)
+            if (agreement := float(np.mean((expected * exported).sum(1) / lengths))) >= _AGREEMENT:
                 logger.info("encoder: exported; its vectors agree with the trained ones at %.4f", agreement)
                 return arrays, encoder, agreement
             logger.warning(

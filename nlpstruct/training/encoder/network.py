@@ -1,71 +1,19 @@
-"""The trainable PyTorch counterparts of the encoder and heads in `scoring.encoder`."""
+"""The trainable PyTorch counterparts of the heads in `scoring.encoder`."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from nlpstruct.arrays import Indices, Scores, offsets_of, owners_of
-from nlpstruct.errors import UsageError
 from nlpstruct.scoring import Block, Head, Items, Problem
-from nlpstruct.scoring.encoder.heads import EMBEDDING, Floats
-from nlpstruct.scoring.encoder.wordpieces import SHAPES, Layout
-from nlpstruct.training.encoder.dropout import ByteDropout, replace_dropout
+from nlpstruct.scoring.encoder.layers import Floats
+from nlpstruct.training.encoder.dropout import ByteDropout
 
 _DROPOUT = 0.15
 _ROWS_AT_ONCE = 2048
-
-
-class WordEncoder(nn.Module):
-    """A pretrained encoder with an added embedding of word shape, which an uncased one would not see."""
-
-    def __init__(self, encoder: Any, bfloat16: bool = False) -> None:
-        super().__init__()
-        self.encoder, self.mixed_precision = encoder, bfloat16
-        replace_dropout(encoder)
-        table = encoder.get_input_embeddings()
-        # Most pieces never occur in a treebank. Freezing keeps their embeddings in step with the rest.
-        table.weight.requires_grad_(False)
-        self.shapes = nn.Parameter(torch.zeros(SHAPES, table.weight.shape[1]))
-
-    def freeze(self, count: int) -> None:
-        """Freeze the embeddings and the lowest `count` layers, so that backpropagation stops above them."""
-        if not count:
-            return
-        depth = self.encoder.config.num_hidden_layers
-        stacks = [m for m in self.encoder.modules() if isinstance(m, nn.ModuleList) and len(m) == depth]
-        if not stacks or count > depth:
-            raise UsageError(
-                f"cannot freeze {count} layers: this encoder has {depth if stacks else 'no stack'}"
-            )
-        self.requires_grad_(False)
-        stacks[0][count:].requires_grad_(True)
-
-    def forward(self, pieces: Tensor, shapes: Tensor, mask: Tensor) -> Tensor:
-        embedded = self.encoder.get_input_embeddings()(pieces) + functional.embedding(shapes, self.shapes)
-        with ExitStack() as contexts:
-            if self.mixed_precision:
-                contexts.enter_context(torch.autocast(embedded.device.type, torch.bfloat16))
-                if embedded.is_cpu:  # On the CPU, the fused attention kernel is slower in bfloat16.
-                    contexts.enter_context(sdpa_kernel(SDPBackend.MATH))
-            states: Tensor = self.encoder(inputs_embeds=embedded, attention_mask=mask)[0]
-        return states.float()
-
-    def word_vectors(self, layout: Layout) -> Tensor:
-        """Return each word's vector, which is the mean of its first and last pieces' vectors."""
-        lengths = np.array([window.shape[1] for window in layout.windows])
-        mask = np.arange(lengths.max()) < lengths[:, None]
-        padded = np.zeros((2, *mask.shape), np.int64)
-        padded[:, mask] = np.hstack(layout.windows)
-        inputs = (torch.as_tensor(array, device=self.shapes.device) for array in (*padded, mask))
-        states: Tensor = self(*inputs).flatten(0, 1)
-        first, last = torch.as_tensor(np.flatnonzero(mask)[layout.ends], device=states.device)
-        return (states.index_select(0, first) + states.index_select(0, last)) / 2
 
 
 class HeadNetwork(nn.Module):
@@ -87,8 +35,8 @@ class HeadNetwork(nn.Module):
         if head.label_classes:
             self.classes = nn.Parameter(torch.zeros(head.classes, size))
         if head.features:
-            self.vectors = nn.Parameter(torch.zeros(1 << head.bits, EMBEDDING))
-            self.features = nn.Linear(len(head.features) * EMBEDDING, size, bias=False)
+            self.vectors = nn.Parameter(torch.zeros(1 << head.bits, head.embedding))
+            self.features = nn.Linear(len(head.features) * head.embedding, size, bias=False)
 
     def project(self, vectors: Tensor) -> list[Tensor]:
         """Project the vectors for each word that the head reads. A last row stands for a missing word."""
@@ -102,7 +50,9 @@ class HeadNetwork(nn.Module):
         if self.head.features:
             others.append(self.features(functional.embedding(slots, self.vectors).flatten(1)))
         rest = sum(others[1:], others[0]) if others else torch.zeros_like(first)
-        hidden = torch.cat(self.head.hidden(first, rest), 1)
+        sizes = [self.head.width, self.head.product]
+        (first_summed, first_factor), (summed, factor) = first.split(sizes, 1), rest.split(sizes, 1)
+        hidden = torch.cat([torch.relu(first_summed + summed), first_factor * factor], 1)
         scores = hidden @ self._output().T + self.bias
         if self.head.label_classes:
             labels = torch.tensor([label for label, _ in self.head.label_classes], device=scores.device)
@@ -164,6 +114,7 @@ class StepNetwork(nn.Module):
         self, heads: Mapping[str, Head], blocks: Mapping[str, Block], inputs: int, batch: BatchVectors
     ) -> None:
         super().__init__()
+        self.heads = heads
         self.arrays = {name: HeadNetwork(head, blocks[name], inputs) for name, head in heads.items()}
         self.parts = nn.ModuleList(self.arrays.values())
         self._batch = batch

@@ -7,6 +7,7 @@ import torch
 import transformers
 
 from nlpstruct.errors import ModelError, UsageError
+from nlpstruct.model.file import bundled_models
 from nlpstruct.scoring.encoder.wordpieces import WordPieceTokeniser
 
 _WINDOW = 192
@@ -20,13 +21,13 @@ class Pretrained(NamedTuple):
     """The id of the mask token."""
 
 
-def open_encoder(name: str) -> Pretrained:
+def open_pretrained(name: str) -> Pretrained:
     """Load an encoder and its tokeniser. Code that comes with a model is never run."""
     if not Path(name).is_dir():
-        if name in ("en-fast", "en-accurate") or Path(name).is_file():
+        if name in bundled_models() or Path(name).is_file():
             example = "sentence-transformers/all-MiniLM-L6-v2"
             raise UsageError(
-                f"--encoder takes a folder or a Hugging Face name, such as {example}, not {name}"
+                f"--encoder takes small, a folder or a Hugging Face name, such as {example}, not {name}"
             )
         if name.startswith((".", "~")) or Path(name).is_absolute():
             raise ModelError(f"{name}: no such folder")

@@ -1,0 +1,229 @@
+"""Dense and LSTM layers in 16-bit fixed point.
+
+Each input row is quantised with a scale of its own, and integer sums are exact. So a word's result depends
+neither on the rest of its batch nor on the processor, which is not true of a BLAS or of ONNX Runtime.
+"""
+
+from math import isqrt
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from nlpstruct.arrays import Indices
+from nlpstruct.runtime.compiling import kernel
+
+Floats = NDArray[np.float32]
+
+# The sums of one tile of the output stay in the processor's registers.
+_ROWS, _COLUMNS = 3, 32
+
+
+class Dense:
+    """The affine map `inputs @ weights.T + bias`."""
+
+    def __init__(self, weights: Floats, bias: Floats | None = None) -> None:
+        self.outputs, self.inputs = weights.shape
+        if not weights.size:
+            raise ValueError("a layer has no weights")
+        padding = -self.outputs % _COLUMNS
+        padded = np.pad(weights.astype(np.float32), ((0, padding), (0, self.inputs % 2)))
+        # With weights and inputs up to this limit, no sum overflows 32 bits.
+        limit = min(isqrt((2**31 - 1) // self.inputs), 2**15 - 1)
+        scales = np.maximum(np.abs(padded).max(1), np.float32(1e-30)) / np.float32(limit)
+        integers = np.rint(padded / scales[:, None]).astype(np.int16)
+        panels = integers.reshape(len(padded) // _COLUMNS, _COLUMNS, -1, 2).transpose(0, 2, 1, 3).copy()
+        shifts = np.zeros_like(scales)
+        if bias is not None:
+            shifts[: self.outputs] = bias
+        self.packed = panels, scales, shifts, np.float32(limit)
+
+    def __call__(self, inputs: Floats, rows: Indices | None = None) -> Floats:
+        """Apply the layer to each row of `inputs`, or to those that `rows` lists."""
+        if inputs.ndim != 2 or inputs.shape[1] != self.inputs:
+            raise ValueError(f"expected rows of {self.inputs} numbers, got the shape {inputs.shape}")
+        if rows is None:
+            rows = np.arange(len(inputs))
+        elif len(rows) and not 0 <= rows.min() <= rows.max() < len(inputs):
+            raise ValueError("a row is out of range")
+        out = np.empty((len(rows), self.outputs), np.float32)
+        _dense(np.ascontiguousarray(inputs, np.float32), rows, *self.packed, out)
+        return out
+
+
+class BiLSTM:
+    """A bidirectional LSTM layer.
+
+    Args:
+        weights: (2, 4·size, inputs + size), for the forward and the backward direction. A row's weights for
+            the input precede those for the state, and the gates are in the order input, forget, cell, output.
+        bias: (2, 4·size).
+    """
+
+    def __init__(self, weights: Floats, bias: Floats) -> None:
+        self._directions = [Dense(*direction) for direction in zip(weights, bias, strict=True)]
+        self.size, remainder = divmod(weights.shape[1], 4)
+        self.inputs = weights.shape[2] - self.size
+        if len(weights) != 2 or remainder or self.inputs < 1:
+            raise ValueError("an LSTM's weights have the wrong shape")
+
+    def __call__(self, inputs: Floats, offsets: Indices) -> Floats:
+        """Return both directions' states at each word, side by side. `offsets` delimits the sentences."""
+        lengths = offsets[1:] - offsets[:-1]
+        if inputs.shape != (offsets[-1], self.inputs) or offsets[0] != 0 or lengths.min(initial=0) < 0:
+            raise ValueError("an LSTM's input has the wrong shape")
+        longest_first = np.argsort(-lengths)
+        starts, lengths = offsets[longest_first], lengths[longest_first]
+        out = np.empty((len(inputs), 2 * self.size), np.float32)
+        for backward, gates in enumerate(self._directions):
+            _lstm(inputs, starts, lengths, backward, *gates.packed, out)
+        return out
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _multiply(typing_context: Any, inputs: Any, panels: Any, panel: Any, sums: Any) -> Any:
+    """Set sums[row, column] to the product of inputs[row] and that column of panels[panel].
+
+    A panel is (pairs of inputs, columns, 2). LLVM turns the sum of two adjacent products into one
+    instruction, such as x86's pmaddwd. It does not find that in a plain loop.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        int16, int32, index = ir.IntType(16), ir.IntType(32), cgutils.intp_t
+        lanes = 16
+        narrow, wide = ir.VectorType(int16, 2 * lanes), ir.VectorType(int32, 2 * lanes)
+        total, blocks = ir.VectorType(int32, lanes), _COLUMNS // lanes
+        left, right, out = (
+            context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 1, 3)
+        )
+        pairs = builder.extract_value(right.shape, 1)
+
+        def element(array: Any, element_type: Any, position: Any) -> Any:
+            return builder.gep(builder.bitcast(array.data, element_type.as_pointer()), [position])
+
+        def shuffle(vector: Any, positions: Any) -> Any:
+            return builder.shuffle_vector(vector, vector, total(list(positions)))
+
+        totals = [cgutils.alloca_once_value(builder, total(None)) for _ in range(_ROWS * blocks)]
+        with cgutils.for_range(builder, pairs) as loop:
+            first = builder.mul(builder.add(builder.mul(arguments[2], pairs), loop.index), index(blocks))
+            places = (element(right, narrow, builder.add(first, index(block))) for block in range(blocks))
+            weights = [builder.sext(builder.load(place, align=2), wide) for place in places]
+            for row in range(_ROWS):
+                place = element(left, int32, builder.add(builder.mul(index(row), pairs), loop.index))
+                pair = builder.insert_element(total(None), builder.load(place, align=2), int32(0))
+                repeated = builder.sext(builder.bitcast(shuffle(pair, [0] * lanes), narrow), wide)
+                for block in range(blocks):
+                    products, running = builder.mul(weights[block], repeated), totals[row * blocks + block]
+                    halves = (shuffle(products, range(start, 2 * lanes, 2)) for start in (0, 1))
+                    builder.store(builder.add(builder.load(running), builder.add(*halves)), running)
+        for position, running in enumerate(totals):
+            builder.store(builder.load(running), element(out, total, index(position)), align=4)
+
+    return types.void(inputs, panels, types.intp, sums), generate
+
+
+@kernel
+def _quantise(values: Floats, limit: Any, integers: Any) -> Any:
+    """Round the values to integers of at most `limit`, and return what 1 stands for."""
+    # Positive floats are ordered as their bits are, and only a maximum of integers vectorises.
+    bits, largest = values.view(np.int32), np.float32(1e-30).view(np.int32)
+    for i in range(len(bits)):
+        largest = np.maximum(largest, np.int32(bits[i] & 0x7FFFFFFF))
+    scale = np.int32(largest).view(np.float32) / limit
+    inverse = np.float32(1) / scale
+    for i in range(len(values)):
+        integers[i] = np.int32(np.rint(values[i] * inverse))
+    return scale
+
+
+@kernel
+def _apply(
+    integers: Any, units: Floats, panels: Any, scales: Floats, bias: Floats, sums: Any, out: Floats
+) -> None:
+    """Apply a packed layer to one tile of quantised rows."""
+    for panel in range(len(panels)):
+        _multiply(integers, panels, panel, sums)
+        for row in range(_ROWS):
+            unit = units[row]
+            for i in range(_COLUMNS):
+                column = np.uint64(panel * _COLUMNS + i)
+                out[row, column] = np.float32(sums[row, i]) * unit * scales[column] + bias[column]
+
+
+@kernel
+def _dense(
+    inputs: Floats, rows: Indices, panels: Any, scales: Floats, bias: Floats, limit: Any, out: Floats
+) -> None:
+    integers, units = np.zeros((_ROWS, 2 * panels.shape[1]), np.int16), np.zeros(_ROWS, np.float32)
+    sums, tile = np.empty((_ROWS, _COLUMNS), np.int32), np.empty((_ROWS, len(scales)), np.float32)
+    for first in range(0, len(rows), _ROWS):
+        count = min(_ROWS, len(rows) - first)
+        for row in range(count):
+            units[row] = _quantise(inputs[rows[first + row]], limit, integers[row])
+        _apply(integers, units, panels, scales, bias, sums, tile)
+        for row in range(count):
+            for column in range(out.shape[1]):
+                out[np.uint64(first + row), column] = tile[row, column]
+
+
+@kernel
+def _tanh(x: Any) -> Any:
+    """Lambert's continued fraction for tanh, which is within 0.0001 of it and vectorises."""
+    single = np.float32
+    x = min(max(x, single(-4.97)), single(4.97))
+    square = x * x
+    above = x * (single(135135) + square * (single(17325) + square * (single(378) + square)))
+    below = single(135135) + square * (single(62370) + square * (single(3150) + square * single(28)))
+    return np.divide(above, below)
+
+
+@kernel
+def _sigmoid(x: Any) -> Any:
+    half = np.float32(0.5)
+    return half + half * _tanh(half * x)
+
+
+@kernel
+def _lstm(
+    inputs: Floats,
+    starts: Indices,
+    lengths: Indices,
+    backward: int,
+    panels: Any,
+    scales: Floats,
+    bias: Floats,
+    limit: Any,
+    out: Floats,
+) -> None:
+    """Run one direction, and fill its half of `out`. Sentences come longest first, and share tiles."""
+    width, size = inputs.shape[1], out.shape[1] // 2
+    integers, units = np.zeros((_ROWS, 2 * panels.shape[1]), np.int16), np.zeros(_ROWS, np.float32)
+    sums, gates = np.empty((_ROWS, _COLUMNS), np.int32), np.empty((_ROWS, len(scales)), np.float32)
+    joined, cells = np.empty((_ROWS, width + size), np.float32), np.empty((_ROWS, size), np.float32)
+    words = np.empty(_ROWS, np.int64)
+    for first in range(0, len(starts), _ROWS):
+        joined[:] = cells[:] = 0
+        count = min(_ROWS, len(starts) - first)
+        for step in range(lengths[first]):
+            while lengths[first + count - 1] <= step:
+                count -= 1
+            for row in range(count):
+                words[row] = starts[first + row] + (lengths[first + row] - 1 - step if backward else step)
+                source, target = inputs[words[row]], joined[row]
+                for i in range(width):
+                    target[i] = source[i]
+                units[row] = _quantise(target, limit, integers[row])
+            _apply(integers, units, panels, scales, bias, sums, gates)
+            for row in range(count):
+                entering, forget = gates[row, :size], gates[row, size : 2 * size]
+                candidate, leaving = gates[row, 2 * size : 3 * size], gates[row, 3 * size :]
+                cell, state, result = cells[row], joined[row, width:], out[words[row], backward * size :]
+                for i in range(size):
+                    cell[i] = _sigmoid(forget[i]) * cell[i] + _sigmoid(entering[i]) * _tanh(candidate[i])
+                for i in range(size):
+                    state[i] = result[i] = _sigmoid(leaving[i]) * _tanh(cell[i])

@@ -1,0 +1,190 @@
+"""Scoring parts by applying heads to an encoder's word vectors."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from nlpstruct.arrays import Codes, Indices, Scores
+from nlpstruct.runtime.compiling import kernel
+from nlpstruct.scoring.encoder.heads import Head
+from nlpstruct.scoring.encoder.layers import Dense, Floats
+from nlpstruct.scoring.items import Items, Table
+from nlpstruct.scoring.linear.scorer import LinearScorer
+from nlpstruct.scoring.model_errors import reporting_damage
+from nlpstruct.scoring.problem import Problem
+
+_CHUNK_ITEMS = 1024
+_LARGEST_SCORE = 1e20
+"""Decoders add scores up, and the sums must stay finite."""
+_MAX_TABULATED_BITS = 8
+
+
+class WordEncoder(Protocol):
+    @property
+    def size(self) -> int:
+        """The length of a word's vector."""
+
+    def __call__(self, table: Table, given_tags: Codes | None = None) -> Floats:
+        """Return a vector for each word of the table. See `Problem.given_tags`."""
+
+
+class NeuralScorer:
+    """Scores parts by applying a `Head` for each array to an encoder's word vectors.
+
+    Args:
+        weights: for each head, the arrays of `Head.shapes`.
+        linear: a scorer whose scores are added.
+
+    `source` names the model file that errors are reported against, if there is one.
+    """
+
+    source: str | None = None
+
+    def __init__(
+        self,
+        heads: Mapping[str, Head],
+        weights: Mapping[str, Mapping[str, Floats]],
+        encoder: WordEncoder,
+        linear: LinearScorer | None = None,
+    ) -> None:
+        self.heads, self.weights, self.encoder, self.linear = dict(heads), weights, encoder, linear
+
+    def check(self, labels: Mapping[str, int]) -> None:
+        """Raise `ValueError` unless the weights are finite, and fit the encoder and these label counts."""
+        for name, head in self.heads.items():
+            weights, expected = self.weights[name], head.shapes(labels[name], self.encoder.size)
+            if {key: array.shape for key, array in weights.items()} != expected:
+                raise ValueError(f"the weights of the head {name!r} have the wrong shapes")
+            if not all(np.isfinite(array).all() for array in weights.values()):
+                raise ValueError(f"the head {name!r} has a weight that is not finite")
+
+    @cached_property
+    def _layers(self) -> dict[str, "_HeadLayers"]:
+        return {
+            name: _HeadLayers(head, self.weights[name]) for name, head in self.heads.items() if head.words
+        }
+
+    def score(self, problem: Problem) -> Scores:
+        """Return the score of every part. Arrays without a head score zero."""
+        scores = np.zeros(problem.structure.size, np.float32)
+        table = None
+        with reporting_damage(self.source), np.errstate(over="ignore", invalid="ignore"):
+            for name, head in self.heads.items():
+                items, out = problem.items[name], problem.structure.view(scores, name)
+                if not (head.words and len(items)):
+                    out[:] = self.weights[name]["bias"]
+                    continue
+                if items.table is not table:
+                    table = items.table
+                    vectors = self.encoder(table, problem.given_tags)
+                self._layers[name].score(vectors, items, out)
+            if not max(scores.max(initial=0), -scores.min(initial=0)) < _LARGEST_SCORE:
+                raise ValueError("a head's scores are out of range")
+            return scores + self.linear.score(problem) if self.linear else scores
+
+
+class _HeadLayers:
+    """A head's weights, arranged for speed."""
+
+    def __init__(self, head: Head, weights: Mapping[str, Floats]) -> None:
+        self._head, self._weights = head, weights
+        self._words = list(map(Dense, weights["words"], weights["shift"]))
+        self._features = Dense(weights["features"]) if head.features else None
+        self._tabulated = None
+        if self._features and len(head.features) == 1 and head.bits <= _MAX_TABULATED_BITS:
+            self._tabulated, self._features = self._features(weights["vectors"]), None
+        self._output = Dense(weights["output"], weights["bias"])
+        self._class_labels = np.array([label for label, _ in head.label_classes], np.int64)
+        if not all(0 <= label < len(weights["bias"]) for label in self._class_labels):
+            raise ValueError("a head has classes for a label that it lacks")
+
+    def score(self, vectors: Floats, items: Items, out: Floats) -> None:
+        head, weights = self._head, self._weights
+        slots = head.slots(items)
+        terms, rows = self._project(vectors, head.pointers(items), slots)
+        classes = head.class_numbers(items)
+        if classes.size and not 0 <= classes.min() <= classes.max() < head.classes:
+            raise ValueError("a head lacks one of its classes")
+        for start in range(0, len(items), _CHUNK_ITEMS):
+            chunk = slice(start, start + _CHUNK_ITEMS)
+            size = len(out[chunk])
+            if self._features:
+                hidden = self._features(weights["vectors"].take(slots[chunk], 0).reshape(size, -1))
+            else:
+                hidden = np.zeros((size, terms.shape[1]), np.float32)
+            _activate(terms, rows, start, head.width, hidden)
+            if out.shape[1] == 1:
+                _dot_rows(hidden, weights["output"][0], weights["bias"][0], out[chunk])
+            else:
+                out[chunk] = self._output(hidden)
+            if head.label_classes:
+                _add_classes(hidden, weights["classes"], classes[chunk], self._class_labels, out[chunk])
+
+    def _project(self, vectors: Floats, pointers: Indices, slots: Indices) -> tuple[Floats, Indices]:
+        """Return a table of the terms of hidden layers, and which of its rows (terms, items) each item sums.
+
+        A word is projected only for those fields in which some item points at it.
+        """
+        if pointers.max() > len(vectors):
+            raise ValueError("a head reads a field that does not point at words")
+        tables, rows, size = [], [], 0
+        for layer, nothing, field in zip(self._words, self._weights["nothing"], pointers, strict=True):
+            used = np.zeros(len(vectors) + 1, np.bool_)
+            used[field] = used[-1] = True
+            words = np.flatnonzero(used)
+            tables += [layer(vectors, words[:-1]), nothing[None]]
+            rows.append((used.cumsum() + (size - 1)).take(field))
+            size += len(words)
+        if self._tabulated is not None:
+            tables.append(self._tabulated)
+            rows.append(slots[:, 0] + size)
+        return np.concatenate(tables), np.array(rows)
+
+
+@kernel
+def _activate(terms: Floats, rows: Indices, start: int, width: int, hidden: Floats) -> None:
+    """Turn the projected features in `hidden` into the hidden layer of the items from `start` on."""
+    for item in range(len(hidden)):
+        rest, first = hidden[item], terms[rows[0, start + item]]
+        for field in range(1, len(rows)):
+            term = terms[rows[field, start + item]]
+            for i in range(len(rest)):
+                rest[i] += term[i]
+        for i in range(len(rest)):
+            summed = first[i] + rest[i]
+            rectified = np.float32(0) if summed < 0 else summed
+            rest[i] = rectified if i < width else first[i] * rest[i]
+
+
+@kernel
+def _dot(left: Floats, right: Floats, lanes: Floats) -> float:
+    """Return a dot product. Keeping several partial sums, in `lanes`, lets the loop vectorise."""
+    whole = len(left) - len(left) % 16
+    for i in range(16):
+        lanes[i] = 0
+    for first in range(0, whole, 16):
+        for i in range(16):
+            lanes[i] += left[np.uint64(first + i)] * right[np.uint64(first + i)]
+    for i in range(whole, len(left)):
+        lanes[0] += left[i] * right[i]
+    for i in range(4):
+        lanes[i] = (lanes[i] + lanes[i + 4]) + (lanes[i + 8] + lanes[i + 12])
+    total: float = (lanes[0] + lanes[1]) + (lanes[2] + lanes[3])
+    return total
+
+
+@kernel
+def _dot_rows(hidden: Floats, output: Floats, bias: float, out: Floats) -> None:
+    lanes = np.empty(16, np.float32)
+    for item in range(len(hidden)):
+        out[item, 0] = _dot(hidden[item], output, lanes) + bias
+
+
+@kernel
+def _add_classes(hidden: Floats, outputs: Floats, classes: Indices, labels: Indices, out: Floats) -> None:
+    lanes = np.empty(16, np.float32)
+    for item in range(len(hidden)):
+        for i in range(len(labels)):
+            out[item, labels[i]] += _dot(hidden[item], outputs[classes[item, i]], lanes)
