@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -67,7 +66,12 @@ class SpanSet(Structure):
         labels = self.view(scores, "labels")
         totals, out = np.zeros(self.members), np.zeros(self.size)
         unique = np.array(list({rule.label for rule in rules if isinstance(rule, AtMostOne)}), np.int64)
-        for member, (first, end) in enumerate(pairwise(self.offsets.tolist())):
+        marginals = self.view(out, "labels")
+        sums.scaled_span_sums(
+            labels, self.offsets, self._next_free, unique, MOST_TRACKED_LABELS, totals, marginals
+        )
+        for member in np.flatnonzero(np.isnan(totals)).tolist():
+            first, end = self.offsets[member : member + 2].tolist()
             tracked = unique[(labels[first:end, unique] > -np.inf).sum(0) > 1]
             if len(tracked) > MOST_TRACKED_LABELS or 0 in tracked:
                 raise UsageError(
@@ -75,9 +79,7 @@ class SpanSet(Structure):
                 )
             work = np.zeros((2, end - first + 1, 1 << len(tracked)))
             work[0] = -np.inf
-            totals[member] = sums.span_sums(
-                labels, first, end, self._next_free, tracked, work, self.view(out, "labels")
-            )
+            totals[member] = sums.span_sums(labels, first, end, self._next_free, tracked, work, marginals)
             raise_if_failed(member if totals[member] == -np.inf else -1)
         return totals, out
 

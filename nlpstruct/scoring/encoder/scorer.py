@@ -61,10 +61,8 @@ class NeuralScorer:
                 raise ValueError(f"the head {name!r} has a weight that is not finite")
 
     @cached_property
-    def _layers(self) -> dict[str, "_HeadLayers"]:
-        return {
-            name: _HeadLayers(head, self.weights[name]) for name, head in self.heads.items() if head.words
-        }
+    def _layers(self) -> dict[str, "HeadLayers"]:
+        return {name: HeadLayers(head, self.weights[name]) for name, head in self.heads.items() if head.words}
 
     def score(self, problem: Problem) -> Scores:
         """Return the score of every part. Arrays without a head score zero."""
@@ -85,12 +83,11 @@ class NeuralScorer:
             return scores + self.linear.score(problem) if self.linear else scores
 
 
-class _HeadLayers:
+class HeadLayers:
     """A head's weights, arranged for speed."""
 
     def __init__(self, head: Head, weights: Mapping[str, Floats]) -> None:
         self._head, self._weights = head, weights
-        self._words = list(map(Dense, weights["words"], weights["shift"]))
         self._features = Dense(weights["features"]) if head.features else None
         self._tabulated = None
         if self._features and len(head.features) == 1 and head.bits <= _MAX_TABULATED_BITS:
@@ -100,10 +97,17 @@ class _HeadLayers:
         if not all(0 <= label < len(weights["bias"]) for label in self._class_labels):
             raise ValueError("a head has classes for a label that it lacks")
 
+    @cached_property
+    def _words(self) -> list[Dense]:
+        return list(map(Dense, self._weights["words"], self._weights["shift"]))
+
     def score(self, vectors: Floats, items: Items, out: Floats) -> None:
+        self.score_projected(*self._project(vectors, self._head.pointers(items)), items, out)
+
+    def score_projected(self, terms: Floats, rows: Indices, items: Items, out: Floats) -> None:
+        """Score the items, given which rows (words, items) of `terms` hold their words' projections."""
         head, weights = self._head, self._weights
         slots = head.slots(items)
-        terms, rows = self._project(vectors, head.pointers(items), slots)
         classes = head.class_numbers(items)
         if classes.size and not 0 <= classes.min() <= classes.max() < head.classes:
             raise ValueError("a head lacks one of its classes")
@@ -112,6 +116,8 @@ class _HeadLayers:
             size = len(out[chunk])
             if self._features:
                 hidden = self._features(weights["vectors"].take(slots[chunk], 0).reshape(size, -1))
+            elif self._tabulated is not None:
+                hidden = self._tabulated.take(slots[chunk, 0], 0)
             else:
                 hidden = np.zeros((size, terms.shape[1]), np.float32)
             _activate(terms, rows, start, head.width, hidden)
@@ -122,11 +128,8 @@ class _HeadLayers:
             if head.label_classes:
                 _add_classes(hidden, weights["classes"], classes[chunk], self._class_labels, out[chunk])
 
-    def _project(self, vectors: Floats, pointers: Indices, slots: Indices) -> tuple[Floats, Indices]:
-        """Return a table of the terms of hidden layers, and which of its rows (terms, items) each item sums.
-
-        A word is projected only for those fields in which some item points at it.
-        """
+    def _project(self, vectors: Floats, pointers: Indices) -> tuple[Floats, Indices]:
+        """Project each word for only those fields in which some item points at it."""
         if pointers.max() > len(vectors):
             raise ValueError("a head reads a field that does not point at words")
         tables, rows, size = [], [], 0
@@ -137,9 +140,6 @@ class _HeadLayers:
             tables += [layer(vectors, words[:-1]), nothing[None]]
             rows.append((used.cumsum() + (size - 1)).take(field))
             size += len(words)
-        if self._tabulated is not None:
-            tables.append(self._tabulated)
-            rows.append(slots[:, 0] + size)
         return np.concatenate(tables), np.array(rows)
 
 

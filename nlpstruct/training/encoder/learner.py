@@ -12,6 +12,7 @@ from nlpstruct.arrays import offsets_of
 from nlpstruct.document import Sentence
 from nlpstruct.learning import State
 from nlpstruct.learning.state import nested, unnested
+from nlpstruct.runtime.batching import gc_paused
 from nlpstruct.training.encoder.batches import Schedule, Shard
 
 _HEAD_RATE, _FEATURE_RATE, _EMBEDDING_RATE = 2e-3, 1e-2, 6e-3
@@ -57,7 +58,10 @@ class NetworkLearner:
         pass
 
     def update(self, batch: tuple[int, Shard]) -> None:
-        number, shard = batch
+        with gc_paused():
+            self._learn(*batch)
+
+    def _learn(self, number: int, shard: Shard) -> None:
         # Each shard has its own seed, so that a resumed run draws what an uninterrupted one would.
         random = np.random.default_rng([self._seed, number])
         torch.manual_seed(int(random.integers(1 << 31)))

@@ -10,10 +10,10 @@ from torch.nn import functional
 from nlpstruct.arrays import Indices, Scores, offsets_of, owners_of
 from nlpstruct.scoring import Block, Head, Items, Problem
 from nlpstruct.scoring.encoder.layers import Floats
+from nlpstruct.scoring.encoder.scorer import HeadLayers
 from nlpstruct.training.encoder.dropout import ByteDropout
 
 _DROPOUT = 0.15
-_ROWS_AT_ONCE = 2048
 
 
 class HeadNetwork(nn.Module):
@@ -26,7 +26,6 @@ class HeadNetwork(nn.Module):
         self.bias = nn.Parameter(torch.zeros(block.labels))
         if not head.words:
             return
-        self.dropout = ByteDropout(_DROPOUT)
         self.words = nn.Linear(inputs, len(head.words) * size)
         self.nothing = nn.Parameter(0.2 * torch.randn(1, len(head.words) * size))
         self.output = nn.Linear(size, block.width, bias=False)
@@ -38,15 +37,13 @@ class HeadNetwork(nn.Module):
             self.vectors = nn.Parameter(torch.zeros(1 << head.bits, head.embedding))
             self.features = nn.Linear(len(head.features) * head.embedding, size, bias=False)
 
-    def project(self, vectors: Tensor) -> list[Tensor]:
-        """Project the vectors for each word that the head reads. A last row stands for a missing word."""
-        # On the CPU, a bfloat16 product is compiled anew for each shape, so padding keeps the shapes few.
-        padded = functional.pad(self.dropout(vectors), (0, 0, 0, -len(vectors) % 32))
-        projected = torch.cat([self.words(padded)[: len(vectors)].float(), self.nothing])
-        return [part.contiguous() for part in projected.chunk(len(self.head.words), 1)]
+    def project(self, padded: Tensor, count: int) -> Tensor:
+        """Return each of `count` words' projections, a row for each field, and then a missing word's."""
+        projected = torch.cat([self.words(padded)[:count].float(), self.nothing])
+        return projected.view(-1, self.head.width + self.head.product)
 
-    def forward(self, words: Sequence[Tensor], pointers: Tensor, slots: Tensor, classes: Tensor) -> Tensor:
-        first, *others = (table.index_select(0, rows) for table, rows in zip(words, pointers, strict=True))
+    def forward(self, projected: Tensor, rows: Tensor, slots: Tensor, classes: Tensor) -> Tensor:
+        first, *others = projected.index_select(0, rows.flatten()).unflatten(0, rows.shape).unbind()
         if self.head.features:
             others.append(self.features(functional.embedding(slots, self.vectors).flatten(1)))
         rest = sum(others[1:], others[0]) if others else torch.zeros_like(first)
@@ -79,32 +76,36 @@ class HeadNetwork(nn.Module):
         return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
 
 
-class BatchVectors:
+class BatchVectors(nn.Module):
     """The word vectors of the current batch, which all steps share."""
 
     def __init__(self, bfloat16: bool = False) -> None:
-        self.vectors, self._bfloat16 = torch.zeros(0), bfloat16
+        super().__init__()
+        self.dropout = ByteDropout(_DROPOUT)
+        self._padded, self._count, self._bfloat16 = torch.zeros(0), 0, bfloat16
         self._starts: dict[tuple[str, ...], int] = {}
-        self._projected: dict[HeadNetwork, list[Tensor]] = {}
+        self._projected: dict[HeadNetwork, Tensor] = {}
 
     def set_vectors(self, sentences: Sequence[Sequence[str]], vectors: Tensor) -> None:
-        self.vectors, self._projected = vectors, {}
+        # On the CPU, a bfloat16 product is compiled anew for each shape, so padding keeps the shapes few.
+        self._padded = functional.pad(self.dropout(vectors), (0, 0, 0, -len(vectors) % 32))
+        if self._bfloat16:
+            self._padded = self._padded.bfloat16()
+        self._count, self._projected = len(vectors), {}
         offsets = offsets_of(map(len, sentences)).tolist()
         self._starts = dict(zip(map(tuple, sentences), offsets, strict=False))
 
-    def projected(self, network: HeadNetwork) -> list[Tensor]:
+    def projected(self, network: HeadNetwork, items: Items) -> tuple[Tensor, Indices]:
+        """Return the result of `network.project`, and its rows (words, items) that the items read."""
         if network not in self._projected:
-            with torch.autocast(self.vectors.device.type, torch.bfloat16, self._bfloat16):
-                self._projected[network] = network.project(self.vectors)
-        return self._projected[network]
-
-    def rows(self, items: Items) -> Indices:
-        """Return the vectors' row for each word of the items' table, and then the row for a missing word."""
-        table = items.table
+            with torch.autocast(self._padded.device.type, torch.bfloat16, self._bfloat16):
+                self._projected[network] = network.project(self._padded, self._count)
+        table, fields = items.table, len(network.head.words)
         starts = np.array([self._starts[tuple(words)] for words in table.words], np.int64)
-        return np.append(
-            np.arange(len(table)) + (starts - table.offsets[:-1])[table.owners], len(self.vectors)
-        )
+        words = np.append(np.arange(len(table)) + (starts - table.offsets[:-1])[table.owners], self._count)
+        return self._projected[network], fields * words[network.head.pointers(items)] + np.arange(fields)[
+            :, None
+        ]
 
 
 class StepNetwork(nn.Module):
@@ -119,29 +120,17 @@ class StepNetwork(nn.Module):
         self.parts = nn.ModuleList(self.arrays.values())
         self._batch = batch
 
-    def _inputs(self, network: HeadNetwork, items: Items) -> tuple[list[Tensor], Tensor, Tensor, Tensor]:
-        pointers, slots = self._batch.rows(items)[network.head.pointers(items)], network.head.slots(items)
-        device = network.bias.device
-        return (
-            self._batch.projected(network),
-            torch.as_tensor(pointers, device=device),
-            torch.as_tensor(slots, device=device),
-            torch.as_tensor(network.head.class_numbers(items), device=device),
-        )
-
     def score(self, problem: Problem) -> Scores:
+        """Score every part without gradients, by the code that runs a saved model, which is faster."""
         scores = np.zeros(problem.structure.size, np.float32)
         for name, network in self.arrays.items():
-            out = problem.structure.view(scores, name)
-            out[:] = network.bias.detach().cpu().numpy()
+            items, out, weights = problem.items[name], problem.structure.view(scores, name), network.weights()
             if network.head.words and len(out):
-                words, pointers, slots, classes = self._inputs(network, problem.items[name])
-                with torch.no_grad():
-                    for start in range(0, len(out), _ROWS_AT_ONCE):
-                        chunk = slice(start, start + _ROWS_AT_ONCE)
-                        out[chunk] = (
-                            network(words, pointers[:, chunk], slots[chunk], classes[chunk]).cpu().numpy()
-                        )
+                projected, rows = self._batch.projected(network, items)
+                terms = projected.detach().cpu().numpy()
+                HeadLayers(network.head, weights).score_projected(terms, rows, items, out)
+            else:
+                out[:] = weights["bias"]
         return scores
 
     def weighted_scores(self, problem: Problem, parts: Indices, amounts: Scores) -> list[Tensor]:
@@ -154,7 +143,10 @@ class StepNetwork(nn.Module):
             if len(rows):
                 scores: Tensor = network.bias
                 if network.head.words:
-                    words, pointers, slots, classes = self._inputs(network, problem.items[name])
-                    scores = network(words, pointers[:, rows], slots[rows], classes[rows])
+                    every = problem.items[name]
+                    items = Items(every.table, every.fields, every.values[:, rows])
+                    projected, words = self._batch.projected(network, items)
+                    inputs = words, network.head.slots(items), network.head.class_numbers(items)
+                    scores = network(projected, *(torch.as_tensor(a, device=scores.device) for a in inputs))
                 terms.append((scores * torch.as_tensor(coefficients[rows], device=scores.device)).sum())
         return terms
