@@ -81,7 +81,7 @@ def _sample(
     Each file is one genre. It contributes an equal share of the words, or all of its words if it has fewer.
     Questions and short sentences are sampled with twice the weight of the others.
     """
-    splitter = load(tasks="tagging")
+    splitter = load("en-fast", "tagging")
     rng = random.Random(0)
     seen: set[_Words] = set()
     genres: dict[str, list[_Words]] = {}

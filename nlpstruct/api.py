@@ -71,7 +71,7 @@ def train(
         sentences, dev: the training and held-out data. The task records takes the paths of pages.
         auxiliary: noisier data that an encoder sees once.
         output: a file to which the model is saved before its checkpoints are removed.
-        checkpoint: a folder in which each epoch is saved. The same call resumes from there.
+        checkpoint: a folder in which progress is saved. The same call resumes from there.
         track: a function of items and a title, which iterates over them and may show a progress bar.
         options: the options of `nlpstruct train`, with underscores for hyphens, such as `trainer="crf"` or
             `learning_rate=1e-4`. `--lambda` is called `laplace`.

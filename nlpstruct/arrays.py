@@ -45,4 +45,4 @@ def _mask(mask: Mask, scores: Scores, masked: Scores) -> None:
 
 def owners_of(offsets: Indices) -> Indices:
     """Return, for each element of concatenated sequences, the index of its sequence."""
-    return np.repeat(np.arange(len(offsets) - 1), offsets[1:] - offsets[:-1])
+    return np.arange(len(offsets) - 1).repeat(offsets[1:] - offsets[:-1])

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from nlpstruct.cli import options
+from nlpstruct.pretrained import DEFAULT_MODEL
 
 
 def calibrate(
@@ -14,7 +15,7 @@ def calibrate(
         str, typer.Argument(metavar="DEV", help="Annotated data that the model was not trained on.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
-    model: options.Model = "en-fast",
+    model: options.Model = DEFAULT_MODEL,
     keep: Annotated[
         str,
         typer.Option(

@@ -13,6 +13,7 @@ from nlpstruct.cli import options
 from nlpstruct.cli.declared_options import task_training_options
 from nlpstruct.cli.terminal import print_table, printable
 from nlpstruct.errors import UsageError
+from nlpstruct.pretrained import DEFAULT_BASE
 
 if TYPE_CHECKING:
     from nlpstruct.comparison.data import Data
@@ -117,7 +118,7 @@ def compare(
             metavar="MODEL",
             help="The model that predicts prerequisite layers, such as tags, where the data lacks them.",
         ),
-    ] = "en-fast",
+    ] = DEFAULT_BASE,
     source_format: options.From = None,
     encoding: options.Encoding = None,
     columns: options.Columns = None,

@@ -3,6 +3,7 @@
 from nlpstruct.cli import options
 from nlpstruct.cli.terminal import report
 from nlpstruct.document import Sentence
+from nlpstruct.pretrained import DEFAULT_MODEL
 
 
 def convert(
@@ -14,7 +15,7 @@ def convert(
     columns: options.Columns = None,
     words: options.Words = None,
     skip_bad: options.SkipBad = False,
-    model: options.Model = "en-fast",
+    model: options.Model = DEFAULT_MODEL,
 ) -> None:
     """Convert a corpus to another format. Any annotation that the format cannot hold is reported."""
     from nlpstruct import formats

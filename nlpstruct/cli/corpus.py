@@ -14,6 +14,7 @@ from nlpstruct import formats
 from nlpstruct.cli import options, streams
 from nlpstruct.cli.terminal import print_table, printable
 from nlpstruct.errors import UsageError
+from nlpstruct.pretrained import DEFAULT_MODEL
 
 logger = logging.getLogger(__name__)
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Fetch, build and check corpora.")
@@ -165,7 +166,7 @@ def check(
     encoding: options.Encoding = None,
     columns: options.Columns = None,
     words: options.Words = None,
-    model: options.Model = "en-fast",
+    model: options.Model = DEFAULT_MODEL,
 ) -> None:
     """Validate a corpus, and print its statistics.
 

@@ -11,13 +11,14 @@ from nlpstruct.cli import options
 from nlpstruct.cli.declared_options import prediction_options
 from nlpstruct.cli.scores import print_labels, print_scores
 from nlpstruct.cli.terminal import printable
+from nlpstruct.pretrained import DEFAULT_MODEL
 
 
 def evaluate(
     files: Annotated[
         list[str], typer.Argument(metavar="GOLD...", help="The files or folders with the gold annotation.")
     ],
-    model: options.Model = "en-fast",
+    model: options.Model = DEFAULT_MODEL,
     tasks: options.Tasks = None,
     keep: options.Keep = "",
     raw: Annotated[

@@ -8,12 +8,13 @@ import typer
 
 from nlpstruct.cli import options
 from nlpstruct.cli.terminal import printable
+from nlpstruct.pretrained import DEFAULT_MODEL
 
 
 def info(
     model: Annotated[
         str, typer.Argument(metavar="[MODEL]", help="A model file, or the name of a bundled model.")
-    ] = "en-fast",
+    ] = DEFAULT_MODEL,
     as_json: options.Json = False,
 ) -> None:
     """Show a model's tasks, labels and training conditions. With --json, also show its feature templates."""

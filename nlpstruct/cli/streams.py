@@ -15,6 +15,7 @@ import typer
 from nlpstruct import formats
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
+from nlpstruct.pretrained import DEFAULT_MODEL
 from nlpstruct.runtime.files import atomic_text_file
 from nlpstruct.runtime.workers import ExecutorFactory, local_executor
 
@@ -31,7 +32,7 @@ def read_options(
     columns: str | None = None,
     words: str | Path | None = None,
     skip_bad: bool = False,
-    model: str = "en-fast",
+    model: str = DEFAULT_MODEL,
     *,
     need_words: bool = False,
 ) -> formats.ReadOptions:

@@ -8,11 +8,12 @@ from nlpstruct.cli import options
 from nlpstruct.cli.declared_options import prediction_options
 from nlpstruct.cli.terminal import report
 from nlpstruct.errors import UsageError
+from nlpstruct.pretrained import DEFAULT_MODEL
 
 
 def tag(
     inputs: options.Inputs = None,
-    model: options.Model = "en-fast",
+    model: options.Model = DEFAULT_MODEL,
     tasks: options.Tasks = None,
     keep: options.Keep = "",
     source_format: options.From = None,

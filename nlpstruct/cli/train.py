@@ -48,13 +48,13 @@ def train(
     from nlpstruct import api
     from nlpstruct.cli import streams
     from nlpstruct.formats.corpus_readers import CorpusFiles
-    from nlpstruct.model import DEFAULT_MODEL
+    from nlpstruct.pretrained import DEFAULT_BASE
     from nlpstruct.runtime.files import is_stream
     from nlpstruct.training.checkpoints import saved_stages
 
     train_files, dev_files = [*train, *(more or ())], [dev] if dev else []
     streams.check_output(output, [*train_files, *dev_files, *(auxiliary or ())])
-    base = keywords["base"] or DEFAULT_MODEL
+    base = keywords["base"] or DEFAULT_BASE
     reading = streams.read_options(source_format, encoding, columns, words, skip_bad, base, need_words=True)
     checkpoint = None if is_stream(output) else Path(f"{output}.checkpoint")
     try:

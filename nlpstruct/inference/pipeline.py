@@ -16,8 +16,9 @@ from nlpstruct.inference.config import PredictionConfig
 from nlpstruct.inference.k_best import k_best_analyses
 from nlpstruct.inference.rule_files import Constraints, RuleBook
 from nlpstruct.label_rules import LabelRule
-from nlpstruct.model import DEFAULT_MODEL, Model
+from nlpstruct.model import Model
 from nlpstruct.options import parse_names
+from nlpstruct.pretrained import DEFAULT_MODEL
 from nlpstruct.runtime.batching import batches, gc_paused, report_if_too_long
 from nlpstruct.task import FileTask, Run, Step, has_layer, layer_owner, task_class, with_requirements
 

@@ -15,6 +15,7 @@ from spacy.tokens import Doc, Span, Token
 from spacy.util import get_lang_class, minibatch
 
 from nlpstruct.integrations.spacy_rules import RulesSetting, load_rules, save_rules_in_config
+from nlpstruct.pretrained import DEFAULT_MODEL
 from nlpstruct.runtime.batching import batches, gc_paused
 
 if TYPE_CHECKING:
@@ -277,7 +278,7 @@ def make_component(
 Language.factory(
     "nlpstruct",
     default_config={
-        "model": "en-fast",
+        "model": DEFAULT_MODEL,
         "tasks": None,
         "overwrite": False,
         "keep": None,

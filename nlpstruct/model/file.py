@@ -13,6 +13,7 @@ from nlpstruct.errors import ModelError
 from nlpstruct.model import packing
 from nlpstruct.model.restoring import restore
 from nlpstruct.model.schema import Description, Header
+from nlpstruct.pretrained import DEFAULT_MODEL
 from nlpstruct.runtime import validation as schema
 from nlpstruct.runtime.files import atomic_path
 from nlpstruct.scoring import LinearScorer, NeuralScorer
@@ -23,7 +24,6 @@ from nlpstruct.scoring.model_errors import reporting_damage
 from nlpstruct.task import Task, task_class
 
 FORMAT_VERSION = 2
-DEFAULT_MODEL = "en-fast"
 _BUNDLED = Path(__file__).parents[1] / "pretrained"
 _METADATA_KEY = "nlpstruct"
 _UNPACK_LOCK = threading.RLock()

@@ -24,7 +24,7 @@ class Table:
             raise ValueError(f"expected a table of shape {(offsets[-1], len(columns))}, got {codes.shape}")
         self.offsets, self.words = offsets, words
         self.columns = tuple(columns)
-        self.codes = np.require(codes, np.uint32, ("C", "W"))
+        self.codes = _kernel_ready(codes, np.uint32)
         self.owners = owners_of(offsets)
 
     def __len__(self) -> int:
@@ -54,7 +54,7 @@ class Items:
             raise ValueError(f"expected a row of values for each of the fields {fields}")
         self.table = table
         self.fields = tuple(fields)
-        self.values = np.require(values, np.int32, ("C", "W"))
+        self.values = _kernel_ready(values, np.int32)
 
     @classmethod
     def of(cls, table: Table, fields: Mapping[str, NDArray[Any]]) -> "Items":
@@ -67,3 +67,9 @@ class Items:
 
     def __len__(self) -> int:
         return int(self.values.shape[1])
+
+
+def _kernel_ready(array: NDArray[Any], dtype: type[np.generic]) -> NDArray[Any]:
+    """Return a contiguous and writable array, since Numba compiles a kernel anew for any other kind."""
+    array = np.ascontiguousarray(array, dtype)
+    return array if array.flags.writeable else array.copy()

@@ -242,7 +242,7 @@ def scaled_span_sums(
 
 @kernel
 def _weigh_spans(weights: Any, untracked: Any, next_free: Indices, tracked: Indices, bits: Indices) -> float:
-    """Turn one member's weights into marginals, and return their sum over outputs, or 0 if it is out of range.
+    """Turn one member's weights into marginals, and return their total, or 0 if it is out of range.
 
     `untracked` sums each candidate's weights for the labels without a bit, other than 0.
     """

@@ -8,8 +8,9 @@ from typing import Any
 
 from nlpstruct.errors import InputError, ModelError, UsageError
 from nlpstruct.learning import Settings
-from nlpstruct.model import DEFAULT_MODEL, Model
+from nlpstruct.model import Model
 from nlpstruct.predictor import Predictor
+from nlpstruct.pretrained import DEFAULT_BASE
 from nlpstruct.scoring import LinearScorer
 from nlpstruct.task import Task, task_class, with_requirements
 from nlpstruct.training.config import TrainingConfig
@@ -75,7 +76,7 @@ class BaseModel:
             try:
                 return self.model.description(name)["state"] if name in self.model.tasks else None
             except ModelError:
-                if self._config.base != DEFAULT_MODEL:
+                if self._config.base != DEFAULT_BASE:
                     raise
                 return None
 

@@ -43,7 +43,7 @@ class Checkpoints:
         if any(self._read(path) is not None for path in saved_stages(folder)):
             logger.info("resuming from %s", folder)
         else:
-            logger.info("each epoch is saved to %s; if this stops, run it again to resume", folder)
+            logger.info("progress is saved to %s; if this stops, run it again to resume", folder)
 
     def stage(self, title: str) -> Checkpoint:
         name = re.sub(r"[^A-Za-z0-9]+", "-", title)[:80]

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 from nlpstruct.errors import UsageError
 from nlpstruct.learning import Settings
-from nlpstruct.model import DEFAULT_MODEL
 from nlpstruct.options import Option, flag_for, options_of, parse_names, pop_values
+from nlpstruct.pretrained import DEFAULT_BASE
 from nlpstruct.task import corpus_reader, task_class, task_option_values, with_requirements
 from nlpstruct.training.cluster_files import read_clusters
 
@@ -82,7 +82,7 @@ class TrainingConfig:
         Option(
             "The model to copy prerequisite tasks from when the data has no annotation for them.", "MODEL"
         ),
-    ] = DEFAULT_MODEL
+    ] = DEFAULT_BASE
     copy: Annotated[
         Sequence[str], Option("Further tasks to copy from --base.", "TASKS", parse=parse_names)
     ] = ()

@@ -25,6 +25,7 @@ from .meanings import RoleMeanings
 from .syntax import Forest
 
 _TRANSITIVE = {"ARG0": "PAG", "ARG1": "PPT"}
+_NEGLIGIBLE_ODDS = 1e-4
 _Frames = list[tuple[Sentence, Frame]]
 
 
@@ -149,15 +150,36 @@ class Arguments(Step[Sentence]):
         if self.threshold is None:
             return scores
         try:
-            marginals = problem.structure.marginals(calibration.decoding_inverse_temperature * scores)[1]
+            table = self._probabilities(
+                problem, np.float32(calibration.decoding_inverse_temperature) * scores
+            )
         except Infeasible:
             return scores
-        table = problem.structure.view(marginals, "labels")
         if self.unlabelled_credit:
             table += self.unlabelled_credit * (1 - table[:, :1] - table)
         table[:, 0] = self.threshold
         table -= self.threshold
-        return apply_mask(scores > -np.inf, (marginals / calibration.inverse_temperature).astype(np.float32))
+        return apply_mask(scores > -np.inf, table.ravel() / np.float32(calibration.inverse_temperature))
+
+    def _probabilities(self, problem: Problem, scores: Scores) -> Scores:
+        """Return the marginals (candidates, labels), summing only over the plausible labels.
+
+        A label's odds against "none" bound its marginal, and stand in for it where they are negligible.
+        """
+        spans: _Candidates = problem.notes
+        assert isinstance(problem.structure, Constrained)
+        table = problem.structure.view(apply_mask(problem.structure.legal, scores), "labels")
+        with np.errstate(over="ignore", invalid="ignore"):
+            odds: Scores = np.exp(table - table[:, :1])
+        negligible = odds < _NEGLIGIBLE_ODDS
+        rows = np.flatnonzero(~negligible[:, 1:].all(1))
+        plausible = SpanSet(
+            rows.searchsorted(spans.offsets), spans.starts[rows], spans.ends[rows], table.shape[1]
+        )
+        kept = ~negligible[rows]
+        marginals = Constrained(plausible, self._rules, kept.ravel()).marginals(table[rows].ravel())[1]
+        odds[rows] = np.where(kept, plausible.view(marginals, "labels"), odds[rows])
+        return odds
 
     def rule_scopes(self, examples: Sequence[Sentence], problem: Problem) -> RuleScopes:
         frames = owners_of(problem.notes.offsets)

@@ -66,7 +66,7 @@ def test_the_key_changes_with_data_and_options_but_not_with_names(toy, tmp_path)
 def test_the_python_function_removes_its_checkpoints(toy, tmp_path, caplog):
     caplog.set_level("INFO")
     nlpstruct.train(["tagging"], toy(5), epochs=1, checkpoint=tmp_path / "saved")
-    assert "each epoch is saved" in caplog.text and not list(tmp_path.iterdir())
+    assert "progress is saved" in caplog.text and not list(tmp_path.iterdir())
 
 
 @pytest.fixture(scope="module")

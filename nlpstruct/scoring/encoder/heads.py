@@ -65,21 +65,23 @@ class Head:
         return shapes
 
     def pointers(self, items: Items) -> Indices:
-        """Return the table rows (words, items) that the items point at. `len(table)` means no word."""
-        pointers = items.values[[items.fields.index(name) for name in self.words]].astype(np.int64)
-        return np.where(pointers < 0, len(items.table), pointers)
+        """Return the table rows (words, items) that the items point at. A negative one means no word."""
+        return items.values.take([items.fields.index(name) for name in self.words], 0).astype(np.int64)
 
     def slots(self, items: Items) -> Indices:
         """Return the embedding indices (items, features). Model files depend on this hash."""
-        seeds, atoms = _atoms(tuple(self.features), items.fields, items.table.columns)
-        hashes = np.repeat(seeds[:, None], len(items), 1)
-        if not _hash(atoms, items.values, items.table.codes, hashes):
-            raise ValueError("a head's feature reads a field that does not point at words")
-        return ((hashes.T * np.uint32(0x85EBCA6B)) >> (32 - self.bits)).astype(np.int64, order="C")
+        slots = np.empty((len(items), len(self.features)), np.int64)
+        if self.features:
+            seeds, atoms = _atoms(tuple(self.features), items.fields, items.table.columns)
+            if not _hash(seeds, atoms, items.values, items.table.codes, self.bits, slots):
+                raise ValueError("a head's feature reads a field that does not point at words")
+        return slots
 
     def class_numbers(self, items: Items) -> Indices:
         """Return each item's class for each of `label_classes`, as (items, label_classes)."""
         fields = [items.fields.index(name) for _, name in self.label_classes]
+        if not fields:
+            return np.empty((len(items), 0), np.int64)
         return items.values[fields].T.astype(np.int64, order="C")
 
 
@@ -97,8 +99,11 @@ def _atoms(
 
 
 @kernel
-def _hash(atoms: Indices, values: Any, table: Codes, hashes: Codes) -> bool:
-    """Mix each atom into its template's row of `hashes`. Return whether every pointer is in range."""
+def _hash(seeds: Codes, atoms: Indices, values: Any, table: Codes, bits: int, slots: Indices) -> bool:
+    """Mix each atom into its template's hash, and fill `slots`. Return whether every pointer is in range."""
+    hashes = np.empty((len(seeds), len(slots)), np.uint32)
+    for template in range(len(seeds)):
+        hashes[template] = seeds[template]
     for atom in range(len(atoms)):
         row, field, column = hashes[atoms[atom, 0]], values[atoms[atom, 1]], atoms[atom, 2]
         if column < 0:
@@ -113,4 +118,7 @@ def _hash(atoms: Indices, values: Any, table: Codes, hashes: Codes) -> bool:
         for item in range(len(row)):
             mixed = np.uint32(row[item] * np.uint32(0x9E3779B1))
             row[item] = mixed ^ (mixed >> np.uint32(15))
+    for item in range(len(slots)):
+        for template in range(len(seeds)):
+            slots[item, template] = np.uint32(hashes[template, item] * np.uint32(0x85EBCA6B)) >> (32 - bits)
     return True

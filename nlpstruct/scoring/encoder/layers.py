@@ -42,17 +42,40 @@ class Dense:
             shifts[: self.outputs] = bias
         self.packed = panels, scales, shifts, np.float32(limit)
 
-    def __call__(self, inputs: Floats, rows: Indices | None = None) -> Floats:
-        """Apply the layer to each row of `inputs`, or to those that `rows` lists."""
-        if inputs.ndim != 2 or inputs.shape[1] != self.inputs:
-            raise ValueError(f"expected rows of {self.inputs} numbers, got the shape {inputs.shape}")
-        if rows is None:
-            rows = np.arange(len(inputs))
-        elif len(rows) and not 0 <= rows.min() <= rows.max() < len(inputs):
-            raise ValueError("a row is out of range")
-        out = np.empty((len(rows), self.outputs), np.float32)
-        _dense(np.ascontiguousarray(inputs, np.float32), rows, *self.packed, out)
+    def __call__(self, inputs: Floats) -> Floats:
+        inputs = _checked(inputs, self.inputs)
+        out = np.empty((len(inputs), self.outputs), np.float32)
+        _dense(inputs, np.arange(len(inputs)), *self.packed, out)
         return out
+
+
+class Projections:
+    """Several affine maps of one shape, each of which is applied to only the inputs that it is asked for.
+
+    Args:
+        weights: (maps, outputs, inputs).
+        bias: (maps, outputs).
+        missing: (maps, outputs), each map's result where there is no input.
+    """
+
+    def __init__(self, weights: Floats, bias: Floats, missing: Floats) -> None:
+        *arrays, limits = zip(
+            *(Dense(*layer).packed for layer in zip(weights, bias, strict=True)), strict=True
+        )
+        self._packed = *map(np.array, arrays), limits[0], np.array(missing, np.float32).reshape(bias.shape)
+        self._maps, _, self._inputs = weights.shape
+
+    def __call__(self, inputs: Floats, pointers: Indices) -> tuple[Floats, Indices]:
+        """Return a table of results, and its row for each of `pointers` (maps, items). Negative means none."""
+        if len(pointers) != self._maps or pointers.max(initial=-1) >= len(inputs):
+            raise ValueError("a head reads a field that does not point at words")
+        return _project(_checked(inputs, self._inputs), pointers, *self._packed)
+
+
+def _checked(inputs: Floats, size: int) -> Floats:
+    if inputs.ndim != 2 or inputs.shape[1] != size:
+        raise ValueError(f"expected rows of {size} numbers, got the shape {inputs.shape}")
+    return np.ascontiguousarray(inputs, np.float32)
 
 
 class BiLSTM:
@@ -169,6 +192,33 @@ def _dense(
         for row in range(count):
             for column in range(out.shape[1]):
                 out[np.uint64(first + row), column] = tile[row, column]
+
+
+@kernel
+def _project(
+    inputs: Floats, pointers: Indices, panels: Any, scales: Floats, bias: Floats, limit: Any, missing: Floats
+) -> tuple[Floats, Indices]:
+    maps, items = pointers.shape
+    rows, wanted = np.empty((maps, items), np.int64), np.empty((maps, len(inputs)), np.int64)
+    starts, places = np.empty(maps + 1, np.int64), np.empty(len(inputs), np.int64)
+    starts[0] = size = maps  # The table starts with `missing`.
+    for number in range(maps):
+        places[:] = -1
+        for item in range(items):
+            source = pointers[number, item]
+            if source >= 0 and places[source] < 0:
+                wanted[number, size - starts[number]], places[source] = source, size
+                size += 1
+            rows[number, item] = places[source] if source >= 0 else number
+        starts[number + 1] = size
+    table = np.empty((size, missing.shape[1]), np.float32)
+    for number in range(maps):
+        for column in range(missing.shape[1]):
+            table[number, column] = missing[number, column]
+        first, end = starts[number], starts[number + 1]
+        sources = wanted[number, : end - first]
+        _dense(inputs, sources, panels[number], scales[number], bias[number], limit, table[first:end])
+    return table, rows
 
 
 @kernel

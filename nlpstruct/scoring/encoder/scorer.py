@@ -9,7 +9,7 @@ import numpy as np
 from nlpstruct.arrays import Codes, Indices, Scores
 from nlpstruct.runtime.compiling import kernel
 from nlpstruct.scoring.encoder.heads import Head
-from nlpstruct.scoring.encoder.layers import Dense, Floats
+from nlpstruct.scoring.encoder.layers import Dense, Floats, Projections
 from nlpstruct.scoring.items import Items, Table
 from nlpstruct.scoring.linear.scorer import LinearScorer
 from nlpstruct.scoring.model_errors import reporting_damage
@@ -92,22 +92,30 @@ class HeadLayers:
         self._tabulated = None
         if self._features and len(head.features) == 1 and head.bits <= _MAX_TABULATED_BITS:
             self._tabulated, self._features = self._features(weights["vectors"]), None
-        self._output = Dense(weights["output"], weights["bias"])
+        # The scores of the classes follow those of the labels.
+        classes = weights.get("classes", weights["output"][:0])
+        self._output = Dense(
+            np.vstack([weights["output"], classes]), np.pad(weights["bias"], (0, len(classes)))
+        )
         self._class_labels = np.array([label for label, _ in head.label_classes], np.int64)
         if not all(0 <= label < len(weights["bias"]) for label in self._class_labels):
             raise ValueError("a head has classes for a label that it lacks")
 
     @cached_property
-    def _words(self) -> list[Dense]:
-        return list(map(Dense, self._weights["words"], self._weights["shift"]))
+    def _words(self) -> Projections:
+        return Projections(self._weights["words"], self._weights["shift"], self._weights["nothing"])
 
     def score(self, vectors: Floats, items: Items, out: Floats) -> None:
-        self.score_projected(*self._project(vectors, self._head.pointers(items)), items, out)
+        self.score_projected(*self._words(vectors, self._head.pointers(items)), items, out)
 
     def score_projected(self, terms: Floats, rows: Indices, items: Items, out: Floats) -> None:
         """Score the items, given which rows (words, items) of `terms` hold their words' projections."""
         head, weights = self._head, self._weights
         slots = head.slots(items)
+        if self._output.outputs == 1 and len(rows) == 2 and self._tabulated is not None:
+            _score_pairs(terms, rows, self._tabulated, slots, head.width, weights["output"][0], out)
+            out += weights["bias"]
+            return
         classes = head.class_numbers(items)
         if classes.size and not 0 <= classes.min() <= classes.max() < head.classes:
             raise ValueError("a head lacks one of its classes")
@@ -121,26 +129,7 @@ class HeadLayers:
             else:
                 hidden = np.zeros((size, terms.shape[1]), np.float32)
             _activate(terms, rows, start, head.width, hidden)
-            if out.shape[1] == 1:
-                _dot_rows(hidden, weights["output"][0], weights["bias"][0], out[chunk])
-            else:
-                out[chunk] = self._output(hidden)
-            if head.label_classes:
-                _add_classes(hidden, weights["classes"], classes[chunk], self._class_labels, out[chunk])
-
-    def _project(self, vectors: Floats, pointers: Indices) -> tuple[Floats, Indices]:
-        """Project each word for only those fields in which some item points at it."""
-        if pointers.max() > len(vectors):
-            raise ValueError("a head reads a field that does not point at words")
-        tables, rows, size = [], [], 0
-        for layer, nothing, field in zip(self._words, self._weights["nothing"], pointers, strict=True):
-            used = np.zeros(len(vectors) + 1, np.bool_)
-            used[field] = used[-1] = True
-            words = np.flatnonzero(used)
-            tables += [layer(vectors, words[:-1]), nothing[None]]
-            rows.append((used.cumsum() + (size - 1)).take(field))
-            size += len(words)
-        return np.concatenate(tables), np.array(rows)
+            _add_classes(self._output(hidden), classes[chunk], self._class_labels, out[chunk])
 
 
 @kernel
@@ -159,32 +148,34 @@ def _activate(terms: Floats, rows: Indices, start: int, width: int, hidden: Floa
 
 
 @kernel
-def _dot(left: Floats, right: Floats, lanes: Floats) -> float:
-    """Return a dot product. Keeping several partial sums, in `lanes`, lets the loop vectorise."""
-    whole = len(left) - len(left) % 16
-    for i in range(16):
-        lanes[i] = 0
-    for first in range(0, whole, 16):
-        for i in range(16):
-            lanes[i] += left[np.uint64(first + i)] * right[np.uint64(first + i)]
-    for i in range(whole, len(left)):
-        lanes[0] += left[i] * right[i]
-    for i in range(4):
-        lanes[i] = (lanes[i] + lanes[i + 4]) + (lanes[i + 8] + lanes[i + 12])
-    total: float = (lanes[0] + lanes[1]) + (lanes[2] + lanes[3])
-    return total
+def _score_pairs(
+    terms: Floats, rows: Indices, features: Floats, slots: Indices, width: int, output: Floats, out: Floats
+) -> None:
+    """Do the work of `_activate` and of a single output in one pass, which suits a sentence's many arcs."""
+    size = len(output)
+    products = np.zeros(-(-size // 16) * 16, np.float32)
+    for item in range(len(out)):
+        first, second, feature = terms[rows[0, item]], terms[rows[1, item]], features[slots[item, 0]]
+        for i in range(size):
+            rest = second[i] + feature[i]
+            rectified = max(first[i] + rest, np.float32(0))
+            products[i] = output[i] * (rectified if i < width else first[i] * rest)
+        # Several partial sums let the loops vectorise.
+        for block in range(16, len(products), 16):
+            for i in range(16):
+                products[i] += products[np.uint64(block + i)]
+        total = np.float32(0)
+        for i in range(4):
+            total += (products[i] + products[i + 4]) + (products[i + 8] + products[i + 12])
+        out[item, 0] = total
 
 
 @kernel
-def _dot_rows(hidden: Floats, output: Floats, bias: float, out: Floats) -> None:
-    lanes = np.empty(16, np.float32)
-    for item in range(len(hidden)):
-        out[item, 0] = _dot(hidden[item], output, lanes) + bias
-
-
-@kernel
-def _add_classes(hidden: Floats, outputs: Floats, classes: Indices, labels: Indices, out: Floats) -> None:
-    lanes = np.empty(16, np.float32)
-    for item in range(len(hidden)):
+def _add_classes(scores: Floats, classes: Indices, labels: Indices, out: Floats) -> None:
+    """Copy the labels' scores to `out`, and add to each of `labels` the score of the item's class for it."""
+    size = out.shape[1]
+    for item in range(len(out)):
+        for label in range(size):
+            out[item, label] = scores[item, label]
         for i in range(len(labels)):
-            out[item, labels[i]] += _dot(hidden[item], outputs[classes[item, i]], lanes)
+            out[item, labels[i]] += scores[item, size + classes[item, i]]

@@ -18,7 +18,7 @@ from nlpstruct.training.augmentation import vary
 from nlpstruct.training.encoder.base import TrainableEncoder
 from nlpstruct.training.encoder.dropout import ByteDropout
 
-_EMBEDDING, _STATE, _LAYERS = 128, 128, 3
+_EMBEDDING, _STATE, _LAYERS = 128, 112, 3
 _MAX_VOCABULARY = 40_000
 _DROPOUT = 0.25
 _INITIAL_DEVIATION = 0.1
