@@ -11,11 +11,13 @@ PYTEST := NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$(abspath $(VENV))/numba-checked"
 TIMED := $(VENV)/timed
 EWT := build/ewt
 LARGE := build/en-large.model
+LABELLED := build/labelled
+TEACHER ?= en-accurate
 MORE := masc-roles frame-examples atis eslspok
 ON_EWT := tagging,chunking,parsing,srl --train $(EWT)/train.conllu --train $(EWT)/train-quotations.conllu \
 	--dev $(EWT)/dev.conllu --rolesets $(EWT)/rolesets.json --decoder eisner
 
-.PHONY: demo test test-all lint model model-large model-accurate bench benchmark experiments clean
+.PHONY: demo test test-all lint model model-standard model-large model-accurate bench benchmark experiments clean
 
 demo: $(VENV)/.installed
 	$(BIN)/nlpstruct tag examples/story.txt --to pretty
@@ -33,17 +35,29 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy --strict nlpstruct tasks corpora
 	$(BIN)/lint-imports --no-cache
 
-# These need corpora: see docs/corpora.md.
-model: $(VENV)/.dev
-	$(BIN)/nlpstruct corpus build clusters -o $(EWT)
-	$(BIN)/nlpstruct corpus build masc -o $(EWT)
-	$(BIN)/nlpstruct corpus build ewt -o $(EWT)
-	$(BIN)/nlpstruct train tagging,chunking,parsing,srl --train $(EWT)/train.conllu \
-		--train $(EWT)/train-quotations.conllu --train $(EWT)/masc.conllu --dev $(EWT)/dev.conllu \
-		--rolesets $(EWT)/rolesets.json --clusters $(EWT)/clusters.txt \
-		--margin 1.5 --batch 4 --epochs 10 -o nlpstruct/pretrained/en-fast.model
+# These need corpora: see docs/corpora.md. TEXT is a folder of text for the teacher to label, and
+# FAST=--bfloat16 halves the time on a processor that has bfloat16.
+NEEDS_TEXT = $(if $(TEXT),,$(error name a folder of .txt files, as in: make $(MAKECMDGOALS) TEXT=folder))
+LABEL = $(BIN)/nlpstruct corpus build open-text --text "$(TEXT)" --teacher $(TEACHER) --words 5000000 --jobs 2 \
+	-o $(LABELLED)
 
-# The teacher, which is too large to bundle. FAST=--bfloat16 halves the time on a processor that has it.
+# Training holds its data in memory, so en-fast learns from the first 40 files of labels.
+model: $(VENV)/.dev
+	$(NEEDS_TEXT)
+	for name in ewt clusters; do $(BIN)/nlpstruct corpus build $$name -o $(EWT) || exit; done
+	$(LABEL)
+	$(BIN)/nlpstruct train $(ON_EWT) $$(ls $(LABELLED)/open-text/*.conllu | head -n 40) --clusters $(EWT)/clusters.txt \
+		--margin 1.5 --batch 4 --epochs 4 --folds 2 -o nlpstruct/pretrained/en-fast.model
+
+model-standard: $(VENV)/.torch
+	$(NEEDS_TEXT)
+	for name in ewt masc-roles; do $(BIN)/nlpstruct corpus build $$name -o $(EWT) || exit; done
+	$(LABEL)
+	$(BIN)/nlpstruct distill --teacher $(TEACHER) --labels $(LABELLED)/open-text --train $(EWT)/train.conllu \
+		--train $(EWT)/train-quotations.conllu --train $(EWT)/masc-roles.conllu --dev $(EWT)/dev.conllu \
+		--epochs 3 $(FAST) -o nlpstruct/pretrained/en-standard.model
+
+# The teacher of en-accurate, which is too large to bundle.
 model-large: $(LARGE)
 
 $(LARGE): | $(VENV)/.torch
@@ -51,9 +65,8 @@ $(LARGE): | $(VENV)/.torch
 	$(BIN)/nlpstruct train $(ON_EWT) $(MORE:%=--auxiliary $(EWT)/%.conllu) \
 		--encoder FacebookAI/roberta-base --learning-rate 1e-4 --frozen-layers 4 --epochs 3 $(FAST) -o $@
 
-# As in: make model-accurate TEXT=folder/of/text
 model-accurate: $(VENV)/.torch
-	$(if $(TEXT),,$(error name a folder of .txt files, as in: make model-accurate TEXT=folder))
+	$(NEEDS_TEXT)
 	$(MAKE) model-large
 	$(BIN)/nlpstruct corpus build open-text --text "$(TEXT)" --teacher $(LARGE) --jobs 2 -o $(EWT)
 	$(BIN)/nlpstruct train $(ON_EWT) --auxiliary $(EWT)/open-text \

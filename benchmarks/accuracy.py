@@ -74,7 +74,8 @@ def conll2000(chunkers: Sequence[str]) -> None:
 
 if __name__ == "__main__":
     benchmarks = {
-        "ewt": partial(on_ewt, "en-fast"),
+        "ewt": partial(on_ewt, "en-standard"),
+        "ewt-fast": partial(on_ewt, "en-fast"),
         "ewt-accurate": partial(on_ewt, "en-accurate"),
         "conll2000": partial(conll2000, _CHUNKERS),
         "conll2000-encoder": partial(conll2000, [f"--encoder {ENCODER} --epochs 6"]),

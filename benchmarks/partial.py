@@ -23,7 +23,8 @@ def write_predicted_tags() -> None:
     nlpstruct.write(tagged, TAGGED / "train.conllu")
     for split in ("dev", "test"):
         nlpstruct.write(
-            nlpstruct.load(tasks="tagging").annotate(nlpstruct.read(ewt(split))), TAGGED / f"{split}.conllu"
+            nlpstruct.load("en-fast", "tagging").annotate(nlpstruct.read(ewt(split))),
+            TAGGED / f"{split}.conllu",
         )
 
 

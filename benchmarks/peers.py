@@ -10,6 +10,7 @@ from typing import Any
 from common import ewt
 from timing import CACHE
 
+from nlpstruct.pretrained import DEFAULT_MODEL
 from nlpstruct.runtime.files import atomic_path
 
 Annotate = Callable[[Iterable[str]], int]
@@ -49,15 +50,15 @@ def spacy_model() -> Annotate:
     return lambda texts: sum(map(len, nlp.pipe(texts)))
 
 
-def spacy_component() -> Annotate:
+def spacy_component(model: str) -> Annotate:
     import spacy
 
     nlp = spacy.blank("en")
-    nlp.add_pipe("nlpstruct")
+    nlp.add_pipe("nlpstruct", config={"model": model})
     return lambda texts: sum(map(len, nlp.pipe(texts)))
 
 
-def library(tasks: str | None = None, model: str = "en-fast") -> Annotate:
+def library(model: str = DEFAULT_MODEL, tasks: str | None = None) -> Annotate:
     import nlpstruct
 
     nlp = nlpstruct.load(model, tasks)

@@ -77,7 +77,8 @@ def percentages(nlp: nlpstruct.Pipeline, show_errors: bool = False) -> dict[str,
 def main() -> None:
     from common import print_row
 
-    models = [name for name in sys.argv[1:] if name != "--errors"] or ["en-fast", "en-accurate"]
+    models = [name for name in sys.argv[1:] if name != "--errors"]
+    models = models or ["en-fast", "en-standard", "en-accurate"]
     columns = [percentages(nlpstruct.load(name), "--errors" in sys.argv) for name in models]
     kinds = [case.kind for case in read_cases()]
     print_row("kind", "sentences", *models)

@@ -22,6 +22,7 @@ from nlpstruct import NlpstructError
 
 _PARTS = {
     "raw": (throughput.raw_text, ("spacy", "ufal.udpipe", "matplotlib", "onnxruntime", "tokenizers")),
+    "sentence": (throughput.one_sentence, ("spacy",)),
     "million": (throughput.million_words, ("spacy",)),
     "chunking": (chunkers.chunking, ("pycrfsuite",)),
     "steps": (breakdown.by_step, ()),
@@ -38,8 +39,8 @@ def run(parts: list[str], plan: Plan) -> None:
         "A quick run on tiny inputs: these figures mean nothing."
         if plan.quick
         else "One core, and a fresh process for each timing. A ratio above 1 means that nlpstruct is faster."
-        f" Medians of alternating rounds: {plan.rounds} for all layers and for spaCy on raw text,"
-        f" {plan.long_rounds} for UDPipe, training and the long text, and {plan.minor_rounds} for the rest."
+        f" Medians of alternating rounds: {plan.rounds} for spaCy and all layers of the two fast models,"
+        f" {plan.minor_rounds} for chunking, start-up and the breakdowns, and {plan.long_rounds} for the rest."
     )
     for name in parts:
         _PARTS[name][0](plan, results)
@@ -54,7 +55,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(_PARTS)}; default: all")
     parser.add_argument("--quick", action="store_true", help="tiny inputs; writes to build/bench/quick")
-    parser.add_argument("--rounds", type=int, default=5, metavar="N", help="for the main row; default: 5")
+    parser.add_argument("--rounds", type=int, default=5, metavar="N", help="for the main rows; default: 5")
     options = parser.parse_args()
     if unknown := [name for name in options.parts if name not in _PARTS]:
         parser.error(f"unknown part {unknown[0]!r}: choose from {', '.join(_PARTS)}")

@@ -13,13 +13,16 @@ from pathlib import Path
 import peers
 import plots
 from common import COMMAND, evaluate, ewt
+from plain_sentences import read_cases
 from results import Results
 from texts import paragraphs, sentences, write_long_text
 from timing import Figures, Plan, alternate, in_new_process, peak_megabytes, timed
 
+import nlpstruct
 from nlpstruct import formats
 
-_SPACY, _ACCURATE = "spaCy", "en-accurate"
+_SPACY = "spaCy"
+_STANDARD, _FAST, _ACCURATE = _MODELS = "en-standard", "en-fast", "en-accurate"
 _TASKS = ("tagging", "chunking", "parsing")
 _SENTENCE = b"Kim gave Lee a book."
 
@@ -50,33 +53,31 @@ def _raw_las(plan: Plan, model: str) -> float:
 def raw_text(plan: Plan, results: Results) -> None:
     if not peers.UDPIPE_MODEL.exists():
         in_new_process(peers.train_udpipe)
-    systems = {
-        _SPACY: (peers.spacy_model, plan.rounds),
-        "all": (peers.library, plan.rounds),
-        _ACCURATE: (partial(peers.library, model=_ACCURATE), plan.minor_rounds),
-        "component": (peers.spacy_component, plan.minor_rounds),
-        **{task: (partial(peers.library, task), plan.minor_rounds) for task in _TASKS},
-        "UDPipe": (peers.udpipe, plan.long_rounds),
-    }
+    systems = {_SPACY: (peers.spacy_model, plan.rounds)}
+    for model in (_STANDARD, _FAST):
+        systems[model] = partial(peers.library, model), plan.rounds
+        systems[f"{model} component"] = partial(peers.spacy_component, model), plan.rounds
+    systems |= {task: (partial(peers.library, _FAST, task), plan.long_rounds) for task in _TASKS}
+    systems[_ACCURATE] = partial(peers.library, _ACCURATE), plan.long_rounds
+    systems["UDPipe"] = peers.udpipe, plan.long_rounds
     measured = _time_alternately(plan, systems)
     results.spacy = measured[_SPACY]
     speeds = {name: figures["speed"] for name, figures in measured.items()}
-    results.compare("Raw text to all layers, words/s", speeds["all"], speeds[_SPACY], _SPACY)
-    results.compare("The same, words/s", speeds["all"], speeds["UDPipe"], "UDPipe 1")
-    results.compare("The same as a spaCy component, words/s", speeds["component"], speeds[_SPACY], _SPACY)
-    for task in _TASKS:
-        results.compare(f"Raw text, `--tasks {task}`, words/s", speeds[task], speeds[_SPACY], _SPACY)
-    results.compare(f"All layers with `{_ACCURATE}`, words/s", speeds[_ACCURATE], speeds[_SPACY], _SPACY)
-    las = {name: _raw_las(plan, name) for name in ("en-fast", _ACCURATE)}
-    published = peers.UDPIPE_PUBLISHED_LAS
-    for name, score in las.items():
+    titles = {model: f"Raw text to all layers, `{model}`" for model in _MODELS}
+    titles |= {f"{model} component": f"As a spaCy component, `{model}`" for model in (_STANDARD, _FAST)}
+    titles |= {task: f"`{_FAST}` with `--tasks {task}`" for task in _TASKS}
+    for name, title in titles.items():
+        results.compare(f"{title}, words/s", speeds[name], speeds[_SPACY], _SPACY)
+    results.compare(f"{titles[_STANDARD]}, words/s", speeds[_STANDARD], speeds["UDPipe"], "UDPipe 1")
+    las = {model: _raw_las(plan, model) for model in _MODELS}
+    published, words = peers.UDPIPE_PUBLISHED_LAS, warm_up_and_text(plan)[2]
+    for model, score in las.items():
         results.add_with_peer(
-            f"EWT LAS from raw text, `{name}`", score, published["raw text"], "UDPipe 1, published", ".1f"
+            f"EWT LAS from raw text, `{model}`", score, published["raw text"], "UDPipe 1, published", ".1f"
         )
-    words = warm_up_and_text(plan)[2]
-    memory = (measured[name]["memory"] for name in ("all", _SPACY))
-    results.add_with_peer(f"Peak memory of the library on {words:,} words, MB", *memory, _SPACY, ",.0f")
-    results.add(f"The same with `{_ACCURATE}`", measured[_ACCURATE]["memory"], ",.0f")
+    for model in _MODELS:
+        memory = (measured[name]["memory"] for name in (model, _SPACY))
+        results.add_with_peer(f"Peak memory on {words:,} words, `{model}`, MB", *memory, _SPACY, ",.0f")
     results.notes += [
         "spaCy is `en_core_web_sm` without NER. Its labels are not UD's, so it has no comparable LAS.",
         "UDPipe 1 is timed with a briefly trained model, whose tokeniser found"
@@ -85,14 +86,30 @@ def raw_text(plan: Plan, results: Results) -> None:
     ]
     results.plots["accuracy-speed.png"] = partial(
         plots.accuracy_against_speed,
-        {
-            "en-fast, all layers": (speeds["all"], las["en-fast"]),
-            "en-fast, tags and trees": (speeds["parsing"], las["en-fast"]),
-            f"{_ACCURATE}, all layers": (speeds[_ACCURATE], las[_ACCURATE]),
-        },
+        {model: (speeds[model], las[model]) for model in _MODELS},
         (speeds["UDPipe"], published["raw text"]),
         speeds[_SPACY],
     )
+
+
+def _time_calls(system: str) -> Figures:
+    """Time a call for each of the plain sentences, after a warm-up on other text."""
+    nlp = peers.load_spacy() if system == _SPACY else nlpstruct.load(system)
+    for text in paragraphs("train", limit=100)[0]:
+        nlp(text)
+    texts = [case.text for case in read_cases()]
+    seconds, _ = timed(lambda: list(map(nlp, texts)))
+    return {"milliseconds": 1000 * seconds / len(texts)}
+
+
+def one_sentence(plan: Plan, results: Results) -> None:
+    _compile()
+    jobs = {system: (partial(_time_calls, system), plan.rounds) for system in (_SPACY, _STANDARD, _FAST)}
+    times = {system: figures["milliseconds"] for system, figures in alternate("one sentence", jobs).items()}
+    for model in (_STANDARD, _FAST):
+        results.compare_times(
+            f"A call on one short sentence, `{model}`, ms", times[model], times[_SPACY], _SPACY
+        )
 
 
 def _time_alternately(
@@ -115,7 +132,9 @@ def _command(*command: str, **environment: str) -> Figures:
 def _compile() -> None:
     """Fill Numba's cache on disk. Otherwise compiling would count towards the time and the memory."""
     text = "\n\n".join(paragraphs("train", limit=300)[0]).encode()
-    subprocess.run([*COMMAND, "tag", "--from", "text"], input=text, stdout=subprocess.DEVNULL, check=True)
+    for model in (_STANDARD, _FAST):
+        command = [*COMMAND, "tag", "--from", "text", "-m", model]
+        subprocess.run(command, input=text, stdout=subprocess.DEVNULL, check=True)
 
 
 def _stream(path: Path) -> Figures:

@@ -1,4 +1,4 @@
-"""Text from MASC, model-labelled by `en-accurate`, as extra training data for `en-fast`."""
+"""Text from MASC, model-labelled by `en-accurate`, as extra training data."""
 
 import re
 from collections.abc import Iterator

@@ -99,17 +99,23 @@ def toy():
 
 @pytest.fixture(scope="session")
 def nlp():
-    """The bundled model."""
+    """The default model."""
     return nlpstruct.load()
 
 
 @pytest.fixture(scope="session")
+def fast():
+    """The bundled linear model."""
+    return nlpstruct.load("en-fast")
+
+
+@pytest.fixture(scope="session")
 def accurate():
-    """The bundled model with an encoder."""
+    """The bundled transformer."""
     return nlpstruct.load("en-accurate")
 
 
-@pytest.fixture(params=["nlp", "accurate"])
+@pytest.fixture(params=["nlp", "fast", "accurate"])
 def either(request):
     """Each bundled model."""
     return request.getfixturevalue(request.param)

@@ -35,8 +35,8 @@ def together():
 
 @pytest.mark.parametrize(
     "name",
-    ["en-fast", MODELS / "format1-linear.model", MODELS / "format1-encoder.model"],
-    ids=["en-fast", "linear", "encoder"],
+    ["en-standard", "en-fast", MODELS / "format1-linear.model", MODELS / "format1-encoder.model"],
+    ids=["en-standard", "en-fast", "linear", "encoder"],
 )
 def test_threads_get_what_a_serial_run_gets(name, toy, together, monkeypatch):
     monkeypatch.setattr(words, "_KEY_LENGTH", 0.002)  # The memos start afresh all the time.

@@ -180,9 +180,9 @@ def test_kept_chunks_and_frames(partial, keeping):
 
 def test_kept_predicates_get_their_arguments():
     language = make(keep=["predicates"])
-    doc = language.make_doc("Kim tried to leave.")
+    doc = language.make_doc("Kim tried to sleep.")
     doc.spans["frames"] = [Span(doc, 3, 4, "V")]
-    assert [(f.predicate.text, f.arguments[0].text) for f in language(doc)._.frames] == [("leave", "Kim")]
+    assert [(f.predicate.text, f.arguments[0].text) for f in language(doc)._.frames] == [("sleep", "Kim")]
 
 
 def test_contradictions_are_named():

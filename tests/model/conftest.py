@@ -9,14 +9,19 @@ import safetensors.numpy
 
 from nlpstruct.model import packing
 
+FILES = {
+    "linear": "format1-linear.model",
+    "encoder": "format1-encoder.model",
+    "small": "format2-small.model",
+    "records": "records/format1.model",
+}
+
 
 class Opened:
     """A model file taken apart. `tree` has its JSON, `blobs` its other compressed data, `arrays` the rest."""
 
     def __init__(self, kind):
-        self.original = Path(__file__).parent / (
-            "records/format1.model" if kind == "records" else f"format1-{kind}.model"
-        )
+        self.original = Path(__file__).parent / FILES[kind]
         with safetensors.safe_open(self.original, "numpy") as file:
             self.tree = {"header": json.loads(file.metadata()["nlpstruct"])}
         self.arrays, self.blobs = safetensors.numpy.load_file(self.original), {}

@@ -91,6 +91,15 @@ def test_encoder(toy, rolesets, tiny_encoder, monkeypatch):
     keep(nlp, "encoder", toy)
 
 
+def test_small_encoder(toy, rolesets, monkeypatch):
+    monkeypatch.setattr("nlpstruct.training.encoder.small._EMBEDDING", 8)
+    monkeypatch.setattr("nlpstruct.training.encoder.small._STATE", 8)
+    monkeypatch.setattr("nlpstruct.training.encoder.small.SmallNetwork.size", 16)
+    options = {"epochs": 10, "learning_rate": 1e-2, "dropout": 0, "rolesets": rolesets}
+    nlp = nlpstruct.train(TASKS, toy(1000), toy(20, 1), encoder="small", **options)
+    keep(nlp, "small", toy, " A child lifted the robot.")
+
+
 def test_records():
     """With hidden states. Its scores for a page are kept, since they depend on every feature."""
     path, shop = HERE / "records" / f"format{FORMAT_VERSION}.model", HERE.parents[1] / "examples" / "shop"

@@ -78,7 +78,10 @@ def change_bytes(data, chance):
 
 def change_array(array, chance):
     spoiled = array.copy()
-    values = [0, -1, 3, 127] if array.dtype.kind == "i" else [np.nan, np.inf, np.finfo(array.dtype).max, 6e4]
+    if array.dtype.kind == "f":
+        values = [np.nan, np.inf, np.finfo(array.dtype).max, 6e4]
+    else:
+        values = [0, -1 if array.dtype.kind == "i" else 1, 3, 127]
     spoiled.reshape(-1)[:: chance.choice([1, 7, array.size])] = chance.choice(values)
     others = [array[1:], array[..., :1], array[:0], array[None], array.T, array.astype(np.float64), array > 0]
     return spoiled if chance.random() < 0.5 else chance.choice(others)
@@ -110,7 +113,7 @@ def works(path, confidence):
     return True
 
 
-@pytest.mark.parametrize("kind", ["linear", "encoder"])
+@pytest.mark.parametrize("kind", ["linear", "encoder", "small"])
 def test_changes_under_a_valid_checksum(opened, kind, tmp_path, cli):
     outcomes = set()
     for seed in range(MUTANTS):

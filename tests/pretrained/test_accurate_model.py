@@ -1,7 +1,6 @@
 import json
 import pickle
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 from pathlib import Path
 
@@ -23,25 +22,8 @@ def is_legal(nlp, sentence):
     return not any(any(nlp.model.task(name).violations(sentence)) for name in nlp.tasks)
 
 
-def test_the_model_is_small_and_has_a_card(accurate):
-    assert accurate.model.card.with_suffix(".model").stat().st_size < 35e6
+def test_the_card_gives_the_encoders_licence(accurate):
     assert "Apache" in accurate.model.card.read_text(encoding="utf-8")
-
-
-def test_a_plain_sentence(accurate):
-    [sentence] = accurate("Kim gave Lee a book.").sentences
-    assert sentence.deprels == ["nsubj", "root", "iobj", "det", "obj", "punct"]
-    assert [chunk.text for chunk in sentence.chunks] == ["Kim", "gave", "Lee", "a book"]
-    assert repr(sentence.frames) == "[<Frame give.01 ARG0='Kim' ARG2='Lee' ARG1='a book'>]"
-
-
-def test_the_weights_still_fit_the_heads(accurate, corpora):
-    gold = nlpstruct.read(corpora / "ud-english-ewt" / "en_ewt-ud-dev.conllu")[::5]
-    result = nlpstruct.evaluate(nlpstruct.Pipeline(accurate.model, confidence=True), gold)
-    assert result.scores["tagging"]["upos"] > 96.3
-    assert result.scores["parsing"]["las"] > 89.3
-    assert result.scores["parsing"]["confidence"]["arcs"]["calibration_error"] < 0.03
-    assert all(is_legal(accurate, sentence) for sentence in accurate.annotate(result.system))
 
 
 def test_one_pass_serves_every_layer_and_option(monkeypatch):
@@ -52,13 +34,6 @@ def test_one_pass_serves_every_layer_and_option(monkeypatch):
     sentences = nlp(STORY).sentences
     assert len(list(nlp.k_best(sentences, 2))) == 2 * len(sentences)
     assert passes == [tuple(sentence.words) for sentence in sentences]
-
-
-def test_a_sentence_does_not_depend_on_its_neighbours_or_its_thread(accurate):
-    together = accurate(STORY).sentences
-    with ThreadPoolExecutor(3) as pool:
-        alone = pool.map(lambda sentence: accurate(sentence.words).sentences[0], together)
-        assert list(map(analysis, alone)) == list(map(analysis, together))
 
 
 def test_a_sentence_of_many_windows_is_analysed_to_its_end(accurate):

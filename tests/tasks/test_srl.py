@@ -18,9 +18,9 @@ def roles(frame):
 
 
 def test_particles_belong_to_the_predicate(nlp):
-    frame = frames_of(nlp, "She gave it up.")["give_up.07"]
-    assert frame.predicate_tokens == (1, 3)
-    assert roles(frame) == {"ARG0": "She", "ARG1": "it"}
+    frame = frames_of(nlp, "She gave the job up.")["give_up.07"]
+    assert frame.predicate_tokens == (1, 4)
+    assert roles(frame) == {"ARG0": "She", "ARG1": "the job"}
 
 
 def test_main_verb_be_and_have(nlp):

@@ -66,7 +66,7 @@ class Projections:
         self._maps, _, self._inputs = weights.shape
 
     def __call__(self, inputs: Floats, pointers: Indices) -> tuple[Floats, Indices]:
-        """Return a table of results, and its row for each of `pointers` (maps, items). Negative means none."""
+        """Return a table of results, and its row for each of `pointers` (maps, items), or -1 for none."""
         if len(pointers) != self._maps or pointers.max(initial=-1) >= len(inputs):
             raise ValueError("a head reads a field that does not point at words")
         return _project(_checked(inputs, self._inputs), pointers, *self._packed)

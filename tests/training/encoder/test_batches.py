@@ -4,19 +4,19 @@ import numpy as np
 import pytest
 import torch
 
-from nlpstruct.training.encoder.batches import BATCH_PIECES, plan_epochs
+from nlpstruct.training.encoder.batches import plan_epochs
 from nlpstruct.training.encoder.dropout import ByteDropout
 
 
 @pytest.mark.parametrize("epochs", [1, 2, 4])
 def test_auxiliary_sentences_are_seen_once_and_not_in_the_last_epoch(epochs):
     lengths = np.random.default_rng(0).integers(3, 60, 500)
-    plan = plan_epochs(lengths, 100, epochs, 0)
+    plan = plan_epochs(lengths, size=500, main_count=100, epochs=epochs, seed=0)
     seen = [Counter(number for batch in epoch for number in batch) for epoch in plan]
     assert all(epoch[number] == 1 for epoch in seen for number in range(100))
     assert sum(seen, Counter()) == {number: epochs if number < 100 else 1 for number in range(500)}
     assert epochs == 1 or max(seen[-1]) < 100
-    assert all(lengths[batch].max() * len(batch) <= BATCH_PIECES for epoch in plan for batch in epoch)
+    assert all(lengths[batch].max() * len(batch) <= 500 for epoch in plan for batch in epoch)
 
 
 def test_dropout_has_its_rate_at_every_position_and_keeps_the_mean():

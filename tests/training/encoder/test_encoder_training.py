@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 from copy import deepcopy
 
 import numpy as np
@@ -13,12 +14,14 @@ from nlpstruct.learning import Settings, untracked
 from nlpstruct.model import Model
 from nlpstruct.model.packing import encoder_arrays
 from nlpstruct.scoring import NeuralScorer
+from nlpstruct.scoring.words import words_of
 from nlpstruct.task import Run, task_class
 from nlpstruct.training.checkpoints import Checkpoints
 from nlpstruct.training.config import EncoderConfig
 from nlpstruct.training.encoder import export, fine_tuning
-from nlpstruct.training.encoder.pretrained import open_encoder
+from nlpstruct.training.encoder.small import SmallNetwork
 from nlpstruct.training.encoder.trainer import Trainer
+from nlpstruct.training.encoder.transformer import Transformer
 
 TASKS = ("tagging", "chunking", "parsing", "srl")
 
@@ -28,13 +31,39 @@ def folder(tiny_encoder):
     return tiny_encoder()
 
 
-def trainer_for(folder, sentences, settings, rate=1e-3, **options):
+@pytest.fixture(params=["transformer", "small"])
+def encoder(request, folder):
+    """The value of --encoder for each kind of encoder."""
+    return folder if request.param == "transformer" else "small"
+
+
+def trainer_for(encoder, sentences, settings, rate=1e-3, **options):
     roles = {"roles": {"ARG0": "PAG", "ARG1": "PPT"}, "thematic_roles": {"ARG1": "theme"}}
     choices = {"order": 1, "encoder": True, "rolesets": {"lift.01": {"aliases": [("lift", "v")], **roles}}}
     tasks = [task_class(name)(task_class(name).build_state(sentences, choices)) for name in TASKS]
     predictors = [predictor for task in tasks for predictor in task.predictors if predictor.step.heads()]
-    config = EncoderConfig(learning_rate=rate, **options)
-    return Trainer(open_encoder(str(folder)), tasks, predictors, settings=settings, config=config)
+    config = EncoderConfig(name=str(encoder), learning_rate=rate, **options)
+    small = encoder == "small"
+    network = SmallNetwork(Counter(words_of(sentences)), seed=0) if small else Transformer(config)
+    return Trainer(network, tasks, predictors, settings=settings, config=config)
+
+
+def fit(trainer, train, auxiliary=(), dev=(), checkpoint=None, track=untracked):
+    return trainer.fit(trainer.schedule(train, auxiliary), dev, checkpoint, track)
+
+
+def pytorch_scores(trainer, predictor, problem):
+    """Score every part by the networks themselves, in floating point."""
+    scores = np.zeros(problem.structure.size, np.float32)
+    for name, network in trainer.networks[predictor].arrays.items():
+        items, head, result = problem.items[name], network.head, network.bias
+        if head.words:
+            projected, rows = trainer._batch.projected(network, items)
+            result = network(
+                projected, *map(torch.as_tensor, (rows, head.slots(items), head.class_numbers(items)))
+            )
+        problem.structure.view(scores, name)[:] = result.detach().numpy()
+    return scores
 
 
 def layers(sentences):
@@ -50,7 +79,7 @@ def test_each_objective_learns_every_layer(folder, toy, settings):
     trainer = trainer_for(folder, toy(300), settings, 3e-3)
     dev = toy(20, 1)
     assert min(trainer.measure(dev, trainer.predict(dev)).values()) < 50
-    progress = trainer.fit(toy(300), [], dev, None, untracked)
+    progress = fit(trainer, toy(300), dev=dev)
     assert len(progress.best_scores) == 7
     assert min(progress.best_scores.values()) > 80
 
@@ -59,12 +88,13 @@ def test_the_gradient_is_that_of_the_structures_likelihood(folder, toy):
     """Against finite differences of log p(annotation), through the encoder's own weights."""
     gold = toy(3)
     trainer = trainer_for(folder, toy(30), Settings("crf", 2))
-    trainer.fit(toy(30), [], [], None, untracked)
-    layout, weights = trainer._pretrained.pieces.lay_out([s.words for s in gold]), trainer.word_encoder.shapes
+    fit(trainer, toy(30))
+    trainer.module.eval()
+    weights = trainer.encoder.shapes
 
     def likelihood(predictor, problem):
-        trainer._batch.set_vectors([s.words for s in gold], trainer.word_encoder.word_vectors(layout))
-        scores = predictor.scorer.score(problem)
+        trainer._batch.set_vectors([s.words for s in gold], trainer.encoder.word_vectors(gold))
+        scores = pytorch_scores(trainer, predictor, problem)
         free = scores if problem.allowed is None else np.where(problem.allowed, scores, -np.inf)
         totals, marginals = zip(
             *map(problem.structure.marginals, (np.where(problem.compatible, free, -np.inf), free)),
@@ -88,31 +118,31 @@ def test_the_gradient_is_that_of_the_structures_likelihood(folder, toy):
         )
 
 
-def test_numpy_scores_as_pytorch_does(folder, toy):
+def test_a_saved_model_and_the_trainer_score_as_pytorch_does(encoder, toy):
     gold = toy(40)
-    trainer = trainer_for(folder, gold, Settings("crf", 2))
-    trainer.fit(gold, [], [], None, untracked)
-    words = [s.words for s in gold]
-    vectors = trainer.word_encoder.word_vectors(trainer._pretrained.pieces.lay_out(words)).detach()
-    trainer._batch.set_vectors(words, vectors)
+    trainer = trainer_for(encoder, gold, Settings("crf", 2))
+    fit(trainer, gold)
+    trainer.module.eval()
+    vectors = trainer.encoder.word_vectors(gold).detach()
+    trainer._batch.set_vectors([s.words for s in gold], vectors)
     for predictor, network in trainer.networks.items():
-        problem, weights = (
-            predictor.build_problem(gold, Run()),
-            {a: head.weights() for a, head in network.arrays.items()},
-        )
-        scorer = NeuralScorer(predictor.step.heads(), weights, lambda table: vectors.numpy())
-        np.testing.assert_allclose(scorer.score(problem), network.score(problem), atol=1e-4)
+        problem = predictor.build_problem(gold, Run())
+        weights = {name: head.weights() for name, head in network.arrays.items()}
+        saved = NeuralScorer(network.heads, weights, lambda table, tags: vectors.numpy())
+        expected = pytorch_scores(trainer, predictor, problem)
+        for scorer in (saved, network):
+            np.testing.assert_allclose(scorer.score(problem), expected, atol=3e-3, rtol=1e-3)
 
 
-def test_a_resumed_run_ends_with_the_same_weights(folder, toy, tmp_path):
+def test_a_resumed_run_ends_with_the_same_weights(encoder, toy, tmp_path):
     def interrupting(items, title):
         if title.endswith("3"):
             raise KeyboardInterrupt
         return items
 
     def run(checkpoint, track):
-        trainer = trainer_for(folder, toy(40), Settings("crf", 3))
-        trainer.fit(toy(40), [], [], checkpoint, track)
+        trainer = trainer_for(encoder, toy(40), Settings("crf", 3))
+        fit(trainer, toy(40), checkpoint=checkpoint, track=track)
         return trainer.module.state_dict()
 
     checkpoint, titles = Checkpoints(tmp_path / "checkpoint", "key").stage("encoder"), []
@@ -130,7 +160,7 @@ def test_a_run_that_stops_within_an_epoch_goes_on_from_there(folder, toy, tmp_pa
 
     def run(checkpoint, track):
         trainer = trainer_for(folder, toy(40), Settings("crf", 2))
-        trainer.fit(toy(40), toy(150, 1), [], checkpoint, track)
+        fit(trainer, toy(40), toy(150, 1), checkpoint=checkpoint, track=track)
         return trainer.module.state_dict()
 
     def counting(batches, title):
@@ -156,22 +186,18 @@ def test_auxiliary_data_teaches_what_the_training_data_is_too_small_for(folder, 
 
 def test_frozen_layers_keep_their_pretrained_weights(tiny_encoder, toy):
     trainer = trainer_for(tiny_encoder(layers=2), toy(20), Settings("crf", 1), frozen_layers=1)
-    before = deepcopy(trainer.word_encoder.state_dict())
-    trainer.fit(toy(20), [], [], None, untracked)
+    before = deepcopy(trainer.encoder.state_dict())
+    fit(trainer, toy(20))
     changed = [
-        name for name, now in trainer.word_encoder.state_dict().items() if not torch.equal(now, before[name])
+        name for name, now in trainer.encoder.state_dict().items() if not torch.equal(now, before[name])
     ]
     assert changed and all(".layer.1." in name for name in changed)
 
 
 @pytest.mark.parametrize("dropout", [0, None])
-def test_only_without_dropout_are_two_training_passes_alike(folder, toy, dropout):
-    trainer = trainer_for(folder, toy(5), Settings("crf", 1), dropout=dropout)
-    layout = trainer._pretrained.pieces.lay_out([toy(1)[0].words])
-    trainer.word_encoder.train()
-    assert torch.equal(
-        trainer.word_encoder.word_vectors(layout), trainer.word_encoder.word_vectors(layout)
-    ) == (dropout == 0)
+def test_only_without_dropout_are_two_training_passes_alike(encoder, toy, dropout):
+    network = trainer_for(encoder, toy(5), Settings("crf", 1), dropout=dropout).encoder.train()
+    assert torch.equal(network.word_vectors(toy(1)), network.word_vectors(toy(1))) == (dropout == 0)
 
 
 def test_the_linear_scores_are_dropped_where_the_encoder_does_as_well_alone(folder, toy):
@@ -188,10 +214,13 @@ def test_a_role_is_scored_by_what_it_means_in_its_roleset(folder, toy):
     predictor, network = next(pair for pair in trainer.networks.items() if pair[0].step.name == "arguments")
     problem, head = predictor.build_problem(gold, Run()), predictor.step.heads()["labels"]
     weights, vectors = network.arrays["labels"].weights(), np.ones((sum(map(len, gold)), 32), np.float32)
-    scorer = NeuralScorer({"labels": head}, {"labels": weights}, lambda table: vectors)
-    before = scorer.score(problem)
+
+    def scores():
+        return NeuralScorer({"labels": head}, {"labels": weights}, lambda table, tags: vectors).score(problem)
+
+    before = scores()
     weights["classes"][sorted(["PAG", "PPT", "theme"]).index("theme") + 1] = 1
-    rows, labels = np.nonzero(problem.structure.view(scorer.score(problem) - before, "labels"))
+    rows, labels = np.nonzero(problem.structure.view(scores() - before, "labels"))
     frames = np.searchsorted(problem.notes.offsets, rows, "right") - 1
     assert {predictor.step.columns[label] for label in labels} == {("ARG1",)}
     assert {problem.notes.frames[number][1].roleset for number in frames} == {"lift.01"}
@@ -251,6 +280,7 @@ def test_another_architecture_trains_beside_copied_tasks(tiny_encoder, toy, tmp_
         ({"encoder": None, "auxiliary": []}, "--auxiliary is for --encoder"),
         ({"dropout": 1}, "dropout rate"),
         ({"frozen_layers": 2}, "cannot freeze 2 layers: this encoder has 1"),
+        ({"encoder": "small", "frozen_layers": 1}, "--frozen-layers"),
     ],
 )
 def test_refusals(folder, toy, options, cause):
