@@ -38,7 +38,7 @@ lint: $(VENV)/.dev
 # These need corpora: see docs/corpora.md. TEXT is a folder of text for the teacher to label, and
 # FAST=--bfloat16 halves the time on a processor that has bfloat16.
 NEEDS_TEXT = $(if $(TEXT),,$(error name a folder of .txt files, as in: make $(MAKECMDGOALS) TEXT=folder))
-LABEL = $(BIN)/nlpstruct corpus build open-text --text "$(TEXT)" --teacher $(TEACHER) --words 5000000 --jobs 2 \
+LABEL = $(BIN)/nlpstruct corpus build open-text --text "$(TEXT)" --teacher $(TEACHER) --words 4500000 --jobs 2 \
 	-o $(LABELLED)
 
 # Training holds its data in memory, so en-fast learns from the first 40 files of labels.

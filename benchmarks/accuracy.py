@@ -1,6 +1,6 @@
 """Score the bundled models on EWT's test split, and train and score chunkers on CoNLL-2000.
 
-Usage: python benchmarks/accuracy.py [ewt] [ewt-accurate] [conll2000] [conll2000-encoder]
+Usage: python benchmarks/accuracy.py [ewt] [ewt-fast] [ewt-accurate] [conll2000] [conll2000-encoder]
 
 Two more parts run only if they are named. ewt-large scores the model that `make model-large` builds.
 conll2000-large fine-tunes RoBERTa, and is slow on a processor without bfloat16.

@@ -40,7 +40,7 @@ def run(parts: list[str], plan: Plan) -> None:
         if plan.quick
         else "One core, and a fresh process for each timing. A ratio above 1 means that nlpstruct is faster."
         f" Medians of alternating rounds: {plan.rounds} for spaCy and all layers of the two fast models,"
-        f" {plan.minor_rounds} for chunking, start-up and the breakdowns, and {plan.long_rounds} for the rest."
+        f" {plan.minor_rounds} for chunking, start-up and breakdowns, and {plan.long_rounds} for the rest."
     )
     for name in parts:
         _PARTS[name][0](plan, results)
