@@ -81,6 +81,7 @@ def _facts(task: dict[str, Any], units: tuple[str, str]) -> dict[str, str]:
         "inputs": "; ".join(f"{name}: {origin}" for name, origin in trained["inputs"].items()),
         "trainer": ", ".join([trained["trainer"], *settings, f"seed {trained['seed']}"]),
         "encoder": "" if encoder is None else "{name}, learning rate {learning_rate:.2g}".format(**encoder),
+        "teacher": "" if encoder is None else str(encoder.get("teacher", "")),
         "features": " ".join(trained.get("features", ())),
         "steps": ", ".join(steps),
         "groups": task["groups"],

@@ -83,7 +83,7 @@ def test_labels_of_other_text_are_not_mixed_in(text, tmp_path):
         ("", "name the text to label with --text"),
         ("--text absent", "absent"),
         ("--text text --device abacus", "cannot be used"),
-        ("--text text --tasks records", "has no records"),
+        ("--text text --tasks records", "reads pages, not sentences"),
         ("--text text --dropout 1", "dropout rate"),
         ("--text text --epochs 0", "epochs"),
     ],

@@ -181,7 +181,8 @@ def test_auxiliary_data_teaches_what_the_training_data_is_too_small_for(folder, 
         nlp = nlpstruct.train("parsing", toy(8), encoder=folder, epochs=2, learning_rate=3e-3, **auxiliary)
         return nlpstruct.evaluate(nlp, toy(20, 2)).scores["parsing"]["las"]
 
-    assert score({}) < 80 < score({"auxiliary": toy(1500, 1), "bfloat16": True})
+    # After so few updates, the score with auxiliary data varies with the seed, from about 75 to 90.
+    assert score({"auxiliary": toy(1500, 1), "bfloat16": True}) > score({}) + 35
 
 
 def test_frozen_layers_keep_their_pretrained_weights(tiny_encoder, toy):
@@ -280,7 +281,7 @@ def test_another_architecture_trains_beside_copied_tasks(tiny_encoder, toy, tmp_
         ({"encoder": None, "auxiliary": []}, "--auxiliary is for --encoder"),
         ({"dropout": 1}, "dropout rate"),
         ({"frozen_layers": 2}, "cannot freeze 2 layers: this encoder has 1"),
-        ({"encoder": "small", "frozen_layers": 1}, "--frozen-layers"),
+        ({"encoder": "small", "frozen_layers": 1}, "no pretrained layers"),
     ],
 )
 def test_refusals(folder, toy, options, cause):

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from nlpstruct.training.encoder.pretrained import open_encoder
+from nlpstruct.training.encoder.pretrained import open_pretrained
 
 
 @pytest.fixture(scope="module")
 def pieces(tiny_encoder):
-    return open_encoder(str(tiny_encoder())).pieces
+    return open_pretrained(str(tiny_encoder())).pieces
 
 
 def test_windows_cover_every_word_and_give_it_context(pieces):
