@@ -86,14 +86,11 @@ class Predictor(Generic[Example]):
         return marginals
 
     def predict(self, examples: Sequence[Example], run: Run) -> int:
-        """Annotate the examples in place. Return how many outputs are illegal, which needs inference off."""
+        """Annotate the examples in place. Return how many outputs are illegal, which with inference is 0."""
         if not run.inference:
             return sum(not self._predict_locally(example, run) for example in examples)
-        if len(examples) > 1:
+        if examples:
             self._predict_batch(examples, run)
-        elif examples:
-            problem, scores, [(parts, _)], _ = self._search_or_explain(examples[0], run, 1)
-            self._write(examples, problem, scores, parts, run)
         return 0
 
     def k_best(self, example: Any, k: int, run: Run) -> Iterator[tuple[Example, float]]:
@@ -128,8 +125,11 @@ class Predictor(Generic[Example]):
             parts = problem.structure.best(self.step.decoding_scores(problem, scores, self.calibration))
         except (Infeasible, OutOfTime):
             # Bisect, until the example at fault is alone and can be retried or named.
-            self.predict(examples[: len(examples) // 2], run)
-            self.predict(examples[len(examples) // 2 :], run)
+            if len(examples) == 1:
+                self._predict_by_search(examples[0], run)
+            else:
+                self._predict_batch(examples[: len(examples) // 2], run)
+                self._predict_batch(examples[len(examples) // 2 :], run)
             return
         failed = {number for number, _ in self._broken_limits(examples, problem, parts, run)}
         if not failed:
@@ -137,7 +137,11 @@ class Predictor(Generic[Example]):
             return
         self.predict([example for number, example in enumerate(examples) if number not in failed], run)
         for number in sorted(failed):
-            self.predict([examples[number]], run)
+            self._predict_by_search(examples[number], run)
+
+    def _predict_by_search(self, example: Example, run: Run) -> None:
+        problem, scores, [(parts, _)], _ = self._search_or_explain(example, run, 1)
+        self._write([example], problem, scores, parts, run)
 
     def _broken_limits(
         self, examples: Sequence[Example], problem: Problem, parts: Indices, run: Run

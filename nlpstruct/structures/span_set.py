@@ -41,6 +41,11 @@ class SpanSet(Structure):
             raise ValueError("candidates must come in the order of their starts")
         self._next_free = np.searchsorted(self._starts, self._ends)
 
+    def subset(self, rows: Indices) -> "SpanSet":
+        """Return the same members with only these candidates, which are in ascending order."""
+        offsets, labels = rows.searchsorted(self.offsets), self.shapes["labels"][1]
+        return SpanSet(offsets, self._starts[rows], self._ends[rows], labels)
+
     def decode(self, scores: Scores) -> tuple[Indices, Indices]:
         return self.decode_under(scores, _NO_RULES)[:2]
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nlpstruct.arrays import Indices, Mask, Reals, Scores, apply_mask, owners_of
+from nlpstruct.arrays import Indices, Mask, Reals, Scores, owners_of
 from nlpstruct.document import Frame, Sentence, Span
 from nlpstruct.errors import Infeasible, InputError
 from nlpstruct.metrics import score_roles
@@ -19,13 +19,12 @@ from nlpstruct.structures import Constrained, Limit, Rules, SpanSet
 from nlpstruct.task import Run, Step
 from nlpstruct.whole import given_whole, joined_words
 
-from . import candidates, constraints, features, joint, meanings
+from . import candidates, constraints, features, gains, joint, meanings
 from .lexicon import Lexicon
 from .meanings import RoleMeanings
 from .syntax import Forest
 
 _TRANSITIVE = {"ARG0": "PAG", "ARG1": "PPT"}
-_NEGLIGIBLE_ODDS = 1e-4
 _Frames = list[tuple[Sentence, Frame]]
 
 
@@ -142,44 +141,18 @@ class Arguments(Step[Sentence]):
         return Items(forest.table, fields, np.concatenate(values))
 
     def decoding_scores(self, problem: Problem, scores: Scores, calibration: Calibration) -> Scores:
-        """With a threshold, score each argument by its marginal minus the threshold (minimum Bayes risk).
-
-        A label also gains the share `unlabelled_credit` of the probability of the span's other labels. So a
-        phrase that is surely an argument gets its likeliest role, even if no role is likely by itself.
-        """
+        """With a threshold, score each argument by its expected gain (minimum Bayes risk)."""
+        structure = problem.structure
         if self.threshold is None:
             return scores
+        assert isinstance(structure, Constrained)
         try:
-            table = self._probabilities(
-                problem, np.float32(calibration.decoding_inverse_temperature) * scores
-            )
+            table = gains.argument_marginals(structure, scores, calibration.decoding_inverse_temperature)
         except Infeasible:
             return scores
-        if self.unlabelled_credit:
-            table += self.unlabelled_credit * (1 - table[:, :1] - table)
-        table[:, 0] = self.threshold
-        table -= self.threshold
-        return apply_mask(scores > -np.inf, table.ravel() / np.float32(calibration.inverse_temperature))
-
-    def _probabilities(self, problem: Problem, scores: Scores) -> Scores:
-        """Return the marginals (candidates, labels), summing only over the plausible labels.
-
-        A label's odds against "none" bound its marginal, and stand in for it where they are negligible.
-        """
-        spans: _Candidates = problem.notes
-        assert isinstance(problem.structure, Constrained)
-        table = problem.structure.view(apply_mask(problem.structure.legal, scores), "labels")
-        with np.errstate(over="ignore", invalid="ignore"):
-            odds: Scores = np.exp(table - table[:, :1])
-        negligible = odds < _NEGLIGIBLE_ODDS
-        rows = np.flatnonzero(~negligible[:, 1:].all(1))
-        plausible = SpanSet(
-            rows.searchsorted(spans.offsets), spans.starts[rows], spans.ends[rows], table.shape[1]
-        )
-        kept = ~negligible[rows]
-        marginals = Constrained(plausible, self._rules, kept.ravel()).marginals(table[rows].ravel())[1]
-        odds[rows] = np.where(kept, plausible.view(marginals, "labels"), odds[rows])
-        return odds
+        constants = self.threshold, self.unlabelled_credit, 1 / calibration.inverse_temperature
+        gains.to_gains(table, structure.view(scores, "labels"), *map(np.float32, constants))
+        return table.ravel()
 
     def rule_scopes(self, examples: Sequence[Sentence], problem: Problem) -> RuleScopes:
         frames = owners_of(problem.notes.offsets)

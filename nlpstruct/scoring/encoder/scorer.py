@@ -78,7 +78,7 @@ class NeuralScorer:
                     table = items.table
                     vectors = self.encoder(table, problem.given_tags)
                 self._layers[name].score(vectors, items, out)
-            if not max(scores.max(initial=0), -scores.min(initial=0)) < _LARGEST_SCORE:
+            if not _in_range(scores):
                 raise ValueError("a head's scores are out of range")
             return scores + self.linear.score(problem) if self.linear else scores
 
@@ -130,6 +130,14 @@ class HeadLayers:
                 hidden = np.zeros((size, terms.shape[1]), np.float32)
             _activate(terms, rows, start, head.width, hidden)
             _add_classes(self._output(hidden), classes[chunk], self._class_labels, out[chunk])
+
+
+@kernel
+def _in_range(scores: Scores) -> bool:
+    fine = True
+    for part in range(len(scores)):
+        fine &= abs(scores[part]) < np.float32(_LARGEST_SCORE)
+    return fine
 
 
 @kernel

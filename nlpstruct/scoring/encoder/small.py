@@ -39,7 +39,7 @@ def embedding_rows(table: Table, given_tags: Codes | None, vocabulary: Codes) ->
 
 
 class _LastBatch(threading.local):
-    key: tuple[bytes, ...] = ()
+    key: tuple[list[list[str]], bytes] | None = None
     vectors: Floats
 
 
@@ -68,16 +68,15 @@ class SmallEncoder:
 
     def __call__(self, table: Table, given_tags: Codes | None = None) -> Floats:
         """Return a vector for each word of the table. Successive steps on one batch share one pass."""
-        spelling = table.codes[:, : table.columns.index(_COLUMNS[-1]) + 1]
-        key = table.offsets.tobytes(), spelling.tobytes(), b"" if given_tags is None else given_tags.tobytes()
-        if key != self._last.key:
+        tags = b"" if given_tags is None else given_tags.tobytes()
+        if (table.words, tags) != self._last.key:
             rows = embedding_rows(table, given_tags, self._vocabulary)
             embedded = np.zeros((len(rows), self._embeddings.shape[1]), np.float32)
             _embed(self._embeddings, self._scales, rows, embedded)
             vectors = self._layers[0](embedded, table.offsets)
             for layer in self._layers[1:]:
                 vectors += layer(vectors, table.offsets)
-            self._last.key, self._last.vectors = key, vectors
+            self._last.key, self._last.vectors = (list(map(list, table.words)), tags), vectors
         return self._last.vectors
 
 
