@@ -93,7 +93,7 @@ class Step(compat.StepAliases, ABC, Generic[Example]):
 
     @abstractmethod
     def build_problem(self, examples: Sequence[Example], run: Run) -> Problem:
-        """Return the problem for a batch. The examples' annotation is compatible, and is never pruned."""
+        """Return the problem for a batch. It marks annotated parts in `compatible`, and never prunes them."""
 
     @abstractmethod
     def write(self, examples: Sequence[Example], problem: Problem, parts: Indices) -> None:

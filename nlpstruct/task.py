@@ -198,7 +198,7 @@ class Task(compat.TaskAliases, ABC, Generic[Example]):
     def score_by_convention(
         cls, gold: Sequence[Example], system: Sequence[Example], spurious: bool
     ) -> dict[str, Any]:
-        """Return `score`, under the convention `spurious` of `evaluate` if the task has predicates."""
+        """Return `score`, where `spurious` says whether a spurious predicate's arguments count as wrong."""
         return cls.score(gold, system)
 
     @classmethod
@@ -327,7 +327,7 @@ class FileTask(Task[Example]):
     @staticmethod
     @abstractmethod
     def with_output(example: Example, rows: Iterable[dict[str, str]]) -> Example:
-        """Return a copy that is annotated with such rows, less their `source`."""
+        """Return a copy that is annotated with rows like those of `extract`, without `source`."""
 
     @staticmethod
     @abstractmethod

@@ -63,7 +63,8 @@ def score(
     task_type = task_class(task)
     metric, reader = task_type.evaluation_metric(), task_type.corpus_reader()
     if against and metric is None:
-        raise UsageError(f"the task {task} has no significance test for --against")
+        cause = "since it defines no evaluation_metric"
+        raise UsageError(f"the task {task} has no significance test for --against, {cause}")
     if (strict or scheme) and not isinstance(metric, ChunkMetric):
         raise UsageError("--strict and --scheme are for chunking")
     reading = streams.read_options(source_format, encoding, columns, words, skip_bad)

@@ -32,7 +32,7 @@ class Cell:
             yield self.settings
             return
         for factor in _TUNING_FACTORS:
-            yield replace(self.settings, c=self.settings.cost * factor)
+            yield replace(self.settings, c=self.settings.effective_c * factor)
 
 
 def is_regularised(settings: Settings) -> bool:
@@ -60,7 +60,7 @@ def run_cell(data: Data, cell: Cell) -> dict[str, Any]:
     result = {
         "dev_score": outcome.dev_score,
         "epochs": outcome.epochs,
-        "c": settings.cost if is_regularised(settings) else None,
+        "c": settings.effective_c if is_regularised(settings) else None,
         "seconds": outcome.seconds * outcome.epochs,
         "weights": model.weight_count(task.name),
         "bytes": len(model.to_bytes()),

@@ -42,7 +42,7 @@ def load_or_run(
 
 
 def _cache_key(fingerprint: str, cell: Cell) -> str:
-    costs = [settings.cost for settings in cell.candidates() if is_regularised(settings)]
+    costs = [settings.effective_c for settings in cell.candidates() if is_regularised(settings)]
     conditions = json.dumps([version("nlpstruct"), fingerprint, asdict(cell), costs], sort_keys=True)
     return hashlib.sha256(conditions.encode()).hexdigest()[:24]
 

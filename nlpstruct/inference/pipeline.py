@@ -52,7 +52,7 @@ class Pipeline:
             confidence=config.confidence,
         )
         if config.confidence:
-            self._warn_if_uncalibrated()
+            self._warn_about_confidences()
 
     def optional_inputs(self, tasks: Iterable[str], options: Any) -> list[str]:
         """Return the model's further tasks whose output these tasks read under their options."""
@@ -61,10 +61,14 @@ class Pipeline:
         ]
         return [name for name in wanted if name in self.model.tasks]
 
-    def _warn_if_uncalibrated(self) -> None:
-        for name in self.tasks:
-            has_confidences = any(predictor.has_confidences for predictor in self.model.task(name).predictors)
-            if has_confidences and "calibration" not in self.model.conditions[name]:
+    def _warn_about_confidences(self) -> None:
+        rated = [
+            name for name in self.tasks if any(p.has_confidences for p in self.model.task(name).predictors)
+        ]
+        if not rated:
+            logger.warning("none of the tasks gives confidences: %s", ", ".join(self.tasks))
+        for name in rated:
+            if "calibration" not in self.model.conditions[name]:
                 message = "%s: the confidence for %s is not calibrated; see nlpstruct calibrate"
                 logger.warning(message, self.model.name, name)
 

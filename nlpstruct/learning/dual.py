@@ -43,7 +43,7 @@ class MaxMargin(Optimiser):
 
     With partial annotation this is the latent structural SVM (Yu and Joachims, 2009), by the concave–convex
     procedure: each epoch completes the gold output with its best unknown parts, and goes on solving the
-    problem in which those are fixed. The loss-augmented argmax chooses its own.
+    problem in which those are fixed. The loss-augmented argmax also maximises over the unknown parts.
     """
 
     def __init__(self, scorer: Trainable, problems: Sequence[Problem], c: float, seed: int = 0) -> None:

@@ -82,7 +82,7 @@ class Settings:
             or not 0 <= self.margin < math.inf
         ):
             raise UsageError("epochs, patience and batch must be at least 1, and margin and seed at least 0")
-        if not (0 < self.cost < math.inf and 0 < self.laplace < math.inf):
+        if not (0 < self.effective_c < math.inf and 0 < self.laplace < math.inf):
             raise UsageError("c and the Laplace prior's λ must be above 0")
         if not 1 <= self.hidden <= MAX_HIDDEN:
             raise UsageError(f"a label can have from 1 to {MAX_HIDDEN} hidden states")
@@ -97,7 +97,7 @@ class Settings:
         return {"ibt": "perceptron", "crf": "likelihood"}.get(self.trainer, "margin")
 
     @property
-    def cost(self) -> float:
+    def effective_c(self) -> float:
         """The value of `c`, or else this trainer's default."""
         return {"likelihood": 4.0, "laplace": 0.2}.get(self.family, 0.05) if self.c is None else self.c
 
@@ -123,10 +123,10 @@ class Settings:
         if self.family == "perceptron":
             return Perceptron(scorer, Hinge(local, self.margin * scorer.unit, self.seed), problems)
         if self.family == "likelihood":
-            return AdaGrad(scorer, Likelihood(local, self.seed), problems, self.cost)
+            return AdaGrad(scorer, Likelihood(local, self.seed), problems, self.effective_c)
         laplace = self.laplace if self.family == "laplace" else None
         if self.trainer == "pomen":
-            return PoMEN(scorer, problems, self.cost, laplace, self.seed, self.state_prior == "input")
+            return PoMEN(scorer, problems, self.effective_c, laplace, self.seed, self.state_prior == "input")
         if self.trainer == "maxendnet":
-            return MaxEnDNet(scorer, problems, self.cost, laplace, self.seed)
-        return MaxMargin(scorer, problems, self.cost, self.seed)
+            return MaxEnDNet(scorer, problems, self.effective_c, laplace, self.seed)
+        return MaxMargin(scorer, problems, self.effective_c, self.seed)

@@ -74,7 +74,7 @@ class TrainingSession:
         config, settings = self.config, self.config.settings
         conditions = {
             **asdict(settings),
-            "c": None if settings.family == "perceptron" else settings.cost,
+            "c": None if settings.family == "perceptron" else settings.effective_c,
             "features": list(config.features),
             "init": config.init and Path(config.init).name,
             "prune": config.prune,

@@ -34,13 +34,13 @@ _NEVER, _ALWAYS = (True, False), (False, True)
 class Passage:
     """A paragraph, and for each word whether a sentence ends with it.
 
-    `edges` (2, words) holds where each word starts and ends in `text`. `forced` holds the words that
+    `char_offsets` (2, words) holds where each word starts and ends in `text`. `forced` holds the words that
     end a sentence only because it grew too long.
     """
 
     words: list[str]
     text: str
-    edges: Indices
+    char_offsets: Indices
     ends: list[bool] | None = None
     forced: Set[int] = frozenset()
 
@@ -61,22 +61,29 @@ def passages(texts: Sequence[str], language: str) -> list[Passage]:
     words = list(map(tokeniser(language), texts))
     lengths = np.fromiter(map(len, flatten(words)), np.int64)
     joined = "".join(texts).encode("utf-32-le", "surrogatepass")
-    firsts, edges = offsets_of(map(len, words)), np.empty((2, len(lengths)), np.int64)
-    _locate(np.frombuffer(joined, np.uint32), offsets_of(map(len, texts)), firsts, lengths, _IS_SPACE, edges)
+    firsts, char_offsets = offsets_of(map(len, words)), np.empty((2, len(lengths)), np.int64)
+    _locate(
+        np.frombuffer(joined, np.uint32),
+        offsets_of(map(len, texts)),
+        firsts,
+        lengths,
+        _IS_SPACE,
+        char_offsets,
+    )
     rows = zip(words, texts, pairwise(firsts.tolist()), strict=True)
-    return [Passage(tokens, text, edges[:, first:end]) for tokens, text, (first, end) in rows]
+    return [Passage(tokens, text, char_offsets[:, first:end]) for tokens, text, (first, end) in rows]
 
 
 @kernel
 def _locate(
-    characters: Any, texts: Indices, firsts: Indices, lengths: Indices, is_space: Mask, edges: Indices
+    characters: Any, texts: Indices, firsts: Indices, lengths: Indices, is_space: Mask, char_offsets: Indices
 ) -> None:
     for text in range(len(texts) - 1):
         at = texts[text]
         for word in range(firsts[text], firsts[text + 1]):
             while characters[at] < len(is_space) and is_space[characters[at]]:
                 at += 1
-            edges[0, word], edges[1, word] = at - texts[text], at - texts[text] + lengths[word]
+            char_offsets[0, word], char_offsets[1, word] = at - texts[text], at - texts[text] + lengths[word]
             at += lengths[word]
 
 
@@ -99,17 +106,17 @@ class Breaks(Step[Passage]):
         laid_out = list(layout.random_layouts(examples))
         tokenised = passages([text for text, _ in laid_out], self._language)
         for passage, (_, starts) in zip(tokenised, laid_out, strict=True):
-            passage.ends = [start in starts for start in passage.edges[0, 1:].tolist()] + [True]
+            passage.ends = [start in starts for start in passage.char_offsets[0, 1:].tolist()] + [True]
         return [passage for passage in tokenised if passage.words]
 
     def build_problem(self, examples: Sequence[Passage], run: Run) -> Problem:
         table = word_table(examples)
-        starts, ends = np.concatenate([passage.edges for passage in examples], axis=1)
+        starts, ends = np.concatenate([passage.char_offsets for passage in examples], axis=1)
         values = np.zeros((5, len(table)), np.int32)
         values[0] = np.arange(len(table))
         values[1, :-1] = starts[1:] > ends[:-1]
         for passage, first in zip(examples, table.offsets.tolist(), strict=False):
-            for word, *description in layout.line_ends(passage.text, passage.edges[0]):
+            for word, *description in layout.line_ends(passage.text, passage.char_offsets[0]):
                 values[1:, first + word] = 2, *description
         structure = Choice(np.arange(len(table) + 1), 2)
         problem = Problem(
@@ -181,7 +188,7 @@ def _allowed(batch: Sequence[Passage], offsets: Indices) -> Mask:
                     final = passage.words[i - 1] in (".", "!", "?") or not rows[i - 1, 0]
                     rows[i - 1] = _NEVER
                     rows[i] = _ALWAYS if final else _NEVER
-        for start, end in layout.list_items(passage.text, passage.edges[0]):
+        for start, end in layout.list_items(passage.text, passage.char_offsets[0]):
             rows[start:end] = _NEVER
             rows[max(start - 1, 0) : start] = _ALWAYS
     return allowed

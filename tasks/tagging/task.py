@@ -157,7 +157,7 @@ class Tagging(Task[Sentence]):
         return results
 
     def _sentences(self, passage: Passage, start_char: int, by_line: bool) -> Iterator[tuple[Sentence, bool]]:
-        starts, ends = passage.edges.tolist()
+        starts, ends = passage.char_offsets.tolist()
         for start, end in [(0, len(passage))] if by_line else passage.cuts():
             words, text = passage.words[start:end], passage.text[starts[start] : ends[end - 1]]
             sentence = Sentence(words, text, start_char=start_char + starts[start])
@@ -186,12 +186,14 @@ def _paragraphs(texts: Sequence[Sentence]) -> Iterator[tuple[int, int, Passage]]
     for number, text in enumerate(texts):
         if not text.words:
             continue
-        edges = np.array(flatten(text.offsets)).reshape(-1, 2).T
-        starts = edges[0].searchsorted([start for start, _ in layout.blocks(text.text, False)]).tolist()
+        char_offsets = np.array(flatten(text.offsets)).reshape(-1, 2).T
+        starts = (
+            char_offsets[0].searchsorted([start for start, _ in layout.blocks(text.text, False)]).tolist()
+        )
         for first, end in pairwise([*dict.fromkeys([*starts, len(text)])]):
-            left, right = edges[0, first], edges[1, end - 1]
+            left, right = char_offsets[0, first], char_offsets[1, end - 1]
             yield (
                 number,
                 first,
-                Passage(text.words[first:end], text.text[left:right], edges[:, first:end] - left),
+                Passage(text.words[first:end], text.text[left:right], char_offsets[:, first:end] - left),
             )

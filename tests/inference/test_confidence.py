@@ -41,6 +41,11 @@ def test_what_is_given_is_certain(either):
     assert [i for i, confidence in enumerate(found.confidences) if confidence < 1] == [10, 12]
 
 
+def test_asking_tasks_without_confidences_for_them_gives_a_warning(caplog):
+    nlpstruct.load(tasks="tagging", confidence=True)
+    assert "none of the tasks gives confidences: tagging" in caplog.text
+
+
 def test_a_curve_recovers_a_known_distortion():
     random = np.random.default_rng(0)
     chances = random.random(20_000)
