@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/tagging_scale.py [PART ...]    (size, jobs, cluster, longest; default: all)
 
-It needs two idle cores, and the texts are made once and kept in build/bench.
+The model is en-fast. It needs two idle cores, and the texts are made once and kept in build/bench.
 """
 
 import hashlib
@@ -16,6 +16,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import median
 from string import ascii_lowercase
@@ -61,11 +62,11 @@ def text(kind: str, size: int) -> tuple[Path, int]:
     return path, json.loads(count.read_text())
 
 
-def tag(path: Path, *options: object) -> Measurement:
+def tag(path: Path, *options: object, model: str = "en-fast") -> Measurement:
     """Measure the command from its start to its last byte of output. The memory excludes Dask's workers."""
     start = time.perf_counter()
     with subprocess.Popen(
-        [*COMMAND, "tag", str(path), *map(str, options)], stdout=subprocess.PIPE
+        [*COMMAND, "tag", str(path), "-m", model, *map(str, options)], stdout=subprocess.PIPE
     ) as process:
         digest = hashlib.file_digest(process.stdout, "sha1").hexdigest()
         _, status, usage = os.wait4(process.pid, 0)
@@ -131,9 +132,10 @@ def longest() -> None:
     path = CACHE / "longest.txt"
     path.write_text(" ".join(text("prose", 3000)[0].read_text("utf-8").split()[:1000]), "utf-8")
     print_row("A sentence of 1,000 words", "Seconds", "Peak MB")
-    for options in ("-m en-fast", "-m en-fast --confidence", "-m en-accurate", "-m en-accurate --confidence"):
-        _, run = (tag(path, "--from", "tokens", *options.split()) for _ in range(2))  # The first may compile.
-        print_row(options, run.seconds, round(run.megabytes))
+    for model, flags in product(("en-fast", "en-accurate"), ([], ["--confidence"])):
+        # The first run may compile.
+        _, run = (tag(path, "--from", "tokens", *flags, model=model) for _ in range(2))
+        print_row(" ".join([model, *flags]), run.seconds, round(run.megabytes))
 
 
 PARTS: dict[str, Callable[[], None]] = {
