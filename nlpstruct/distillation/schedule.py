@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from nlpstruct import formats
+from nlpstruct.arrays import Indices
 from nlpstruct.document import Sentence
 from nlpstruct.runtime.batching import gc_paused
 from nlpstruct.training.encoder.batches import Schedule, shuffled_batches
@@ -38,7 +39,7 @@ def plan(
     wanted = _GOLD_SHARE * labelled_words / max(sum(map(len, gold)), 1)
     passes, count = min(max(round(wanted), 1), _MAX_GOLD_PASSES), ceil(len(parts) / _FILES_AT_ONCE)
 
-    def load(files: Sequence[int], annotated: Sequence[int], shard_seed: int) -> list[list[Sentence]]:
+    def load(files: Indices, annotated: Indices, shard_seed: int) -> list[list[Sentence]]:
         sentences = [s for number in files for s in read_part(parts[number])] + [gold[i] for i in annotated]
         lengths = np.array(list(map(len, sentences)), np.int64)
         batches = shuffled_batches(lengths, batch_size(labelled_words), np.random.default_rng(shard_seed))

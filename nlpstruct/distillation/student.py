@@ -87,7 +87,7 @@ class Student:
         described = {"key": model.add_encoder(tuned.encoder), **tuned.conditions}
         described |= {"teacher": Path(self._teacher.name).name, "auxiliary_words": words}
         for task in self._tasks:
-            outcomes = {
+            outcomes: dict[str, Outcome[Any]] = {
                 p.step.name: tuned.outcomes.get(p) or Outcome(p.scorer, 0, None) for p in task.predictors
             }
             annotated = (list(filter(task.is_annotated, data)) for data in (gold, dev))

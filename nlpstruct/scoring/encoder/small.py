@@ -32,7 +32,7 @@ def embedding_rows(table: Table, given_tags: Codes | None, vocabulary: Codes) ->
     if given_tags is not None:
         codes[:, -2:] = given_tags
     salted = codes + np.arange(codes.shape[1], dtype=np.uint32)
-    rows = ((salted * np.uint32(0x9E3779B1)) >> 19).astype(np.int64)
+    rows: Indices = np.right_shift(salted * np.uint32(0x9E3779B1), 19).astype(np.int64)
     places = vocabulary.searchsorted(codes[:, 0])
     rows[:, 0] = np.where(vocabulary.take(places, mode="clip") == codes[:, 0], places + 1, 0) + UNKNOWN_WORD
     return rows

@@ -43,7 +43,7 @@ class HeadNetwork(nn.Module):
         return projected.view(-1, self.head.width + self.head.product)
 
     def forward(self, projected: Tensor, rows: Tensor, slots: Tensor, classes: Tensor) -> Tensor:
-        first, *others = projected.index_select(0, rows.flatten()).unflatten(0, rows.shape).unbind()
+        first, *others = projected.index_select(0, rows.flatten()).view(*rows.shape, -1).unbind()
         if self.head.features:
             others.append(self.features(functional.embedding(slots, self.vectors).flatten(1)))
         rest = sum(others[1:], others[0]) if others else torch.zeros_like(first)
@@ -103,9 +103,8 @@ class BatchVectors(nn.Module):
         table, fields = items.table, len(network.head.words)
         starts = np.array([self._starts[tuple(words)] for words in table.words], np.int64)
         words = np.append(np.arange(len(table)) + (starts - table.offsets[:-1])[table.owners], self._count)
-        return self._projected[network], fields * words[network.head.pointers(items)] + np.arange(fields)[
-            :, None
-        ]
+        rows = fields * words[network.head.pointers(items)] + np.arange(fields)[:, None]
+        return self._projected[network], rows
 
 
 class StepNetwork(nn.Module):

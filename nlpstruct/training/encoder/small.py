@@ -119,7 +119,7 @@ class _BiLSTM(nn.Module):
     def forward(self, vectors: Tensor, places: Tensor, shape: tuple[int, int]) -> Tensor:
         halves, empty = [], vectors.new_zeros(shape[0] * shape[1], vectors.shape[1])
         for lstm, rows in zip(self.children(), places, strict=True):
-            states = lstm(empty.index_copy(0, rows, vectors).unflatten(0, shape))[0]
+            states = lstm(empty.index_copy(0, rows, vectors).view(*shape, -1))[0]
             halves.append(states.flatten(0, 1).index_select(0, rows))
         return torch.cat(halves, 1)
 
