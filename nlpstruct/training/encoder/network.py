@@ -48,7 +48,8 @@ class HeadNetwork(nn.Module):
             others.append(self.features(functional.embedding(slots, self.vectors).flatten(1)))
         rest = sum(others[1:], others[0]) if others else torch.zeros_like(first)
         sizes = [self.head.width, self.head.product]
-        (first_summed, first_factor), (summed, factor) = first.split(sizes, 1), rest.split(sizes, 1)
+        first_summed, first_factor = torch.split(first, sizes, 1)
+        summed, factor = torch.split(rest, sizes, 1)
         hidden = torch.cat([torch.relu(first_summed + summed), first_factor * factor], 1)
         scores = hidden @ self._output().T + self.bias
         if self.head.label_classes:
