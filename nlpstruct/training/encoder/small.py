@@ -26,6 +26,8 @@ _UNKNOWN_SHARE = 0.04
 """The share of words that training treats as unknown."""
 _REVEALED_SHARES = {0.0: 0.85, 0.3: 0.05, 1.0: 0.1}
 """For each share of a sentence's tags that training gives to the encoder, the share of such sentences."""
+_REPLACED_SHARE = 0.2
+"""The share of the words with given tags that get another word's spelling, so that tags overrule words."""
 
 
 class SmallNetwork(TrainableEncoder):
@@ -77,7 +79,11 @@ class SmallNetwork(TrainableEncoder):
         else:
             shares = noise.choice(list(_REVEALED_SHARES), len(sentences), p=list(_REVEALED_SHARES.values()))
             revealed = noise.random(len(table)) < shares[table.owners]
-            rows = embedding_rows(table, tag_codes(sentences) * revealed[:, None], self._vocabulary)
+            tags = tag_codes(sentences) * revealed[:, None]
+            rows = embedding_rows(table, tags, self._vocabulary)
+            replaced = tags.any(1) & (noise.random(len(table)) < _REPLACED_SHARE)
+            spelling = slice(-tags.shape[1])
+            rows[replaced, spelling] = rows[noise.integers(len(table), size=replaced.sum()), spelling]
             rows[noise.random(len(table)) < _UNKNOWN_SHARE, 0] = UNKNOWN_WORD
         embedded = self.embeddings(torch.as_tensor(rows, device=device))
         vectors: Tensor = embedded * torch.rsqrt(embedded.square().mean(1, keepdim=True) + EPSILON)
