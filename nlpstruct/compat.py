@@ -4,7 +4,6 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from operator import attrgetter
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, TypeVar
-from weakref import WeakKeyDictionary, ref
 
 _Class = TypeVar("_Class", bound=type)
 
@@ -72,8 +71,7 @@ _TASK_HOOKS = {
 }
 
 _IGNORED_BY_COMPARE = ("core",)
-
-_predictors: "WeakKeyDictionary[Any, ref[Any]]" = WeakKeyDictionary()
+_PREDICTOR = "_linked_predictor"
 
 
 def module_aliases(module: str) -> Callable[[str], Any]:
@@ -96,7 +94,7 @@ def member_aliases(cls: _Class) -> _Class:
 
 def link(step: Any, predictor: Any) -> None:
     """Remember a step's predictor, which has the attributes that steps used to have."""
-    _predictors[step] = ref(predictor)
+    vars(step)[_PREDICTOR] = predictor
 
 
 def _alias_hooks(cls: type, hooks: Mapping[str, str]) -> None:
@@ -117,7 +115,7 @@ def _without_calibration(hook: Callable[..., Any], position: int) -> Callable[..
 
 def _with_calibration(hook: Callable[..., Any], position: int) -> Callable[..., Any]:
     def call(step: Any, *arguments: Any) -> Any:
-        predictor: Any = _predictors[step]()
+        predictor = vars(step)[_PREDICTOR]
         return hook(step, *arguments[:position], predictor.calibration, *arguments[position:])
 
     return call
@@ -133,8 +131,8 @@ class StepAliases:
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
-            if name in _ON_THE_PREDICTOR and self in _predictors:
-                return attrgetter(_ON_THE_PREDICTOR[name])(_predictors[self]())
+            if name in _ON_THE_PREDICTOR and _PREDICTOR in vars(self):
+                return attrgetter(_ON_THE_PREDICTOR[name])(vars(self)[_PREDICTOR])
             return object.__getattribute__(self, name)
 
 
