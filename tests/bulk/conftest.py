@@ -34,7 +34,7 @@ def start():
     started = []
 
     def run(*arguments, prelude="", **options):
-        code = f"{prelude}\nfrom nlpstruct.cli import main\nmain()"
+        code = f"{_INTERRUPTIBLE}{prelude}\nfrom nlpstruct.cli import main\nmain()"
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         environment = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
         command = [sys.executable, "-c", _WITHOUT_TORCH + code, *map(str, arguments)]
@@ -49,3 +49,5 @@ def start():
 
 # spaCy imports PyTorch wherever it finds it, which takes seconds and much memory.
 _WITHOUT_TORCH = "import sys; sys.modules['torch'] = None\n"
+# A shell starts its background jobs with Ctrl-C ignored, and their children inherit that.
+_INTERRUPTIBLE = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"

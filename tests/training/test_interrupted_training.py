@@ -51,7 +51,7 @@ def test_the_key_changes_with_data_and_options_but_not_with_names(toy, tmp_path)
         config = TrainingConfig.from_keywords(["srl"], options)
         return SentenceReader().fingerprint(conditions(config, BaseModel(config)), sentences or toy(3), dev)
 
-    nlpstruct.load().save(tmp_path / "renamed")
+    nlpstruct.load("en-fast").save(tmp_path / "renamed")
     moved, relabelled, shifted = toy(3), toy(3), toy(3)
     moved[0].source = "elsewhere.conllu"
     relabelled[2].heads[0] = 2

@@ -110,7 +110,7 @@ def test_other_limits(tmp_path, monkeypatch):
     for data, cause in {b"\x89PNG\r\n": "an image", random.Random(0).randbytes(9000): "binary"}.items():
         with pytest.raises(InputError, match=cause):
             leaves(tmp_path / "a.html", data)
-    monkeypatch.setattr(tree, "MOST_NODES", 10)
+    monkeypatch.setattr(tree, "MAX_NODES", 10)
     with pytest.raises(InputError, match="more texts and images than the limit of 10"):
         leaves(tmp_path / "a.html", b"<p>a" * 11)
 
