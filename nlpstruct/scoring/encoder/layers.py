@@ -20,7 +20,10 @@ from nlpstruct.runtime.compiling import kernel
 Floats = NDArray[np.float32]
 
 # The sums of one tile of the output stay in the processor's registers.
-_ROWS, _COLUMNS = 3, 32
+_TILE_ROWS, _COLUMNS = 3, 32
+# A panel of weights stays in the fastest cache while it is applied to this many rows.
+_ROWS = 4 * _TILE_ROWS
+_CACHE_LINE = 64
 
 
 class Dense:
@@ -36,11 +39,11 @@ class Dense:
         limit = min(isqrt((2**31 - 1) // self.inputs), 2**15 - 1)
         scales = np.maximum(np.abs(padded).max(1), np.float32(1e-30)) / np.float32(limit)
         integers = np.rint(padded / scales[:, None]).astype(np.int16)
-        panels = integers.reshape(len(padded) // _COLUMNS, _COLUMNS, -1, 2).transpose(0, 2, 1, 3).copy()
+        panels = integers.reshape(len(padded) // _COLUMNS, _COLUMNS, -1, 2).transpose(0, 2, 1, 3)
         shifts = np.zeros_like(scales)
         if bias is not None:
             shifts[: self.outputs] = bias
-        self.packed = panels, scales, shifts, np.float32(limit)
+        self.packed = _aligned(panels), scales, shifts, np.float32(limit)
 
     def __call__(self, inputs: Floats) -> Floats:
         inputs = _checked(inputs, self.inputs)
@@ -62,7 +65,8 @@ class Projections:
         *arrays, limits = zip(
             *(Dense(*layer).packed for layer in zip(weights, bias, strict=True)), strict=True
         )
-        self._packed = *map(np.array, arrays), limits[0], np.array(missing, np.float32).reshape(bias.shape)
+        stacked = (_aligned(np.array(array)) for array in arrays)
+        self._packed = *stacked, limits[0], np.array(missing, np.float32).reshape(bias.shape)
         self._maps, _, self._inputs = weights.shape
 
     def __call__(self, inputs: Floats, pointers: Indices) -> tuple[Floats, Indices]:
@@ -70,6 +74,15 @@ class Projections:
         if len(pointers) != self._maps or pointers.max(initial=-1) >= len(inputs):
             raise ValueError("a head reads a field that does not point at words")
         return _project(_checked(inputs, self._inputs), pointers, *self._packed)
+
+
+def _aligned(array: NDArray[Any]) -> NDArray[Any]:
+    """Return a copy that starts on a cache line, so that no vector load has to read two."""
+    buffer = np.empty(array.nbytes + _CACHE_LINE, np.uint8)
+    start = -buffer.ctypes.data % _CACHE_LINE
+    copy = buffer[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
 
 
 def _checked(inputs: Floats, size: int) -> Floats:
@@ -108,46 +121,73 @@ class BiLSTM:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _multiply(typing_context: Any, inputs: Any, panels: Any, panel: Any, sums: Any) -> Any:
-    """Set sums[row, column] to the product of inputs[row] and that column of panels[panel].
+def _apply_tile(
+    typing_context: Any,
+    inputs: Any,
+    units: Any,
+    first_row: Any,
+    panels: Any,
+    panel: Any,
+    scales: Any,
+    bias: Any,
+    out: Any,
+) -> Any:
+    """Set out[row, column] to (inputs[row] · weights[column]) · units[row] · scales[column] + bias[column].
 
-    A panel is (pairs of inputs, columns, 2). LLVM turns the sum of two adjacent products into one
-    instruction, such as x86's pmaddwd. It does not find that in a plain loop.
+    That is done for the rows of one tile and the columns of one panel, which is (pairs of inputs, columns,
+    2). LLVM turns the sum of two adjacent products into one instruction, such as x86's pmaddwd. It does not
+    find that in a plain loop.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        int16, int32, index = ir.IntType(16), ir.IntType(32), cgutils.intp_t
+        int16, int32, single, index = ir.IntType(16), ir.IntType(32), ir.FloatType(), cgutils.intp_t
         lanes = 16
         narrow, wide = ir.VectorType(int16, 2 * lanes), ir.VectorType(int32, 2 * lanes)
-        total, blocks = ir.VectorType(int32, lanes), _COLUMNS // lanes
-        left, right, out = (
-            context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 1, 3)
+        total, floats, blocks = ir.VectorType(int32, lanes), ir.VectorType(single, lanes), _COLUMNS // lanes
+        left, units, right, scales, bias, out = (
+            context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 1, 3, 5, 6, 7)
         )
-        pairs = builder.extract_value(right.shape, 1)
+        pairs, width = builder.extract_value(right.shape, 1), builder.extract_value(out.shape, 1)
+        rows, panel = [builder.add(arguments[2], index(row)) for row in range(_TILE_ROWS)], arguments[4]
 
         def element(array: Any, element_type: Any, position: Any) -> Any:
             return builder.gep(builder.bitcast(array.data, element_type.as_pointer()), [position])
 
+        def load(array: Any, element_type: Any, position: Any) -> Any:
+            return builder.load(element(array, element_type, position), align=2)
+
+        def flat(outer: Any, stride: Any, inner: Any) -> Any:
+            return builder.add(builder.mul(outer, stride), inner)
+
         def shuffle(vector: Any, positions: Any) -> Any:
             return builder.shuffle_vector(vector, vector, total(list(positions)))
 
-        totals = [cgutils.alloca_once_value(builder, total(None)) for _ in range(_ROWS * blocks)]
+        def repeat(value: Any, vector_type: Any) -> Any:
+            return shuffle(builder.insert_element(vector_type(None), value, int32(0)), [0] * lanes)
+
+        totals = [[cgutils.alloca_once_value(builder, total(None)) for _ in range(blocks)] for _ in rows]
         with cgutils.for_range(builder, pairs) as loop:
-            first = builder.mul(builder.add(builder.mul(arguments[2], pairs), loop.index), index(blocks))
-            places = (element(right, narrow, builder.add(first, index(block))) for block in range(blocks))
-            weights = [builder.sext(builder.load(place, align=2), wide) for place in places]
-            for row in range(_ROWS):
-                place = element(left, int32, builder.add(builder.mul(index(row), pairs), loop.index))
-                pair = builder.insert_element(total(None), builder.load(place, align=2), int32(0))
-                repeated = builder.sext(builder.bitcast(shuffle(pair, [0] * lanes), narrow), wide)
-                for block in range(blocks):
-                    products, running = builder.mul(weights[block], repeated), totals[row * blocks + block]
+            places = (flat(flat(panel, pairs, loop.index), index(blocks), index(b)) for b in range(blocks))
+            weights = [builder.sext(load(right, narrow, place), wide) for place in places]
+            for row, row_totals in zip(rows, totals, strict=True):
+                pair = load(left, int32, flat(row, pairs, loop.index))
+                repeated = builder.sext(builder.bitcast(repeat(pair, total), narrow), wide)
+                for block_weights, running in zip(weights, row_totals, strict=True):
+                    products = builder.mul(block_weights, repeated)
                     halves = (shuffle(products, range(start, 2 * lanes, 2)) for start in (0, 1))
                     builder.store(builder.add(builder.load(running), builder.add(*halves)), running)
-        for position, running in enumerate(totals):
-            builder.store(builder.load(running), element(out, total, index(position)), align=4)
+        for row, row_totals in zip(rows, totals, strict=True):
+            unit = repeat(load(units, single, row), floats)
+            for block, running in enumerate(row_totals):
+                columns = flat(panel, index(blocks), index(block))
+                values = builder.fmul(builder.sitofp(builder.load(running), floats), unit)
+                values = builder.fadd(
+                    builder.fmul(values, load(scales, floats, columns)), load(bias, floats, columns)
+                )
+                place = flat(row, builder.udiv(width, index(lanes)), columns)
+                builder.store(values, element(out, floats, place), align=4)
 
-    return types.void(inputs, panels, types.intp, sums), generate
+    return types.void(inputs, units, types.intp, panels, types.intp, scales, bias, out), generate
 
 
 @kernel
@@ -166,16 +206,12 @@ def _quantise(values: Floats, limit: Any, integers: Any) -> Any:
 
 @kernel
 def _apply(
-    integers: Any, units: Floats, panels: Any, scales: Floats, bias: Floats, sums: Any, out: Floats
+    integers: Any, units: Floats, count: int, panels: Any, scales: Floats, bias: Floats, out: Floats
 ) -> None:
-    """Apply a packed layer to one tile of quantised rows."""
+    """Apply a packed layer to the first `count` of `_ROWS` quantised rows."""
     for panel in range(len(panels)):
-        _multiply(integers, panels, panel, sums)
-        for row in range(_ROWS):
-            unit = units[row]
-            for i in range(_COLUMNS):
-                column = np.uint64(panel * _COLUMNS + i)
-                out[row, column] = np.float32(sums[row, i]) * unit * scales[column] + bias[column]
+        for first_row in range(0, count, _TILE_ROWS):
+            _apply_tile(integers, units, first_row, panels, panel, scales, bias, out)
 
 
 @kernel
@@ -183,12 +219,12 @@ def _dense(
     inputs: Floats, rows: Indices, panels: Any, scales: Floats, bias: Floats, limit: Any, out: Floats
 ) -> None:
     integers, units = np.zeros((_ROWS, 2 * panels.shape[1]), np.int16), np.zeros(_ROWS, np.float32)
-    sums, tile = np.empty((_ROWS, _COLUMNS), np.int32), np.empty((_ROWS, len(scales)), np.float32)
+    tile = np.empty((_ROWS, len(scales)), np.float32)
     for first in range(0, len(rows), _ROWS):
         count = min(_ROWS, len(rows) - first)
         for row in range(count):
             units[row] = _quantise(inputs[rows[first + row]], limit, integers[row])
-        _apply(integers, units, panels, scales, bias, sums, tile)
+        _apply(integers, units, count, panels, scales, bias, tile)
         for row in range(count):
             for column in range(out.shape[1]):
                 out[np.uint64(first + row), column] = tile[row, column]
@@ -253,7 +289,7 @@ def _lstm(
     """Run one direction, and fill its half of `out`. Sentences come longest first, and share tiles."""
     width, size = inputs.shape[1], out.shape[1] // 2
     integers, units = np.zeros((_ROWS, 2 * panels.shape[1]), np.int16), np.zeros(_ROWS, np.float32)
-    sums, gates = np.empty((_ROWS, _COLUMNS), np.int32), np.empty((_ROWS, len(scales)), np.float32)
+    gates = np.empty((_ROWS, len(scales)), np.float32)
     joined, cells = np.empty((_ROWS, width + size), np.float32), np.empty((_ROWS, size), np.float32)
     words = np.empty(_ROWS, np.int64)
     for first in range(0, len(starts), _ROWS):
@@ -268,7 +304,7 @@ def _lstm(
                 for i in range(width):
                     target[i] = source[i]
                 units[row] = _quantise(target, limit, integers[row])
-            _apply(integers, units, panels, scales, bias, sums, gates)
+            _apply(integers, units, count, panels, scales, bias, gates)
             for row in range(count):
                 entering, forget = gates[row, :size], gates[row, size : 2 * size]
                 candidate, leaving = gates[row, 2 * size : 3 * size], gates[row, 3 * size :]
