@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 import nlpstruct
 from nlpstruct.metrics import paired_test
-from nlpstruct.metrics.confidence import precision_curve, summarise_confidence
+from nlpstruct.metrics.confidence import judge_trees, precision_curve, summarise_confidence
 from nlpstruct.metrics.report import RoleMetric
 
 ROUNDS = 5
@@ -29,15 +29,15 @@ def calibration() -> None:
     figure = Figure((5, 3.2), layout="constrained")
     axes = figure.subplots()
     print_row("decision", "count", "calibration error", "precision with 50% kept", "80%", "90%", "100%")
+    decisions = {"whole trees": judge_trees(gold, system)}
     for task in map(nlp.model.task, nlp.tasks):
-        for kind, (_, judged) in task.judge_confidences(gold, system).items():
-            row, curve = summarise_confidence(judged), precision_curve(judged)
-            print_row(
-                kind, f"{row['count']:,}", f"{row['calibration_error']:.3f}", *row["precision"].values()
-            )
-            axes.plot(
-                range(5, 101), [curve[len(curve) * share // 100 - 1] for share in range(5, 101)], label=kind
-            )
+        decisions |= {kind: judged for kind, (_, judged) in task.judge_confidences(gold, system).items()}
+    for kind, judged in decisions.items():
+        row, curve = summarise_confidence(judged), precision_curve(judged)
+        print_row(kind, f"{row['count']:,}", f"{row['calibration_error']:.3f}", *row["precision"].values())
+        axes.plot(
+            range(5, 101), [curve[len(curve) * share // 100 - 1] for share in range(5, 101)], label=kind
+        )
     axes.set(xlabel="most confident decisions kept (%)", ylabel="precision (%), EWT test")
     axes.grid(alpha=0.3)
     axes.legend()

@@ -9,7 +9,7 @@ from nlpstruct.document import Document, Frame, Sentence, Span, Token
 from nlpstruct.errors import InputError, ModelError, NlpstructError, UsageError
 
 if TYPE_CHECKING:
-    from nlpstruct.api import distill, read, train, write
+    from nlpstruct.api import distill, event_graph, events, read, train, write
     from nlpstruct.inference.evaluation import Evaluation, evaluate
     from nlpstruct.inference.pipeline import Pipeline, load
 
@@ -27,6 +27,8 @@ __all__ = [
     "UsageError",
     "distill",
     "evaluate",
+    "event_graph",
+    "events",
     "load",
     "read",
     "train",
@@ -37,7 +39,7 @@ __all__ = [
 _LAZY = {
     **dict.fromkeys(("Pipeline", "load"), ".inference.pipeline"),
     **dict.fromkeys(("Evaluation", "evaluate"), ".inference.evaluation"),
-    **dict.fromkeys(("distill", "read", "train", "write"), ".api"),
+    **dict.fromkeys(("distill", "event_graph", "events", "read", "train", "write"), ".api"),
 }
 
 
@@ -49,6 +51,8 @@ document.hooks.from_conllu = _import_on_call(".formats.conllu.token_lists", "fro
 document.hooks.to_conllu = _import_on_call(".formats.in_memory", "to_conllu")
 document.hooks.to_networkx = _import_on_call(".formats.render.graphs", "to_networkx")
 document.hooks.to_html = _import_on_call(".formats.render.html", "fragment")
+document.hooks.sentence_to_dict = _import_on_call(".formats.in_memory", "to_dict")
+document.hooks.frame_to_dict = _import_on_call(".formats.jsonl.writer", "frame_to_dict")
 document.hooks.role_descriptions = _import_on_call(".corpora.descriptions", "descriptions")
 
 if not TYPE_CHECKING:

@@ -1,9 +1,10 @@
 """Reading, writing and training from Python. The commands call these functions too."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import IO, TYPE_CHECKING, Any
 
 from nlpstruct import formats
 from nlpstruct.distillation.config import DistillationConfig
@@ -16,13 +17,19 @@ from nlpstruct.inference.pipeline import Pipeline, load
 from nlpstruct.learning import Track, untracked
 from nlpstruct.model import Model
 from nlpstruct.options import options_of, parse_names, pop_values
+from nlpstruct.roles import PREDICATE_CLASSES
 from nlpstruct.runtime.extras import import_extra
-from nlpstruct.runtime.files import atomic_text_file
+from nlpstruct.runtime.files import as_text_stream, atomic_text_file
+from nlpstruct.semantics.patterns import Pattern
+from nlpstruct.semantics.rows import EventOptions, event_rows
 from nlpstruct.task import corpus_reader
 from nlpstruct.training.checkpoints import remove_checkpoints
 from nlpstruct.training.config import TrainingConfig
 from nlpstruct.training.run import train_model
 from nlpstruct.training.saving import save_trained
+
+if TYPE_CHECKING:
+    import networkx
 
 
 def read(
@@ -33,18 +40,29 @@ def read(
     columns: str | None = None,
     words: str | Path | None = None,
     skip_bad: bool = False,
+    text_field: str | None = None,
+    id_field: str | None = None,
 ) -> list[Sentence]:
-    """Read the sentences of annotated or tokenised files and folders. The format is detected."""
+    """Read the sentences of corpora and of tables of texts, in files and folders. The format is detected."""
     splitter = cache(lambda: load(tasks="tagging"))
     reading = formats.ReadOptions(
         format, encoding, columns, words, skip_bad, lambda text: splitter().split(text)
     )
+    reading.text_field, reading.id_field = text_field, id_field
     files = formats.find_files([path] if isinstance(path, str | Path) else path)
     return [sentence for file in files for sentence in formats.read(file, reading)]
 
 
-def write(sentences: Sentences, path: str | Path, format: str | None = None) -> None:
-    """Write sentences or documents to a file, atomically. By default its extension chooses the format."""
+def write(sentences: Sentences, path: str | Path | IO[Any], format: str | None = None) -> None:
+    """Write sentences or documents to a path, atomically, or to an open file, which stays open.
+
+    By default the extension chooses the format. A file object whose name has none gets CoNLL-U.
+    """
+    if not isinstance(path, str | PathLike):
+        format = format or formats.format_for(str(getattr(path, "name", ""))) or "conllu"
+        with as_text_stream(path) as stream:
+            formats.write(validate_sentences(sentences), stream, format)
+        return
     format = format or formats.format_for(path)
     if format is None:
         raise UsageError(
@@ -52,6 +70,51 @@ def write(sentences: Sentences, path: str | Path, format: str | None = None) -> 
         )
     with atomic_text_file(Path(path)) as stream:
         formats.write(validate_sentences(sentences), stream, format)
+
+
+def events(
+    documents: Sentences,
+    pattern: str = "*",
+    *,
+    predicate_classes: Iterable[str] = PREDICATE_CLASSES,
+    min_confidence: float | None = None,
+    split_coordination: bool = False,
+    negated: bool | None = None,
+) -> Iterator[dict[str, Any]]:
+    """Yield the rows of `--to events`: who did what to whom, for each frame that has a participant.
+
+    Args:
+        documents: tagged documents or sentences, spaCy Docs, or the pairs from `pipe(as_tuples=True)`.
+        pattern: the events to find, as in `nlpstruct search`.
+        predicate_classes: any of "verbs", "nouns", "adjectives" and "auxiliaries".
+        min_confidence: leave out the rows with a lower confidence.
+        split_coordination: give each of "rebels and soldiers" a row.
+        negated: keep only the negated events, or only the others.
+    """
+    options = EventOptions(
+        pattern=Pattern.parse(pattern),
+        predicate_classes=parse_names(predicate_classes),
+        min_confidence=min_confidence,
+        split_coordination=split_coordination,
+        negated=negated,
+    )
+    return _event_rows(validate_sentences(documents), options)
+
+
+def _event_rows(sentences: Iterable[Sentence], options: EventOptions) -> Iterator[dict[str, Any]]:
+    has_roles = set()
+    for sentence in sentences:
+        has_roles.add(sentence.frames is not None)
+        yield from event_rows(sentence, options)
+    if has_roles == {False}:
+        raise UsageError("these sentences have no roles; tag them first, as in load().annotate(sentences)")
+
+
+def event_graph(documents: Sentences, pattern: str = "*", **options: Any) -> "networkx.DiGraph[str]":
+    """Return the graph of who acts on whom, with a `count` on each edge. See `events` for the options."""
+    from nlpstruct.semantics.graph import build_graph
+
+    return build_graph(events(documents, pattern, **options))
 
 
 def train(

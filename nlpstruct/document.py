@@ -6,13 +6,14 @@ A sentence keeps a list per column, so that tasks read and fill whole columns at
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from nlpstruct.roles import split_label
+from nlpstruct.roles import predicate_class, split_label
 
 if TYPE_CHECKING:
     import conllu
@@ -22,6 +23,8 @@ ROOT = -1
 """The value in `Sentence.heads` for the root of the tree."""
 
 _MAX_SENTENCES_SHOWN = 20
+_TREE_CONFIDENCE_EXPONENT = 0.6
+"""Wrong arcs come in groups, so the plain product of the arcs' confidences is too low. Fitted on dev data."""
 
 
 class Hooks:
@@ -31,6 +34,8 @@ class Hooks:
     to_conllu: Callable[[Sentence], conllu.TokenList]
     to_networkx: Callable[[Sentence], networkx.MultiDiGraph[int]]
     to_html: Callable[[Sequence[Sentence]], str]
+    sentence_to_dict: Callable[[Sentence], dict[str, Any]]
+    frame_to_dict: Callable[[Frame], dict[str, Any]]
     role_descriptions: Callable[[str], Mapping[str, str]]
 
 
@@ -143,7 +148,24 @@ class Frame:
     @property
     def text(self) -> str:
         """The words of the predicate."""
-        return " ".join(self.sentence.words[i] for i in self.predicate_tokens)
+        return self._join(self.sentence.words[i] for i in self.predicate_tokens)
+
+    @property
+    def lemma(self) -> str:
+        """The lemma of the predicate, with its particle: "give up"."""
+        sentence = self.sentence
+        return self._join(sentence.lemmas[i] or sentence.words[i].lower() for i in self.predicate_tokens)
+
+    @staticmethod
+    def _join(words: Iterable[str]) -> str:
+        """The spaCy component has predicates such as "re", "-", "elect"."""
+        return " ".join(words).replace(" - ", "-")
+
+    @property
+    def predicate_class(self) -> str:
+        """One of "verbs", "nouns", "adjectives" and "auxiliaries"."""
+        sentence = self.sentence
+        return predicate_class(self.roleset, sentence.upos[self.predicate], sentence.xpos[self.predicate])
 
     @property
     def negated(self) -> bool:
@@ -160,6 +182,10 @@ class Frame:
         if not self.roleset:
             return ""
         return hooks.role_descriptions(self.roleset).get(split_label(label)[1], "")
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the frame as JSON Lines has it."""
+        return hooks.frame_to_dict(self)
 
     def _repr_html_(self) -> str:
         alone = self.sentence.copy()
@@ -192,7 +218,8 @@ class Sentence:
         rank, score: for one of the k best analyses, its rank (from 1) and the model's score.
         partial_roles: whether `frames` may lack predicates or arguments.
         source, line, id: the input file, the sentence's first line in it, and the sentence's id.
-        document: the id of its document, in an input that has a document on each line.
+        document: the id of its document, in an input that has a document in each row or line.
+        meta: the other fields of that row or line.
         new_document, new_paragraph: whether one starts with this sentence.
         comments, deps, misc, extra_rows: the rest of a CoNLL-U sentence, kept verbatim: whole comment
             lines, the DEPS and MISC columns (None for other formats), and the rows of multiword
@@ -220,6 +247,7 @@ class Sentence:
         self.line = line
         self.id = id
         self.document: str | None = None
+        self.meta: dict[str, Any] = {}
         self.new_document = False
         self.new_paragraph = False
         size = len(self.words)
@@ -258,6 +286,14 @@ class Sentence:
             for i, (word, (a, b), lemma, upos, xpos, feats, h, rel, p) in enumerate(rows)
         ]
 
+    @property
+    def confidence(self) -> float | None:
+        """The probability that every head and label is right, or None without `confidences`."""
+        if self.confidences is None:
+            return None
+        as_written = (round(confidence, 4) for confidence in self.confidences)
+        return math.pow(math.prod(as_written), _TREE_CONFIDENCE_EXPONENT)
+
     def copy(self) -> Sentence:
         """Return a copy whose annotation can be changed without affecting this sentence."""
         clone = copy(self)
@@ -272,6 +308,7 @@ class Sentence:
             clone.frames = [
                 replace(f, sentence=clone, arguments=copy_spans(f.arguments)) for f in self.frames
             ]
+        clone.meta = dict(self.meta)
         clone.spans = {name: copy_spans(spans) for name, spans in self.spans.items()}
         return clone
 
@@ -283,6 +320,10 @@ class Sentence:
     def to_conllu(self) -> conllu.TokenList:
         """Return a `TokenList` of the `conllu` library, with chunks, roles and other spans in `misc`."""
         return hooks.to_conllu(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the sentence as JSON Lines has it."""
+        return hooks.sentence_to_dict(self)
 
     def to_networkx(self) -> networkx.MultiDiGraph[int]:
         """Return a graph of the words. An edge's `kind` is "dependency" or "role" (to an argument's head)."""
@@ -307,6 +348,10 @@ class Document:
 
     def __iter__(self) -> Iterator[Sentence]:
         return iter(self.sentences)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return `{"sentences": [...]}`, with each sentence as JSON Lines has it."""
+        return {"sentences": [sentence.to_dict() for sentence in self.sentences]}
 
     def _repr_html_(self) -> str:
         html = hooks.to_html(self.sentences[:_MAX_SENTENCES_SHOWN])

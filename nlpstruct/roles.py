@@ -1,9 +1,14 @@
 """What PropBank's role labels mean."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+
+from nlpstruct.errors import UsageError
 
 AUXILIARIES = frozenset({"be.03", "have.01", "do.01", "get.03"})
 """The rolesets of auxiliary verbs, whose frames are nearly always empty."""
+PREDICATE_CLASSES = ("verbs", "nouns", "adjectives", "auxiliaries")
+
+_CLASS_BY_TAG = {"NOUN": "nouns", "PROPN": "nouns", "NN": "nouns", "ADJ": "adjectives", "JJ": "adjectives"}
 
 _GLOSSES = {
     "PAG": "agent",
@@ -37,6 +42,18 @@ _DEFAULT_FUNCTIONS = {"ARG0": "PAG", "ARGA": "PAG", "ARG1": "PPT"}
 def split_label(label: str) -> tuple[str, str]:
     """Split a label into its prefix (`R-` for a reference, `C-` for a continuation, or "") and its role."""
     return (label[:2], label[2:]) if label.startswith(("R-", "C-")) else ("", label)
+
+
+def predicate_class(roleset: str | None, upos: str | None, xpos: str | None) -> str:
+    if roleset in AUXILIARIES:
+        return "auxiliaries"
+    return _CLASS_BY_TAG.get(upos or (xpos or "")[:2], "verbs")
+
+
+def check_classes(names: Iterable[str]) -> None:
+    for name in names:
+        if name not in PREDICATE_CLASSES:
+            raise UsageError(f"unknown class {name!r}: choose from {', '.join(PREDICATE_CLASSES)}")
 
 
 def gloss(label: str, functions: Mapping[str, str]) -> str:

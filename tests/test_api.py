@@ -11,6 +11,7 @@ import pytest
 
 import nlpstruct
 from nlpstruct import Frame, Sentence, Span, UsageError
+from nlpstruct.runtime import workers
 
 ROOT = Path(__file__).parents[1]
 
@@ -142,6 +143,8 @@ def blocks(page, language):
         "docs/constraints.md",
         "docs/confidence.md",
         "docs/records.md",
+        "docs/events.md",
+        "docs/allennlp.md",
     ],
 )
 def test_the_python_examples_run(page, tmp_path, monkeypatch):
@@ -150,11 +153,21 @@ def test_the_python_examples_run(page, tmp_path, monkeypatch):
     namespace = {}
     for block in blocks(page, "python"):
         exec(block, namespace)
-    assert "nlp" in namespace
+    assert "nlp" in namespace or "predictor" in namespace
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/tagging.md", "docs/own-roles.md", "docs/constraints.md", "docs/records.md"]
+    "page",
+    [
+        "README.md",
+        "docs/tagging.md",
+        "docs/own-roles.md",
+        "docs/constraints.md",
+        "docs/records.md",
+        "docs/events.md",
+        "docs/tables.md",
+        "docs/allennlp.md",
+    ],
 )
 def test_the_shell_examples_run(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -172,3 +185,35 @@ def test_a_corrected_word_keeps_its_place_in_the_text(nlp):
     (sentence,) = nlp("She saw teh dog in the park.")
     sentence.words[2] = "the"
     assert [token.start_char for token in sentence.tokens[2:6]] == [8, 12, 16, 19]
+
+
+def test_dictionaries_are_the_lines_that_an_open_file_gets():
+    document = nlpstruct.load(confidence=True)("Kim gave the job up. Café owners wept.")
+    text, binary = io.StringIO(), io.BytesIO()
+    nlpstruct.write(document, text, "jsonl")
+    nlpstruct.write(document, binary, "jsonl")
+    assert binary.getvalue().decode() == text.getvalue()
+    lines = list(map(json.loads, text.getvalue().splitlines()))
+    assert document.to_dict() == {"sentences": lines}
+    first = document.sentences[0]
+    assert first.frames[0].to_dict() == lines[0]["frames"][0]
+    assert (first.frames[0].lemma, first.frames[0].predicate_class) == ("give up", "verbs")
+    assert 0 < lines[0]["confidence"] == round(first.confidence, 4) <= 1
+
+
+def test_an_open_file_chooses_its_format_by_name(nlp, tmp_path):
+    with (tmp_path / "a.spacy").open("wb") as file:
+        nlpstruct.write(nlp("Kim slept."), file)
+    assert nlpstruct.read(tmp_path / "a.spacy", "spacy")[0].words == ["Kim", "slept", "."]
+
+
+@pytest.mark.parametrize("method", ["fork", pytest.param("spawn", marks=pytest.mark.slow)])
+def test_pipe_takes_contexts_and_processes(toy, monkeypatch, method):
+    monkeypatch.setattr(workers, "forks_by_default", lambda: method == "fork")
+    nlp = nlpstruct.load(constraints={"srl": {"forbid": ["ARGM-LOC"]}})
+    pairs = [(sentence.text, {"number": n}) for n, sentence in enumerate(toy(30))]
+    results = list(nlp.pipe(iter(pairs), as_tuples=True, n_process=2, batch_size=4))
+    assert [(d.to_dict(), context) for d, context in results] == [(nlp(t).to_dict(), c) for t, c in pairs]
+    assert {row["number"] for row in nlpstruct.events(results)} == set(range(30))
+    with pytest.raises(TypeError, match="pairs"):
+        next(nlp.pipe(["ab"], as_tuples=True))

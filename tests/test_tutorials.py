@@ -57,5 +57,11 @@ def test_the_tagging_tutorial(tmp_path):
     follow("tutorial-tagging.md", tmp_path)
 
 
+@pytest.mark.slow
+def test_the_events_tutorial(tmp_path):
+    follow("tutorial-events.md", tmp_path)
+    assert (tmp_path / "by-year.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_the_training_tutorial(corpora, tmp_path):
     follow("tutorial-training.md", tmp_path)

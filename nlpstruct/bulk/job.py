@@ -4,6 +4,7 @@ import gc
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain, groupby
 from typing import Any
 
 from nlpstruct import formats
@@ -13,6 +14,7 @@ from nlpstruct.inference.pipeline import Pipeline
 from nlpstruct.inference.splitting import is_raw
 from nlpstruct.model import Model
 from nlpstruct.runtime.messages import Message, capture_warnings
+from nlpstruct.semantics.rows import EventOptions
 
 Piece = formats.Source | list[Sentence]
 
@@ -34,7 +36,10 @@ class PieceResult:
 
 @dataclass
 class Job:
-    """Everything that a worker needs, besides the input. `options` are the arguments of `Pipeline`."""
+    """Everything that a worker needs, besides the input.
+
+    `options` are the arguments of `Pipeline`. With `reuse_roles`, sentences that have roles are not tagged.
+    """
 
     model: Model
     options: dict[str, Any]
@@ -43,6 +48,8 @@ class Job:
     keep: str = ""
     k_best: int | None = None
     rank: str | None = None
+    events: EventOptions | None = None
+    reuse_roles: bool = False
 
     @cached_property
     def pipeline(self) -> Pipeline:
@@ -69,7 +76,7 @@ class Job:
             sentences = piece if isinstance(piece, list) else self.pipeline.sentences(piece, reading)
             try:
                 annotated = self._annotate(_until_error(sentences, result), from_raw_text)
-                result.drafts.extend(formats.drafts(annotated, self.to))
+                result.drafts.extend(formats.drafts(annotated, self.to, self.events))
             except InputError as error:
                 result.error = error
         result.skipped = reading.skipped
@@ -83,6 +90,9 @@ class Job:
             return pipeline.k_best(sentences, self.k_best, self.rank, self.keep)
         if from_raw_text and not self.keep and not pipeline.run().whole:  # Skip validating and copying.
             return pipeline.fill(sentences, pipeline.run())
+        if self.reuse_roles:
+            runs = groupby(sentences, lambda sentence: sentence.frames is None)
+            return chain.from_iterable(pipeline.annotate(run) if untagged else run for untagged, run in runs)
         return pipeline.annotate(sentences, self.keep)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -20,6 +20,8 @@ from nlpstruct.runtime.workers import Executor
 
 logger = logging.getLogger(__name__)
 
+_NOTHING_LEFT = "nothing was left after skipping what is malformed"
+
 
 class _Marker(Enum):
     """Marks a pause in an input such as a pipe, or the end of an input."""
@@ -35,14 +37,14 @@ class TaggingStream:
     """Tags several inputs in order. It reads only far enough ahead to keep the workers busy.
 
     Attributes:
-        skipped: the number of malformed sentences skipped so far.
+        skipped, unit: the number of malformed items skipped so far, and what they are called.
     """
 
     def __init__(
         self, job: Job, paths: Sequence[Path | str], executor: Executor, progress: Callable[[int], None]
     ) -> None:
         """`progress` is called with the number of bytes in each read from a file."""
-        self.skipped = 0
+        self.skipped, self.unit = 0, "document" if job.reading.text_field else "sentence"
         self._job, self._executor, self._progress = job, executor, progress
         self._names = list(map(input_name, paths))
         self._current_input = 0
@@ -60,9 +62,7 @@ class TaggingStream:
                 continue
             if result is _Marker.END:
                 if count == skipped > 0:
-                    raise InputError(
-                        "nothing was left after skipping what is malformed", self._names[number - 1]
-                    )
+                    raise InputError(_NOTHING_LEFT, self._names[number - 1])
                 log.close()
                 return
             if isinstance(result, PieceResult):
@@ -102,19 +102,24 @@ class TaggingStream:
         yield from results(0)
 
     def _pieces(self, path: Path | str) -> Iterator[Piece | None]:
-        reading = self._job.reading
+        reading = replace(self._job.reading, skipped=0)
         # --words is matched by position, and a DocBin is one compressed block, so both are read whole.
         if reading.words:
             sources: Iterable[formats.Source | None] = [formats.open_source(path, reading.encoding)]
         else:
             sources = pieces(path, reading, self._progress)
+        is_empty = True
         for piece in sources:
             if piece is not None and (reading.words or piece.data):
-                whole = replace(reading, skipped=0)
-                yield from batches(formats.parse(piece, whole), len)
-                self.skipped += whole.skipped
-            else:
-                yield piece
+                is_empty = False
+                yield from batches(formats.parse(piece, reading), len)
+                continue
+            if piece is not None and piece.documents is not None:
+                is_empty, self.unit = is_empty and not piece.documents, "document"
+            yield piece
+        self.skipped += reading.skipped
+        if reading.skipped and is_empty:
+            raise InputError(_NOTHING_LEFT, input_name(path))
 
 
 class _InputLog:

@@ -19,6 +19,7 @@ from nlpstruct.cli import (
     extract,
     info,
     score,
+    search,
     tag,
     train,
 )
@@ -28,6 +29,7 @@ from nlpstruct.errors import NlpstructError, UsageError
 
 _COMMANDS = (
     tag.tag,
+    search.search,
     train.train,
     distill.distill,
     calibrate.calibrate,
@@ -43,7 +45,7 @@ _THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS
 
 def build_app(arguments: list[str]) -> typer.Typer:
     """Build the command line. Only the invoked command imports the tasks, for their options."""
-    if arguments[:1] == ["tag"]:
+    if arguments[:1] in (["tag"], ["search"], ["serve"]):
         for variable in _THREAD_VARIABLES:  # Each job uses one core. NumPy reads these when it is imported.
             os.environ.setdefault(variable, "1")
     app = typer.Typer(

@@ -3,6 +3,7 @@
 from nlpstruct.cli import options
 from nlpstruct.cli.terminal import report
 from nlpstruct.document import Sentence
+from nlpstruct.errors import UsageError
 from nlpstruct.pretrained import DEFAULT_MODEL
 
 
@@ -16,6 +17,8 @@ def convert(
     words: options.Words = None,
     skip_bad: options.SkipBad = False,
     model: options.Model = DEFAULT_MODEL,
+    text_field: options.TextField = None,
+    id_field: options.IdField = None,
 ) -> None:
     """Convert a corpus to another format. Any annotation that the format cannot hold is reported."""
     from nlpstruct import formats
@@ -23,7 +26,9 @@ def convert(
     from nlpstruct.formats.corpus_readers import report_skipped
 
     to = streams.output_format(to, output)
-    reading = streams.read_options(source_format, encoding, columns, words, skip_bad, model)
+    reading = streams.read_options(
+        source_format, encoding, columns, words, skip_bad, model, text_field=text_field, id_field=id_field
+    )
     sentences: list[Sentence] = []
     for path in streams.input_paths(inputs, output, words):
         source = formats.open_source(path, encoding)
@@ -32,6 +37,8 @@ def convert(
             sentences += streams.splitting_pipeline(model).sentences(source, reading)
         else:
             sentences += formats.parse(source, reading)
+    if to in ("allennlp", *formats.EVENT_FORMATS) and sentences and all(s.frames is None for s in sentences):
+        raise UsageError(f"{to} is made from the frames, and the input has none; use nlpstruct tag")
     with streams.open_output(output, to) as stream:
         formats.write(sentences, stream, to)
     report_skipped(reading.skipped)

@@ -3,9 +3,11 @@
 import logging
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Any, TextIO
 
 from nlpstruct import formats
 from nlpstruct.bulk import mirror
@@ -19,6 +21,8 @@ from nlpstruct.runtime.files import DISK_FULL, atomic_text_file, remove_unfinish
 from nlpstruct.runtime.workers import Executor
 
 logger = logging.getLogger(__name__)
+
+DraftWriter = Callable[[Iterable[Any], TextIO], None]
 
 
 def is_folder(output: str, inputs: Sequence[str]) -> bool:
@@ -42,7 +46,8 @@ class SingleOutput:
         self.paths = streams.input_paths(inputs, output, *other_inputs)
         self._output = output
 
-    def write(self, job: Job, executor: Executor) -> None:
+    def write(self, job: Job, executor: Executor, writer: DraftWriter | None = None) -> None:
+        """`writer` replaces the output format's own."""
         if "-" in self.paths and sys.stdin.isatty():
             print("Type or paste text, and end with Ctrl-D on a line of its own.", file=sys.stderr)
         # Results on the same terminal, even through a pager, would garble a progress bar.
@@ -53,8 +58,8 @@ class SingleOutput:
             drafts = streams.skipping_bad_inputs(
                 self.paths, len(self.paths), lambda _: stream.next_input(flush)
             )
-            formats.write_drafts(drafts, file, self.to)
-        report_skipped(stream.skipped, "document" if job.reading.text_field else "sentence")
+            (writer or partial(formats.write_drafts, format=self.to))(drafts, file)
+        report_skipped(stream.skipped, stream.unit)
 
 
 class FolderOutput:
@@ -98,7 +103,7 @@ class FolderOutput:
                         raise
                     failures += 1
                     logger.error("%s: %s", pair.output, error.strerror)
-        report_skipped(stream.skipped, "document" if job.reading.text_field else "sentence")
+        report_skipped(stream.skipped, stream.unit)
         summary = f"{len(self._pairs) - failures:,} tagged"
         if self._up_to_date:
             summary += f", {self._up_to_date:,} done before"

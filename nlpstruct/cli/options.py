@@ -18,6 +18,7 @@ def under_heading(heading: str) -> Callable[..., Any]:
 input_option = under_heading("Reading the input")
 output_option = under_heading("Output")
 prediction_option = under_heading(PREDICTION)
+events_option = under_heading("Events")
 scoring_option = under_heading("Scoring")
 parallel_option = under_heading("Parallel processing")
 
@@ -54,8 +55,8 @@ From = Annotated[
     input_option(
         "--from",
         metavar="FORMAT",
-        help="The input format: text, lines, tokens, conllu, conllx, conll2000, conll2012, props, jsonl or "
-        "spacy. Default: detected.",
+        help="The input format: text, lines, tokens, csv, tsv, xlsx, json, jsonl, conllu, conllx, conll2000, "
+        "conll2012, props or spacy. Default: detected.",
     ),
 ]
 To = Annotated[
@@ -63,8 +64,9 @@ To = Annotated[
     output_option(
         "--to",
         metavar="FORMAT",
-        help="The output format: pretty, conllu, jsonl, csv, html, spacy, conll2000, conll2012 or props. "
-        "Default: chosen by the extension of --output; pretty on a terminal; otherwise conllu.",
+        help="The output format: pretty, conllu, jsonl, events, graphml, csv, html, spacy, allennlp, "
+        "conll2000, conll2012 or props. Default: chosen by the extension of --output; pretty on a terminal; "
+        "otherwise conllu.",
     ),
 ]
 Inputs = Annotated[
@@ -106,6 +108,36 @@ Words = Annotated[
 SkipBad = Annotated[
     bool, input_option("--skip-bad", help="Report and skip malformed sentences instead of stopping.")
 ]
+TextField = Annotated[
+    str | None,
+    input_option(
+        "--text-field",
+        metavar="NAME",
+        help="The column of a table, or the key in JSON, that has each document's text. Default: text.",
+    ),
+]
+IdField = Annotated[
+    str | None,
+    input_option(
+        "--id-field", metavar="NAME", help="The column or key that has each document's id. Default: id."
+    ),
+]
+MinConfidence = Annotated[
+    float | None,
+    events_option(
+        "--min-confidence", metavar="P", help="Leave out the events whose confidence is below P, from 0 to 1."
+    ),
+]
+SplitCoordination = Annotated[
+    bool, events_option("--split-coordination", help="Give each of 'rebels and soldiers' a row of its own.")
+]
+Negated = Annotated[
+    bool | None,
+    events_option(
+        "--negated/--no-negated", help="Keep only the negated events, or only the others. Default: both."
+    ),
+]
+Jobs = Annotated[int, parallel_option("--jobs", "-j", metavar="N", help="The number of worker processes.")]
 Scheduler = Annotated[
     str | None,
     parallel_option(

@@ -15,6 +15,7 @@ import typer
 from nlpstruct import formats
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
+from nlpstruct.formats.documents import TABLE_FORMATS
 from nlpstruct.pretrained import DEFAULT_MODEL
 from nlpstruct.runtime.files import atomic_text_file
 from nlpstruct.runtime.workers import ExecutorFactory, local_executor
@@ -35,15 +36,30 @@ def read_options(
     model: str = DEFAULT_MODEL,
     *,
     need_words: bool = False,
+    text_field: str | None = None,
+    id_field: str | None = None,
 ) -> formats.ReadOptions:
     """Bundle a command's input options. The model is loaded only if raw text has to be split."""
     if source_format is not None:
         validate_format(source_format, formats.INPUT_FORMATS)
+    if text_field is not None or id_field is not None:
+        if (
+            "" in (text_field, id_field)
+            or source_format not in (None, "jsonl", *TABLE_FORMATS)
+            or columns
+            or words
+        ):
+            raise UsageError(
+                "--text-field and --id-field are for tables and JSON, not for other formats or --columns"
+            )
+        text_field = text_field or "text"
 
     def split(text: str) -> list[Sentence]:
         return splitting_pipeline(model).split(text)
 
-    return formats.ReadOptions(source_format, encoding, columns, words, skip_bad, split, need_words)
+    return formats.ReadOptions(
+        source_format, encoding, columns, words, skip_bad, split, need_words, text_field, id_field
+    )
 
 
 @lru_cache(maxsize=1)

@@ -34,26 +34,17 @@ def tag(
             "--resume", help="Skip the inputs whose output in the folder is already up to date."
         ),
     ] = False,
-    jobs: Annotated[
-        int, options.parallel_option("--jobs", "-j", metavar="N", help="The number of worker processes.")
-    ] = 1,
+    jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
-    text_field: Annotated[
-        str | None,
-        options.input_option(
-            metavar="KEY", help="Read JSON Lines in which each document's raw text is under this key."
-        ),
-    ] = None,
-    id_field: Annotated[
-        str | None,
-        options.input_option(
-            metavar="KEY", help="For --text-field: the key of each document's id. Default: id."
-        ),
-    ] = None,
+    text_field: options.TextField = None,
+    id_field: options.IdField = None,
     encoding: options.Encoding = None,
     columns: options.Columns = None,
     words: options.Words = None,
     skip_bad: options.SkipBad = False,
+    min_confidence: options.MinConfidence = None,
+    split_coordination: options.SplitCoordination = False,
+    negated: options.Negated = None,
     k_best: Annotated[
         int | None,
         options.prediction_option(
@@ -74,6 +65,7 @@ def tag(
     from nlpstruct.bulk.job import Job
     from nlpstruct.cli import destinations, streams
     from nlpstruct.model import Model
+    from nlpstruct.semantics.rows import EventOptions
 
     executor_factory = streams.executor_factory_for(jobs, scheduler, fork=True)
     if scheduler and jobs > 1:
@@ -82,14 +74,17 @@ def tag(
         )
     if rank and k_best is None:
         raise UsageError("--rank goes with --k-best")
-    if id_field is not None and text_field is None:
-        raise UsageError("--id-field goes with --text-field")
-    if text_field is not None and (
-        not text_field or source_format not in (None, "jsonl") or columns or words
-    ):
-        raise UsageError("--text-field names a key in JSON Lines, and goes with no other --from or --columns")
-    reading = streams.read_options(source_format, encoding, columns, words, skip_bad, need_words=True)
-    reading = replace(reading, split=None, text_field=text_field, id_field=id_field)
+    reading = streams.read_options(
+        source_format,
+        encoding,
+        columns,
+        words,
+        skip_bad,
+        need_words=True,
+        text_field=text_field,
+        id_field=id_field,
+    )
+    reading = replace(reading, split=None)
     constraints = keywords["constraints"]
     other_inputs = [path for path in (words, constraints, model) if path]
     destination: destinations.FolderOutput | destinations.SingleOutput
@@ -103,15 +98,26 @@ def tag(
         )
     if constraints:  # A worker on another machine could not read the file.
         keywords["constraints"] = formats.open_source(constraints)
-    job = Job(Model.open(model), {"tasks": tasks, **keywords}, reading, destination.to, keep, k_best, rank)
+    events = EventOptions(
+        min_confidence=min_confidence, split_coordination=split_coordination, negated=negated
+    )
+    if events != EventOptions() and destination.to not in formats.EVENT_FORMATS:
+        raise UsageError(
+            "--min-confidence, --split-coordination and --negated go with --to events or --to graphml"
+        )
+    if min_confidence is not None:
+        keywords["confidence"] = True
+    job = Job(
+        Model.open(model), {"tasks": tasks, **keywords}, reading, destination.to, keep, k_best, rank, events
+    )
     job.validate()
-    if k_best is not None and job.to in ("conll2000", "conll2012", "props", "spacy"):
+    if k_best is not None and job.to in ("conll2000", "conll2012", "props", "spacy", "allennlp", "graphml"):
         report(
             f"{job.to} cannot hold ranks and scores; each sentence's analyses follow one another, best first",
             "warning",
         )
-    if job.to == "csv" and "srl" not in job.pipeline.tasks:
-        raise UsageError("csv has a row for each frame, so it needs the task srl")
+    if job.to in ("csv", "allennlp", *formats.EVENT_FORMATS) and "srl" not in job.pipeline.tasks:
+        raise UsageError(f"{job.to} is made from the frames, so it needs the task srl")
     if jobs > 1 and destination.paths:
         job.warm_up()
     with executor_factory(job) as executor:

@@ -7,6 +7,7 @@ from nlpstruct.formats.losses import losses
 from nlpstruct.formats.masked_words import is_masked
 from nlpstruct.formats.reading import ReadOptions
 from nlpstruct.formats.registry import (
+    EVENT_FORMATS,
     INPUT_FORMATS,
     OUTPUT_FORMATS,
     RAW_FORMATS,
@@ -14,6 +15,7 @@ from nlpstruct.formats.registry import (
     drafts,
     ending_for,
     format_for,
+    has_documents,
     parse,
     read,
     write,
@@ -21,6 +23,7 @@ from nlpstruct.formats.registry import (
 )
 
 __all__ = [
+    "EVENT_FORMATS",
     "INPUT_FORMATS",
     "OUTPUT_FORMATS",
     "RAW_FORMATS",
@@ -31,6 +34,7 @@ __all__ = [
     "ending_for",
     "find_files",
     "format_for",
+    "has_documents",
     "is_masked",
     "losses",
     "open_source",

@@ -1,6 +1,7 @@
 """Validate the sentences that a Python caller passes in, as the readers validate those in a file."""
 
 import math
+import sys
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from numbers import Integral, Real
@@ -13,9 +14,10 @@ from nlpstruct.document import Document, Sentence, Span
 from nlpstruct.errors import InputError, UsageError
 from nlpstruct.formats.conllu.token_lists import from_token_lists, to_token_list
 from nlpstruct.formats.heads import read_heads
+from nlpstruct.formats.jsonl.writer import sentence_to_dict
 from nlpstruct.formats.schemes import is_tag
 
-Sentences = Sentence | TokenList | Iterable[Sentence | Document | TokenList]
+Sentences = Sentence | TokenList | Iterable[Sentence | Document | TokenList | tuple[Document, Any]]
 Files = str | Path | Iterable[str | Path]
 
 _COLUMNS = ("offsets", "lemmas", "upos", "xpos", "feats", "heads", "deprels")
@@ -27,7 +29,9 @@ def validate_sentences(sentences: Sentences) -> Iterator[Sentence]:
     if isinstance(sentences, str | Path):
         advice = f"for a file, use nlpstruct.read({str(sentences)!r})"
         raise UsageError(f"expected sentences or documents; {advice}")
-    for sentence in _flatten([sentences] if isinstance(sentences, Sentence | TokenList) else sentences):
+    is_single = isinstance(sentences, Sentence | TokenList) or _is_spacy_doc(sentences)
+    items: Any = [sentences] if is_single else sentences
+    for sentence in _flatten(items):
         if cause := _find_fault(sentence):
             raise InputError(f"{cause}, in {sentence.text[:40]!r}", sentence.source, sentence.line)
         yield sentence
@@ -35,6 +39,23 @@ def validate_sentences(sentences: Sentences) -> Iterator[Sentence]:
 
 def to_conllu(sentence: Sentence) -> TokenList:
     return to_token_list(next(validate_sentences(sentence)))
+
+
+def to_dict(sentence: Sentence) -> dict[str, Any]:
+    return sentence_to_dict(next(validate_sentences(sentence)))
+
+
+def _is_spacy_doc(item: object) -> bool:
+    return "spacy" in sys.modules and isinstance(item, sys.modules["spacy"].tokens.Doc)
+
+
+def _with_context(document: Any, context: Any) -> Iterator[Sentence]:
+    """Yield copies of a document's sentences, with the context from `pipe(as_tuples=True)` as metadata."""
+    meta = dict(context.items()) if hasattr(context, "items") else {"context": context}
+    for sentence in _flatten([document]):
+        sentence = sentence.copy()
+        sentence.meta |= meta
+        yield sentence
 
 
 def _flatten(items: Iterable[Any]) -> Iterator[Sentence]:
@@ -47,6 +68,12 @@ def _flatten(items: Iterable[Any]) -> Iterator[Sentence]:
                 yield item
             elif isinstance(item, Document):
                 yield from item
+            elif isinstance(item, tuple) and len(item) == 2:
+                yield from _with_context(*item)
+            elif _is_spacy_doc(item):
+                from nlpstruct.formats.spacy.doc_words import sentences_of
+
+                yield from sentences_of(item)
             else:
                 raise UsageError(f"expected sentences or documents, got {type(item).__name__}")
 

@@ -34,7 +34,7 @@ def _has_arc_or_chunk_confidence(sentence: Sentence) -> bool:
 def _has_other_comments(sentence: Sentence) -> bool:
     _, _, comments = ranks.split(sentence.comments)
     keys = (comment.lstrip("# ").partition("=")[0].strip() for comment in comments)
-    return any(key not in ("sent_id", "text", "roles") for key in keys)
+    return any(key not in ("sent_id", "text", "roles") and not key.startswith("meta::") for key in keys)
 
 
 _LAYERS: dict[str, Callable[[Sentence], object]] = {
@@ -63,6 +63,7 @@ _LAYERS: dict[str, Callable[[Sentence], object]] = {
     "confidences of arcs and chunks": _has_arc_or_chunk_confidence,
     "ranks and scores": lambda s: s.rank is not None,
     "character offsets": lambda s: s.start_char,
+    "metadata": lambda s: s.meta,
     "comments": _has_other_comments,
     "ranges and empty nodes": lambda s: s.extra_rows,
     "enhanced dependencies": lambda s: set(s.deps or ()) - {"_"},
@@ -70,7 +71,7 @@ _LAYERS: dict[str, Callable[[Sentence], object]] = {
 }
 _CONLLU_ONLY = {"comments", "ranges and empty nodes", "enhanced dependencies", "other MISC items"}
 _NOT_IN_ROWS = {"spacing", "sentence ids", "UPOS", "features", "dependency trees", "character offsets"}
-_NOT_IN_ROWS |= {"span layers", "confidences", "ranks and scores"}
+_NOT_IN_ROWS |= {"span layers", "confidences", "ranks and scores", "metadata"}
 _NOT_IN_BRACKETS = {"lemmas of words other than predicates", "the mark of unknown or partial roles"}
 _NOT_IN_BRACKETS |= {"chunks", "partial chunks"}
 _LOST = {

@@ -6,22 +6,23 @@ Where a file is cut depends on its text alone. A pipe is also cut wherever it pa
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from nlpstruct.errors import InputError
+from nlpstruct.formats import documents
 from nlpstruct.formats.columns import table
 from nlpstruct.formats.columns.rows import DOCUMENT_MARK
 from nlpstruct.formats.io.decoding import open_text
 from nlpstruct.formats.io.feed import Progress, input_name
-from nlpstruct.formats.io.source import OPENING, Source, count_lines
+from nlpstruct.formats.io.source import MAX_UNIT_CHARS, OPENING, Source, Text, count_lines
 from nlpstruct.formats.reading import ReadOptions
 from nlpstruct.formats.registry import detect
 
-MAX_UNIT_CHARS = 5_000_000
-"""The limit on a unit that cannot be cut: a word of raw text, a line, or a sentence's rows."""
-
 # Characters per piece: about 10,000 words of text, or 4,000 in rows.
 _TEXT_SIZE, _ROWS_SIZE = 50_000, 250_000
+_ROW_SIZE = 25
+"""What a row of a table counts for besides its text, so that a piece of empty rows is bounded too."""
 _LINE_FORMATS = ("lines", "tokens", "jsonl")
 
 _LINE_END = r"(?:\r{0,2}\n|\r(?!\r?\n|\r?\Z))"
@@ -57,13 +58,48 @@ def pieces(
 ) -> Iterator[Source | None]:
     """Yield the pieces of a file, or of standard input for "-", and None for each pause."""
     stream = open_text(path, reading.encoding, progress)
-    if isinstance(stream, Source):
-        yield stream
-        return
-    cutter = _Cutter(input_name(path), reading)
-    for text in stream:
-        yield from cutter.add(text) if text else cutter.pause()
-    yield cutter.take(len(cutter.buffer))
+    opening = stream if isinstance(stream, Source) else Source(input_name(path), "")
+    blocks: Iterator[str] = iter(())
+    if not isinstance(stream, Source):
+        first = _first_blocks(stream)
+        opening, blocks = replace(opening, head="".join(first)[:OPENING]), chain(first, stream)
+    format = detect(opening, reading)
+    if format in documents.TABLE_FORMATS:
+        yield from _table_pieces(documents.texts(opening, format, reading, blocks), opening.name, format)
+    elif opening.data:
+        yield opening
+    else:
+        cutter = _Cutter(opening.name, reading)
+        for text in blocks:
+            yield from cutter.add(text) if text else cutter.pause()
+        yield cutter.take(len(cutter.buffer))
+
+
+def _first_blocks(stream: Iterator[str]) -> list[str]:
+    """Read enough to detect the format, or else as much as there is before a pause."""
+    blocks: list[str] = []
+    for block in stream:
+        if block or blocks:
+            blocks.append(block)
+            if not block or sum(map(len, blocks)) >= OPENING:
+                break
+    return blocks
+
+
+def _table_pieces(rows: Iterable[Text], name: str, format: str) -> Iterator[Source]:
+    piece: list[Text] = []
+    size = 0
+    try:
+        for row in rows:
+            piece.append(row)
+            size += len(row.text) + _ROW_SIZE
+            if size >= _TEXT_SIZE:
+                yield Source(name, "", format=format, documents=piece)
+                piece, size = [], 0
+    except InputError:  # The rows before a bad one are still tagged.
+        yield Source(name, "", format=format, documents=piece)
+        raise
+    yield Source(name, "", format=format, documents=piece)
 
 
 def opens_paragraph(source: Source, position: int) -> bool:

@@ -24,7 +24,7 @@ class ReadOptions:
         skip_bad: whether a malformed sentence is skipped with a warning instead of raising an error.
         split: a function that splits raw text into sentences and words.
         need_words: whether it is an error that the words are masked or missing.
-        text_field, id_field: for JSON Lines with a document a line, the keys of its raw text and its id.
+        text_field, id_field: where each row or line has a document, the names of its raw text and its id.
         left_out: the input's layers that a `Sentence` cannot hold.
     """
 

@@ -1,5 +1,6 @@
 """The table of formats, and format detection. To add a format, write a module and add a row here."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
 from pathlib import Path, PurePath
@@ -7,15 +8,18 @@ from typing import Any, NamedTuple, TextIO
 
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
-from nlpstruct.formats import masked_words, tokens
+from nlpstruct.formats import allennlp, documents, masked_words, tokens
 from nlpstruct.formats.columns import conll2000, conll2012, conllx, props, table
 from nlpstruct.formats.conllu import reader as conllu_reader
 from nlpstruct.formats.conllu import writer as conllu_writer
-from nlpstruct.formats.io.decoding import open_source
+from nlpstruct.formats.documents import delimited, json_documents
+from nlpstruct.formats.io.decoding import BINARY_FORMATS, open_source
 from nlpstruct.formats.io.source import Source
 from nlpstruct.formats.jsonl import reader as jsonl_reader
 from nlpstruct.formats.jsonl import writer as jsonl_writer
 from nlpstruct.formats.reading import ReadOptions
+from nlpstruct.formats.tables import events
+from nlpstruct.semantics.rows import EventOptions
 
 
 class _Reader(NamedTuple):
@@ -57,36 +61,55 @@ _WRITERS = {
     "csv": _Writer(_lazy("tables.frames", "write"), (".csv",)),
     "html": _Writer(_lazy("render.html", "write"), (".html", ".htm")),
     "spacy": _Writer(_lazy("spacy.docbin", "write"), (".spacy",)),
+    "events": _Writer(events.write, (".csv",)),
+    "graphml": _Writer(events.write_graph, (".graphml",)),
+    "allennlp": _Writer(allennlp.write, (".jsonl",)),
 }
+_TABLE_ENDINGS = {".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".xlsx": "xlsx", ".json": "jsonl"}
+_JSON_LINE = re.compile(r"^\s*\{", re.MULTILINE)
 
+EVENT_FORMATS = ("events", "graphml")
+"""The formats whose drafts are events."""
 RAW_FORMATS = ("text", "lines")
 """The formats of untokenised text, which a model must split into words."""
-INPUT_FORMATS = (*RAW_FORMATS, *_READERS)
+INPUT_FORMATS = (*RAW_FORMATS, *documents.TABLE_FORMATS, *_READERS)
 OUTPUT_FORMATS = tuple(_WRITERS)
 
 
 def detect(source: Source, reading: ReadOptions | None = None) -> str:
     """Return the requested format, or else the one that the name or content shows, or else "text"."""
+    reading = reading or ReadOptions()
     if source.data:
-        if reading and (reading.format not in (None, "spacy") or reading.columns):
-            raise InputError(f"this is a spaCy DocBin, not {reading.format or 'a table'}", source.name)
-        return "spacy"
-    if reading and reading.text_field:
-        return "jsonl"
-    if source.format:
-        return source.format
-    if reading and reading.format:
-        return reading.format
-    if reading and reading.columns:
+        format = source.format or "spacy"
+        if reading.format not in (None, format) or reading.columns:
+            raise InputError(
+                f"this is {BINARY_FORMATS[format]}, not {reading.format or 'a table'}", source.name
+            )
+        return format
+    if requested := source.format or reading.format:
+        return requested
+    if reading.columns:
         return "conll2000"
-    ending = _ending(source.name)
+    ending, opening = _ending(source.name), source.opening
     for name, reader in _READERS.items():
         if ending in reader.endings:
             return name
+    if json_documents.recognise_array(opening) or (ending == ".json" and opening.lstrip().startswith("[")):
+        return "json"
+    if reading.text_field:
+        return _TABLE_ENDINGS.get(ending, "jsonl" if _JSON_LINE.search(opening) else "csv")
+    if ending == ".csv" and delimited.recognise(opening):
+        return "csv"
     for name, reader in _READERS.items():
-        if reader.recognise and reader.recognise(source.opening):
+        if reader.recognise and reader.recognise(opening):
             return name
-    return "text"
+    # Corpora with a word in each row often have these endings too, so they come last.
+    return _TABLE_ENDINGS.get(ending, "csv" if delimited.recognise(opening) else "text")
+
+
+def has_documents(format: str, reading: ReadOptions) -> bool:
+    """Return whether an input in this format has a document of raw text in each row or line."""
+    return format in documents.TABLE_FORMATS or (format == "jsonl" and reading.text_field is not None)
 
 
 def parse(source: Source, reading: ReadOptions | None = None) -> Iterator[Sentence]:
@@ -96,10 +119,12 @@ def parse(source: Source, reading: ReadOptions | None = None) -> Iterator[Senten
     if format is not None and format not in INPUT_FORMATS:
         raise UsageError(f"unknown input format {format!r}; choose from {', '.join(INPUT_FORMATS)}")
     format = detect(source, reading)
-    if reading.columns and format in (*RAW_FORMATS, "tokens", "jsonl"):
+    if reading.columns and format in (*RAW_FORMATS, *documents.TABLE_FORMATS, "tokens", "jsonl"):
         raise UsageError(f"--columns is for files with one word per row, which {format} is not")
     if reading.words and format not in ("props", "conll2012") and not reading.columns:
         raise UsageError(f"--words is for props and conll2012, but {source.name} is {format}")
+    if has_documents(format, reading):
+        return documents.read(source, format, reading)
     if format in _READERS:
         if reading.columns:
             sentences = table.read(source, reading, table.parse_columns(reading.columns))
@@ -130,8 +155,10 @@ def write(sentences: Iterable[Sentence], stream: TextIO, format: str) -> None:
     write_drafts(drafts(sentences, format), stream, format)
 
 
-def drafts(sentences: Iterable[Sentence], format: str) -> Iterable[Any]:
+def drafts(sentences: Iterable[Sentence], format: str, options: EventOptions | None = None) -> Iterable[Any]:
     """Format each sentence as far as is possible without the others. A draft's `id` may still change."""
+    if format in EVENT_FORMATS:
+        return events.drafts(sentences, options or EventOptions())
     draft = _WRITERS[format].draft
     return draft(sentences) if draft else sentences
 

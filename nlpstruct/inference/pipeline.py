@@ -1,11 +1,15 @@
 """Running a model's tasks in order."""
 
 import logging
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import tee
+from math import ceil
 from numbers import Integral
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Literal, TypeVar, cast, overload
 
 from nlpstruct import formats
 from nlpstruct.document import Document, Frame, Sentence
@@ -19,11 +23,13 @@ from nlpstruct.label_rules import LabelRule
 from nlpstruct.model import Model
 from nlpstruct.options import parse_names
 from nlpstruct.pretrained import DEFAULT_MODEL
-from nlpstruct.runtime.batching import batches, gc_paused, report_if_too_long
+from nlpstruct.runtime import workers
+from nlpstruct.runtime.batching import BATCH_WORDS, batches, gc_paused, report_if_too_long
 from nlpstruct.task import FileTask, Run, Step, has_layer, layer_owner, task_class, with_requirements
 
 logger = logging.getLogger(__name__)
 
+_Context = TypeVar("_Context")
 _THROUGHOUT = {"throughout": True}
 
 
@@ -38,6 +44,7 @@ class Pipeline:
         config = PredictionConfig.from_keywords(with_requirements(asked), options)
         self.tasks = _in_run_order([*asked, *self.optional_inputs(asked, config.task_options)])
         model.require(self.tasks)
+        self._rebuild = partial(Pipeline, model, None if tasks is None else asked, **options)
         preferred = [name for name in asked if task_class(name).ranked_by_default]
         self._ranked_task = preferred[0] if tasks is None and preferred else asked[-1]
         for name in self.tasks:
@@ -77,7 +84,7 @@ class Pipeline:
         if isinstance(text, str):
             if predicates is not None:
                 raise UsageError("positions need a list of words; for text, name predicates in `load`")
-            return next(self.pipe([text]))
+            return self._documents([text])[0]
         if not isinstance(text, Sequence) or not all(isinstance(word, str) and word.strip() for word in text):
             raise TypeError("expected a text, or a list of words of which none is blank")
         self._require_sentences()
@@ -91,18 +98,65 @@ class Pipeline:
             sentence.partial_roles = True
         return Document(sentence.text, list(self.fill([sentence] if text else [], run)))
 
-    def pipe(self, texts: Iterable[str]) -> Iterator[Document]:
-        """Yield a document for each text, in order. Short texts are batched, which is much faster."""
+    @overload
+    def pipe(
+        self,
+        texts: Iterable[str],
+        *,
+        as_tuples: Literal[False] = ...,
+        n_process: int = ...,
+        batch_size: int | None = ...,
+    ) -> Iterator[Document]: ...
+
+    @overload
+    def pipe(
+        self,
+        texts: Iterable[tuple[str, _Context]],
+        *,
+        as_tuples: Literal[True],
+        n_process: int = ...,
+        batch_size: int | None = ...,
+    ) -> Iterator[tuple[Document, _Context]]: ...
+
+    def pipe(
+        self,
+        texts: Iterable[Any],
+        *,
+        as_tuples: bool = False,
+        n_process: int = 1,
+        batch_size: int | None = None,
+    ) -> Iterator[Any]:
+        """Yield a document for each text, in order. Short texts are batched, which is much faster.
+
+        Args:
+            as_tuples: take (text, context) pairs, and yield (document, context) pairs.
+            n_process: the number of processes, or -1 for one on each core.
+            batch_size: the most texts in a batch. Batches always have a limited number of words.
+        """
         if isinstance(texts, str):
             raise TypeError("pipe takes several texts; call the pipeline itself on one")
-        for batch in batches(map(_text, texts), lambda text: len(text) // 4):
-            with gc_paused():
-                documents = [Document(text, []) for text in batch]
-                for number, sentence in splitting.numbered_sentences(self._splitter(), batch):
-                    documents[number].sentences.append(sentence)
-                for _ in self.fill([s for document in documents for s in document.sentences], self.run()):
-                    pass
-            yield from documents
+        if (n_process < 1 and n_process != -1) or (batch_size is not None and batch_size < 1):
+            raise UsageError("batch_size and n_process must be at least 1, or n_process -1 for every core")
+        if as_tuples:
+            pairs, contexts = tee(map(_pair, texts))
+            documents = self.pipe((text for text, _ in pairs), n_process=n_process, batch_size=batch_size)
+            yield from zip(documents, (context for _, context in contexts), strict=True)
+            return
+        min_size = ceil(BATCH_WORDS / batch_size) if batch_size else 0
+        groups = batches(map(_text, texts), lambda text: max(len(text) // 4, min_size))
+        jobs = (os.cpu_count() or 1) if n_process == -1 else n_process
+        with workers.local_executor(jobs, self, fork=jobs > 1 and workers.forks_by_default()) as executor:
+            for batch in executor.map(Pipeline._documents, groups):
+                yield from batch
+
+    def _documents(self, texts: list[str]) -> list[Document]:
+        with gc_paused():
+            documents = [Document(text, []) for text in texts]
+            for number, sentence in splitting.numbered_sentences(self._splitter(), texts):
+                documents[number].sentences.append(sentence)
+            for _ in self.fill([s for document in documents for s in document.sentences], self.run()):
+                pass
+        return documents
 
     def annotate(self, sentences: Sentences, keep: Iterable[str] = ()) -> Iterator[Sentence]:
         """Yield annotated copies of tokenised sentences.
@@ -172,6 +226,20 @@ class Pipeline:
         reading = formats.ReadOptions("lines" if by_line else "text")
         return list(self.sentences(formats.Source("<text>", text), reading))
 
+    def tokenise(self, lines: Sequence[str]) -> list[list[str]]:
+        """Return the words of each line."""
+        words: list[list[str]] = [[] for _ in lines]
+        if lines:
+            for number, sentence, _ in self._splitter().split(lines, by_line=True):
+                words[number] += sentence.words
+        return words
+
+    @property
+    def language(self) -> str | None:
+        """The language of the model's tokeniser, if it has one."""
+        names = (name for name in self.model.tasks if task_class(name).splits_text)
+        return next((self.model.task(name).state.get("language") for name in names), None)
+
     def split_words(self, texts: Sequence[Sentence]) -> list[list[tuple[int, int]]]:
         """Return the sentences of each tokenised text, as ranges of words."""
         return self._splitter().split_words(texts)
@@ -227,6 +295,10 @@ class Pipeline:
                 f"{self.model.name}: this model is for {task.units[0]}, not for text; use `extract`"
             )
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Rules are keyed by steps, which a worker process unpacks anew, so it builds its own pipeline."""
+        return self._rebuild, ()
+
     def __repr__(self) -> str:
         return f"<Pipeline {self.model.name}: {', '.join(self.tasks)}>"
 
@@ -276,3 +348,9 @@ def _text(text: str) -> str:
     if not isinstance(text, str):
         raise TypeError(f"expected text as a str, got {type(text).__name__}")
     return text
+
+
+def _pair(item: Any) -> tuple[str, Any]:
+    if not isinstance(item, tuple | list) or len(item) != 2:
+        raise TypeError(f"with as_tuples, expected (text, context) pairs, got {type(item).__name__}")
+    return item[0], item[1]

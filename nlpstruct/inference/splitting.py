@@ -1,13 +1,13 @@
 """Splitting raw text into sentences, and recording where each one is in the input."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
 from nlpstruct import formats
 from nlpstruct.document import Sentence
-from nlpstruct.formats.io.source import count_lines
-from nlpstruct.formats.jsonl import documents
+from nlpstruct.formats import documents
+from nlpstruct.formats.io.source import Text, count_lines
 from nlpstruct.formats.pieces import opens_paragraph
 from nlpstruct.runtime.batching import batches
 
@@ -23,8 +23,9 @@ class Splitter(Protocol):
 
 def is_raw(source: formats.Source, reading: formats.ReadOptions) -> bool:
     """Return whether a source is raw text, which a model has to tokenise."""
-    raw = formats.detect(source, reading) in formats.RAW_FORMATS and not (reading.columns or reading.words)
-    return raw or reading.text_field is not None
+    format = formats.detect(source, reading)
+    raw = format in formats.RAW_FORMATS or formats.has_documents(format, reading)
+    return raw and not (reading.columns or reading.words)
 
 
 def numbered_sentences(
@@ -47,9 +48,10 @@ def numbered_sentences(
 def split_source(
     splitter: Splitter, source: formats.Source, reading: formats.ReadOptions
 ) -> Iterator[Sentence]:
-    if reading.text_field is not None:
-        return _split_documents(splitter, source, reading)
-    return _split_text(splitter, source, formats.detect(source, reading) == "lines")
+    format = formats.detect(source, reading)
+    if formats.has_documents(format, reading):
+        return _split_documents(splitter, documents.texts(source, format, reading), source.name)
+    return _split_text(splitter, source, format == "lines")
 
 
 def _split_text(splitter: Splitter, source: formats.Source, by_line: bool) -> Iterator[Sentence]:
@@ -65,12 +67,8 @@ def _split_text(splitter: Splitter, source: formats.Source, by_line: bool) -> It
         yield sentence
 
 
-def _split_documents(
-    splitter: Splitter, source: formats.Source, reading: formats.ReadOptions
-) -> Iterator[Sentence]:
-    for batch in batches(documents.texts(source, reading), lambda document: len(document.text) // 4):
+def _split_documents(splitter: Splitter, texts: Iterable[Text], source: str) -> Iterator[Sentence]:
+    for batch in batches(texts, lambda document: len(document.text) // 4):
         for number, sentence in numbered_sentences(splitter, [document.text for document in batch]):
-            document = batch[number]
-            sentence.source, sentence.line, sentence.document = source.name, document.line, document.id
-            sentence.id = f"{sentence.document}-{sentence.id}"
+            documents.assign(sentence, batch[number], source)
             yield sentence

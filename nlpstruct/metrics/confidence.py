@@ -24,6 +24,15 @@ def judge_arcs(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Judged:
     ]
 
 
+def judge_trees(gold: Sequence[Sentence], system: Sequence[Sentence]) -> Judged:
+    """Judge each whole tree by all its heads and labels."""
+    return [
+        (predicted.confidence, (predicted.heads, predicted.deprels) == (expected.heads, expected.deprels))
+        for expected, predicted in zip(gold, system, strict=True)
+        if predicted.confidence is not None
+    ]
+
+
 def judge_spans(gold: Sequence[Span] | None, system: Iterable[Span] | None) -> Judged:
     if gold is None:
         return []

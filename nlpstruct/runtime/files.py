@@ -9,7 +9,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import IO, Any, TextIO, cast
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
@@ -73,6 +73,19 @@ def atomic_text_file(path: Path) -> Iterator[TextIO]:
         binary = gzip.GzipFile("", "wb", 6, file, mtime=0) if path.suffix.lower() == ".gz" else file
         with io.TextIOWrapper(binary, encoding="utf-8", newline="\n") as stream:
             yield stream
+
+
+@contextmanager
+def as_text_stream(file: IO[Any]) -> Iterator[TextIO]:
+    """Yield a text file as it is, or a binary one wrapped for UTF-8. Neither is closed."""
+    if not isinstance(file, io.RawIOBase | io.BufferedIOBase) and "b" not in str(getattr(file, "mode", "")):
+        yield cast(TextIO, file)
+        return
+    stream = io.TextIOWrapper(file, encoding="utf-8", newline="\n")
+    try:
+        yield stream
+    finally:
+        stream.detach()
 
 
 def remove_unfinished(folder: Path) -> None:

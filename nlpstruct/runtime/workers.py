@@ -8,12 +8,13 @@ import os
 import signal
 import threading
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
-from multiprocessing import get_context
+from multiprocessing import get_all_start_methods, get_context, get_start_method
 from typing import Any, TypeVar
 
 from nlpstruct.errors import NlpstructError
@@ -33,6 +34,16 @@ class Executor(ABC):
     @abstractmethod
     def submit(self, function: Callable[[Any, Any], Any], item: Any) -> Any:
         """Start a call, and return an object whose `result()` waits for it."""
+
+    def map(self, function: Callable[[Any, _Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+        """Yield the results in order, taking only as many items as keep the workers busy."""
+        pending: deque[Any] = deque()
+        for item in items:
+            pending.append(self.submit(function, item))
+            while len(pending) >= self.capacity:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
     def map_unordered(
         self, function: Callable[[Any, _Item], _Result], items: Iterable[_Item]
@@ -106,6 +117,11 @@ def local_executor(jobs: int, shared: Any, fork: bool = False) -> Iterator[Execu
             ) from None
         finally:
             parent_end.close()
+
+
+def forks_by_default() -> bool:
+    """Return whether `multiprocessing` is set to fork, by the program or by the platform's default."""
+    return (get_start_method(allow_none=True) or get_all_start_methods()[0]) == "fork"
 
 
 SERIAL: ExecutorFactory = partial(local_executor, 1)

@@ -1,5 +1,6 @@
 """The role labelling task: first the predicates, then their arguments."""
 
+import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar, NotRequired, TypedDict
@@ -10,15 +11,18 @@ from nlpstruct.metrics import Metric, RoleMetric
 from nlpstruct.metrics.confidence import Judged, judge_frames
 from nlpstruct.options import Option, parse_names
 from nlpstruct.predictor import Predictor
-from nlpstruct.roles import split_label
+from nlpstruct.roles import check_classes, split_label
 from nlpstruct.runtime.batching import batches
 from nlpstruct.task import LabelSet, Run, Step, Task, Violation, between
 from nlpstruct.whole import whole_spans
 
-from . import constraints, joint, lexicon, meanings, selection
+from . import constraints, joint, lexicon, meanings
 from .arguments import Arguments
 from .predicates import PredicatePredictor, Predicates
 from .roleset_files import read_rolesets
+from .selection import NamedPredicates
+
+logger = logging.getLogger(__name__)
 
 _THRESHOLD = 0.4
 """An argument raises the expected F1 if its probability is over half that F1. Only models with an encoder
@@ -58,8 +62,9 @@ class RoleLabelling(Task[Sentence]):
     }
     prediction_options: ClassVar = {
         "predicates": Option(
-            "Comma-separated words or lemmas. Each occurrence is a predicate, and no other word is.",
-            "WORDS",
+            "The only predicates to label, separated by commas: words, lemmas, phrases such as "
+            "'give up', or rolesets such as attack.01.",
+            "NAMES",
             parse=parse_names,
         ),
         "predicate_classes": Option(
@@ -80,12 +85,11 @@ class RoleLabelling(Task[Sentence]):
         self._arguments = Arguments(state, self._lexicon)
         self.predictors = [PredicatePredictor(Predicates(self._lexicon)), Predictor(self._arguments)]
         self.steps = [predictor.step for predictor in self.predictors]
+        self._checked_rolesets: set[str] = set()
 
     @classmethod
     def check_options(cls, options: Mapping[str, Any], examples: Sequence[Sentence] = ()) -> None:
-        for name in options.get("predicate_classes") or ():
-            if name not in selection.CLASSES:
-                raise UsageError(f"unknown class {name!r}: choose from {', '.join(selection.CLASSES)}")
+        check_classes(options.get("predicate_classes") or ())
         seen = {a.label for sentence in examples for frame in sentence.frames or () for a in frame.arguments}
         if examples and (unknown := [label for label in options.get("core") or () if label not in seen]):
             raise UsageError(
@@ -193,24 +197,45 @@ class RoleLabelling(Task[Sentence]):
                     frame.confidence = 1.0 if frame.roleset or not sentence.partial_roles else None
                     for argument in frame.arguments:
                         argument.confidence = 1.0
-        unfinished = [s for s in examples if s.frames is None or s.partial_roles]
-        given = [{frame.predicate for frame in sentence.frames or ()} for sentence in unfinished]
-        if (names := run.options.get("predicates")) is not None:
-            run = replace(run, keep=run.keep | {"predicates"})
-            for sentence in unfinished:
-                if sentence.frames is None:
-                    selection.mark_named(sentence, names)
-        self.predictors[0].predict(unfinished, run)
-        if (classes := run.options.get("predicate_classes")) is not None:
-            for sentence, kept in zip(unfinished, given, strict=True):
-                frames = sentence.frames or ()
-                sentence.frames = [
-                    f for f in frames if f.predicate in kept or selection.class_of(f) in classes
-                ]
+        self._find_predicates([s for s in examples if s.frames is None or s.partial_roles], run)
         # Complete frames are decoded only to check them against the rules and the whole spans.
         return [
             s for s in examples if s.partial_roles or run.rules.get(self._arguments) or whole_spans(s, run)
         ]
+
+    def _find_predicates(self, sentences: Sequence[Sentence], run: Run) -> None:
+        """Add the predicates that the options ask for. Given predicates always stay."""
+        given = [{frame.predicate for frame in sentence.frames or ()} for sentence in sentences]
+        names, classes = run.options.get("predicates"), run.options.get("predicate_classes")
+        named = None if names is None else NamedPredicates(names)
+        if named:
+            self._warn_of_unknown(named.rolesets)
+            if not named.rolesets and not named.phrases:
+                run = replace(run, keep=run.keep | {"predicates"})
+            for sentence in sentences:
+                if sentence.frames is None:
+                    named.mark_words(sentence)
+        self.predictors[0].predict(sentences, run)
+        if named is None and classes is None:
+            return
+
+        def is_wanted(frame: Frame) -> bool:
+            return (classes is None or frame.predicate_class in classes) and (
+                not named or named.selects(frame)
+            )
+
+        for sentence, kept in zip(sentences, given, strict=True):
+            sentence.frames = [f for f in sentence.frames or () if f.predicate in kept or is_wanted(f)]
+
+    def _warn_of_unknown(self, rolesets: set[str]) -> None:
+        if unchecked := rolesets - self._checked_rolesets:
+            self._checked_rolesets |= unchecked
+            known = {entry[0].lower() for entries in self.state["senses"].values() for entry in entries}
+            for roleset in sorted(unchecked - known):
+                stem = roleset.rpartition(".")[0] + "."
+                similar = ", ".join(sorted(name for name in known if name.startswith(stem)))
+                message = "the model does not know the roleset %s%s"
+                logger.warning(message, roleset, similar and f"; it has {similar}", extra={"once": True})
 
 
 def _by_frame(check: Callable[[Frame], Iterator[str]], sentence: Sentence) -> Iterator[str]:

@@ -31,7 +31,7 @@ def documents(toy):
     return sentences
 
 
-@pytest.mark.parametrize("to", formats.OUTPUT_FORMATS[:-1])
+@pytest.mark.parametrize("to", [name for name in formats.OUTPUT_FORMATS if name != "spacy"])
 def test_text_gives_the_same_in_every_format(cli, nlp, prose, small_pieces, tmp_path, to):
     (path := tmp_path / "a.txt").write_text(prose(60))
     assert len(list(pieces.pieces(path, formats.ReadOptions()))) > 4
@@ -137,9 +137,11 @@ def test_documents_keep_their_ids(cli, tmp_path):
         ("5f", "5f-1", 0),
     ]
     conllu = cli("tag", path, "--text-field", "body.text").out
-    assert [line for line in conllu.splitlines() if "id = " in line][:3] == [
+    assert [line for line in conllu.splitlines() if "id = " in line][:5] == [
         "# newdoc id = post 1",
+        "# meta::id = post 1",
         "# sent_id = post_1-1",
+        "# meta::id = post 1",
         "# sent_id = post_1-2",
     ]
     assert "# newdoc id = line-3" in cli("convert", "--to", "conllu", stdin=found.encode()).out

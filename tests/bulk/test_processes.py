@@ -125,3 +125,15 @@ def test_a_terminal_gets_a_progress_bar(start, monkeypatch, prose, tmp_path):
             shown += next_line(terminal)
     assert process.wait(PATIENCE) == 0
     assert b"100%" in shown
+
+
+def test_a_table_is_tagged_in_pieces_by_several_jobs_and_resumed(cli, start, toy, tmp_path):
+    (tables := tmp_path / "tables").mkdir()
+    rows = "".join(f'{n},"{sentence.text}\n\nIt rained."\n' for n, sentence in enumerate(toy(1500)))
+    (tables / "a.csv").write_text("number,text\n" + rows)
+    command = ["tag", tables, "--to", "events", "-o", tmp_path / "out"]
+    assert start(*command, "--jobs", "2").wait(300) == 0
+    written = (tmp_path / "out" / "a.csv").read_text("utf-8-sig")
+    assert written == cli("tag", tables, "--to", "events").out
+    assert ",row-1501,row-1501-1,1499," in written
+    assert "1 done before" in cli(*command, "--resume").err

@@ -1,5 +1,6 @@
 """Damaged files give sentences or a clear error, and whatever is read can be written and tagged."""
 
+import csv
 import io
 import json
 import random
@@ -7,12 +8,12 @@ import re
 import zlib
 from contextlib import suppress
 
+import openpyxl
 import pytest
 import srsly
 
 from nlpstruct import InputError, Sentence, formats
-from nlpstruct.formats import pieces
-from nlpstruct.formats.jsonl import documents
+from nlpstruct.formats import documents, pieces
 from nlpstruct.inference.rule_files import RuleBook
 from nlpstruct.tasks.srl.roleset_files import read_rolesets
 
@@ -157,7 +158,7 @@ def check(path, kind, nlp=None):
         assert error.source == str(path)
         return []
     if kind == "offsets":
-        list(documents.texts(source, reading))
+        list(documents.texts(source, "jsonl", reading))
     again = [s for piece in pieces.pieces(path, reading) for s in formats.parse(piece, reading)]
     assert list(map(outline, again)) == list(map(outline, sentences))
     if not reading.skipped:  # A malformed sentence at the end of a piece takes its mark along.
@@ -189,6 +190,34 @@ def test_damaged_files(seeds, nlp, monkeypatch, tmp_path, kind):
     for seed in range(10):
         path.write_bytes(damaged(seeds, kind, seed))
         read += len(check(path, kind, nlp if seed == 0 else None))
+    assert read > 10
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.json", "a.xlsx"])
+def test_damaged_tables(tmp_path, name):
+    rows = [["id", "text", "note"], *([str(n), 'Kim said "no".\nLee, too.', "é"] for n in range(4))]
+    path, book = tmp_path / name, openpyxl.Workbook()
+    if name == "a.xlsx":
+        for row in rows:
+            book.active.append(row)
+        book.save(path)
+    elif name == "a.json":
+        path.write_text(json.dumps([dict(zip(rows[0], row, strict=True)) for row in rows[1:]], indent=0))
+    else:
+        with path.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file, delimiter="," if name == "a.csv" else "\t").writerows(rows)
+    whole, read = path.read_bytes(), 0
+    for seed in range(100):
+        path.write_bytes(changed_bytes(whole, random.Random(seed)))
+        try:
+            sentences = list(formats.read(path, formats.ReadOptions(split=split, skip_bad=True)))
+        except InputError as error:
+            assert error.source == str(path)
+            continue
+        read += len(sentences)
+        for format in ("conllu", "jsonl"):
+            (again := tmp_path / "again").write_bytes(as_bytes(sentences, format))
+            assert len(list(formats.read(again, formats.ReadOptions(format)))) == len(sentences)
     assert read > 10
 
 
@@ -234,7 +263,7 @@ def test_a_stray_nul_is_placed_or_read_as_a_space(tmp_path, caplog):
     with pytest.raises(InputError, match="line 9001 has a NUL"):
         formats.open_source(path)
     source = formats.Source("a", json.dumps({"text": "Dogs\0bark."}))
-    assert [found.text for found in documents.texts(source, formats.ReadOptions())] == ["Dogs bark."]
+    assert [found.text for found in documents.texts(source, "jsonl", formats.ReadOptions())] == ["Dogs bark."]
     assert "a:1: a NUL" in caplog.text
 
 

@@ -14,9 +14,10 @@ PATHS = sorted(Path(__file__).parent.glob("*.model"))
 
 
 def rows(path):
-    """The JSON of each line without its probabilities, and those."""
+    """The JSON of each line without its probabilities, and those. A tree's follows from its arcs'."""
     figures = []
-    lines = path.read_text("utf-8").splitlines()
+    objects = map(json.loads, path.read_text("utf-8").splitlines())
+    lines = (json.dumps({key: row[key] for key in row if key != "confidence"}) for row in objects)
     return [json.loads(line, parse_float=lambda text: figures.append(float(text))) for line in lines], figures
 
 

@@ -28,6 +28,7 @@ def recognise(opening: str) -> bool:
         return False
     rows = _opening_rows(opening)
     trees = [row for row in rows if len(row) in (8, 10) and row[0].isdecimal() and row[6].isdecimal()]
+    trees = [row for row in trees if len(row) == 8 or row[8] == "_" or row[8][0].isdecimal()]
     if not any(row[6] == "0" for row in trees) or len(trees) < 0.8 * len(rows):
         return False
     not_conllu = (

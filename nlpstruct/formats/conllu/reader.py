@@ -11,7 +11,7 @@ from typing import NamedTuple
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError
 from nlpstruct.formats.columns.rows import DOCUMENT_MARK, blocks, split_row
-from nlpstruct.formats.conllu import confidence, layers, ranks, spans
+from nlpstruct.formats.conllu import confidence, layers, meta, ranks, spans
 from nlpstruct.formats.conllu.misc import MiscError
 from nlpstruct.formats.conllu.text import Range, align
 from nlpstruct.formats.heads import read_heads
@@ -240,7 +240,10 @@ def _build_sentence(block: _SentenceBlock, annotated: _AnnotatedLayers, name: st
     sentence.heads = read_heads(heads, rows.lines, name)
     sentence.comments, sentence.extra_rows = block.comments, rows.extra
     sentence.deps, sentence.misc = list(deps), list(misc)
-    if "rank" in "".join(block.comments):
+    comments = "".join(block.comments)
+    if "meta::" in comments:
+        sentence.meta = meta.read(block.comments)
+    if "rank" in comments:
         sentence.rank, sentence.score, _ = ranks.split(block.comments)
     try:
         _read_misc(sentence, misc, annotated.roles, metadata.get("roles") if annotated.roles else "unknown")

@@ -12,7 +12,7 @@ from typing import TextIO
 from unicodedata import is_normalized, normalize
 
 from nlpstruct.document import Sentence
-from nlpstruct.formats.conllu import confidence, layers, ranks, spans
+from nlpstruct.formats.conllu import confidence, layers, meta, ranks, spans
 from nlpstruct.formats.conllu.reader import METADATA, UnparsedSentence
 from nlpstruct.formats.conllu.text import NO_SPACE
 from nlpstruct.formats.io.feed import STDIN
@@ -92,7 +92,7 @@ def _draft(sentence: Sentence) -> Draft:
         rows[position] = "\t".join(row) + "\n" + rows[position]
     return Draft(
         "\n".join(rows),
-        sentence.comments,
+        meta.update(sentence.meta, sentence.comments),
         text,
         "unknown" if sentence.frames is None else "partial" if sentence.partial_roles else None,
         _mentions_roles(sentence),

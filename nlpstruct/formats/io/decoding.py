@@ -15,11 +15,12 @@ from nlpstruct.formats.io.source import Source
 
 logger = logging.getLogger(__name__)
 
+BINARY_FORMATS = {"spacy": "a spaCy DocBin", "xlsx": "an Excel workbook"}
 GUESSED_ENCODING = "%s: not UTF-8, so read as %s; if that is wrong, pass --encoding"
 
 _MAX_LINE_CHARS = 50_000_000
 """The limit on a line of a file that is read whole. A gzip file can expand almost without end."""
-_MAX_DOCBIN_BYTES = 1 << 30
+_MAX_BINARY_BYTES = 1 << 30
 
 # UTF-32 comes first because its little-endian mark begins with UTF-16's.
 _BYTE_ORDER_MARKS = {
@@ -38,6 +39,7 @@ _SIGNATURES: dict[bytes | tuple[bytes, ...], str] = {
 }
 # With more candidates, detectors misread English in which only a sign or two lie beyond ASCII.
 _LEGACY_ENCODINGS = ["cp1252"]
+_SHEET = re.compile(rb"xl/(?:workbook|worksheets|theme|_rels)")
 _CONTROLS = re.compile(r"[\x01-\x06\x0e-\x19]")
 
 
@@ -59,16 +61,16 @@ def open_source(path: str | Path, encoding: str | None = None) -> Source:
 def open_text(
     path: str | Path, encoding: str | None, progress: Progress | None = None
 ) -> Iterator[str] | Source:
-    """Return an iterator over a file's text, with "" for each pause in a pipe. A DocBin is returned whole."""
+    """Return an iterator over a file's text, with "" for each pause in a pipe, or a binary format whole."""
     name = input_name(path)
     first, rest = feed(path, progress)
-    if _is_docbin(first):
+    if format := _binary_format(first, name):
         data = bytearray(first)
         for block in rest:
             data += block
-            if len(data) > _MAX_DOCBIN_BYTES:
-                raise InputError("this spaCy DocBin is larger than the limit of 1 GB", name)
-        return Source(name, "", data=bytes(data))
+            if len(data) > _MAX_BINARY_BYTES:
+                raise InputError(f"this is {BINARY_FORMATS[format]} larger than the limit of 1 GB", name)
+        return Source(name, "", data=bytes(data), format=format)
     check_signature(first, name)
     encoding = encoding or bom_encoding(first)
     if encoding is None:
@@ -100,6 +102,14 @@ def _detect_encoding(block: bytes) -> str | None:
 
 def unknown_encoding(encoding: str | None) -> UsageError:
     return UsageError(f"unknown encoding {encoding!r}; try utf-8, utf-16, cp1252 or latin-1")
+
+
+def _binary_format(first: bytes, name: str) -> str | None:
+    if first.startswith(b"PK\x03\x04") and (
+        name.lower().endswith((".xlsx", ".xlsm")) or _SHEET.search(first)
+    ):
+        return "xlsx"
+    return "spacy" if _is_docbin(first) else None
 
 
 def _is_docbin(data: bytes) -> bool:

@@ -1,13 +1,26 @@
 """Decoded input: a whole file, or a piece of one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 OPENING = 50_000
 """The number of characters at the start of an input from which its format and columns are detected."""
+MAX_UNIT_CHARS = 5_000_000
+"""The limit on a unit that cannot be cut: a word of raw text, a line, a cell, or a sentence's rows."""
 
 
 class RelativeId(str):
     """A default sentence id that counts within its piece, and must be offset by the earlier pieces."""
+
+
+class Text(NamedTuple):
+    """A document from a row of a table or a line of JSON, with the other fields as `meta`."""
+
+    id: str
+    line: int
+    text: str
+    meta: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -15,10 +28,11 @@ class Source:
     """Decoded text with its original line endings, and the input's name for messages.
 
     Attributes:
-        data: the bytes of a spaCy DocBin, the one binary format, whose text is empty.
+        data: the bytes of a spaCy DocBin or an Excel workbook, whose text is empty.
         line, start_char: where a piece starts in the input. Pieces are cut at the end of a word or a line.
         before: the last non-blank line before a piece.
         head, format: for a piece, the opening and the format of the whole input.
+        documents: for a piece of a table, its rows, which stand in for the text.
     """
 
     name: str
@@ -29,6 +43,7 @@ class Source:
     before: str = field(default="", repr=False)
     head: str | None = field(default=None, repr=False)
     format: str | None = None
+    documents: Sequence[Text] | None = field(default=None, repr=False)
 
     @property
     def opening(self) -> str:

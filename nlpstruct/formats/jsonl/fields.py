@@ -24,8 +24,8 @@ def parse_object(line: str) -> dict[str, Any]:
     try:
         row = json.loads(line)
     except json.JSONDecodeError as error:
-        cause = f"not JSON at column {error.colno} ({error.msg}); expected one whole object on each line"
-        raise ValueError(cause) from None
+        expected = "expected one whole object on each line, or one array"
+        raise ValueError(f"not JSON at column {error.colno} ({error.msg}); {expected}") from None
     except RecursionError:
         raise ValueError("the JSON is nested too deeply") from None
     except ValueError:  # Python refuses to convert thousands of digits.
@@ -47,6 +47,14 @@ def optional(row: dict[str, Any], field: str, expected: type[_Value]) -> _Value 
 
 def objects(row: dict[str, Any], field: str) -> list[dict[str, Any]]:
     return [check_type(item, dict, f"each of {field}") for item in optional(row, field, list) or ()]
+
+
+def other_fields(row: dict[str, Any]) -> dict[str, Any]:
+    """Return a document's fields, with those of an object `meta` among them unless their names clash."""
+    inner = row.get("meta")
+    if not isinstance(inner, dict) or not row.keys().isdisjoint(inner):
+        return row
+    return {key: value for key, value in row.items() if key != "meta"} | inner
 
 
 def confidence(item: dict[str, Any]) -> float | None:

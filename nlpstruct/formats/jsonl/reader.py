@@ -18,9 +18,11 @@ from nlpstruct.formats.jsonl.fields import (
     lines,
     objects,
     optional,
+    other_fields,
     parse_object,
     score,
 )
+from nlpstruct.formats.meta import plain_meta
 from nlpstruct.formats.reading import ReadOptions
 from nlpstruct.formats.schemes import chunks_from_tags, is_tag, open_tags, tiers
 
@@ -29,6 +31,10 @@ _COLUMNS = {"lemma": "lemmas", "upos": "upos", "xpos": "xpos", "feats": "feats",
 _SPAN_LISTS = ("spans", "entities", "label", "labels")
 _PREDICATE_LABELS = ("v", "pred", "predicate", "trigger")
 _UNLABELLED = "SPAN"
+_ANNOTATION_KEYS = frozenset(
+    {"text", "tokens", "chunks", "frames", "relations", "partial_chunks", "partial_roles"}
+)
+_SENTENCE_KEYS = frozenset({"source", "document", "id", "start_char", "root", "rank", "score", "confidence"})
 
 
 def recognise(opening: str) -> bool:
@@ -51,8 +57,10 @@ def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
             reading.skip_or_raise(InputError(str(error), source.name, number))
             count += 1
             continue
+        meta = _meta(row)
         for position, sentence in enumerate(sentences, 1):
             count += 1
+            sentence.meta = dict(meta)
             if name is None:
                 sentence.id = source.id(count)
             else:
@@ -61,6 +69,15 @@ def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
             sentence.new_document = not started or _origin(row) != origin
             origin, started = _origin(row), True
             yield sentence
+
+
+def _meta(row: dict[str, Any]) -> dict[str, Any]:
+    """Return the fields that are neither annotation nor, on a line with tokens, the sentence's own."""
+    used = set(_ANNOTATION_KEYS if row.get("tokens") is None else _ANNOTATION_KEYS | _SENTENCE_KEYS)
+    used.update(key for key in _SPAN_LISTS if _is_span_list(row.get(key)))
+    if isinstance(row.get("spans"), dict):
+        used.add("spans")
+    return plain_meta(other_fields({key: value for key, value in row.items() if key not in used}))
 
 
 def _origin(row: dict[str, Any]) -> tuple[Any, Any]:
@@ -74,7 +91,8 @@ def _sentences(row: dict[str, Any], reading: ReadOptions, source: str, line: int
         sentence.source, sentence.line = source, line
         return [sentence] if sentence.words else []
     if "text" not in row:
-        raise ValueError("there is no text, and there are no tokens; for another key, see tag --text-field")
+        hint = f"name the key of the text with --text-field: this line has {', '.join(row)[:200] or 'none'}"
+        raise ValueError(f"there is no text, and there are no tokens; {hint}")
     text = check_type(row["text"], str, "text")
     if reading.split is None:
         raise ValueError("there are no tokens, and no model to find them")

@@ -7,9 +7,10 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from json.encoder import encode_basestring as _quote
-from typing import TextIO
+from typing import Any, TextIO
 
 from nlpstruct.document import ROOT, Frame, Sentence, Span
+from nlpstruct.formats.meta import plain_meta
 from nlpstruct.formats.scores import rounded
 
 # JSON allows these unescaped, but `str.splitlines` and many editors would end the line at them.
@@ -61,6 +62,15 @@ def drafts(sentences: Iterable[Sentence]) -> Iterator[Draft]:
         )
 
 
+def sentence_to_dict(sentence: Sentence) -> dict[str, Any]:
+    draft = next(drafts([sentence]))
+    return dict(json.loads(f"{draft.start}{_string(draft.id)}{draft.end}"))
+
+
+def frame_to_dict(frame: Frame) -> dict[str, Any]:
+    return dict(json.loads(_frame(frame.sentence, frame, _LabelCache())))
+
+
 def _optional_keys(sentence: Sentence, labels: _LabelCache) -> str:
     """Format the keys that are written only when they have a value."""
     keys = ', "partial_roles": true' if sentence.partial_roles else ""
@@ -73,6 +83,10 @@ def _optional_keys(sentence: Sentence, labels: _LabelCache) -> str:
     if sentence.spans:
         layers = (f"{labels[name]}: {_spans(sentence, s, labels)}" for name, s in sentence.spans.items())
         keys += f', "spans": {{{", ".join(layers)}}}'
+    if (confidence := sentence.confidence) is not None:
+        keys += f', "confidence": {rounded(confidence)}'
+    if sentence.meta:
+        keys += f', "meta": {json.dumps(plain_meta(sentence.meta), ensure_ascii=False)}'
     if sentence.rank is not None:
         keys += f', "rank": {sentence.rank}'
         if sentence.score is not None:

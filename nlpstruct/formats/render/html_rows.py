@@ -108,4 +108,5 @@ def heading(sentence: Sentence, count: int) -> str:
     if sentence.source:
         place = f"{sentence.source}, {place}"
     place += rank_suffix(sentence)
+    place += "".join(f" · {key}: {value}" for key, value in sentence.meta.items())
     return f'<div class="n-note">{safe(place)}</div><p class="n-text">{safe(sentence.text)}</p>'

@@ -14,6 +14,7 @@ from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
 from nlpstruct.formats.io.source import Source
 from nlpstruct.formats.jsonl.fields import check_type
+from nlpstruct.formats.meta import plain_meta
 from nlpstruct.formats.reading import ReadOptions
 from nlpstruct.formats.spacy.doc_confidence import of_span
 from nlpstruct.formats.spacy.doc_layers import get_spans, layer_names, read_layer
@@ -88,6 +89,8 @@ def _sentences(doc: Doc, left_out: set[str]) -> tuple[list[Sentence], int]:
         if not all(0 <= confidence <= 1 for confidence in sentence.confidences or ()):
             raise ValueError("the confidences of its arcs are damaged")
         sentence.new_document = i == 0
+        if isinstance(meta := doc.user_data.get("meta"), dict):
+            sentence.meta = plain_meta(meta)
         if len(placed) == len(metadata):
             vars(sentence).update(zip(_METADATA, metadata[i], strict=False))
     return [sentence for sentence, _ in placed], split_count
@@ -169,6 +172,7 @@ def _layer_signature(sentence: Sentence) -> tuple[Any, ...]:
     """Return what must be the same for all the sentences of a Doc."""
     return (
         sentence.source,
+        sentence.meta,
         sentence.chunks is None,
         sentence.frames is None,
         sentence.partial_roles,
@@ -215,6 +219,8 @@ def _build_doc(vocab: Vocab, sentences: list[Sentence]) -> Doc:
         set_layer(doc, placed, name)
     metadata = [[getattr(sentence, name) for name in _METADATA] for sentence in sentences]
     doc.user_data[_USER_DATA_KEY] = {"bounds": bounds, "sentences": metadata}
+    if sentences[0].meta:
+        doc.user_data["meta"] = plain_meta(sentences[0].meta)
     return doc
 
 

@@ -7,22 +7,27 @@ from tempfile import SpooledTemporaryFile
 from typing import TextIO
 
 from nlpstruct.document import Frame, Sentence, Span
+from nlpstruct.formats.meta import plain_meta
 from nlpstruct.formats.scores import rounded
+from nlpstruct.formats.tables.cells import cell, value_cell
 from nlpstruct.roles import split_label
+from nlpstruct.semantics.rows import meta_columns
 
 _LEADING = ("source", "sentence_id", "predicate", "roleset", "upos", "negated", "modal")
 _TRAILING = ("sentence", "sentence_start_char", "start_char", "end_char", "arguments")
 _OPTIONAL_COLUMNS = ("document", "rank", "score", "confidence")
 _USUAL_ROLES = ("ARG0", "ARG1", "ARG2")
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
 def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
     """Write the table. Its columns depend on the labels, so rows are buffered in a temporary file."""
     labels: set[str] = set()
     present: set[str] = set()
+    meta_keys: dict[str, str] = {}
     with SpooledTemporaryFile(1 << 24, "w+", encoding="utf-8") as buffer:
         for sentence in sentences:
+            meta = plain_meta(sentence.meta)
+            meta_keys |= {key: key for key in meta}
             for frame in sentence.frames or ():
                 roles = _arguments_by_role(frame)
                 texts = {role: _role_text(arguments) for role, arguments in roles.items()}
@@ -30,7 +35,7 @@ def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
                 labels.update(roles)
                 present.update(optional)
                 row = [_leading_cells(sentence, frame), texts, _trailing_cells(sentence, frame), optional]
-                buffer.write(json.dumps(row) + "\n")
+                buffer.write(json.dumps([*row, meta]) + "\n")
         if all(label.startswith("ARG") for label in labels):
             labels.update(_USUAL_ROLES)
         columns = sorted(labels)
@@ -41,17 +46,13 @@ def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
         stream.write("\ufeff")
         table = csv.writer(stream)
         names = [f"{label} role" if label in (*_LEADING, *_TRAILING, *extra) else label for label in columns]
-        table.writerow([*_LEADING, *map(cell, names), *_TRAILING, *map(cell, extra)])
+        header = [*_LEADING, *names, *_TRAILING, *extra]
+        table.writerow(map(cell, [*header, *meta_columns(meta_keys, header)]))
         buffer.seek(0)
-        for leading, texts, trailing, optional in map(json.loads, buffer):
+        for leading, texts, trailing, optional, meta in map(json.loads, buffer):
             cells = (cell(texts.get(label)) for label in columns)
-            table.writerow([*leading, *cells, *trailing, *map(optional.get, extra)])
-
-
-def cell(value: str | None) -> str:
-    """Return text on one line, with an apostrophe before anything that would run as a formula."""
-    text = " ".join((value or "").split())
-    return "'" + text if text.startswith(_FORMULA_STARTS) else text
+            meta_cells = (value_cell(meta.get(key)) for key in meta_keys)
+            table.writerow([*leading, *cells, *trailing, *map(optional.get, extra), *meta_cells])
 
 
 def _leading_cells(sentence: Sentence, frame: Frame) -> list[object]:

@@ -9,7 +9,7 @@ from typing import TextIO
 from nlpstruct.errors import InputError
 from nlpstruct.formats.io.decoding import open_source
 from nlpstruct.formats.jsonl.fields import check_type, lines, parse_object
-from nlpstruct.formats.tables.frames import cell
+from nlpstruct.formats.tables.cells import cell
 
 Row = dict[str, str]
 FORMATS = ("jsonl", "csv")

@@ -1,0 +1,110 @@
+"""The command `nlpstruct search`."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, TextIO
+
+import typer
+
+from nlpstruct.cli import options
+from nlpstruct.errors import UsageError
+from nlpstruct.options import parse_names
+from nlpstruct.pretrained import DEFAULT_MODEL
+from nlpstruct.roles import PREDICATE_CLASSES
+
+logger = logging.getLogger(__name__)
+
+
+def search(
+    pattern: Annotated[
+        str,
+        typer.Argument(
+            metavar="PATTERN",
+            help="A lemma, a roleset or *, then any number of LABEL or LABEL=lemma, as in "
+            "'attack.01 ARG0=rebel'. Separate alternatives with |.",
+        ),
+    ],
+    inputs: options.Inputs = None,
+    count: Annotated[
+        str | None,
+        options.output_option(
+            metavar="COLUMNS",
+            help="Print how often each value of these columns occurs, as in agent_head or year,lemma.",
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        options.output_option(
+            "--output", "-o", help="The CSV or .graphml file to write. Default: standard output."
+        ),
+    ] = None,
+    model: options.Model = DEFAULT_MODEL,
+    predicate_classes: Annotated[
+        str | None,
+        options.events_option(
+            metavar="CLASSES", help="Any of verbs, nouns, adjectives and auxiliaries. Default: all."
+        ),
+    ] = None,
+    min_confidence: options.MinConfidence = None,
+    split_coordination: options.SplitCoordination = False,
+    negated: options.Negated = None,
+    source_format: options.From = None,
+    text_field: options.TextField = None,
+    id_field: options.IdField = None,
+    encoding: options.Encoding = None,
+    skip_bad: options.SkipBad = False,
+    jobs: options.Jobs = 1,
+) -> None:
+    """Find and count events. Raw text is tagged first, and files that have roles are used as they are."""
+    from nlpstruct import formats
+    from nlpstruct.bulk.job import Job
+    from nlpstruct.cli import destinations, streams
+    from nlpstruct.model import Model
+    from nlpstruct.semantics.patterns import Pattern
+    from nlpstruct.semantics.rows import EventOptions
+
+    if not inputs and Path(pattern).suffix and os.path.isfile(pattern):
+        raise UsageError(f"the pattern comes first, as in: nlpstruct search 'attack ARG0=rebel' {pattern}")
+    events = EventOptions(
+        pattern=Pattern.parse(pattern),
+        predicate_classes=parse_names(predicate_classes or PREDICATE_CLASSES),
+        min_confidence=min_confidence,
+        split_coordination=split_coordination,
+        negated=negated,
+    )
+    executor_factory = streams.executor_factory_for(jobs, None, fork=True)
+    reading = streams.read_options(
+        source_format, encoding, skip_bad=skip_bad, need_words=True, text_field=text_field, id_field=id_field
+    )
+    to = "graphml" if output and not count and formats.format_for(output) == "graphml" else "events"
+    destination = destinations.SingleOutput(inputs, output, to, [model])
+    prediction = {"tasks": ["srl"], "confidence": min_confidence is not None}
+    job = Job(
+        Model.open(model), prediction, replace(reading, split=None), to, events=events, reuse_roles=True
+    )
+    job.validate()
+    if jobs > 1:
+        job.warm_up()
+    writer = partial(_write_counts, parse_names(count), negated is None) if count else None
+    with executor_factory(job) as executor:
+        destination.write(job, executor, writer)
+
+
+def _write_counts(columns: Sequence[str], note_negated: bool, drafts: Iterable[Any], stream: TextIO) -> None:
+    from nlpstruct.formats.tables.events import rows_of, write_counts
+
+    negated = 0
+
+    def rows() -> Iterator[dict[str, Any]]:
+        nonlocal negated
+        for row in rows_of(drafts):
+            negated += row["negated"]
+            yield row
+
+    write_counts(rows(), columns, stream)
+    if negated and note_negated and "negated" not in columns:
+        logger.info("negated events among these: %d; --no-negated leaves them out", negated)
