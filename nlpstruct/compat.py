@@ -9,6 +9,10 @@ _Class = TypeVar("_Class", bound=type)
 
 _MODULE_ALIASES = {
     "nlpstruct.arrays": {"within": "nlpstruct.arrays:apply_mask"},
+    "nlpstruct.integrations.spacy": {
+        "confidence": "nlpstruct.integrations.spacy_extensions:confidence",
+        "frames": "nlpstruct.integrations.spacy_extensions:frames",
+    },
     "nlpstruct.metrics": {
         "full_scores": "nlpstruct.compat:full_scores",
         "sentence_counts": "nlpstruct.compat:sentence_counts",

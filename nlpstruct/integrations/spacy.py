@@ -4,16 +4,18 @@ spaCy imports this module whenever anyone makes a `Language`, so the engine is i
 """
 
 import tempfile
-from bisect import bisect_left
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+import warnings
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 from spacy.language import Language
-from spacy.tokens import Doc, Span, Token
-from spacy.util import get_lang_class, minibatch
+from spacy.tokens import Doc, Span
+from spacy.util import get_lang_class, minibatch, raise_error
 
+from nlpstruct import compat
+from nlpstruct.integrations import spacy_extensions
 from nlpstruct.integrations.spacy_rules import RulesSetting, load_rules, save_rules_in_config
 from nlpstruct.pretrained import DEFAULT_MODEL
 from nlpstruct.runtime.batching import batches, gc_paused
@@ -21,16 +23,22 @@ from nlpstruct.runtime.batching import batches, gc_paused
 if TYPE_CHECKING:
     from spacy.training import Example
 
-    from nlpstruct.formats.spacy.doc_spans import AlignedSentence, DocFrame
+    from nlpstruct.formats.spacy.doc_spans import AlignedSentence
     from nlpstruct.formats.spacy.doc_words import DocTokens
     from nlpstruct.inference.pipeline import Pipeline
     from nlpstruct.integrations.spacy_given import GivenAnnotation
+
+__getattr__ = compat.module_aliases(__name__)
 
 _MODEL_FILE = "model"
 # This attribute of the chunks says that another parser made the tree, so spaCy's own noun chunks apply.
 _OTHER_TREE = "other_tree"
 
 Names = list[str] | str | None
+ErrorHandler = Callable[[str, "Component", list[Doc], Exception], Any]
+
+_chunkers: "WeakValueDictionary[int, Component]" = WeakValueDictionary()
+"""The component of each vocabulary, by its id. A Doc has no other link to its pipeline."""
 
 
 class Component:
@@ -55,6 +63,18 @@ class Component:
         # The model is loaded lazily: when a saved pipeline is restored, this file may no longer exist.
         self._model: str | bytes = str(Path(model).resolve()) if Path(model).is_file() else model
         self._pipeline: Pipeline | None = None
+        self._error_handler: ErrorHandler = raise_error
+        self._vocab: Any = None
+
+    def attach(self, vocab: Any) -> None:
+        """Serve the Docs of this vocabulary, whose language is checked when the model is loaded."""
+        self._vocab, _chunkers[id(vocab)] = vocab, self
+
+    def set_error_handler(self, error_handler: ErrorHandler) -> None:
+        self._error_handler = error_handler
+
+    def get_error_handler(self) -> ErrorHandler:
+        return self._error_handler
 
     @property
     def pipeline(self) -> "Pipeline":
@@ -77,6 +97,10 @@ class Component:
         pipeline = load(model, self.tasks, keep_whole=self.keep_whole, **self._options)
         if self.keep or self.keep_whole:
             self._given = GivenAnnotation(pipeline, parse_names(self.keep), parse_names(self.keep_whole))
+        languages = (pipeline.language, self._vocab.lang if self._vocab is not None else None)
+        if languages[0] != languages[1] and not {None, "", "xx", "mul"}.intersection(languages):
+            cause = "the nlpstruct model is for the language {!r}, but the pipeline is for {!r}"
+            warnings.warn(f"{cause.format(*languages)}; set the component's model", stacklevel=2)
         return pipeline
 
     def __call__(self, doc: Doc) -> Doc:
@@ -88,8 +112,18 @@ class Component:
         for group in minibatch(docs, batch_size or 1000):
             # Take about three of the engine's batches at a time, so that few are small remainders.
             for batch in batches(group, lambda doc: len(doc) // 3):
-                self._annotate(batch)
-                yield from batch
+                yield from self._annotate_or_report(batch)
+
+    def _annotate_or_report(self, docs: list[Doc]) -> list[Doc]:
+        """Return the Docs that were annotated. The error handler gets each of the others by itself."""
+        try:
+            self._annotate(docs)
+        except Exception as error:
+            if len(docs) > 1 and self._error_handler is not raise_error:
+                return [annotated for doc in docs for annotated in self._annotate_or_report([doc])]
+            self._error_handler(self.name, self, docs, error)
+            return []
+        return docs
 
     @gc_paused()
     def _annotate(self, docs: list[Doc]) -> None:
@@ -104,13 +138,29 @@ class Component:
             for tokens, bounds in zip(all_tokens, all_bounds, strict=True)
         ]
         if self._given:
-            all_aligned = self._given.annotate(docs, all_aligned)
-        else:
-            # The sentences are new, so the copies that `Pipeline.annotate` makes would only cost time.
-            sentences = (sentence for aligned in all_aligned for sentence, _ in aligned)
-            list(pipeline.fill(sentences, pipeline.run()))
+            self._given.read(docs, all_aligned)
+        all_aligned = _analyse(pipeline, all_aligned, self._given)
         for tokens, bounds, aligned in zip(all_tokens, all_bounds, all_aligned, strict=True):
             self._write_doc(tokens, bounds, aligned)
+
+    def predict_noun_chunks(self, doc: Doc) -> list[tuple[int, int]] | None:
+        """Chunk a Doc that has this model's tree but no chunks, or return None if its tree is another's."""
+        from nlpstruct.formats.spacy.doc_words import DocTokens
+        from nlpstruct.inference.pipeline import Pipeline
+
+        model = self.pipeline.model
+        if not {"chunking", "parsing"} <= set(model.tasks) or not doc.has_annotation("DEP"):
+            return None
+        if not {token.dep_ for token in doc} <= {"ROOT", "dep", *model.task("parsing").labels()["relations"]}:
+            return None
+        tokens = DocTokens(doc)
+        (aligned,) = _analyse(Pipeline(model, "chunking"), [tokens.unannotated_sentences(tokens.bounds())])
+        return [
+            (places[chunk.start], places[chunk.end - 1] + 1)
+            for sentence, places in aligned
+            for chunk in sentence.chunks or ()
+            if chunk.label == "NP"
+        ]
 
     def _write_doc(self, tokens: "DocTokens", bounds: list[int], aligned: list["AlignedSentence"]) -> None:
         from nlpstruct.document import ROOT
@@ -196,34 +246,24 @@ class Component:
         # A spawned worker gets the model's bytes: compiled code cannot be pickled.
         return vars(self) | {"_model": self.to_bytes(), "_pipeline": None, "_given": None}
 
-
-def frames(doc: Doc) -> list["DocFrame"] | None:
-    """The getter of `doc._.frames`."""
-    from nlpstruct.formats.spacy import doc_spans
-
-    return doc_spans.frames(doc)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"_error_handler": raise_error, "_vocab": None} | state)
+        self.attach(self._vocab)
+        spacy_extensions.register_for_component()
 
 
-def confidence(item: Token | Span) -> float | None:
-    """Return the probability that a token's arc, a chunk or an argument is correct, or None if unknown."""
-    from nlpstruct.formats.spacy import doc_confidence
+def _analyse(
+    pipeline: "Pipeline", unannotated: list[list["AlignedSentence"]], given: "GivenAnnotation | None" = None
+) -> list[list["AlignedSentence"]]:
+    """Return the annotated sentences of each Doc."""
+    from nlpstruct.formats.spacy.doc_spans import AlignedSentence
+    from nlpstruct.integrations.spacy_hyphens import JoinedWords
 
-    if isinstance(item, Token):
-        return doc_confidence.of_token(item)
-    if not item.id and item.label_ == "NP":
-        # `noun_chunks` yields new Spans, so look up the stored chunk. It may be stale or missing.
-        with suppress(IndexError):
-            chunks = item.doc.spans.get("chunks", ())
-            chunk = chunks[bisect_left(chunks, item.start, key=lambda chunk: chunk.start)]
-            if (chunk.start, chunk.end, chunk.label) == (item.start, item.end, item.label):
-                item = chunk
-    return doc_confidence.of_span(item)
-
-
-def _shared_confidence(item: Token | Span) -> Any:
-    """The getter of `._.confidence`. It prefers a value that another package stored under that name."""
-    place = (item.idx, None) if isinstance(item, Token) else (item.start_char, item.end_char)
-    return item.doc.user_data.get(("._.", "confidence", *place), confidence(item))
+    words = JoinedWords(pipeline, [sentence for aligned in unannotated for sentence, _ in aligned])
+    # Without given annotation the sentences are new, so the copies that `annotate` makes are needless.
+    analysed = given.annotate(words.sentences) if given else pipeline.fill(words.sentences, pipeline.run())
+    results = iter(words.onto_tokens(list(analysed)))
+    return [[AlignedSentence(next(results), places) for _, places in aligned] for aligned in unannotated]
 
 
 def realign(doc: Doc) -> Doc:
@@ -236,12 +276,16 @@ def realign(doc: Doc) -> Doc:
 
 def noun_chunks(doclike: Doc | Span) -> Iterator[tuple[int, int, int]]:
     """Yield the NP chunks, or the language's own noun chunks if another parser made the tree."""
-    doc = doclike.doc
-    if "chunks" in doc.spans and not doc.spans["chunks"].attrs.get(_OTHER_TREE):
-        start, end = (doclike.start, doclike.end) if isinstance(doclike, Span) else (0, len(doc))
-        for span in realign(doc).spans["chunks"]:
-            if span.label_ == "NP" and start <= span.start and span.end <= end:
-                yield span.start, span.end, span.label
+    doc, chunks = doclike.doc, None
+    if "chunks" not in doc.spans:  # `Span.as_doc` copies the tree, but no span group.
+        if component := _chunkers.get(id(doc.vocab)):
+            chunks = component.predict_noun_chunks(doc)
+    elif not doc.spans["chunks"].attrs.get(_OTHER_TREE):
+        chunks = [(span.start, span.end) for span in realign(doc).spans["chunks"] if span.label_ == "NP"]
+    if chunks is not None:
+        first, last = (doclike.start, doclike.end) if isinstance(doclike, Span) else (0, len(doc))
+        label = doc.vocab.strings.add("NP")
+        yield from ((start, end, label) for start, end in chunks if first <= start and end <= last)
     elif iterator := get_lang_class(doc.lang_ or "en").Defaults.syntax_iterators.get("noun_chunks"):
         yield from iterator(doclike)
     else:
@@ -260,19 +304,26 @@ def make_component(
     joint: bool | None,
     time_limit: float | None,
     confidence: bool,
+    predicates: Names = None,
+    predicate_classes: Names = None,
 ) -> Component:
     """The factory behind `nlp.add_pipe("nlpstruct")`."""
-    Doc.set_extension("frames", getter=frames, force=True)
-    for cls in (Token, Span):
-        # Other packages use this name too, so it is registered only here, and only if it is free.
-        if not cls.has_extension("confidence"):
-            cls.set_extension("confidence", getter=_shared_confidence)
+    spacy_extensions.register_for_component()
     if rules := load_rules(constraints):
         save_rules_in_config(nlp)
     # Setting this on the vocabulary, not on each Doc, also covers Docs returned by worker processes.
     nlp.vocab.get_noun_chunks = noun_chunks
-    options = {"constraints": rules, "joint": joint, "time_limit": time_limit, "confidence": confidence}
-    return Component(name, model, tasks, overwrite, keep, keep_whole, **options)
+    options: dict[str, Any] = {
+        "constraints": rules,
+        "joint": joint,
+        "time_limit": time_limit,
+        "confidence": confidence,
+    }
+    options |= {"predicates": predicates, "predicate_classes": predicate_classes}
+    component = Component(name, model, tasks, overwrite, keep, keep_whole, **options)
+    component.attach(nlp.vocab)
+    component.set_error_handler(nlp.default_error_handler)
+    return component
 
 
 Language.factory(
@@ -287,6 +338,8 @@ Language.factory(
         "joint": None,
         "time_limit": None,
         "confidence": False,
+        "predicates": None,
+        "predicate_classes": None,
     },
     assigns=[
         *("token.is_sent_start", "token.tag", "token.pos", "token.morph", "token.lemma"),
@@ -296,8 +349,4 @@ Language.factory(
     func=make_component,
 )
 Language.component("nlpstruct_realign", func=realign)
-# A process that only reads saved Docs never makes the component.
-if not Doc.has_extension("frames"):
-    Doc.set_extension("frames", getter=frames)
-Token.set_extension("nlpstruct_confidence", getter=confidence, force=True)
-Span.set_extension("nlpstruct_confidence", getter=confidence, force=True)
+spacy_extensions.register_at_import()

@@ -8,7 +8,7 @@ from spacy.tokens import Doc, Span
 
 from nlpstruct.document import ROOT, Sentence
 from nlpstruct.errors import InputError
-from nlpstruct.formats.spacy import doc_layers, doc_spans, doc_words
+from nlpstruct.formats.spacy import doc_frames, doc_layers, doc_spans, doc_words
 from nlpstruct.formats.spacy.doc_spans import CHUNKS, ENTITIES, AlignedSentence
 from nlpstruct.formats.spacy.doc_words import DocTokens
 from nlpstruct.inference.pipeline import Pipeline
@@ -69,23 +69,18 @@ class GivenAnnotation:
                 after_stops = [i for i in positions if tokens.forms[i - 1] in (".", "!", "?")]
                 yield from (after_stops or positions)[-1:]
 
-    def annotate(
-        self, docs: Sequence[Doc], unannotated: Sequence[Sequence[AlignedSentence]]
-    ) -> list[list[AlignedSentence]]:
-        """Return each Doc's sentences, with its given annotation copied in and the rest predicted."""
+    def read(self, docs: Sequence[Doc], unannotated: Sequence[Sequence[AlignedSentence]]) -> None:
+        """Copy each Doc's given annotation onto its sentences."""
         for doc, aligned in zip(docs, unannotated, strict=True):
             try:
                 self._read(doc, aligned)
             except ValueError as error:
                 raise InputError(f"the annotation to keep contradicts itself: {error}") from None
-        sentences = [sentence for aligned in unannotated for sentence, _ in aligned]
+
+    def annotate(self, sentences: Sequence[Sentence]) -> Iterator[Sentence]:
         # Keep only the layers that this batch has, since the pipeline would warn about the others.
         present = [name for name in self.keep if any(has_layer(name, sentence) for sentence in sentences)]
-        annotated = iter(list(self._pipeline.annotate(sentences, present)))
-        return [
-            [AlignedSentence(next(annotated), positions) for _, positions in aligned]
-            for aligned in unannotated
-        ]
+        return self._pipeline.annotate(sentences, present)
 
     def _read(self, doc: Doc, aligned: Sequence[AlignedSentence]) -> None:
         for name in self._whole:
@@ -115,9 +110,9 @@ class GivenAnnotation:
                 cause = f"the kept tree has labels that the model lacks, such as {label!r}"
                 self._warn_once("labels", f"{cause}; roles are worse on a tree of another scheme")
 
-    def _frames(self, doc: Doc) -> list[doc_spans.DocFrame]:
+    def _frames(self, doc: Doc) -> list[doc_frames.DocFrame]:
         try:
-            return (doc_spans.frames(doc) or []) if self._keeps_frames else []
+            return (doc_frames.frames(doc) or []) if self._keeps_frames else []
         except ValueError as error:
             raise InputError(str(error)) from None
 

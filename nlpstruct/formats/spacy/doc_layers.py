@@ -8,7 +8,7 @@ from spacy.tokens import Span as DocSpan
 
 from nlpstruct.document import Frame, Span
 from nlpstruct.formats.schemes import open_tags
-from nlpstruct.formats.spacy import doc_confidence, doc_spans
+from nlpstruct.formats.spacy import doc_confidence, doc_frames, doc_spans
 from nlpstruct.formats.spacy.doc_spans import CHUNKS, ENTITIES, FRAMES, RESERVED, AlignedSentence
 
 _UNLABELLED = "SPAN"
@@ -35,7 +35,7 @@ def read_chunks(doc: Doc, placed: Sequence[AlignedSentence]) -> None:
 
 def read_frames(doc: Doc, placed: Sequence[AlignedSentence]) -> None:
     """Set the sentences' frames. Raise `ValueError` if one crosses a sentence break."""
-    if (frames := doc_spans.frames(doc)) is None:
+    if (frames := doc_frames.frames(doc)) is None:
         return
     for sentence, _ in placed:
         sentence.frames, sentence.partial_roles = [], doc_spans.is_partial(doc, FRAMES)

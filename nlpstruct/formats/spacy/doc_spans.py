@@ -10,16 +10,16 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import srsly
-from spacy.tokens import Doc, Span, SpanGroup, Token
+from spacy.tokens import Doc, Span, SpanGroup
 
 from nlpstruct import document
 from nlpstruct.document import Sentence
 from nlpstruct.formats.schemes import tiers
-from nlpstruct.formats.spacy.doc_confidence import ARCS, of_span, span_id
+from nlpstruct.formats.spacy.doc_confidence import ARCS, span_id
 
 CHUNKS, FRAMES, ENTITIES = "chunks", "frames", "entities"
 RESERVED = (CHUNKS, FRAMES, ARCS)
-_PREDICATE, _CONTINUATION = "V", "C-V"
+PREDICATE, CONTINUATION = "V", "C-V"
 # A saved span: id, kb_id, label, start, end, start_char, end_char.
 _SERIALISED_SPAN = struct.Struct(">QQQllll")
 
@@ -29,20 +29,6 @@ class AlignedSentence(NamedTuple):
 
     sentence: Sentence
     places: Sequence[int]
-
-
-class DocFrame(NamedTuple):
-    """A predicate and its arguments, as spaCy's tokens and spans."""
-
-    predicate: Token
-    predicate_tokens: tuple[Token, ...]
-    roleset: str | None
-    arguments: list[Span]
-    confidence: float | None = None
-
-    def __repr__(self) -> str:
-        arguments = "".join(f" {span.label_}={span.text!r}" for span in self.arguments)
-        return f"<Frame {self.roleset or self.predicate.text}{arguments}>"
 
 
 class StaleWarning(UserWarning):
@@ -79,11 +65,11 @@ def set_frames(doc: Doc, placed: Sequence[AlignedSentence]) -> None:
             index = places[frame.predicate]
             confidence_id = span_id(frame.confidence)
             spans.append(
-                Span(doc, index, index + 1, _PREDICATE, kb_id=frame.roleset or 0, span_id=confidence_id)
+                Span(doc, index, index + 1, PREDICATE, kb_id=frame.roleset or 0, span_id=confidence_id)
             )
             for word in frame.predicate_tokens:
                 if word != frame.predicate:
-                    spans.append(Span(doc, places[word], places[word] + 1, _CONTINUATION))
+                    spans.append(Span(doc, places[word], places[word] + 1, CONTINUATION))
             spans += _to_doc_spans(doc, places, frame.arguments)
             if frame.roleset and frame.functions:
                 functions[frame.roleset] = dict(frame.functions)
@@ -100,25 +86,6 @@ def chunks(doc: Doc) -> list[Span] | None:
     """Return the chunks of a Doc, or None if they are unknown."""
     realign(doc, [CHUNKS])
     return list(doc.spans[CHUNKS]) if CHUNKS in doc.spans else None
-
-
-def frames(doc: Doc) -> list[DocFrame] | None:
-    """Return the frames of a Doc in order, or None if its roles are unknown."""
-    realign(doc)
-    if FRAMES not in doc.spans:
-        return None
-    doc_frames: list[DocFrame] = []
-    for span in doc.spans[FRAMES]:
-        if span.label_ == _PREDICATE:
-            doc_frames.append(DocFrame(span[0], (span[0],), span.kb_id_ or None, [], of_span(span)))
-        elif not doc_frames:
-            raise ValueError(f"doc.spans[{FRAMES!r}] must open with a predicate, labelled {_PREDICATE}")
-        elif span.label_ == _CONTINUATION:
-            tokens = sorted([*doc_frames[-1].predicate_tokens, *span], key=lambda token: token.i)
-            doc_frames[-1] = doc_frames[-1]._replace(predicate_tokens=tuple(tokens))
-        else:
-            doc_frames[-1].arguments.append(span)
-    return doc_frames
 
 
 def realign(doc: Doc, keys: Sequence[str] = (CHUNKS, FRAMES)) -> None:
@@ -152,7 +119,7 @@ def _is_in_place(doc: Doc, start: int, end: int, start_char: int, end_char: int)
 
 def _realigned_spans(doc: Doc, saved: list[tuple[int, ...]], key: str) -> Iterator[list[Span] | None]:
     """Yield the new spans of each chunk or frame, or None for one that no longer fits the tokens."""
-    predicate = doc.vocab.strings[_PREDICATE]
+    predicate = doc.vocab.strings[PREDICATE]
     units: list[list[Span | None]] = []
     for confidence_id, kb_id, label, _, _, start_char, end_char in saved:
         if key == CHUNKS or label == predicate or not units:
