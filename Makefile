@@ -83,6 +83,7 @@ benchmark: $(VENV)/.torch
 	$(BIN)/python benchmarks/plain_sentences.py
 	$(BIN)/python benchmarks/annotation.py
 	$(BIN)/python benchmarks/confidence.py
+	$(BIN)/python benchmarks/server.py
 	$(BIN)/python benchmarks/treebanks.py
 	$(BIN)/python benchmarks/records.py targets speed
 	$(MAKE) bench

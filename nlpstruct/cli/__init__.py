@@ -20,6 +20,7 @@ from nlpstruct.cli import (
     info,
     score,
     search,
+    serve,
     tag,
     train,
 )
@@ -30,6 +31,7 @@ from nlpstruct.errors import NlpstructError, UsageError
 _COMMANDS = (
     tag.tag,
     search.search,
+    serve.serve,
     train.train,
     distill.distill,
     calibrate.calibrate,
