@@ -38,16 +38,18 @@ lint: $(VENV)/.dev
 # These need corpora: see docs/corpora.md. TEXT is a folder of text for the teacher to label, and
 # FAST=--bfloat16 halves the time on a processor that has bfloat16.
 NEEDS_TEXT = $(if $(TEXT),,$(error name a folder of .txt files, as in: make $(MAKECMDGOALS) TEXT=folder))
-LABEL = $(BIN)/nlpstruct corpus build open-text --text "$(TEXT)" --teacher $(TEACHER) --words 4500000 --jobs 2 \
+LABEL = $(BIN)/nlpstruct corpus build open-text --text "$(TEXT)" --teacher $(TEACHER) --words 3000000 --jobs 2 \
 	-o $(LABELLED)
 
-# Training holds its data in memory, so en-fast learns from the first 40 files of labels.
+# Training holds its data in memory, so en-fast learns from the first 36 files of labels.
+# EWT is given three times, or they would outweigh it.
 model: $(VENV)/.dev
 	$(NEEDS_TEXT)
 	for name in ewt clusters; do $(BIN)/nlpstruct corpus build $$name -o $(EWT) || exit; done
 	$(LABEL)
-	$(BIN)/nlpstruct train $(ON_EWT) $$(ls $(LABELLED)/open-text/*.conllu | head -n 40) --clusters $(EWT)/clusters.txt \
-		--margin 1.5 --batch 4 --epochs 4 --folds 2 -o nlpstruct/pretrained/en-fast.model
+	$(BIN)/nlpstruct train $(ON_EWT) $(EWT)/train.conllu $(EWT)/train.conllu \
+		$$(ls $(LABELLED)/open-text/*.conllu | head -n 36) --clusters $(EWT)/clusters.txt \
+		--margin 1.5 --batch 4 --epochs 3 --folds 2 --prune 0.3 -o nlpstruct/pretrained/en-fast.model
 
 model-standard: $(VENV)/.torch
 	$(NEEDS_TEXT)
@@ -55,7 +57,7 @@ model-standard: $(VENV)/.torch
 	$(LABEL)
 	$(BIN)/nlpstruct distill --teacher $(TEACHER) --labels $(LABELLED)/open-text --train $(EWT)/train.conllu \
 		--train $(EWT)/train-quotations.conllu --train $(EWT)/masc-roles.conllu --dev $(EWT)/dev.conllu \
-		--epochs 3 $(FAST) -o nlpstruct/pretrained/en-standard.model
+		--epochs 4 $(FAST) -o nlpstruct/pretrained/en-standard.model
 
 # The teacher of en-accurate, which is too large to bundle.
 model-large: $(LARGE)
