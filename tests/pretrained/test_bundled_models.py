@@ -7,7 +7,7 @@ import nlpstruct
 
 STORY = (Path(__file__).parents[2] / "examples" / "story.txt").read_text("utf-8")
 MEGABYTES = {"en-standard": 15, "en-fast": 15, "en-accurate": 35}
-DEV_FLOORS = {"en-standard": (96.3, 88.5), "en-fast": (95.7, 84.7), "en-accurate": (96.3, 89.3)}
+DEV_FLOORS = {"en-standard": (96.3, 88.5), "en-fast": (95.9, 86.0), "en-accurate": (96.3, 89.3)}
 """The least UPOS accuracy and LAS on EWT's dev split."""
 
 

@@ -8,7 +8,7 @@ import pytest
 from nlpstruct import Frame, Sentence, Span
 
 SUITE = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "plain_sentences.py"))
-FLOORS = {"en-standard": (85, 60), "en-fast": (74, 30), "en-accurate": (92, 75)}
+FLOORS = {"en-standard": (91, 70), "en-fast": (84, 50), "en-accurate": (92, 75)}
 """The percentage of all sentences, and of each kind. Close decisions vary by processor, so there is slack."""
 
 
