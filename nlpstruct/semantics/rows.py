@@ -102,7 +102,8 @@ def _frame_rows(tree: Tree, frame: Frame, options: EventOptions) -> Iterator[Row
     for chosen in product(*choices):
         row = shared | {"confidence": _confidence(frame, filter(None, chosen))}
         stated = chosen[1:] if inferred else chosen
-        row["negated"] |= any(is_negative(tree, filler, frame.predicate) for filler in stated if filler)
+        if any(is_negative(tree, filler, frame.predicate) for filler in stated if filler):
+            row["negated"] = True
         for name, filler in zip(PARTICIPANT_ROLES, chosen, strict=True):
             cells = (filler.text, head_lemma(tree, filler), filler.type) if filler else ("", "", "")
             row.update(zip((name, f"{name}_head", f"{name}_type"), cells, strict=True))

@@ -43,7 +43,7 @@ class HeadNetwork(nn.Module):
         return projected.view(-1, self.head.width + self.head.product)
 
     def forward(self, projected: Tensor, rows: Tensor, slots: Tensor, classes: Tensor) -> Tensor:
-        first, *others = projected.index_select(0, rows.flatten()).unflatten(0, rows.shape).unbind()
+        first, *others = torch.unflatten(projected.index_select(0, rows.flatten()), 0, rows.shape).unbind()
         if self.head.features:
             others.append(self.features(functional.embedding(slots, self.vectors).flatten(1)))
         rest = sum(others[1:], others[0]) if others else torch.zeros_like(first)
