@@ -209,6 +209,8 @@ def test_joint_decoding_leaves_no_crossing_and_cuts_no_noun_chunk(either):
     """Shuffled words make the predicates disagree often."""
     chance = random.Random(0)
     sentences = [Sentence(chance.sample(s.words, len(s))) for s in either.split(TEXT) for _ in range(40)]
+    words = [word for sentence in either.split(TEXT) for word in sentence.words]
+    sentences += [Sentence(chance.choices(words, k=60)) for _ in range(100)]
 
     def faults(pipeline):
         crossing = cutting = 0
