@@ -177,6 +177,8 @@ class Predictor(Generic[Example]):
             raise InputError(cause, *place) from None
         if not result.optimal:
             cause = f"{timeout}; they obey the rules, but better ones may exist"
+            if len(result.outputs) < k:
+                cause += f", and only {len(result.outputs)} of the {k} best were found"
             logger.warning("%s", InputError(cause, *place))
         return result
 

@@ -1,6 +1,6 @@
 """Limits and the k best, on every structure, against enumeration."""
 
-from itertools import islice, product
+from itertools import combinations, islice, product
 
 import numpy as np
 import pytest
@@ -69,3 +69,25 @@ def test_out_of_time_gives_a_legal_output_that_is_marked_unproven():
     searcher = Search(structure, lambda parts: [limit] * int(np.isin(limit.plus, parts).sum() > 2), seconds=0)
     assert np.count_nonzero(structure.labels(searcher.best(scores), "labels")) <= 2
     assert not searcher.proven
+
+
+def test_the_k_best_of_a_long_chain_need_few_decodings(monkeypatch):
+    """With transitions of zero, the k best change the words with the smallest margins."""
+    size, chain = 300, Chain(np.array([0, 300]), 2)
+    scores = np.zeros(chain.size, np.float32)
+    margins = chain.view(scores, "labels")[:, 0] = np.random.default_rng(0).uniform(0.01, 5, size)
+    smallest = np.sort(margins)[:8]
+    losses = sorted(sum(chosen) for count in range(9) for chosen in combinations(smallest, count))
+    calls, best = [], Chain.best
+    monkeypatch.setattr(Chain, "best", lambda *arguments: calls.append(1) or best(*arguments))
+    found = [score for _, score in islice(Search(chain, lambda parts: []).k_best(scores), 8)]
+    assert margins.sum() - np.array(found) == pytest.approx(losses[:8], abs=1e-3)
+    assert len(calls) < size
+
+
+def test_the_time_limit_ends_a_k_best_search():
+    chain = Chain(np.array([0, 50]), 3)
+    scores = np.random.default_rng(0).normal(size=chain.size).astype(np.float32)
+    search = Search(chain, lambda parts: [], seconds=1e-9)
+    assert [parts.tolist() for parts, _ in search.k_best(scores)] == [chain.best(scores).tolist()]
+    assert not search.proven
