@@ -3,11 +3,14 @@
 import gzip
 import hashlib
 import io
+import logging
 import tarfile
+import time
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from email.utils import mktime_tz, parsedate_tz
 from fnmatch import fnmatchcase
 from functools import partial
 from http.client import HTTPException, IncompleteRead
@@ -25,7 +28,12 @@ from .catalogue import File
 Progress = Callable[[int, int | None], None]
 """A callback that takes the number of bytes received so far, and the total if the server reports it."""
 
+logger = logging.getLogger(__name__)
+
 _TIMEOUT = 60
+_BUSY = (408, 429, 500, 502, 503, 504)
+_BACKOFF_SECONDS = (1.0, 2.0, 4.0)
+_LONGEST_WAIT = 300
 _ARCHIVE_ERRORS = (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, gzip.BadGzipFile)
 
 
@@ -65,16 +73,12 @@ def fetch(file: File, folder: Path, host: str, progress: Progress = lambda done,
 
 def _download(url: str, output: IO[bytes], progress: Progress) -> None:
     try:
-        with urlopen(url, timeout=_TIMEOUT) as response:
-            total = response.length
-            while block := response.read1(1 << 16):
-                output.write(block)
-                progress(output.tell(), total)
-            if total is not None and output.tell() < total:
-                raise IncompleteRead(b"")
+        _download_with_retries(url, output, progress)
     except HTTPError as error:
         error.close()
-        raise InputError(f"the server answered {error.code} {error.reason}", url) from None
+        wait = _retry_after(error.headers.get("Retry-After"))
+        advice = f"; it asks you to try again in {wait:,.0f} s" if wait else ""
+        raise InputError(f"the server answered {error.code} {error.reason}{advice}", url) from None
     except URLError as error:
         reason = getattr(error.reason, "strerror", None) or error.reason
         raise InputError(f"cannot connect ({reason}); check the network, or see --mirror", url) from None
@@ -84,6 +88,46 @@ def _download(url: str, output: IO[bytes], progress: Progress) -> None:
         raise InputError(f"the connection broke after {output.tell():,} bytes; try again", url) from None
     except (HTTPException, ValueError) as error:
         raise InputError(f"cannot download ({error})", url) from None
+
+
+def _download_with_retries(url: str, output: IO[bytes], progress: Progress) -> None:
+    """Try again if the server is busy or the connection breaks. The last attempt's error is raised."""
+    for backoff in _BACKOFF_SECONDS:
+        try:
+            return _download_once(url, output, progress)
+        except HTTPError as error:
+            wait = _retry_after(error.headers.get("Retry-After"))
+            is_temporary = error.code in _BUSY or (error.code == 403 and wait is not None)
+            if not is_temporary or (wait or 0) > _LONGEST_WAIT:
+                raise
+            error.close()
+            wait, cause = backoff if wait is None else wait, f"the server answered {error.code}"
+        except (IncompleteRead, ConnectionError):
+            wait, cause = backoff, "the connection broke"
+        logger.warning("%s: %s; trying again in %.0f s", url, cause, wait)
+        time.sleep(wait)
+    return _download_once(url, output, progress)
+
+
+def _download_once(url: str, output: IO[bytes], progress: Progress) -> None:
+    output.seek(0)
+    output.truncate()
+    with urlopen(url, timeout=_TIMEOUT) as response:
+        total = response.length
+        while block := response.read1(1 << 16):
+            output.write(block)
+            progress(output.tell(), total)
+        if total is not None and output.tell() < total:
+            raise IncompleteRead(b"")
+
+
+def _retry_after(header: str | None) -> float | None:
+    """Return the seconds that a `Retry-After` header asks for, as a number or as a date."""
+    header = (header or "").strip()
+    if header.isdecimal():
+        return float(header)
+    date = parsedate_tz(header)
+    return None if date is None else max(mktime_tz(date) - time.time(), 0)
 
 
 def _verify(file: File, downloads: Mapping[str, IO[bytes]]) -> bytes:

@@ -6,6 +6,7 @@ import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -41,6 +42,13 @@ def server(monkeypatch):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
+            if mirror.refusals:
+                status, wait = mirror.refusals.pop(0)
+                self.send_response(status)
+                if wait:
+                    self.send_header("Retry-After", wait)
+                self.end_headers()
+                return
             if self.path not in mirror.files:
                 self.send_error(404)
                 return
@@ -59,6 +67,8 @@ def server(monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
     with HTTPServer(("127.0.0.1", 0), Handler) as mirror:
         mirror.files = {"/b.txt": TEXT, "/f": archive({"f-1/README": b"", "f-1/frames/row.xml": FRAME})}
+        mirror.refusals, mirror.waits = [], []
+        monkeypatch.setattr(fetching, "time", SimpleNamespace(sleep=mirror.waits.append, time=lambda: 0))
         mirror.cut, mirror.url = None, f"http://127.0.0.1:{mirror.server_port}"
         threading.Thread(target=mirror.serve_forever, args=(0.01,)).start()
         yield mirror
@@ -68,6 +78,22 @@ def server(monkeypatch):
 @pytest.fixture
 def fetch(cli, server, tmp_path):
     return lambda: cli("corpus", "fetch", "boats", "--corpora", tmp_path, "--mirror", server.url)
+
+
+def test_fetch_waits_as_long_as_a_busy_server_asks(fetch, server, tmp_path):
+    server.refusals = [(429, "17"), (503, "Thu, 01 Jan 1970 00:00:40 GMT"), (502, None)]
+    assert fetch().status == 0 and (tmp_path / "b/b.txt").read_bytes() == TEXT
+    assert server.waits == [17, 40, 4]
+
+
+@pytest.mark.parametrize(
+    ("refusals", "waits", "message"),
+    [([(503, None)] * 9, [1, 2, 4], "503"), ([(429, "7200")], [], "in 7,200 s"), ([(404, None)], [], "404")],
+)
+def test_fetch_gives_up(fetch, server, refusals, waits, message):
+    server.refusals = list(refusals)
+    status, _, err = fetch()
+    assert (status, server.waits) == (1, waits) and message in err.splitlines()[-1]
 
 
 def test_fetch_repacks_then_skips_and_list_shows_it(cli, fetch, server, tmp_path):
@@ -125,7 +151,8 @@ def test_a_failed_download_is_explained_and_leaves_nothing(
 ):
     server.files, server.cut = files, cut
     result = fetch()
-    assert result.status == 1 and message in result.err and result.err.count("\n") == 1
+    *retries, error = result.err.splitlines()
+    assert result.status == 1 and message in error and len(retries) == len(server.waits)
     assert files_in(tmp_path) == kept
 
 
