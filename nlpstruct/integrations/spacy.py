@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 from spacy.language import Language
+from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc, Span
 from spacy.util import get_lang_class, minibatch, raise_error
 
 from nlpstruct import compat
-from nlpstruct.integrations import spacy_extensions
+from nlpstruct.integrations import spacy_extensions, spacy_typography
 from nlpstruct.integrations.spacy_rules import RulesSetting, load_rules, save_rules_in_config
 from nlpstruct.pretrained import DEFAULT_MODEL
 from nlpstruct.runtime.batching import batches, gc_paused
@@ -309,6 +310,8 @@ def make_component(
 ) -> Component:
     """The factory behind `nlp.add_pipe("nlpstruct")`."""
     spacy_extensions.register_for_component()
+    if nlp.lang == "en" and isinstance(nlp.tokenizer, Tokenizer):
+        spacy_typography.extend_tokenizer(nlp.tokenizer)
     if rules := load_rules(constraints):
         save_rules_in_config(nlp)
     # Setting this on the vocabulary, not on each Doc, also covers Docs returned by worker processes.

@@ -1,5 +1,7 @@
-"""Analysing "re-elected" as the one word that the model knows, where spaCy has made three tokens of it."""
+"""Analysing as one word what spaCy cuts at a hyphen: "re-elected", or a word that runs over two lines."""
 
+import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
@@ -8,6 +10,8 @@ from nlpstruct.document import ROOT, Sentence, Span
 from nlpstruct.inference.pipeline import Pipeline
 
 _HYPHENS = frozenset("-‐‑")
+_HYPHEN = re.compile("[-‐‑\xad]")
+_HYPHENATED = re.compile(r"\b\w++(?:[-‐‑\xad](?:[ \t]*[\r\n]+[ \t]*)?\w++)+")
 
 
 class JoinedWords:
@@ -24,13 +28,13 @@ class JoinedWords:
         runs = [
             (number, start, end)
             for number, sentence in enumerate(originals)
-            if not _HYPHENS.isdisjoint(sentence.words) and not _is_annotated(sentence)
+            if _HYPHEN.search(sentence.text) and not _is_annotated(sentence)
             for start, end in _hyphenated_runs(sentence)
         ]
-        texts = ["".join(originals[number].words[start:end]) for number, start, end in runs]
+        texts = [Span(originals[number], start, end, "").text for number, start, end in runs]
         inner: dict[int, set[int]] = {}
         for (number, start, end), words in zip(runs, pipeline.tokenise(texts), strict=True):
-            boundaries = set(accumulate(map(len, words)))
+            boundaries = set(accumulate(len("".join(word.split())) for word in words))
             token_ends = accumulate(map(len, originals[number].words[start : end - 1]))
             if joined := {
                 token for token, offset in enumerate(token_ends, start + 1) if offset not in boundaries
@@ -56,23 +60,16 @@ def _is_annotated(sentence: Sentence) -> bool:
 
 
 def _hyphenated_runs(sentence: Sentence) -> Iterator[tuple[int, int]]:
-    """Yield the ranges of tokens such as "re", "-", "elected", which have no space between them."""
-    words, offsets = sentence.words, sentence.offsets
-    start = end = 0
-    for i in range(1, len(words) - 1):
-        touches = offsets[i - 1][1] == offsets[i][0] and offsets[i][1] == offsets[i + 1][0]
-        if words[i] in _HYPHENS and touches and i >= end:
-            if i > end or not end:
-                if end:
-                    yield start, end
-                start = i - 1
-            end = i + 2
-    if end:
-        yield start, end
+    """Yield the ranges of tokens that hyphens link, with no space or with a line break after them."""
+    token_starts = [start for start, _ in sentence.offsets]
+    for run in _HYPHENATED.finditer(sentence.text):
+        start, end = bisect_right(token_starts, run.start()) - 1, bisect_left(token_starts, run.end())
+        if start >= 0 and end - start > 1:
+            yield start, end
 
 
 def _join(sentence: Sentence, starts: list[int]) -> Sentence:
-    words = ["".join(sentence.words[start:end]) for start, end in pairwise(starts)]
+    words = [Span(sentence, start, end, "").text for start, end in pairwise(starts)]
     joined = Sentence(words, sentence.text, start_char=sentence.start_char)
     word_of = [word for word, (start, end) in enumerate(pairwise(starts)) for _ in range(start, end)]
     for name, spans in sentence.spans.items():

@@ -6,7 +6,6 @@ Model files depend on these codes. Add attributes freely, and never change one.
 import re
 import struct
 import sys
-import unicodedata
 from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from functools import reduce
 from itertools import groupby
@@ -18,6 +17,7 @@ import numpy as np
 
 from nlpstruct.arrays import Codes, offsets_of
 from nlpstruct.document import Sentence
+from nlpstruct.runtime.spelling import normalise
 from nlpstruct.scoring.items import Table
 
 _Key = TypeVar("_Key", bound=Hashable)
@@ -27,12 +27,7 @@ _KEY_LENGTH = 24
 """The average number of characters that a `Memo` allows for a key."""
 _LONGEST_KEY = 2000
 """A `Memo` does not store longer keys."""
-_LONGEST_COMPOSED = 300
-"""Longer words are not normalised to NFC, which takes quadratic time on a run of accents."""
 
-_TYPOGRAPHY = str.maketrans(
-    dict.fromkeys("‘’‚ʼ", "'") | dict.fromkeys("“”„«»", '"') | {"—": "--", "–": "-", "‐": "-", "…": "..."}
-)
 _match_special = re.compile(
     r"([\u2600-\u27bf\u2b50\U0001f000-\U0001faff][\W\U0001f3fb-\U0001f3ff]*)|([•‣◦·▪]|##+)"
     r"|((?:https?://|www\.)\S+)|([\w.+-]+@[\w-]+\.[\w.-]+)|([@#][^\W\d]\w+)"
@@ -119,22 +114,13 @@ def code(text: str | None) -> int:
     return 0 if text is None else crc32(text.encode("utf-8", "surrogatepass"))
 
 
-def normalise(word: str) -> str:
-    """Normalise a word to NFC and ASCII punctuation, as most training corpora are written."""
-    if word.isascii():
-        return word
-    if len(word) <= _LONGEST_COMPOSED:
-        word = unicodedata.normalize("NFC", word)
-    return word.translate(_TYPOGRAPHY)
-
-
 def normalise_with_placeholders(word: str) -> str:
     """Normalise a word as `normalise` does, and map emoji, bullets, URLs, emails and handles to placeholders.
 
     Treebanks have too few of those, or too many different ones, for a model to learn them.
     """
     if word.isalnum():
-        return word if word.isascii() else normalise(word)
+        return normalise(word)
     match = _match_special(word)
     return _PLACEHOLDERS[match.lastindex - 1] if match and match.lastindex else normalise(word)
 

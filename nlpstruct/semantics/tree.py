@@ -1,6 +1,7 @@
 """Walking a sentence's Universal Dependencies tree."""
 
 from nlpstruct.document import ROOT, Sentence
+from nlpstruct.runtime.spelling import normalise
 from nlpstruct.semantics import clear_style
 
 
@@ -9,7 +10,7 @@ class Tree:
 
     def __init__(self, sentence: Sentence) -> None:
         self.sentence = sentence
-        self.forms = [word.lower() for word in sentence.words]
+        self.forms = [normalise(word).lower() for word in sentence.words]
         self._heads, self._relations = sentence.heads, sentence.deprels
         if clear_style.is_clear_style(self._relations):
             self._heads, self._relations = clear_style.to_universal(self._heads, self._relations, self.forms)

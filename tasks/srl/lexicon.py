@@ -7,7 +7,8 @@ from operator import itemgetter
 from typing import Any
 
 from nlpstruct.document import Sentence
-from nlpstruct.scoring.words import Memo, code, normalise
+from nlpstruct.runtime.spelling import normalise
+from nlpstruct.scoring.words import Memo, code
 
 from . import constraints
 
@@ -65,7 +66,7 @@ class Readings:
 
 def key(word: str) -> str:
     """Return the normalised form under which the lexicon lists a word."""
-    return (word if word.isascii() else normalise(word)).lower()
+    return normalise(word).lower()
 
 
 def build_state(

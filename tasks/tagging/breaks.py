@@ -1,102 +1,56 @@
-"""Sentence boundary detection within a paragraph."""
+"""Sentence boundary detection within a paragraph, and whether a full stop belongs to its word."""
 
 import re
-from collections.abc import Iterator, Sequence, Set
-from dataclasses import dataclass, replace
-from itertools import compress, pairwise
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from nlpstruct.arrays import Indices, Mask, Scores, offsets_of
+from nlpstruct.arrays import Indices, Mask, Scores
 from nlpstruct.document import Sentence
 from nlpstruct.predictor import Predictor
-from nlpstruct.runtime.compiling import kernel
 from nlpstruct.scoring import Block, Head, Items, Problem, word_table
 from nlpstruct.scoring.words import flatten
 from nlpstruct.structures import Choice
 from nlpstruct.task import Run, Step
 
-from . import features, layout
-from .tokeniser import SPACES, tokeniser
+from . import features, layout, stops
+from .passage import Passage, passages
+from .tags import usual_tags
+from .tokeniser import tokeniser
 
 _MAX_UNSPLIT_WORDS = 250
 """A stretch of more words than this without a sentence end, as in a transcript, is split by force."""
 _SHORTEST_PART, _LONGEST_PART = 5, 40
 
 _FOOTNOTE = re.compile(r"\[\d+\]")
-_IS_SPACE = np.zeros(0x10000, np.bool_)
-_IS_SPACE[[ord(c) for c in SPACES]] = True
 _NEVER, _ALWAYS = (True, False), (False, True)
-
-
-@dataclass(slots=True)
-class Passage:
-    """A paragraph, and for each word whether a sentence ends with it.
-
-    `char_offsets` (2, words) holds where each word starts and ends in `text`. `forced` holds the words that
-    end a sentence only because it grew too long.
-    """
-
-    words: list[str]
-    text: str
-    char_offsets: Indices
-    ends: list[bool] | None = None
-    forced: Set[int] = frozenset()
-
-    def __len__(self) -> int:
-        return len(self.words)
-
-    def copy(self) -> "Passage":
-        return replace(self)
-
-    def cuts(self) -> Iterator[tuple[int, int]]:
-        """Yield the (start, end) word range of each sentence."""
-        ends = compress(range(1, len(self.words)), self.ends or ())
-        return pairwise([0, *ends, len(self)])
-
-
-def passages(texts: Sequence[str], language: str) -> list[Passage]:
-    """Tokenise the texts, and find the character offsets of all their words at once."""
-    words = list(map(tokeniser(language), texts))
-    lengths = np.fromiter(map(len, flatten(words)), np.int64)
-    joined = "".join(texts).encode("utf-32-le", "surrogatepass")
-    firsts, char_offsets = offsets_of(map(len, words)), np.empty((2, len(lengths)), np.int64)
-    _locate(
-        np.frombuffer(joined, np.uint32),
-        offsets_of(map(len, texts)),
-        firsts,
-        lengths,
-        _IS_SPACE,
-        char_offsets,
-    )
-    rows = zip(words, texts, pairwise(firsts.tolist()), strict=True)
-    return [Passage(tokens, text, char_offsets[:, first:end]) for tokens, text, (first, end) in rows]
-
-
-@kernel
-def _locate(
-    characters: Any, texts: Indices, firsts: Indices, lengths: Indices, is_space: Mask, char_offsets: Indices
-) -> None:
-    for text in range(len(texts) - 1):
-        at = texts[text]
-        for word in range(firsts[text], firsts[text + 1]):
-            while characters[at] < len(is_space) and is_space[characters[at]]:
-                at += 1
-            char_offsets[0, word], char_offsets[1, word] = at - texts[text], at - texts[text] + lengths[word]
-            at += lengths[word]
+_LABELS = [[], ["break"], ["attached"], ["attached", "break"]]
+_FIELDS = ("here", "gap", "fullness", "length", "look")
 
 
 class Breaks(Step[Passage]):
+    """Labels each word with whether a sentence ends there and, if it is a stop, whether it is attached.
+
+    Models without `learned_stops` in their state have only the first two labels, and leave the stops to
+    the tokeniser's list of abbreviations.
+    """
+
     name = "breaks"
     metric = "F1"
     cross_validated = False
 
-    def __init__(self, language: str) -> None:
-        self._language = language
+    def __init__(self, state: Mapping[str, Any]) -> None:
+        rules = tokeniser(state["language"])
+        self.stops = stops.Stops(rules, state["usual"]) if state.get("learned_stops") else None
+        self.tokenise = rules.with_bare_stops if self.stops else rules
+        # This step sees "Mr" where the tagger sees "Mr.".
+        self._usual = usual_tags({w.removesuffix("."): t for w, t in state["usual"].items()} | state["usual"])
+        self._width = 4 if self.stops else 2
 
     def blocks(self) -> dict[str, Block]:
-        return {"options": Block(features.BREAKS, [[], ["break"]], bits=19)}
+        groups = features.BREAKS | features.STOPS if self.stops else features.BREAKS
+        return {"options": Block(groups, _LABELS[: self._width], bits=19)}
 
     def heads(self) -> dict[str, Head]:
         """Use no encoder, since it reads sentences only after this step has found them."""
@@ -104,47 +58,69 @@ class Breaks(Step[Passage]):
 
     def training_examples(self, examples: Sequence[Sentence]) -> list[Passage]:
         laid_out = list(layout.random_layouts(examples))
-        tokenised = passages([text for text, _ in laid_out], self._language)
-        for passage, (_, starts) in zip(tokenised, laid_out, strict=True):
+        tokenised = passages([text for text, _, _ in laid_out], self.tokenise)
+        for passage, (_, starts, sentences) in zip(tokenised, laid_out, strict=True):
             passage.ends = [start in starts for start in passage.char_offsets[0, 1:].tolist()] + [True]
+            if self.stops:
+                passage.attached = stops.gold_attached(passage, sentences)
         return [passage for passage in tokenised if passage.words]
+
+    def augment(self, examples: Sequence[Passage]) -> Sequence[Passage]:
+        return self.stops.augment(examples) if self.stops else []
 
     def build_problem(self, examples: Sequence[Passage], run: Run) -> Problem:
         table = word_table(examples)
         starts, ends = np.concatenate([passage.char_offsets for passage in examples], axis=1)
-        values = np.zeros((5, len(table)), np.int32)
+        values = np.zeros((len(_FIELDS), len(table)), np.int32)
         values[0] = np.arange(len(table))
         values[1, :-1] = starts[1:] > ends[:-1]
         for passage, first in zip(examples, table.offsets.tolist(), strict=False):
             for word, *description in layout.line_ends(passage.text, passage.char_offsets[0]):
                 values[1:, first + word] = 2, *description
-        structure = Choice(np.arange(len(table) + 1), 2)
-        problem = Problem(
-            structure, {"options": Items(table, ("here", "gap", "fullness", "length", "look"), values)}
-        )
+        can_attach = np.zeros(len(table), np.bool_)
+        items = Items(table, _FIELDS, values)
+        if self.stops:
+            table = table.extended(usual=self._usual(flatten(table.words))[:, 0])
+            attributes = self.stops.attributes(table, values[1])
+            can_attach = attributes[0] > 0
+            items = Items(table, (*_FIELDS, *stops.FIELDS), np.vstack([values, attributes]))
+        problem = Problem(Choice(np.arange(len(table) + 1), self._width), {"options": items})
         if all(passage.ends is not None for passage in examples):
+            problem.allowed = self._mask(np.ones((len(table), 2), np.bool_), True, can_attach)
             final = np.array([end for passage in examples for end in passage.ends or ()])
-            problem.compatible = np.column_stack([~final, final])
-            problem.compatible[table.offsets[1:] - 1] = True  # The end of a passage is no evidence.
-            problem.compatible = problem.compatible.ravel()
+            breaks = np.column_stack([~final, final])
+            breaks[table.offsets[1:] - 1] = True  # The end of a passage is no evidence.
+            attached = can_attach & [i in p.attached for p in examples for i in range(len(p))]
+            problem.compatible = self._mask(breaks, ~attached, attached)
         else:
-            problem.allowed = _allowed(examples, table.offsets).ravel()
+            problem.allowed = self._mask(_allowed(examples, table.offsets), True, can_attach)
         return problem
+
+    def _mask(self, breaks: Mask, separate: Mask | bool, attached: Mask) -> Mask:
+        """Combine a mask (words, 2) of the breaks with masks of the words that are separate or attached."""
+        halves = [breaks & np.reshape(separate, (-1, 1)), breaks & attached[:, None]]
+        return np.hstack(halves)[:, : self._width].ravel()
 
     def write(self, examples: Sequence[Passage], problem: Problem, parts: Indices) -> None:
         ends = (parts % 2 == 1).tolist()
+        attached = np.flatnonzero(parts % self._width >= 2).tolist()[::-1]
         start = 0
         for passage in examples:
-            passage.ends = ends[start : start + len(passage.words)]
-            start += len(passage.words)
-            passage.ends[-1] = True
+            end = start + len(passage.words)
+            passage.ends = [*ends[start : end - 1], True]
+            passage.attached = own = set()
+            while attached and attached[-1] < end:
+                own.add(attached.pop() - start)
+            start = end
 
     def erase(self, example: Passage) -> None:
-        example.ends = None
+        example.ends, example.attached = None, frozenset()
 
     def measure(self, gold: Sequence[Passage], system: Sequence[Passage]) -> float:
+        """Return the F1 on sentences and attached stops together."""
         expected, predicted = (
-            {(n, *cut) for n, p in enumerate(side) for cut in p.cuts()} for side in (gold, system)
+            {(n, item) for n, p in enumerate(side) for item in (*p.cuts(), *p.attached)}
+            for side in (gold, system)
         )
         return 200 * len(expected & predicted) / max(len(expected) + len(predicted), 1)
 
@@ -154,12 +130,13 @@ class BreakPredictor(Predictor[Passage]):
         """Predict the sentence ends, and then split overlong sentences at the likeliest points."""
         self.predict(examples, Run())
         for passage in examples:
-            if len(passage) <= _MAX_UNSPLIT_WORDS:
+            if len(passage) - len(passage.unbroken) <= _MAX_UNSPLIT_WORDS:
                 continue
             overlong = [(start, end) for start, end in passage.cuts() if end - start > _MAX_UNSPLIT_WORDS]
             if overlong and passage.ends:
-                scores = self.scorer.score(self.build_problem([passage], Run())).reshape(-1, 2)
+                scores = self.scorer.score(self.build_problem([passage], Run())).reshape(len(passage), -1)
                 odds = scores[:, 1] - scores[:, 0]
+                odds[[*passage.unbroken, *(stop - 1 for stop in passage.attached)]] = -np.inf
                 passage.forced = {
                     word for start, end in overlong for word in _forced_breaks(odds, start, end)
                 }
@@ -179,7 +156,7 @@ def _allowed(batch: Sequence[Passage], offsets: Indices) -> Mask:
     """Return a mask in which list items start sentences and footnote marks stay with the one before."""
     allowed = np.ones((offsets[-1], 2), np.bool_)
     for passage, first in zip(batch, offsets.tolist(), strict=False):
-        if passage.text.isprintable() and "]" not in passage.text:
+        if passage.text.isprintable() and "]" not in passage.text and not passage.unbroken:
             continue
         rows = allowed[first : first + len(passage)]
         if "]" in passage.text:
@@ -191,4 +168,5 @@ def _allowed(batch: Sequence[Passage], offsets: Indices) -> Mask:
         for start, end in layout.list_items(passage.text, passage.char_offsets[0]):
             rows[start:end] = _NEVER
             rows[max(start - 1, 0) : start] = _ALWAYS
+        rows[list(passage.unbroken)] = _NEVER
     return allowed

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from nlpstruct.runtime.spelling import normalise
+
 # These stay joined to the word after their hyphen: "e-mail", "non-profit".
 _BOUND_PREFIXES = (
     *("e", "x", "anti", "arch", "co", "counter", "cross", "de", "ex", "inter", "intra", "micro", "mid"),
@@ -18,6 +20,27 @@ _ALWAYS_SPLIT = (("wan", "na"), ("Wan", "na"), ("out", "ta"), ("CAN", "NOT"))
 _SYMBOL_RUNS = r"\*{2,}|={2,}|_{2,}|<{2,}|>{2,}|\+{2,}|#{2,}|~{2,}|-{2,}"
 _NUMBER = re.compile(r"\d+(?:[-/.]\d+){2,}|\d{3}-\d{4}|['’]\d\ds?|\d+['’]s").fullmatch
 _CLITIC = re.compile(r"n['’]t|['’](?:s|m|d|re|ve|ll)", re.IGNORECASE).fullmatch
+_MORE_UNITS = "[AP]M|[ap]m|bn|ml|mL|cl|dl|mcg|oz|lbs?|tsp|tbsp|[kMG]Wh?|[kMG]?Hz|mAh|kcal|mins?|hrs?|secs?"
+_CODE = re.compile(r"[A-Za-z]+(?:-?\d[A-Za-z\d]*)?\d[A-Za-z]+").fullmatch
+_DASH = re.compile(r"(?<=[\w%°])[—–](?=[\w$£€])").search
+_MISSING_SPACE = re.compile(
+    r"""(?:[a-z\d"”’')\]%]|[A-Z]{2}|\.[A-Z])[.!?]+["”’)]*"""
+    r"""(?=["“(]?(?!Com\b|Net\b|Org\b)(?:[A-Z][a-z]+|[IA](?!\.))\b(?![.(]\w|\(\)))"""
+).search
+_ADDRESS = re.compile(r"[@\\_]|:/|www\.|\.\w+/").search
+
+
+def separate(chunk: str) -> tuple[str, ...]:
+    """Cut a chunk at a dash, or where the space after a sentence is missing.
+
+    These are not infixes, because spaCy tries no special case or suffix beside an infix.
+    """
+    if dash := _DASH(chunk):
+        if dash[0] == "—" or not _ADDRESS(chunk):
+            return chunk[: dash.start()], dash[0], chunk[dash.end() :]
+    elif (stop := _MISSING_SPACE(chunk)) and not _ADDRESS(chunk):
+        return chunk[: stop.end()], chunk[stop.end() :]
+    return (chunk,)
 
 
 def special_cases() -> dict[str, list[dict[int, str]]]:
@@ -46,8 +69,9 @@ def patterns() -> dict[str, Any]:
     # Do not split the first character off a hashtag or a decade such as '90s.
     overrides = {"#": r"#(?![A-Za-z]\w)", "'": r"'(?!\d\ds)", "’": r"’(?!\d\ds)", r"\'": r"'(?!\d\ds)"}
     prefixes = [overrides.get(prefix, prefix) for prefix in prefixes]
-    suffixes = [f"(?:{_SYMBOL_RUNS})", r"\.?[!?][!?.]*", r"(?<=\w)-", r"(?<=\d)(?:[AP]M|[ap]m|bn)", r"`s"]
+    suffixes = [f"(?:{_SYMBOL_RUNS})", r"\.?[!?][!?.]*", r"(?<=\w)-", rf"(?<=\d)(?:{_MORE_UNITS})"]
     suffixes.append(r"(?<=\S)\[\d{1,3}\]")  # A footnote mark.
+    suffixes.append(r"(?<=\d[A-Z])\.")  # The stop after a code such as K900G.
     suffixes += EnglishDefaults.suffixes or ()
     infixes = [r"(?<=[^\W\d]{2})[(;](?=\w)", r"(?<=\w)(?:--+|—)(?=[\w\"“‘])", r"(?<=[a-z]{2})[!?]+(?=\w)"]
     infixes += [r"(?<=\.)-(?=[a-z])", r"(?<=[\"”’)])(?:--+|—)", *(EnglishDefaults.infixes or ())]
@@ -64,7 +88,7 @@ def patterns() -> dict[str, Any]:
         "prefix_search": compile_prefix_regex(prefixes).search,
         "suffix_search": compile_suffix_regex(suffixes).search,
         "infix_finditer": infix_finditer,
-        "token_match": _NUMBER,
+        "token_match": lambda text: _NUMBER(text) or _CODE(text),
         "url_match": EnglishDefaults.url_match,
     }
 
@@ -73,4 +97,4 @@ def is_contracted(before: str, word: str) -> bool:
     """Whether two words with no space between them form a multiword token, as "do" and "n't" do."""
     if not before[-1].isalnum():
         return False
-    return bool(_CLITIC(word)) or (before[-1].isalpha() and word.isalpha())
+    return bool(_CLITIC(normalise(word))) or (before[-1].isalpha() and word.isalpha())

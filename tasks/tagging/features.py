@@ -36,6 +36,33 @@ BREAKS = {
     ],
 }
 
+# At a full stop that follows a word, `stop` tells whether that word is a number or a listed abbreviation.
+# `spelling` tells its length, whether it has a vowel and whether it is frequent. `following` tells whether
+# the next word is an abbreviation, or is capitalised although it is no name. `usual` is as in `TAGS`.
+STOPS = {
+    "stops": [
+        "stop + gap + here[1].shape",
+        "stop + here[-1].shape + here[1].shape",
+        "stop + here[-1].form",
+        "stop + spelling + here[-1].case",
+        "stop + spelling + here[1].shape",
+        "stop + spelling + here[-2].shape + here[1].case",
+        "stop + following + here[-1].shape + here[-1].length",
+        "stop + following + spelling + here[-2].case",
+        "stop + here[-1].usual + here[1].case",
+        "stop + here[1].usual + here[1].case",
+        "stop + spelling + here[1].usual + here[1].case",
+    ],
+    "lexicon": [
+        "gap + here.usual + here[1].case",
+        "here.usual + here[1].usual + here[1].case",
+        "here.usual + here[1].form",
+        "here[1].form + here[2].usual",
+        "gap + here[-1].usual + here.usual + here[1].case",
+        "here.case + here[1].case + here[1].usual + here[2].usual",
+    ],
+}
+
 TAGS = {
     "word": ["bias", "here.word", "here.form", "here.shape", "here.case + here[-1].case", "here.length"],
     "affixes": [

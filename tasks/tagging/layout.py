@@ -61,8 +61,8 @@ def list_items(text: str, starts: Indices) -> Iterator[tuple[int, int]]:
             yield start, end
 
 
-def random_layouts(sentences: Sequence[Sentence]) -> Iterator[tuple[str, set[int]]]:
-    """Yield texts with realistic line breaks, each with the offsets at which its sentences start.
+def random_layouts(sentences: Sequence[Sentence]) -> Iterator[tuple[str, set[int], Sequence[Sentence]]]:
+    """Yield texts with realistic line breaks, each with its sentences' offsets and those sentences.
 
     Treebanks drop line breaks, so these are put back at random: paragraphs are left on one line, wrapped
     at some width, or written a sentence to a line. A sentence without final punctuation, such as a
@@ -97,7 +97,7 @@ def random_layouts(sentences: Sequence[Sentence]) -> Iterator[tuple[str, set[int
                 recased = text.upper() if draw < 0.02 else text.lower()
                 if len(recased) == len(text):  # Otherwise the offsets would be wrong.
                     text = recased
-            yield text, starts
+            yield text, starts, group
 
 
 def _wrap(text: str, columns: int, rng: random.Random) -> str:

@@ -9,7 +9,8 @@ from operator import attrgetter
 from typing import Any
 
 from nlpstruct.document import Sentence
-from nlpstruct.scoring.words import Memo, flatten, normalise
+from nlpstruct.runtime.spelling import normalise
+from nlpstruct.scoring.words import Memo, flatten
 from nlpstruct.task import fill
 
 Edit = tuple[bool, int, str]
@@ -151,11 +152,13 @@ class Lemmatiser:
     def find(self, tagged: _TaggedWord) -> str:
         """Return the lemma of a word."""
         word, upos, xpos = tagged
-        if not word.isascii():
-            word = normalise(word)
+        word = normalise(word)
         tags = f"{upos}\t{xpos}\t"
         if lemma := self.words.get(tags + word) or self.words.get(tags + word.lower()):
             return lemma
+        prefix, hyphen, verb = word.rpartition("-")
+        if upos == "VERB" and prefix.isalpha() and verb.isalpha():  # As in "co-sponsored".
+            return prefix.lower() + hyphen + self.find((verb, upos, xpos))
         lower, cut, ending = self.edit_for(word, upos, xpos)
         form = word.lower() if lower else word
         if not (cut or ending):

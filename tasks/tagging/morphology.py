@@ -11,8 +11,9 @@ import numpy as np
 from nlpstruct.arrays import Indices
 from nlpstruct.document import Sentence
 from nlpstruct.metrics import score_tagging
+from nlpstruct.runtime.spelling import normalise
 from nlpstruct.scoring import Block, Items, Problem, word_table
-from nlpstruct.scoring.words import Memo, flatten, kept_tags, normalise
+from nlpstruct.scoring.words import Memo, flatten, kept_tags
 from nlpstruct.structures import Choice
 from nlpstruct.task import Run, Step, fill
 

@@ -26,6 +26,7 @@ class State(TypedDict):
     language: Annotated[str, _LANGUAGE]
     tags: Annotated[list[tuple[str | None, str | None]], FILLED, FEW]
     usual: dict[str, str]
+    learned_stops: NotRequired[bool]
     bundles: _Bundles
     word_bundles: NotRequired[_Bundles]
     lemmas: _Lemmas | None

@@ -1,7 +1,7 @@
 """Parts of speech, as one chain over the (UPOS, XPOS) pairs of the training data."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from statistics import fmean
@@ -51,6 +51,12 @@ def build_state(sentences: Sequence[Sentence]) -> dict[str, Any]:
     return {"tags": pairs, "usual": usual}
 
 
+def usual_tags(usual: Mapping[str, str]) -> Coder[str]:
+    """Return a coder of each word's frequent tags, which gives 0 for a rare word."""
+    packed = {word: pack_codes(code(tags)) for word, tags in usual.items()}
+    return Coder(lambda word: packed.get(normalise_with_placeholders(word).lower(), bytes(4)))
+
+
 class Tags(Step[Sentence]):
     name = "tags"
     metric = "accuracy"
@@ -58,10 +64,7 @@ class Tags(Step[Sentence]):
 
     def __init__(self, state: dict[str, Any]) -> None:
         self.pairs: list[Pair] = [(upos, xpos) for upos, xpos in state["tags"]]
-        usual = {word: pack_codes(code(tags)) for word, tags in state["usual"].items()}
-        self._usual: Coder[str] = Coder(
-            lambda word: usual.get(normalise_with_placeholders(word).lower(), bytes(4))
-        )
+        self._usual = usual_tags(state["usual"])
         self._names = np.array(self.pairs, object).T
         self._clusters = Clusters(state)
         self.columns = [set(filter(None, pair)) for pair in self.pairs]

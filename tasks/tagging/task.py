@@ -17,9 +17,11 @@ from nlpstruct.scoring.linear import clusters
 from nlpstruct.scoring.words import flatten
 from nlpstruct.task import Run, Task
 
-from . import english, layout, lemmas, morphology, tags
-from .breaks import BreakPredictor, Breaks, Passage, passages
+from . import english, layout, lemmas, morphology, stops, tags
+from .breaks import BreakPredictor, Breaks
+from .hyphenation import Hyphenation
 from .irregular import irregular_forms
+from .passage import Passage, passages
 from .state import State, check_language
 from .tokeniser import tokeniser
 
@@ -42,7 +44,9 @@ class Tagging(Task[Sentence]):
     def __init__(self, state: dict[str, Any]) -> None:
         super().__init__(state)
         self._language: str = state["language"]
-        self._breaks = BreakPredictor(Breaks(self._language))
+        self._break_step = Breaks(state)
+        self._breaks = BreakPredictor(self._break_step)
+        self._hyphenation = Hyphenation(state)
         self._tags = tags.Tags(state)
         self._morphology = [morphology.Morphology(state)] if state["bundles"] else []
         self._lemmatiser = (
@@ -59,7 +63,8 @@ class Tagging(Task[Sentence]):
 
     @classmethod
     def build_state(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
-        state = {"language": options.get("language") or "en"} | clusters.state_from(options)
+        state: dict[str, Any] = {"language": options.get("language") or "en", "learned_stops": True}
+        state |= clusters.state_from(options)
         aliases = (
             alias for roleset in (options.get("rolesets") or {}).values() for alias in roleset["aliases"]
         )
@@ -132,9 +137,7 @@ class Tagging(Task[Sentence]):
         )
         for batch in batches(blocks, lambda block: len(block[2]) // 4):
             with gc_paused():
-                results = passages([text for _, _, text in batch], self._language)
-                if not by_line:
-                    self._breaks.find([passage for passage in results if passage.words])
+                results = self._split_blocks([text for _, _, text in batch], by_line)
                 sentences = [
                     (number, *sentence)
                     for (number, start, _), passage in zip(batch, results, strict=True)
@@ -143,14 +146,29 @@ class Tagging(Task[Sentence]):
                 ]
             yield from sentences
 
+    def _split_blocks(self, texts: list[str], by_line: bool) -> list[Passage]:
+        results = list(map(self._hyphenation.rejoin, passages(texts, self._break_step.tokenise)))
+        if by_line:
+            for passage in results:
+                passage.unbroken = range(len(passage) - 1)
+        self._breaks.find([passage for passage in results if passage.words])
+        return [passage.joined(passage.attached) for passage in results]
+
     def split_words(self, texts: Sequence[Sentence]) -> list[list[tuple[int, int]]]:
         """Return the sentences of pre-tokenised texts, as ranges of words."""
         results: list[list[tuple[int, int]]] = [[] for _ in texts]
         forced_break = False
         for batch in batches(_paragraphs(texts), lambda entry: len(entry[2])):
-            self._breaks.find([passage for _, _, passage in batch])
-            for number, first, passage in batch:
-                results[number] += [(first + start, first + end) for start, end in passage.cuts()]
+            prepared = [
+                stops.detached(passage) if self._break_step.stops else (passage, range(len(passage)))
+                for _, _, passage in batch
+            ]
+            for passage, _ in prepared:
+                cut_words = (word - 1 for word in self._hyphenation.continuations(passage))
+                passage.unbroken = [*passage.unbroken, *cut_words]
+            self._breaks.find([passage for passage, _ in prepared])
+            for (number, first, _), (passage, given) in zip(batch, prepared, strict=True):
+                results[number] += [(first + given[a], first + given[b - 1] + 1) for a, b in passage.cuts()]
                 forced_break = forced_break or bool(passage.forced)
         if forced_break:
             logger.warning("a text runs on without a sentence end, and is split at the likeliest points")
@@ -158,7 +176,7 @@ class Tagging(Task[Sentence]):
 
     def _sentences(self, passage: Passage, start_char: int, by_line: bool) -> Iterator[tuple[Sentence, bool]]:
         starts, ends = passage.char_offsets.tolist()
-        for start, end in [(0, len(passage))] if by_line else passage.cuts():
+        for start, end in passage.cuts():
             words, text = passage.words[start:end], passage.text[starts[start] : ends[end - 1]]
             sentence = Sentence(words, text, start_char=start_char + starts[start])
             sentence.new_paragraph = start == 0 and not by_line

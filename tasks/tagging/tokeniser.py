@@ -6,9 +6,9 @@ import threading
 from functools import cache
 from itertools import accumulate, pairwise
 from typing import Any
-from unicodedata import normalize
 
 from nlpstruct.errors import UsageError
+from nlpstruct.runtime.spelling import plain_letters
 from nlpstruct.scoring.words import Memo, flatten
 
 from . import english
@@ -19,7 +19,6 @@ _CHUNK = re.compile(f"[^{SPACES}]+")
 _SIMPLE_CHUNK = re.compile(
     r"""(["(]?)([A-Za-z]+[a-z]|[A-Za-z]{2,}(?!\.)|\d+(?!'))('s)?([.,;:?!]?[")]?|[")][.,;])"""
 ).fullmatch
-_DASH = re.compile(r"(?<=\w)—(?=\w)").search
 _MAX_CHUNK_LENGTH = 300
 """spaCy's rules take quadratic time, so longer runs without a space (encoded data, say) stay whole."""
 _VOCABULARY_LIMIT = 20_000
@@ -43,11 +42,27 @@ class Tokeniser:
             for text, pieces in rules.items()
         }
         self._cache = Memo(self._split)
+        self._cache_with_bare_stops = Memo(self._split_off_stops)
+        self.abbreviations = sorted(text[:-1] for text in self._special if has_bare_stop(text))
+        """The listed abbreviations, without their stops."""
 
     def __call__(self, text: str) -> list[str]:
         """Return the words. Together they cover all of the text except its white space."""
-        chunks = text.split() if text.isascii() else _CHUNK.findall(text)
-        return flatten(map(self._cache.__getitem__, chunks))
+        return flatten(map(self._cache.__getitem__, _chunks(text)))
+
+    def with_bare_stops(self, text: str) -> list[str]:
+        """Return the words, with the stop of an abbreviation as a word, for a model to decide on."""
+        return flatten(map(self._cache_with_bare_stops.__getitem__, _chunks(text)))
+
+    def is_abbreviation(self, word: str) -> bool:
+        """Return whether the rules keep a full stop with this word."""
+        return len(self._cache[word + "."]) == 1
+
+    def _split_off_stops(self, chunk: str) -> tuple[str, ...]:
+        words = self._split(chunk)
+        if "." not in chunk:
+            return words
+        return tuple(flatten((word[:-1], ".") if has_bare_stop(word) else (word,) for word in words))
 
     def _split(self, chunk: str) -> tuple[str, ...]:
         if chunk.isascii():
@@ -64,10 +79,10 @@ class Tokeniser:
                     return (*before, word, clitic, *after) if clitic else (*before, word, *after)
         if len(chunk) > _MAX_CHUNK_LENGTH:
             return (chunk,)
-        if self.language == "en" and (dash := _DASH(chunk)):  # spaCy tries no special case beside an infix.
-            return (*self._split(chunk[: dash.start()]), dash[0], *self._split(chunk[dash.end() :]))
-        if (composed := normalize("NFC", chunk)) != chunk:
-            return _split_like_composed(chunk, self._split(composed))
+        if (plain := plain_letters(chunk)) != chunk:
+            return _split_like_plain(chunk, self._split(plain)) if plain else (chunk,)
+        if self.language == "en" and len(parts := english.separate(chunk)) > 1:
+            return tuple(flatten(map(self._split, parts)))
         try:
             with self._lock:
                 if len(self._spacy.vocab) > _VOCABULARY_LIMIT:
@@ -96,9 +111,18 @@ class Tokeniser:
             return spacy.blank("xx").tokenizer
 
 
-def _split_like_composed(chunk: str, pieces: tuple[str, ...]) -> tuple[str, ...]:
-    """Split a chunk that has decomposed accents at the boundaries of `pieces`, its tokens in NFC."""
-    ends = {len(normalize("NFC", chunk[:end])): end for end in range(1, len(chunk) + 1)}
+def _chunks(text: str) -> list[str]:
+    return text.split() if text.isascii() else _CHUNK.findall(text)
+
+
+def has_bare_stop(word: str) -> bool:
+    """Return whether a word is like "Dr." and "3.". One with more stops, such as "U.S.", keeps them all."""
+    return word[-1:] == "." and word[:-1].isalnum()
+
+
+def _split_like_plain(chunk: str, pieces: tuple[str, ...]) -> tuple[str, ...]:
+    """Split a chunk at the boundaries of `pieces`, which are the tokens of its plain spelling."""
+    ends = {len(plain_letters(chunk[:end])): end for end in range(1, len(chunk) + 1)}
     cuts = {ends[length] for length in accumulate(map(len, pieces)) if length in ends}
     return tuple(chunk[start:end] for start, end in pairwise(sorted({0, *cuts, len(chunk)})))
 

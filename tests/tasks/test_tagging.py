@@ -104,6 +104,7 @@ def test_lemmas_of_words_that_the_treebank_lacks(nlp):
     doc = nlp("She smiled and tiptoed away. They had misled the thieves, who were fined.")
     lemmas = {lemma for sentence in doc for lemma in sentence.lemmas}
     assert {"smile", "tiptoe", "mislead", "thief", "fine"} <= lemmas
+    assert nlp("They co-sponsored the bill.").sentences[0].lemmas[1] == "co-sponsor"
 
 
 CHANGES = {"lower": str.lower, "upper": str.upper, "bullet": "- {}".format, "emoji": "{} 😂".format}

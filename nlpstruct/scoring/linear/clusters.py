@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from nlpstruct.document import Sentence
+from nlpstruct.runtime.spelling import normalise
 from nlpstruct.scoring.items import Table
 from nlpstruct.scoring.words import Coder, code, pack_codes, words_of
 
@@ -45,5 +46,10 @@ def _coder(paths: tuple[tuple[str, str], ...]) -> Coder[str]:
     rows: dict[str, bytes] = {}
     for path, words in paths:
         rows |= dict.fromkeys(words.split("\t"), pack_codes(code(path[:_COARSE]), code(path[:_FINE])))
-    lookup = rows.get
-    return Coder(lambda word: lookup(word) or lookup(word.lower()) or lookup(word.title(), bytes(8)), 2)
+
+    def lookup(word: str) -> bytes:
+        if word not in rows:
+            word = normalise(word)
+        return rows.get(word) or rows.get(word.lower()) or rows.get(word.title(), bytes(8))
+
+    return Coder(lookup, 2)
