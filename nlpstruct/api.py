@@ -1,5 +1,6 @@
 """Reading, writing and training from Python. The commands call these functions too."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from functools import cache
 from os import PathLike
@@ -12,12 +13,13 @@ from nlpstruct.distillation.labels import label, labelled_parts
 from nlpstruct.document import Sentence
 from nlpstruct.errors import UsageError
 from nlpstruct.formats.corpus_readers import CorpusFiles
-from nlpstruct.formats.in_memory import Files, Sentences, validate_sentences
+from nlpstruct.formats.in_memory import Files, Sentences, validate_for_writing, validate_sentences
 from nlpstruct.inference.pipeline import Pipeline, load
 from nlpstruct.learning import Track, untracked
 from nlpstruct.model import Model
 from nlpstruct.options import options_of, parse_names, pop_values
 from nlpstruct.roles import PREDICATE_CLASSES
+from nlpstruct.runtime import overwriting
 from nlpstruct.runtime.extras import import_extra
 from nlpstruct.runtime.files import as_text_stream, atomic_text_file
 from nlpstruct.semantics.patterns import Pattern
@@ -30,6 +32,8 @@ from nlpstruct.training.saving import save_trained
 
 if TYPE_CHECKING:
     import networkx
+
+logger = logging.getLogger(__name__)
 
 
 def read(
@@ -61,7 +65,7 @@ def write(sentences: Sentences, path: str | Path | IO[Any], format: str | None =
     if not isinstance(path, str | PathLike):
         format = format or formats.format_for(str(getattr(path, "name", ""))) or "conllu"
         with as_text_stream(path) as stream:
-            formats.write(validate_sentences(sentences), stream, format)
+            formats.write(validate_for_writing(sentences), stream, format)
         return
     format = format or formats.format_for(path)
     if format is None:
@@ -69,7 +73,7 @@ def write(sentences: Sentences, path: str | Path | IO[Any], format: str | None =
             f"{path}: the ending names no format; choose from {', '.join(formats.OUTPUT_FORMATS)}"
         )
     with atomic_text_file(Path(path)) as stream:
-        formats.write(validate_sentences(sentences), stream, format)
+        formats.write(validate_for_writing(sentences), stream, format)
 
 
 def events(
@@ -117,6 +121,7 @@ def event_graph(documents: Sentences, pattern: str = "*", **options: Any) -> "ne
     return build_graph(events(documents, pattern, **options))
 
 
+@overwriting.guarded()
 def train(
     tasks: Iterable[str],
     sentences: Sentences | Files | CorpusFiles,
@@ -139,12 +144,17 @@ def train(
         options: the options of `nlpstruct train`, with underscores for hyphens, such as `trainer="crf"` or
             `learning_rate=1e-4`. `--lambda` is called `laplace`.
     """
+    if output:
+        overwriting.reserve(Path(output), is_model=True)
     config = TrainingConfig.from_keywords(parse_names(tasks), options)
     reader = corpus_reader(config.order)
     folder = Path(checkpoint) if checkpoint else None
     extra = None if auxiliary is None else reader.read(auxiliary)
+    held_out = list(reader.read(dev))
+    if isinstance(dev, CorpusFiles) and dev.paths and not any(map(len, held_out)):
+        logger.warning("%s: the dev data is empty, so nothing is stopped early or calibrated", dev.paths[0])
     model = train_model(
-        config, reader.read(sentences), reader.read(dev), auxiliary=extra, checkpoint=folder, track=track
+        config, reader.read(sentences), held_out, auxiliary=extra, checkpoint=folder, track=track
     )
     if output and folder:
         save_trained(model, Path(output), folder)
@@ -155,6 +165,7 @@ def train(
     return Pipeline(model)
 
 
+@overwriting.guarded()
 def distill(
     teacher: str | Path,
     text: str | Path | Iterable[str | Path] | None = None,
@@ -177,6 +188,7 @@ def distill(
         jobs: the number of processes that label the text.
         options: the further options of `nlpstruct distill`, such as `epochs=2`.
     """
+    overwriting.reserve(Path(output))
     config = DistillationConfig(**pop_values(options_of(DistillationConfig), options), **options)
     model = Model.open(teacher)
     model.batched = True

@@ -219,6 +219,7 @@ class Sentence:
         partial_roles: whether `frames` may lack predicates or arguments.
         source, line, id: the input file, the sentence's first line in it, and the sentence's id.
         document: the id of its document, in an input that has a document in each row or line.
+        part: the number of that document's part, in CoNLL-2012.
         meta: the other fields of that row or line.
         new_document, new_paragraph: whether one starts with this sentence.
         comments, deps, misc, extra_rows: the rest of a CoNLL-U sentence, kept verbatim: whole comment
@@ -237,8 +238,10 @@ class Sentence:
         line: int | None = None,
         id: str | None = None,
     ) -> None:
+        if isinstance(words, str):
+            raise TypeError("a Sentence takes a list of words; to split a text, use nlpstruct.load().split")
         self.words = list(words)
-        self.text = " ".join(words) if text is None else text
+        self.text = " ".join(self.words) if text is None else text
         self._spelt = tuple(self.words)  # A word that is corrected later keeps its place in the text.
         if offsets is not None:
             self.offsets = list(offsets)
@@ -247,6 +250,7 @@ class Sentence:
         self.line = line
         self.id = id
         self.document: str | None = None
+        self.part: int | None = None
         self.meta: dict[str, Any] = {}
         self.new_document = False
         self.new_paragraph = False

@@ -1,6 +1,7 @@
 """The work of tagging one piece of input."""
 
 import gc
+import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,6 +14,7 @@ from nlpstruct.errors import InputError
 from nlpstruct.inference.pipeline import Pipeline
 from nlpstruct.inference.splitting import is_raw
 from nlpstruct.model import Model
+from nlpstruct.runtime.files import file_digest
 from nlpstruct.runtime.messages import Message, capture_warnings
 from nlpstruct.semantics.rows import EventOptions
 
@@ -58,6 +60,18 @@ class Job:
     def validate(self) -> None:
         """Raise an error if an option is wrong, before any input is read."""
         self._annotate([], from_raw_text=False)
+
+    def settings(self) -> str:
+        """Describe all that decides an output besides its input. Files count by content, not by name."""
+        options = {
+            name: value.text if isinstance(value, formats.Source) else value
+            for name, value in sorted(self.options.items())
+            if value is not None and value is not False
+        }
+        words = self.reading.words and file_digest(self.reading.words)
+        reading = replace(self.reading, words=words, split=None, skipped=0, left_out=set())
+        model = hashlib.sha256(self.model.to_bytes()).hexdigest()
+        return ascii((model, options, reading, self.to, self.keep, self.k_best, self.rank, self.events))
 
     def warm_up(self) -> None:
         """Unpack the model and compile the kernels now, so that each worker need not do so again."""

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from nlpstruct import formats
 from nlpstruct.errors import UsageError
+from nlpstruct.runtime import overwriting
+from nlpstruct.runtime.compression import without_compression
 
 logger = logging.getLogger(__name__)
 
@@ -17,22 +19,8 @@ class FilePair(NamedTuple):
     input: Path
     output: Path
 
-    def is_up_to_date(self) -> bool:
-        """Return whether the output is no older than the input. Outputs are atomic, so it is then complete.
 
-        Downloads and archives keep a file's old modification time, so its change time counts too.
-        """
-        try:
-            status = self.input.stat()
-            changed = max(status.st_mtime_ns, status.st_ctime_ns)
-            return self.output.is_file() and self.output.stat().st_mtime_ns >= changed
-        except OSError:
-            return False
-
-
-def pair_with_outputs(
-    inputs: Sequence[str], folder: Path, extension: str, other_inputs: Sequence[str | Path]
-) -> list[FilePair]:
+def pair_with_outputs(inputs: Sequence[str], folder: Path, extension: str) -> list[FilePair]:
     """Pair each input file with an output path. Raise `UsageError` if one would overwrite an input.
 
     `extension` replaces an input's own, unless two names would then collide; in that case it is appended.
@@ -54,7 +42,7 @@ def pair_with_outputs(
         FilePair(file, folder / (names[file] if uses[names[file].lower()] == 1 else f"{name}{extension}"))
         for file, name in relative.items()
     ]
-    _check_collisions(pairs, other_inputs)
+    _check_collisions(pairs)
     for stale in sorted({folder / name for name in names.values()} - {pair.output for pair in pairs}):
         if stale.is_file():
             logger.warning(
@@ -70,25 +58,17 @@ def is_inside(folder: Path, inputs: Sequence[str]) -> bool:
 
 
 def _without_extension(name: Path) -> str:
-    return str((name.with_suffix("") if name.suffix.lower() == ".gz" else name).with_suffix(""))
+    return str(without_compression(name).with_suffix(""))
 
 
-def _check_collisions(pairs: Sequence[FilePair], other_inputs: Sequence[str | Path]) -> None:
-    input_ids = {_file_id(path) for path in [*(pair.input for pair in pairs), *other_inputs]} - {None}
+def _check_collisions(pairs: Sequence[FilePair]) -> None:
+    """Outputs are written one by one, so all the inputs are checked beforehand."""
+    for pair in pairs:
+        overwriting.reserve(pair.output)
     writers: dict[Path, Path] = {}
     for file, output in pairs:
-        if _file_id(output) in input_ids:
-            raise UsageError(f"{output}: the output would overwrite an input")
+        overwriting.check_input(file)
         if (first := writers.setdefault(output, file)) != file:
             raise UsageError(
                 f"{first} and {file} would both go to {output}; name their common folder instead"
             )
-
-
-def _file_id(path: str | Path) -> tuple[int, int] | None:
-    """Return an id that is the same for every link to a file, or None if it does not exist."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_dev, status.st_ino

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import signal
 import sys
@@ -27,6 +28,7 @@ from nlpstruct.cli import (
 from nlpstruct.cli.declared_options import GroupedCommand, with_declared_options
 from nlpstruct.cli.terminal import interruption_status, report, show_log
 from nlpstruct.errors import NlpstructError, UsageError
+from nlpstruct.runtime.overwriting import guarded
 
 _COMMANDS = (
     tag.tag,
@@ -90,7 +92,9 @@ def main() -> None:
     atexit.register(gc.freeze)
     # SIGTERM cleans up temporary files and workers, as Ctrl-C does.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    with show_log():
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Reports have signs that a legacy encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    with show_log(), guarded():
         try:
             build_app(sys.argv[1:])(prog_name="nlpstruct")
         except NlpstructError as error:

@@ -36,7 +36,7 @@ def calibrate(
     from nlpstruct.task import corpus_reader
     from nlpstruct.training import calibration
 
-    streams.check_output(output, [dev])
+    streams.check_output(output, is_model=True)
     pipeline = load(model)
     kept = pipeline.run(keep).keep
     reading = streams.read_options(source_format, encoding, columns, words, skip_bad, model, need_words=True)

@@ -30,7 +30,7 @@ def convert(
         source_format, encoding, columns, words, skip_bad, model, text_field=text_field, id_field=id_field
     )
     sentences: list[Sentence] = []
-    for path in streams.input_paths(inputs, output, words):
+    for path in streams.input_paths(inputs, output):
         source = formats.open_source(path, encoding)
         if formats.detect(source, reading) in formats.RAW_FORMATS and source.text.strip():
             report(f"{source.name}: read as raw text, and only split into sentences and words", "warning")

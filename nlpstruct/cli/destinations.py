@@ -12,6 +12,7 @@ from typing import Any, TextIO
 from nlpstruct import formats
 from nlpstruct.bulk import mirror
 from nlpstruct.bulk.job import Job
+from nlpstruct.bulk.journal import Journal
 from nlpstruct.bulk.stream import TaggingStream
 from nlpstruct.cli import streams
 from nlpstruct.cli.terminal import progress_bar
@@ -39,11 +40,9 @@ def is_folder(output: str, inputs: Sequence[str]) -> bool:
 class SingleOutput:
     """Writes to standard output or one file. A bad input among several is reported and skipped."""
 
-    def __init__(
-        self, inputs: list[str] | None, output: Path | None, to: str | None, other_inputs: list[str]
-    ) -> None:
+    def __init__(self, inputs: list[str] | None, output: Path | None, to: str | None) -> None:
         self.to = streams.output_format(to, output)
-        self.paths = streams.input_paths(inputs, output, *other_inputs)
+        self.paths = streams.input_paths(inputs, output)
         self._output = output
 
     def write(self, job: Job, executor: Executor, writer: DraftWriter | None = None) -> None:
@@ -65,36 +64,39 @@ class SingleOutput:
 class FolderOutput:
     """Writes to a folder that mirrors the inputs. A bad input is reported, and gets no output file."""
 
-    def __init__(
-        self, inputs: list[str], folder: Path, to: str | None, other_inputs: list[str], resume: bool
-    ) -> None:
+    def __init__(self, inputs: list[str], folder: Path, to: str | None, resume: bool) -> None:
         self.to = streams.validate_format(to or "conllu", formats.OUTPUT_FORMATS)
         if os.path.lexists(folder) and not folder.is_dir():
             raise UsageError(f"{folder}: this is a file, not a folder")
-        pairs = mirror.pair_with_outputs(inputs, folder, formats.ending_for(self.to), other_inputs)
+        pairs = mirror.pair_with_outputs(inputs, folder, formats.ending_for(self.to))
         existing = next((pair.output for pair in pairs if pair.output.exists()), None)
         if existing and not resume and mirror.is_inside(folder, inputs):
             cause = "this lies within the input, and would be replaced"
             raise UsageError(f"{existing}: {cause}; pass --resume, or remove the earlier output")
         self._folder, self._resume = folder, resume
-        self._pairs = [pair for pair in pairs if not (resume and pair.is_up_to_date())]
-        self._up_to_date = len(pairs) - len(self._pairs)
-        self.paths = [pair.input for pair in self._pairs]
+        self._pairs = pairs
+        self.paths = [pair.input for pair in pairs]
 
     def write(self, job: Job, executor: Executor) -> None:
+        journal = Journal(self._folder, job.settings())
+        pairs = [pair for pair in self._pairs if not (self._resume and journal.is_done(*pair))]
+        paths, done_before = [pair.input for pair in pairs], len(self._pairs) - len(pairs)
+        keys = list(map(journal.key, paths))
         self._folder.mkdir(parents=True, exist_ok=True)
         if self._resume:
-            for folder in {pair.output.parent for pair in self._pairs}:
+            for folder in {pair.output.parent for pair in pairs}:
                 remove_unfinished(folder)
         failures = 0
-        with progress_bar(f"tagging {len(self.paths):,} files", _total_bytes(self.paths)) as advance:
-            stream = TaggingStream(job, self.paths, executor, advance)
-            for pair in self._pairs:
+        with progress_bar(f"tagging {len(paths):,} files", _total_bytes(paths)) as advance:
+            stream = TaggingStream(job, paths, executor, advance)
+            for pair, key in zip(pairs, keys, strict=True):
                 drafts = stream.next_input()
                 try:
                     pair.output.parent.mkdir(parents=True, exist_ok=True)
+                    journal.record(pair.output, None)
                     with atomic_text_file(pair.output) as file:
                         formats.write_drafts(drafts, file, self.to)
+                    journal.record(pair.output, key)
                 except InputError as error:
                     failures += 1
                     logger.error("%s", error)
@@ -104,9 +106,9 @@ class FolderOutput:
                     failures += 1
                     logger.error("%s: %s", pair.output, error.strerror)
         report_skipped(stream.skipped, stream.unit)
-        summary = f"{len(self._pairs) - failures:,} tagged"
-        if self._up_to_date:
-            summary += f", {self._up_to_date:,} done before"
+        summary = f"{len(pairs) - failures:,} tagged"
+        if done_before:
+            summary += f", {done_before:,} done before"
         if failures:
             summary += f", {failures:,} failed"
         logger.info("%s: %s", self._folder, summary)

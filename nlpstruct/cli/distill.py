@@ -45,7 +45,7 @@ def distill(
     from nlpstruct.formats.corpus_readers import CorpusFiles
 
     train_files, dev_files = train or [], [dev] if dev else []
-    streams.check_output(output, [teacher, *(text or ()), *train_files, *dev_files])
+    streams.check_output(output, [teacher, *(text or ())])
     reading = streams.read_options(encoding=encoding, model=teacher, need_words=True)
     try:
         api.distill(

@@ -65,11 +65,10 @@ def evaluate(
     from nlpstruct.formats.corpus_readers import CorpusFiles
     from nlpstruct.task import corpus_reader, task_class
 
+    paths: Sequence[str | Path] = files if html is None else streams.input_paths(files, html)
     pipeline = nlpstruct.load(model, **keywords)
-    paths: Sequence[str | Path] = files
     if html is not None:
         corpus_reader(pipeline.tasks).require_sentences("--html")
-        paths = streams.input_paths(files, html, words)
     reading = streams.read_options(source_format, encoding, columns, words, skip_bad, model, need_words=True)
     result = nlpstruct.evaluate(
         pipeline,

@@ -40,11 +40,11 @@ def extract(
 
     default_format = "csv" if output and formats.format_for(output) == "csv" else "jsonl"
     to = streams.validate_format(to or default_format, FORMATS)
+    if output:
+        streams.check_output(output)
     pipeline = load(model)
     task = pipeline.extractor()
     paths = list(task.files(pages))
-    if output:
-        streams.check_output(output, [*paths, model])
 
     def read(path: Path | str) -> list[dict[str, str | None]]:
         records = pipeline.extract(path, encoding)

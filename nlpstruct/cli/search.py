@@ -81,7 +81,7 @@ def search(
         source_format, encoding, skip_bad=skip_bad, need_words=True, text_field=text_field, id_field=id_field
     )
     to = "graphml" if output and not count and formats.format_for(output) == "graphml" else "events"
-    destination = destinations.SingleOutput(inputs, output, to, [model])
+    destination = destinations.SingleOutput(inputs, output, to)
     prediction = {"tasks": ["srl"], "confidence": min_confidence is not None}
     job = Job(
         Model.open(model), prediction, replace(reading, split=None), to, events=events, reuse_roles=True

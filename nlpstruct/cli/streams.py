@@ -16,7 +16,10 @@ from nlpstruct import formats
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
 from nlpstruct.formats.documents import TABLE_FORMATS
+from nlpstruct.formats.io.feed import feed
 from nlpstruct.pretrained import DEFAULT_MODEL
+from nlpstruct.runtime import overwriting
+from nlpstruct.runtime.compression import without_compression
 from nlpstruct.runtime.files import atomic_text_file
 from nlpstruct.runtime.workers import ExecutorFactory, local_executor
 
@@ -69,13 +72,26 @@ def splitting_pipeline(model: str) -> "Pipeline":
     return load(model, "tagging")
 
 
-def input_paths(inputs: list[str] | None, output: Path | None, *other_inputs: str | None) -> list[Path | str]:
+def input_paths(inputs: list[str] | None, output: Path | None) -> list[Path | str]:
     """Return the files to read, leaving out an earlier output that lies in an input folder."""
     paths = list(formats.find_files(inputs or ["-"]))
     if output is None:
         return paths
-    check_output(output, [*(inputs or ()), *filter(None, other_inputs)])
-    return [path for path in paths if not _is_same_file(output, path)]
+    identity = overwriting.file_id(output)
+    others = [path for path in paths if identity is None or overwriting.file_id(path) != identity]
+    is_input = len(others) < len(paths) and not _is_made_from(output, others)
+    check_output(output, [*(inputs or ()), *([output] if is_input else [])])
+    return others
+
+
+def _is_made_from(output: Path, inputs: Sequence[Path | str]) -> bool:
+    """Return whether a file is an earlier output: it names one of the inputs, and is not of their kind."""
+    files = list(map(Path, inputs))
+    if any(file.suffix == output.suffix for file in files):
+        return False
+    opening = feed(output)[0].decode("utf-8", "replace")
+    marks = (mark for file in files for mark in (file.name, f"_id = {without_compression(file).stem}-"))
+    return any(mark in opening for mark in marks)
 
 
 def skipping_bad_inputs(
@@ -93,20 +109,20 @@ def skipping_bad_inputs(
             logger.error("%s", error)
 
 
-def check_output(output: Path, inputs: Iterable[str | Path] = ()) -> None:
-    """Raise an error, before any work is done, if the output is unwritable or would overwrite an input."""
+def check_output(output: Path, inputs: Iterable[str | Path] = (), is_model: bool = False) -> None:
+    """Raise an error if the output is unwritable, and reserve it, so that it cannot replace what is read.
+
+    Every file is checked when it is opened. Those in `inputs` are checked now, before any work is done.
+    """
     if output.is_dir():
         raise UsageError(f"{output}: this is a folder; name a file for the output")
     if not output.parent.is_dir():
         raise InputError("no such folder for the output", str(output.parent))
     if not os.access(output if output.exists() else output.parent, os.W_OK):
         raise InputError("the output cannot be written: permission denied", str(output))
-    if any(_is_same_file(output, path) for path in inputs):
-        raise UsageError(f"{output}: the output would overwrite an input")
-
-
-def _is_same_file(output: Path, path: str | Path) -> bool:
-    return output.is_file() and os.path.isfile(path) and output.samefile(path)
+    overwriting.reserve(output, is_model)
+    for path in inputs:
+        overwriting.check_input(path)
 
 
 def output_format(to: str | None, output: Path | None) -> str:

@@ -31,7 +31,7 @@ def tag(
     resume: Annotated[
         bool,
         options.output_option(
-            "--resume", help="Skip the inputs whose output in the folder is already up to date."
+            "--resume", help="Skip the inputs that the same model and options have tagged into the folder."
         ),
     ] = False,
     jobs: options.Jobs = 1,
@@ -65,6 +65,7 @@ def tag(
     from nlpstruct.bulk.job import Job
     from nlpstruct.cli import destinations, streams
     from nlpstruct.model import Model
+    from nlpstruct.runtime import overwriting
     from nlpstruct.semantics.rows import EventOptions
 
     executor_factory = streams.executor_factory_for(jobs, scheduler, fork=True)
@@ -86,16 +87,15 @@ def tag(
     )
     reading = replace(reading, split=None)
     constraints = keywords["constraints"]
-    other_inputs = [path for path in (words, constraints, model) if path]
     destination: destinations.FolderOutput | destinations.SingleOutput
     if output is not None and destinations.is_folder(output, inputs or []):
-        destination = destinations.FolderOutput(inputs or ["-"], Path(output), to, other_inputs, resume)
+        destination = destinations.FolderOutput(inputs or ["-"], Path(output), to, resume)
     elif resume:
         raise UsageError("--resume is for an output folder, as in -o tagged/")
     else:
-        destination = destinations.SingleOutput(
-            inputs, None if output is None else Path(output), to, other_inputs
-        )
+        destination = destinations.SingleOutput(inputs, None if output is None else Path(output), to)
+    if words:
+        overwriting.check_input(words)
     if constraints:  # A worker on another machine could not read the file.
         keywords["constraints"] = formats.open_source(constraints)
     events = EventOptions(

@@ -53,7 +53,7 @@ def train(
     from nlpstruct.training.checkpoints import saved_stages
 
     train_files, dev_files = [*train, *(more or ())], [dev] if dev else []
-    streams.check_output(output, [*train_files, *dev_files, *(auxiliary or ())])
+    streams.check_output(output, is_model=True)
     base = keywords["base"] or DEFAULT_BASE
     reading = streams.read_options(source_format, encoding, columns, words, skip_bad, base, need_words=True)
     checkpoint = None if is_stream(output) else Path(f"{output}.checkpoint")

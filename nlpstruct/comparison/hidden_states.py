@@ -1,6 +1,5 @@
 """Comparing latent-variable trainers on two synthetic chain problems that need hidden states."""
 
-import csv
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nlpstruct.arrays import Indices
+from nlpstruct.formats.tables.cells import row_writer
 from nlpstruct.learning import Settings, fit
 from nlpstruct.runtime.files import atomic_text_file
 from nlpstruct.runtime.workers import SERIAL, ExecutorFactory, starmap
@@ -124,7 +124,9 @@ def run(
     results = starmap(trial, trials, executor_factory)
     with atomic_text_file(output / "results.csv") as file:
         rows = [result._replace(accuracy=round(result.accuracy, 3)) for result in results]
-        csv.writer(file, lineterminator="\n").writerows([Result._fields, *rows])
+        write_row = row_writer(file, "\n")
+        for row in (Result._fields, *rows):
+            write_row(row)
     lines = [f"Test accuracy (%): mean ± standard deviation of {seeds} seeds (how many reach 99)."]
     for problem, size in product(PROBLEMS, sizes):
         title = f"{problem}, {size:,} chains"

@@ -1,6 +1,5 @@
 """A comparison's rows as a CSV file, and as tables over the seeds."""
 
-import csv
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from nlpstruct.comparison.grid import Row
+from nlpstruct.formats.tables.cells import row_writer
 from nlpstruct.metrics import paired_test
 from nlpstruct.runtime.files import atomic_text_file
 
@@ -20,11 +20,11 @@ _SIGNIFICANCE_LEVEL = 0.05
 def write_csv(rows: Sequence[Row], path: Path) -> None:
     names = [field.name for field in fields(Row) if field.name not in ("counts", "details")]
     with atomic_text_file(path) as stream:
-        writer = csv.writer(stream, lineterminator="\n")
-        writer.writerow([*names, *rows[0].details])
+        write_row = row_writer(stream, "\n")
+        write_row([*names, *rows[0].details])
         for row in rows:
             values = [*(getattr(row, name) for name in names), *row.details.values()]
-            writer.writerow(f"{value:.6g}" if isinstance(value, float) else value for value in values)
+            write_row(f"{value:.6g}" if isinstance(value, float) else value for value in values)
 
 
 def group_by(rows: Iterable[Row], name: str) -> dict[Any, list[Row]]:

@@ -1,6 +1,5 @@
 """LO, L+I and IBT on synthetic data, after Punyakanok, Roth, Yih and Zimak (2005)."""
 
-import csv
 from collections.abc import Sequence
 from functools import partial
 from importlib.util import find_spec
@@ -14,6 +13,7 @@ from nlpstruct.arrays import Mask
 from nlpstruct.comparison.bounds import DELTA, global_bound, local_bound, min_informative_size
 from nlpstruct.comparison.synthetic_data import POSITIONS, Concept, Sample
 from nlpstruct.errors import UsageError
+from nlpstruct.formats.tables.cells import row_writer
 from nlpstruct.learning import Settings, fit
 from nlpstruct.runtime.files import atomic_path, atomic_text_file
 from nlpstruct.runtime.workers import SERIAL, ExecutorFactory, starmap
@@ -67,7 +67,9 @@ def run(
     results = [result for curve in curves for result in curve]
     with atomic_text_file(output / "results.csv") as file:
         rows = [[round(v, 6) if isinstance(v, float) else v for v in result] for result in results]
-        csv.writer(file, lineterminator="\n").writerows([Result._fields, *rows])
+        write_row = row_writer(file, "\n")
+        for row in (Result._fields, *rows):
+            write_row(row)
     lines = _report(results, seeds)
     if find_spec("matplotlib") is None:
         return [*lines, f"Wrote results.csv to {output}. For plots: pip install matplotlib"]

@@ -1,6 +1,5 @@
 """A folder of CoNLL-U files that a teacher fills, and from which an interrupted run resumes."""
 
-import hashlib
 import json
 import logging
 from collections import deque
@@ -14,7 +13,7 @@ from nlpstruct.errors import InputError, UsageError
 from nlpstruct.formats.pieces import pieces
 from nlpstruct.inference.pipeline import Pipeline
 from nlpstruct.runtime.batching import batches
-from nlpstruct.runtime.files import atomic_text_file
+from nlpstruct.runtime.files import atomic_text_file, file_digest
 from nlpstruct.runtime.workers import local_executor
 
 logger = logging.getLogger(__name__)
@@ -66,11 +65,6 @@ def label(
     if not count:
         raise InputError(f"the text has no sentence of up to {_MAX_WORDS} words")
     _write_manifest(manifest, recipe, count)
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _write_manifest(path: Path, recipe: dict[str, Any], parts: int | None) -> None:

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from nlpstruct.distillation import schedule
-from nlpstruct.distillation.labels import file_digest
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
 from nlpstruct.formats.corpus_readers import SentenceReader
 from nlpstruct.learning import Outcome, Track
 from nlpstruct.model import Model
+from nlpstruct.runtime.files import file_digest
 from nlpstruct.scoring import NeuralScorer
 from nlpstruct.scoring.encoder.layers import Floats
 from nlpstruct.scoring.encoder.onnx_encoder import Encoder

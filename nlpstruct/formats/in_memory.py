@@ -1,6 +1,7 @@
 """Validate the sentences that a Python caller passes in, as the readers validate those in a file."""
 
 import math
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -32,8 +33,18 @@ def validate_sentences(sentences: Sentences) -> Iterator[Sentence]:
     is_single = isinstance(sentences, Sentence | TokenList) or _is_spacy_doc(sentences)
     items: Any = [sentences] if is_single else sentences
     for sentence in _flatten(items):
+        sentence = _with_plain_values(sentence)
         if cause := _find_fault(sentence):
             raise InputError(f"{cause}, in {sentence.text[:40]!r}", sentence.source, sentence.line)
+        yield sentence
+
+
+def validate_for_writing(sentences: Sentences) -> Iterator[Sentence]:
+    """Validate sentences, and also refuse what UTF-8 cannot encode."""
+    for sentence in validate_sentences(sentences):
+        if not sentence.text.isascii() and re.search("[\ud800-\udfff]", sentence.text):
+            cause = f"half of a surrogate pair cannot be written, in {sentence.text[:40]!r}"
+            raise InputError(cause, sentence.source, sentence.line)
         yield sentence
 
 
@@ -78,6 +89,34 @@ def _flatten(items: Iterable[Any]) -> Iterator[Sentence]:
                 raise UsageError(f"expected sentences or documents, got {type(item).__name__}")
 
 
+def _with_plain_values(sentence: Sentence) -> Sentence:
+    """Return the sentence, or a copy if it has arrays or NumPy's integers, or spaces around a label."""
+    has_lists = all(type(getattr(sentence, name)) is list for name in _COLUMNS[1:])
+    if has_lists and set(map(type, sentence.heads)) <= {int, type(None)}:
+        labels = {*sentence.upos, *sentence.xpos, *sentence.deprels, *(s.label for s in _spans(sentence))}
+        if all(label == _stripped(label) for label in labels):
+            return sentence
+    plain = sentence.copy()
+    for name in ("lemmas", "feats"):
+        setattr(plain, name, list(getattr(plain, name)))
+    for name in ("upos", "xpos", "deprels"):
+        setattr(plain, name, list(map(_stripped, getattr(plain, name))))
+    plain.heads = [int(head) if isinstance(head, Integral) else head for head in plain.heads]
+    for span in _spans(plain):
+        span.label = _stripped(span.label)
+    return plain
+
+
+def _stripped(label: Any) -> Any:
+    return label.strip() if isinstance(label, str) else label
+
+
+def _spans(sentence: Sentence) -> list[Span]:
+    spans = [*(sentence.chunks or ()), *(a for frame in sentence.frames or () for a in frame.arguments)]
+    layers = (layer for layer in sentence.spans.values() if isinstance(layer, list))
+    return spans + [span for layer in layers for span in layer if isinstance(span, Span)]
+
+
 def _find_fault(sentence: Sentence) -> str | None:
     """Return what is wrong with a sentence, or None if it is valid."""
     size = len(sentence)
@@ -90,13 +129,12 @@ def _find_fault(sentence: Sentence) -> str | None:
         if (length := len(getattr(sentence, column))) != size:
             return f"there are {size} words but {length} {column}"
     frames = sentence.frames or ()
-    spans = [*(sentence.chunks or ()), *(argument for frame in frames for argument in frame.arguments)]
+    spans = _spans(sentence)
     for name, layer in sentence.spans.items():
         if not isinstance(name, str) or not name.strip():
             return f"a layer of spans needs a name, not {name!r}"
         if not isinstance(layer, list) or not all(isinstance(span, Span) and span.label for span in layer):
             return f"the layer {name!r} should be a list of Spans, each with a label"
-        spans += layer
     for span in spans:
         if not 0 <= span.start < span.end <= size:
             return f"the span {span.label} {span.start}:{span.end} lies outside the {size} words"

@@ -17,7 +17,7 @@ from nlpstruct.formats.io.decoding import open_text
 from nlpstruct.formats.io.feed import Progress, input_name
 from nlpstruct.formats.io.source import MAX_UNIT_CHARS, OPENING, Source, Text, count_lines
 from nlpstruct.formats.reading import ReadOptions
-from nlpstruct.formats.registry import detect
+from nlpstruct.formats.registry import detect, naming_format
 
 # Characters per piece: about 10,000 words of text, or 4,000 in rows.
 _TEXT_SIZE, _ROWS_SIZE = 50_000, 250_000
@@ -65,7 +65,8 @@ def pieces(
         opening, blocks = replace(opening, head="".join(first)[:OPENING]), chain(first, stream)
     format = detect(opening, reading)
     if format in documents.TABLE_FORMATS:
-        yield from _table_pieces(documents.texts(opening, format, reading, blocks), opening.name, format)
+        rows = naming_format(documents.texts(opening, format, reading, blocks), format, reading)
+        yield from _table_pieces(rows, opening.name, format)
     elif opening.data:
         yield opening
     else:

@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
 from pathlib import Path, PurePath
-from typing import Any, NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO, TypeVar
 
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
 from nlpstruct.formats import allennlp, documents, masked_words, tokens
-from nlpstruct.formats.columns import conll2000, conll2012, conllx, props, table
+from nlpstruct.formats.columns import conll2000, conll2009, conll2012, conllx, props, table
 from nlpstruct.formats.conllu import reader as conllu_reader
 from nlpstruct.formats.conllu import writer as conllu_writer
 from nlpstruct.formats.documents import delimited, json_documents
@@ -17,9 +17,13 @@ from nlpstruct.formats.io.decoding import BINARY_FORMATS, open_source
 from nlpstruct.formats.io.source import Source
 from nlpstruct.formats.jsonl import reader as jsonl_reader
 from nlpstruct.formats.jsonl import writer as jsonl_writer
+from nlpstruct.formats.prose import require_prose
 from nlpstruct.formats.reading import ReadOptions
 from nlpstruct.formats.tables import events
+from nlpstruct.runtime.compression import without_compression
 from nlpstruct.semantics.rows import EventOptions
+
+_Item = TypeVar("_Item")
 
 
 class _Reader(NamedTuple):
@@ -45,8 +49,10 @@ _READERS = {
     "tokens": _Reader(tokens.read),
     "spacy": _Reader(_lazy("spacy.docbin", "read"), None, (".spacy",)),
     "jsonl": _Reader(jsonl_reader.read, jsonl_reader.recognise, (".jsonl", ".ndjson")),
+    "conll2009": _Reader(conll2009.read, conll2009.recognise, (".conll2009", ".conll09")),
     "conllx": _Reader(conllx.read, conllx.recognise, (".conllx",)),
     "conllu": _Reader(conllu_reader.read, conllu_reader.recognise, (".conllu", ".conllup")),
+    "conllup": _Reader(conllu_reader.read),
     "conll2012": _Reader(conll2012.read, conll2012.recognise, (".conll2012", ".gold_conll", ".gold_skel")),
     "props": _Reader(props.read, props.recognise, (".props",)),
     "conll2000": _Reader(conll2000.read, conll2000.recognise, (".conll2000",)),
@@ -121,15 +127,15 @@ def parse(source: Source, reading: ReadOptions | None = None) -> Iterator[Senten
     format = detect(source, reading)
     if reading.columns and format in (*RAW_FORMATS, *documents.TABLE_FORMATS, "tokens", "jsonl"):
         raise UsageError(f"--columns is for files with one word per row, which {format} is not")
-    if reading.words and format not in ("props", "conll2012") and not reading.columns:
-        raise UsageError(f"--words is for props and conll2012, but {source.name} is {format}")
+    if reading.words and format not in ("props", "conll2012", "conllu", "conllup") and not reading.columns:
+        raise UsageError(f"--words is for props, conll2012 and conllup, but {source.name} is {format}")
     if has_documents(format, reading):
-        return documents.read(source, format, reading)
+        return naming_format(documents.read(source, format, reading), format, reading)
     if format in _READERS:
         if reading.columns:
             sentences = table.read(source, reading, table.parse_columns(reading.columns))
         else:
-            sentences = _READERS[format].read(source, reading)
+            sentences = naming_format(_READERS[format].read(source, reading), format, reading)
         if reading.words:
             word_source = open_source(reading.words, reading.encoding)
             with_words = (
@@ -139,8 +145,21 @@ def parse(source: Source, reading: ReadOptions | None = None) -> Iterator[Senten
         return masked_words.require_words(sentences) if reading.need_words else sentences
     if not source.text.strip():
         return iter(())
+    if reading.format is None:
+        require_prose(source)
     cause = f"this is raw text, with no tokens or annotation; expected {', '.join(_READERS)} (see --from)"
     raise InputError(cause, source.name)
+
+
+def naming_format(items: Iterable[_Item], format: str, reading: ReadOptions) -> Iterator[_Item]:
+    """Pass on what a reader yields. If its format was detected, an error says which one that was."""
+    try:
+        yield from items
+    except InputError as error:
+        if reading.format is not None or format in BINARY_FORMATS or "--from" in error.cause:
+            raise
+        cause = f"{error.cause} (the format was detected as {format}; --from names another)"
+        raise InputError(cause, error.source, error.line) from None
 
 
 def read(path: str | Path, reading: ReadOptions | None = None) -> Iterator[Sentence]:
@@ -172,7 +191,7 @@ def ending_for(format: str) -> str:
 
 
 def _ending(path: str | Path) -> str:
-    return PurePath(str(path).lower().removesuffix(".gz")).suffix
+    return without_compression(PurePath(str(path).lower())).suffix
 
 
 def format_for(path: str | Path) -> str | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from heapq import heappop, heappush
 
 from nlpstruct.document import Sentence, Span
+from nlpstruct.errors import InputError
 
 _PREFIXES = ("B-", "I-", "E-", "S-", "L-", "U-")
 
@@ -47,6 +48,17 @@ def iob2_tags(size: int, spans: Iterable[Span]) -> list[str]:
         tags[span.start : span.end] = [f"I-{span.label}"] * (span.end - span.start)
         tags[span.start] = f"B-{span.label}"
     return tags
+
+
+def require_disjoint_chunks(sentence: Sentence) -> None:
+    """Raise `InputError` if chunks overlap, since one tag for each word cannot show that."""
+    taken = 0  # A bit mask of the words that are in a chunk.
+    for chunk in sentence.chunks or ():
+        words = (1 << chunk.end) - (1 << chunk.start)
+        if taken & words:
+            cause = f"the chunk {chunk.text!r} overlaps another, which tags cannot show; use --to jsonl"
+            raise InputError(cause, sentence.source, sentence.line)
+        taken |= words
 
 
 def open_tags(size: int, spans: Iterable[Span]) -> list[str | None]:

@@ -7,6 +7,7 @@ from typing import Any
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError
 from nlpstruct.runtime.batching import batches, report_if_too_long
+from nlpstruct.runtime.threads import one_blas_thread
 from nlpstruct.task import Run, Task
 
 
@@ -14,29 +15,36 @@ def k_best_analyses(
     sentences: Iterable[Sentence], k: int, tasks: Sequence[Task[Any]], position: int, run: Run
 ) -> Iterator[Sentence]:
     """Yield up to k annotated copies of each sentence, which differ in the main step of `tasks[position]`."""
-    remaining = tasks[position:]
     for batch in batches(sentences, lambda sentence: k * len(sentence)):
-        accepted = [sentence for sentence in batch if not report_if_too_long(sentence)]
-        refused = set(batch).difference(accepted)
-        undecided: set[Sentence] = set()
-        if accepted:
-            for earlier in tasks[:position]:
-                earlier.annotate(accepted, run)
-            undecided.update(remaining[0].before_main_step(accepted, run))
-        for sentence in batch:
-            if sentence in refused:
-                yield sentence
-                continue
-            sentence.score = 0.0
-            if sentence in undecided:
-                analyses = _search(sentence, k, remaining, run)
-            else:
-                analyses = _complete_feasible([sentence], remaining, run)
-            for rank, analysis in enumerate(analyses, 1):
-                analysis.rank = rank
-                if rank > 1:
-                    analysis.new_document = analysis.new_paragraph = False
-                yield analysis
+        with one_blas_thread():
+            analyses = list(_analyse_batch(batch, k, tasks[:position], tasks[position:], run))
+        yield from analyses
+
+
+def _analyse_batch(
+    batch: list[Sentence], k: int, earlier: Sequence[Task[Any]], remaining: Sequence[Task[Any]], run: Run
+) -> Iterator[Sentence]:
+    accepted = [sentence for sentence in batch if not report_if_too_long(sentence)]
+    refused = set(batch).difference(accepted)
+    undecided: set[Sentence] = set()
+    if accepted:
+        for task in earlier:
+            task.annotate(accepted, run)
+        undecided.update(remaining[0].before_main_step(accepted, run))
+    for sentence in batch:
+        if sentence in refused:
+            yield sentence
+            continue
+        sentence.score = 0.0
+        if sentence in undecided:
+            analyses = _search(sentence, k, remaining, run)
+        else:
+            analyses = _complete_feasible([sentence], remaining, run)
+        for rank, analysis in enumerate(analyses, 1):
+            analysis.rank = rank
+            if rank > 1:
+                analysis.new_document = analysis.new_paragraph = False
+            yield analysis
 
 
 def _search(sentence: Sentence, k: int, tasks: Sequence[Task[Any]], run: Run) -> list[Sentence]:

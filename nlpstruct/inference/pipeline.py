@@ -25,6 +25,7 @@ from nlpstruct.options import parse_names
 from nlpstruct.pretrained import DEFAULT_MODEL
 from nlpstruct.runtime import workers
 from nlpstruct.runtime.batching import BATCH_WORDS, batches, gc_paused, report_if_too_long
+from nlpstruct.runtime.threads import one_blas_thread
 from nlpstruct.task import FileTask, Run, Step, has_layer, layer_owner, task_class, with_requirements
 
 logger = logging.getLogger(__name__)
@@ -193,14 +194,19 @@ class Pipeline:
     def _inputs(self, sentences: Sentences, run: Run) -> Iterator[Sentence]:
         """Yield copies to annotate. Refuse contradictions, and warn of a kept layer that no sentence has."""
         kept = [task for task in map(layer_owner, sorted(run.keep)) if task.name in run.keep]
-        absent, sentence = sorted(run.keep), None
+        absent, sentence, is_noted = sorted(run.keep), None, False
         for sentence in validate_sentences(sentences):
             absent = [name for name in absent if not has_layer(name, sentence)]
             for task in kept:
                 for cause in task.contradictions(sentence):
                     cause = f"the annotation to keep contradicts itself: {cause}"
                     raise InputError(cause, sentence.source, sentence.line)
-            yield self.erased(sentence, run)
+            erased = self.erased(sentence, run)
+            if not is_noted and isinstance(sentence, Sentence) and erased.deps != sentence.deps:
+                message = "%s: DEPS and empty nodes are dropped, as they belong to the old trees; see --keep"
+                logger.warning(message, sentence.source or "the input", extra={"once": True})
+                is_noted = True
+            yield erased
         if sentence is not None:
             for name in absent:
                 message = "%s has no %s to keep; it is predicted"
@@ -227,10 +233,10 @@ class Pipeline:
         return list(self.sentences(formats.Source("<text>", text), reading))
 
     def tokenise(self, lines: Sequence[str]) -> list[list[str]]:
-        """Return the words of each line."""
+        """Return the words of each short text."""
         words: list[list[str]] = [[] for _ in lines]
         if lines:
-            for number, sentence, _ in self._splitter().split(lines, by_line=True):
+            for number, sentence, _ in self._splitter().split(lines):
                 words[number] += sentence.words
         return words
 
@@ -275,7 +281,7 @@ class Pipeline:
         """Fill the sentences' gaps in place. A sentence that is too long is passed on unannotated."""
         for batch in batches(sentences, len):
             accepted = [sentence for sentence in batch if not report_if_too_long(sentence)]
-            with gc_paused():
+            with gc_paused(), one_blas_thread():
                 if accepted:
                     for name in self.tasks:
                         self.model.task(name).annotate(accepted, run)

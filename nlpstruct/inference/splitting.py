@@ -9,6 +9,7 @@ from nlpstruct.document import Sentence
 from nlpstruct.formats import documents
 from nlpstruct.formats.io.source import Text, count_lines
 from nlpstruct.formats.pieces import opens_paragraph
+from nlpstruct.formats.prose import require_prose
 from nlpstruct.runtime.batching import batches
 
 logger = logging.getLogger(__name__)
@@ -51,6 +52,8 @@ def split_source(
     format = formats.detect(source, reading)
     if formats.has_documents(format, reading):
         return _split_documents(splitter, documents.texts(source, format, reading), source.name)
+    if reading.format is None and not source.before:
+        require_prose(source)
     return _split_text(splitter, source, format == "lines")
 
 

@@ -1,6 +1,5 @@
 """The trainers by name: each is an objective, an optimiser and a prior."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Annotated, Any
@@ -15,6 +14,7 @@ from nlpstruct.scoring import Problem, Trainable
 
 TRAINERS = ("local", "ibt", "crf", "m3n", "maxendnet", "pomen")
 MAX_HIDDEN = 16
+_LARGEST = 1e12
 _CHOICES = {
     "trainer": TRAINERS,
     "prior": ("laplace", "gaussian"),
@@ -76,16 +76,19 @@ class Settings:
         for name, known in _CHOICES.items():
             if getattr(self, name) not in known:
                 raise UsageError(f"unknown {name} {getattr(self, name)!r}: choose from {', '.join(known)}")
-        if (
-            min(self.epochs, self.patience, self.batch) < 1
-            or self.seed < 0
-            or not 0 <= self.margin < math.inf
-        ):
+        if min(self.epochs, self.patience, self.batch) < 1 or self.seed < 0 or not self.margin >= 0:
             raise UsageError("epochs, patience and batch must be at least 1, and margin and seed at least 0")
-        if not (0 < self.effective_c < math.inf and 0 < self.laplace < math.inf):
+        if not (self.effective_c > 0 and self.laplace > 0):
             raise UsageError("c and the Laplace prior's λ must be above 0")
         if not 1 <= self.hidden <= MAX_HIDDEN:
             raise UsageError(f"a label can have from 1 to {MAX_HIDDEN} hidden states")
+
+    def check_range(self) -> None:
+        """Refuse values with which 32-bit weights overflow. A saved model may record any."""
+        for name, value in (("margin", max(self.margin, 1)), ("c", self.effective_c), ("λ", self.laplace)):
+            if not 1 / _LARGEST <= value <= _LARGEST:
+                cause = f"keep it within a factor of {_LARGEST:g} of 1, or the weights overflow"
+                raise UsageError(f"{name} is {value:g}; {cause}")
 
     @property
     def family(self) -> str:
@@ -119,6 +122,7 @@ class Settings:
         return {"perceptron": unit * (1 + self.margin), "likelihood": 4.0}.get(self.family, 1.0)
 
     def optimiser(self, scorer: Trainable, problems: Sequence[Problem]) -> Optimiser:
+        self.check_range()
         local = self.trainer == "local"
         if self.family == "perceptron":
             return Perceptron(scorer, Hinge(local, self.margin * scorer.unit, self.seed), problems)

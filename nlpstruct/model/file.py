@@ -3,17 +3,19 @@
 import json
 import threading
 from collections.abc import Iterable, Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import safetensors
 import safetensors.numpy
 
-from nlpstruct.errors import ModelError
+from nlpstruct.errors import ModelError, UsageError
 from nlpstruct.model import packing
 from nlpstruct.model.restoring import restore
 from nlpstruct.model.schema import Description, Header
 from nlpstruct.pretrained import DEFAULT_MODEL
+from nlpstruct.runtime import overwriting
 from nlpstruct.runtime import validation as schema
 from nlpstruct.runtime.files import atomic_path
 from nlpstruct.scoring import LinearScorer, NeuralScorer
@@ -140,11 +142,14 @@ class Model:
     @classmethod
     def open(cls, name: str | Path = DEFAULT_MODEL) -> "Model":
         """Open a bundled model by its name, or a file."""
+        if not isinstance(name, str | PathLike):
+            raise UsageError(f"a model is named by a path or a bundled model's name, not by {name!r}")
         bundled = bundled_models()
-        path = bundled.get(name, Path(name)) if isinstance(name, str) else name
+        path = bundled.get(name, Path(name)) if isinstance(name, str) else Path(name)
         if not path.is_file():
             cause = "this is a folder, not a model file" if path.is_dir() else "no such model file"
             raise ModelError(f"{name}: {cause}; the bundled models are {', '.join(bundled)}")
+        overwriting.check_input(path, is_model=True)
         model = cls(str(name))
         model.card = path.with_suffix(".md") if name in bundled else None
         model._source = model.name

@@ -1,15 +1,17 @@
 """Atomic file writes: a reader sees the old file or the whole new one."""
 
 import errno
-import gzip
+import hashlib
 import io
 import os
 import secrets
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, TextIO, cast
+
+from nlpstruct.runtime import compression
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
@@ -67,10 +69,10 @@ def _sync(path: Path) -> None:
 
 @contextmanager
 def atomic_text_file(path: Path) -> Iterator[TextIO]:
-    """Open a file for atomic writing as UTF-8 text, with gzip compression if its name ends in .gz."""
+    """Open a file for atomic writing as UTF-8 text, compressed if its name ends in .gz, .bz2 or .xz."""
     with atomic_path(path) as temporary, temporary.open("wb") as file:
-        # Without a name or a time in it, the same sentences give the same bytes.
-        binary = gzip.GzipFile("", "wb", 6, file, mtime=0) if path.suffix.lower() == ".gz" else file
+        compress = compression.WRITERS.get(path.suffix.lower())
+        binary = compress(file) if compress else file
         with io.TextIOWrapper(binary, encoding="utf-8", newline="\n") as stream:
             yield stream
 
@@ -86,6 +88,14 @@ def as_text_stream(file: IO[Any]) -> Iterator[TextIO]:
         yield stream
     finally:
         stream.detach()
+
+
+def file_digest(path: str | Path) -> str | None:
+    """Return the SHA-256 of a file, or None for what is unreadable or can be read only once."""
+    if os.path.isfile(path):
+        with suppress(OSError), open(path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    return None
 
 
 def remove_unfinished(folder: Path) -> None:

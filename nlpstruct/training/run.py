@@ -38,6 +38,7 @@ def train_model(
     An encoder also sees each example of `auxiliary` once. Training resumes from the folder `checkpoint`,
     which the caller removes once the model is safe.
     """
+    config.settings.check_range()
     order, base, reader = config.order, BaseModel(config), corpus_reader(config.order)
     fine_tuner = None
     if config.encoder:

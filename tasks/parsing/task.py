@@ -115,6 +115,9 @@ class Parsing(Task[Sentence]):
     @staticmethod
     def erase(example: Sentence, run: Run) -> None:
         erase_tree(example)
+        if example.deps:  # Enhanced dependencies, and their empty nodes, would contradict a new tree.
+            example.deps = ["_"] * len(example)
+            example.extra_rows = [(i, row) for i, row in example.extra_rows if "." not in row[0]]
 
     @classmethod
     def evaluation_metric(cls) -> Metric:

@@ -11,6 +11,8 @@ from typing import Any
 from nlpstruct.errors import InputError
 from nlpstruct.formats import find_files, open_source
 from nlpstruct.formats.io.feed import input_name
+from nlpstruct.runtime.compression import without_compression
+from nlpstruct.runtime.overwriting import check_input
 
 from .saved import read_markup
 from .tree import Tree, TreeOptions, normalise_text, tree_of
@@ -18,7 +20,7 @@ from .tree import Tree, TreeOptions, normalise_text, tree_of
 logger = logging.getLogger(__name__)
 
 Record = dict[str, str]
-_SUFFIXES = (".html", ".htm", ".xhtml", ".shtml")
+_SUFFIXES = (".html", ".htm", ".xhtml", ".shtml", ".mhtml", ".mht")
 
 
 @dataclass
@@ -59,21 +61,37 @@ def page_files(paths: Iterable[str | Path]) -> Iterator[str | Path]:
             yield from find_files([path])
             continue
         files = [
-            file for file in map(Path, find_files([path])) if _without_gz(file).suffix.lower() in _SUFFIXES
+            file
+            for file in map(Path, find_files([path]))
+            if without_compression(file).suffix.lower() in _SUFFIXES
         ]
-        asset_folders = {file.with_name(f"{_without_gz(file).stem}_files") for file in files}
+        asset_folders = {file.with_name(f"{without_compression(file).stem}_files") for file in files}
         if not files:
             logger.warning("%s: the folder contains no .html files", path)
         yield from (file for file in files if asset_folders.isdisjoint(file.parents))
 
 
+def _records_path(page: str | Path) -> Path:
+    return without_compression(Path(page)).with_suffix(".json")
+
+
+def _protect_records(page: str | Path) -> None:
+    """Keep an output from replacing a page's labels. Unlike an earlier output, they are a JSON array."""
+    path = _records_path(page)
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(1000).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"["):
+                check_input(path)
+
+
 def read_page(path: str | Path, encoding: str | None = None) -> Page:
+    _protect_records(path)
     return Page(input_name(path), read_markup(path, encoding))
 
 
 def read_annotated(path: str | Path, encoding: str | None = None) -> Page:
     """Read a page, and its records from the .json file beside it."""
-    json_path = _without_gz(Path(path)).with_suffix(".json")
+    json_path = _records_path(path)
     if json_path == Path(path):
         raise InputError(
             "name the page; its records are read from the .json file beside it", input_name(path)
@@ -114,7 +132,3 @@ def record_of(row: Any) -> Record:
         if not isinstance(value, str | None):
             raise ValueError(f"{name} should be one text or number, written as on the page")
     return {name: normalise_text(value) for name, value in row.items() if value and normalise_text(value)}
-
-
-def _without_gz(path: Path) -> Path:
-    return path.with_suffix("") if path.suffix.lower() == ".gz" else path

@@ -1,10 +1,11 @@
 """Read the markup of a saved web page: decode it, and check its size and depth."""
 
+import email
 import logging
 import re
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from nlpstruct.errors import InputError
 from nlpstruct.formats.io import decoding
@@ -23,6 +24,7 @@ _USUAL_DEPTH = 50
 _RUN_OF_TAGS = re.compile(r"(?:<[^<]*+){1,8000}")
 _XML_DECLARATION_BEFORE_META = re.compile(rb"(?is)\A\s*<\?xml[^>]*>(?=.*?<meta[^<>]*charset)")
 _UNICODE_LABEL = re.compile(rb"(?i)utf-?(?:8|16)")
+_MIME_HEADERS = re.compile(rb"(?i)(?:\xef\xbb\xbf)?(?:(?:[\w-]+:|[ \t]).*\n){0,50}?MIME-Version:")
 _FEW_BROKEN_BYTES = 10
 _WESTERN_URL = "https://example.uk/"
 """Never fetched. Its top-level domain makes the detector prefer Windows-1252 where evidence is weak."""
@@ -42,12 +44,25 @@ def read_markup(path: str | Path, encoding: str | None = None) -> str:
         data += block
         if len(data) > MAX_BYTES:
             raise InputError(f"this page is larger than the limit of {MAX_BYTES // 10**6} MB", name)
-    markup = _decode(bytes(data), name, encoding).removeprefix("\ufeff")
+    page = bytes(data)
+    if _MIME_HEADERS.match(page):
+        page, declared = _page_in_archive(page, name)
+        encoding = encoding or declared
+    markup = _decode(page, name, encoding).removeprefix("\ufeff")
     if markup.count("\0") > len(markup) // 1000:
         hint = "for UTF-16 without a byte-order mark, see --encoding"
         raise InputError(f"this is a binary file, not a page ({hint})", name)
     _check_depth(markup, name)
     return markup
+
+
+def _page_in_archive(archive: bytes, name: str) -> tuple[bytes, str | None]:
+    """Return the page in an MHTML file, and the encoding that the file declares for it."""
+    for part in email.message_from_bytes(archive.removeprefix(b"\xef\xbb\xbf")).walk():
+        if part.get_content_type() in ("text/html", "application/xhtml+xml"):
+            charset = part.get_content_charset()
+            return cast(bytes, part.get_payload(decode=True)), None if charset == "us-ascii" else charset
+    raise InputError("this MHTML file holds no HTML page", name)
 
 
 def _decode(data: bytes, name: str, encoding: str | None) -> str:

@@ -13,7 +13,8 @@ def folder(tmp_path):
 
 
 def listing(folder):
-    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != ".nlpstruct-journal")
+    return sorted(str(path.relative_to(folder)) for path in files)
 
 
 MIRRORED = ["a.conllu", "deep/b.md.conllu", "deep/b.txt.conllu", "deep/er/README.conllu"]
@@ -50,12 +51,30 @@ def test_resume_does_only_what_is_missing_or_outdated(cli, folder, tmp_path):
     (out / "a.conllu").write_text("done before")
     (out / "deep/b.md.conllu").unlink()
     (out / "deep/b.txt.conllu").write_text("outdated")
-    os.utime(out / "deep/b.txt.conllu", (1, 1))
-    assert "2 tagged, 2 done before" in cli("tag", folder, "-o", out, "--resume").err
+    (folder / "deep/b.txt").write_text("The text has changed.")
+    err = cli("tag", folder, "-o", out, "--resume").err
+    assert "2 tagged, 2 done before" in err and "a.conllu was changed after it was tagged" in err
     assert [(out / name).read_text()[:4] for name in MIRRORED] == ["done", "# ne", "# ne", "# ne"]
     assert cli("tag", folder, "-o", out).status == 0
     assert (out / "a.conllu").read_text().startswith("# newdoc")
     assert cli("tag", folder, "--resume").status == 2
+
+
+def test_resume_goes_by_content_model_and_options(cli, tmp_path):
+    def tagged(folder, *options):
+        return "1 tagged" in cli("tag", tmp_path / folder, "-o", tmp_path / "out", "--resume", *options).err
+
+    for name, text in (("v1", "Ann rows."), ("v2", "Bo sails."), ("moved", "Bo sails.")):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "a.txt").write_text(text)
+    assert [tagged("v1"), tagged("v1"), tagged("v2"), tagged("moved")] == [True, False, True, False]
+    assert "Bo sails." in (tmp_path / "out/a.conllu").read_text()
+    rules = tmp_path / "rules.toml"
+    rules.write_text("[parsing]\nforbid = ['obj']")
+    for options in ("-m en-fast", "--tasks parsing", "--from lines", f"--constraints {rules}"):
+        assert [tagged("v2", *options.split()) for _ in range(2)] == [True, False]
+    rules.write_text("[parsing]\nforbid = ['iobj']")
+    assert tagged("v2", "--constraints", rules) and not tagged("v2", "--constraints", rules, "--jobs", "1")
 
 
 def test_no_input_is_written_over(cli, folder, tmp_path):

@@ -80,16 +80,16 @@ def test_a_stopped_run_damages_nothing_and_resumes(cli, start, prose, tmp_path, 
     (given / "a.txt").write_text("Dogs bark.")
     (given / "b.txt").write_text(prose(100) * 5000)
     process = start("tag", given, "-o", out, "--jobs", 2, start_new_session=True)
-    wait_for(lambda: (out / "a.conllu").exists() and len(os.listdir(out)) == 3)
+    wait_for(lambda: (out / "a.conllu").exists() and len(os.listdir(out)) == 4)
     workers = psutil.Process(process.pid).children()
     (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)
     _, err = process.communicate(timeout=PATIENCE)  # A worker that lived on would keep the pipes open.
     assert (process.returncode, len(workers), b"Traceback" in err) == (status, 2, False)
     assert (out / "b.conllu").read_text() == "precious"
-    assert len(os.listdir(out)) == 2 + (stop == signal.SIGKILL)
+    assert len(os.listdir(out)) == 3 + (stop == signal.SIGKILL)
     (given / "b.txt").write_text("Cats purr.")
     assert "1 tagged, 1 done before" in cli("tag", given, "-o", out, "--resume").err
-    assert sorted(os.listdir(out)) == ["a.conllu", "b.conllu"]
+    assert sorted(os.listdir(out)) == [".nlpstruct-journal", "a.conllu", "b.conllu"]
 
 
 def test_a_worker_that_dies_is_reported(start, prose, tmp_path):
@@ -135,5 +135,5 @@ def test_a_table_is_tagged_in_pieces_by_several_jobs_and_resumed(cli, start, toy
     assert start(*command, "--jobs", "2").wait(300) == 0
     written = (tmp_path / "out" / "a.csv").read_text("utf-8-sig")
     assert written == cli("tag", tables, "--to", "events").out
-    assert ",row-1501,row-1501-1,1499," in written
+    assert ',"row-1501","row-1501-1","1499",' in written
     assert "1 done before" in cli(*command, "--resume").err

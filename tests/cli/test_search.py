@@ -42,11 +42,11 @@ def test_events_from_a_table(cli, nlp, news):
 
 def test_search_counts(cli, news):
     status, out, err = cli("search", "attack.01", news, "--count", "agent_head")
-    assert (status, out) == (0, "agent_head,count\nrebel,2\none,1\nsoldier,1\n")
+    assert (status, out) == (0, '"agent_head","count"\n"rebel","2"\n"one","1"\n"soldier","1"\n')
     assert "negated events among these: 1" in err
     assert (
         cli("search", "attack ARG0=rebel|one", news, "--no-negated", "--count", "year").out
-        == "year,count\n1990,1\n1991,1\n"
+        == '"year","count"\n"1990","1"\n"1991","1"\n'
     )
     assert [row["patient"] for row in rows(cli("search", "give up", news).out)] == ["the job"]
     assert "the pattern comes first" in cli("search", news).err

@@ -65,7 +65,7 @@ def test_processes_give_the_same_results_as_one(compare):
 
 def test_feature_sets_get_rows_and_a_plot(compare, tmp_path):
     _, rows = compare("chunking", "--methods", "l+i", "--features", "all", "--features", "-words")
-    assert [row["features"] for row in rows] == ["all", "-words"]
+    assert [row["features"] for row in rows] == ["all", "'-words"]
     assert int(rows[0]["weights"]) > int(rows[1]["weights"])
     for name in ("learning-curves.png", "features.png"):
         assert (tmp_path / "out" / name).read_bytes().startswith(b"\x89PNG")

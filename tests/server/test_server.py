@@ -60,7 +60,7 @@ def test_the_other_routes_and_formats(port):
     assert json.loads(request(port, "/health")[1])["status"] == "ok"
     assert "413" in json.loads(request(port, "/openapi.json")[1])["paths"]["/annotate"]["post"]["responses"]
     assert "//" not in re.sub(r"(?m)^\s*//.*", "", request(port, "/")[1])
-    assert ",Kim,Kim,name," in annotate(port, "Kim bought a boat.", "events")
+    assert ',"Kim","Kim","name",' in annotate(port, "Kim bought a boat.", "events")
     assert "<img" not in annotate(port, MARKUP, "fragment") + annotate(port, MARKUP, "html")
 
 

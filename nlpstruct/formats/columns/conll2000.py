@@ -11,7 +11,7 @@ from nlpstruct.formats.columns import table
 from nlpstruct.formats.columns.rows import Block, join_rows, sentence_blocks, split_row
 from nlpstruct.formats.io.source import Source
 from nlpstruct.formats.reading import ReadOptions
-from nlpstruct.formats.schemes import iob2_tags, is_tag
+from nlpstruct.formats.schemes import iob2_tags, is_tag, require_disjoint_chunks
 
 logger = logging.getLogger(__name__)
 
@@ -34,6 +34,7 @@ def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
         if sentence.chunks is None:
             chunks = [tag or "_" for tag in sentence.partial_chunks or [None] * len(sentence)]
         else:
+            require_disjoint_chunks(sentence)
             chunks = iob2_tags(len(sentence), sentence.chunks)
         columns = (sentence.words, [tag or "_" for tag in sentence.xpos], chunks)
         has_spaces = any(len(cell.split()) > 1 for column in columns for cell in column)
@@ -48,6 +49,9 @@ def recognise(opening: str) -> bool:
     if names and "chunk" in names:
         tag = rows[1][names.index("chunk")] if len(rows[1]) == len(names) else ""
         return tag == "_" or is_tag(tag)
+    # CoNLL-2003 has entities in a fourth column, and some copies of it leave out the chunks.
+    if len(rows) > 1 and all(len(row) == 4 and row[2] == "_" and is_tag(row[3]) for row in rows):
+        return True
     rows = [row for row in rows if not table.header("\t".join(row)) and not _has_unknown_tag(row)]
     tags = [row[min(len(row), 3) - 1] for row in rows if 2 <= len(row) <= 4]
     tags = [tag for tag in tags if is_tag(tag)]
@@ -67,11 +71,12 @@ def _has_unknown_tag(row: list[str]) -> bool:
 def _guess_columns(sample: list[Block], source: Source) -> tuple[str, ...]:
     rows = [split_row(line) for block in sample for line in block.lines]
     width = Counter(map(len, rows)).most_common(1)[0][0]
-    rows = [row for row in rows if not _has_unknown_tag(row)]
+    all_rows, rows = rows, [row for row in rows if not _has_unknown_tag(row)]
     if width == 2:
         chunk_tags = sum(is_tag(row[-1]) for row in rows)
         return ("word", "chunk") if chunk_tags > len(rows) / 2 or not rows else ("word", "tag")
-    if width == 4 and sum(len(row) == 4 and is_tag(row[2]) for row in rows) > len(rows) / 2:
+    chunk_rows = [row for row in all_rows if len(row) == 4 and (is_tag(row[2]) or row[2] == "_")]
+    if width == 4 and len(chunk_rows) > len(all_rows) / 2:
         if not source.before:
             message = "%s: chunks are read from the third of four columns; the fourth is left out"
             logger.warning(message, source.name)

@@ -8,7 +8,7 @@ from typing import TextIO
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError
 from nlpstruct.formats.columns import table
-from nlpstruct.formats.columns.role_columns import CELL, frames_in_order, write_frame
+from nlpstruct.formats.columns.role_columns import CELL, frames_in_order, has_brackets, write_frame
 from nlpstruct.formats.columns.rows import Block, join_rows, sentence_blocks
 from nlpstruct.formats.io.source import Source
 from nlpstruct.formats.reading import ReadOptions
@@ -21,16 +21,20 @@ _NO_SENSE = "XX"
 
 def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
     """Yield the sentences, with their tags and frames."""
-    document_names = source.before.split()[:1]  # Those of the previous sentence and the current one.
+    previous = tuple(source.before.split()[:2])
+    current = previous
 
     def build(block: Block) -> Sentence:
+        nonlocal current
         sentence = _build_sentence(block, source.name, reading.left_out)
-        # The name is taken from the last row, since that is all that the next piece can see.
-        document_names[:] = [*document_names[-1:], block.lines[-1].split()[0]]
+        # The name and the part are taken from the last row, since that is all that the next piece can see.
+        current = sentence.document, part = tuple(block.lines[-1].split()[:2])
+        sentence.part = int(part) if part.isdecimal() and len(part) < 10 else None
         return sentence
 
     for sentence in table.sentences(source, reading, build, numbered=True):
-        sentence.new_document |= document_names[0] != document_names[-1]
+        sentence.new_document |= bool(previous) and previous != current
+        previous = current
         yield sentence
 
 
@@ -47,7 +51,7 @@ def _build_sentence(block: Block, name: str, left_out: set[str]) -> Sentence:
     cells = list(zip(*rows, strict=True))
     fixed = len(_PROPBANK) - 1
     # Where PropBank has its first column of roles, OntoNotes has word senses.
-    is_ontonotes = len(cells) > fixed and not any("*" in cell for cell in cells[fixed])
+    is_ontonotes = len(cells) > fixed and not any(map(has_brackets, cells[fixed]))
     if is_ontonotes and len(cells) < len(_ONTONOTES):
         raise InputError(f"expected at least {len(_ONTONOTES)} columns, found {len(cells)}", name, block.line)
     fields = dict(zip(_ONTONOTES if is_ontonotes else _PROPBANK, cells, strict=False))
@@ -88,7 +92,7 @@ def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
                 stream.write("#end document\n")
             name = sentence.document or PurePath(sentence.source or "").stem
             name = "_".join(name.strip("<>#").split()) or "document"
-            parts[name] = parts.get(name, -1) + 1
+            parts[name] = parts.get(name, -1) + 1 if sentence.part is None else sentence.part
             stream.write(f"#begin document ({name}); part {parts[name]:03}\n")
         size, frames = len(sentence), frames_in_order(sentence)
         dashes, stars = ["-"] * size, ["*"] * size

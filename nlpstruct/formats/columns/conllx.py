@@ -11,6 +11,7 @@ from nlpstruct.formats.io.source import Source
 from nlpstruct.formats.reading import ReadOptions
 
 _COLUMNS = ("id", "word", "lemma", "upos", "tag", "feats", "head", "deprel")
+_ROOT_LABELS = ("root", "pred", "main", "top", "_")
 
 
 def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
@@ -31,10 +32,20 @@ def recognise(opening: str) -> bool:
     trees = [row for row in trees if len(row) == 8 or row[8] == "_" or row[8][0].isdecimal()]
     if not any(row[6] == "0" for row in trees) or len(trees) < 0.8 * len(rows):
         return False
+    if not _is_treebank(trees):
+        return False
     not_conllu = (
         len(row) == 8 or row[8].isdecimal() or (row[5] != "_" and "=" not in row[5]) for row in trees
     )
     return sum(not_conllu) > len(trees) / 5
+
+
+def _is_treebank(rows: list[list[str]]) -> bool:
+    """Tell a treebank from a table that has numbers in the columns of IDs and heads."""
+    with_phrases = sum(any(" " in cell for cell in row[3:]) or row[1].count(" ") > 1 for row in rows)
+    has_root = any(row[6] == "0" and row[7].lower() in _ROOT_LABELS for row in rows)
+    sentences = sum(row[0] == "1" for row in rows)
+    return with_phrases < len(rows) / 4 and (has_root or 1 < sentences < len(rows))
 
 
 def _opening_rows(text: str) -> list[list[str]]:

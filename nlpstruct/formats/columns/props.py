@@ -7,7 +7,7 @@ from typing import TextIO
 
 from nlpstruct.document import Sentence
 from nlpstruct.formats.columns import table
-from nlpstruct.formats.columns.role_columns import CELL, frames_in_order, write_frame
+from nlpstruct.formats.columns.role_columns import CELL, frames_in_order, has_brackets, write_frame
 from nlpstruct.formats.columns.rows import join_rows, sentence_blocks
 from nlpstruct.formats.io.source import Source
 from nlpstruct.formats.reading import ReadOptions
@@ -34,7 +34,7 @@ def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
 def recognise(opening: str) -> bool:
     """Return whether a text has a column of predicates followed by columns of brackets."""
     rows = _opening_rows(opening)
-    if not any(cell.startswith("(V*") for row in rows for cell in row[1:]):
+    if not any(cell.startswith(("(V*", "(V)")) for row in rows for cell in row[1:]):
         return False
     if any(len(row) > 7 and CELL.match(row[5]) and row[2][0].isdecimal() for row in rows):
         return False  # CoNLL-2012 with damaged numbers, whose first column holds no words
@@ -60,4 +60,4 @@ def _opening_rows(text: str) -> list[list[str]]:
 
 def _predicate_column(row: list[str]) -> int:
     """Return the position of the last field that is not brackets."""
-    return max((i for i, cell in enumerate(row) if "*" not in cell), default=0)
+    return max((i for i, cell in enumerate(row) if not has_brackets(cell)), default=0)

@@ -10,18 +10,30 @@ from nlpstruct.formats.columns.brackets import read_brackets
 
 logger = logging.getLogger(__name__)
 
-CELL = re.compile(r"(?:\([^()*\s]+)*\*(?:[^()*\s]*\))*$")
+CELL = re.compile(r"(?:\([^()*\s]+)*\*(?:[^()*\s]*\))*$|\([A-Z][\w-]*\)$")
 """Matches a cell of brackets. CoNLL-2004 repeats the label where it closes: `*A0)`."""
 
+_STARLESS = re.compile(r"\([A-Z][\w-]*\)")
 _CLOSING_LABEL = re.compile(r"(?<![^()*])[^()*]+(?=\))")
 _SHORT_LABEL = re.compile(r"^((?:[RC]-)*)A(?=[0-9AM](?:-|$))")
 _LONG_LABEL = re.compile(r"^((?:[RC]-)*)ARG(?=[0-9AM](?:-|$))")
 _UNWRITABLE = re.compile(r"[()*\s]")
 
 
+def long_label(label: str) -> str:
+    """Spell `A0` as `ARG0`, and `AM-TMP` as `ARGM-TMP`."""
+    return _SHORT_LABEL.sub(r"\1ARG", label)
+
+
+def has_brackets(cell: str) -> bool:
+    """Return whether a cell belongs to a column of roles. Some files write `(A0)` for `(A0*)`."""
+    return "*" in cell or bool(_STARLESS.fullmatch(cell))
+
+
 def read_frame(sentence: Sentence, predicate: int, cells: Sequence[str], line: int) -> Frame:
     """Read one column as a frame. Nested roles are dropped, and the predicate is cut out of any role."""
     cells = [_CLOSING_LABEL.sub("", cell) if len(cell) > 2 and "*" in cell else cell for cell in cells]
+    cells = [cell[:-1] + "*)" if _STARLESS.fullmatch(cell) else cell for cell in cells]
     try:
         brackets = read_brackets(cells, sentence.source, line)
     except InputError as error:
@@ -45,7 +57,7 @@ def read_frame(sentence: Sentence, predicate: int, cells: Sequence[str], line: i
         pieces = list(_runs(i for i in range(start, end) if i not in predicate_words))
         if pieces != [(start, end)]:
             logger.warning("%s: %s covers its predicate, whose words are taken out of it", place, label)
-        label = _SHORT_LABEL.sub(r"\1ARG", label)
+        label = long_label(label)
         for piece in pieces:
             arguments.append(Span(sentence, *piece, label))
             label = "C-" + label.removeprefix("C-")

@@ -10,7 +10,7 @@ from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
 from nlpstruct.formats.columns import role_columns
 from nlpstruct.formats.columns.rows import Block, sentence_blocks, split_row
-from nlpstruct.formats.conllu.reader import COLUMNS
+from nlpstruct.formats.conllu.extensions import COLUMNS
 from nlpstruct.formats.heads import read_heads
 from nlpstruct.formats.io.source import Source
 from nlpstruct.formats.masked_words import MASK
@@ -101,11 +101,11 @@ def _header_cells(opening: str, numbered: bool) -> list[str] | None:
 def read(source: Source, reading: ReadOptions, columns: Sequence[str]) -> Iterator[Sentence]:
     """Return the sentences of a file whose columns are the same throughout."""
     return sentences(
-        source, reading, partial(_build_sentence, columns=columns, name=source.name), columns[0] == "id"
+        source, reading, partial(build_sentence, columns=columns, name=source.name), columns[0] == "id"
     )
 
 
-def _build_sentence(block: Block, columns: Sequence[str], name: str) -> Sentence:
+def build_sentence(block: Block, columns: Sequence[str], name: str) -> Sentence:
     """Build a block's sentence. A last column named `roles` stands for one column per predicate."""
     rows = split_rows(block, columns, name)
     line_numbers = list(range(block.line, block.line + len(rows)))

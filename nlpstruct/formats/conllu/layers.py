@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from nlpstruct.document import Frame, Sentence, Span
 from nlpstruct.errors import InputError
 from nlpstruct.formats.conllu.misc import MiscError, append_items, escape, remove_items, unescape
-from nlpstruct.formats.schemes import chunks_from_tags, is_tag, spans_from_tags
+from nlpstruct.formats.schemes import chunks_from_tags, is_tag, require_disjoint_chunks, spans_from_tags
 
 ROLES_COMMENT = re.compile(r"#\s*roles\s*=\s*(unknown|partial|none)\s*$")
 
@@ -80,6 +80,7 @@ def encode(sentence: Sentence) -> list[str]:
     size = len(sentence.words)
     items = [""] * size
     if sentence.chunks is not None:
+        require_disjoint_chunks(sentence)
         items = ["Chunk=O"] * size
         for chunk in sentence.chunks:
             label = escape(chunk.label)

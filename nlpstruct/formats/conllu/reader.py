@@ -12,6 +12,7 @@ from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError
 from nlpstruct.formats.columns.rows import DOCUMENT_MARK, blocks, split_row
 from nlpstruct.formats.conllu import confidence, layers, meta, ranks, spans
+from nlpstruct.formats.conllu.extensions import COLUMNS, DECLARATION, Layout
 from nlpstruct.formats.conllu.misc import MiscError
 from nlpstruct.formats.conllu.text import Range, align
 from nlpstruct.formats.heads import read_heads
@@ -20,7 +21,6 @@ from nlpstruct.formats.reading import ReadOptions
 
 logger = logging.getLogger(__name__)
 
-COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 METADATA = re.compile(r"#\s*(?:(sent_id|text|global\.columns)\s*=(.*)|(newdoc|newpar|begin document)\b)")
 """Matches the comments that we understand: a key and its value, or else a boundary."""
 
@@ -58,9 +58,17 @@ def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
     annotated = _annotated_layers(sentence_blocks, source.text)
     if source.before:
         annotated = _AnnotatedLayers(*map(or_, annotated, _opening_layers(source.opening)))
+    layout = _opening_layout(source.opening)
     for count, block in enumerate(sentence_blocks, 1):
+        for declared in filter(None, map(DECLARATION.match, block.comments)):
+            if tuple(declared[1].split()) != layout.columns:
+                cause = "these columns differ from those at the start of the file; keep the two files apart"
+                raise InputError(cause, source.name, block.first)
         try:
-            sentence = _build_sentence(block, annotated, source.name)
+            if layout == Layout():
+                sentence = _build_sentence(block, annotated, source.name)
+            else:
+                sentence = _build_extended_sentence(block, layout, source.name)
         except InputError as error:
             reading.skip_or_raise(error)
             continue
@@ -68,8 +76,13 @@ def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
         yield sentence
 
 
+_opening_layout = lru_cache(maxsize=1)(Layout.of)
+
+
 def recognise(opening: str) -> bool:
     """Return whether a text begins like CoNLL-U, even if some rows are malformed."""
+    if DECLARATION.match(opening.lstrip()):
+        return True
     lines = [line for block in blocks(opening) for line in block.lines]
     body = (line for line in lines if line[0] != "#" and not _HEADER.match(line))
     rows = [split_row(line, len(COLUMNS)) for line in islice(body, 50)]
@@ -79,7 +92,8 @@ def recognise(opening: str) -> bool:
     if any(line.startswith(("# sent_id =", "# text =", "# global.columns =")) for line in lines):
         return True
     return any(
-        len(row) == len(COLUMNS)
+        (len(row) == len(COLUMNS) or (len(row) > len(COLUMNS) and Layout.of(opening).roleset))
+        and not any(cell.count(" ") > 2 for cell in row[2:9])
         and (row[6] == "_" or row[6].isdecimal())
         and (row[5] == "_" or "=" in row[5])
         for row in numbered
@@ -252,6 +266,17 @@ def _build_sentence(block: _SentenceBlock, annotated: _AnnotatedLayers, name: st
     return sentence
 
 
+def _build_extended_sentence(block: _SentenceBlock, layout: Layout, name: str) -> Sentence:
+    """Build a sentence from other columns than the standard ten, in which it will be written."""
+    rows = layout.split(block.rows, name, block.line)
+    comments = [comment for comment in block.comments if not DECLARATION.match(comment)]
+    standard = block._replace(comments=comments, rows=layout.standard_rows(rows, comments))
+    annotated = _AnnotatedLayers(feats="FEATS" in layout.columns, roles=_has_roles(standard))
+    sentence = _build_sentence(standard, annotated, name)
+    sentence.frames = layout.frames(sentence, rows)
+    return sentence
+
+
 def _parse_metadata(block: _SentenceBlock, name: str) -> dict[str, str]:
     metadata: dict[str, str] = {}
     for comment in block.comments:
@@ -259,8 +284,6 @@ def _parse_metadata(block: _SentenceBlock, name: str) -> dict[str, str]:
             metadata.setdefault(match[1] or match[3], (match[2] or "").strip())
         elif match := layers.ROLES_COMMENT.match(comment):
             metadata["roles"] = match[1]
-    if "global.columns" in metadata and tuple(metadata["global.columns"].split()) != COLUMNS:
-        raise InputError("this is CoNLL-U Plus with other columns than the standard ten", name, block.first)
     return metadata
 
 

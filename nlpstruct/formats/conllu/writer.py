@@ -18,6 +18,7 @@ from nlpstruct.formats.conllu.text import NO_SPACE
 from nlpstruct.formats.io.feed import STDIN
 from nlpstruct.formats.scores import has_confidence
 from nlpstruct.formats.unique_names import UniqueNames
+from nlpstruct.runtime.compression import without_compression
 
 logger = logging.getLogger(__name__)
 
@@ -186,7 +187,7 @@ def _complete_comments(draft: Draft, ids: UniqueNames, documents: UniqueNames) -
 
 @lru_cache(maxsize=16)
 def _stem(source: str | None) -> str:
-    return _valid_id(PurePath(source.removesuffix(".gz")).stem.strip("<>")) if source else ""
+    return _valid_id(without_compression(PurePath(source)).stem.strip("<>")) if source else ""
 
 
 def _valid_id(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, count, islice
@@ -18,6 +19,7 @@ from nlpstruct.formats.documents.header import (
     row_texts,
 )
 from nlpstruct.formats.io.source import MAX_UNIT_CHARS, OPENING, Source, Text
+from nlpstruct.formats.prose import require_prose
 from nlpstruct.formats.reading import ReadOptions
 
 _NO_SEPARATOR = "\0"
@@ -29,7 +31,9 @@ _Sample = list[list[str]]
 
 def recognise(opening: str) -> bool:
     """Return whether a text begins with a header that has a column called text, and rows of that width."""
-    if "text" not in opening.lstrip().partition("\n")[0].lower():
+    first_line = opening.lstrip().partition("\n")[0]
+    # A table in Markdown has prose around it, and prose has phrases after its commas.
+    if "text" not in first_line.lower() or first_line[0] == "|" or re.search(r"[,;] \w+ \w", first_line):
         return False
     for separator in _SEPARATORS[1:]:
         rows = list(filter(filled, _sample(opening, separator)))
@@ -47,7 +51,12 @@ def texts(source: Source, rest: Iterable[str], reading: ReadOptions) -> Iterator
     samples = {separator: _sample(opening[:OPENING], separator) for separator in _SEPARATORS}
     if not all(any(map(filled, sample)) for sample in samples.values()):
         return
-    separator, header = _choose_layout(samples, source.name, reading.text_field)
+    try:
+        separator, header = _choose_layout(samples, source.name, reading.text_field)
+    except InputError:
+        if reading.format is None and reading.text_field is None:  # Other formats use these endings too.
+            require_prose(source, or_table=True)
+        raise
     # A header such as `id, text` shows that a space follows each separator.
     spaced = header.row >= 0 and f"{separator} " in opening.split("\n", header.row + 1)[: header.row + 1][-1]
     rows = _rows(

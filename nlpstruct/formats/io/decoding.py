@@ -19,7 +19,7 @@ BINARY_FORMATS = {"spacy": "a spaCy DocBin", "xlsx": "an Excel workbook"}
 GUESSED_ENCODING = "%s: not UTF-8, so read as %s; if that is wrong, pass --encoding"
 
 _MAX_LINE_CHARS = 50_000_000
-"""The limit on a line of a file that is read whole. A gzip file can expand almost without end."""
+"""The limit on a line of a file that is read whole. A compressed file can expand almost without end."""
 _MAX_BINARY_BYTES = 1 << 30
 
 # UTF-32 comes first because its little-endian mark begins with UTF-16's.
@@ -35,7 +35,7 @@ _SIGNATURES: dict[bytes | tuple[bytes, ...], str] = {
     b"PK\x03\x04": "a zip archive or an office document, not plain text; unpack it or save it as text",
     (b"\xd0\xcf\x11\xe0", b"{\\rtf1"): "an office document, not plain text; save it as text first",
     (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a"): "an image, not text",
-    (b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"): "a compressed file, not plain text; unpack it first",
+    b"\x28\xb5\x2f\xfd": "a compressed file, not plain text; unpack it first",
 }
 # With more candidates, detectors misread English in which only a sign or two lie beyond ASCII.
 _LEGACY_ENCODINGS = ["cp1252"]
@@ -44,7 +44,7 @@ _CONTROLS = re.compile(r"[\x01-\x06\x0e-\x19]")
 
 
 def open_source(path: str | Path, encoding: str | None = None) -> Source:
-    """Read and decode the whole of a file, gzipped or not, or of standard input for "-"."""
+    """Read and decode the whole of a file, compressed or not, or of standard input for "-"."""
     stream = open_text(path, encoding)
     if isinstance(stream, Source):
         return stream

@@ -1,4 +1,4 @@
-"""Read a file or a pipe in blocks of bytes, decompressing gzip on the way.
+"""Read a file or a pipe in blocks of bytes, decompressing it on the way.
 
 An empty block stands for a pause: a pipe has had no data for a while.
 """
@@ -9,13 +9,14 @@ import sys
 import time
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
-from io import BufferedIOBase
+from contextlib import nullcontext, suppress
+from io import BufferedIOBase, UnsupportedOperation
 from itertools import chain
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from nlpstruct.errors import InputError
+from nlpstruct.runtime import compression, overwriting
 
 STDIN = "<stdin>"
 Progress = Callable[[int], None]
@@ -24,6 +25,7 @@ Progress = Callable[[int], None]
 _BLOCK = 1 << 16
 _SIGNATURE_BYTES = 4096
 _PAUSE_SECONDS = 0.25
+_DAMAGED = "the compressed file is damaged or incomplete"
 
 
 def input_name(path: str | Path) -> str:
@@ -46,6 +48,8 @@ def feed(path: str | Path, progress: Progress | None = None) -> tuple[bytes, Ite
     first, rest = _split_opening(_read_blocks(path, progress))
     if first.startswith(b"\x1f\x8b"):
         return _split_opening(_gunzip(chain([first], rest), input_name(path)))
+    if decompressor := compression.decompressor_type(first):
+        return _split_opening(_decompress(chain([first], rest), decompressor, input_name(path)))
     return first, rest
 
 
@@ -63,6 +67,8 @@ def _read_blocks(path: str | Path, progress: Progress | None) -> Iterator[bytes]
     try:
         with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as opened:
             file = cast(BufferedIOBase, opened)
+            with suppress(UnsupportedOperation):  # A replaced standard input may have no descriptor.
+                overwriting.check_input(file.fileno())
             remaining = _PAUSE_SECONDS
             while True:
                 # Waits add up, so that a steady trickle has its pauses too.
@@ -93,7 +99,7 @@ def _wait_for_data(file: BufferedIOBase, seconds: float) -> float:
 
 def _gunzip(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
     """Decompress blocks. Unlike `gzip.open`, this passes pauses on and never reads ahead."""
-    damaged = InputError("the compressed file is damaged or incomplete", name)
+    damaged = InputError(_DAMAGED, name)
     member = zlib.decompressobj(wbits=31)
     for block in blocks:
         if not block:
@@ -115,3 +121,25 @@ def _gunzip(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
                 break
     if not member.eof:
         raise damaged
+
+
+def _decompress(blocks: Iterator[bytes], decompressor: Callable[[], Any], name: str) -> Iterator[bytes]:
+    """Do the same for bzip2 and xz, whose decompressors hold back their unread input themselves."""
+    stream = decompressor()
+    for block in blocks:
+        if not block:
+            yield block
+        while block or not (stream.eof or stream.needs_input):
+            if stream.eof:
+                if not (block := block.lstrip(b"\0")):
+                    break
+                stream = decompressor()
+            try:
+                unpacked = stream.decompress(block, _BLOCK)
+            except compression.ERRORS:
+                raise InputError(_DAMAGED, name) from None
+            block = stream.unused_data if stream.eof else b""
+            if unpacked:
+                yield unpacked
+    if not stream.eof:
+        raise InputError(_DAMAGED, name)

@@ -1,5 +1,6 @@
 """Read JSON Lines: our own sentences, and texts with character offsets from annotation tools."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -30,6 +31,11 @@ _OPENING = re.compile(r'\s*\{\s*"[^\r\n]*(?<=")(?:text|tokens)"\s*:')
 _COLUMNS = {"lemma": "lemmas", "upos": "upos", "xpos": "xpos", "feats": "feats", "deprel": "deprels"}
 _SPAN_LISTS = ("spans", "entities", "label", "labels")
 _PREDICATE_LABELS = ("v", "pred", "predicate", "trigger")
+_SIGN_OF_ROLES = re.compile(
+    r'"relations"\s*:\s*\[\s*\{|(?:"label"\s*:|\d\s*,)\s*'
+    rf'"\s*(?:{"|".join(_PREDICATE_LABELS)}|ARG[\dM][-\w]*)\s*"\s*[]}},]',
+    re.IGNORECASE,
+)
 _UNLABELLED = "SPAN"
 _ANNOTATION_KEYS = frozenset(
     {"text", "tokens", "chunks", "frames", "relations", "partial_chunks", "partial_roles"}
@@ -45,12 +51,13 @@ def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
     count = 0
     origin = None
     started = bool(source.before)
+    has_roles = bool(_SIGN_OF_ROLES.search(source.opening))
     with suppress(ValueError):
         origin = _origin(parse_object(source.before))
     for number, line in lines(source):
         try:
             row = parse_object(line)
-            sentences = _sentences(row, reading, source.name, number)
+            sentences = _sentences(row, reading, source.name, number, has_roles)
             name = None if row.get("id") is None else check_type(str(row["id"]), str, "id")
             document = optional(row, "document", str) if isinstance(row.get("document"), str) else None
         except ValueError as error:
@@ -84,7 +91,10 @@ def _origin(row: dict[str, Any]) -> tuple[Any, Any]:
     return row.get("source"), row.get("document")
 
 
-def _sentences(row: dict[str, Any], reading: ReadOptions, source: str, line: int) -> list[Sentence]:
+def _sentences(
+    row: dict[str, Any], reading: ReadOptions, source: str, line: int, has_roles: bool
+) -> list[Sentence]:
+    """`has_roles` says whether the file's flat lists of spans are roles. If not, they are entities."""
     span_key = next((key for key in _SPAN_LISTS if _is_span_list(row.get(key))), None)
     if row.get("tokens") is not None and (span_key is None or "frames" in row):
         sentence = _tokenised_sentence(row, reading.left_out)
@@ -104,7 +114,11 @@ def _sentences(row: dict[str, Any], reading: ReadOptions, source: str, line: int
         if row.get("chunks") is None
         else [_char_span_with_confidence(c, text) for c in objects(row, "chunks")]
     )
-    frames = _linked_frames(row, span_key, text) if span_key else None
+    frames, entities = None, {}
+    if span_key and (has_roles or _SIGN_OF_ROLES.search(json.dumps(row))):
+        frames = _linked_frames(row, span_key, text)
+    elif span_key:
+        entities = {"entities": [_char_span(item, text) for item in row[span_key]]}
     if row.get("frames") is not None:
         frames = [
             CharFrame(
@@ -127,7 +141,7 @@ def _sentences(row: dict[str, Any], reading: ReadOptions, source: str, line: int
         name: [_char_span_with_confidence(item, text) for item in items]
         for name, items in _span_layers(row).items()
     }
-    sentences = char_spans.annotate(text, sentences, chunks, frames, layers)
+    sentences = char_spans.annotate(text, sentences, chunks, frames, entities | layers)
     for sentence in sentences:
         _apply_partial_chunks(sentence, row.get("partial_chunks"))
         sentence.partial_roles = bool(row.get("partial_roles"))
@@ -161,7 +175,8 @@ def _tokenised_sentence(row: dict[str, Any], left_out: set[str]) -> Sentence:
             raise ValueError(f"the text at {base + start}-{base + end} is not the token {word!r}")
     sentence = Sentence(words, text, offsets, start_char=base)
     for field, column in _COLUMNS.items():
-        setattr(sentence, column, [optional(token, field, str) for token in tokens])
+        values = (optional(token, field, str) for token in tokens)
+        setattr(sentence, column, [value and (value.strip() or value) for value in values])
     heads = [optional(token, "head", int) for token in tokens]
     sentence.heads = _heads(heads, sentence.deprels, optional(row, "root", int))
     confidences = [p for p in map(confidence, tokens) if p is not None]
@@ -253,7 +268,7 @@ def _span(sentence: Sentence, item: dict[str, Any]) -> Span:
 def _label(value: Any) -> str:
     if not check_type(value, str, "a span's label").strip():
         raise ValueError("a span's label is empty")
-    return str(value)
+    return str(value).strip()
 
 
 def _frame(sentence: Sentence, item: dict[str, Any]) -> Frame:
@@ -265,7 +280,7 @@ def _frame(sentence: Sentence, item: dict[str, Any]) -> Frame:
     if min(predicate_words) < 0 or max(predicate_words) >= len(sentence):
         raise ValueError(f"the predicate {predicate} lies outside the {len(sentence)} tokens")
     arguments = sorted((_span(sentence, a) for a in objects(item, "arguments")), key=lambda span: span.start)
-    roleset = optional(item, "roleset", str)
+    roleset = (optional(item, "roleset", str) or "").strip() or None
     frame = Frame(
         sentence, predicate, tuple(sorted(predicate_words)), roleset, arguments, confidence=confidence(item)
     )

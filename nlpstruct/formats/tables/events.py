@@ -1,6 +1,5 @@
 """Write events as CSV, as counts or as a graph."""
 
-import csv
 import json
 import sys
 from collections import Counter
@@ -11,7 +10,7 @@ from typing import Any, TextIO
 
 from nlpstruct.document import Sentence
 from nlpstruct.errors import UsageError
-from nlpstruct.formats.tables.cells import value_cell
+from nlpstruct.formats.tables.cells import cell, row_writer
 from nlpstruct.semantics.rows import EVENT_COLUMNS, PLACE_COLUMNS, EventOptions, Row, event_rows
 
 
@@ -52,7 +51,7 @@ def write_counts(rows: Iterable[Row], columns: Sequence[str], stream: TextIO) ->
     seen: Row = {}
     for row in rows:
         seen |= row
-        counts[tuple(value_cell(row.get(name)) for name in columns)] += 1
+        counts[tuple(cell(row.get(name)) for name in columns)] += 1
     for name in columns:
         if seen and name not in seen:
             raise UsageError(f"there is no column {name!r} to count; choose from {', '.join(seen)}")
@@ -79,6 +78,7 @@ def _write_table(columns: Sequence[str], rows: Iterable[Iterable[Any]], stream: 
     is_file = hasattr(stream, "buffer") and stream is not sys.stdout
     if is_file:
         stream.write("\ufeff")
-    table = csv.writer(stream, lineterminator="\r\n" if is_file else "\n")
-    table.writerow(map(value_cell, columns))
-    table.writerows(map(value_cell, row) for row in rows)
+    write_row = row_writer(stream, "\r\n" if is_file else "\n")
+    write_row(columns)
+    for row in rows:
+        write_row(row)

@@ -1,6 +1,5 @@
 """CSV: a row for each frame, made for spreadsheets and pandas."""
 
-import csv
 import json
 from collections.abc import Iterable
 from tempfile import SpooledTemporaryFile
@@ -9,7 +8,7 @@ from typing import TextIO
 from nlpstruct.document import Frame, Sentence, Span
 from nlpstruct.formats.meta import plain_meta
 from nlpstruct.formats.scores import rounded
-from nlpstruct.formats.tables.cells import cell, value_cell
+from nlpstruct.formats.tables.cells import row_writer
 from nlpstruct.roles import split_label
 from nlpstruct.semantics.rows import meta_columns
 
@@ -44,20 +43,19 @@ def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
         ]
         # Without a byte-order mark, spreadsheets assume the system's encoding.
         stream.write("\ufeff")
-        table = csv.writer(stream)
+        write_row = row_writer(stream)
         names = [f"{label} role" if label in (*_LEADING, *_TRAILING, *extra) else label for label in columns]
         header = [*_LEADING, *names, *_TRAILING, *extra]
-        table.writerow(map(cell, [*header, *meta_columns(meta_keys, header)]))
+        write_row([*header, *meta_columns(meta_keys, header)])
         buffer.seek(0)
         for leading, texts, trailing, optional, meta in map(json.loads, buffer):
-            cells = (cell(texts.get(label)) for label in columns)
-            meta_cells = (value_cell(meta.get(key)) for key in meta_keys)
-            table.writerow([*leading, *cells, *trailing, *map(optional.get, extra), *meta_cells])
+            cells = [*leading, *map(texts.get, columns), *trailing, *map(optional.get, extra)]
+            write_row([*cells, *map(meta.get, meta_keys)])
 
 
 def _leading_cells(sentence: Sentence, frame: Frame) -> list[object]:
     texts = (sentence.source, sentence.id, frame.text, frame.roleset, sentence.upos[frame.predicate])
-    return [*map(cell, texts), frame.negated, frame.modal]
+    return [*texts, frame.negated, frame.modal]
 
 
 def _arguments_by_role(frame: Frame) -> dict[str, list[list[Span]]]:
@@ -79,7 +77,7 @@ def _optional_cells(frame: Frame, roles: dict[str, list[list[Span]]]) -> dict[st
     sentence = frame.sentence
     optional: dict[str, float | str] = {} if sentence.rank is None else {"rank": int(sentence.rank)}
     if sentence.document is not None:
-        optional["document"] = cell(sentence.document)
+        optional["document"] = sentence.document
     for name, value in (("score", sentence.score), ("confidence", frame.confidence)):
         if value is not None:
             optional[name] = rounded(value)
@@ -103,5 +101,4 @@ def _trailing_cells(sentence: Sentence, frame: Frame) -> list[object]:
         }
         for argument in frame.arguments
     ]
-    details = json.dumps(arguments, ensure_ascii=False)
-    return [cell(sentence.text), sentence.start_char, predicate.start_char, predicate.end_char, details]
+    return [sentence.text, sentence.start_char, predicate.start_char, predicate.end_char, arguments]

@@ -1,6 +1,5 @@
 """Read and write the output of `extract`: one row per record, as JSON Lines or CSV."""
 
-import csv
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,7 +8,7 @@ from typing import TextIO
 from nlpstruct.errors import InputError
 from nlpstruct.formats.io.decoding import open_source
 from nlpstruct.formats.jsonl.fields import check_type, lines, parse_object
-from nlpstruct.formats.tables.cells import cell
+from nlpstruct.formats.tables.cells import row_writer
 
 Row = dict[str, str]
 FORMATS = ("jsonl", "csv")
@@ -24,10 +23,10 @@ def write_rows(
             stream.write(json.dumps(row, ensure_ascii=False) + "\n")
         return
     stream.write("\ufeff")
-    table = csv.writer(stream)
-    names = [*fields, "source"]
-    table.writerow(map(cell, names))
-    table.writerows([cell(row.get(name)) for name in names] for row in rows)
+    write_row, names = row_writer(stream), [*fields, "source"]
+    write_row(names)
+    for row in rows:
+        write_row(map(row.get, names))
 
 
 def read_rows(path: str, sources: Sequence[str]) -> list[list[Row]]:

@@ -70,7 +70,7 @@ class NetworkLearner:
             elapsed = (number + (position + 0.5) / len(batches)) / self._first_shards[-1]
             self._module.zero_grad()
             if self._backpropagate(sentences, random):
-                nn.utils.clip_grad_norm_(self._dense.values(), 2.0, foreach=True)
+                nn.utils.clip_grad_norm_(self._dense.values(), 2.0)
                 for optimiser in self._optimisers:
                     for group in optimiser.param_groups:
                         group["lr"] = group["peak"] * min(elapsed / _WARM_UP, (1 - elapsed) / (1 - _WARM_UP))

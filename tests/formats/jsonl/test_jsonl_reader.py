@@ -82,7 +82,7 @@ def test_a_frame_joins_the_sentences_that_it_crosses(read):
         ('{"text": "cut', "not JSON"),
         ({"text": 3}, "text should be a string"),
         ({"text": TEXT, "label": [[4, 99, "V"]]}, "covers no word"),
-        ({"text": TEXT, "label": [[4, 11, "WHO"]]}, "label V"),
+        ({"text": TEXT, "label": [[4, 11, "ARG0"]]}, "label V"),
         ({"text": TEXT, "spans": [{"start": 22, "end": 26, "text": "food", "label": "V"}]}, "code points"),
         ({"text": "x a", "tokens": [{"text": "a", "start_char": 0, "end_char": 1}]}, "not the token"),
         ({"tokens": [{"text": "a", "head": 5}]}, "head 5"),

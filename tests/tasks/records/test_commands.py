@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from email.message import EmailMessage
 
 import pytest
 
@@ -28,6 +29,17 @@ def test_a_folder_is_its_pages_without_their_parts(cli, model, shop, tmp_path):
     (tmp_path / "a_files/frame.html").write_text((tmp_path / "a.html").read_text())
     rows = map(json.loads, cli("extract", tmp_path, "-m", model).out.splitlines())
     assert {row["source"] for row in rows} == {str(tmp_path / "a.html"), str(tmp_path / "b.html")}
+
+
+@pytest.mark.parametrize("transfer", ["quoted-printable", "base64"])
+def test_an_mhtml_page_is_decoded(cli, model, shop, tmp_path, transfer):
+    path, records = shop("c", 3)
+    archive = EmailMessage()
+    archive.set_content(path.read_text().replace("$", "£"), "html", cte=transfer)
+    archive.add_related(b"GIF89a", "image", "gif")
+    (saved := tmp_path / "saved.mhtml").write_bytes(bytes(archive))
+    rows = map(json.loads, cli("extract", saved, "-m", model).out.splitlines())
+    assert [row["cost"] for row in rows] == [record["cost"].replace("$", "£") for record in records]
 
 
 def test_csv_holds_no_formula(cli, model, shop):
