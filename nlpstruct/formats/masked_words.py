@@ -52,6 +52,7 @@ def supply(
             cause = f"the sentence has {len(sentence)} rows, but {len(other)} words at {name}:{other.line}"
             raise InputError(cause, sentence.source, sentence.line)
         sentence.words, sentence.text = other.words, " ".join(other.words)
+        # Stand-off CoNLL-U has only placeholders for the text and for its multiword tokens.
         sentence.comments = [c for c in sentence.comments if not c.startswith("# text")]
         sentence.misc = sentence.misc if set(sentence.misc or ()) - {"_"} else None
         sentence.extra_rows = sentence.extra_rows and [(i, list(row)) for i, row in other.extra_rows]

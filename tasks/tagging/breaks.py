@@ -14,7 +14,7 @@ from nlpstruct.scoring.words import flatten
 from nlpstruct.structures import Choice
 from nlpstruct.task import Run, Step
 
-from . import features, layout, stops
+from . import features, layout, stop_examples, stops
 from .passage import Passage, passages
 from .tags import usual_tags
 from .tokeniser import tokeniser
@@ -66,7 +66,7 @@ class Breaks(Step[Passage]):
         return [passage for passage in tokenised if passage.words]
 
     def augment(self, examples: Sequence[Passage]) -> Sequence[Passage]:
-        return self.stops.augment(examples) if self.stops else []
+        return stop_examples.augment(examples, self.stops) if self.stops else []
 
     def build_problem(self, examples: Sequence[Passage], run: Run) -> Problem:
         table = word_table(examples)

@@ -114,10 +114,11 @@ def test_role_columns_in_other_layouts(parsed, written, text):
 PLUS = tabbed("# global.columns = ID UPOS FORM MY:NOTE", "1 NOUN Tides x", "", "1 VERB", "", "1 VERB Row _")
 
 
-def test_conllu_plus_keeps_its_columns_after_a_bad_sentence(parsed, written):
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_conllu_plus_keeps_its_columns_after_a_bad_sentence(parsed, written, line_end):
     with pytest.raises(InputError, match=r"in.txt:4: expected 4 columns"):
         parsed(PLUS, None)
-    sentences = parsed(PLUS, None, skip_bad=True)
+    sentences = parsed(PLUS.replace("\n", line_end), None, skip_bad=True)
     assert [(s.words, s.upos) for s in sentences] == [(["Tides"], ["NOUN"]), (["Row"], ["VERB"])]
     assert "\tMY:NOTE=x\n" in written(sentences) and "global.columns" not in written(sentences)
 

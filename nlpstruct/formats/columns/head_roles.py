@@ -37,6 +37,6 @@ def build_frame(
             taken.update(range(start, end))
             arguments.append(Span(sentence, start, end, long_label(label)))
         else:
-            message = "%s:%s: roles that overlap their predicate or another role are left out, such as %s"
-            logger.warning(message, sentence.source, sentence.line, label, extra={"once": True})
+            message = "%s:%s: %s overlaps its predicate or another role, and is left out"
+            logger.warning(message, sentence.source, sentence.line, label)
     return Frame(sentence, predicate, tuple(sorted(words)), roleset, arguments)

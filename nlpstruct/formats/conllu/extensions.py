@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from nlpstruct.document import Frame, Sentence
@@ -12,7 +13,7 @@ from nlpstruct.formats.conllu.misc import escape
 from nlpstruct.formats.masked_words import MASK
 
 COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
-DECLARATION = re.compile(r"^\ufeff?#[ \t]*global\.columns[ \t]*=(.*)", re.MULTILINE)
+DECLARATION = re.compile(r"\s*#\s*global\.columns\s*=(.*)")
 
 _ROLE_COLUMNS = ("UP:PRED", "UP:ARGHEADS", "UP:ARGSPANS")
 _ROLESET = re.compile(r"[^\s|=]+\.\w\w").fullmatch
@@ -30,9 +31,11 @@ class Layout(NamedTuple):
 
     @classmethod
     def of(cls, opening: str) -> "Layout":
-        if declared := DECLARATION.search(re.split(r"(?m)^\d", opening, maxsplit=1)[0]):
+        lines = split_lines(opening)
+        before_rows = takewhile(lambda line: not line[:1].isdecimal(), lines)
+        if declared := next(filter(None, map(DECLARATION.match, before_rows)), None):
             return cls(tuple(declared[1].split()))
-        rows = [line.split("\t") for line in split_lines(opening) if line.count("\t") >= len(COLUMNS)]
+        rows = [line.split("\t") for line in lines if line.count("\t") >= len(COLUMNS)]
         if any(row[8] == "Y" and _ROLESET(row[9]) for row in rows):
             return cls(COLUMNS[:8], 9)
         return cls(COLUMNS, 10) if any(_ROLESET(row[10]) for row in rows) else cls()
