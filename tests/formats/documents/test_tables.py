@@ -63,7 +63,7 @@ def workbook(folder, **sheets):
         ("a.csv", PLAIN.replace("text", " TEXT ")),
         ("a.csv", 'id, text, stars\na, "Kim slept, then left.", 5\nb, "Lee said ""no"".\nIt rained.", -1\n'),
         ("a.csv", PLAIN.replace("stars\n", "stars,\n").replace("5\n", "5,\nid,text,stars,\n")),
-        ("a.csv.gz", gzip.compress(PLAIN.encode())),
+        pytest.param("a.csv.gz", gzip.compress(PLAIN.encode()), id="gzip"),
         ("export", PLAIN),
         ("a.json", json.dumps([{"Text": text, **meta} for _, text, meta in EXPECTED], indent=1)),
         ("export", json.dumps([{"text": text, **meta} for _, text, meta in EXPECTED])),
