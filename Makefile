@@ -89,6 +89,8 @@ benchmark: $(VENV)/.torch
 	$(BIN)/python benchmarks/treebanks.py
 	$(BIN)/python benchmarks/records.py targets speed
 	$(MAKE) bench
+	$(TIMED)/bin/python benchmarks/estimators.py
+	$(BIN)/python benchmarks/tables.py
 
 experiments: $(VENV)/.torch
 	$(BIN)/python benchmarks/experiments.py

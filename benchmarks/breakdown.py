@@ -8,7 +8,7 @@ from typing import Any
 import peers
 import plots
 from common import ewt
-from results import Results, table
+from speed_report import Results, table
 from texts import sentences
 from throughput import warm_up_and_text
 from timing import Figures, Plan, alternate, timed

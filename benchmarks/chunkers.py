@@ -12,7 +12,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from results import Results
+from speed_report import Results
 from texts import sentences
 from timing import Figures, Plan, alternate, in_new_process, timed
 

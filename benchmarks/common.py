@@ -3,15 +3,29 @@
 import json
 import subprocess
 import sys
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from nlpstruct.corpora.catalogue import corpora_folder
 
-WORK = Path(__file__).parents[1] / "build"
-IMAGES = Path(__file__).parents[1] / "docs" / "images"
+QUICK = "--quick" in sys.argv
+"""A quick run is tiny, and only shows that a script works. It writes nothing outside build/quick."""
+ROOT = Path(__file__).parents[1]
+WORK = ROOT / "build" / "quick" if QUICK else ROOT / "build"
+IMAGES = WORK if QUICK else ROOT / "docs" / "images"
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 COMMAND = [sys.executable, "-m", "nlpstruct"]
+
+
+def run_parts(parts: Mapping[str, Callable[[], None]], by_name_only: Sequence[str] = ()) -> None:
+    """Run the parts that the command line names, or else all but those of `by_name_only`."""
+    names = [argument for argument in sys.argv[1:] if argument != "--quick"]
+    if not set(names) <= parts.keys():
+        sys.exit(f"usage: {sys.argv[0]} [--quick] [{'] ['.join(parts)}]")
+    WORK.mkdir(parents=True, exist_ok=True)
+    for name in names or [name for name in parts if name not in by_name_only]:
+        parts[name]()
 
 
 def run(*arguments: object) -> str:

@@ -15,7 +15,7 @@ import chunkers
 import peers
 import throughput
 from common import IMAGES
-from results import Results
+from speed_report import Results
 from timing import Plan, use_one_core
 
 from nlpstruct import NlpstructError

@@ -14,7 +14,7 @@ import peers
 import plots
 from common import COMMAND, evaluate, ewt
 from plain_sentences import read_cases
-from results import Results
+from speed_report import Results
 from texts import paragraphs, sentences, write_long_text
 from timing import Figures, Plan, alternate, in_new_process, peak_megabytes, timed
 

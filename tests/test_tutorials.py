@@ -65,3 +65,16 @@ def test_the_events_tutorial(tmp_path):
 
 def test_the_training_tutorial(corpora, tmp_path):
     follow("tutorial-training.md", tmp_path)
+
+
+@pytest.mark.parametrize("page", ["estimators.md", "decoders.md"])
+def test_the_guides_whose_blocks_form_one_program(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    names = {}
+    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.M | re.S):
+        if language == "python":
+            exec(block, names)
+        else:
+            assert normalise(capsys.readouterr().out) == normalise(block)
+    assert names

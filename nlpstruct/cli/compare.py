@@ -12,6 +12,7 @@ from nlpstruct import compat
 from nlpstruct.cli import options
 from nlpstruct.cli.declared_options import task_training_options
 from nlpstruct.cli.terminal import print_table, printable
+from nlpstruct.comparison.methods import DEFAULT_METHODS
 from nlpstruct.errors import UsageError
 from nlpstruct.pretrained import DEFAULT_BASE
 
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from nlpstruct.comparison.grid import Row
     from nlpstruct.runtime.workers import ExecutorFactory
 
-_METHODS = "lo,l+i,ibt,crf,m3n,maxendnet"
 _HIDDEN_METHODS = "crf,m3n,pomen"
 _data_option = options.under_heading("Data")
 _grid_option = options.under_heading("What to compare")
@@ -57,7 +57,7 @@ def compare(
         _grid_option(
             metavar="NAMES",
             help="The training methods, separated by commas. Add +rich to a global method, as in "
-            f"ibt+rich, to include the non-local parts. Default: {_METHODS}; with --hidden, "
+            f"ibt+rich, to include the non-local parts. Default: {DEFAULT_METHODS}; with --hidden, "
             f"{_HIDDEN_METHODS}.",
         ),
     ] = None,
@@ -158,7 +158,7 @@ def compare(
     feature_sets = [() if text == "all" else tuple(parse_names(text)) for text in features or ["all"]]
     if sizes is None:
         sizes = "all" if reader.few_examples else "100,1000,all"
-    names = parse_names(_HIDDEN_METHODS if max(states) > 1 else _METHODS)
+    names = parse_names(_HIDDEN_METHODS if max(states) > 1 else DEFAULT_METHODS)
     if methods is not None:
         names = parse_names(methods.lower())
     elif task_class(task).compares_rich_models:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from nlpstruct.comparison.data import Data
+from nlpstruct.comparison.methods import TUNING_FACTORS
 from nlpstruct.document import Sentence
 from nlpstruct.learning import Settings
 from nlpstruct.model import Model
@@ -12,7 +13,6 @@ from nlpstruct.runtime.batching import batches
 from nlpstruct.task import Run, Task
 from nlpstruct.training.fitting import fit_step
 
-_TUNING_FACTORS = (1.0, 0.2, 5.0)  # The default comes first, so that it wins a tie.
 _SIGNIFICANCE_METRICS = ("f1", "uas", "upos", "xpos")
 
 
@@ -31,7 +31,7 @@ class Cell:
         if not self.tune:
             yield self.settings
             return
-        for factor in _TUNING_FACTORS:
+        for factor in TUNING_FACTORS:
             yield replace(self.settings, c=self.settings.effective_c * factor)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from nlpstruct.comparison.cells import Cell, is_regularised
 from nlpstruct.comparison.data import Data
+from nlpstruct.comparison.methods import trainer_of
 from nlpstruct.comparison.store import load_or_run
 from nlpstruct.errors import UsageError
 from nlpstruct.learning import Settings
@@ -17,10 +18,6 @@ from nlpstruct.training.fitting import check_features
 logger = logging.getLogger(__name__)
 
 _LOCAL_ONLY = ("lo", 1)
-_GLOBAL_TRAINERS = ("ibt", "crf", "m3n", "maxendnet", "pomen")
-_TRAINERS = {"lo": "local", "l+i": "local"} | {
-    name + end: name for end in ("", "+rich") for name in _GLOBAL_TRAINERS
-}
 
 
 @dataclass(frozen=True)
@@ -70,8 +67,7 @@ class Grid:
         if not self.methods:
             raise UsageError("--methods names no method")
         for method in self.methods:
-            if method not in _TRAINERS:
-                raise UsageError(f"unknown method {method!r}: choose from {', '.join(_TRAINERS)}")
+            trainer_of(method)
         for states in self.hidden:  # Validate the settings before any corpus is read.
             Settings(epochs=self.epochs, prior=self.prior, scores=self.scores, hidden=states)
 
@@ -86,7 +82,7 @@ class Grid:
             )
         # Local training has no hidden states.
         methods = [
-            (m, 1 if _TRAINERS[m] == "local" else states) for m in self.methods for states in self.hidden
+            (m, 1 if trainer_of(m) == "local" else states) for m in self.methods for states in self.hidden
         ]
         if self.tune and not data.dev:
             raise UsageError("--tune needs --dev")
@@ -129,7 +125,7 @@ class Grid:
 
     def _cell(self, method: tuple[str, int], size: int, features: tuple[str, ...], seed: int) -> Cell:
         name, states = method
-        trainer = _TRAINERS[name]
+        trainer = trainer_of(name)
         scores = self.scores if trainer == "local" else "perceptron"
         prior = self.prior if trainer in ("maxendnet", "pomen") else Settings.prior
         settings = Settings(trainer, self.epochs, seed=seed, prior=prior, scores=scores, hidden=states)

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from nlpstruct.learning.loop import Track, run_epochs, untracked
-from nlpstruct.learning.optimisers import Optimiser
+from nlpstruct.learning.optimisers import AdaGrad, Optimiser
 from nlpstruct.learning.settings import Settings
 from nlpstruct.learning.state import Checkpoint, State
 from nlpstruct.scoring import Problem, Trainable
@@ -43,9 +43,13 @@ def fit(
     track: Track = untracked,
     title: str = "training",
     checkpoint: Checkpoint | None = None,
+    rate: float = AdaGrad.RATE,
 ) -> Outcome[_Trainable]:
-    """Train on annotated problems, starting from the scorer's weights. `measure` gives the dev score."""
-    optimiser = settings.optimiser(scorer.with_weights(scorer.weights.copy()), problems)
+    """Train on annotated problems, starting from the scorer's weights.
+
+    `measure` gives the dev score, and `rate` is the learning rate of the trainers that maximise likelihood.
+    """
+    optimiser = settings.optimiser(scorer.with_weights(scorer.weights.copy()), problems, rate)
     learner = _LinearLearner(optimiser, settings.seed, measure)
     progress, best = run_epochs(
         learner,

@@ -91,10 +91,10 @@ class AdaGrad(Optimiser):
     INITIAL_SQUARES = 0.1
 
     def __init__(
-        self, scorer: Trainable, objective: Objective, problems: Sequence[Problem], c: float
+        self, scorer: Trainable, objective: Objective, problems: Sequence[Problem], c: float, rate: float
     ) -> None:
         super().__init__(scorer, objective, problems)
-        self._c = c
+        self._c, self._rate = c, rate
         self._initial = scorer.weights.copy()
         self._squares = np.full(len(scorer.weights), self.INITIAL_SQUARES, np.float32)
 
@@ -103,7 +103,7 @@ class AdaGrad(Optimiser):
         if direction := self.objective.direction(example, self.scorer.score(example.problem)):
             indices, gradient = self.scorer.gradient(example.problem, *direction)
             self._squares[indices] = squares = self._squares[indices] + gradient * gradient
-            self.move(indices, self.RATE * gradient / np.sqrt(squares))
+            self.move(indices, self._rate * gradient / np.sqrt(squares))
 
     def state(self) -> State:
         return super().state() | {"squares": self._squares}
@@ -113,5 +113,5 @@ class AdaGrad(Optimiser):
         self._squares = state["squares"]
 
     def between_epochs(self) -> None:
-        shrinkage = self.RATE / (self._c * np.sqrt(self._squares))
+        shrinkage = self._rate / (self._c * np.sqrt(self._squares))
         self.move(slice(None), (self._initial - self.scorer.weights) * shrinkage / (1 + shrinkage))

@@ -121,13 +121,15 @@ class Settings:
         """Estimate a trained model's margin between a correct and a wrong part."""
         return {"perceptron": unit * (1 + self.margin), "likelihood": 4.0}.get(self.family, 1.0)
 
-    def optimiser(self, scorer: Trainable, problems: Sequence[Problem]) -> Optimiser:
+    def optimiser(
+        self, scorer: Trainable, problems: Sequence[Problem], rate: float = AdaGrad.RATE
+    ) -> Optimiser:
         self.check_range()
         local = self.trainer == "local"
         if self.family == "perceptron":
             return Perceptron(scorer, Hinge(local, self.margin * scorer.unit, self.seed), problems)
         if self.family == "likelihood":
-            return AdaGrad(scorer, Likelihood(local, self.seed), problems, self.effective_c)
+            return AdaGrad(scorer, Likelihood(local, self.seed), problems, self.effective_c, rate)
         laplace = self.laplace if self.family == "laplace" else None
         if self.trainer == "pomen":
             return PoMEN(scorer, problems, self.effective_c, laplace, self.seed, self.state_prior == "input")

@@ -28,10 +28,13 @@ class Structure(ABC):
         offsets: the rows of the first array that belong to each member.
         local: the arrays in which every row is one decision that a local trainer can learn.
         exact: whether `best` always finds the best legal output.
+        precision: the type to which scores are converted. Chains, segmentations and first-order trees can
+            also be set to `np.float64`.
     """
 
     local: tuple[str, ...] = ()
     exact = True
+    precision: type[np.floating[Any]] = np.float32
 
     def __init__(self, offsets: Indices, shapes: Mapping[str, tuple[int, int]]) -> None:
         self.offsets = checked_offsets(offsets)
@@ -149,7 +152,7 @@ class Structure(ABC):
         return variables
 
     def _validate_scores(self, scores: Scores) -> Scores:
-        scores = np.ascontiguousarray(scores, np.float32)
+        scores = np.ascontiguousarray(scores, self.precision)
         if scores.shape != (self.size,):
             raise ValueError(f"expected {self.size} scores, got an array of shape {scores.shape}")
         if self.size and not scores.max() < np.inf:

@@ -28,7 +28,7 @@ class Chain(Structure):
         limits = np.array([transitions.min(1), transitions.max(1)])
         parts = np.empty(2 * positions, np.int64)
         bounds = np.zeros(self.members + 1, np.int64)
-        table = np.full((positions, labels), -np.inf, np.float32)
+        table = np.full((positions, labels), -np.inf, scores.dtype)
         raise_if_failed(
             _viterbi(self.view(scores, "labels"), transitions, limits, self.offsets, table, parts, bounds)
         )

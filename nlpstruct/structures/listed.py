@@ -37,7 +37,8 @@ class Listed(Structure):
         totals = scores.reshape(self.members, self._width)[:, self._parts].sum(2, dtype=np.float64)
         partitions = np.logaddexp.reduce(totals, axis=1)
         raise_if_failed(min(np.flatnonzero(partitions == -np.inf).tolist(), default=-1))
-        uses = np.eye(self._width)[self._parts].sum(1)
+        uses = np.zeros((len(self._parts), self._width))
+        np.put_along_axis(uses, self._parts, 1, axis=1)
         return partitions, (np.exp(totals - partitions[:, None]) @ uses).ravel()
 
     def formulate(self, program: Program, member: int) -> None:

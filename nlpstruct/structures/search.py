@@ -3,7 +3,8 @@
 import heapq
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import count
+from itertools import count, islice
+from math import inf
 from time import monotonic
 from typing import NamedTuple
 
@@ -249,6 +250,14 @@ class Search:
             parts = program.solve()
             if not (limits := self._check(parts)):
                 return parts
+
+
+def k_best(structure: Structure, scores: Scores, k: int) -> list[tuple[Indices, float]]:
+    """Return a structure's k best outputs and their scores, without further constraints or a time limit."""
+    outputs = list(islice(Search(structure, lambda _: [], inf).k_best(scores), k))
+    if not outputs:
+        raise Infeasible("no output obeys all the constraints")
+    return outputs
 
 
 def _total(scores: Scores, parts: Indices) -> float:

@@ -137,6 +137,16 @@ def _segments_from(
 
 
 @kernel
+def _segment_limit(scores: Scores, positions: int, size: int, widths: int, i: int, end: int, k: int) -> int:
+    """Return the position that no segment from i with the label k can reach."""
+    if k == 0:
+        return i + 1
+    if scores[(3 * positions + i * widths + widths - 1) * size + k] == -np.inf:
+        return min(end, i + widths)
+    return end
+
+
+@kernel
 def segment_sums(
     scores: Scores, offsets: Indices, widths: int, work: Any, values: Any, totals: Any, out: Any
 ) -> int:
@@ -156,7 +166,7 @@ def segment_sums(
                     for a in range(size):
                         total = _log_add(total, alpha[i - 1, a] + scores[steps + a * size + k])
                 entering[i, k] = total
-                stop = end if k else i + 1
+                stop = _segment_limit(scores, positions, size, widths, i, end, k)
                 _segments_from(scores, positions, size, widths, i, stop, k, values)
                 for j in range(i, stop):
                     alpha[j, k] = _log_add(alpha[j, k], total + values[j])
@@ -170,7 +180,7 @@ def segment_sums(
             ending[end - 1, k] = exp(alpha[end - 1, k] - total)
         for i in range(end - 1, first - 1, -1):
             for k in range(size):
-                stop, longer = end if k else i + 1, 0.0
+                stop, longer = _segment_limit(scores, positions, size, widths, i, end, k), 0.0
                 _segments_from(scores, positions, size, widths, i, stop, k, values)
                 for j in range(stop - 1, i - 1, -1):
                     flow = _share(ending[j, k], entering[i, k] + values[j], alpha[j, k])

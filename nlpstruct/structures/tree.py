@@ -186,6 +186,59 @@ def _chu_liu_edmonds(
 
 
 @kernel
+def _is_tree(heads: Indices) -> bool:
+    """Return whether every word reaches node 0, and just one of them directly. A head of -1 is missing."""
+    reached_from, roots = np.zeros(len(heads), np.int64), 0
+    for word in range(1, len(heads)):
+        node = word
+        while node > 0 and not reached_from[node]:
+            reached_from[node], node = word, heads[node]
+        if node < 0 or reached_from[node] == word:
+            return False
+        roots += heads[word] == 0
+    return roots == 1
+
+
+@kernel
+def best_tree_of_matrix(matrix: Reals, largest: float, out: Indices) -> bool:
+    """Run Chu–Liu–Edmonds on matrix[head, dependent], whose node 0 is the root, and write out[dependent].
+
+    For one sentence this takes less time than building a `Tree`. A score below -`largest` forbids an arc.
+    Return false if there is no tree, or if a score is NaN or not below `largest`.
+    """
+    n = len(matrix) - 1
+    tops = np.full(n + 1, -largest)
+    out[: n + 1] = -1
+    for head in range(n + 1):
+        for dependent in range(1, n + 1):
+            if head != dependent:
+                score = matrix[head, dependent]
+                if not score < largest:
+                    return False
+                if score > tops[dependent]:
+                    tops[dependent], out[dependent] = score, head
+    # A trained model's best heads usually form a tree already.
+    if _is_tree(out[: n + 1]):
+        return True
+    scores: Any = np.empty(n * n)
+    heads, arc = np.empty(n * n, np.int64), 0
+    for dependent in range(1, n + 1):
+        for head in range(n + 1):
+            if head != dependent:
+                score = matrix[head, dependent]
+                scores[arc], heads[arc] = score if score > -largest else -np.inf, head - 1
+                arc += 1
+    weights, arcs = np.empty((n, n + 1)), np.empty((n, n + 1, 2), np.int32)
+    nodes, costs, parts = np.empty((7, 2 * n), np.int64), np.empty(2 * n), np.empty(n, np.int64)
+    offsets, incoming = np.arange(2) * n, np.arange(n + 1) * n
+    if _chu_liu_edmonds(scores, offsets, incoming, heads, weights, arcs, nodes, costs, parts) >= 0:
+        return False
+    for word in range(n):
+        out[word + 1] = heads[parts[word]] + 1
+    return True
+
+
+@kernel
 def _eisner(
     scores: Scores,
     offsets: Indices,

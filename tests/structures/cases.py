@@ -24,6 +24,7 @@ from nlpstruct.structures import (
     SpanSet,
     Tree,
 )
+from nlpstruct.structures.assignment import Assignment, Inequalities
 
 # Each case returns a structure and, for each member, all its legal outputs as lists of parts.
 
@@ -93,6 +94,18 @@ def listed(rng):
     return s, [
         [[2 * r + label for r, label in zip(s.rows(m), v, strict=True)] for v in vectors] for m in range(2)
     ]
+
+
+def assignment(rng):
+    coefficients = rng.integers(-2, 3, (3, 4, 3)) * (rng.random((3, 4, 1)) < 0.6) / 10
+    bounds = rng.integers(-1, 3, 3) / 10
+    s = Assignment(Inequalities(coefficients, bounds), members=2)
+    legal = [
+        values
+        for values in product(range(3), repeat=4)
+        if (coefficients[:, range(4), values].sum(1) <= bounds + 1e-6).all()
+    ]
+    return s, [[[3 * r + v for r, v in zip(s.rows(m), y, strict=True)] for y in legal] for m in range(2)]
 
 
 def complete_graph(kind, lengths):
@@ -270,7 +283,7 @@ def hidden(case):
 
 HIDDEN = [hidden(chain), hidden(segmentation), hidden(hierarchy)]
 CASES = [choice, listed, chain, segmentation, spans, tree, projective_tree, second_order, hierarchy, *HIDDEN]
-CASES += [constrained(spans), constrained(chain), constrained(segmentation)]
+CASES += [constrained(spans), constrained(chain), constrained(segmentation), assignment]
 
 
 def random_scores(rng, size):

@@ -1,0 +1,117 @@
+"""Comparing the trainers on one estimator and data set."""
+
+import time
+from collections.abc import Callable, Sequence
+from itertools import product
+from statistics import fmean
+from typing import Any
+
+from sklearn.base import clone
+from sklearn.utils import resample
+from sklearn.utils.parallel import Parallel, delayed
+
+from nlpstruct.comparison.methods import DEFAULT_METHODS, TUNING_FACTORS, trainer_of
+from nlpstruct.errors import UsageError
+from nlpstruct.estimators.base import StructuredEstimator
+from nlpstruct.learning import Settings
+from nlpstruct.options import parse_names
+
+Metric = Callable[[Any, Any], float]
+
+
+def compare(
+    estimator: StructuredEstimator,
+    X: Any,
+    y: Any,
+    X_test: Any,
+    y_test: Any,
+    *,
+    X_dev: Any = None,
+    y_dev: Any = None,
+    methods: Sequence[str] | str = DEFAULT_METHODS,
+    sizes: Sequence[int | None] = (None,),
+    seeds: int = 3,
+    tune: bool = False,
+    metric: Metric | None = None,
+    n_jobs: int | None = None,
+) -> list[dict[str, Any]]:
+    """Train a copy of the estimator with each method, and return a row for each method, size and seed.
+
+    Args:
+        X_dev, y_dev: the data that selects the epoch and, with `tune`, c. The test data selects nothing.
+        methods: any of lo, l+i, ibt, crf, m3n, maxendnet and pomen. They all score only what a local trainer
+            can learn. With +rich, as in crf+rich, a `SequenceLabeler` also has its transitions.
+        sizes: the numbers of training examples, with None for all. For each seed the subsets are nested.
+        tune: whether to try several values of c.
+        metric: a function of the gold and the predicted outputs. By default it is the estimator's `score`.
+        n_jobs: the number of processes, as in scikit-learn.
+    """
+    names = parse_names(methods.lower() if isinstance(methods, str) else [name.lower() for name in methods])
+    trainers = {name: trainer_of(name) for name in names}
+    if tune and X_dev is None:
+        raise UsageError("tune needs X_dev and y_dev")
+    available = X.shape[0] if hasattr(X, "shape") else len(X)
+    counts = sorted({available if size is None else min(size, available) for size in sizes})
+    if not names or not counts or min(seeds, *counts) < 1:
+        raise UsageError("compare needs at least one method, one seed and one example of each size")
+    # LO and L+I share one run, which also gives κ.
+    runs = list(dict.fromkeys(("local", *(name for name in names if trainers[name] != "local"))))
+    points = list(product(counts, runs, range(seeds)))
+    data = (X, y), (X_dev, y_dev), (X_test, y_test)
+    outcomes = Parallel(n_jobs)(delayed(_run)(estimator, *point, *data, tune, metric) for point in points)
+    results = dict(zip(points, outcomes, strict=True))
+    return [
+        {
+            "method": name,
+            "size": size,
+            "seed": seed,
+            **results[size, "local" if trainers[name] == "local" else name, seed][name != "lo"],
+            "kappa": results[size, "local", seed][False]["illegal"],
+        }
+        for size, name, seed in product(counts, names, range(seeds))
+    ]
+
+
+def _run(
+    estimator: StructuredEstimator,
+    size: int,
+    method: str,
+    seed: int,
+    train: tuple[Any, Any],
+    dev: tuple[Any, Any],
+    test: tuple[Any, Any],
+    tune: bool,
+    metric: Metric | None,
+) -> dict[bool, dict[str, Any]]:
+    """Train one model, and return its results with inference, and if it is local also without."""
+    trainer = method.removesuffix("+rich")
+    changes: dict[str, Any] = {"trainer": trainer, "seed": seed, "inference": True}
+    if "transitions" in estimator.get_params():
+        changes["transitions"] = method.endswith("+rich")
+        if trainer == "local":
+            changes["hidden"] = 1
+    template = clone(estimator).set_params(**changes)
+    settings = Settings(trainer, c=template.c, prior=template.prior, scores=template.scores)
+    costs: list[float | None] = [None]
+    if settings.family != "perceptron":
+        costs = [settings.effective_c * factor for factor in (TUNING_FACTORS if tune else (1,))]
+    subset = resample(*train, replace=False, n_samples=size, random_state=seed)
+    started = time.process_time()
+    model = max((clone(template).set_params(c=c).fit(*subset, *dev) for c in costs), key=_dev_score)
+    seconds = (time.process_time() - started) / len(costs)
+    results = {}
+    for inference in (True, False) if trainer == "local" else (True,):
+        predicted = model.set_params(inference=inference).predict(test[0])
+        results[inference] = {
+            "score": model.score(*test) if metric is None else metric(test[1], predicted),
+            "illegal": 1 - fmean(model.is_legal(test[0], predicted)),
+            "dev_score": model.dev_score_,
+            "epochs": model.n_iter_,
+            "c": model.c,
+            "seconds": seconds,
+        }
+    return results
+
+
+def _dev_score(model: StructuredEstimator) -> float:
+    return model.dev_score_ or 0.0
