@@ -59,7 +59,8 @@ def test_the_crf_reaches_the_marginals_of_crfsuite():
     # A constant that is added to all transitions changes no probability.
     differences = [w - peer.transition_features_[pair] for pair, w in ours.transition_features_.items()]
     assert np.std(differences) < 0.1 < np.std(ours.transitions_)
-    assert ours.state_features_["a", "0"] == pytest.approx(peer.state_features_["a", "0"], abs=0.1)
+    lead, peer_lead = (m.state_features_["a", "0"] - m.state_features_["a", "1"] for m in (ours, peer))
+    assert lead == pytest.approx(peer_lead, abs=0.1)
 
 
 def test_without_transitions_it_is_logistic_regression():
