@@ -88,7 +88,7 @@ class Predictor(Generic[Example]):
     def predict(self, examples: Sequence[Example], run: Run) -> int:
         """Annotate the examples in place. Return how many outputs are illegal, which with inference is 0."""
         if not run.inference:
-            return sum(not self._predict_locally(example, run) for example in examples)
+            return self._predict_locally(examples, run) if examples else 0
         if examples:
             self._predict_batch(examples, run)
         return 0
@@ -109,13 +109,16 @@ class Predictor(Generic[Example]):
 
         return Search(problem.structure, broken_limits, run.time_limit)
 
-    def _predict_locally(self, example: Example, run: Run) -> bool:
-        """Make each decision independently, and return whether the output happens to be legal."""
-        problem = self.build_problem([example], run)
+    def _predict_locally(self, examples: Sequence[Example], run: Run) -> int:
+        """Make each decision independently, and return how many of the outputs are illegal."""
+        problem = self.build_problem(examples, run)
         scores = self.masked_scores(problem)
         parts = problem.structure.best_locally(scores)
-        self._write([example], problem, scores, parts, run)
-        return problem.structure.is_legal(parts)
+        is_legal = problem.structure.is_legal(parts)
+        if not is_legal and len(examples) > 1:
+            return sum(self._predict_locally([example], run) for example in examples)
+        self._write(examples, problem, scores, parts, run)
+        return int(not is_legal)
 
     def _predict_batch(self, examples: Sequence[Example], run: Run) -> None:
         """Decode a batch at once. Only the examples that break a limit need a search of their own."""

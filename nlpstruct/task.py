@@ -4,6 +4,7 @@ import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, cached_property
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
@@ -74,6 +75,7 @@ class Task(compat.TaskAliases, ABC, Generic[Example]):
         splits_text: whether it splits raw text into sentences and words, as an `inference.Splitter`.
         ranked_by_default: whether k-best lists vary this task's output, unless the user names a task.
         compares_rich_models: whether `compare` includes the non-local parts by default.
+        has_constraints: whether decisions that are made independently can give an illegal output.
         units: what its examples are called, and what their length counts.
         schema: the type that a model file's `state` must have before the task sees it.
         state: its label sets and lexicons, as JSON values. With the weights, this is the whole model.
@@ -92,6 +94,7 @@ class Task(compat.TaskAliases, ABC, Generic[Example]):
     splits_text: ClassVar[bool] = False
     ranked_by_default: ClassVar[bool] = False
     compares_rich_models: ClassVar[bool] = False
+    has_constraints: ClassVar[bool] = True
     units: ClassVar[tuple[str, str]] = ("sentences", "words")
     schema: ClassVar[Any] = dict[str, Any]
     steps: Sequence[Step[Any]]
@@ -246,6 +249,14 @@ class Task(compat.TaskAliases, ABC, Generic[Example]):
         illegal = self.main_predictor.predict(self.before_main_step(examples, run), run)
         self.after_main_step(examples, run)
         return illegal
+
+    @classmethod
+    def run_for_inputs(cls, run: Run, trainer: str) -> Run:
+        """Return the run that predicts this layer as the input of later tasks, which need it well formed.
+
+        A locally trained task without constraints gives the same output without calling a decoder.
+        """
+        return replace(run, inference=cls.has_constraints or trainer != "local")
 
     def reannotate(self, examples: Iterable[Any], run: Run) -> None:
         """Replace this layer by predictions, in batches. If the layer is kept, fill only its gaps."""

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import settings
 
 import nlpstruct
-from nlpstruct import Frame, Sentence, Span
+from nlpstruct import Frame, Sentence, Span, structures
 from nlpstruct.cli import main
 
 Result = namedtuple("Result", "status out err")
@@ -119,6 +119,23 @@ def accurate():
 def either(request):
     """Each bundled model."""
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def forbid_decoders(monkeypatch):
+    """A function that makes the decoders of these structures raise; by default all but `Choice`."""
+
+    def fail(structure, *_):
+        raise AssertionError(f"the decoder of {type(structure).__name__} was called")
+
+    def forbid(*kinds):
+        classes = (getattr(structures, name) for name in structures.__all__)
+        for kind in kinds or [c for c in classes if issubclass(c, structures.Structure)]:
+            if kind not in (structures.Structure, structures.Choice):
+                for method in ("decode", "decode_under", "sum_over", "sum_under", "solve"):
+                    monkeypatch.setattr(kind, method, fail)
+
+    return forbid
 
 
 @pytest.fixture

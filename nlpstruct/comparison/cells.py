@@ -49,8 +49,7 @@ def run_cell(data: Data, cell: Cell) -> dict[str, Any]:
     }
     predictor = task.main_predictor
     local = cell.settings.trainer == "local"
-    # A local run must not see the decoder's output, not even to choose its epoch.
-    options: dict[str, Any] = {"features": cell.features, "local_only": not cell.rich, "inference": not local}
+    options: dict[str, Any] = {"features": cell.features, "local_only": not cell.rich}
     outcomes = {s: fit_step(predictor, train, data.dev, s, **options) for s in cell.candidates()}
     settings = max(outcomes, key=lambda s: outcomes[s].dev_score or 0.0)
     outcome = outcomes[settings]

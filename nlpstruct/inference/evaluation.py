@@ -95,14 +95,19 @@ def evaluate(
 
     outputs = {name: system if inference else [] for name in order if name in scored}
     illegal = dict.fromkeys(outputs, 0)
+    tasks = [pipeline.model.task(name) for name in order]
     for batch in batches(system, len):
-        for name in order:
-            task = pipeline.model.task(name)
-            if not inference and name in outputs:
-                copies = [example.copy() for example in batch]
-                illegal[name] += task.annotate(copies, replace(run, inference=False)) or 0
-                outputs[name] += copies
-            task.annotate(batch, run)
+        for name, task in zip(order, tasks, strict=True):
+            if inference:
+                task.annotate(batch, run)
+                continue
+            is_input = any(name in (*later.requires, *later.optional_inputs(run.options)) for later in tasks)
+            if name in outputs:
+                output = [example.copy() for example in batch] if is_input else batch
+                illegal[name] += task.annotate(output, replace(run, inference=False)) or 0
+                outputs[name] += output
+            if is_input:
+                task.annotate(batch, task.run_for_inputs(run, pipeline.model.trainer(name)))
 
     scores = {}
     for name, output in outputs.items():

@@ -91,6 +91,11 @@ class Settings:
                 raise UsageError(f"{name} is {value:g}; {cause}")
 
     @property
+    def uses_inference(self) -> bool:
+        """Whether training may call a decoder. Local training never does, not even to select an epoch."""
+        return self.trainer != "local"
+
+    @property
     def family(self) -> str:
         """The kind of objective: "perceptron", "likelihood", "margin", or "laplace" for that prior."""
         if self.trainer == "local":

@@ -64,6 +64,9 @@ class Model:
         if missing := [name for name in names if name not in self.conditions]:
             raise ModelError(f"{self.name}: this model has no {missing[0]}; it has {', '.join(self.tasks)}")
 
+    def trainer(self, name: str) -> str:
+        return str(self.conditions[name].get("trainer"))
+
     def task(self, name: str) -> Task[Any]:
         if name not in self._tasks:
             with _UNPACK_LOCK:

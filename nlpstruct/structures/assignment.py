@@ -115,6 +115,9 @@ class Assignment(Structure):
                 parts[member] = self.solve(scores, member)
         return parts.ravel(), self.offsets
 
+    def is_legal(self, decisions: Indices) -> bool:
+        return bool(self.inequalities.hold(self.labels(decisions, "labels").reshape(self.members, -1)).all())
+
     def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
         diagram = self.inequalities.diagram
         if diagram is None:

@@ -109,7 +109,10 @@ class Structure(ABC):
         return best_in_groups(self._validate_scores(scores), *self.groups())
 
     def is_legal(self, decisions: Indices) -> bool:
-        """Return whether some legal output makes exactly these local decisions."""
+        """Return whether some legal output makes exactly these local decisions.
+
+        This calls the decoder. The built-in structures check directly, so that LO needs no decoder at all.
+        """
         scores = np.zeros(self.size, np.float32)
         for start, end in zip(*self.groups(), strict=True):
             scores[start:end] = -np.inf

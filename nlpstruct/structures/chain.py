@@ -34,6 +34,9 @@ class Chain(Structure):
         )
         return parts[: bounds[-1]], bounds
 
+    def is_legal(self, decisions: Indices) -> bool:
+        return True
+
     def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
         positions, labels = self.shapes["labels"]
         totals, out = np.zeros(self.members), np.zeros(self.size)

@@ -23,6 +23,9 @@ class Choice(Structure):
     def decode(self, scores: Scores) -> tuple[Indices, Indices]:
         return best_in_groups(scores, *self.groups()), np.arange(self.members + 1)
 
+    def is_legal(self, decisions: Indices) -> bool:
+        return True
+
     def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
         return softmax_in_groups(scores, *self.groups())
 

@@ -1,5 +1,7 @@
 """A structure under declared constraints."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from nlpstruct.arrays import Indices, Mask, Reals, Scores, apply_mask, offsets_of
@@ -44,6 +46,17 @@ class Constrained(Structure):
             return parts, bounds
         pieces = [solved[m] if m in solved else parts[bounds[m] : bounds[m + 1]] for m in range(self.members)]
         return join_parts(pieces), offsets_of(map(len, pieces))
+
+    def is_legal(self, decisions: Indices) -> bool:
+        labels = self.labels(decisions, self._label_array).tolist()
+        if any(self.rules.broken(labels[first:end]) for first, end in pairwise(self.offsets.tolist())):
+            return False
+        if self.legal is None:
+            return self.base.is_legal(decisions)
+        # Whether the decisions imply a forbidden part that is not local, only the decoder can tell.
+        if not self.legal[self.groups()[1].max(initial=0) :].all():
+            return super().is_legal(decisions)
+        return bool(self.legal[decisions].all()) and self.base.is_legal(decisions)
 
     def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
         return self.base.sum_under(apply_mask(self.legal, scores), self.rules.rules)

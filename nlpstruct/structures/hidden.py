@@ -75,6 +75,9 @@ class Hidden(Structure):
         parts = np.concatenate([parts, *(self.starts[name] + column for name, column in chosen)])
         return self.base.by_member(parts, np.concatenate([owners, *[nodes] * len(ARRAYS)]))
 
+    def is_legal(self, decisions: Indices) -> bool:
+        return self.base.is_legal(decisions)
+
     def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
         if isinstance(self.base, Hierarchy):
             return self._hierarchy_counts(self.base, scores, maximise=False)

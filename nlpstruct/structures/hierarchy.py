@@ -122,6 +122,21 @@ class Hierarchy(Structure):
     def decode(self, scores: Scores) -> tuple[Indices, Indices]:
         return self.by_member(*self.parts_of(self.run_chart(scores, maximise=True)[1]))
 
+    def is_legal(self, decisions: Indices) -> bool:
+        scheme, labels = self.scheme, self.labels(decisions, "labels").tolist()
+        passed_up = {(label, under): passed for label, under, passed in scheme.entries.tolist()}
+        fields = [0] * len(labels)
+        for node, parent in reversed(list(enumerate(self.parents.tolist()))):
+            label = labels[node]
+            passed = passed_up.get((label, ANY if label == RECORD and fields[node] else fields[node]))
+            if passed is None or not (scheme.on_top if parent < 0 else scheme.fits[labels[parent]])[label]:
+                return False
+            if parent >= 0:
+                if fields[parent] & passed:
+                    return False
+                fields[parent] |= passed
+        return True
+
     def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
         return self.run_chart(scores, maximise=False)[:2]
 

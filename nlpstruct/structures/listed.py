@@ -33,6 +33,10 @@ class Listed(Structure):
         raise_if_failed(_best_listed(scores.reshape(self.members, self._width), self._parts, parts))
         return parts, self.offsets
 
+    def is_legal(self, decisions: Indices) -> bool:
+        chosen = self.labels(decisions, "labels").reshape(self.members, 1, -1)
+        return bool((chosen == self.outputs).all(2).any(1).all())
+
     def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
         totals = scores.reshape(self.members, self._width)[:, self._parts].sum(2, dtype=np.float64)
         partitions = np.logaddexp.reduce(totals, axis=1)

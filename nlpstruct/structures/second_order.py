@@ -107,6 +107,9 @@ class CrossingSecondOrderTree(SecondOrderTree):
 
     exact = False
 
+    def is_legal(self, decisions: Indices) -> bool:
+        return Tree.is_legal(self, decisions)
+
     def _choose(self, scores: Scores, chosen: Indices) -> int:
         failed = Tree._search(self, scores, int(self._sizes.max(initial=0)), chosen)
         if failed >= 0:

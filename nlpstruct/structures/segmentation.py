@@ -51,6 +51,10 @@ class Segmentation(Structure):
         segments = list(zip(*rows[: bounds[-1]].T.tolist(), strict=True))
         return (segments[start:end] for start, end in pairwise(bounds.tolist()))
 
+    def is_legal(self, decisions: Indices) -> bool:
+        matched = sum(map(len, self.segments(decisions)))
+        return all(np.count_nonzero(self.cells(decisions, name)[1]) == matched for name in self.local)
+
     def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
         totals, out = np.zeros(self.members), np.zeros(self.size)
         work = np.zeros((3, *self.shapes["open"]))

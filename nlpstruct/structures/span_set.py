@@ -63,6 +63,10 @@ class SpanSet(Structure):
         parts = chosen + labels.shape[1] * np.arange(len(labels))
         return parts, self.offsets, np.flatnonzero(unchecked).tolist()
 
+    def is_legal(self, decisions: Indices) -> bool:
+        used = np.flatnonzero(self.labels(decisions, "labels") > 0)
+        return bool((self._next_free[used[:-1]] <= used[1:]).all())
+
     def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
         return self.sum_under(scores, ())
 

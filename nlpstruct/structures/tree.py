@@ -50,6 +50,15 @@ class Tree(Structure):
         graph = (scores, self.offsets, self.incoming, self.heads)
         return _chu_liu_edmonds(*graph, weights, arcs, nodes, costs, parts)
 
+    def is_legal(self, decisions: Indices) -> bool:
+        return all(_is_tree(np.concatenate([[-1], heads + 1])) for heads in self._heads_in(decisions))
+
+    def _heads_in(self, parts: Indices) -> list[Indices]:
+        """Return the heads of each member that has any nodes."""
+        return [
+            heads for heads in np.split(self.heads[self.arcs_in(parts)], self.offsets[1:-1]) if len(heads)
+        ]
+
     def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
         totals, out = np.zeros(self.members), np.zeros(self.size)
         raise_if_failed(self._sum(scores, int(self._sizes.max(initial=0)), totals, out))
@@ -96,6 +105,9 @@ class ProjectiveTree(Tree):
             scores, self.offsets, self.incoming, self.heads, arcs, chart, splits, children, stack, parts
         )
 
+    def is_legal(self, decisions: Indices) -> bool:
+        return super().is_legal(decisions) and not any(map(_has_crossing_arcs, self._heads_in(decisions)))
+
     def _sum(self, scores: Scores, longest: int, totals: Reals, out: Reals) -> int:
         work = np.empty((5, longest, longest + 1))
         return sums.inside_outside(scores, self.offsets, self.incoming, self.heads, work, totals, out)
@@ -106,6 +118,11 @@ class ProjectiveTree(Tree):
         for (left, right, arc), (other_left, other_right, other) in combinations(spans, 2):
             if left < other_left < right < other_right:
                 program.require(program.variables[arc] + program.variables[other] <= 1)
+
+
+def _has_crossing_arcs(heads: Indices) -> bool:
+    left, right = np.sort([heads, np.arange(len(heads))], axis=0)
+    return bool(((left[:, None] < left) & (left < right[:, None]) & (right[:, None] < right)).any())
 
 
 @kernel

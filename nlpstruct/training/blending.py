@@ -18,26 +18,31 @@ _WEIGHTS = (0.0, 0.25, 0.5, 1.0)
 
 
 def blend(
-    tasks: Sequence[Task[Any]],
+    tasks: Mapping[Task[Any], Run],
     linear: Mapping[Predictor[Any], LinearScorer],
     dev: Sequence[Sentence],
-    run: Run,
+    inference: bool,
 ) -> None:
     """Add each step's linear scores to its `NeuralScorer`, with the weight that scores best on `dev`.
 
     Linear scores help an encoder that has seen little data, and can harm one that has seen much. Without dev
-    data the weight is 1, at which the two have the same scale.
+    data the weight is 1, at which the two have the same scale. Each task comes with the run that predicts
+    its layer for the later ones.
     """
     system = [sentence.copy() for sentence in dev]
-    for task in tasks:
+    for task, run in tasks.items():
         for predictor in task.predictors:
             if predictor in linear:
-                _choose_weight(predictor, linear[predictor], list(filter(task.is_annotated, system)))
+                _choose_weight(
+                    predictor, linear[predictor], list(filter(task.is_annotated, system)), inference
+                )
         if linear and any(task.name in later.requires for later in tasks):
             task.reannotate(system, run)
 
 
-def _choose_weight(predictor: Predictor[Any], linear: LinearScorer, dev: Sequence[Sentence]) -> None:
+def _choose_weight(
+    predictor: Predictor[Any], linear: LinearScorer, dev: Sequence[Sentence], inference: bool
+) -> None:
     neural = predictor.scorer
     assert isinstance(neural, NeuralScorer)
 
@@ -46,7 +51,7 @@ def _choose_weight(predictor: Predictor[Any], linear: LinearScorer, dev: Sequenc
         return neural
 
     best = 1.0
-    if measure := dev_measure(predictor, dev, inference=True):
+    if measure := dev_measure(predictor, dev, inference):
         scores = {weight: measure(set_weight(weight)) for weight in _WEIGHTS}
         best = max(scores, key=scores.__getitem__)
         summary = ", ".join(f"{score:.2f} at {weight:g}" for weight, score in scores.items())

@@ -26,7 +26,8 @@ def calibrate(
 ) -> list[str]:
     """Calibrate the tasks that `dev` annotates, with all layers but `keep` predicted, and return their names.
 
-    This may change the predictions only of the tasks that have just been `trained`.
+    This may change the predictions only of the tasks that have just been `trained`. If they were trained
+    locally, they get only a temperature, which is fitted to their local decisions without inference.
     """
     gold = _subsample(list(filter(len, dev)), _CURVE_WORDS)
     system = [example.copy() for example in gold]
@@ -37,23 +38,32 @@ def calibrate(
         annotated = [example for example, truth in zip(system, gold, strict=True) if task.is_annotated(truth)]
         predictors = {p.step: p for p in task.predictors if p.has_confidences}
         if annotated and predictors:
+            inference = name not in trained or model.trainer(name) != "local"
             for predictor in predictors.values():
-                factor = _fit_inverse_temperature(predictor, _subsample(annotated, _TEMPERATURE_WORDS))
+                factor = _fit_inverse_temperature(
+                    predictor, _subsample(annotated, _TEMPERATURE_WORDS), inference
+                )
                 decoding = factor if name in trained else predictor.calibration.decoding_inverse_temperature
                 predictor.calibration = Calibration(factor, decoding)
-            # One decision's probability may depend on an earlier one's, so the curves are fitted in order.
-            for kind, (step, _) in task.judge_confidences([], []).items():
-                _, judged = task.judge_confidences(gold, _predict(task, system, Run(confidence=True)))[kind]
-                if uncertain := [decision for decision in judged if decision[0] < 1]:
-                    curve = Curve.fit(*zip(*uncertain, strict=True))
-                    predictors[step].calibration = predictors[step].calibration._replace(curve=curve)
+            if inference:
+                _fit_curves(task, gold, system)
             saved = {step.name: predictor.calibration.to_json() for step, predictor in predictors.items()}
             model.conditions[name] = model.conditions[name] | {"calibration": saved}
             calibrated.append(name)
             logger.info("%s: confidence calibrated on %d %s", name, len(annotated), task.units[0])
         if any(name in task_class(later).requires for later in model.tasks):
-            system = _predict(task, system, Run(keep))
+            system = _predict(task, system, task.run_for_inputs(Run(keep), model.trainer(name)))
     return calibrated
+
+
+def _fit_curves(task: Task[Any], gold: Sequence[Any], system: Sequence[Any]) -> None:
+    predictors = {predictor.step: predictor for predictor in task.predictors}
+    # One decision's probability may depend on an earlier one's, so the curves are fitted in order.
+    for kind, (step, _) in task.judge_confidences([], []).items():
+        _, judged = task.judge_confidences(gold, _predict(task, system, Run(confidence=True)))[kind]
+        if uncertain := [decision for decision in judged if decision[0] < 1]:
+            curve = Curve.fit(*zip(*uncertain, strict=True))
+            predictors[step].calibration = predictors[step].calibration._replace(curve=curve)
 
 
 def _predict(task: Task[Any], examples: Sequence[Any], run: Run) -> list[Any]:
@@ -67,14 +77,14 @@ def _subsample(examples: Sequence[Any], words: int) -> Sequence[Any]:
     return examples[:: sum(map(len, examples)) // words + 1]
 
 
-def _fit_inverse_temperature(predictor: Predictor[Any], examples: Sequence[Any]) -> float:
+def _fit_inverse_temperature(predictor: Predictor[Any], examples: Sequence[Any], inference: bool) -> float:
     """Minimise the log loss with which the marginals predict whether the step's decisions are correct."""
     decoded = []
     for batch in batches(predictor.step.training_examples(examples), len):
-        problem = predictor.build_problem(batch, Run())
+        problem = predictor.build_problem(batch, Run(inference=inference))
         if problem.compatible is not None:
             scores = apply_mask(problem.allowed, predictor.scorer.score(problem))
-            parts = problem.structure.best(scores)
+            parts = problem.structure.best(scores) if inference else problem.structure.best_locally(scores)
             parts = parts[groups_of(parts, *problem.structure.groups()) >= 0]
             decoded.append((replace(problem, compatible=None), scores, parts, problem.compatible[parts]))
     deviations = [float(scores[scores > -np.inf].std()) for _, scores, parts, _ in decoded if len(parts)]
@@ -84,7 +94,11 @@ def _fit_inverse_temperature(predictor: Predictor[Any], examples: Sequence[Any])
     def loss(inverse_temperature: float) -> float:
         total = 0.0
         for problem, scores, parts, correct in decoded:
-            marginals = predictor.marginals(problem, scores, inverse_temperature)[parts].clip(1e-4, 1 - 1e-4)
+            if inference:
+                marginals = predictor.marginals(problem, scores, inverse_temperature)
+            else:
+                marginals = problem.structure.local_marginals(inverse_temperature * scores)
+            marginals = marginals[parts].clip(1e-4, 1 - 1e-4)
             total -= float(np.log(np.where(correct, marginals, 1 - marginals)).sum())
         return total
 

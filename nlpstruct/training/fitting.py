@@ -21,7 +21,6 @@ def fit_step(
     *,
     features: Sequence[str] = (),
     local_only: bool = False,
-    inference: bool = True,
     initial: LinearScorer | None = None,
     track: Track = untracked,
     title: str = "training",
@@ -32,7 +31,6 @@ def fit_step(
     Args:
         features: the groups of templates to use; see `select_features`.
         local_only: leave out the arrays that no local decision covers, such as transitions.
-        inference: whether the dev score is that of constrained decoding, or of independent decisions.
         initial: continue from these weights, with their templates in place of the step's.
         checkpoint: holds the latest epoch, and in the end the outcome, which is then not trained again.
     """
@@ -45,7 +43,7 @@ def fit_step(
         problems = _build_problems(predictor, train, settings, track, title)
         if local_only and not initial and problems and (local := problems[0].structure.local):
             blocks = {name: block for name, block in blocks.items() if name in (*local, *HIDDEN_ARRAYS)}
-        measure = dev_measure(predictor, dev, inference)
+        measure = dev_measure(predictor, dev, settings.uses_inference)
         outcome = fit(initial or LinearScorer(blocks), problems, settings, measure, track, title, checkpoint)
         if checkpoint:
             summary = {name: value for name, value in vars(outcome).items() if name != "scorer"}
@@ -76,7 +74,7 @@ def _build_problems(
     predictor: Predictor[Any], train: Sequence[Any], settings: Settings, track: Track, title: str
 ) -> list[Problem]:
     """Build a problem for each update. This is done once, since it costs about as much as an epoch."""
-    step, run = predictor.step, Run()
+    step, run = predictor.step, Run(inference=settings.uses_inference)
     examples = list(step.split_examples(step.training_examples(train)))
     examples += step.augment(examples)
     if settings.batch > 1:
@@ -97,7 +95,8 @@ def dev_measure(
     system = [example.copy() for example in gold]
     for example in system:
         step.erase(example)
-    problems = [(batch, predictor.build_problem(batch, Run())) for batch in batches(system, len)]
+    run = Run(inference=inference)
+    problems = [(batch, predictor.build_problem(batch, run)) for batch in batches(system, len)]
 
     def measure(scorer: Scorer) -> float:
         for batch, problem in problems:

@@ -42,7 +42,10 @@ def train_jointly(
     if not neural:
         raise UsageError("no step of these tasks has heads for an encoder")
 
-    linear_settings = Settings(margin=1.5, batch=4, seed=config.settings.seed)
+    settings = config.settings
+    linear_settings = Settings(
+        "ibt" if settings.uses_inference else "local", margin=1.5, batch=4, seed=settings.seed
+    )
     outcomes: dict[Predictor[Any], Outcome[Any]] = {}
     for predictor, name in owners.items():
         if predictor.step.blended or predictor not in neural:
@@ -51,7 +54,6 @@ def train_jointly(
 
     tuned = fine_tuner.fit(session, tasks, neural, train, auxiliary, dev)
     # An estimate of the margin between a correct part's score and a wrong one's.
-    settings = config.settings
     margin = settings.scale(1.0) if settings.family == "likelihood" else 2 * (settings.margin or 1)
     linear = {}
     for predictor, outcome in tuned.outcomes.items():
@@ -61,7 +63,13 @@ def train_jointly(
             linear[predictor] = scorer.with_weights(scorer.weights * scale)
         predictor.scorer = outcome.scorer
         outcomes[predictor] = outcome
-    blend(tasks, linear, dev, session.run)
+    runs = {
+        task: task.run_for_inputs(
+            session.run, (base.model.trainer(task.name) if task.name in copied else settings.trainer)
+        )
+        for task in tasks
+    }
+    blend(runs, linear, dev, settings.uses_inference)
 
     encoder = {"key": model.add_encoder(tuned.encoder), **tuned.conditions}
     for task in tasks:

@@ -68,8 +68,9 @@ def train_model(
         train_jointly(session, fine_tuner, copied, train, auxiliary, dev)
     else:
         train_sequentially(session, copied, train, dev)
-    for name in trained:
-        session.model.task(name).after_training(train)
+    if config.settings.uses_inference:  # The hook may predict.
+        for name in trained:
+            session.model.task(name).after_training(train)
     if gold_dev:
         calibrate(session.model, gold_dev, frozenset(config.keep), trained)
     for name in with_requirements(config.copy):

@@ -7,7 +7,7 @@ from typing import Any
 
 from nlpstruct.learning import Outcome
 from nlpstruct.scoring import LinearScorer
-from nlpstruct.task import task_class, with_requirements
+from nlpstruct.task import Run, task_class, with_requirements
 from nlpstruct.training.session import TrainingSession
 
 logger = logging.getLogger(__name__)
@@ -20,19 +20,21 @@ def train_sequentially(
     session: TrainingSession, copied: dict[str, str], train: list[Any], dev: list[Any]
 ) -> None:
     """Train the tasks in order, replacing each layer that a later task reads by predictions."""
-    order, run = session.config.order, session.run
-    gold_inputs = {name: _with_gold_inputs(name, run.keep, train) for name in order if name not in copied}
+    order, keep = session.config.order, session.run.keep
+    gold_inputs = {name: _with_gold_inputs(name, keep, train) for name in order if name not in copied}
     for position, name in enumerate(order):
         if name in copied:
             session.copy_task(name, copied[name])
         else:
             _train_task(session, name, train, dev, gold_inputs.pop(name))
         if any(name in task_class(later).requires for later in order[position:]):
-            if name in copied or name in run.keep:
-                session.model.task(name).reannotate(train, run)
+            task = session.model.task(name)
+            run = task.run_for_inputs(session.run, session.model.trainer(name))
+            if name in copied or name in keep:
+                task.reannotate(train, run)
             else:
-                _cross_validate(session, name, train)
-            session.model.task(name).reannotate(dev, run)
+                _cross_validate(session, name, train, run)
+            task.reannotate(dev, run)
         if len(train) > _COLLECT_GARBAGE_ABOVE:
             gc.collect()
 
@@ -65,14 +67,14 @@ def _train_task(
     session.add_task(task, outcomes, train, dev)
 
 
-def _cross_validate(session: TrainingSession, name: str, examples: list[Any]) -> None:
+def _cross_validate(session: TrainingSession, name: str, examples: list[Any], run: Run) -> None:
     """Replace a layer by the predictions of models that did not see the example in question.
 
     A fold is a run of consecutive sentences, so that a document's vocabulary is as new as it is in use.
     """
     config, final = session.config, session.model.task(name)
     annotated = list(filter(final.is_annotated, examples))
-    final.reannotate([example for example in examples if not final.is_annotated(example)], session.run)
+    final.reannotate([example for example in examples if not final.is_annotated(example)], run)
     folds = min(config.folds, len(annotated))
     if folds < 2:
         return
@@ -90,7 +92,7 @@ def _cross_validate(session: TrainingSession, name: str, examples: list[Any]) ->
                     name, predictor, others, (), replace(config.settings, epochs=epochs), title
                 )
                 predictor.scorer = outcome.scorer.quantised()
-        task.reannotate(annotated[start:end], session.run)
+        task.reannotate(annotated[start:end], run)
         logger.info("%s: fold %d of %d predicted for the later tasks", name, fold + 1, folds)
 
 

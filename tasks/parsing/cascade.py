@@ -115,7 +115,7 @@ class SecondOrderArcs(Arcs):
     def _prune(
         self, first_order: Problem, constrained: Mask, run: Run, crossing: bool, legal: Indices | None = None
     ) -> Problem:
-        """Prune to each word's likeliest and given heads, plus a complete tree so that one exists."""
+        """Prune to each word's likeliest and given heads. With inference, keep a whole tree as well."""
         full, scores, all_arcs = (
             tree_of(first_order),
             self._shortlist.scorer.score(first_order),
@@ -125,16 +125,16 @@ class SecondOrderArcs(Arcs):
         if constrained.any():
             dependents = owners_of(full.incoming)
             keep |= constrained[dependents] & _likeliest(scores, full.incoming, *WIDE)
-        # Arcs from the root and from the word before always make a tree, and few arcs make the search quick.
-        keep[full.best(apply_mask(keep | (full.heads < 0) | (all_arcs.values[3] == -1), scores))] = True
+        if run.inference:
+            # Arcs from the root and from the word before always make a tree, and few make the search quick.
+            keep[full.best(apply_mask(keep | (full.heads < 0) | (all_arcs.values[3] == -1), scores))] = True
         if constrained.any():
             keep |= full.heads == first_order.notes[dependents]
+            decode = full.best if run.inference else full.best_locally
             with suppress(Infeasible):
-                keep[
-                    full.best(_constrained_scores(first_order, scores))[constrained]
-                    if legal is None
-                    else legal
-                ] = True
+                if legal is None:
+                    legal = decode(_constrained_scores(first_order, scores))[constrained]
+                keep[legal] = True
         bias = first_order.bias
         if run.alternatives:  # The rich model never saw such arcs, so they come after all others.
             runners_up = _likeliest(scores, full.incoming, _RUNNERS_UP, 0.0) & ~keep

@@ -32,6 +32,7 @@ class Tagging(Task[Sentence]):
     name = "tagging"
     schema = State
     splits_text = True
+    has_constraints = False
     training_options: ClassVar = {
         "language": Option(
             "The language of spaCy's tokeniser, or xx for none in particular. Default: en.",

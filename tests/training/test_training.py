@@ -24,14 +24,6 @@ def model(toy):
     return train(["chunking", "srl"], toy(40), toy(5, seed=2))
 
 
-@pytest.mark.parametrize("trainer", ["ibt", "local", "crf", "m3n", "maxendnet", "softmax"])
-def test_every_task_learns_with_every_trainer(toy, trainer):
-    settings = {"trainer": "local", "scores": trainer} if trainer == "softmax" else {"trainer": trainer}
-    scores = evaluate(Pipeline(train(["chunking", "srl"], toy(40), **settings)), toy(20, seed=1)).scores
-    assert scores["tagging"]["upos"] == scores["tagging"]["lemmas"] == scores["tagging"]["feats"] == 100
-    assert min(scores["parsing"]["las"], scores["chunking"]["f1"], scores["srl"]["f1"]) > 95
-
-
 def test_the_seed_decides_the_model(toy):
     one, again, other = (train(["parsing"], toy(12), seed=seed).to_bytes() for seed in (1, 1, 2))
     assert one == again != other

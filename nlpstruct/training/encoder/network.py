@@ -11,6 +11,7 @@ from nlpstruct.arrays import Indices, Scores, offsets_of, owners_of
 from nlpstruct.scoring import Block, Head, Items, Problem
 from nlpstruct.scoring.encoder.layers import Floats
 from nlpstruct.scoring.encoder.scorer import HeadLayers
+from nlpstruct.structures import Structure
 from nlpstruct.training.encoder.dropout import ByteDropout
 
 _DROPOUT = 0.15
@@ -132,6 +133,12 @@ class StepNetwork(nn.Module):
             else:
                 out[:] = weights["bias"]
         return scores
+
+    def silence_all_but_local(self, structure: Structure) -> None:
+        """Zero the heads that local training never updates, whose random scores would disturb inference."""
+        for name, network in self.arrays.items():
+            if network.head.words and structure.local and name not in structure.local:
+                nn.init.zeros_(network.output.weight)
 
     def weighted_scores(self, problem: Problem, parts: Indices, amounts: Scores) -> list[Tensor]:
         """Return differentiable terms that sum to Σ amounts[i]·score(parts[i]), rescoring only their rows."""

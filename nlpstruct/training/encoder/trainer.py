@@ -67,7 +67,7 @@ class Trainer:
             self.module,
             schedule,
             backpropagate=self._backpropagate,
-            evaluate=lambda: self.measure(dev, self.predict(dev)),
+            evaluate=lambda: self.measure(dev),
             encoder_rate=self.learning_rate,
             seed=self._settings.seed,
         )
@@ -92,38 +92,37 @@ class Trainer:
         """Return terms whose sum has the negative gradient of the loss on this batch."""
         self._batch.set_vectors([s.words for s in gold], self.encoder.word_vectors(gold, random))
         sentences, terms = [sentence.copy() for sentence in gold], []
+        run = Run(inference=self._settings.uses_inference)
         for task in self.tasks:
             annotated = list(filter(task.is_annotated, sentences))
             for predictor in task.predictors:
                 if predictor in self.networks and (examples := predictor.step.training_examples(annotated)):
-                    problem = predictor.build_problem(examples, Run())
+                    problem = predictor.build_problem(examples, run)
                     if problem.compatible is None or not problem.structure.size:
                         continue
+                    if not run.inference:
+                        self.networks[predictor].silence_all_but_local(problem.structure)
                     example = self._objective.prepare(problem)
                     if direction := self._objective.direction(example, predictor.scorer.score(problem)):
                         terms += self.networks[predictor].weighted_scores(
                             problem, *direction.sparsified(random)
                         )
-            if any(task.name in later.requires for later in self.tasks):
-                task.reannotate(sentences, Run(self._keep))
+            if self._is_input(task):
+                task.reannotate(sentences, self._run_for_inputs(task, self._keep))
         return terms
 
-    def predict(self, sentences: Sequence[Sentence]) -> list[Sentence]:
-        """Return copies in which every layer is predicted."""
-        self.module.eval()
-        system = [sentence.copy() for sentence in sentences]
-        with torch.no_grad():
-            for chosen in batch_by_length(self.encoder.lengths(sentences), self.encoder.batch_size):
-                batch = [system[i] for i in chosen]
-                self._batch.set_vectors([s.words for s in batch], self.encoder.word_vectors(batch))
-                for task in self.tasks:
-                    task.reannotate(batch, Run())
-        return system
+    def _is_input(self, task: Task[Any]) -> bool:
+        return any(task.name in later.requires for later in self.tasks)
 
-    def measure(self, gold: Sequence[Sentence], system: Sequence[Sentence]) -> dict[str, float]:
-        """Return the score of each step in training, on the sentences that have its layer."""
-        scores = {}
-        for task in self.tasks:
+    def _run_for_inputs(self, task: Task[Any], keep: frozenset[str]) -> Run:
+        if any(predictor in self.networks for predictor in task.predictors):
+            return task.run_for_inputs(Run(keep), self._settings.trainer)
+        return Run(keep)
+
+    def measure(self, gold: Sequence[Sentence]) -> dict[str, float]:
+        """Predict every layer, and return each trained step's score on the sentences that have its layer."""
+        outputs, scores = self._predict(gold), {}
+        for task, system in outputs.items():
             known = [i for i, sentence in enumerate(gold) if task.is_annotated(sentence)]
             for predictor in task.predictors:
                 if known and predictor in self.networks:
@@ -132,6 +131,24 @@ class Trainer:
                         [gold[i] for i in known], [system[i] for i in known]
                     )
         return scores
+
+    def _predict(self, sentences: Sequence[Sentence]) -> dict[Task[Any], list[Sentence]]:
+        """Return each task's output. After local training, that is made without inference."""
+        self.module.eval()
+        system = [sentence.copy() for sentence in sentences]
+        outputs = {task: list(system) for task in self.tasks}
+        with torch.no_grad():
+            for chosen in batch_by_length(self.encoder.lengths(sentences), self.encoder.batch_size):
+                batch = [system[i] for i in chosen]
+                self._batch.set_vectors([s.words for s in batch], self.encoder.word_vectors(batch))
+                for task, output in outputs.items():
+                    if not self._settings.uses_inference:
+                        for i in chosen:
+                            output[i] = system[i].copy()
+                        task.reannotate([output[i] for i in chosen], Run(inference=False))
+                    if self._settings.uses_inference or self._is_input(task):
+                        task.reannotate(batch, self._run_for_inputs(task, frozenset()))
+        return outputs
 
 
 def _objective(settings: Settings) -> Objective:

@@ -78,7 +78,7 @@ def layers(sentences):
 def test_each_objective_learns_every_layer(folder, toy, settings):
     trainer = trainer_for(folder, toy(300), settings, 3e-3)
     dev = toy(20, 1)
-    assert min(trainer.measure(dev, trainer.predict(dev)).values()) < 50
+    assert min(trainer.measure(dev).values()) < 50
     progress = fit(trainer, toy(300), dev=dev)
     assert len(progress.best_scores) == 7
     assert min(progress.best_scores.values()) > 80
@@ -315,3 +315,18 @@ def test_an_encoder_that_bytes_would_spoil_keeps_its_floats(folder, toy, monkeyp
     nlp = nlpstruct.train("tagging", toy(20), encoder=folder, epochs=1)
     assert "keeping its weights as floats" in caplog.text
     assert nlp.model.conditions["tagging"]["encoder"]["agreement"] > 0.999
+
+
+def test_local_training_calls_no_decoder_and_leaves_the_other_heads_silent(
+    cli, toy, forbid_decoders, tmp_path
+):
+    nlpstruct.write(toy(20), data := tmp_path / "data.conllu")
+    forbid_decoders()
+    flags = "--encoder", "small", "--trainer", "local", "--keep", "parsing", "--epochs", 2
+    trained = cli("train", "chunking,srl", "--train", data, "--dev", data, *flags, "-o", tmp_path / "model")
+    assert trained.status == 0, trained.err
+    chunker = nlpstruct.load(tmp_path / "model").model.task("chunking").main_predictor
+    problem = chunker.build_problem(toy(2), Run())
+    scores = chunker.scorer.score(problem)
+    assert scores[: problem.structure.starts["inside"]].any()
+    assert not scores[problem.structure.starts["inside"] :].any()
