@@ -15,8 +15,8 @@ from nlpstruct.structures.search import k_best
 
 _Result = TypeVar("_Result")
 
-LARGEST = 1e100
-"""Sums of scores up to this size cannot overflow."""
+LARGEST = 1e12
+"""Beside a score of this size, sums lose the digits of ordinary scores."""
 
 
 def real_array(values: ArrayLike, name: str) -> Reals:
@@ -30,7 +30,7 @@ def real_array(values: ArrayLike, name: str) -> Reals:
 
 
 def checked_scores(scores: Reals, name: str) -> Reals:
-    """Refuse NaN and +inf. A mask such as the lowest float becomes -inf, so that no sum overflows."""
+    """Refuse NaN and +inf. A mask such as the lowest float becomes -inf."""
     if not scores.size or np.abs(scores).max() < LARGEST:
         return scores
     if not scores.max() < LARGEST:

@@ -12,7 +12,7 @@ from scipy import sparse
 from nlpstruct.arrays import Indices, Reals, offsets_of
 from nlpstruct.errors import InputError, UsageError
 from nlpstruct.estimators.base import Labels, StructuredEstimator
-from nlpstruct.estimators.examples import UNKNOWN, Inputs, locate, read_labels
+from nlpstruct.estimators.examples import UNKNOWN, Inputs, RaggedList, locate, read_labels
 from nlpstruct.estimators.features import as_block, as_list
 from nlpstruct.estimators.inspection import Explanation
 from nlpstruct.estimators.outputs import OutputSpace
@@ -150,7 +150,7 @@ class ArcParser(StructuredEstimator):
 
     def _present(self, labels: Labels) -> Labels:
         assert isinstance(self._space, _Trees)
-        return [[-1, *heads] for heads in labels] if self._space.lists_root else labels
+        return RaggedList([[-1, *heads] for heads in labels] if self._space.lists_root else labels)
 
 
 def _read_arcs(example: Any, place: str) -> tuple[_Graph, Any]:

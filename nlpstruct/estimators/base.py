@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from functools import partial
 from numbers import Integral, Real
 from os import PathLike
@@ -10,15 +10,17 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from nlpstruct.errors import Infeasible, InputError, UsageError
 from nlpstruct.estimators import files, inspection, training
 from nlpstruct.estimators.decoding import Batch, batch_numbers, has_output, infeasible_example
-from nlpstruct.estimators.examples import Examples, Inputs, read_labels
+from nlpstruct.estimators.examples import Examples, Inputs, RaggedList, read_labels
 from nlpstruct.estimators.features import Vocabulary
 from nlpstruct.estimators.outputs import OutputSpace
+from nlpstruct.estimators.scaling import centred, means_and_scales
 from nlpstruct.learning import Settings
 from nlpstruct.runtime.batching import gc_paused
 from nlpstruct.scoring.linear.sparse import SparseScorer
@@ -84,7 +86,7 @@ class StructuredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     def _present(self, labels: Labels) -> Any:
         """Return labels in the form that users give as `y`."""
-        return labels
+        return RaggedList(labels)
 
     def _accuracy(self, gold: Labels, predicted: Labels) -> float:
         """Return the share of the known labels that are right."""
@@ -103,7 +105,10 @@ class StructuredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         space = self._learn_space(inputs, given, list(y.columns) if hasattr(y, "columns") else None)
         labels = self._read_gold(space, inputs.layouts, given)
         vocabulary, matrix = Vocabulary.learn(inputs.blocks, inputs.place, self.min_freq)
-        examples = Examples(matrix, inputs.offsets, inputs.layouts)
+        scales = np.ones(len(vocabulary))
+        if self.standardize:
+            vocabulary.means, scales = means_and_scales(matrix)
+        examples = Examples(centred(matrix, vocabulary.means), inputs.offsets, inputs.layouts)
         measure = None
         if X_dev is not None:
             try:
@@ -111,12 +116,11 @@ class StructuredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
                 dev_gold = _require_known(self._read_gold(space, dev.layouts, y_dev))
             except InputError as error:
                 raise InputError(f"in the dev data, {error}") from None
-            # Local training must not see the constraints, not even to choose its epoch.
-            inference = self.inference and self.trainer != "local"
+            inference = self.inference and settings.uses_inference
             measure = partial(self._dev_score, space, dev, dev_gold, inference)
         gold = list(map(space.choices, inputs.layouts, labels))
         try:
-            outcome = training.train(space, examples, gold, settings, self.standardize, measure)
+            outcome = training.train(space, examples, gold, settings, scales, measure)
         except Infeasible:
             raise infeasible_example(space, examples) from None
         self._space, self._vocabulary, self._scorer = space, vocabulary, outcome.scorer
@@ -172,6 +176,7 @@ class StructuredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
             "outputs": asdict(self._space),  # type: ignore[call-overload]
             "features": self._vocabulary.keys,
             "width": self._vocabulary.width,
+            "means": self._vocabulary.means,
             "inverse_temperature": self._inverse_temperature,
             "training": [self.n_iter_, self.dev_score_, self.duality_gap_],
         }
@@ -184,7 +189,9 @@ class StructuredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
             description, weights = files.read(Path(path), cls.__name__)
             model = cls._from_json(description["parameters"])
             model._space = cls._space_type(**description["outputs"])
-            model._vocabulary = Vocabulary(description["features"], description["width"])
+            model._vocabulary = Vocabulary(
+                description["features"], description["width"], description["means"]
+            )
             model._scorer = SparseScorer(model._space.tables(len(model._vocabulary)), 1.0, weights)
             model._inverse_temperature = float(description["inverse_temperature"])
             model.n_iter_, model.dev_score_, model.duality_gap_ = description["training"]
@@ -213,7 +220,8 @@ class StructuredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
             parameters["epochs"] = training.default_epochs(examples)
         if self.batch is None:
             parameters["batch"] = training.default_batch(examples)
-        return Settings.from_conditions(parameters)
+        settings = Settings.from_conditions(parameters)
+        return replace(settings, c=training.default_c(settings)) if self.c is None else settings
 
     def _dev_score(
         self, space: OutputSpace, dev: Examples, gold: Labels, inference: bool, scorer: SparseScorer

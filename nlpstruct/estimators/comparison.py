@@ -13,6 +13,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from nlpstruct.comparison.methods import DEFAULT_METHODS, TUNING_FACTORS, trainer_of
 from nlpstruct.errors import UsageError
 from nlpstruct.estimators.base import StructuredEstimator
+from nlpstruct.estimators.training import default_c
 from nlpstruct.learning import Settings
 from nlpstruct.options import parse_names
 
@@ -94,7 +95,9 @@ def _run(
     settings = Settings(trainer, c=template.c, prior=template.prior, scores=template.scores)
     costs: list[float | None] = [None]
     if settings.family != "perceptron":
-        costs = [settings.effective_c * factor for factor in (TUNING_FACTORS if tune else (1,))]
+        costs = [
+            (template.c or default_c(settings)) * factor for factor in (TUNING_FACTORS if tune else (1,))
+        ]
     subset = resample(*train, replace=False, n_samples=size, random_state=seed)
     started = time.process_time()
     model = max((clone(template).set_params(c=c).fit(*subset, *dev) for c in costs), key=_dev_score)

@@ -55,6 +55,15 @@ class Examples:
         return SparseRows(np.concatenate(sizes).cumsum(), features, values)
 
 
+class RaggedList(list[list[Any]]):
+    """Lists of any lengths. If those differ, NumPy sees an array of lists, as `cross_val_predict` needs."""
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        if len(set(map(len, self))) == 1:
+            return np.array(list(self), dtype)
+        return np.fromiter(self, object, len(self))
+
+
 def locate(offsets: Indices, row: int) -> tuple[int, int]:
     """Return the example that a row belongs to, and the row's position within it."""
     example = int(np.searchsorted(offsets, row, "right")) - 1

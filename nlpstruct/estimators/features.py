@@ -13,6 +13,7 @@ from nlpstruct.arrays import offsets_of
 from nlpstruct.errors import InputError
 from nlpstruct.estimators.name_index import NameIndex
 from nlpstruct.estimators.named_features import BadRow, Entries, Numbering, named_entries
+from nlpstruct.estimators.scaling import centred
 from nlpstruct.runtime.batching import batches
 
 INTERCEPT = "(intercept)"
@@ -28,10 +29,13 @@ class Vocabulary:
     Attributes:
         keys: the features' names. Those of vectors are x0, x1 and so on.
         width: the length of the vectors, or None if the rows are dictionaries or lists of names.
+        means: the numbers of the features that are centred, each with the mean that is subtracted.
     """
 
-    def __init__(self, keys: list[str], width: int | None) -> None:
-        self.keys, self.width = keys, width
+    def __init__(self, keys: list[str], width: int | None, means: Iterable[tuple[int, float]] = ()) -> None:
+        self.keys, self.width, self.means = keys, width, list(means)
+        if not all(0 < feature < len(self) for feature, _ in self.means):
+            raise ValueError("a mean belongs to no feature")
         self._index = NameIndex(keys)
 
     def __len__(self) -> int:
@@ -57,7 +61,7 @@ class Vocabulary:
 
     def encode(self, blocks: Sequence[Any], place: Place) -> Any:
         """Return the matrix of all the blocks' rows. Features that training did not see are left out."""
-        return self._matrix(_read(blocks, self.width, self._index.find, place))
+        return centred(self._matrix(_read(blocks, self.width, self._index.find, place)), self.means)
 
     def _matrix(self, entries: Entries) -> Any:
         """Build a CSR matrix, with the intercept first in each row."""

@@ -7,19 +7,26 @@ from math import ceil
 
 import numpy as np
 
-from nlpstruct.arrays import Indices
+from nlpstruct.arrays import Indices, Reals
 from nlpstruct.errors import InputError
 from nlpstruct.estimators.decoding import build_problem, compatible_parts, has_output
 from nlpstruct.estimators.examples import Examples
 from nlpstruct.estimators.outputs import OutputSpace
-from nlpstruct.estimators.scaling import Standardiser
+from nlpstruct.estimators.scaling import scaled
 from nlpstruct.learning import Outcome, Settings, fit
 from nlpstruct.scoring.linear.sparse import SparseScorer
 
+_MARGIN_FACTOR = 10
 _LEARNING_RATE = 0.4
 _FEWEST_UPDATES = 10_000
 _FEWEST_EPOCHS, _MOST_EPOCHS = 10, 100
 _EXAMPLES_PER_BATCH_MEMBER, _LARGEST_BATCH = 1000, 8
+
+
+def default_c(settings: Settings) -> float:
+    """Hand-written features are fewer than the bundled tasks' templates, so margins need larger weights."""
+    factor = _MARGIN_FACTOR if settings.family in ("margin", "laplace") else 1
+    return factor * replace(settings, c=None).effective_c
 
 
 def default_epochs(examples: int) -> int:
@@ -37,29 +44,30 @@ def train(
     examples: Examples,
     gold: list[Indices],
     settings: Settings,
-    standardize: bool,
+    scales: Reals,
     measure: Callable[[SparseScorer], float] | None,
 ) -> Outcome[SparseScorer]:
-    """Train on each example's gold choices. `measure` and the result have weights in the original units."""
+    """Train on each example's gold choices, with the features divided by `scales`.
+
+    `measure` and the result have weights for the undivided features.
+    """
     annotated = [number for number, choices in enumerate(gold) if (choices >= 0).any()]
     if not annotated:
         raise InputError("y has no known label")
-    standardiser = Standardiser(examples.matrix) if standardize else None
-    if standardiser:
-        examples = replace(examples, matrix=standardiser.transform(examples.matrix))
+    examples = replace(examples, matrix=scaled(examples.matrix, scales))
 
     def in_original_units(scorer: SparseScorer) -> SparseScorer:
         """Convert a scorer in place. The loop hands out copies of its weights."""
         for name, table in scorer.tables.items():
-            if standardiser and table.features:
-                standardiser.restore_units(scorer.view(name))
+            if table.features:
+                scorer.view(name)[:] /= scales[:, None]
         return scorer
 
     order = np.random.default_rng(settings.seed).permutation(annotated).tolist()
     problems = []
     for start in range(0, len(order), settings.batch):
         numbers = order[start : start + settings.batch]
-        problem = build_problem(space, examples, numbers, constrained=settings.trainer != "local")
+        problem = build_problem(space, examples, numbers, constrained=settings.uses_inference)
         problem.compatible = compatible_parts(problem.structure, np.concatenate([gold[n] for n in numbers]))
         problems.append(problem)
     rows, features = examples.matrix.shape

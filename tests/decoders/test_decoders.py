@@ -153,6 +153,13 @@ def test_masks_and_unread_cells_and_any_memory_layout_are_harmless():
         assert (decode((1e9 + scores).tolist()) == expected).all()
 
 
+def test_the_lowest_float_masks_a_part_in_marginals_too():
+    scores = np.zeros((4, 4))
+    scores[2:, 1] = np.finfo(np.float32).min
+    expected = NonProjectiveTrees(np.where(scores, -np.inf, 0)).marginals()
+    assert NonProjectiveTrees(scores).marginals() == pytest.approx(expected)
+
+
 def test_the_marginals_of_a_long_segmentation_cover_each_position_once():
     marginals = SemiMarkov(np.random.default_rng(0).normal(size=(20_000, 3, 2))).marginals()
     assert marginals.sum((0, 2)) @ [1, 2, 3] == pytest.approx(20_000)

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
 
 from nlpstruct import InputError, ModelError, UsageError
 from nlpstruct.estimators import ArcParser, ConstrainedClassifier, SequenceLabeler, compare
@@ -93,6 +93,8 @@ def test_scikit_learns_tools_work(case):
     model = case.make(epochs=2)
     assert clone(model).get_params() == model.get_params()
     assert cross_val_score(model, case.X, case.y, cv=2, error_score="raise").min() > 0.5
+    held_out = cross_val_predict(model, case.X, case.y, cv=2)
+    assert list(map(len, held_out)) == list(map(len, case.y))
     grid = {"trainer": ["crf", "ibt"], "epochs": np.arange(1, 3)}
     search = GridSearchCV(model, grid, cv=2, error_score="raise").fit(case.X, case.y)
     assert search.score(case.X_test, case.y_test) > 0.6

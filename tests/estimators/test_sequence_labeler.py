@@ -86,7 +86,7 @@ def test_the_form_and_the_units_of_the_features_do_not_matter(trainer):
         pd.DataFrame,
         np.ndarray.tolist,
         lambda rows: [{"v": dict(enumerate(row))} for row in rows.astype(np.float32)],
-        lambda rows: rows * [1e-6, 1, 1e6] + [0, 500, 0],
+        lambda rows: rows * [1e-6, 1, 1e6] + [0, 1.7e9, 0],
     ):
         assert marginals(convert) == pytest.approx(expected, abs=2e-3)
 
