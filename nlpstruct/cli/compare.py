@@ -93,8 +93,20 @@ def compare(
         ),
     ] = 3,
     epochs: Annotated[
-        int, _training_option(metavar="N", help="The maximum number of passes over the training data.")
-    ] = 10,
+        int | None,
+        _training_option(
+            metavar="N",
+            help="The maximum number of passes over the training data. Default: 10, and 300 for the methods "
+            "that --tolerance applies to.",
+        ),
+    ] = None,
+    tolerance: Annotated[
+        float | None,
+        _training_option(
+            metavar="SHARE",
+            help="Train m3n, maxendnet and pomen until the duality gap is this share of the objective.",
+        ),
+    ] = None,
     scores: Annotated[
         str,
         _training_option(
@@ -138,7 +150,7 @@ def compare(
         raise UsageError(f"{hidden!r} is not a number of states: give one or several, as in 1,3")
     states = [int(part) for part in hidden.split(",")]
     if task == "synthetic":
-        if train or test or dev or features or tune or methods or prior != "laplace":
+        if train or test or dev or features or tune or methods or tolerance or prior != "laplace":
             raise UsageError("synthetic has its own data and methods; it takes --seeds, --sizes and --hidden")
         _run_synthetic(output, states, seeds, sizes, executor_factory)
         return
@@ -163,7 +175,9 @@ def compare(
         names = parse_names(methods.lower())
     elif task_class(task).compares_rich_models:
         names = [name if name in ("lo", "l+i") else f"{name}+rich" for name in names]
-    grid = Grid(names, _parse_sizes(sizes), feature_sets, seeds, epochs, scores, tune, states, prior)
+    grid = Grid(
+        names, _parse_sizes(sizes), feature_sets, seeds, epochs, scores, tune, states, prior, tolerance
+    )
     reading = streams.read_options(source_format, encoding, columns, words, skip_bad, base, need_words=True)
 
     def read(paths: list[str]) -> list[Any]:

@@ -60,6 +60,7 @@ def run_cell(data: Data, cell: Cell) -> dict[str, Any]:
         "dev_score": outcome.dev_score,
         "epochs": outcome.epochs,
         "c": settings.effective_c if is_regularised(settings) else None,
+        "gap": outcome.gap,
         "seconds": outcome.seconds * outcome.epochs,
         "weights": model.weight_count(task.name),
         "bytes": len(model.to_bytes()),

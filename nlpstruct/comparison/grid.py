@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from nlpstruct.comparison.methods import trainer_of
 from nlpstruct.comparison.store import load_or_run
 from nlpstruct.errors import UsageError
 from nlpstruct.learning import Settings
+from nlpstruct.learning.settings import CONVERGING_EPOCHS
 from nlpstruct.runtime.workers import ExecutorFactory
 from nlpstruct.training.fitting import check_features
 
@@ -42,6 +43,7 @@ class Row:
     weights: int
     bytes: int
     counts: list[list[int]] | None = field(repr=False)
+    gap: float | None = None
     details: dict[str, float] = field(default_factory=dict)
 
     @property
@@ -57,11 +59,12 @@ class Grid:
     sizes: Sequence[int | None]
     features: Sequence[tuple[str, ...]]
     seeds: int
-    epochs: int
+    epochs: int | None
     scores: str
     tune: bool
     hidden: Sequence[int] = (1,)
     prior: str = "laplace"
+    tolerance: float | None = None
 
     def __post_init__(self) -> None:
         if not self.methods:
@@ -69,7 +72,9 @@ class Grid:
         for method in self.methods:
             trainer_of(method)
         for states in self.hidden:  # Validate the settings before any corpus is read.
-            Settings(epochs=self.epochs, prior=self.prior, scores=self.scores, hidden=states)
+            Settings(prior=self.prior, scores=self.scores, hidden=states, tolerance=self.tolerance)
+        if self.epochs is not None:
+            Settings(epochs=self.epochs)
 
     def run(self, data: Data, folder: Path, executor_factory: ExecutorFactory) -> list[Row]:
         """Return a row for each point of the grid. Finished runs are cached in `folder`."""
@@ -128,5 +133,9 @@ class Grid:
         trainer = trainer_of(name)
         scores = self.scores if trainer == "local" else "perceptron"
         prior = self.prior if trainer in ("maxendnet", "pomen") else Settings.prior
-        settings = Settings(trainer, self.epochs, seed=seed, prior=prior, scores=scores, hidden=states)
+        settings = Settings(
+            trainer, self.epochs or Settings.epochs, seed=seed, prior=prior, scores=scores, hidden=states
+        )
+        if self.tolerance is not None and settings.is_dual:
+            settings = replace(settings, tolerance=self.tolerance, epochs=self.epochs or CONVERGING_EPOCHS)
         return Cell(settings, size, features, name.endswith("+rich"), self.tune and is_regularised(settings))

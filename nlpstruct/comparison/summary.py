@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
+from math import comb
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
@@ -18,12 +19,12 @@ _SIGNIFICANCE_LEVEL = 0.05
 
 
 def write_csv(rows: Sequence[Row], path: Path) -> None:
-    names = [field.name for field in fields(Row) if field.name not in ("counts", "details")]
+    names = [field.name for field in fields(Row) if field.name not in ("counts", "details", "gap")]
     with atomic_text_file(path) as stream:
         write_row = row_writer(stream, "\n")
-        write_row([*names, *rows[0].details])
+        write_row([*names, *rows[0].details, "gap"])
         for row in rows:
-            values = [*(getattr(row, name) for name in names), *row.details.values()]
+            values = [*(getattr(row, name) for name in names), *row.details.values(), row.gap]
             write_row(f"{value:.6g}" if isinstance(value, float) else value for value in values)
 
 
@@ -73,5 +74,9 @@ def describe_lead(rows: Sequence[Row]) -> str | None:
     # The seeds share their test sentences, so each sentence's counts are summed before permuting.
     first, other = (np.array([row.counts for row in runs]).sum(axis=0) for runs in (best, second))
     test = paired_test(first, other)
-    significant = test.p < _SIGNIFICANCE_LEVEL and test.difference > 0
-    return f"{lead}: {'significant' if significant else 'not significant'} (p = {test.p:.2g})"
+    # The scores chose this pair, and could have chosen any other, so Bonferroni's correction counts them all.
+    pairs = comb(len(ranked), 2)
+    p = min(pairs * test.p, 1.0)
+    verdict = "significant" if p < _SIGNIFICANCE_LEVEL and test.difference > 0 else "not significant"
+    correction = f", corrected for {pairs} pairs" if pairs > 1 else ""
+    return f"{lead}: {verdict} (p = {p:.2g}{correction})"

@@ -22,6 +22,7 @@ from nlpstruct.estimators.features import Vocabulary
 from nlpstruct.estimators.outputs import OutputSpace
 from nlpstruct.estimators.scaling import centred, means_and_scales
 from nlpstruct.learning import Settings
+from nlpstruct.learning.settings import CONVERGING_EPOCHS
 from nlpstruct.runtime.batching import gc_paused
 from nlpstruct.scoring.linear.sparse import SparseScorer
 from nlpstruct.scoring.model_errors import reporting_damage
@@ -31,7 +32,7 @@ Labels = list[list[Any]]
 """For each example, the label of each local decision."""
 
 _COUNTS = "epochs", "patience", "batch", "min_freq", "seed", "hidden"
-_REALS = "c", "margin", "laplace"
+_REALS = "c", "margin", "laplace", "tolerance"
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -45,6 +46,7 @@ class StructuredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         epochs: the number of passes over the data. By default 10, and up to 100 for small data.
         patience: with dev data, stop after this many epochs without a better score.
         batch: the number of examples in each update. By default from 1 to 8, by the size of the data.
+        tolerance: train m3n, maxendnet or pomen until the duality gap is this share of the objective.
         margin: the perceptrons' margin for each wrong decision, in units of one update.
         prior, laplace: the prior of maxendnet and pomen (laplace or gaussian), and the Laplace prior's λ.
         scores: the classifier of the local trainer: perceptron or softmax.
@@ -63,6 +65,7 @@ class StructuredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
     epochs: int | None = None
     patience: int = Settings.patience
     batch: int | None = None
+    tolerance: float | None = None
     margin: float = Settings.margin
     prior: str = Settings.prior
     laplace: float = Settings.laplace
@@ -217,7 +220,8 @@ class StructuredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         if self.min_freq < 1:
             raise UsageError("min_freq must be at least 1")
         if self.epochs is None:
-            parameters["epochs"] = training.default_epochs(examples)
+            converges = self.tolerance is not None and Settings(self.trainer).is_dual
+            parameters["epochs"] = CONVERGING_EPOCHS if converges else training.default_epochs(examples)
         if self.batch is None:
             parameters["batch"] = training.default_batch(examples)
         settings = Settings.from_conditions(parameters)

@@ -25,7 +25,7 @@ _EXAMPLES_PER_BATCH_MEMBER, _LARGEST_BATCH = 1000, 8
 
 def default_c(settings: Settings) -> float:
     """Hand-written features are fewer than the bundled tasks' templates, so margins need larger weights."""
-    factor = _MARGIN_FACTOR if settings.family in ("margin", "laplace") else 1
+    factor = _MARGIN_FACTOR if settings.is_dual else 1
     return factor * replace(settings, c=None).effective_c
 
 

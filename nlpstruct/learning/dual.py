@@ -44,12 +44,16 @@ class MaxMargin(Optimiser):
     With partial annotation this is the latent structural SVM (Yu and Joachims, 2009), by the concave–convex
     procedure: each epoch completes the gold output with its best unknown parts, and goes on solving the
     problem in which those are fixed. The loss-augmented argmax also maximises over the unknown parts.
+
+    Attributes:
+        block_gaps: each example's share of the duality gap, as of its last visit.
     """
 
     def __init__(self, scorer: Trainable, problems: Sequence[Problem], c: float, seed: int = 0) -> None:
         self._hinge = Hinge(False, 1.0, seed)
         super().__init__(scorer, self._hinge, problems)
         self.variances = np.ones(len(scorer.weights), np.float32)
+        self.block_gaps = np.zeros(len(problems))
         self._c = c
         self._initial = scorer.weights.copy()
         # By example number. Checkpoints keep the order of insertion, since it decides how sums round.
@@ -87,6 +91,7 @@ class MaxMargin(Optimiser):
         loss = self._c * np.count_nonzero(~gold_mask(problem)[predicted]) - block.loss
         to_vertex = Direction.from_dense(amounts, 1e-7 * self._c)
         block_gap = loss - float(amounts[to_vertex.parts] @ scores[to_vertex.parts])
+        self.block_gaps[number] = max(block_gap, 0.0)
         if block_gap <= 1e-6 * self._c:
             return
         indices, gradient = self._gradient(number, to_vertex)
@@ -102,6 +107,7 @@ class MaxMargin(Optimiser):
         blocks = self._blocks.values()
         return super().state() | {
             "variances": self.variances,
+            "block gaps": self.block_gaps,
             "blocks": np.array(list(self._blocks), np.int64),
             "partial": np.array([block.is_partial for block in blocks], np.bool_),
             "losses": np.array([block.loss for block in blocks], np.float64),
@@ -113,6 +119,7 @@ class MaxMargin(Optimiser):
     def restore(self, state: State) -> None:
         super().restore(state)
         self.variances = state["variances"]
+        self.block_gaps = state.get("block gaps", self.block_gaps)
         directions = map(Direction, unpack_ragged("parts", state), unpack_ragged("amounts", state))
         gold = unpack_ragged("gold", state)
         blocks = map(_DualBlock, gold, state["partial"].tolist(), directions, state["losses"].tolist())
@@ -152,10 +159,13 @@ class MaxEnDNet(MaxMargin):
         if self._laplace is None:
             return
         mean = self.scorer.weights - self._initial
-        variances = np.sqrt((self.variances + mean**2) / self._laplace)
+        variances = np.sqrt(self._second_moments(mean) / self._laplace)
         self.move(slice(None), mean * (variances / self.variances - 1))
         self.variances = variances
         self.restart_average()  # The earlier weights solve another problem.
+
+    def _second_moments(self, mean: Scores) -> Scores:
+        return self.variances + mean**2
 
 
 def _is_partial(problem: Problem) -> bool:

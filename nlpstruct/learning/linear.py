@@ -6,6 +6,8 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from nlpstruct.learning.convergence import ConvergingLearner
+from nlpstruct.learning.dual import MaxMargin
 from nlpstruct.learning.loop import Track, run_epochs, untracked
 from nlpstruct.learning.optimisers import AdaGrad, Optimiser
 from nlpstruct.learning.settings import Settings
@@ -50,19 +52,25 @@ def fit(
     `measure` gives the dev score, and `rate` is the learning rate of the trainers that maximise likelihood.
     """
     optimiser = settings.optimiser(scorer.with_weights(scorer.weights.copy()), problems, rate)
-    learner = _LinearLearner(optimiser, settings.seed, measure)
+    converging = None
+    if settings.tolerance is not None and isinstance(optimiser, MaxMargin):
+        converging = ConvergingLearner(optimiser, settings.tolerance, settings.seed, title)
     progress, best = run_epochs(
-        learner,
+        converging or _LinearLearner(optimiser, settings.seed, measure),
         epochs=settings.epochs,
         patience=settings.patience,
         track=track,
         title=title,
         checkpoint=checkpoint,
+        has_converged=None if converging is None else converging.has_converged,
     )
+    dev_score = progress.best_scores.get("")
+    if converging and measure:
+        dev_score = float(measure(scorer.with_weights(best["weights"].copy())))
     return Outcome(
         scorer.with_weights(best["weights"]),
         progress.best_epoch,
-        progress.best_scores.get(""),
+        dev_score,
         unreachable=sum(not example.reachable for example in optimiser.examples),
         seconds=progress.seconds / progress.epochs,
         gap=optimiser.gap(best["weights"]),

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from statistics import fmean
 from typing import Any, Protocol, TypeVar
@@ -30,7 +30,7 @@ class Learner(Protocol):
     """A model in training, with its data and its optimiser."""
 
     def batches(self, epoch: int) -> Sequence[Any]:
-        """Return the batches of an epoch, counted from 0. They depend only on the seed."""
+        """Return the batches of an epoch, counted from 0. A resumed run must get the same ones."""
 
     def start_epoch(self, epoch: int) -> None:
         """Prepare for the first update of an epoch."""
@@ -59,6 +59,7 @@ class Progress:
         batches: the number of finished batches of the next epoch.
         best_epoch, best_scores: the best epoch, counted from 1, and its dev scores.
         seconds: the processor time of all updates so far.
+        converged: whether the learner has reached its tolerance.
     """
 
     epochs: int = 0
@@ -66,13 +67,22 @@ class Progress:
     best_epoch: int = 0
     best_scores: dict[str, float] = field(default_factory=dict)
     seconds: float = 0.0
+    converged: bool = False
 
 
 def run_epochs(
-    learner: Learner, *, epochs: int, patience: int, track: Track, title: str, checkpoint: Checkpoint | None
+    learner: Learner,
+    *,
+    epochs: int,
+    patience: int,
+    track: Track,
+    title: str,
+    checkpoint: Checkpoint | None,
+    has_converged: Callable[[int], bool] | None = None,
 ) -> tuple[Progress, State]:
     """Train, and return the weights of the best epoch, which without dev data is the last.
 
+    Training also ends once `has_converged` holds for the number of finished epochs.
     A call that finds a state in `checkpoint` resumes from it, and reaches the same result.
     """
     progress, best_weights = _resume(learner, checkpoint, title)
@@ -81,7 +91,11 @@ def run_epochs(
         state = nested("learner", learner.state()) | nested("best", best_weights)
         checkpoint.save(state | {"progress": asdict(progress)})
 
-    while progress.epochs < epochs and progress.epochs - progress.best_epoch < patience:
+    while (
+        progress.epochs < epochs
+        and progress.epochs - progress.best_epoch < patience
+        and not progress.converged
+    ):
         epoch_title = f"{title}, epoch {progress.epochs + 1}"
         started, saved_at = time.process_time() - progress.seconds, time.monotonic()
         if progress.batches == 0:
@@ -98,6 +112,7 @@ def run_epochs(
         progress.seconds = time.process_time() - started
         progress.epochs += 1
         progress.batches = 0
+        progress.converged = has_converged is not None and has_converged(progress.epochs)
         scores = learner.evaluate()
         if not scores:
             progress.best_epoch = progress.epochs

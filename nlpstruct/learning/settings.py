@@ -14,6 +14,8 @@ from nlpstruct.scoring import Problem, Trainable
 
 TRAINERS = ("local", "ibt", "crf", "m3n", "maxendnet", "pomen")
 MAX_HIDDEN = 16
+CONVERGING_EPOCHS = 300
+"""The default limit on the epochs of a dual solver that has a tolerance."""
 _LARGEST = 1e12
 _CHOICES = {
     "trainer": TRAINERS,
@@ -33,7 +35,12 @@ class Settings:
             "ibt, local, crf, m3n, maxendnet or pomen. Default: ibt; crf with --encoder; m3n for records."
         ),
     ] = "ibt"
-    epochs: Annotated[int, Option("The maximum number of passes over the data.", "N", int)] = 10
+    epochs: Annotated[
+        int,
+        Option(
+            f"The maximum number of passes over the data; {CONVERGING_EPOCHS} with --tolerance.", "N", int
+        ),
+    ] = 10
     patience: Annotated[int, Option("Stop after this many epochs without a better dev score.", "N", int)] = 3
     margin: Annotated[
         float,
@@ -64,6 +71,14 @@ class Settings:
     batch: Annotated[
         int, Option("The number of sentences in each update. 8 is much faster than 1.", "N", int)
     ] = 1
+    tolerance: Annotated[
+        float | None,
+        Option(
+            "Train m3n, maxendnet or pomen until the duality gap is this share of the objective.",
+            "SHARE",
+            float,
+        ),
+    ] = None
 
     @classmethod
     def from_conditions(cls, conditions: Mapping[str, Any]) -> "Settings":
@@ -80,6 +95,8 @@ class Settings:
             raise UsageError("epochs, patience and batch must be at least 1, and margin and seed at least 0")
         if not (self.effective_c > 0 and self.laplace > 0):
             raise UsageError("c and the Laplace prior's λ must be above 0")
+        if self.tolerance is not None and not 0 < self.tolerance < 1:
+            raise UsageError("the tolerance is a share of the objective, above 0 and below 1, such as 0.05")
         if not 1 <= self.hidden <= MAX_HIDDEN:
             raise UsageError(f"a label can have from 1 to {MAX_HIDDEN} hidden states")
 
@@ -105,6 +122,11 @@ class Settings:
         return {"ibt": "perceptron", "crf": "likelihood"}.get(self.trainer, "margin")
 
     @property
+    def is_dual(self) -> bool:
+        """Whether the trainer solves its problem in the dual, and so has a duality gap."""
+        return self.family in ("margin", "laplace")
+
+    @property
     def effective_c(self) -> float:
         """The value of `c`, or else this trainer's default."""
         return {"likelihood": 4.0, "laplace": 0.2}.get(self.family, 0.05) if self.c is None else self.c
@@ -117,6 +139,7 @@ class Settings:
             "prior": self.trainer in ("maxendnet", "pomen"),
             "laplace": self.family == "laplace",
             "scores": self.trainer == "local",
+            "tolerance": self.is_dual,
             "hidden": self.trainer != "local",
             "state_prior": self.trainer == "pomen" and self.hidden > 1,
         }

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from nlpstruct.errors import UsageError
 from nlpstruct.learning import Settings
+from nlpstruct.learning.settings import CONVERGING_EPOCHS
 from nlpstruct.options import Option, flag_for, options_of, parse_names, pop_values
 from nlpstruct.pretrained import DEFAULT_BASE
 from nlpstruct.task import corpus_reader, task_class, task_option_values, with_requirements
@@ -125,6 +126,8 @@ class TrainingConfig:
             for name, value in encoder.items():
                 if name not in ("bfloat16", "frozen_layers") or value:
                     raise UsageError(f"{flag_for(name)} is for --encoder")
+        if "tolerance" in settings:
+            settings.setdefault("epochs", CONVERGING_EPOCHS)
         if "name" in encoder:
             settings.setdefault("trainer", "crf")
         elif tasks:
@@ -181,7 +184,9 @@ class TrainingConfig:
             cause = f"the prior of the trainer {settings.trainer} needs linear weights"
             raise UsageError(f"{cause}; with --encoder, choose from {', '.join(_ENCODER_TRAINERS)}")
         changed = [
-            name for name in ("c", "hidden", "batch") if getattr(settings, name) != getattr(Settings, name)
+            name
+            for name in ("c", "hidden", "batch", "tolerance")
+            if getattr(settings, name) != getattr(Settings, name)
         ]
         changed += [name for name in ("features", "init", "prune", "clusters") if getattr(self, name)]
         if self.folds != TrainingConfig.folds:

@@ -63,7 +63,12 @@ def _train_task(
             name, predictor, train + gold_inputs, dev, session.config.settings, f"{name} {step}"
         )
     for trained in task.steps:
-        _report(f"{name} {trained.name}", trained.metric, outcomes[trained.name])
+        _report(
+            f"{name} {trained.name}",
+            trained.metric,
+            outcomes[trained.name],
+            session.config.settings.tolerance,
+        )
     session.add_task(task, outcomes, train, dev)
 
 
@@ -96,7 +101,7 @@ def _cross_validate(session: TrainingSession, name: str, examples: list[Any], ru
         logger.info("%s: fold %d of %d predicted for the later tasks", name, fold + 1, folds)
 
 
-def _report(title: str, metric: str, outcome: Outcome[LinearScorer]) -> None:
+def _report(title: str, metric: str, outcome: Outcome[LinearScorer], tolerance: float | None) -> None:
     if outcome.unreachable:
         message = "%s: %d of the examples break the constraints; the nearest legal output was used instead"
         logger.info(message, title, outcome.unreachable)
@@ -104,3 +109,7 @@ def _report(title: str, metric: str, outcome: Outcome[LinearScorer]) -> None:
         logger.info("%s: kept epoch %d, %s %.2f", title, outcome.epochs, metric, outcome.dev_score)
     if outcome.gap is not None:
         logger.info("%s: the duality gap is %.2f%% of the objective", title, 100 * outcome.gap)
+        if tolerance is not None and outcome.gap > tolerance:
+            logger.warning(
+                "%s: that is above the tolerance after %d epochs; raise --epochs", title, outcome.epochs
+            )

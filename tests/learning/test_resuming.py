@@ -72,6 +72,27 @@ def test_stopping_in_every_epoch_changes_nothing(tmp_path, settings, dev):
     assert epochs == expected
 
 
+@pytest.mark.parametrize("trainer", ["m3n", "maxendnet"])
+def test_a_run_to_a_tolerance_resumes_within_an_epoch(tmp_path, monkeypatch, trainer):
+    monkeypatch.setattr("nlpstruct.learning.loop.CHECKPOINT_SECONDS", 0)
+    settings = Settings(trainer, 50, c=2, tolerance=0.1)
+
+    def run(checkpoint, stop=None):
+        def track(problems, title):
+            yield from problems[:9]
+            if title.endswith(f"epoch {stop}"):
+                raise KeyboardInterrupt
+            yield from problems[9:]
+
+        outcome = fit(LinearScorer(BLOCKS), noisy_problems(1), settings, None, track, "it", checkpoint)
+        return outcome.scorer.weights.tobytes(), outcome.epochs, outcome.gap
+
+    with pytest.raises(KeyboardInterrupt):
+        run(Checkpoints(tmp_path, "key").stage("it"), stop=3)
+    for _ in range(2):
+        assert run(Checkpoints(tmp_path, "key").stage("it")) == run(None)
+
+
 @pytest.mark.parametrize("trainer", ["crf", "pomen"])
 def test_a_checkpoint_within_an_epoch_changes_nothing(tmp_path, monkeypatch, trainer):
     def stopping(batches, title):

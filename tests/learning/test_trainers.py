@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from nlpstruct import Sentence, UsageError
+from nlpstruct.comparison.bounds import kl_divergence, margin_error
 from nlpstruct.learning import Settings, fit
 from nlpstruct.learning.objectives import Direction
 from nlpstruct.scoring import Block, Items, LinearScorer, Problem, word_table
@@ -80,6 +81,39 @@ def test_m3n_reaches_the_optimum_of_a_qp_solver(c):
         w = outcome.scorer.weights
         primal = w @ w / 2 + c * sum(max(loss - df @ w) for df, loss in (margins(*e) for e in DATA))
         assert primal * (1 - outcome.gap) - 1e-4 <= least <= primal + 1e-4
+
+
+@pytest.mark.parametrize("tolerance", [0.05, 0.002])
+def test_a_tolerance_ends_training_that_near_to_the_optimum(tolerance):
+    least = solve_qp(1.0, np.ones(SIZE))[1]
+    problems, scores = [build_problem(*example) for example in DATA], []
+    settings = Settings("m3n", 2000, c=1.0, tolerance=tolerance)
+    outcome = fit(UNTRAINED, problems, settings, lambda scorer: scores.append(scorer) or 7.0)
+    w = outcome.scorer.weights
+    primal = w @ w / 2 + sum(max(loss - df @ w) for df, loss in (margins(*e) for e in DATA))
+    assert outcome.gap <= tolerance and primal * (1 - tolerance) <= least + 1e-5
+    assert outcome.epochs < 2000 and train("m3n", outcome.epochs, c=1.0).gap > outcome.gap
+    assert outcome.dev_score == 7 and len(scores) == 1
+
+
+@pytest.mark.parametrize("laplace", [None, 9.0])
+def test_the_kl_term_agrees_with_numerical_integration(laplace):
+    w = np.linspace(-40, 40, 400_001)
+    log_prior = -(w**2) / 2 if laplace is None else -np.sqrt(laplace) * np.abs(w)
+    means, total = [0.0], 0.0
+    for eta in (0.5, -2.0):
+        p, prior = (np.exp(logs - np.logaddexp.reduce(logs)) for logs in (log_prior + eta * w, log_prior))
+        means.append(p @ w)
+        total += p[prior > 0] @ np.log((p + 1e-300) / (prior + 1e-300))[prior > 0]
+    assert kl_divergence(np.array(means), laplace) == pytest.approx(total, rel=1e-4)
+
+
+@pytest.mark.parametrize("margin", [0.0, 0.5, 5.0])
+def test_the_margin_error_agrees_with_enumeration(margin):
+    scorer = train("m3n", 20, c=3.0).scorer
+    leads = [min((df @ scorer.weights)[loss > 0]) for df, loss in (margins(*e) for e in DATA)]
+    problems = [build_problem(*example) for example in DATA]
+    assert margin_error(scorer, problems, margin) == np.mean(np.array(leads) <= margin)
 
 
 def test_maxendnet_with_the_gaussian_prior_is_m3n():
