@@ -10,11 +10,12 @@ from typing import Any
 from nlpstruct.corpora.catalogue import corpora_folder
 
 QUICK = "--quick" in sys.argv
-"""A quick run is tiny, and only shows that a script works. It writes nothing outside build/quick."""
+"""A quick run is tiny, and only shows that a script works. Its results go to build/quick."""
 ROOT = Path(__file__).parents[1]
 WORK = ROOT / "build" / "quick" if QUICK else ROOT / "build"
 IMAGES = WORK if QUICK else ROOT / "docs" / "images"
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+_QUICK_SENTENCES = 30
 COMMAND = [sys.executable, "-m", "nlpstruct"]
 
 
@@ -39,11 +40,25 @@ def evaluate(*arguments: object) -> dict[str, Any]:
     return scores
 
 
+def sized(path: Path) -> Path:
+    """Return a corpus file, or in a quick run a copy of its first sentences."""
+    if not QUICK:
+        return path
+    copy = WORK / f"{path.parent.name}-{path.name}"
+    sentences = path.read_text(encoding="utf-8").split("\n\n", _QUICK_SENTENCES)[:-1]
+    copy.write_text("\n\n".join(sentences) + "\n\n", encoding="utf-8")
+    return copy
+
+
+def conll2000(split: str) -> Path:
+    return sized(corpora_folder() / "conll2000" / f"{split}.txt")
+
+
 def ewt(split: str) -> Path:
-    path = WORK / "ewt" / f"{split}.conllu"
+    path = ROOT / "build" / "ewt" / f"{split}.conllu"
     if not path.exists():
         run("corpus", "build", "ewt", "--corpora", corpora_folder(), "-o", path.parent)
-    return path
+    return sized(path)
 
 
 def built_corpus(name: str) -> Path:

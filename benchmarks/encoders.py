@@ -1,60 +1,66 @@
 """Compare local with global training on an encoder, for docs/experiments.md."""
 
 import random
+from itertools import product
+from statistics import fmean
+from typing import Any
 
-from common import ENCODER, WORK, ewt, print_row
+from common import ENCODER, QUICK, ewt
+from recording import record
+from seeds import SEEDS, difference, interval, run_all
 
 import nlpstruct
-from nlpstruct.metrics import paired_test
-from nlpstruct.task import task_class
 
-SENTENCES, EPOCHS = 2000, 5
-PAIRS = {
+SENTENCES, EPOCHS = (10, 1) if QUICK else (1000, 5)
+PAIRS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "margin": ({"trainer": "local"}, {"trainer": "ibt"}),
     "likelihood": ({"trainer": "local", "scores": "softmax"}, {"trainer": "crf"}),
 }
 SCORED = {
-    "chunking": ("f1", []),
-    "parsing": ("uas", []),
-    "srl": ("f1", ["tagging", "parsing", "predicates"]),
+    "chunking": ("chunks, F1", "f1", []),
+    "parsing": ("arcs, UAS", "uas", []),
+    "srl": ("roles, F1", "f1", ["tagging", "parsing", "predicates"]),
 }
-"""For each task, the name of its score and the gold layers that it is given."""
+"""For each task, its title, the name of its score and the gold layers that it is given."""
 
 
-def train_or_load(options: dict[str, str]) -> nlpstruct.Pipeline:
+def train_on_an_encoder(objective: str, local: bool, seed: int) -> dict[str, Any]:
     """Train all tasks jointly. Without dev data, every run has the same examples and number of updates."""
-    path = WORK / "experiments" / f"encoder-{'-'.join(options.values())}.model"
-    if not path.exists():
-        sample = random.Random(0).sample(nlpstruct.read(ewt("train")), SENTENCES)
-        shared = {"keep": "tagging,parsing", "encoder": ENCODER, "epochs": EPOCHS}
-        nlpstruct.train("chunking,srl", sample, **shared, **options).save(path)
-    nlp = nlpstruct.load(path)
-    # Leave out the linear weights, which are always trained with inference. Decode by MAP, since a model
-    # trained on the hinge loss has no meaningful marginals.
+    sample = random.Random(seed).sample(nlpstruct.read(ewt("train")), SENTENCES)
+    options = PAIRS[objective][not local] | {"encoder": "small" if QUICK else ENCODER, "epochs": EPOCHS}
+    nlp = nlpstruct.train("chunking,srl", sample, keep="tagging,parsing", seed=seed, **options)
+    # Only the encoder's heads are compared, by their best output, since the hinge loss gives no marginals.
     predicates, arguments = nlp.model.task("srl").predictors
-    predicates.scorer.linear = arguments.scorer.linear = arguments.step.threshold = None
-    return nlp
+    for predictor in (predicates, arguments):
+        vars(predictor.scorer)["linear"] = None
+    vars(arguments.step)["threshold"] = None
+    gold, result = nlpstruct.read(ewt("test")), {"objective": objective, "local": local, "seed": seed}
+    for task, (_, key, keep) in SCORED.items():
+        result[task] = nlpstruct.evaluate(nlp, gold, tasks=[task], keep=keep).scores[task][key]
+        if local:
+            alone = nlpstruct.evaluate(nlp, gold, tasks=[task], keep=keep, inference=False).scores[task]
+            result |= {f"{task} alone": alone[key], f"{task} kappa": alone["illegal"] / alone["outputs"]}
+    return result
 
 
 def main() -> None:
-    gold = nlpstruct.read(ewt("test"))
-    print_row("objective", "task", "κ", "LO", "L+I", "trained with inference", "p against L+I")
-    for objective, pair in PAIRS.items():
-        local, with_inference = map(train_or_load, pair)
-        for task, (key, keep) in SCORED.items():
-            results = [
-                nlpstruct.evaluate(nlp, gold, tasks=[task], keep=keep, inference=inference)
-                for nlp, inference in ((local, False), (local, True), (with_inference, True))
-            ]
-            independent = results[0].scores[task]
-            test = paired_test(
-                *(task_class(task).example_counts(gold, result.system)[key] for result in results[1:])
-            )
-            scores = (result.scores[task][key] for result in results)
-            print_row(
-                objective,
-                task,
-                f"{independent['illegal'] / independent['outputs']:.2f}",
-                *scores,
-                f"{test.p:.3f}",
-            )
+    jobs = [
+        (objective, local, seed) for seed in range(SEEDS) for objective in PAIRS for local in (True, False)
+    ]
+    runs = run_all(train_on_an_encoder, jobs)
+    table = [
+        ["Objective", "Task", "κ", "LO", "L+I", "Trained with inference", "L+I − LO", "Trained with − L+I"]
+    ]
+    for objective, task in product(PAIRS, SCORED):
+        local, joint = (
+            [r for r in runs if (r["objective"], r["local"]) == (objective, own)] for own in (True, False)
+        )
+        lo, li, trained = (
+            [r[f"{task} alone"] for r in local],
+            [r[task] for r in local],
+            [r[task] for r in joint],
+        )
+        kappa = f"{fmean(run[f'{task} kappa'] for run in local):.2f}"
+        scores = *map(interval, (lo, li, trained)), difference(li, lo), difference(trained, li)
+        table.append([objective, SCORED[task][0], kappa, *scores])
+    record("encoder", {"scores": table}, runs)
