@@ -19,6 +19,8 @@ from nlpstruct.runtime.batching import batches
 INTERCEPT = "(intercept)"
 """The name of feature 0, which every row has."""
 
+_BATCH_ROWS = 1000
+
 Place = Callable[[int], str]
 """A function that says where a row is in the user's data, as in X[3][0]."""
 
@@ -119,7 +121,7 @@ def _read(blocks: Sequence[Any], width: int | None, number: Numbering, place: Pl
     """Read all blocks. Names are numbered a batch at a time, since they take far more memory than numbers."""
     pieces, first = [Entries(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))], 0
     read_batch = named_entries if width is None else _matrix_entries
-    for batch in batches(filter(height, blocks), height):
+    for batch in batches(filter(height, blocks), height, _BATCH_ROWS):
         for block, start in zip(batch, offsets_of(map(height, batch)).tolist(), strict=False):
             own = block.shape[1] if _is_matrix(block) else None
             if own != width:
