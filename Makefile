@@ -9,6 +9,8 @@ TORCH ?= torch==2.13.0
 PYTEST := NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$(abspath $(VENV))/numba-checked" $(BIN)/python -m pytest -n 2
 # Timings use a separate environment, because spaCy imports PyTorch whenever it is installed.
 TIMED := $(VENV)/timed
+# The benchmarks import nlpstruct.tasks, which mypy finds only in a copy that is laid out as it is installed.
+AS_INSTALLED := $(VENV)/as-installed
 EWT := build/ewt
 LARGE := build/en-large.model
 LABELLED := build/labelled
@@ -34,6 +36,9 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict nlpstruct tasks corpora
 	$(BIN)/lint-imports --no-cache
+	rm -rf $(AS_INSTALLED) && mkdir $(AS_INSTALLED)
+	cp -R nlpstruct benchmarks pyproject.toml $(AS_INSTALLED) && cp -R tasks corpora $(AS_INSTALLED)/nlpstruct
+	cd $(AS_INSTALLED) && "$(abspath $(BIN))/mypy" --strict --follow-imports silent --cache-dir ../mypy benchmarks
 
 # These need corpora: see docs/corpora.md. TEXT is a folder of text for the teacher to label, and
 # FAST=--bfloat16 halves the time on a processor that has bfloat16.
@@ -95,6 +100,7 @@ benchmark: $(VENV)/.torch
 experiments: $(VENV)/.torch
 	$(BIN)/python benchmarks/experiments.py
 	$(BIN)/python benchmarks/records.py models
+	$(BIN)/python benchmarks/tables.py
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info

@@ -7,18 +7,22 @@ Usage: python benchmarks/annotation.py [roles] [trees]
 
 import sys
 from collections import Counter
+from collections.abc import Callable
+from typing import Any
 
 from common import built_corpus, ewt, print_row
 
 import nlpstruct
 from nlpstruct.metrics import score_roles
 
-QUICK = {"epochs": 4, "batch": 8, "margin": 1.5}
+OPTIONS: dict[str, Any] = {"epochs": 4, "batch": 8, "margin": 1.5}
 RARE = 5
 """A roleset is rare if EWT's train split has it fewer times than this."""
 
 
-def with_rolesets(sentences, wanted):
+def with_rolesets(
+    sentences: list[nlpstruct.Sentence], wanted: Callable[[str | None], bool]
+) -> list[nlpstruct.Sentence]:
     copies = [sentence.copy() for sentence in sentences]
     for sentence in copies:
         if sentence.frames is not None:
@@ -35,7 +39,7 @@ def roles() -> None:
     print_row("added", "roles F1", "for rare rolesets")
     for name in ("", "masc-roles", "frame-examples"):
         added = nlpstruct.read(built_corpus(name)) if name else []
-        nlp = nlpstruct.train("srl", train + added, copy="parsing", rolesets=rolesets, **QUICK)
+        nlp = nlpstruct.train("srl", train + added, copy="parsing", rolesets=rolesets, **OPTIONS)
         outputs = ((gold, list(nlp.annotate(gold, keep=["predicates"]))) for gold in (dev, rare))
         print_row(name or "nothing", *(f"{score_roles(*pair)['f1']:.2f}" for pair in outputs))
 
@@ -47,7 +51,7 @@ def trees() -> None:
     print_row("added", "LAS on EWT", *(f"on {name}" for name in names))
     for name in ("", *names):
         added = nlpstruct.read(built_corpus(name)) if name else []
-        nlp = nlpstruct.train("parsing", train + added, keep="tagging", **QUICK)
+        nlp = nlpstruct.train("parsing", train + added, keep="tagging", **OPTIONS)
         results = (nlpstruct.evaluate(nlp, nlpstruct.read(dev), tasks=["parsing"]) for dev in devs)
         print_row(name or "nothing", *(f"{result.scores['parsing']['las']:.2f}" for result in results))
 

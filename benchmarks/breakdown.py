@@ -71,7 +71,8 @@ def by_step(plan: Plan, results: Results) -> None:
     rows = []
     for name in dict.fromkeys(key.partition("/")[0] for key in times):
         cells = [times.get(f"{name}/{phase}", "") for phase in _PHASES]
-        rows.append([name, *cells, times[name] if name in times else sum(cells)])
+        total = sum(times.get(f"{name}/{phase}", 0) for phase in _PHASES)
+        rows.append([name, *cells, times.get(name, total)])
     sums = [sum(spent for key, spent in times.items() if key.endswith(phase)) for phase in _PHASES]
     results.sections["Microseconds a word, by step"] = (
         table(["Step", *map(str.capitalize, _PHASES), "All"], [*rows, ["all", *sums, sum(times.values())]])

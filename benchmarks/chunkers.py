@@ -90,7 +90,9 @@ def _train_crfsuite(features: Features, train: Sequence[Sentence], path: Path) -
 
     trainer = pycrfsuite.Trainer("ap", {"max_iterations": _PASSES, "epsilon": 0}, verbose=False)
     for sentence in train:
-        trainer.append(features(sentence.words, sentence.xpos), iob2_tags(len(sentence), sentence.chunks))
+        trainer.append(
+            features(sentence.words, sentence.xpos), iob2_tags(len(sentence), sentence.chunks or ())
+        )
     trainer.train(str(path))
 
 
@@ -110,7 +112,7 @@ def _fit(train: Sequence[Sentence], epochs: int, dev: Sequence[Sentence] = (), m
 
     task = Chunking(Chunking.build_state(train, {}))
     if measure:
-        task.main_step.measure = measure
+        task.main_step.measure = measure  # type: ignore[method-assign]
     fit_step(
         task.main_predictor,
         train,

@@ -5,6 +5,7 @@ Usage: python benchmarks/confidence.py
 
 import time
 from statistics import median
+from typing import Any
 
 from common import IMAGES, ewt, print_row
 from matplotlib.figure import Figure
@@ -15,7 +16,7 @@ from nlpstruct.metrics.confidence import judge_trees, precision_curve, summarise
 from nlpstruct.metrics.report import RoleMetric
 
 ROUNDS = 5
-OPTIONS = {
+OPTIONS: dict[str, dict[str, Any]] = {
     "none": {},
     "--joint": {"joint": True},
     "--confidence": {"confidence": True},

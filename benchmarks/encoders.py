@@ -27,7 +27,8 @@ SCORED = {
 def train_on_an_encoder(objective: str, local: bool, seed: int) -> dict[str, Any]:
     """Train all tasks jointly. Without dev data, every run has the same examples and number of updates."""
     sample = random.Random(seed).sample(nlpstruct.read(ewt("train")), SENTENCES)
-    options = PAIRS[objective][not local] | {"encoder": "small" if QUICK else ENCODER, "epochs": EPOCHS}
+    options = PAIRS[objective][not local].copy()
+    options |= {"encoder": "small" if QUICK else ENCODER, "epochs": EPOCHS}
     nlp = nlpstruct.train("chunking,srl", sample, keep="tagging,parsing", seed=seed, **options)
     # Only the encoder's heads are compared, by their best output, since the hinge loss gives no marginals.
     predicates, arguments = nlp.model.task("srl").predictors

@@ -142,7 +142,8 @@ def features() -> None:
             table.append([title, name.replace(",", ", "), kappa, *map(interval, columns), *differences])
             leads = [a - b for a, b in zip(ibt, li, strict=True)]
             points.append((fmean(lo), fmean(leads), half_width(leads)))
-        axes.errorbar(*zip(*sorted(points), strict=True), marker="o", capsize=3, label=title)
+        alone, gains, widths = zip(*sorted(points), strict=True)
+        axes.errorbar(alone, gains, widths, marker="o", capsize=3, label=title)
     axes.axhline(0, color="grey", linewidth=0.8)
     axes.set(xlabel="score of the local decisions alone; features are removed to the left")
     axes.set(ylabel="gain from training with inference")

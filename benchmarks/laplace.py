@@ -144,7 +144,7 @@ def _scores(runs: list[dict[str, Any]], method: str) -> list[float]:
 
 def _selection_row(data: str, runs: list[dict[str, Any]], method: str) -> list[str]:
     own = [run for run in runs if run["method"] == method]
-    laplace, c = median_low((run["lambda"] or 0, run["c"]) for run in own)  # type: ignore[type-var]
+    laplace, c = median_low((run["lambda"] or 0, run["c"]) for run in own)
     freed = "" if own[0]["freed"] is None else f"{fmean(run['freed'] for run in own):.0%}"
     inputs = f"{fmean(run['margin error'] for run in own):.2f}", f"{fmean(run['kl'] for run in own):,.1f}"
     return [data, method, f"{c:.3g}", f"{laplace:,.0f}" if laplace else "", freed, *inputs]

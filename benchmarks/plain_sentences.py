@@ -28,7 +28,8 @@ class Case(NamedTuple):
 
 
 def read_cases() -> list[Case]:
-    cases, kind = [], ""
+    cases: list[Case] = []
+    kind = ""
     for line in Path(__file__).with_suffix(".txt").read_text("utf-8").splitlines():
         if line.startswith("["):
             kind = line.strip("[]")
@@ -52,7 +53,7 @@ def is_right(case: Case, frames: list[nlpstruct.Frame]) -> bool:
     for frame in frames:
         if frame.text in missing:
             missing.remove(frame.text)
-            expected = case.frames[frame.text]
+            expected = case.frames[frame.text] or {}
             if sorted(argument.text for argument in frame.arguments) != sorted(expected):
                 return False
             if any(argument.label not in expected[argument.text] for argument in frame.arguments):
@@ -66,7 +67,7 @@ def percentages(nlp: nlpstruct.Pipeline, show_errors: bool = False) -> dict[str,
     """Return the percentage of sentences that are right, for each kind and under "all"."""
     cases, results = read_cases(), defaultdict(list)
     for case, document in zip(cases, nlp.pipe(case.text for case in cases), strict=True):
-        frames = [frame for sentence in document for frame in sentence.frames]
+        frames = [frame for sentence in document for frame in sentence.frames or ()]
         results[case.kind].append(is_right(case, frames))
         if show_errors and not results[case.kind][-1]:
             print(case.text, *frames, file=sys.stderr)

@@ -82,7 +82,7 @@ def run(system: tuple[str, str], cut: bool, split: Split) -> list[tuple[str, Any
 
     extract = SYSTEMS[system]([example for page in split[0] for example in examples(*page)])
     return [
-        (page[0], scored_fields(example.records), scored_fields(extract(example)))
+        (page[0], scored_fields(example.records or []), scored_fields(extract(example)))
         for page in split[1]
         for example in examples(*page)
     ]
@@ -142,6 +142,7 @@ def speed() -> None:
 
 
 def pages_a_second(peer: bool, model: Path) -> float:
+    extract: Callable[[Path], object]
     if peer:
         scrape = autoscraper(AUTOSCRAPER_EXAMPLES, pages_of(sites()[0])[:1])
         extract = lambda path: scrape(read_page(path))  # noqa: E731

@@ -59,7 +59,7 @@ def records_as_pages(page: Page) -> list[Page]:
             page.cache["cut"].append(
                 Page(page.source, "", [values], {TreeOptions(): tree.under(place.nodes[0])})
             )
-    return page.cache["cut"]
+    return list(page.cache["cut"])
 
 
 def train_extractor(settings: Settings, inner: str, pages: Sequence[Page]) -> Extractor:
@@ -72,7 +72,7 @@ def train_extractor(settings: Settings, inner: str, pages: Sequence[Page]) -> Ex
     def extract(page: Page) -> list[Record]:
         copy = page.copy()
         task.reannotate([copy], Run(inference=not is_flat))
-        return copy.records
+        return copy.records or []
 
     return extract
 
@@ -82,7 +82,7 @@ def autoscraper(examples: int, pages: Sequence[Page]) -> Extractor:
     from autoscraper import AutoScraper
     from bs4 import BeautifulSoup
 
-    class Scraper(AutoScraper):
+    class Scraper(AutoScraper):  # type: ignore[misc]
         @classmethod
         def _get_soup(cls, url: None = None, html: str = "", request_args: None = None) -> BeautifulSoup:
             """Parse without first unescaping entities, which crashes on JSON in an attribute."""
@@ -92,7 +92,8 @@ def autoscraper(examples: int, pages: Sequence[Page]) -> Extractor:
     for page in pages:
         key = "rules", examples
         if key not in page.cache:
-            sample = page.records[:: math.ceil(len(page.records) / examples)]
+            records = page.records or []
+            sample = records[:: math.ceil(len(records) / examples)]
             wanted = {
                 name: [_any_spacing(record[name]) for record in sample if name in record] for name in SCORED
             }
@@ -111,7 +112,7 @@ def autoscraper(examples: int, pages: Sequence[Page]) -> Extractor:
                 by_rule.get(rule["stack_id"], []) for rule in scraper.stack_list if rule["alias"] == name
             ]
             # Several rules may find one element, so a value counts as often as any one rule gives it.
-            column = []
+            column: list[str] = []
             for values in sorted(lists, key=len, reverse=True):
                 column += (Counter(values) - Counter(column)).elements() if column else values
             columns.append(column)

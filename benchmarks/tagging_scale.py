@@ -6,6 +6,7 @@ The model is en-fast. It needs two idle cores, and the texts are made once and k
 """
 
 import hashlib
+import io
 import json
 import os
 import random
@@ -68,6 +69,7 @@ def tag(path: Path, *options: object, model: str = "en-fast") -> Measurement:
     with subprocess.Popen(
         [*COMMAND, "tag", str(path), "-m", model, *map(str, options)], stdout=subprocess.PIPE
     ) as process:
+        assert isinstance(process.stdout, io.BufferedReader)
         digest = hashlib.file_digest(process.stdout, "sha1").hexdigest()
         _, status, usage = os.wait4(process.pid, 0)
     if status:
@@ -114,7 +116,7 @@ def two_workers() -> Iterator[str]:
             for words in ("scheduler --port 0", "worker --nworkers 2 --nthreads 1")
         ]
         try:
-            with Client(scheduler_file=file) as client:
+            with Client(scheduler_file=file) as client:  # type: ignore[no-untyped-call]
                 client.wait_for_workers(2)
                 yield client.scheduler.address
         finally:

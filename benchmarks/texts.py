@@ -60,7 +60,11 @@ def _long_text() -> Iterator[tuple[str, int]]:
             if times == 1
         }
         for text, words in real:
-            yield _LETTERS.sub(lambda match, new=respelled: new.get(match[0], match[0]), text), words
+            yield _respell(text, respelled), words
+
+
+def _respell(text: str, spellings: dict[str, str]) -> str:
+    return _LETTERS.sub(lambda match: spellings.get(match[0], match[0]), text)
 
 
 def write_long_text(path: Path, size: int) -> int:

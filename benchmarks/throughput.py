@@ -76,8 +76,8 @@ def raw_text(plan: Plan, results: Results) -> None:
             f"EWT LAS from raw text, `{model}`", score, published["raw text"], "UDPipe 1, published", ".1f"
         )
     for model in _MODELS:
-        memory = (measured[name]["memory"] for name in (model, _SPACY))
-        results.add_with_peer(f"Peak memory on {words:,} words, `{model}`, MB", *memory, _SPACY, ",.0f")
+        ours, theirs = (measured[name]["memory"] for name in (model, _SPACY))
+        results.add_with_peer(f"Peak memory on {words:,} words, `{model}`, MB", ours, theirs, _SPACY, ",.0f")
     results.notes += [
         "spaCy is `en_core_web_sm` without NER. Its labels are not UD's, so it has no comparable LAS.",
         "UDPipe 1 is timed with a briefly trained model, whose tokeniser found"

@@ -59,7 +59,7 @@ def _find(
     known: Bytes, known_offsets: Indices, slots: Any, text: Bytes, offsets: Indices, first_slots: Indices
 ) -> Indices:
     # Reading the first slots in a loop of their own lets the cache misses overlap.
-    found = slots[first_slots].astype(np.int64)
+    found: Indices = slots[first_slots].astype(np.int64)
     for name, slot in enumerate(first_slots):
         own = text[offsets[name] : offsets[name + 1]]
         while found[name] >= 0:

@@ -95,13 +95,15 @@ def evaluate(
 
     outputs = {name: system if inference else [] for name in order if name in scored}
     illegal = dict.fromkeys(outputs, 0)
-    tasks = [pipeline.model.task(name) for name in order]
+    running = [pipeline.model.task(name) for name in order]
     for batch in batches(system, len):
-        for name, task in zip(order, tasks, strict=True):
+        for name, task in zip(order, running, strict=True):
             if inference:
                 task.annotate(batch, run)
                 continue
-            is_input = any(name in (*later.requires, *later.optional_inputs(run.options)) for later in tasks)
+            is_input = any(
+                name in (*later.requires, *later.optional_inputs(run.options)) for later in running
+            )
             if name in outputs:
                 output = [example.copy() for example in batch] if is_input else batch
                 illegal[name] += task.annotate(output, replace(run, inference=False)) or 0
