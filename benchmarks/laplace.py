@@ -4,12 +4,12 @@ Besides the prior, MaxEnDNet differs from M3N in annealing Σ from 1 towards 1/�
 in each epoch. The control does both, but leaves μ² out of the update of Σ.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import product
 from statistics import fmean, median_low
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from common import IMAGES, QUICK, conll2000
@@ -30,10 +30,6 @@ from nlpstruct.task import Run
 from nlpstruct.training.fitting import dev_measure
 
 METHODS = ("M3N", "control", "MaxEnDNet")
-LAMBDAS = (4.0,) if QUICK else (4.0, 64.0, 1024.0, 16384.0)
-CHUNKING_COSTS = (0.05,) if QUICK else (0.0008, 0.003, 0.0125, 0.05, 0.2)
-CHAIN_COSTS = (0.05,) if QUICK else (0.00005, 0.0002, 0.0008, 0.003, 0.0125, 0.05)
-"""The values of C for M3N, and of C/λ for the others, since a weight of 0 ends with the variance 1/λ."""
 SENTENCES, CHUNKING_EPOCHS = (10, 2) if QUICK else (500, 12)
 KEPT = (0.1, 0.01)
 FEATURES, RELEVANT, LENGTH = 200, (5, 20, 200), 8
@@ -51,17 +47,38 @@ class _Control(Settings):
         return _AnnealedM3N(scorer, problems, self.effective_c, self.laplace, self.seed)
 
 
-def _candidates(method: str, costs: Sequence[float], epochs: int, seed: int) -> Iterator[Settings]:
-    if method == "M3N":
-        yield from (Settings("m3n", epochs, seed=seed, c=c) for c in costs)
-    else:
-        kind = _Control if method == "control" else Settings
-        for laplace, cost in product(LAMBDAS, costs):
-            yield kind("maxendnet", epochs, seed=seed, c=cost * laplace, laplace=laplace)
+class _Grid(NamedTuple):
+    """The values that dev data chooses from.
+
+    Attributes:
+        costs: M3N's C, and the control's C/λ, since its variances all end at 1/λ.
+        scaled_costs: MaxEnDNet's C/√λ, since its penalty on a large weight is √λ·|w|.
+    """
+
+    costs: Sequence[float]
+    lambdas: Sequence[float]
+    scaled_costs: Sequence[float]
+
+    def candidates(self, method: str, epochs: int, seed: int) -> list[Settings]:
+        if method == "M3N":
+            grid = [Settings("m3n", epochs, seed=seed, c=c) for c in self.costs]
+        elif method == "control":
+            pairs = product((self.lambdas[0], self.lambdas[-1]), self.costs)
+            grid = [_Control("maxendnet", epochs, seed=seed, c=c * lam, laplace=lam) for lam, c in pairs]
+        else:
+            pairs = product(self.lambdas, self.scaled_costs)
+            grid = [Settings("maxendnet", epochs, seed=seed, c=c * lam**0.5, laplace=lam) for lam, c in pairs]
+        return grid[:1] if QUICK else grid
+
+
+_CHUNKING_GRID = _Grid((0.05, 0.2, 0.8, 3.2), (4, 64, 1024, 16384), (0.1, 0.4, 1.6))
+_CHAIN_GRID = _Grid(
+    (0.0002, 0.0008, 0.003, 0.0125, 0.05), (4, 64, 1024, 16384, 262144), (0.0016, 0.006, 0.025, 0.1)
+)
 
 
 def _tune(
-    initial: Any, problems: Sequence[Problem], candidates: Iterator[Settings], dev: Callable[[Scorer], float]
+    initial: Any, problems: Sequence[Problem], candidates: list[Settings], dev: Callable[[Scorer], float]
 ) -> tuple[Any, dict[str, Any]]:
     """Return the scorer that is best on dev, with its settings and the inputs of the PAC-Bayes bound."""
     grid: list[tuple[float, float, float]] = []
@@ -99,7 +116,7 @@ def chunking_run(method: str, seed: int) -> dict[str, Any]:
     initial = LinearScorer({name: predictor.step.blocks()[name] for name in problems[0].structure.local})
     dev, test = (dev_measure(predictor, split, inference=True) for split in (data.dev, data.test))
     assert dev is not None and test is not None
-    scorer, result = _tune(initial, problems, _candidates(method, CHUNKING_COSTS, CHUNKING_EPOCHS, seed), dev)
+    scorer, result = _tune(initial, problems, _CHUNKING_GRID.candidates(method, CHUNKING_EPOCHS, seed), dev)
     pruned = [test(scorer.pruned(1 - share)) for share in KEPT]
     return {"method": method, "seed": seed, "score": test(scorer), "pruned": pruned, **result}
 
@@ -132,7 +149,7 @@ def chain_run(relevant: int, method: str, seed: int) -> dict[str, Any]:
     dev, test = _chains(*sample(4 * CHAINS)), _chains(*sample(40 * CHAINS))
     problems = [_chains(*sample(1)) for _ in range(CHAINS)]
     initial = SparseScorer({"labels": WeightTable(FEATURES, 2), "transitions": WeightTable(None, 4)}, 1.0)
-    candidates = _candidates(method, CHAIN_COSTS, CHAIN_EPOCHS, seed)
+    candidates = _CHAIN_GRID.candidates(method, CHAIN_EPOCHS, seed)
     scorer, result = _tune(initial, problems, candidates, partial(_accuracy, dev))
     del result["dev grid"]
     return {"relevant": relevant, "method": method, "seed": seed, "score": _accuracy(test, scorer), **result}
