@@ -33,9 +33,7 @@ _CHUNKERS = (
     "--margin 1.5",
     "--trainer maxendnet --batch 4 --clusters en-fast",
 )
-_LARGE_CHUNKER = (
-    "--encoder FacebookAI/roberta-base --learning-rate 1e-4 --epochs 3 --frozen-layers 3 --bfloat16"
-)
+_LARGE_CHUNKER = "--encoder FacebookAI/roberta-base --learning-rate 1e-4 --epochs 3 --frozen-layers 3"
 
 
 def on_ewt(name: str, conditions: int | None = None) -> None:

@@ -20,10 +20,14 @@ import partial
 from common import IMAGES, QUICK, conll2000, ewt, run, run_parts
 from recording import record
 from seeds import FOLDER, JOBS, SEEDS, difference, half_width, interval
+from timing import timed, use_one_core
 
 import nlpstruct
 from nlpstruct.comparison.bounds import global_bound, local_bound, min_informative_size
+from nlpstruct.comparison.data import prepare
 from nlpstruct.comparison.synthetic_data import POSITIONS
+from nlpstruct.learning.settings import CONVERGING_EPOCHS, Settings
+from nlpstruct.training.fitting import fit_step
 
 TRAINERS = ("ibt", "crf", "m3n", "maxendnet")
 TASKS = {"tagging": "tags, accuracy", "chunking": "chunks, F1", "parsing": "arcs, UAS", "srl": "roles, F1"}
@@ -255,6 +259,19 @@ def convergence() -> None:
     record("convergence", {"scores": table}, kept)
 
 
+def convergence_time() -> None:
+    """Time M3N on all of CoNLL-2000's training file, from the sentences to the weights, on one core."""
+    use_one_core()
+    train = nlpstruct.read(conll2000("train"))
+    data = prepare("chunking", train, train[:1], train[:1], "en-fast")
+    settings = Settings("m3n", CONVERGING_EPOCHS, tolerance=TOLERANCE)
+    seconds, outcome = timed(
+        lambda: fit_step(data.new_task(data.train).main_predictor, data.train, (), settings)
+    )
+    row = [f"{len(train):,}", outcome.epochs, f"{outcome.gap:.1%}", f"{seconds / 60:.1f}"]
+    record("convergence-time", {"time": [["Sentences", "Epochs", "Duality gap", "Minutes"], row]})
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(parents=True, exist_ok=True)
     run_parts(
@@ -268,5 +285,6 @@ if __name__ == "__main__":
             "convergence": convergence,
             "partial": partial.main,
             "encoder": encoders.main,
+            "convergence-time": convergence_time,
         }
     )

@@ -10,7 +10,9 @@ import pytest
 
 BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
 TABLES = runpy.run_path(str(BENCHMARKS / "tables.py"))
-LINEAR_EXPERIMENTS = "synthetic features trainers laplace hidden-chains hidden-chunking convergence partial"
+LINEAR_EXPERIMENTS = (
+    "synthetic features trainers laplace hidden-chains hidden-chunking convergence partial convergence-time"
+)
 
 
 def test_the_tables_in_the_docs_are_the_recorded_ones():

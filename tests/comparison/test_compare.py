@@ -120,6 +120,9 @@ def test_the_significance_of_a_lead_matches_the_sign_test(wins, ending):
 
     rows = [row(method, right, seed) for method, right in (("lo", 1), ("ibt", 1 + wins)) for seed in (0, 1)]
     assert summary.describe_lead(rows) == f"ibt leads lo by {10 * wins:.2f}{ending}"
+    # Among three methods, the scores could have picked any of three pairs.
+    corrected = f"(p = {3 * 2 / 2**wins:.2g}, corrected for 3 pairs)"
+    assert summary.describe_lead([*rows, row("crf", 0, 0), row("crf", 0, 1)]).endswith(corrected)
 
 
 def test_hidden_states_get_rows_of_their_own(cli, toy, tmp_path):
