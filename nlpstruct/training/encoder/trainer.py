@@ -108,20 +108,20 @@ class Trainer:
                             problem, *direction.sparsified(random)
                         )
             if self._is_input(task):
-                task.reannotate(sentences, self._run_for_inputs(task, self._keep))
+                task.reannotate(sentences, self._run_for_inputs(task))
         return terms
 
     def _is_input(self, task: Task[Any]) -> bool:
         return any(task.name in later.requires for later in self.tasks)
 
-    def _run_for_inputs(self, task: Task[Any], keep: frozenset[str]) -> Run:
+    def _run_for_inputs(self, task: Task[Any]) -> Run:
         if any(predictor in self.networks for predictor in task.predictors):
-            return task.run_for_inputs(Run(keep), self._settings.trainer)
-        return Run(keep)
+            return task.run_for_inputs(Run(self._keep), self._settings.trainer)
+        return Run(self._keep)
 
     def measure(self, gold: Sequence[Sentence]) -> dict[str, float]:
         """Predict every layer, and return each trained step's score on the sentences that have its layer."""
-        outputs, scores = self._predict(gold), {}
+        outputs, scores = self.predict(gold), {}
         for task, system in outputs.items():
             known = [i for i, sentence in enumerate(gold) if task.is_annotated(sentence)]
             for predictor in task.predictors:
@@ -132,7 +132,7 @@ class Trainer:
                     )
         return scores
 
-    def _predict(self, sentences: Sequence[Sentence]) -> dict[Task[Any], list[Sentence]]:
+    def predict(self, sentences: Sequence[Sentence]) -> dict[Task[Any], list[Sentence]]:
         """Return each task's output. After local training, that is made without inference."""
         self.module.eval()
         system = [sentence.copy() for sentence in sentences]
@@ -142,12 +142,14 @@ class Trainer:
                 batch = [system[i] for i in chosen]
                 self._batch.set_vectors([s.words for s in batch], self.encoder.word_vectors(batch))
                 for task, output in outputs.items():
-                    if not self._settings.uses_inference:
-                        for i in chosen:
-                            output[i] = system[i].copy()
-                        task.reannotate([output[i] for i in chosen], Run(inference=False))
-                    if self._settings.uses_inference or self._is_input(task):
-                        task.reannotate(batch, self._run_for_inputs(task, frozenset()))
+                    if self._settings.uses_inference:
+                        task.reannotate(batch, Run())
+                        continue
+                    for i in chosen:
+                        output[i] = system[i].copy()
+                    task.reannotate([output[i] for i in chosen], Run(inference=False))
+                    if self._is_input(task):
+                        task.reannotate(batch, self._run_for_inputs(task))
         return outputs
 
 

@@ -239,7 +239,8 @@ def test_the_command_writes_a_model_that_agrees_with_the_trained_one(folder, toy
     assert cli("train", "chunking,srl", *options, "-o", model).status == 0
     assert sorted(path.name for path in tmp_path.iterdir()) == ["dev.conllu", "my.model", "train.conllu"]
     exported = nlpstruct.load(model)
-    assert layers(exported.annotate(toy(30, 2))) == layers(trainers[0].predict(toy(30, 2)))
+    *_, trained = trainers[0].predict(toy(30, 2)).values()
+    assert layers(exported.annotate(toy(30, 2))) == layers(trained)
     batched = Model.open(model)
     batched.batched = True
     assert layers(nlpstruct.Pipeline(batched).annotate(toy(30, 2))) == layers(exported.annotate(toy(30, 2)))
