@@ -1,30 +1,34 @@
 """Measure the accuracy and speed of record extraction on shop pages, and compare the models.
 
-Usage: python benchmarks/records.py [PART ...]    (targets, speed, models; default: all)
+Usage: python benchmarks/records.py [--quick] [selection] [default] [models] [speed]
+
+Only `selection` scores the six tuning sites. The other parts score the other twelve.
 """
 
-import sys
+import random
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
+from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
-from common import print_row
+from common import QUICK, run_parts
+from recording import record
+from seeds import SEEDS, difference, interval, run_all
 from shop_pages import (
     FOLDER,
     SCORED,
-    Extractor,
     autoscraper,
-    dev_sites,
     pages_of,
     records_as_pages,
     scored_fields,
     sites,
+    test_sites,
     train_extractor,
+    tuning_sites,
 )
 from timing import use_one_core
 
@@ -35,97 +39,174 @@ from nlpstruct.tasks.records import Records
 from nlpstruct.tasks.records.page import Page, read_page
 from nlpstruct.tasks.records.task import DEFAULT_INNER
 
-STATES = 3
-AUTOSCRAPER_EXAMPLES = 1
-FOLDS = 3
-SIZES = (3, 6, 12)
-PO_CRF = Settings("crf", c=0.03, hidden=STATES)
-POMEN = Settings("pomen", c=0.005, prior="gaussian", hidden=STATES)
-SYSTEMS: dict[tuple[str, str], Callable[[Sequence[Page]], Extractor]] = {
-    ("default", ""): partial(train_extractor, Settings(Records.default_trainer), DEFAULT_INNER),
-    ("autoscraper", "values"): partial(autoscraper, AUTOSCRAPER_EXAMPLES),
-    ("flat classifier", "leaves"): partial(train_extractor, Settings("local"), "hidden"),
-    **{
-        (name, level): partial(train_extractor, settings, inner)
-        for level, inner in {"leaves": "hidden", "records": "records", "records and above": "regions"}.items()
-        for name, settings in {"partially observed CRF": PO_CRF, "PoMEN": POMEN}.items()
-    },
-    ("hierarchical CRF", "all"): partial(train_extractor, Settings("crf", c=0.03), "all"),
-    ("hierarchical M3N", "all"): partial(train_extractor, Settings("m3n"), "all"),
-}
-CUT_OUT = [key for key in SYSTEMS if key[1] in ("records", "all") or key[0] == "flat classifier"]
 
-Split = tuple[list[tuple[str, int]], list[tuple[str, int]]]
-"""The pages to train on and to test on, each as its site and its number."""
+class System(NamedTuple):
+    """How an extractor is trained. Without settings, it is AutoScraper."""
+
+    settings: Settings | None
+    inner: str = "all"
+    features: tuple[str, ...] = ()
+
+
+class Split(NamedTuple):
+    """The pages to train on and to test on, each as its site and its number."""
+
+    train: list[tuple[str, int]]
+    test: list[tuple[str, int]]
+
+
+AUTOSCRAPER_EXAMPLES = 1
+PAGES = 3
+ROUNDS = 1 if QUICK else 3
+M3N, CRF = Settings("m3n"), Settings("crf", c=0.03)
+LATENT = {
+    "partially observed CRF": replace(CRF, hidden=3),
+    "PoMEN": Settings("pomen", c=0.005, prior="gaussian", hidden=3),
+}
+DEFAULT = System(Settings(Records.default_trainer), DEFAULT_INNER)
+CANDIDATES = {
+    "`m3n`": System(M3N),
+    "`m3n`, without the groups `offers` and `names`": System(M3N, features=("-offers", "-names")),
+    "`m3n --inner records`": System(M3N, "records"),
+    "`m3n --inner hidden`": System(M3N, "hidden"),
+    "`maxendnet`": System(Settings("maxendnet")),
+    "`crf --c 0.03`": System(CRF),
+    **{f"{name}, `--inner hidden`": System(settings, "hidden") for name, settings in LATENT.items()},
+}
+LEVELS = {
+    "hidden": "the leaves",
+    "records": "the records",
+    "regions": "the records and above",
+    "all": "all nodes",
+}
+MODELS = [
+    ("hierarchical CRF", System(CRF)),
+    ("hierarchical M3N", System(M3N)),
+    *((name, System(LATENT[name], inner)) for inner in ("hidden", "records", "regions") for name in LATENT),
+    ("flat classifier", System(Settings("local"), "hidden")),
+    ("`autoscraper`", System(None, "hidden")),
+]
 
 
 def every_page(names: Sequence[str]) -> list[tuple[str, int]]:
-    return [(site, number) for site in names for number in range(3)]
+    return [(site, number) for site in names for number in range(1 if QUICK else PAGES)]
 
 
-def same_site() -> list[Split]:
-    return [([page], [p for p in every_page(page[:1]) if p != page]) for page in every_page(sites())]
-
-
-def new_sites(folds: int, size: int) -> list[Split]:
-    """Return splits that test each site once, after training on `size` others. The sizes are nested."""
-    count = len(sites()) // folds
-    rotations = (sites()[start:] + sites()[:start] for start in range(0, len(sites()), count))
-    return [(every_page(rotation[count:][:size]), every_page(rotation[:count])) for rotation in rotations]
-
-
-def run(system: tuple[str, str], cut: bool, split: Split) -> list[tuple[str, Any, Any]]:
-    """Train a system, and return the site, gold records and predicted records of each test example."""
-
-    def examples(site: str, number: int) -> list[Page]:
-        return records_as_pages(pages_of(site)[number]) if cut else [pages_of(site)[number]]
-
-    extract = SYSTEMS[system]([example for page in split[0] for example in examples(*page)])
+def same_site(seed: int) -> list[Split]:
+    """Train on one page of each test site, which the seed chooses, and test on its other pages."""
     return [
-        (page[0], scored_fields(example.records or []), scored_fields(extract(example)))
-        for page in split[1]
-        for example in examples(*page)
+        Split([(site, seed % PAGES)], [(site, (seed + n) % PAGES) for n in range(1, PAGES)])
+        for site in test_sites()
     ]
 
 
-def pooled_scores(rows: Sequence[tuple[str, Any, Any]], chosen_sites: Sequence[str]) -> dict[str, Any]:
-    return score_records(*zip(*(row[1:] for row in rows if row[0] in chosen_sites), strict=True))
+def new_sites(size: int, seed: int) -> list[Split]:
+    """Test on each half of the test sites, after training on one page from each of `size` other sites."""
+    rng = random.Random(seed)
+    shuffled, splits = rng.sample(test_sites(), len(test_sites())), []
+    for half, rest in ((shuffled[::2], shuffled[1::2]), (shuffled[1::2], shuffled[::2])):
+        others = [(site, rng.randrange(PAGES)) for site in rest + tuning_sites()]
+        rng.shuffle(others)
+        splits.append(Split(others[:size], every_page(half)))
+    return splits
 
 
-def run_splits(pool: Any, system: tuple[str, str], splits: list[Split], cut: bool = False) -> list[Any]:
-    return [row for rows in pool.map(partial(run, system, cut), splits, 1) for row in rows]
+def score_extractor(system: System, splits: list[Split], seed: int, cut_out: bool = False) -> dict[str, Any]:
+    """Train and test on each split. Return the scores of all test pages together, and each site's mean F1."""
+
+    def examples(site: str, number: int) -> list[Page]:
+        return records_as_pages(pages_of(site)[number]) if cut_out else [pages_of(site)[number]]
+
+    by_site: dict[str, list[Any]] = {}
+    for split in splits:
+        pages = [example for page in split.train for example in examples(*page)]
+        if system.settings is None:
+            extract = autoscraper(AUTOSCRAPER_EXAMPLES, pages)
+        else:
+            settings = replace(system.settings, seed=seed, epochs=1 if QUICK else Settings.epochs)
+            extract = train_extractor(settings, system.inner, pages, system.features)
+        for site, number in split.test:
+            by_site.setdefault(site, []).extend(
+                (scored_fields(page.records or []), scored_fields(extract(page)))
+                for page in examples(site, number)
+            )
+    scores = score_records(*zip(*(pair for pairs in by_site.values() for pair in pairs), strict=True))
+    return {
+        **{key: round(scores[key], 2) for key in ("mean_f1", "wholly_right")},
+        **{name: round(scores["labels"][name]["f1"], 2) for name in SCORED},
+        **{
+            site: round(score_records(*zip(*pairs, strict=True))["mean_f1"], 1)
+            for site, pairs in by_site.items()
+        },
+    }
 
 
-def targets() -> None:
-    others = [site for site in sites() if site not in dev_sites()]
-    print_row("Trained on", "Sites", "Mean F1", *SCORED, "Wholly right", "Mean of the sites' F1")
-    with get_context("spawn").Pool(2) as pool:
-        for title, splits in {
-            "one page": same_site(),
-            "the other sites": new_sites(len(sites()), len(sites())),
-        }.items():
-            rows = run_splits(pool, ("default", ""), splits)
-            site_f1 = {site: pooled_scores(rows, [site])["mean_f1"] for site in sites()}
-            for chosen_sites in (sites(), others):
-                scores = pooled_scores(rows, chosen_sites)
-                macro = sum(site_f1[site] for site in chosen_sites) / len(chosen_sites)
-                fields = (scores["labels"][name]["f1"] for name in SCORED)
-                print_row(title, len(chosen_sites), scores["mean_f1"], *fields, scores["wholly_right"], macro)
-            print(", ".join(f"{site} {score:.0f}" for site, score in site_f1.items()), file=sys.stderr)
+def over_seeds(
+    system: System, splits: Callable[[int], list[Split]], cut_out: bool = False
+) -> dict[str, list[float]]:
+    runs = run_all(score_extractor, [(system, splits(seed), seed, cut_out) for seed in range(SEEDS)])
+    return {key: [scores[key] for scores in runs] for key in runs[0]}
+
+
+def selection() -> None:
+    """Test on each tuning site in turn, after training on one page from each of the other five."""
+
+    def splits(seed: int) -> list[Split]:
+        return [
+            Split([(other, seed % PAGES) for other in tuning_sites() if other != site], every_page([site]))
+            for site in tuning_sites()
+        ]
+
+    scores = {name: over_seeds(system, splits)["mean_f1"] for name, system in CANDIDATES.items()}
+    default = over_seeds(DEFAULT, splits)["mean_f1"]
+    table = [["Candidate", "Mean F1", "− the default"]]
+    for name, own in scores.items():
+        table.append([name, interval(own), "" if CANDIDATES[name] == DEFAULT else difference(own, default)])
+    record("records-selection", {"scores": table}, scores)
+
+
+def default() -> None:
+    def all_other_sites(seed: int) -> list[Split]:
+        everything = tuning_sites() + test_sites()
+        return [
+            Split(every_page([other for other in everything if other != site]), every_page([site]))
+            for site in test_sites()
+        ]
+
+    results = {
+        "one page of the site": over_seeds(DEFAULT, same_site),
+        "all pages of the 17 other sites": over_seeds(DEFAULT, all_other_sites),
+    }
+    table = [["Trained on", "Mean F1", "Name", "Price", "Image", "Wholly right", "Worst site", "Median site"]]
+    for title, scores in results.items():
+        by_site = [fmean(scores[site]) for site in test_sites()]
+        cells = (interval(scores[key]) for key in ("mean_f1", *SCORED, "wholly_right"))
+        table.append([title, *cells, f"{min(by_site):.0f}", f"{median(by_site):.0f}"])
+    record("records", {"scores": table}, results)
 
 
 def models() -> None:
-    conditions = [same_site(), *(new_sites(FOLDS, size) for size in SIZES)]
-    print_row("Model", "Labelled", "One page of the site", *(f"{size} other sites" for size in SIZES))
-    with get_context("spawn").Pool(2) as pool:
-        for cut, systems in {False: list(SYSTEMS)[1:], True: CUT_OUT}.items():
-            for system in systems:
-                all_scores = (
-                    pooled_scores(run_splits(pool, system, splits, cut), sites()) for splits in conditions
-                )
-                cells = (f"{scores['mean_f1']:.1f} / {scores['wholly_right']:.0f}" for scores in all_scores)
-                name, labelled = system
-                print_row(f"{name}, cut out" if cut else name, labelled, *cells)
+    conditions: dict[str, Callable[[int], list[Split]]] = {
+        "One page of the site": same_site,
+        "3 other sites": lambda seed: new_sites(3, seed),
+        "12 other sites": lambda seed: new_sites(12, seed),
+    }
+    tables, measurements = {}, []
+    for title, cut_out in {"pages": False, "cut-out": True}.items():
+        table = [["Model", "Labelled", *conditions, "With 12, − the CRF"]]
+        crf: dict[str, list[float]] = {}
+        for name, system in MODELS:
+            if cut_out and system.inner not in ("records", "all") and name != "flat classifier":
+                continue
+            columns = [over_seeds(system, splits, cut_out)["mean_f1"] for splits in conditions.values()]
+            # PoMEN is compared with the CRF that has the same labels, and the rest with the hierarchical CRF.
+            peer = crf.get(system.inner if name == "PoMEN" else "all")
+            crf.setdefault(system.inner, columns[-1])
+            lead = difference(columns[-1], peer) if peer else ""
+            table.append([name, LEVELS[system.inner], *map(interval, columns), lead])
+            measurements.append([title, name, system.inner, *columns])
+        tables[title] = table
+    record("records-models", tables, measurements)
 
 
 def speed() -> None:
@@ -134,11 +215,16 @@ def speed() -> None:
     with TemporaryDirectory() as folder, get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         model = Path(folder, "a.model")
         nlpstruct.train("records", FOLDER / sites()[0] / "1.html", output=model)
-        rounds = [[pool.apply(pages_a_second, (peer, model)) for peer in (False, True)] for _ in range(3)]
+        rounds = [
+            [pool.apply(pages_a_second, (peer, model)) for peer in (False, True)] for _ in range(ROUNDS)
+        ]
     ours, peer = map(median, zip(*rounds, strict=True))
-    size = sum(path.stat().st_size for path in FOLDER.glob("*/*.html")) / len(every_page(sites()))
-    print_row("Mean kB", "Pages/s", "autoscraper", "Ratio")
-    print_row(round(size / 1000), ours, peer, ours / peer)
+    size = fmean(path.stat().st_size for path in FOLDER.glob("*/*.html")) / 1000
+    header = "Mean size of a page", "Pages a second", "`autoscraper`", "Ratio"
+    record(
+        "records-speed",
+        {"speed": [header, [f"{size:.0f} kB", f"{ours:.0f}", f"{peer:.0f}", f"{ours / peer:.1f}"]]},
+    )
 
 
 def pages_a_second(peer: bool, model: Path) -> float:
@@ -148,7 +234,7 @@ def pages_a_second(peer: bool, model: Path) -> float:
         extract = lambda path: scrape(read_page(path))  # noqa: E731
     else:
         extract = nlpstruct.load(model).extract
-    paths = sorted(FOLDER.glob("*/*.html"))
+    paths = sorted(FOLDER.glob("*/*.html"))[: 2 if QUICK else None]
     extract(paths[0])
     start = time.perf_counter()
     for path in paths:
@@ -156,11 +242,5 @@ def pages_a_second(peer: bool, model: Path) -> float:
     return len(paths) / (time.perf_counter() - start)
 
 
-PARTS = {"targets": targets, "speed": speed, "models": models}
-
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - set(PARTS):
-        sys.exit(f"unknown part {unknown.pop()!r}: choose from {', '.join(PARTS)}")
-    sites()
-    for name in sys.argv[1:] or PARTS:
-        PARTS[name]()
+    run_parts({"selection": selection, "default": default, "models": models, "speed": speed})

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import zip_longest
 
-from common import WORK
+from common import QUICK, WORK
 
 from nlpstruct.corpora.catalogue import corpora_folder
 from nlpstruct.learning import Settings
@@ -34,9 +34,13 @@ def sites() -> list[str]:
     return sorted(path.name for path in FOLDER.iterdir() if path.is_dir())
 
 
-def dev_sites() -> list[str]:
+def tuning_sites() -> list[str]:
     """Return every third site. Features and settings were chosen only on these."""
-    return sites()[::3]
+    return sites()[::3][: 2 if QUICK else None]
+
+
+def test_sites() -> list[str]:
+    return [site for site in sites() if site not in sites()[::3]][: 2 if QUICK else None]
 
 
 @cache
@@ -62,11 +66,13 @@ def records_as_pages(page: Page) -> list[Page]:
     return list(page.cache["cut"])
 
 
-def train_extractor(settings: Settings, inner: str, pages: Sequence[Page]) -> Extractor:
+def train_extractor(
+    settings: Settings, inner: str, pages: Sequence[Page], features: Sequence[str] = ()
+) -> Extractor:
     """Train an extractor. With the trainer `local`, it classifies each node independently."""
     task = Records(Records.build_state(pages, {"inner": inner}))
     is_flat = settings.trainer == "local"
-    outcome = fit_step(task.main_predictor, pages, (), settings, local_only=is_flat)
+    outcome = fit_step(task.main_predictor, pages, (), settings, features=features, local_only=is_flat)
     task.main_predictor.scorer = outcome.scorer.quantised()
 
     def extract(page: Page) -> list[Record]:

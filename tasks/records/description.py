@@ -1,6 +1,7 @@
 """Computing the fields that the templates of `features.py` use, for all nodes of a tree at once."""
 
 import re
+from collections import defaultdict
 from itertools import chain
 from typing import Any
 
@@ -18,6 +19,7 @@ Columns = dict[str, NDArray[Any]]
 _PIECE = BLOCK + 1
 _MAX_CARD_SIZE = 250
 _BIN_EDGES = np.array([1, 2, 3, 4, 6, 9, 14, 22, 35, 60, 100, 200, 500])
+_WORD = re.compile(r"[^\W\d_]{3,}")
 _NUMBER = re.compile(r"\d{1,5}")
 
 
@@ -172,6 +174,7 @@ def _cards(tree: Tree, columns: Columns) -> Columns:
     """Return the fields that describe product cards.
 
     A card is a lowest node whose group (the nodes with its path) often holds both an image and a price.
+    An offer is a visible price that is neither struck out nor called a former price, a saving or a fee.
     """
     nodes = np.arange(len(tree))
     groups = columns["group"]
@@ -202,6 +205,10 @@ def _cards(tree: Tree, columns: Columns) -> Columns:
     )
     order = np.cumsum(is_price)
     varied = columns["variety"] >= 4
+    is_offer = np.isin(columns["price_type"], (looks.BARE_PRICE, looks.CURRENT_PRICE))
+    is_offer &= (prices == 1) & (columns["within"] & (looks.STRUCK | looks.HIDDEN) == 0)
+    in_offer = is_offer[tree.parents] & (tree.parents >= 0)
+    echo = _echo(tree, card, is_text & varied)
     return {
         "size": _bin(tree.sizes),
         "images": np.minimum(images, 3),
@@ -222,4 +229,29 @@ def _cards(tree: Tree, columns: Columns) -> Columns:
         "length_rank": rank(is_text & varied, -columns["length"]),
         "link_rank": rank(is_text & varied & (columns["address"] != 0), nodes),
         "pictured": pictured & (card >= 0),
+        "offer": is_offer + 2 * in_offer,
+        "offer_rank": rank(is_offer & ~in_offer, nodes),
+        "last_offer_rank": rank(is_offer & ~in_offer, -nodes),
+        "echo": np.minimum(echo, 3),
+        "echo_rank": rank(echo > 0, -echo * 1000 + np.minimum(columns["length"], 999)),
+        "heading_rank": rank(is_text & varied & (columns["within"] & looks.HEADING > 0), nodes),
     }
+
+
+def _echo(tree: Tree, card: Indices, marked: Mask) -> Indices:
+    """Count the words of each marked text that recur in its card's link addresses and image descriptions.
+
+    Shops put a product's name in both. A text scores 0 unless over half of its words recur.
+    """
+    words: dict[int, set[str]] = defaultdict(set)
+    for node in np.flatnonzero(card >= 0).tolist():
+        for tag, attributes in tree.elements[node]:
+            if tag in ("a", "img"):
+                source = attributes.get("href" if tag == "a" else "alt") or ""
+                words[card[node]].update(_WORD.findall(source[:300].lower()))
+    counts = np.zeros(len(tree), np.int64)
+    for node in np.flatnonzero(marked & (card >= 0)).tolist():
+        own = set(_WORD.findall(tree.texts[node][:300].lower()))
+        if 2 * (shared := len(own & words[card[node]])) > len(own):
+            counts[node] = shared
+    return counts

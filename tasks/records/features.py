@@ -72,6 +72,14 @@ NODES = {
         "sort + link_rank + pictured",
         "sort + alt + pictured + standing",
     ],
+    "offers": [
+        "price_type",
+        "price_type + offer",
+        "offer_rank",
+        "offer_rank + last_offer_rank + price_type",
+        "offer + variety",
+    ],
+    "names": ["echo", "echo_rank", "sort + echo_rank + pictured", "heading_rank"],
 }
 
 FIELDS = {"contents": ["bias", "images", "prices", "outer"]}

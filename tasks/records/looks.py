@@ -17,6 +17,7 @@ _TAGS = (
 )
 _TAG_BITS = {tag: 1 << bit for bit, tags in enumerate(_TAGS) for tag in tags.split()}
 LINKED, CELL, HIDDEN = _TAG_BITS["a"], _TAG_BITS["td"], 1 << len(_TAGS)
+STRUCK, HEADING = _TAG_BITS["del"], _TAG_BITS["h1"] | _TAG_BITS["h2"] | _TAG_BITS["h4"]
 # Words that are common in class names and ids. Each group of alternatives is one bit of `hints`.
 _HINTS = r"""
     title|heading|headline  name  pric|cost|amount  desc|summary|snippet|subtitle
@@ -34,6 +35,13 @@ _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 _COUNTER = re.compile(r"\d{3,}|(?<=[-_a-z])\d+\b")
 _CURRENCY = r"[$£€¥₹₩₽₺₪]|\b(?:USD|CAD|EUR|GBP|AUD|CHF|JPY|INR|Rs|kr|zł)\b"
 _MONEY = re.compile(rf"(?:{_CURRENCY})\.? ?\d|\d ?(?:{_CURRENCY})", re.IGNORECASE)
+_AMOUNT = re.compile(rf"(?:\b[A-Z]{{1,3}} ?(?=\$))?(?:{_CURRENCY})|[\d.,]+|\b(?:to|ea|each)\b", re.IGNORECASE)
+_CURRENT = re.compile(r"\b(?:sale|now|price|from|only|our|your|special)\b", re.IGNORECASE)
+_NOT_CURRENT = re.compile(
+    r"\b(?:was|reg|orig|list|rrp|msrp|retail|compare|sav[ei]|off\b|ship|postage|deliver|rebate|over\b|tax|per\b)",
+    re.IGNORECASE,
+)
+NO_PRICE, BARE_PRICE, CURRENT_PRICE, OTHER_AMOUNT, PRICE_IN_TEXT = range(5)
 _LOWER, _UPPER, _NUMERALS = (letters.encode() for letters in (ascii_lowercase, ascii_uppercase, digits))
 _NORMALISE = bytes.maketrans(_UPPER + _NUMERALS, _LOWER + b"0" * 10)
 _SHAPES = bytes.maketrans(_LOWER + _UPPER + _NUMERALS, b"x" * 26 + b"X" * 26 + b"0" * 10)
@@ -68,6 +76,7 @@ class Wording(NamedTuple):
     length: int
     casing: int
     money: int
+    price_type: int
 
 
 def _element_features(key: tuple[str, str, str]) -> tuple[str, str, str, int]:
@@ -113,7 +122,18 @@ def _wording(text: str) -> Wording:
         len(text),
         3 * capitals // (kinds.count(b" ") + 1) + 4 * min(len(words), 4),
         money_level,
+        _price_type(text[:100]) if has_price else NO_PRICE,
     )
+
+
+def _price_type(text: str) -> int:
+    """Classify a text with an amount of money by its other words, as in "Now $5" and "$5 shipping"."""
+    if _NOT_CURRENT.search(text):
+        return OTHER_AMOUNT
+    words = _AMOUNT.sub(" ", text)
+    if any(map(str.isalpha, _CURRENT.sub("", words))):
+        return PRICE_IN_TEXT
+    return CURRENT_PRICE if _CURRENT.search(words) else BARE_PRICE
 
 
 _ELEMENT_CACHE, _MARKUP_CACHE, _WORDING_CACHE = (
