@@ -92,7 +92,7 @@ benchmark: $(VENV)/.torch
 	$(BIN)/python benchmarks/confidence.py
 	$(BIN)/python benchmarks/server.py
 	$(BIN)/python benchmarks/treebanks.py
-	$(BIN)/python benchmarks/records.py targets speed
+	$(BIN)/python benchmarks/records.py selection default speed
 	$(MAKE) bench
 	$(TIMED)/bin/python benchmarks/estimators.py
 	$(BIN)/python benchmarks/tables.py
@@ -117,7 +117,7 @@ $(VENV)/.dev: $(VENV)/.installed
 $(VENV)/.torch: $(VENV)/.dev
 	@echo "Installing PyTorch. Its default build for Linux includes CUDA, and is a download of several GB."
 	$(BIN)/python $(INSTALL) $(TORCH)
-	$(BIN)/python $(INSTALL) --editable ".[encoder-training]"
+	$(BIN)/python $(INSTALL) --editable ".[bench,encoder-training]"
 	touch $@
 
 $(TIMED)/.bench: pyproject.toml

@@ -1,85 +1,100 @@
 """Score the bundled models on EWT's test split, and train and score chunkers on CoNLL-2000.
 
-Usage: python benchmarks/accuracy.py [ewt] [ewt-fast] [ewt-accurate] [conll2000] [conll2000-encoder]
+Usage: python benchmarks/accuracy.py [--quick] [ewt] [ewt-fast] [ewt-accurate] [conll2000]
 
 Two more parts run only if they are named. ewt-large scores the model that `make model-large` builds.
-conll2000-large fine-tunes RoBERTa, and is slow on a processor without bfloat16.
+conll2000-large fine-tunes RoBERTa into build/conll2000-large.model, unless that exists, and scores it.
 """
 
-import sys
-from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
-from common import ENCODER, WORK, evaluate, ewt, print_row, run
-
-from nlpstruct.corpora.catalogue import corpora_folder
+from common import QUICK, WORK, conll2000, evaluate, ewt, run, run_parts
+from recording import record
 
 _EWT_COLUMNS = {
-    "tagging": ("tokens", "sentences", "upos", "xpos", "feats", "lemmas"),
-    "parsing": ("uas", "las"),
-    "chunking": ("f1",),
-    "srl": ("f1", "ceiling"),
+    "Tokens": ("tagging", "tokens"),
+    "Sentences": ("tagging", "sentences"),
+    "UPOS": ("tagging", "upos"),
+    "XPOS": ("tagging", "xpos"),
+    "Features": ("tagging", "feats"),
+    "Lemmas": ("tagging", "lemmas"),
+    "UAS": ("parsing", "uas"),
+    "LAS": ("parsing", "las"),
+    "Chunks F1": ("chunking", "f1"),
+    "Roles F1": ("srl", "f1"),
+    "Arguments among the candidates": ("srl", "ceiling"),
 }
 _EWT_CONDITIONS = {
     "tokens": "",
     "text and paragraphs": "--raw",
     "tokens, predicate words": "--gold-predicates --tasks srl",
-    "tokens, predicates with rolesets": "--keep predicates --tasks srl",
+    "tokens, predicates with their rolesets": "--keep predicates --tasks srl",
     "tokens, tags, trees, predicate words": "--gold-predicates --keep tagging,parsing --tasks srl",
 }
-_CHUNKERS = (
-    "--trainer local",
-    "--trainer ibt",
-    "--margin 1.5",
-    "--trainer maxendnet --batch 4 --clusters en-fast",
-)
+_CHUNKERS = {
+    "L+I": "--trainer local",
+    "IBT": "--trainer ibt",
+    "IBT with a margin": "--margin 1.5",
+    "MaxEnDNet with word clusters": "--trainer maxendnet --batch 4 --clusters en-fast",
+}
 _LARGE_CHUNKER = "--encoder FacebookAI/roberta-base --learning-rate 1e-4 --epochs 3 --frozen-layers 3"
+_CHUNKER_HEADER = ["Method", "Flags", "F1", "Sentences with inconsistent brackets"]
 
 
-def on_ewt(name: str, conditions: int | None = None) -> None:
+def on_ewt(name: str, model: object, conditions: int | None = None) -> None:
     """Score a model under the first `conditions` conditions, or by default under all of them."""
-    print_row("given", *(f"{task} {key}" for task, keys in _EWT_COLUMNS.items() for key in keys))
+    table: list[list[object]] = [["Given", *_EWT_COLUMNS]]
     for given, flags in list(_EWT_CONDITIONS.items())[:conditions]:
-        scores = evaluate(ewt("test"), "-m", name, *flags.split())
-        print_row(
-            given, *(scores.get(task, {}).get(key, "") for task, keys in _EWT_COLUMNS.items() for key in keys)
-        )
+        scores = evaluate(ewt("test"), "-m", model, *flags.split())
+        table.append([given, *(scores.get(task, {}).get(key, "") for task, key in _EWT_COLUMNS.values())])
+    record(name, {"scores": table})
 
 
-def conll2000(chunkers: Sequence[str]) -> None:
-    """Train and score each chunker. There is no dev split, so the last tenth of train selects the epoch."""
-    folder = corpora_folder() / "conll2000"
-    sentences = (folder / "train.txt").read_text(encoding="utf-8").strip().split("\n\n")
+def _train_chunker(flags: str, model: Path) -> None:
+    """CoNLL-2000 has no dev split, so the last tenth of its training file selects the epoch."""
+    sentences = conll2000("train").read_text(encoding="utf-8").strip().split("\n\n")
     cut = len(sentences) * 9 // 10
-    WORK.mkdir(exist_ok=True)
-    train, dev, model = (WORK / f"conll2000.{ending}" for ending in ("train", "dev", "model"))
+    train, dev = WORK / "conll2000.train", WORK / "conll2000.dev"
     train.write_text("\n\n".join(sentences[:cut]) + "\n", encoding="utf-8")
     dev.write_text("\n\n".join(sentences[cut:]) + "\n", encoding="utf-8")
-    files = "--train", train, "--dev", dev, "-o", model
+    run("train", "chunking", "--train", train, "--dev", dev, "-o", model, "--keep", "tagging", *flags.split())
 
-    def print_scores(flags: str, inference: bool) -> None:
-        options = [] if inference else ["--no-inference"]
-        scores = evaluate(folder / "test.txt", "-m", model, "--keep", "tagging", *options)["chunking"]
-        print_row(flags, "yes" if inference else "no", f"{scores['f1']:.2f}", scores.get("illegal", 0))
 
-    print_row("flags", "inference", "F1", "illegal sentences")
-    for flags in chunkers:
-        run("train", "chunking", *files, "--keep", "tagging", *flags.split())
-        print_scores(flags, inference=True)
-        if "local" in flags:
-            print_scores(flags, inference=False)
+def _chunker_cells(model: Path, *options: str) -> list[str]:
+    scores = evaluate(conll2000("test"), "-m", model, "--keep", "tagging", *options)["chunking"]
+    return [f"{scores['f1']:.2f}", str(scores.get("illegal", 0))]
+
+
+def linear_chunkers() -> None:
+    table, model = [_CHUNKER_HEADER], WORK / "conll2000.model"
+    for method, flags in _CHUNKERS.items():
+        _train_chunker(flags, model)
+        if method == "L+I":
+            table.append(
+                ["LO", f"`{flags}`, scored with `--no-inference`", *_chunker_cells(model, "--no-inference")]
+            )
+        table.append([method, f"`{flags}`", *_chunker_cells(model)])
+    record("conll2000", {"scores": table})
+
+
+def large_chunker() -> None:
+    model = WORK / "conll2000-large.model"
+    if not model.exists():
+        _train_chunker("--encoder small --epochs 1" if QUICK else _LARGE_CHUNKER, model)
+    row = ["A CRF on RoBERTa", f"`{_LARGE_CHUNKER}`", *_chunker_cells(model)]
+    record("conll2000-large", {"scores": [_CHUNKER_HEADER, row]})
 
 
 if __name__ == "__main__":
-    benchmarks = {
-        "ewt": partial(on_ewt, "en-standard"),
-        "ewt-fast": partial(on_ewt, "en-fast"),
-        "ewt-accurate": partial(on_ewt, "en-accurate"),
-        "conll2000": partial(conll2000, _CHUNKERS),
-        "conll2000-encoder": partial(conll2000, [f"--encoder {ENCODER} --epochs 6"]),
-    }
-    names = sys.argv[1:] or list(benchmarks)
-    benchmarks["ewt-large"] = partial(on_ewt, str(WORK / "en-large.model"), 2)
-    benchmarks["conll2000-large"] = partial(conll2000, [_LARGE_CHUNKER])
-    for name in names:
-        benchmarks[name]()
+    run_parts(
+        {
+            "ewt": partial(on_ewt, "ewt", "en-standard"),
+            "ewt-fast": partial(on_ewt, "ewt-fast", "en-fast"),
+            "ewt-accurate": partial(on_ewt, "ewt-accurate", "en-accurate"),
+            "ewt-large": partial(on_ewt, "ewt-large", WORK / "en-large.model", 2),
+            "conll2000": linear_chunkers,
+            "conll2000-large": large_chunker,
+        },
+        by_name_only=("ewt-large", "conll2000-large"),
+    )

@@ -2,15 +2,15 @@
 
 The models are linear, because an encoder would take hours for each row.
 
-Usage: python benchmarks/annotation.py [roles] [trees]
+Usage: python benchmarks/annotation.py [--quick] [roles] [trees]
 """
 
-import sys
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from common import built_corpus, ewt, print_row
+from common import ROOT, built_corpus, ewt, run_parts
+from recording import record
 
 import nlpstruct
 from nlpstruct.metrics import score_roles
@@ -35,27 +35,32 @@ def roles() -> None:
     train, dev = (nlpstruct.read(ewt(split)) for split in ("train", "dev"))
     counts = Counter(frame.roleset for sentence in train for frame in sentence.frames or ())
     rare = with_rolesets(dev, lambda roleset: counts[roleset] < RARE)
-    rolesets = ewt("train").with_name("rolesets.json")
-    print_row("added", "roles F1", "for rare rolesets")
+    rolesets = ROOT / "build" / "ewt" / "rolesets.json"
+    table: list[list[object]] = [
+        ["Added", "Roles F1", "F1 on rolesets that occur fewer than five times in EWT's training split"]
+    ]
     for name in ("", "masc-roles", "frame-examples"):
         added = nlpstruct.read(built_corpus(name)) if name else []
         nlp = nlpstruct.train("srl", train + added, copy="parsing", rolesets=rolesets, **OPTIONS)
         outputs = ((gold, list(nlp.annotate(gold, keep=["predicates"]))) for gold in (dev, rare))
-        print_row(name or "nothing", *(f"{score_roles(*pair)['f1']:.2f}" for pair in outputs))
+        table.append([f"`{name}`" if name else "nothing", *(score_roles(*pair)["f1"] for pair in outputs)])
+    record("annotation-roles", {"scores": table})
 
 
 def trees() -> None:
     """Score trees with gold tokens and predicted tags."""
     names, train = ("atis", "eslspok"), nlpstruct.read(ewt("train"))
-    devs = [ewt("dev"), *(built_corpus(name).with_name(f"{name}-dev.conllu") for name in names)]
-    print_row("added", "LAS on EWT", *(f"on {name}" for name in names))
+    devs = [ewt("dev"), *(built_corpus(name, "-dev") for name in names)]
+    table = [["Added", "LAS on EWT", "On Atis", "On ESLSpok"]]
     for name in ("", *names):
         added = nlpstruct.read(built_corpus(name)) if name else []
         nlp = nlpstruct.train("parsing", train + added, keep="tagging", **OPTIONS)
         results = (nlpstruct.evaluate(nlp, nlpstruct.read(dev), tasks=["parsing"]) for dev in devs)
-        print_row(name or "nothing", *(f"{result.scores['parsing']['las']:.2f}" for result in results))
+        table.append(
+            [f"`{name}`" if name else "nothing", *(result.scores["parsing"]["las"] for result in results)]
+        )
+    record("annotation-trees", {"scores": table})
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("roles", "trees"):
-        {"roles": roles, "trees": trees}[part]()
+    run_parts({"roles": roles, "trees": trees})

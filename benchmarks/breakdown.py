@@ -3,12 +3,13 @@
 import time
 from collections import defaultdict
 from functools import partial
+from itertools import chain, cycle, islice
 from typing import Any
 
 import peers
 import plots
 from common import ewt
-from speed_report import Results, table
+from speed_report import Results
 from texts import sentences
 from throughput import warm_up_and_text
 from timing import Figures, Plan, alternate, timed
@@ -74,11 +75,8 @@ def by_step(plan: Plan, results: Results) -> None:
         total = sum(times.get(f"{name}/{phase}", 0) for phase in _PHASES)
         rows.append([name, *cells, times.get(name, total)])
     sums = [sum(spent for key, spent in times.items() if key.endswith(phase)) for phase in _PHASES]
-    results.sections["Microseconds a word, by step"] = (
-        table(["Step", *map(str.capitalize, _PHASES), "All"], [*rows, ["all", *sums, sum(times.values())]])
-        + "\n\nScoring includes hashing the features. Where a step runs inside another's building phase, as"
-        " the parser's shortlist does, only its scoring has a row of its own."
-    )
+    header = ["Step", *map(str.capitalize, _PHASES), "All"]
+    results.tables["steps"] = [header, *rows, ["all", *sums, sum(times.values())]]
 
 
 def _time_lengths(peer: bool, corpus: list[list[str]], lengths: tuple[int, ...], size: int) -> Figures:
@@ -100,7 +98,7 @@ def _time_lengths(peer: bool, corpus: list[list[str]], lengths: tuple[int, ...],
     def read(pieces: list[list[str]]) -> int:
         return sum(map(len, annotate(map(sentence, pieces))))
 
-    tokens = [word for words in corpus for word in words][:size]
+    tokens = list(islice(cycle(chain.from_iterable(corpus)), size))
     read([*corpus, tokens[: max(lengths)]])
     times = {}
     for length in lengths:
@@ -110,7 +108,7 @@ def _time_lengths(peer: bool, corpus: list[list[str]], lengths: tuple[int, ...],
 
 
 def by_length(plan: Plan, results: Results) -> None:
-    lengths, size = ((5, 100, 1000), 1000) if plan.quick else (_LENGTHS, 3000)
+    lengths, size = ((5, 100), 200) if plan.quick else (_LENGTHS, 3000)
     corpus, total = [], 0
     for sentence in sentences(ewt("dev"), size):
         if total < size:
@@ -121,9 +119,8 @@ def by_length(plan: Plan, results: Results) -> None:
         for name in ("nlpstruct", "spaCy")
     }
     times = {name: list(figures.values()) for name, figures in alternate("lengths", jobs).items()}
-    results.sections["Microseconds a word, by sentence length"] = (
-        table(["Words in a sentence", *map(str, lengths)], ([name, *row] for name, row in times.items()))
-        + f"\n\nThe same {size:,} given words are cut into sentences of each length. Both systems have read"
-        " them before, so caches are warm."
-    )
+    results.tables["lengths"] = [
+        ["Words in a sentence", *(f"{length:,}" for length in lengths)],
+        *([f"{name}, µs a word", *map(round, row)] for name, row in times.items()),
+    ]
     results.plots["length.png"] = partial(plots.time_against_length, lengths, times)

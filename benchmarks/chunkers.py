@@ -14,7 +14,7 @@ from typing import Any
 
 from speed_report import Results
 from texts import sentences
-from timing import Figures, Plan, alternate, in_new_process, timed
+from timing import CACHE, Figures, Plan, alternate, in_new_process, timed
 
 from nlpstruct import Sentence
 from nlpstruct.corpora.catalogue import corpora_folder
@@ -195,7 +195,7 @@ def chunking(plan: Plan, results: Results) -> None:
 
 
 def _compare_with(plan: Plan, results: Results, peer_name: str, features: Features) -> None:
-    paths = {peer_name: plan.folder / "chunker.crfsuite", "nlpstruct": plan.folder / "chunker.model"}
+    paths = {peer_name: CACHE / "chunker.crfsuite", "nlpstruct": CACHE / "chunker.model"}
 
     def training(name: str, train: Callable[[Sequence[Sentence], Path], None]) -> float:
         job = partial(_time_training, plan, train, paths[name])
@@ -215,9 +215,7 @@ def _compare_with(plan: Plan, results: Results, peer_name: str, features: Featur
     peer, ours = alternate("chunking", jobs).values()
     results.compare("Chunking from words and tags, words/s", ours["speed"], peer["speed"], peer_name)
     if epochs:
-        results.compare_times(
-            "Training the chunker to CRFsuite's held-out F1, s", our_seconds, peer_seconds, peer_name
-        )
+        results.compare_times("Training to CRFsuite's held-out F1, s", our_seconds, peer_seconds, peer_name)
     else:
         results.add_with_peer(
             "Training the chunker, short of CRFsuite's held-out F1, s",
@@ -226,9 +224,7 @@ def _compare_with(plan: Plan, results: Results, peer_name: str, features: Featur
             peer_name,
             ".2f",
         )
-    results.add_with_peer(
-        "CoNLL-2000 test F1 of those two chunkers", ours["f1"], peer["f1"], peer_name, ".2f"
-    )
+    results.add_with_peer("Test F1 of those two chunkers", ours["f1"], peer["f1"], peer_name, ".2f")
     outcome = f"reaches that in epoch {epochs}" if epochs else f"does not reach that in {_MAX_EPOCHS} epochs"
     results.notes.append(
         f"{peer_name}: its averaged perceptron scores {target:.2f} on the held-out tenth after {_PASSES}"

@@ -1,6 +1,7 @@
 """The corpora, work folder and command runner that all benchmarks share."""
 
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -10,9 +11,9 @@ from typing import Any
 from nlpstruct.corpora.catalogue import corpora_folder
 
 QUICK = "--quick" in sys.argv
-"""A quick run is tiny, and only shows that a script works. Its results go to build/quick."""
+"""A quick run is tiny, and only shows that a script works. It writes to $QUICK_FOLDER, or build/quick."""
 ROOT = Path(__file__).parents[1]
-WORK = ROOT / "build" / "quick" if QUICK else ROOT / "build"
+WORK = Path(os.environ.get("QUICK_FOLDER", ROOT / "build" / "quick")) if QUICK else ROOT / "build"
 IMAGES = WORK if QUICK else ROOT / "docs" / "images"
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _QUICK_SENTENCES = 30
@@ -44,6 +45,7 @@ def sized(path: Path) -> Path:
     """Return a corpus file, or in a quick run a copy of its first sentences."""
     if not QUICK:
         return path
+    WORK.mkdir(parents=True, exist_ok=True)
     copy = WORK / f"{path.parent.name}-{path.name}"
     sentences = path.read_text(encoding="utf-8").split("\n\n", _QUICK_SENTENCES)[:-1]
     copy.write_text("\n\n".join(sentences) + "\n\n", encoding="utf-8")
@@ -61,17 +63,9 @@ def ewt(split: str) -> Path:
     return sized(path)
 
 
-def built_corpus(name: str) -> Path:
-    """Return the file that `corpus build NAME` writes, and build it if it is missing."""
-    path = WORK / "ewt" / f"{name}.conllu"
+def built_corpus(name: str, suffix: str = "") -> Path:
+    """Return a file that `corpus build NAME` writes, and build it if it is missing."""
+    path = ROOT / "build" / "ewt" / f"{name}{suffix}.conllu"
     if not path.exists():
         run("corpus", "build", name, "--corpora", corpora_folder(), "-o", path.parent)
-    return path
-
-
-def markdown_row(*cells: object) -> str:
-    return "| " + " | ".join(f"{c:.1f}" if isinstance(c, float) else str(c) for c in cells) + " |"
-
-
-def print_row(*cells: object) -> None:
-    print(markdown_row(*cells), flush=True)
+    return sized(path)

@@ -18,8 +18,8 @@ Annotate = Callable[[Iterable[str]], int]
 
 SPACY_MODEL = os.environ.get("SPACY_MODEL") or "en_core_web_sm"
 UDPIPE_MODEL = CACHE / "brief.udpipe"
-UDPIPE_PUBLISHED_LAS = {"raw text": 77.0, "given tokens": 81.1}
-"""The scores of the fully trained English EWT model of UD 2.5."""
+UDPIPE_PUBLISHED_LAS = 77.0
+"""The score from raw text of the fully trained English EWT model of UD 2.5."""
 _UDPIPE_SENTENCES = 500
 
 
@@ -91,7 +91,7 @@ def train_udpipe() -> None:
     blocks = ewt("train").read_text(encoding="utf-8").strip().split("\n\n")
     reader, train, error = InputFormat.newConlluInputFormat(), Sentences(), ProcessingError()
     # Take every nth sentence, since the file is sorted by genre.
-    reader.setText("\n\n".join(islice(blocks, 0, None, len(blocks) // _UDPIPE_SENTENCES)) + "\n\n")
+    reader.setText("\n\n".join(islice(blocks, 0, None, max(1, len(blocks) // _UDPIPE_SENTENCES))) + "\n\n")
     while reader.nextSentence(sentence := Sentence(), error):
         train.push_back(sentence)
     if not error.occurred():

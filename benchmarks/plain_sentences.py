@@ -4,7 +4,9 @@ A sentence is right if each expected frame is there with exactly its arguments, 
 model tags as a main verb has a frame. Rolesets are not scored, nor are the frames of nouns, adjectives and
 auxiliaries.
 
-Usage: python benchmarks/plain_sentences.py [--errors] [MODEL...]
+Usage: python benchmarks/plain_sentences.py [--quick] [--errors] [MODEL...]
+
+The scores of the bundled models and of build/en-large.model are recorded, and those of others only printed.
 """
 
 import sys
@@ -76,15 +78,21 @@ def percentages(nlp: nlpstruct.Pipeline, show_errors: bool = False) -> dict[str,
 
 
 def main() -> None:
-    from common import print_row
+    from common import QUICK
+    from recording import record
+    from tables import markdown
 
-    models = [name for name in sys.argv[1:] if name != "--errors"]
-    models = models or ["en-fast", "en-standard", "en-accurate"]
-    columns = [percentages(nlpstruct.load(name), "--errors" in sys.argv) for name in models]
+    bundled = ["en-fast", "en-standard", "en-accurate"]
+    models = [name for name in sys.argv[1:] if not name.startswith("--")] or bundled[: 1 if QUICK else None]
     kinds = [case.kind for case in read_cases()]
-    print_row("kind", "sentences", *models)
-    for kind in columns[0]:
-        print_row(kind, kinds.count(kind) or len(kinds), *(f"{column[kind]:.0f}" for column in columns))
+    for model in models:
+        name, table = Path(model).stem, [["Kind", "Sentences", f"`{Path(model).stem}`"]]
+        for kind, share in percentages(nlpstruct.load(model), "--errors" in sys.argv).items():
+            table.append([kind, str(kinds.count(kind) or len(kinds)), f"{share:.0f}"])
+        if model in (*bundled, "build/en-large.model"):
+            record(f"plain-{name}", {"scores": table})
+        else:
+            print(markdown(table))
 
 
 if __name__ == "__main__":

@@ -13,12 +13,12 @@ from common import QUICK, ROOT, WORK
 from tables import RESULTS, markdown
 
 Table = Iterable[Sequence[object]]
-"""A header and then the rows, with each cell as the docs show it."""
+"""A header and then the rows, with each cell as the docs show it. A float is shown with one decimal."""
 
 
 def record(name: str, tables: Mapping[str, Table], measurements: Any = None) -> None:
-    """Print the tables, and save them with the measurements behind them. A quick run saves under build/."""
-    cells = {title: [[str(cell) for cell in row] for row in table] for title, table in tables.items()}
+    """Print the tables, and save them with the measurements behind them. A quick run saves in `WORK`."""
+    cells = {title: [list(map(_cell, row)) for row in table] for title, table in tables.items()}
     script = Path(sys.argv[0]).name
     contents = {
         "command": " ".join(["python", f"benchmarks/{script}", *sys.argv[1:]]),
@@ -32,6 +32,10 @@ def record(name: str, tables: Mapping[str, Table], measurements: Any = None) -> 
     (folder / f"{name}.json").write_text(_one_line_a_row(contents) + "\n", encoding="utf-8")
     for title, rows in cells.items():
         print(f"{name}/{title}\n\n{markdown(rows)}\n", flush=True)
+
+
+def _cell(value: object) -> str:
+    return f"{value:.1f}" if isinstance(value, float) else str(value)
 
 
 def _one_line_a_row(value: Any, indent: str = "") -> str:

@@ -57,20 +57,20 @@ class Split(NamedTuple):
 
 AUTOSCRAPER_EXAMPLES = 1
 PAGES = 3
-ROUNDS = 1 if QUICK else 3
+FOLDS, ROUNDS = (1, 1) if QUICK else (4, 3)
 M3N, CRF = Settings("m3n"), Settings("crf", c=0.03)
 LATENT = {
     "partially observed CRF": replace(CRF, hidden=3),
     "PoMEN": Settings("pomen", c=0.005, prior="gaussian", hidden=3),
 }
-DEFAULT = System(Settings(Records.default_trainer), DEFAULT_INNER)
+DEFAULT = System(Settings(Records.default_trainer, c=Records.default_c), DEFAULT_INNER)
 CANDIDATES = {
+    "`crf`": System(CRF),
     "`m3n`": System(M3N),
     "`m3n`, without the groups `offers` and `names`": System(M3N, features=("-offers", "-names")),
     "`m3n --inner records`": System(M3N, "records"),
     "`m3n --inner hidden`": System(M3N, "hidden"),
     "`maxendnet`": System(Settings("maxendnet")),
-    "`crf --c 0.03`": System(CRF),
     **{f"{name}, `--inner hidden`": System(settings, "hidden") for name, settings in LATENT.items()},
 }
 LEVELS = {
@@ -166,16 +166,20 @@ def selection() -> None:
 
 
 def default() -> None:
-    def all_other_sites(seed: int) -> list[Split]:
-        everything = tuning_sites() + test_sites()
+    def other_sites(seed: int) -> list[Split]:
+        shuffled = random.Random(seed).sample(test_sites(), len(test_sites()))
+        folds = [shuffled[start::FOLDS] for start in range(FOLDS)]
         return [
-            Split(every_page([other for other in everything if other != site]), every_page([site]))
-            for site in test_sites()
+            Split(
+                every_page([site for site in tuning_sites() + test_sites() if site not in fold]),
+                every_page(fold),
+            )
+            for fold in folds
         ]
 
     results = {
         "one page of the site": over_seeds(DEFAULT, same_site),
-        "all pages of the 17 other sites": over_seeds(DEFAULT, all_other_sites),
+        "all pages of 15 other sites": over_seeds(DEFAULT, other_sites),
     }
     table = [["Trained on", "Mean F1", "Name", "Price", "Image", "Wholly right", "Worst site", "Median site"]]
     for title, scores in results.items():

@@ -1,6 +1,6 @@
 """Measure the requests a second of `nlpstruct serve`, beside the same calls in Python.
 
-Usage: python benchmarks/server.py
+Usage: python benchmarks/server.py [--quick]
 """
 
 import http.client
@@ -11,7 +11,8 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from common import ewt, print_row
+from common import ewt
+from recording import record
 
 import nlpstruct
 
@@ -47,12 +48,13 @@ def main() -> None:
         try:
             port = int(next(filter(None, map(re.compile(r":(\d+)/").search, server.stderr or ())))[1])
             post_all(port, ["\n\n".join(warm_up + texts)])
-            print_row("clients", "requests a second", "ratio to calls in Python")
+            table = [["Clients", "Requests a second", "Ratio to the same calls in Python"]]
             for clients in (1, 8):
                 rate = requests_per_second(port, texts, clients)
-                print_row(str(clients), f"{rate:,.0f}", f"{rate / in_python:.2f}")
+                table.append([str(clients), f"{rate:,.0f}", f"{rate / in_python:.2f}"])
         finally:
             server.terminate()
+    record("server", {"rates": table})
 
 
 if __name__ == "__main__":

@@ -2,9 +2,8 @@
 
 Usage: python benchmarks/speed.py [--quick] [--rounds N] [PART ...]
 
-spaCy's model is $SPACY_MODEL, a name or a folder, or else en_core_web_sm. The tables also go to
-build/bench/results.md, and the plots to docs/images. UDPipe's model and the long text are made once, and
-kept in build/bench.
+spaCy's model is $SPACY_MODEL, a name or a folder, or else en_core_web_sm. UDPipe's model and the long text
+are made once, and kept in build/bench.
 """
 
 import argparse
@@ -16,7 +15,7 @@ import peers
 import throughput
 from common import IMAGES
 from speed_report import Results
-from timing import Plan, use_one_core
+from timing import CACHE, Plan, use_one_core
 
 from nlpstruct import NlpstructError
 
@@ -33,28 +32,16 @@ _PARTS = {
 
 def run(parts: list[str], plan: Plan) -> None:
     use_one_core()
-    plan.folder.mkdir(parents=True, exist_ok=True)
-    results = Results()
-    results.notes.append(
-        "A quick run on tiny inputs: these figures mean nothing."
-        if plan.quick
-        else "One core, and a fresh process for each timing. A ratio above 1 means that nlpstruct is faster."
-        f" Medians of alternating rounds: {plan.rounds} for spaCy and all layers of the two fast models,"
-        f" {plan.minor_rounds} for chunking, start-up and breakdowns, and {plan.long_rounds} for the rest."
-    )
+    CACHE.mkdir(parents=True, exist_ok=True)
     for name in parts:
-        _PARTS[name][0](plan, results)
-        # Save after each part, in case a later one fails.
-        (plan.folder / "results.md").write_text(results.markdown(), encoding="utf-8")
-    print(results.markdown(), end="")
-    for name, draw in results.plots.items():
-        draw((plan.folder if plan.quick else IMAGES) / name)
+        _PARTS[name][0](plan, results := Results())
+        results.save(f"speed-{name}", IMAGES)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(_PARTS)}; default: all")
-    parser.add_argument("--quick", action="store_true", help="tiny inputs; writes to build/bench/quick")
+    parser.add_argument("--quick", action="store_true", help="tiny inputs; writes to build/quick")
     parser.add_argument("--rounds", type=int, default=5, metavar="N", help="for the main rows; default: 5")
     options = parser.parse_args()
     if unknown := [name for name in options.parts if name not in _PARTS]:

@@ -2,7 +2,8 @@
 
 Usage: python benchmarks/tables.py
 
-A table follows a line `<!-- results: NAME/TABLE -->`, and comes from NAME.json.
+A table follows a line `<!-- results: NAME/TABLE -->`, and comes from NAME.json. If the line names several
+tables, those with the same header are stacked, and the others add their new columns.
 """
 
 import json
@@ -12,7 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "benchmarks" / "results"
-MARKER = re.compile(r"^(<!-- results: ([\w-]+)/([\w-]+) -->\n)(?:\|.*\n)*", re.MULTILINE)
+MARKER = re.compile(r"^(<!-- results: (.+) -->\n)(?:\|.*\n)*", re.MULTILINE)
 
 
 def pages() -> list[Path]:
@@ -28,12 +29,27 @@ def markdown(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join([header, "|" + "---|" * len(rows[0]), *body])
 
 
-def with_current_tables(text: str) -> str:
-    def table(match: re.Match[str]) -> str:
-        tables = json.loads((RESULTS / f"{match[2]}.json").read_text(encoding="utf-8"))["tables"]
-        return f"{match[1]}{markdown(tables[match[3]])}\n"
+def recorded_table(reference: str) -> list[list[str]]:
+    name, title = reference.split("/")
+    rows: list[list[str]] = json.loads((RESULTS / f"{name}.json").read_text(encoding="utf-8"))["tables"][
+        title
+    ]
+    return rows
 
-    return MARKER.sub(table, text)
+
+def joined(references: Sequence[str]) -> list[list[str]]:
+    rows, *others = map(recorded_table, references)
+    for other in others:
+        if other[0] == rows[0]:
+            rows += other[1:]
+        else:
+            new = [column for column, heading in enumerate(other[0]) if heading not in rows[0]]
+            rows = [row + [more[column] for column in new] for row, more in zip(rows, other, strict=True)]
+    return rows
+
+
+def with_current_tables(text: str) -> str:
+    return MARKER.sub(lambda match: f"{match[1]}{markdown(joined(match[2].split()))}\n", text)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Measure how `nlpstruct tag` scales with the size of its input, with --jobs, and on a Dask cluster.
 
-Usage: python benchmarks/tagging_scale.py [PART ...]    (size, jobs, cluster, longest; default: all)
+Usage: python benchmarks/tagging_scale.py [--quick] [size] [jobs] [cluster] [longest]
 
 The model is en-fast. It needs two idle cores, and the texts are made once and kept in build/bench.
 """
@@ -14,22 +14,21 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import product
 from pathlib import Path
 from statistics import median
 from string import ascii_lowercase
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from common import COMMAND, print_row
+from common import COMMAND, QUICK, run_parts
+from recording import record
 from texts import write_long_text
 from timing import CACHE, in_new_process
 
-MILLION = 1_000_000
-ROUNDS = 3
+WORDS, ROUNDS, LONGEST = (300, 1, 50) if QUICK else (1_000_000, 3, 1000)
 
 
 class Measurement(NamedTuple):
@@ -79,23 +78,25 @@ def tag(path: Path, *options: object, model: str = "en-fast") -> Measurement:
 
 
 def size() -> None:
-    print_row("Text", "Peak MB, 1 million words", "10 million", "Ratio", "Ratio of processor time")
-    for kind in reversed(TEXTS):
-        small, large = (tag(text(kind, words)[0]) for words in (MILLION, 10 * MILLION))
+    table: list[list[object]] = [
+        ["Text", "Peak MB, 1 million words", "10 million", "Ratio", "Ratio of processor time"]
+    ]
+    for kind in TEXTS:
+        small, large = (tag(text(kind, words)[0]) for words in (WORDS, 10 * WORDS))
         ratios = large.megabytes / small.megabytes, large.processor_seconds / small.processor_seconds
-        print_row(kind, round(small.megabytes), round(large.megabytes), *(f"{r:.2f}" for r in ratios))
+        table.append([kind, round(small.megabytes), round(large.megabytes), f"{ratios[0]:.2f}", ratios[1]])
+    record("tagging-size", {"memory": table})
 
 
-def against_one_job(title: str, *options: object) -> None:
-    path, words = text("prose", MILLION)
+def against_one_job(name: str, title: str, *options: object) -> None:
+    path, words = text("prose", WORDS)
     rounds = [(tag(path), tag(path, *options)) for _ in range(ROUNDS)]
-    same = len({run.digest for pair in rounds for run in pair}) == 1
+    if len({run.digest for pair in rounds for run in pair}) > 1:
+        sys.exit("the outputs differ")
     ratio = median(serial.seconds / parallel.seconds for serial, parallel in rounds)
-    speeds = (f"{words / median(pair[side].seconds for pair in rounds):,.0f}" for side in (0, 1))
-    print_row("Run", "Words/s, one job", "Words/s", "Ratio", "Same bytes", "Processor seconds of the command")
-    print_row(
-        title, *speeds, f"{ratio:.2f}", same, median(parallel.processor_seconds for _, parallel in rounds)
-    )
+    speeds = (f"{words / median(pair[side].seconds for pair in rounds):,.0f}" for side in (1, 0))
+    header = "A million words, median of three rounds", "Words/s", "Words/s with one job", "Ratio"
+    record(name, {"speed": [header, [title, *speeds, f"{ratio:.2f}"]]})
 
 
 @contextmanager
@@ -127,29 +128,33 @@ def two_workers() -> Iterator[str]:
 
 def cluster() -> None:
     with two_workers() as address:
-        against_one_job("two Dask workers", "--scheduler", address)
+        against_one_job(
+            "tagging-cluster",
+            "two Dask workers, on the same two cores as the scheduler and the command",
+            "--scheduler",
+            address,
+        )
 
 
 def longest() -> None:
     path = CACHE / "longest.txt"
-    path.write_text(" ".join(text("prose", 3000)[0].read_text("utf-8").split()[:1000]), "utf-8")
-    print_row("A sentence of 1,000 words", "Seconds", "Peak MB")
-    for model, flags in product(("en-fast", "en-accurate"), ([], ["--confidence"])):
+    path.write_text(" ".join(text("prose", 3000)[0].read_text("utf-8").split()[:LONGEST]), "utf-8")
+    table: list[list[object]] = [
+        ["One pre-tokenised sentence of 1,000 words", "Seconds", "With `--confidence`", "Peak MB"]
+    ]
+    for model in ("en-fast", "en-accurate"):
         # The first run may compile.
-        _, run = (tag(path, "--from", "tokens", *flags, model=model) for _ in range(2))
-        print_row(" ".join([model, *flags]), run.seconds, round(run.megabytes))
+        _, plain, confident = (
+            tag(path, "--from", "tokens", *flags, model=model)
+            for flags in (["--confidence"], [], ["--confidence"])
+        )
+        table.append(
+            [f"`{model}`", plain.seconds, confident.seconds, round(max(plain.megabytes, confident.megabytes))]
+        )
+    record("tagging-longest", {"costs": table})
 
-
-PARTS: dict[str, Callable[[], None]] = {
-    "size": size,
-    "jobs": partial(against_one_job, "--jobs 2", "--jobs", 2),
-    "cluster": cluster,
-    "longest": longest,
-}
 
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - set(PARTS):
-        sys.exit(f"unknown part {unknown.pop()!r}: choose from {', '.join(PARTS)}")
     tag(text("prose", 3000)[0])  # This fills the cache of compiled kernels.
-    for name in sys.argv[1:] or PARTS:
-        PARTS[name]()
+    jobs = partial(against_one_job, "tagging-jobs", "`--jobs 2`", "--jobs", 2)
+    run_parts({"size": size, "jobs": jobs, "cluster": cluster, "longest": longest})

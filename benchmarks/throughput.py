@@ -15,11 +15,10 @@ import plots
 from common import COMMAND, evaluate, ewt
 from plain_sentences import read_cases
 from speed_report import Results
-from texts import paragraphs, sentences, write_long_text
-from timing import Figures, Plan, alternate, in_new_process, peak_megabytes, timed
+from texts import paragraphs, write_long_text
+from timing import CACHE, Figures, Plan, alternate, in_new_process, peak_megabytes, timed
 
 import nlpstruct
-from nlpstruct import formats
 
 _SPACY = "spaCy"
 _STANDARD, _FAST, _ACCURATE = _MODELS = "en-standard", "en-fast", "en-accurate"
@@ -41,13 +40,8 @@ def _time_once(
     return {"speed": words / seconds, "token ratio": tokens / words, "memory": peak_megabytes()}
 
 
-def _raw_las(plan: Plan, model: str) -> float:
-    gold = ewt("test")
-    if plan.quick:
-        gold = plan.folder / "gold.conllu"
-        with gold.open("w", encoding="utf-8") as stream:
-            formats.write(sentences(ewt("dev"), 40), stream, "conllu")
-    return float(evaluate(gold, "-m", model, "--raw", "--tasks", "parsing")["parsing"]["las"])
+def _raw_las(model: str) -> float:
+    return float(evaluate(ewt("test"), "-m", model, "--raw", "--tasks", "parsing")["parsing"]["las"])
 
 
 def raw_text(plan: Plan, results: Results) -> None:
@@ -61,7 +55,6 @@ def raw_text(plan: Plan, results: Results) -> None:
     systems[_ACCURATE] = partial(peers.library, _ACCURATE), plan.long_rounds
     systems["UDPipe"] = peers.udpipe, plan.long_rounds
     measured = _time_alternately(plan, systems)
-    results.spacy = measured[_SPACY]
     speeds = {name: figures["speed"] for name, figures in measured.items()}
     titles = {model: f"Raw text to all layers, `{model}`" for model in _MODELS}
     titles |= {f"{model} component": f"As a spaCy component, `{model}`" for model in (_STANDARD, _FAST)}
@@ -69,25 +62,16 @@ def raw_text(plan: Plan, results: Results) -> None:
     for name, title in titles.items():
         results.compare(f"{title}, words/s", speeds[name], speeds[_SPACY], _SPACY)
     results.compare(f"{titles[_STANDARD]}, words/s", speeds[_STANDARD], speeds["UDPipe"], "UDPipe 1")
-    las = {model: _raw_las(plan, model) for model in _MODELS}
-    published, words = peers.UDPIPE_PUBLISHED_LAS, warm_up_and_text(plan)[2]
-    for model, score in las.items():
-        results.add_with_peer(
-            f"EWT LAS from raw text, `{model}`", score, published["raw text"], "UDPipe 1, published", ".1f"
-        )
+    las = {model: _raw_las(model) for model in _MODELS}
+    words = warm_up_and_text(plan)[2]
     for model in _MODELS:
         ours, theirs = (measured[name]["memory"] for name in (model, _SPACY))
         results.add_with_peer(f"Peak memory on {words:,} words, `{model}`, MB", ours, theirs, _SPACY, ",.0f")
-    results.notes += [
-        "spaCy is `en_core_web_sm` without NER. Its labels are not UD's, so it has no comparable LAS.",
-        "UDPipe 1 is timed with a briefly trained model, whose tokeniser found"
-        f" {measured['UDPipe']['token ratio']:.0%} as many words as the treebank has. Its LAS is the"
-        f" published one of a fully trained model on UD 2.5 ({published['given tokens']} with given tokens).",
-    ]
+    results.notes.append(f"UDPipe found {measured['UDPipe']['token ratio']:.0%} as many words as EWT has.")
     results.plots["accuracy-speed.png"] = partial(
         plots.accuracy_against_speed,
         {model: (speeds[model], las[model]) for model in _MODELS},
-        (speeds["UDPipe"], published["raw text"]),
+        (speeds["UDPipe"], peers.UDPIPE_PUBLISHED_LAS),
         speeds[_SPACY],
     )
 
@@ -145,13 +129,13 @@ def _stream(path: Path) -> Figures:
 
 def million_words(plan: Plan, results: Results) -> None:
     """Time the whole `tag` process on a million words. spaCy's time excludes loading and writing."""
-    text, count, output = (plan.folder / f"long.{ending}" for ending in ("txt", "json", "conllu"))
+    text, count, output = (CACHE / f"long.{ending}" for ending in ("txt", "json", "conllu"))
     if not (text.exists() and count.exists()):
         count.write_text(
             json.dumps(in_new_process(partial(write_long_text, text, 3000 if plan.quick else 1_000_000)))
         )
     words = json.loads(count.read_text())
-    spacy = results.spacy or _time_alternately(plan, {_SPACY: (peers.spacy_model, plan.rounds)})[_SPACY]
+    spacy = _time_alternately(plan, {_SPACY: (peers.spacy_model, plan.minor_rounds)})[_SPACY]
     tag = partial(_command, *COMMAND, "tag", str(text), "--from", "text", "-o", str(output))
     measured = alternate(
         "long text", {"tag": (tag, plan.long_rounds), "library": (partial(_stream, text), 1)}
@@ -161,10 +145,6 @@ def million_words(plan: Plan, results: Results) -> None:
     results.compare(f"`nlpstruct tag` to CoNLL-U on {words:,} words, words/s", speed, spacy["speed"], _SPACY)
     for name, title in {"tag": "`nlpstruct tag`", "library": "the library"}.items():
         results.add(f"Peak memory of {title} on {words:,} words, MB", measured[name]["memory"], ",.0f")
-    results.notes.append(
-        "`nlpstruct tag` is timed as a whole process. spaCy's figure beside it is that for the EWT"
-        " paragraphs, without loading or writing."
-    )
 
 
 def start_up(plan: Plan, results: Results) -> None:

@@ -9,7 +9,6 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing import get_context
-from pathlib import Path
 from statistics import median
 from typing import TypeVar
 
@@ -39,10 +38,6 @@ class Plan:
     def long_rounds(self) -> int:
         """The number of rounds for timings that are long enough to average out the noise."""
         return max(1, self.rounds // 5)
-
-    @property
-    def folder(self) -> Path:
-        return CACHE / "quick" if self.quick else CACHE
 
 
 def use_one_core() -> None:

@@ -3,6 +3,7 @@
 The larger corpus consists of copies of EWT's training set in which the rarer words are respelled, so that the
 vocabulary grows as it does in real text. Each size is trained by the command, in a process of its own.
 Other options go to `nlpstruct train`, as in: training_scale.py --sizes 1 3 --trainer m3n
+Only a run without options is recorded.
 """
 
 import argparse
@@ -17,7 +18,9 @@ from functools import partial
 from pathlib import Path
 from string import ascii_lowercase
 
-from common import COMMAND, WORK, ewt, print_row
+from common import COMMAND, QUICK, WORK, ewt
+from recording import record
+from tables import markdown
 from timing import in_new_process
 
 RARE = 2
@@ -73,7 +76,10 @@ def train(corpus: Path, options: Sequence[str]) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    parser.add_argument("--sizes", type=float, nargs="+", default=[1, 10], help="in multiples of EWT")
+    parser.add_argument(
+        "--sizes", type=float, nargs="+", default=[2] if QUICK else [1, 10], help="in multiples of EWT"
+    )
+    parser.add_argument("--quick", action="store_true", help="a tiny run, which only shows that this works")
     parser.add_argument("--epochs", default="1")
     arguments, options = parser.parse_known_args()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -81,23 +87,19 @@ def main() -> None:
     # A run that resumed would be timed too short.
     for old in folder.glob("*.checkpoint"):
         shutil.rmtree(old)
-    header = "Size", "Words", "Distinct words", "Processor seconds", "Ratio", "Peak memory"
-    print_row(*header)
-    print_row(*["---"] * len(header))
+    table = [["Size", "Words", "Distinct words", "Processor seconds", "Ratio", "Peak memory"]]
     baseline = None
     for size in arguments.sizes:
         corpus = folder / f"ewt-{size:g}.conllu"
         words, distinct = in_new_process(partial(write_corpus, ewt("train"), size, corpus))
         seconds, peak = train(corpus, ["--epochs", arguments.epochs, *options])
         baseline = baseline or seconds
-        print_row(
-            f"{size:g}×",
-            f"{words:,}",
-            f"{distinct:,}",
-            f"{seconds:,.0f}",
-            f"{seconds / baseline:.2f}",
-            f"{peak:.2f} GB",
-        )
+        costs = f"{seconds:,.0f}", f"{seconds / baseline:.1f}", f"{peak:.2f} GB"
+        table.append([f"{size:g}×", f"{words:,}", f"{distinct:,}", *costs])
+    if set(sys.argv[1:]) <= {"--quick"}:
+        record("training-scale", {"costs": table})
+    else:
+        print(markdown(table))
 
 
 if __name__ == "__main__":

@@ -1,28 +1,45 @@
 """Train and score the parser on two treebanks that are unlike English, with the same features.
 
-Usage: python benchmarks/treebanks.py
+Usage: python benchmarks/treebanks.py [--quick]
 """
 
-from common import WORK, evaluate, print_row, run
+from common import QUICK, WORK, evaluate, run, sized
+from recording import record
 
 from nlpstruct.corpora.catalogue import corpora_folder
 
-TREEBANKS = {"hu": "ud-hungarian-szeged/hu_szeged", "vi": "ud-vietnamese-vtb/vi_vtb"}
-SCORES = {"tagging": ("tokens", "sentences", "upos", "feats", "lemmas"), "parsing": ("uas", "las")}
+TREEBANKS = {
+    "Hungarian": ("hu", "ud-hungarian-szeged/hu_szeged"),
+    "Vietnamese": ("vi", "ud-vietnamese-vtb/vi_vtb"),
+}
+TAGGING = {
+    "Tokens": "tokens",
+    "Sentences": "sentences",
+    "UPOS": "upos",
+    "Features": "feats",
+    "Lemmas": "lemmas",
+}
+DECODERS = ("cle", "eisner")
 
-if __name__ == "__main__":
-    WORK.mkdir(exist_ok=True)
-    print_row("treebank", "decoder", "given", *(key for keys in SCORES.values() for key in keys))
-    for language, stem in TREEBANKS.items():
+
+def main() -> None:
+    WORK.mkdir(parents=True, exist_ok=True)
+    table = [["Treebank", "Given", *TAGGING, *(f"UAS / LAS, `{decoder}`" for decoder in DECODERS)]]
+    for name, (language, stem) in list(TREEBANKS.items())[: 1 if QUICK else None]:
         train, dev, test = (
-            corpora_folder() / f"{stem}-ud-{split}.conllu" for split in ("train", "dev", "test")
+            sized(corpora_folder() / f"{stem}-ud-{split}.conllu") for split in ("train", "dev", "test")
         )
-        model = WORK / f"{language}.model"
-        for decoder in ("cle", "eisner"):
+        models = [WORK / f"{language}-{decoder}.model" for decoder in DECODERS]
+        for decoder, model in zip(DECODERS, models, strict=True):
             flags = ("--lang", language, "--decoder", decoder, "--margin", 1.5)
             run("train", "parsing", "--train", train, "--dev", dev, *flags, "-o", model)
-            for given, raw in {"tokens": [], "text": ["--raw"]}.items():
-                scores = evaluate(test, "-m", model, *raw)
-                print_row(
-                    language, decoder, given, *(scores[t][key] for t, keys in SCORES.items() for key in keys)
-                )
+        for given, raw in {"tokens": [], "text": ["--raw"]}.items():
+            scores = [evaluate(test, "-m", model, *raw) for model in models]
+            tags = (scores[0]["tagging"].get(key, "") for key in TAGGING.values())
+            trees = ("{uas:.1f} / {las:.1f}".format(**own["parsing"]) for own in scores)
+            table.append([name, given, *tags, *trees])
+    record("treebanks", {"scores": table})
+
+
+if __name__ == "__main__":
+    main()

@@ -71,6 +71,7 @@ class Task(compat.TaskAliases, ABC, Generic[Example]):
             on their cross-validated predictions.
         training_options, prediction_options: its own options for `train`, and for `load` and `tag`.
         default_trainer: the trainer of its linear models, unless the user names another.
+        default_c: the value of `c` for that trainer, if the trainer's own default does not suit the task.
         sublayers: the parts of its layer that `keep` can name on their own.
         splits_text: whether it splits raw text into sentences and words, as an `inference.Splitter`.
         ranked_by_default: whether k-best lists vary this task's output, unless the user names a task.
@@ -90,6 +91,7 @@ class Task(compat.TaskAliases, ABC, Generic[Example]):
     training_options: ClassVar[Mapping[str, Option]] = {}
     prediction_options: ClassVar[Mapping[str, Option]] = {}
     default_trainer: ClassVar[str] = "ibt"
+    default_c: ClassVar[float | None] = None
     sublayers: ClassVar[tuple[str, ...]] = ()
     splits_text: ClassVar[bool] = False
     ranked_by_default: ClassVar[bool] = False

@@ -31,9 +31,7 @@ class Settings:
 
     trainer: Annotated[
         str,
-        Option(
-            "ibt, local, crf, m3n, maxendnet or pomen. Default: ibt; crf with --encoder; m3n for records."
-        ),
+        Option("ibt, local, crf, m3n, maxendnet or pomen. Default: ibt; crf with --encoder and for records."),
     ] = "ibt"
     epochs: Annotated[
         int,

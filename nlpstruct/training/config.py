@@ -131,7 +131,9 @@ class TrainingConfig:
         if "name" in encoder:
             settings.setdefault("trainer", "crf")
         elif tasks:
-            settings.setdefault("trainer", task_class(tasks[0]).default_trainer)
+            first = task_class(tasks[0])
+            if settings.setdefault("trainer", first.default_trainer) == first.default_trainer:
+                settings.setdefault("c", first.default_c)
         return cls(
             tasks=tasks,
             settings=Settings(**settings),

@@ -47,7 +47,8 @@ class _State(TypedDict):
 class Records(FileTask[Page]):
     name = "records"
     schema = _State
-    default_trainer = "m3n"
+    default_trainer = "crf"
+    default_c = 0.03
     training_options: ClassVar = {
         "inner": Option("The inner nodes that rules label: hidden (none), records, regions or all.", "NODES")
     }
