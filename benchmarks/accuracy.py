@@ -45,7 +45,7 @@ _CHUNKER_HEADER = ["Method", "Flags", "F1", "Sentences with inconsistent bracket
 def on_ewt(name: str, model: object, conditions: int | None = None) -> None:
     """Score a model under the first `conditions` conditions, or by default under all of them."""
     table: list[list[object]] = [["Given", *_EWT_COLUMNS]]
-    for given, flags in list(_EWT_CONDITIONS.items())[:conditions]:
+    for given, flags in list(_EWT_CONDITIONS.items())[: 1 if QUICK else conditions]:
         scores = evaluate(ewt("test"), "-m", model, *flags.split())
         table.append([given, *(scores.get(task, {}).get(key, "") for task, key in _EWT_COLUMNS.values())])
     record(name, {"scores": table})
@@ -68,7 +68,7 @@ def _chunker_cells(model: Path, *options: str) -> list[str]:
 
 def linear_chunkers() -> None:
     table, model = [_CHUNKER_HEADER], WORK / "conll2000.model"
-    for method, flags in _CHUNKERS.items():
+    for method, flags in list(_CHUNKERS.items())[: 1 if QUICK else None]:
         _train_chunker(flags, model)
         if method == "L+I":
             table.append(
@@ -81,7 +81,7 @@ def linear_chunkers() -> None:
 def large_chunker() -> None:
     model = WORK / "conll2000-large.model"
     if not model.exists():
-        _train_chunker("--encoder small --epochs 1" if QUICK else _LARGE_CHUNKER, model)
+        _train_chunker(_LARGE_CHUNKER, model)
     row = ["A CRF on RoBERTa", f"`{_LARGE_CHUNKER}`", *_chunker_cells(model)]
     record("conll2000-large", {"scores": [_CHUNKER_HEADER, row]})
 

@@ -1,7 +1,6 @@
 """Compare local with global training on an encoder, for docs/experiments.md."""
 
 import random
-from itertools import product
 from statistics import fmean
 from typing import Any
 
@@ -12,10 +11,6 @@ from seeds import SEEDS, difference, interval, run_all
 import nlpstruct
 
 SENTENCES, EPOCHS = (10, 1) if QUICK else (1000, 5)
-PAIRS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
-    "margin": ({"trainer": "local"}, {"trainer": "ibt"}),
-    "likelihood": ({"trainer": "local", "scores": "softmax"}, {"trainer": "crf"}),
-}
 SCORED = {
     "chunking": ("chunks, F1", "f1", []),
     "parsing": ("arcs, UAS", "uas", []),
@@ -24,18 +19,18 @@ SCORED = {
 """For each task, its title, the name of its score and the gold layers that it is given."""
 
 
-def train_on_an_encoder(objective: str, local: bool, seed: int) -> dict[str, Any]:
+def train_on_an_encoder(local: bool, seed: int) -> dict[str, Any]:
     """Train all tasks jointly. Without dev data, every run has the same examples and number of updates."""
     sample = random.Random(seed).sample(nlpstruct.read(ewt("train")), SENTENCES)
-    options = PAIRS[objective][not local].copy()
+    options: dict[str, Any] = {"trainer": "local", "scores": "softmax"} if local else {"trainer": "crf"}
     options |= {"encoder": "small" if QUICK else ENCODER, "epochs": EPOCHS}
     nlp = nlpstruct.train("chunking,srl", sample, keep="tagging,parsing", seed=seed, **options)
-    # Only the encoder's heads are compared, by their best output, since the hinge loss gives no marginals.
+    # Only the encoder's heads are compared, by their most probable output.
     predicates, arguments = nlp.model.task("srl").predictors
     for predictor in (predicates, arguments):
         vars(predictor.scorer)["linear"] = None
     vars(arguments.step)["threshold"] = None
-    gold, result = nlpstruct.read(ewt("test")), {"objective": objective, "local": local, "seed": seed}
+    gold, result = nlpstruct.read(ewt("test"))[::2], {"local": local, "seed": seed}
     for task, (_, key, keep) in SCORED.items():
         result[task] = nlpstruct.evaluate(nlp, gold, tasks=[task], keep=keep).scores[task][key]
         if local:
@@ -45,23 +40,12 @@ def train_on_an_encoder(objective: str, local: bool, seed: int) -> dict[str, Any
 
 
 def main() -> None:
-    jobs = [
-        (objective, local, seed) for seed in range(SEEDS) for objective in PAIRS for local in (True, False)
-    ]
-    runs = run_all(train_on_an_encoder, jobs)
-    table = [
-        ["Objective", "Task", "κ", "LO", "L+I", "Trained with inference", "L+I − LO", "Trained with − L+I"]
-    ]
-    for objective, task in product(PAIRS, SCORED):
-        local, joint = (
-            [r for r in runs if (r["objective"], r["local"]) == (objective, own)] for own in (True, False)
-        )
-        lo, li, trained = (
-            [r[f"{task} alone"] for r in local],
-            [r[task] for r in local],
-            [r[task] for r in joint],
-        )
+    runs = run_all(train_on_an_encoder, [(local, seed) for seed in range(SEEDS) for local in (True, False)])
+    local, joint = runs[::2], runs[1::2]
+    table = [["Task", "κ", "LO", "L+I", "CRF", "L+I − LO", "CRF − L+I"]]
+    for task, (title, _, _) in SCORED.items():
+        lo = [run[f"{task} alone"] for run in local]
+        li, crf = ([run[task] for run in own] for own in (local, joint))
         kappa = f"{fmean(run[f'{task} kappa'] for run in local):.2f}"
-        scores = *map(interval, (lo, li, trained)), difference(li, lo), difference(trained, li)
-        table.append([objective, SCORED[task][0], kappa, *scores])
+        table.append([title, kappa, *map(interval, (lo, li, crf)), difference(li, lo), difference(crf, li)])
     record("encoder", {"scores": table}, runs)

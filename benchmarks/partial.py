@@ -10,9 +10,9 @@ from seeds import FOLDER, SEEDS, difference, half_width, interval, run_all
 import nlpstruct
 from nlpstruct.task import Run, task_class
 
-SHARES = (50, 100) if QUICK else (10, 25, 50, 100)
+SHARES = (50, 100) if QUICK else (25, 50, 100)
 UNITS = {"words": "Words at random", "sentences": "Whole sentences"}
-SENTENCES, EPOCHS = (20, 1) if QUICK else (2000, 8)
+SENTENCES, EPOCHS = (20, 1) if QUICK else (1000, 8)
 TAGGED = FOLDER / "tagged"
 
 

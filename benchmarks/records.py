@@ -76,13 +76,12 @@ CANDIDATES = {
 LEVELS = {
     "hidden": "the leaves",
     "records": "the records",
-    "regions": "the records and above",
     "all": "all nodes",
 }
 MODELS = [
     ("hierarchical CRF", System(CRF)),
     ("hierarchical M3N", System(M3N)),
-    *((name, System(LATENT[name], inner)) for inner in ("hidden", "records", "regions") for name in LATENT),
+    *((name, System(LATENT[name], inner)) for inner in ("hidden", "records") for name in LATENT),
     ("flat classifier", System(Settings("local"), "hidden")),
     ("`autoscraper`", System(None, "hidden")),
 ]

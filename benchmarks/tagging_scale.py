@@ -81,7 +81,7 @@ def size() -> None:
     table: list[list[object]] = [
         ["Text", "Peak MB, 1 million words", "10 million", "Ratio", "Ratio of processor time"]
     ]
-    for kind in TEXTS:
+    for kind in list(TEXTS)[1 if QUICK else 0 :]:
         small, large = (tag(text(kind, words)[0]) for words in (WORDS, 10 * WORDS))
         ratios = large.megabytes / small.megabytes, large.processor_seconds / small.processor_seconds
         table.append([kind, round(small.megabytes), round(large.megabytes), f"{ratios[0]:.2f}", ratios[1]])
@@ -142,7 +142,7 @@ def longest() -> None:
     table: list[list[object]] = [
         ["One pre-tokenised sentence of 1,000 words", "Seconds", "With `--confidence`", "Peak MB"]
     ]
-    for model in ("en-fast", "en-accurate"):
+    for model in ("en-fast", "en-accurate")[: 1 if QUICK else None]:
         # The first run may compile.
         _, plain, confident = (
             tag(path, "--from", "tokens", *flags, model=model)

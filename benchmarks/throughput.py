@@ -12,7 +12,7 @@ from pathlib import Path
 
 import peers
 import plots
-from common import COMMAND, evaluate, ewt
+from common import COMMAND, QUICK, evaluate, ewt
 from plain_sentences import read_cases
 from speed_report import Results
 from texts import paragraphs, write_long_text
@@ -81,7 +81,7 @@ def _time_calls(system: str) -> Figures:
     nlp = peers.load_spacy() if system == _SPACY else nlpstruct.load(system)
     for text in paragraphs("train", limit=100)[0]:
         nlp(text)
-    texts = [case.text for case in read_cases()]
+    texts = [case.text for case in read_cases()][: 5 if QUICK else None]
     seconds, _ = timed(lambda: list(map(nlp, texts)))
     return {"milliseconds": 1000 * seconds / len(texts)}
 
