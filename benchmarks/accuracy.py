@@ -47,6 +47,8 @@ def on_ewt(name: str, model: object, conditions: int | None = None) -> None:
     table: list[list[object]] = [["Given", *_EWT_COLUMNS]]
     for given, flags in list(_EWT_CONDITIONS.items())[: 1 if QUICK else conditions]:
         scores = evaluate(ewt("test"), "-m", model, *flags.split())
+        if "--raw" not in flags:
+            scores.get("tagging", {}).update(tokens="", sentences="")
         table.append([given, *(scores.get(task, {}).get(key, "") for task, key in _EWT_COLUMNS.values())])
     record(name, {"scores": table})
 

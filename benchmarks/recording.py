@@ -60,9 +60,14 @@ def _processor() -> str:
     return next(names, platform.machine())
 
 
+def _git(*arguments: str) -> str:
+    return subprocess.run(["git", *arguments], cwd=ROOT, capture_output=True, text=True).stdout.strip()
+
+
 def _commit() -> str:
-    command = ["git", "describe", "--always", "--dirty"]
-    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout.strip() or "unknown"
+    """Name the commit, and mark it if any code has changed since. Earlier results and plots do not count."""
+    changed = _git("status", "--porcelain", "--", "*.py", "*.model")
+    return (_git("rev-parse", "--short", "HEAD") or "unknown") + ("-dirty" if changed else "")
 
 
 # A run may take hours, during which the checkout moves on.

@@ -35,6 +35,8 @@ def main() -> None:
             run("train", "parsing", "--train", train, "--dev", dev, *flags, "-o", model)
         for given, raw in {"tokens": [], "text": ["--raw"]}.items():
             scores = [evaluate(test, "-m", model, *raw) for model in models]
+            if not raw:
+                scores[0]["tagging"].update(tokens="", sentences="")
             tags = (scores[0]["tagging"].get(key, "") for key in TAGGING.values())
             trees = ("{uas:.1f} / {las:.1f}".format(**own["parsing"]) for own in scores)
             table.append([name, given, *tags, *trees])
