@@ -11,6 +11,8 @@ logger = logging.getLogger(__name__)
 
 _CYCLE = 4
 """One epoch in this many visits every example, so that no estimate of a gap grows stale."""
+_LATENT_EPOCHS = 12
+"""Latent variables are updated in this many epochs. After that the solver would chase a moving target."""
 
 
 class ConvergingLearner:
@@ -26,6 +28,7 @@ class ConvergingLearner:
         self._order = np.zeros(0, np.int64)
 
     def start_epoch(self, epoch: int) -> None:
+        self._solver.holds_latent = epoch >= _LATENT_EPOCHS
         if epoch > 0:
             self._solver.between_epochs()
         if _measures_after(epoch):
@@ -58,11 +61,12 @@ class ConvergingLearner:
         return {"weights": self._solver.average()}
 
     def state(self) -> State:
-        return self._solver.state() | {"order": self._order}
+        return self._solver.state() | {"order": self._order, "holds latent": self._solver.holds_latent}
 
     def restore(self, state: State) -> None:
         self._solver.restore(state)
         self._order = state["order"]
+        self._solver.holds_latent = state["holds latent"]
 
 
 def _measures_after(epochs: int) -> bool:

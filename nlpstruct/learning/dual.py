@@ -47,6 +47,7 @@ class MaxMargin(Optimiser):
 
     Attributes:
         block_gaps: each example's share of the duality gap, as of its last visit.
+        holds_latent: whether the unknown parts and hidden states are fixed, so that the problem is convex.
     """
 
     def __init__(self, scorer: Trainable, problems: Sequence[Problem], c: float, seed: int = 0) -> None:
@@ -54,6 +55,7 @@ class MaxMargin(Optimiser):
         super().__init__(scorer, self._hinge, problems)
         self.variances = np.ones(len(scorer.weights), np.float32)
         self.block_gaps = np.zeros(len(problems))
+        self.holds_latent = False
         self._c = c
         self._initial = scorer.weights.copy()
         # By example number. Checkpoints keep the order of insertion, since it decides how sums round.
@@ -73,7 +75,7 @@ class MaxMargin(Optimiser):
         block = self._blocks.get(number)
         if block is None:
             block = _DualBlock(self._hinge.gold_argmax(example, scores), _is_partial(example.problem))
-        elif block.is_partial:
+        elif block.is_partial and not self.holds_latent:
             gold = self._hinge.gold_argmax(example, scores)
             if scores[gold].sum(dtype=np.float64) > scores[block.gold].sum(dtype=np.float64) + 1e-4:
                 indices, gradient = self._gradient(number, block.direction)

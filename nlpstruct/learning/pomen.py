@@ -104,7 +104,7 @@ class PoMEN(MaxEnDNet):
             self._latent[number] = _LatentExample.from_problem(self.examples[number].problem, posterior)
 
     def between_epochs(self) -> None:
-        if not self._latent:
+        if not self._latent or self.holds_latent:
             super().between_epochs()
             return
         mean = self.scorer.with_weights(self.average())
