@@ -93,6 +93,13 @@ def test_a_run_to_a_tolerance_resumes_within_an_epoch(tmp_path, monkeypatch, tra
         assert run(Checkpoints(tmp_path, "key").stage("it")) == run(None)
 
 
+@pytest.mark.parametrize("trainer", ["m3n", "pomen"])
+def test_a_run_with_hidden_states_reaches_its_tolerance(trainer):
+    untrained = LinearScorer(blocks_with_states(BLOCKS, "labels", 2))
+    outcome = fit(untrained, noisy_problems(2), Settings(trainer, 300, c=0.5, hidden=2, tolerance=0.02))
+    assert outcome.gap <= 0.02 and outcome.epochs < 300
+
+
 @pytest.mark.parametrize("trainer", ["crf", "pomen"])
 def test_a_checkpoint_within_an_epoch_changes_nothing(tmp_path, monkeypatch, trainer):
     def stopping(batches, title):

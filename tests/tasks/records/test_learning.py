@@ -11,7 +11,8 @@ from nlpstruct.structures.hierarchy import FIRST_FIELD, RECORD
 from nlpstruct.task import Run
 from nlpstruct.tasks.records import Records
 from nlpstruct.tasks.records.constraints import INNER
-from nlpstruct.tasks.records.tree import TreeOptions
+from nlpstruct.tasks.records.description import describe
+from nlpstruct.tasks.records.tree import TreeOptions, tree_of
 
 
 def found(nlp, path):
@@ -30,6 +31,19 @@ def test_one_page_teaches_the_site(shop, tmp_path, options):
     nlpstruct.train("records", shop("a", 20)[0], **options).save(tmp_path / "m")
     path, records = shop("b", 5)
     assert found(nlpstruct.load(tmp_path / "m"), path) == records
+
+
+def test_the_features_tell_a_current_price_from_other_amounts_and_find_the_name():
+    card = (
+        '<li><a href="/p/{0}-oak-stool"><img src="{0}.jpg"></a><p>Ships today from {0}town</p>'
+        "<p>Oak stool, {0}</p><p>Was £4{1}.00</p><del>£3{1}.00</del><p>Now £2{1}.00</p><p>£{1} tax</p></li>"
+    )
+    cards = (card.format(colour, n) for n, colour in enumerate(("red", "blue", "green")))
+    tree = tree_of(f"<ul>{''.join(cards)}</ul>", "page", TreeOptions())
+    fields = describe(tree)
+    first = {name: [tree.texts[n] for n in np.flatnonzero(fields[name] == 1)] for name in fields}
+    assert first["offer_rank"] == ["Now £20.00", "Now £21.00", "Now £22.00"]
+    assert first["echo_rank"] == ["Oak stool, red", "Oak stool, blue", "Oak stool, green"]
 
 
 LAYOUTS = {
