@@ -57,7 +57,8 @@ def joint() -> None:
             nlpstruct.evaluate(nlpstruct.load(joint=flag), gold, tasks=["srl"]) for flag in (False, True)
         ]
         test = paired_test(*(RoleMetric().counts(gold, result.system)["f1"] for result in results))
-        table.append([split, *(f"{result.scores['srl']['f1']:.2f}" for result in results), f"{test.p:.3f}"])
+        shown = "< 0.001" if test.p < 0.001 else f"{test.p:.3f}"
+        table.append([split, *(f"{result.scores['srl']['f1']:.2f}" for result in results), shown])
     record("joint", {"scores": table})
 
 
