@@ -17,7 +17,7 @@ LABELLED := build/labelled
 TEACHER ?= en-accurate
 MORE := masc-roles frame-examples atis eslspok
 ON_EWT := tagging,chunking,parsing,srl --train $(EWT)/train.conllu --train $(EWT)/train-quotations.conllu \
-	--dev $(EWT)/dev.conllu --rolesets $(EWT)/rolesets.json --decoder eisner
+	--dev $(EWT)/dev.conllu --rolesets $(EWT)/rolesets.json --decoder eisner --tokeniser rules
 
 .PHONY: demo test test-all lint model model-standard model-large model-accurate bench benchmark experiments clean
 
@@ -54,7 +54,7 @@ model: $(VENV)/.dev
 	$(LABEL)
 	$(BIN)/nlpstruct train $(ON_EWT) $(EWT)/train.conllu $(EWT)/train.conllu \
 		$$(ls $(LABELLED)/open-text/*.conllu | head -n 36) --clusters $(EWT)/clusters.txt \
-		--margin 1.5 --batch 4 --epochs 3 --folds 2 --prune 0.3 -o nlpstruct/pretrained/en-fast.model
+		--batch 4 --epochs 3 --folds 2 --prune 0.3 -o nlpstruct/pretrained/en-fast.model
 
 model-standard: $(VENV)/.torch
 	$(NEEDS_TEXT)

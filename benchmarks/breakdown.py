@@ -45,11 +45,11 @@ class _Stopwatch:
 
 
 def _profile(warm_up: list[str], texts: list[str], words: int) -> Figures:
-    from nlpstruct.tasks.tagging.tokeniser import Tokeniser
+    from nlpstruct.tasks.tagging.breaks import Breaks
 
     nlp, stopwatch = nlpstruct.load(), _Stopwatch()
     list(nlp.pipe(warm_up))
-    stopwatch.watch(Tokeniser, "__call__", "tokenising")
+    stopwatch.watch(Breaks, "tokenise", "tokenising")
     for task in nlp.tasks:
         for predictor in nlp.model.task(task).predictors:
             step = predictor.step

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from nlpstruct.corpora.catalogue import corpora_folder
+from nlpstruct.formats import open_source
 
 QUICK = "--quick" in sys.argv
 """A quick run is tiny, and only shows that a script works. It writes to $QUICK_FOLDER, or build/quick."""
@@ -46,8 +47,9 @@ def sized(path: Path) -> Path:
     if not QUICK:
         return path
     WORK.mkdir(parents=True, exist_ok=True)
-    copy = WORK / f"{path.parent.name}-{path.name}"
-    sentences = path.read_text(encoding="utf-8").split("\n\n", _QUICK_SENTENCES)[:-1]
+    copy = WORK / path.parent.name / path.name.removesuffix(".gz")
+    copy.parent.mkdir(exist_ok=True)
+    sentences = open_source(path).text.split("\n\n", _QUICK_SENTENCES)[:-1]
     copy.write_text("\n\n".join(sentences) + "\n\n", encoding="utf-8")
     return copy
 

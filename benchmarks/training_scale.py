@@ -66,7 +66,8 @@ def write_corpus(source: Path, size: float, path: Path) -> tuple[int, int]:
 def train(corpus: Path, options: Sequence[str]) -> tuple[float, float]:
     """Train once, and return the processor seconds and the peak gigabytes."""
     files = "--train", corpus, "--dev", ewt("dev"), "-o", corpus.with_suffix(".model")
-    process = subprocess.Popen([*COMMAND, "train", "tagging,chunking,parsing,srl", *files, *options])
+    command = [*COMMAND, "train", "tagging,chunking,parsing,srl", "--trainer", "ibt", "--tokeniser", "rules"]
+    process = subprocess.Popen([*command, *files, *options])
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:

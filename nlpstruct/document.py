@@ -61,13 +61,18 @@ class Token(NamedTuple):
 
 @dataclass(slots=True, unsafe_hash=True)
 class Span:
-    """A labelled range of words, such as a chunk or an argument. `end` is exclusive."""
+    """A labelled range of words, such as a chunk or an argument. `end` is exclusive.
+
+    `head_word` is set for an argument that is annotated by its head, as in CoNLL-2009. Unless the corpus has
+    the span too, the range is then that one word.
+    """
 
     sentence: Sentence = field(compare=False)
     start: int
     end: int
     label: str
     confidence: float | None = field(default=None, compare=False)
+    head_word: int | None = field(default=None, compare=False)
 
     @property
     def start_char(self) -> int:
@@ -86,6 +91,8 @@ class Span:
     def head(self) -> Token | None:
         """The span's syntactic head ("Friday" in "on Friday"), or None if there is no tree."""
         sentence = self.sentence
+        if self.head_word is not None:
+            return sentence.tokens[self.head_word]
 
         def rank(word: int) -> tuple[bool, int]:
             depth, ancestor = 0, sentence.heads[word]
@@ -304,7 +311,7 @@ class Sentence:
         vars(clone).update({name: list(value) for name, value in vars(self).items() if type(value) is list})
 
         def copy_spans(spans: list[Span]) -> list[Span]:
-            return [Span(clone, span.start, span.end, span.label, span.confidence) for span in spans]
+            return [Span(clone, s.start, s.end, s.label, s.confidence, s.head_word) for s in spans]
 
         if self.chunks is not None:
             clone.chunks = copy_spans(self.chunks)

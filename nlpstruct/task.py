@@ -2,7 +2,7 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
@@ -27,6 +27,7 @@ __all__ = [
     "FEW",
     "FILLED",
     "FileTask",
+    "Fit",
     "LabelSet",
     "Option",
     "Predicate",
@@ -46,6 +47,9 @@ if not TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _POOR_FIT = 80
+
+Fit = Callable[[Predictor[Any], Sequence[Any]], object]
+"""Trains a predictor briefly on a task's annotated examples."""
 
 
 class Violation(str):
@@ -154,6 +158,13 @@ class Task(compat.TaskAliases, ABC, Generic[Example]):
     @classmethod
     def check_options(cls, options: Mapping[str, Any], examples: Sequence[Example] = ()) -> None:
         """Raise `UsageError` for a wrong option, before any work starts. `examples` is the training data."""
+
+    @classmethod
+    def choose_options(
+        cls, train: Sequence[Example], dev: Sequence[Example], options: Mapping[str, Any], fit: Fit
+    ) -> dict[str, Any]:
+        """Return values for the training options that the data should decide. `dev` may be empty."""
+        return {}
 
     @classmethod
     @abstractmethod

@@ -25,7 +25,7 @@ COMMANDS = [
     "plain_sentences.py",
     "server.py",
     "training_scale.py",
-    "treebanks.py",
+    "treebanks.py portuguese portuguese-roles english-roles tag-sets",
 ]
 
 

@@ -68,8 +68,12 @@ class Job:
             for name, value in sorted(self.options.items())
             if value is not None and value is not False
         }
-        words = self.reading.words and file_digest(self.reading.words)
-        reading = replace(self.reading, words=words, split=None, skipped=0, left_out=set())
+        words = self.reading.words and " ".join(
+            str(file_digest(path)) for path in formats.find_files([self.reading.words])
+        )
+        reading = replace(
+            self.reading, words=words, split=None, skipped=0, left_out=set(), has_used_words=False
+        )
         model = hashlib.sha256(self.model.to_bytes()).hexdigest()
         return ascii((model, options, reading, self.to, self.keep, self.k_best, self.rank, self.events))
 

@@ -1,5 +1,7 @@
 """The command `nlpstruct convert`."""
 
+from typing import Annotated
+
 from nlpstruct.cli import options
 from nlpstruct.cli.terminal import report
 from nlpstruct.document import Sentence
@@ -11,6 +13,12 @@ def convert(
     inputs: options.Inputs = None,
     to: options.To = None,
     output: options.Output = None,
+    arguments: Annotated[
+        str | None,
+        options.output_option(
+            "--arguments", metavar="KIND", help="Convert the roles to heads or to spans, through the tree."
+        ),
+    ] = None,
     source_format: options.From = None,
     encoding: options.Encoding = None,
     columns: options.Columns = None,
@@ -24,7 +32,9 @@ def convert(
     from nlpstruct import formats
     from nlpstruct.cli import streams
     from nlpstruct.formats.corpus_readers import report_skipped
+    from nlpstruct.semantics import head_words
 
+    head_words.check_conversion(arguments)
     to = streams.output_format(to, output)
     reading = streams.read_options(
         source_format, encoding, columns, words, skip_bad, model, text_field=text_field, id_field=id_field
@@ -39,6 +49,12 @@ def convert(
             sentences += formats.parse(source, reading)
     if to in ("allennlp", *formats.EVENT_FORMATS) and sentences and all(s.frames is None for s in sentences):
         raise UsageError(f"{to} is made from the frames, and the input has none; use nlpstruct tag")
+    if arguments:
+        before = _count_arguments(sentences)
+        for sentence in sentences:
+            head_words.CONVERSIONS[arguments](sentence)
+        if dropped := before - _count_arguments(sentences):
+            report(f"dropped {dropped:,} roles of the predicate itself or of a word with several", "warning")
     with streams.open_output(output, to) as stream:
         formats.write(sentences, stream, to)
     report_skipped(reading.skipped)
@@ -48,3 +64,7 @@ def convert(
         report(f"{to} cannot hold: {', '.join(lost)}", "warning")
     if to != "props" and any(map(formats.is_masked, sentences)):
         report("the input lacks its words, so [WORD] stands for each; --words supplies them", "warning")
+
+
+def _count_arguments(sentences: list[Sentence]) -> int:
+    return sum(len(frame.arguments) for sentence in sentences for frame in sentence.frames or ())

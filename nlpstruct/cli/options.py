@@ -102,7 +102,8 @@ Words = Annotated[
     input_option(
         "--words",
         metavar="FILE",
-        help="A file that supplies the words for a props or CoNLL-2012 file that lacks them.",
+        help="The words for a props or CoNLL-2012 file that lacks them, or the treebank (a file or its "
+        "folder) for Universal Propositions 2.0.",
     ),
 ]
 SkipBad = Annotated[

@@ -8,13 +8,14 @@ from html import escape
 from typing import Any, TextIO, cast
 
 from nlpstruct.cli.scores import print_labels, print_scores
-from nlpstruct.document import Sentence
+from nlpstruct.document import Sentence, Span
 from nlpstruct.formats.render import html_arcs, html_page, html_rows
 from nlpstruct.formats.render.html_page import safe
 from nlpstruct.inference.evaluation import Evaluation
 from nlpstruct.metrics import AttachmentMetric, Metric, RoleMetric, SpanMetric, TaggingMetric, spans, words
 from nlpstruct.metrics.alignment import Alignment, Side
 from nlpstruct.metrics.counts import Item, Items
+from nlpstruct.semantics.head_words import head_of
 from nlpstruct.task import task_class
 
 _COLUMNS = ("upos", "xpos", "feats", "lemmas")
@@ -167,14 +168,24 @@ def _render_frames(alignment: Alignment, spurious: bool) -> Iterator[str]:
     arguments = [
         [cast(tuple[Hashable, ...], item.place) for item in side] for side in _unmatched(items.arguments)
     ]
-    predicates = {item.place for part in items[1:] for side in _unmatched(part) for item in side}
+    predicates = {
+        item.place
+        for part in (items.predicates, items.rolesets)
+        for side in _unmatched(part)
+        for item in side
+    }
     shown = predicates | {place[0] for side in arguments for place in side}
+
+    def place_of(argument: Span, side: Side, first: int) -> Hashable:
+        if items.senses is None:
+            return side.place(first + argument.start, first + argument.end)
+        return side.place(first + head_of(argument), first + head_of(argument) + 1)
 
     def rows(side: Side, pieces: set[tuple[Hashable, Hashable]]) -> Iterator[str]:
         for sentence, i in side:
             for frame in sentence.frames or ():
                 if (at := side.place(i + frame.predicate, i + frame.predicate + 1)) in shown:
-                    wrong = [a for a in frame.arguments if (at, side.place(i + a.start, i + a.end)) in pieces]
+                    wrong = [a for a in frame.arguments if (at, place_of(a, side, i)) in pieces]
                     yield html_rows.frame_row(frame, wrong, at in predicates)
 
     for side, places in zip((alignment.gold, alignment.system), arguments, strict=True):

@@ -7,10 +7,18 @@ from nlpstruct.cli.terminal import print_table, printable
 
 _COUNTS = ("precision", "recall", "f1", "correct", "gold", "system")
 _HEADER = ("precision", "recall", "F1", "correct", "gold", "system")
-_NAMES = {"upos": "UPOS", "xpos": "XPOS", "uas": "UAS", "las": "LAS", "f1": "F1"}
+_NAMES = {
+    "upos": "UPOS",
+    "xpos": "XPOS",
+    "uas": "UAS",
+    "las": "LAS",
+    "f1": "F1",
+    "labelled_f1": "senses and roles",
+}
 _CONVENTIONS = {
     "end-to-end": "end to end: the arguments of a spurious predicate are wrong (see --srl-eval)",
     "srl-eval.pl": "as by srl-eval.pl: the arguments of a spurious predicate are left out (see --end-to-end)",
+    "eval09.pl": "as by eval09.pl: by head words, and the arguments of a spurious predicate are wrong",
 }
 _FOOTNOTES = ("ceiling", "illegal", "outputs")
 _CONFUSIONS = 10
@@ -34,7 +42,9 @@ def print_scores(task: str, scores: Mapping[str, Any]) -> None:
         rows = [["", *_HEADER, "95% interval"]]
         for name, interval in intervals.items():
             title, row = ("all", scores) if name == "f1" else (name, scores[name])
-            if row is scores or row["gold"]:
+            if name == "labelled_f1":
+                rows.append(["senses and roles", "", "", row, "", "", "", interval])
+            elif row is scores or row["gold"]:
                 rows.append([title, *(row[key] for key in _COUNTS), interval])
     else:
         rows = [["", "score", "95% interval"]]

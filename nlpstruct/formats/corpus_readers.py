@@ -113,7 +113,7 @@ class SentenceReader(CorpusReader):
 
     def _content(self, example: Sentence) -> object:
         def cells(spans: Iterable[Span] | None) -> object:
-            return None if spans is None else [(span.start, span.end, span.label) for span in spans]
+            return None if spans is None else [(s.start, s.end, s.label, s.head_word) for s in spans]
 
         s = example
         frames = [

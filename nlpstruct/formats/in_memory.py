@@ -138,6 +138,10 @@ def _find_fault(sentence: Sentence) -> str | None:
     for span in spans:
         if not 0 <= span.start < span.end <= size:
             return f"the span {span.label} {span.start}:{span.end} lies outside the {size} words"
+        if span.head_word is not None and not span.start <= span.head_word < span.end:
+            return (
+                f"the head word {span.head_word} lies outside its span {span.label} {span.start}:{span.end}"
+            )
     if not all(0 <= word < size for frame in frames for word in (frame.predicate, *frame.predicate_tokens)):
         return f"a predicate lies outside the {size} words"
     try:

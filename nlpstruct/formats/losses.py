@@ -7,6 +7,7 @@ from nlpstruct.formats.conllu import confidence, layers, ranks, spans
 from nlpstruct.formats.conllu.text import NO_SPACE
 from nlpstruct.formats.masked_words import is_masked
 from nlpstruct.formats.scores import has_confidence
+from nlpstruct.semantics.head_words import has_head_words
 
 _UNIVERSAL_TAGS = "ADJ ADP ADV AUX CCONJ CONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X"
 
@@ -54,6 +55,11 @@ _LAYERS: dict[str, Callable[[Sentence], object]] = {
     "partial chunks": lambda s: s.chunks is None and any(s.partial_chunks or ()),
     "span layers": lambda s: s.spans,
     "roles": lambda s: s.frames,
+    "the marks of head words": lambda s: has_head_words([s]),
+    "the arguments' spans": lambda s: any(a.end - a.start > 1 for f in s.frames or () for a in f.arguments),
+    "the further words of predicates": lambda s: any(len(f.predicate_tokens) > 1 for f in s.frames or ()),
+    "confidences of roles": lambda s: any(frame.confidence is not None for frame in s.frames or ()),
+    "UPOS beside XPOS": lambda s: any(s.upos) and any(s.xpos),
     "sentences without a frame": lambda s: not s.frames,
     "rolesets": lambda s: any(frame.roleset for frame in s.frames or ()),
     "the mark of unknown or partial roles": lambda s: s.frames is None or s.partial_roles,
@@ -73,13 +79,23 @@ _CONLLU_ONLY = {"comments", "ranges and empty nodes", "enhanced dependencies", "
 _NOT_IN_ROWS = {"spacing", "sentence ids", "UPOS", "features", "dependency trees", "character offsets"}
 _NOT_IN_ROWS |= {"span layers", "confidences", "ranks and scores", "metadata"}
 _NOT_IN_BRACKETS = {"lemmas of words other than predicates", "the mark of unknown or partial roles"}
-_NOT_IN_BRACKETS |= {"chunks", "partial chunks"}
+_NOT_IN_BRACKETS |= {"chunks", "partial chunks", "the marks of head words"}
+_NOT_IN_PROPOSITIONS = {"character offsets", "confidences of roles", "the marks of complete frames"}
 _LOST = {
     "conllu": {"character offsets"},
+    "conllup": _NOT_IN_PROPOSITIONS,
+    "up1": _NOT_IN_PROPOSITIONS | {"the arguments' spans"},
+    "up2": _NOT_IN_PROPOSITIONS
+    | {"words", "lemmas", "UPOS", "XPOS", "features", "dependency trees", "enhanced dependencies"}
+    | {"chunks", "partial chunks", "span layers", "confidences of arcs and chunks", "other MISC items"},
+    "conll2009": _CONLLU_ONLY
+    | (_NOT_IN_ROWS - {"UPOS", "features", "dependency trees"})
+    | {"UPOS beside XPOS", "chunks", "partial chunks", "the mark of unknown or partial roles"}
+    | {"the arguments' spans", "the further words of predicates"},
     "jsonl": _CONLLU_ONLY,
     "spacy": _CONLLU_ONLY
     | {"UPOS tags outside the universal set", "labels without heads", "unspelt tokens"}
-    | {"partial chunks", "ranks and scores", "the marks of complete frames"},
+    | {"partial chunks", "ranks and scores", "the marks of complete frames", "the marks of head words"},
     "csv": _CONLLU_ONLY
     | {"lemmas", "XPOS", "features", "dependency trees", "chunks", "sentences without a frame"}
     | {"partial chunks", "span layers", "confidences of arcs and chunks", "the mark of partial roles"},
@@ -94,6 +110,8 @@ def losses(sentences: Sequence[Sentence], format: str) -> list[str]:
     lost = [
         name for name, has in _LAYERS.items() if name in _LOST.get(format, ()) and any(map(has, sentences))
     ]
-    if format in ("conll2000", "props") and any(sentence.new_document for sentence in sentences[1:]):
+    if format in ("conll2000", "props", "conll2009") and any(
+        sentence.new_document for sentence in sentences[1:]
+    ):
         lost.append("document boundaries")
     return lost

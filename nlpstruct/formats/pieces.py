@@ -48,6 +48,7 @@ _WITHIN_PARAGRAPH = (
     _TO_SURE_STOP,
     _TO_FINISHED_LINE,
     _up_to_last(_NO_ABBREVIATION + _STOP, r"\s"),
+    _up_to_last("[。！？]", r"\w"),
     _up_to_last(r"\S", r"[ \t]*[\r\n]"),
     _up_to_last(r"\S", r"\s"),
 )

@@ -20,12 +20,13 @@ class ReadOptions:
     Attributes:
         format, encoding: detected if None.
         columns: the comma-separated names of a file's columns, if their order is not the usual one.
-        words: a file that holds the words which the input lacks.
+        words: a file that holds the words which the input lacks, or the folder of its treebank.
         skip_bad: whether a malformed sentence is skipped with a warning instead of raising an error.
         split: a function that splits raw text into sentences and words.
         need_words: whether it is an error that the words are masked or missing.
         text_field, id_field: where each row or line has a document, the names of its raw text and its id.
         left_out: the input's layers that a `Sentence` cannot hold.
+        has_used_words: whether an input needed `words`, after which other inputs may have their own.
     """
 
     format: str | None = None
@@ -39,6 +40,7 @@ class ReadOptions:
     id_field: str | None = None
     skipped: int = 0
     left_out: set[str] = field(default_factory=set)
+    has_used_words: bool = False
 
     def skip_or_raise(self, error: InputError) -> None:
         """Raise a sentence's error or, with `skip_bad`, log and count it."""

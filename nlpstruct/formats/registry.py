@@ -3,17 +3,21 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
+from itertools import chain
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple, TextIO, TypeVar
 
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
-from nlpstruct.formats import allennlp, documents, masked_words, tokens
+from nlpstruct.formats import allennlp, documents, masked_words, stand_off, tokens
 from nlpstruct.formats.columns import conll2000, conll2009, conll2012, conllx, props, table
+from nlpstruct.formats.conllu import extended_writer
 from nlpstruct.formats.conllu import reader as conllu_reader
 from nlpstruct.formats.conllu import writer as conllu_writer
+from nlpstruct.formats.conllu.extensions import Layout
 from nlpstruct.formats.documents import delimited, json_documents
 from nlpstruct.formats.io.decoding import BINARY_FORMATS, open_source
+from nlpstruct.formats.io.folders import find_files
 from nlpstruct.formats.io.source import Source
 from nlpstruct.formats.jsonl import reader as jsonl_reader
 from nlpstruct.formats.jsonl import writer as jsonl_writer
@@ -50,9 +54,10 @@ _READERS = {
     "spacy": _Reader(_lazy("spacy.docbin", "read"), None, (".spacy",)),
     "jsonl": _Reader(jsonl_reader.read, jsonl_reader.recognise, (".jsonl", ".ndjson")),
     "conll2009": _Reader(conll2009.read, conll2009.recognise, (".conll2009", ".conll09")),
+    "conll2008": _Reader(conll2009.read, None, (".conll2008", ".conll08")),
     "conllx": _Reader(conllx.read, conllx.recognise, (".conllx",)),
     "conllu": _Reader(conllu_reader.read, conllu_reader.recognise, (".conllu", ".conllup")),
-    "conllup": _Reader(conllu_reader.read),
+    **dict.fromkeys(("conllup", "up1", "up2"), _Reader(conllu_reader.read)),
     "conll2012": _Reader(conll2012.read, conll2012.recognise, (".conll2012", ".gold_conll", ".gold_skel")),
     "props": _Reader(props.read, props.recognise, (".props",)),
     "conll2000": _Reader(conll2000.read, conll2000.recognise, (".conll2000",)),
@@ -64,6 +69,10 @@ _WRITERS = {
     "conll2000": _Writer(conll2000.write, (".conll2000",)),
     "conll2012": _Writer(conll2012.write, (".conll2012", ".gold_conll")),
     "props": _Writer(props.write, (".props",)),
+    "conll2009": _Writer(conll2009.write, (".conll2009", ".conll09")),
+    "conllup": _Writer(extended_writer.write_plus, (".conllup",)),
+    "up1": _Writer(extended_writer.write_version_1, (".conllu",)),
+    "up2": _Writer(extended_writer.write_version_2, (".conllup",)),
     "csv": _Writer(_lazy("tables.frames", "write"), (".csv",)),
     "html": _Writer(_lazy("render.html", "write"), (".html", ".htm")),
     "spacy": _Writer(_lazy("spacy.docbin", "write"), (".spacy",)),
@@ -72,6 +81,7 @@ _WRITERS = {
     "allennlp": _Writer(allennlp.write, (".jsonl",)),
 }
 _TABLE_ENDINGS = {".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".xlsx": "xlsx", ".json": "jsonl"}
+_MAY_LACK_WORDS = ("props", "conll2012", "conllu", "conllup", "up2")
 _JSON_LINE = re.compile(r"^\s*\{", re.MULTILINE)
 
 EVENT_FORMATS = ("events", "graphml")
@@ -127,7 +137,8 @@ def parse(source: Source, reading: ReadOptions | None = None) -> Iterator[Senten
     format = detect(source, reading)
     if reading.columns and format in (*RAW_FORMATS, *documents.TABLE_FORMATS, "tokens", "jsonl"):
         raise UsageError(f"--columns is for files with one word per row, which {format} is not")
-    if reading.words and format not in ("props", "conll2012", "conllu", "conllup") and not reading.columns:
+    may_lack_words = format in _MAY_LACK_WORDS or bool(reading.columns)
+    if reading.words and not may_lack_words and not reading.has_used_words:
         raise UsageError(f"--words is for props, conll2012 and conllup, but {source.name} is {format}")
     if has_documents(format, reading):
         return naming_format(documents.read(source, format, reading), format, reading)
@@ -136,12 +147,8 @@ def parse(source: Source, reading: ReadOptions | None = None) -> Iterator[Senten
             sentences = table.read(source, reading, table.parse_columns(reading.columns))
         else:
             sentences = naming_format(_READERS[format].read(source, reading), format, reading)
-        if reading.words:
-            word_source = open_source(reading.words, reading.encoding)
-            with_words = (
-                masked_words.read(word_source) if detect(word_source) == "text" else parse(word_source)
-            )
-            sentences = masked_words.supply(sentences, list(with_words), word_source.name, reading)
+        if reading.words and may_lack_words:
+            sentences = _with_words(sentences, source, format, reading)
         return masked_words.require_words(sentences) if reading.need_words else sentences
     if not source.text.strip():
         return iter(())
@@ -149,6 +156,25 @@ def parse(source: Source, reading: ReadOptions | None = None) -> Iterator[Senten
         require_prose(source)
     cause = f"this is raw text, with no tokens or annotation; expected {', '.join(_READERS)} (see --from)"
     raise InputError(cause, source.name)
+
+
+def _with_words(
+    sentences: Iterator[Sentence], source: Source, format: str, reading: ReadOptions
+) -> Iterator[Sentence]:
+    """Add the words that `reading.words` names: by sentence id to stand-off CoNLL-U, or else in order."""
+    assert reading.words is not None
+    is_conllu = format in ("conllu", "conllup", "up2") and not reading.columns
+    if is_conllu and "FORM" in Layout.of(source.opening).columns and masked_words.MASK not in source.opening:
+        return sentences
+    reading.has_used_words = True
+    paths = [reading.words]
+    if is_conllu and Path(reading.words).is_dir():
+        paths = [path for path in find_files(paths) if _ending(path) == ".conllu"]
+    sources = [open_source(path, reading.encoding) for path in paths]
+    if is_conllu and "sent_id" in source.opening and all("sent_id" in own.opening for own in sources):
+        return stand_off.join(sentences, chain.from_iterable(map(parse, sources)), str(reading.words))
+    with_words = (masked_words.read(own) if detect(own) == "text" else parse(own) for own in sources)
+    return masked_words.supply(sentences, list(chain.from_iterable(with_words)), str(reading.words), reading)
 
 
 def naming_format(items: Iterable[_Item], format: str, reading: ReadOptions) -> Iterator[_Item]:

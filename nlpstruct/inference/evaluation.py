@@ -12,6 +12,7 @@ from nlpstruct.inference.pipeline import Pipeline
 from nlpstruct.metrics.confidence import summarise_confidence
 from nlpstruct.options import parse_names
 from nlpstruct.runtime.batching import batches
+from nlpstruct.runtime.spelling import space_after
 from nlpstruct.task import Run, corpus_reader, has_layer, task_class, with_requirements
 
 
@@ -149,5 +150,8 @@ def _tasks_to_score(
 
 
 def _raw_text(sentences: Sequence[Sentence]) -> str:
-    pieces = (("\n\n" if s.new_document or s.new_paragraph else " ") + s.text for s in sentences)
+    pieces = [""]
+    for sentence in sentences:
+        is_new = sentence.new_document or sentence.new_paragraph
+        pieces += ["\n\n" if is_new else space_after(pieces[-1]), sentence.text]
     return "".join(pieces).lstrip()

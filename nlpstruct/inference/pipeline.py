@@ -233,12 +233,17 @@ class Pipeline:
         return list(self.sentences(formats.Source("<text>", text), reading))
 
     def tokenise(self, lines: Sequence[str]) -> list[list[str]]:
-        """Return the words of each short text."""
-        words: list[list[str]] = [[] for _ in lines]
-        if lines:
-            for number, sentence, _ in self._splitter().split(lines):
-                words[number] += sentence.words
-        return words
+        """Return the tokens of each text as they are written, so "du" is not expanded to "de" and "le"."""
+        return self._splitter().split_tokens(lines) if lines else []
+
+    @property
+    def expands_tokens(self) -> bool:
+        """Whether the model's tokeniser has learned to expand multiword tokens."""
+        return self.language is not None and self._splitter().expands_tokens
+
+    def expand(self, sentences: Sequence[Sentence]) -> list[Sentence]:
+        """Return each unannotated sentence with its multiword tokens expanded, or itself if it has none."""
+        return self._splitter().expand(sentences)
 
     @property
     def language(self) -> str | None:

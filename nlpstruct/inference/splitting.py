@@ -16,8 +16,14 @@ logger = logging.getLogger(__name__)
 
 
 class Splitter(Protocol):
+    expands_tokens: bool
+
     def split(self, texts: Sequence[str], by_line: bool = False) -> Iterator[tuple[int, Sentence, bool]]:
         """Yield each sentence with its text's index, and whether a run-on passage was cut after it."""
+
+    def split_tokens(self, texts: Sequence[str]) -> list[list[str]]: ...
+
+    def expand(self, sentences: Sequence[Sentence]) -> list[Sentence]: ...
 
     def split_words(self, texts: Sequence[Sentence]) -> list[list[tuple[int, int]]]: ...
 

@@ -259,11 +259,13 @@ def _analyse(
     """Return the annotated sentences of each Doc."""
     from nlpstruct.formats.spacy.doc_spans import AlignedSentence
     from nlpstruct.integrations.spacy_hyphens import JoinedWords
+    from nlpstruct.integrations.spacy_multiwords import ExpandedWords
 
-    words = JoinedWords(pipeline, [sentence for aligned in unannotated for sentence, _ in aligned])
+    joined = JoinedWords(pipeline, [sentence for aligned in unannotated for sentence, _ in aligned])
+    words = ExpandedWords(pipeline, joined.sentences)
     # Without given annotation the sentences are new, so the copies that `annotate` makes are needless.
     analysed = given.annotate(words.sentences) if given else pipeline.fill(words.sentences, pipeline.run())
-    results = iter(words.onto_tokens(list(analysed)))
+    results = iter(joined.onto_tokens(words.onto_tokens(list(analysed))))
     return [[AlignedSentence(next(results), places) for _, places in aligned] for aligned in unannotated]
 
 
@@ -307,6 +309,7 @@ def make_component(
     confidence: bool,
     predicates: Names = None,
     predicate_classes: Names = None,
+    arguments: str | None = None,
 ) -> Component:
     """The factory behind `nlp.add_pipe("nlpstruct")`."""
     spacy_extensions.register_for_component()
@@ -322,7 +325,7 @@ def make_component(
         "time_limit": time_limit,
         "confidence": confidence,
     }
-    options |= {"predicates": predicates, "predicate_classes": predicate_classes}
+    options |= {"predicates": predicates, "predicate_classes": predicate_classes, "arguments": arguments}
     component = Component(name, model, tasks, overwrite, keep, keep_whole, **options)
     component.attach(nlp.vocab)
     component.set_error_handler(nlp.default_error_handler)
@@ -343,6 +346,7 @@ Language.factory(
         "confidence": False,
         "predicates": None,
         "predicate_classes": None,
+        "arguments": None,
     },
     assigns=[
         *("token.is_sent_start", "token.tag", "token.pos", "token.morph", "token.lemma"),

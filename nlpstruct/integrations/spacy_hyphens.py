@@ -28,7 +28,7 @@ class JoinedWords:
         runs = [
             (number, start, end)
             for number, sentence in enumerate(originals)
-            if _HYPHEN.search(sentence.text) and not _is_annotated(sentence)
+            if _HYPHEN.search(sentence.text) and not is_annotated(sentence)
             for start, end in _hyphenated_runs(sentence)
         ]
         texts = [Span(originals[number], start, end, "").text for number, start, end in runs]
@@ -52,7 +52,7 @@ class JoinedWords:
         return results
 
 
-def _is_annotated(sentence: Sentence) -> bool:
+def is_annotated(sentence: Sentence) -> bool:
     columns = (sentence.upos, sentence.xpos, sentence.lemmas, sentence.feats, sentence.deprels)
     layers = (sentence.chunks, sentence.partial_chunks, sentence.frames)
     has_heads = any(head is not None for head in sentence.heads)

@@ -16,6 +16,8 @@ TRAINERS = ("local", "ibt", "crf", "m3n", "maxendnet", "pomen")
 MAX_HIDDEN = 16
 CONVERGING_EPOCHS = 300
 """The default limit on the epochs of a dual solver that has a tolerance."""
+DEFAULT_MARGIN = 1.5
+"""The margin of `train` when no trainer is named. `--trainer ibt` is the plain structured perceptron."""
 _LARGEST = 1e12
 _CHOICES = {
     "trainer": TRAINERS,
@@ -43,7 +45,8 @@ class Settings:
     margin: Annotated[
         float,
         Option(
-            "The perceptrons' margin for each wrong part, in units of one update.",
+            "The perceptrons' margin for each wrong part, in units of one update. "
+            f"Default: {DEFAULT_MARGIN}, or 0 with --trainer.",
             "X",
             float,
         ),

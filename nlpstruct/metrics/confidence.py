@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from nlpstruct.document import Sentence, Span
+from nlpstruct.semantics.head_words import has_head_words, with_heads
 
 Judged = list[tuple[float, bool]]
 """Each decision's confidence, and whether it is right."""
@@ -43,6 +44,8 @@ def judge_frames(gold: Sequence[Sentence], system: Sequence[Sentence]) -> tuple[
     """Judge the predicates by word and roleset, and the arguments by predicate, span and label."""
     predicates: Judged = []
     arguments: Judged = []
+    if has_head_words(gold) or has_head_words(system):
+        gold, system = list(map(with_heads, gold)), list(map(with_heads, system))
     for expected, predicted in zip(gold, system, strict=True):
         if expected.frames is None or expected.partial_roles:
             continue

@@ -104,18 +104,23 @@ class ChunkMetric(SpanMetric):
 
 
 class RoleMetric(Metric):
-    """Arguments as srl-eval.pl counts them, and predicates and rolesets."""
+    """Arguments as srl-eval.pl or eval09.pl counts them, and predicates and rolesets."""
 
     def counts(self, gold: Corpus, system: Corpus, spurious: bool = True) -> dict[str, Counts]:
         roles = spans.role_items(gold, system, spurious=spurious)
         parts = {"f1": roles.arguments, "predicates": roles.predicates, "rolesets": roles.rolesets}
-        return {name: count_matches(len(gold), *items) for name, items in parts.items()}
+        counts = {name: count_matches(len(gold), *items) for name, items in parts.items()}
+        if roles.senses is not None:
+            counts["senses"] = count_matches(len(gold), *roles.senses)
+            counts["labelled_f1"] = counts["f1"] + counts["senses"]
+        return counts
 
     def scores(self, gold: Corpus, system: Corpus, spurious: bool = True) -> dict[str, Any]:
         roles = spans.role_items(gold, system, spurious=spurious)
+        convention = "end-to-end" if spurious else "srl-eval.pl"
         return spans.score_roles(gold, system, spurious=spurious) | {
             "confusions": confusions(*roles.arguments),
-            "convention": "end-to-end" if spurious else "srl-eval.pl",
+            "convention": convention if roles.senses is None else "eval09.pl",
             "propositions": len(roles.predicates.gold),
             "perfect_propositions_percent": spans.percent_perfect(roles, spurious=spurious),
         }

@@ -1,4 +1,4 @@
-"""Chunk scores as conlleval counts them, and role scores as srl-eval.pl does."""
+"""Chunk scores as conlleval counts them, and role scores as srl-eval.pl and eval09.pl do."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,6 +8,7 @@ from nlpstruct.document import Frame, Sentence, Span
 from nlpstruct.metrics.alignment import Alignment, Side
 from nlpstruct.metrics.counts import Item, Items, count_by_label, count_matches, summarise
 from nlpstruct.roles import split_label
+from nlpstruct.semantics.head_words import has_head_words, head_of
 
 _Layer = Sequence[list[Span] | None]
 """Each sentence's spans, or None where it is not annotated."""
@@ -20,6 +21,8 @@ class RoleItems(NamedTuple):
     arguments: Items
     predicates: Items
     rolesets: Items
+    senses: Items | None = None
+    """For head-word roles, the predicates with the numbers of their rolesets, as eval09.pl compares them."""
 
 
 class _Proposition(NamedTuple):
@@ -50,12 +53,20 @@ def score_roles(
     The arguments of a predicate that the gold data lacks are wrong; with `spurious=False` they are
     left out, as srl-eval.pl leaves them out. Where the gold roles are partial, only the predicates
     that they name count, and only the system's arguments that overlap theirs.
+
+    If either side has head-word roles, the arguments are compared by their heads, as eval09.pl does. A
+    spurious predicate's arguments are then always wrong, and there are the further keys `senses` and
+    `labelled_f1`, which counts the senses and the arguments together.
     """
     roles = role_items(gold, system, spurious=spurious)
-    return _summarise_labels(len(gold), roles.arguments) | {
+    scores = _summarise_labels(len(gold), roles.arguments) | {
         "predicates": summarise(count_matches(len(gold), *roles.predicates)),
         "rolesets": summarise(count_matches(len(gold), *roles.rolesets)),
     }
+    if roles.senses is not None:
+        senses, arguments = (count_matches(len(gold), *items) for items in (roles.senses, roles.arguments))
+        scores |= {"senses": summarise(senses), "labelled_f1": summarise(senses, arguments)["f1"]}
+    return scores
 
 
 def percent_perfect(roles: RoleItems, *, spurious: bool = True) -> float:
@@ -134,14 +145,15 @@ def _layer_items(
 def role_items(gold: Sequence[Sentence], system: Sequence[Sentence], *, spurious: bool = True) -> RoleItems:
     """Return the arguments, predicates and rolesets that `score_roles` counts."""
     alignment = Alignment(gold, system)
-    expected = list(_propositions(alignment, alignment.gold))
+    by_heads = has_head_words(gold) or has_head_words(system)
+    expected = list(_propositions(alignment, alignment.gold, by_heads))
     partners = {proposition.predicate: proposition for proposition in expected}
     predicted = []
-    for proposition in _propositions(alignment, alignment.system):
+    for proposition in _propositions(alignment, alignment.system, by_heads):
         sentence, partner = gold[proposition.predicate.sentence], partners.get(proposition.predicate)
         if sentence.frames is None or (sentence.partial_roles and partner is None):
             continue
-        if partner is None and not spurious:
+        if partner is None and not (spurious or by_heads):
             proposition = proposition._replace(arguments=[])
         elif partner is not None and sentence.partial_roles and not partner.complete:
             proposition = proposition._replace(arguments=_overlapping(proposition, partner))
@@ -159,21 +171,37 @@ def role_items(gold: Sequence[Sentence], system: Sequence[Sentence], *, spurious
         named = (p for p in side if partners.get(p.predicate, p).roleset)
         return [p.predicate._replace(label=p.roleset) for p in named if p.roleset]
 
+    def senses(side: list[_Proposition]) -> list[Item]:
+        return [p.predicate._replace(label=_sense(p.roleset)) for p in side]
+
     return RoleItems(
         Items(arguments(expected), arguments(predicted)),
         Items([p.predicate for p in expected], [p.predicate for p in predicted]),
         Items(rolesets(expected), rolesets(predicted)),
+        Items(senses(expected), senses(predicted)) if by_heads else None,
     )
 
 
-def _propositions(alignment: Alignment, side: Side) -> Iterator[_Proposition]:
+def _sense(roleset: str | None) -> str:
+    """Return a roleset without its lemma, and a number without its leading zeros."""
+    parts = (roleset or "").split(".")
+    sense = parts[1] if len(parts) == 2 else roleset or ""
+    return sense.lstrip("0") if sense.isdecimal() else sense
+
+
+def _propositions(alignment: Alignment, side: Side, by_heads: bool) -> Iterator[_Proposition]:
     for sentence, start in side:
         for frame in sentence.frames or ():
             word = start + frame.predicate
             predicate = Item(alignment.sentence_index(side, word), side.place(word, word + 1))
-            yield _Proposition(
-                predicate, frame.roleset, _joined_arguments(frame, side, start), frame.complete
-            )
+            arguments = (_head_arguments if by_heads else _joined_arguments)(frame, side, start)
+            yield _Proposition(predicate, frame.roleset, arguments, frame.complete)
+
+
+def _head_arguments(frame: Frame, side: Side, start: int) -> list[tuple[str, list[_Place]]]:
+    """Return each argument's head word. A continuation is an argument of its own."""
+    heads = (start + head_of(argument) for argument in frame.arguments)
+    return [(a.label, [side.place(head, head + 1)]) for a, head in zip(frame.arguments, heads, strict=True)]
 
 
 def _joined_arguments(frame: Frame, side: Side, start: int) -> list[tuple[str, list[_Place]]]:

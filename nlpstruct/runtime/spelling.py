@@ -21,6 +21,8 @@ _APOSTROPHE = re.compile(
     rf"(?<=[^\W_])[{APOSTROPHES}](?=[^\W\d_])|^[{APOSTROPHES}](?=(?:s|m|d|re|ve|ll)$)", re.IGNORECASE
 )
 _LINE_BREAK = re.compile(r"(?<=[^\W\d_])[-\xad\u2010¬]\s+(?=[^\W\d_])")
+_WRAP = re.compile(r"\r\n|[\r\n]| [\r\n]")
+_UNSPACED = re.compile("[\u3001-\u30ff\u4e00-\u9fff\uff01-\uff65]")
 _PUNCTUATION = str.maketrans(
     dict.fromkeys("‘’‚ʼ", "'") | dict.fromkeys("“”„«»", '"') | {"—": "--", "–": "-", "…": "..."}
 )
@@ -37,4 +39,9 @@ def normalise(word: str) -> str:
     """Spell a word as training corpora do: in plain letters and ASCII punctuation, and on one line."""
     if word.isascii() and word.isalnum():
         return word
-    return plain_letters(_LINE_BREAK.sub("", word)).translate(_PUNCTUATION) or word
+    return plain_letters(_WRAP.sub(" ", _LINE_BREAK.sub("", word))).translate(_PUNCTUATION) or word
+
+
+def space_after(sentence: str) -> str:
+    """Return what stands between a sentence and the next: a space, except in Chinese and Japanese."""
+    return " " if sentence and not _UNSPACED.match(sentence[-1]) else ""

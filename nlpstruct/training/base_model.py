@@ -23,15 +23,15 @@ class BaseModel:
     """The model that `init` or else `base` names. It is opened when it is first needed."""
 
     def __init__(self, config: TrainingConfig) -> None:
-        self._config = config
+        self.config = config
 
     @cached_property
     def model(self) -> Model:
-        return self.init or Model.open(self._config.base)
+        return self.init or Model.open(self.config.base)
 
     @cached_property
     def init(self) -> Model | None:
-        return None if self._config.init is None else Model.open(self._config.init)
+        return None if self.config.init is None else Model.open(self.config.init)
 
     def digest(self) -> str | None:
         """Return a hash of the model, or None if it cannot be opened, since it may never be needed."""
@@ -42,7 +42,7 @@ class BaseModel:
 
     def tasks_to_copy(self, train: Sequence[Any]) -> dict[str, str]:
         """Return the tasks to copy, each with the task because of which it is copied."""
-        config = self._config
+        config = self.config
         copied: dict[str, str] = {}
         for name in dict.fromkeys([*config.order, *config.copy]):
             if name not in config.copy and any(map(task_class(name).is_annotated, train)):
@@ -76,11 +76,11 @@ class BaseModel:
             try:
                 return self.model.description(name)["state"] if name in self.model.tasks else None
             except ModelError:
-                if self._config.base != DEFAULT_BASE:
+                if self.config.base != DEFAULT_BASE:
                     raise
                 return None
 
-        task, options = task_class(name), self._config.state_options | options
+        task, options = task_class(name), self.config.state_options | options
         state = task.build_state(examples, options | {"inherited": base_state})
         if self.init and name in self.init.tasks:
             state = task.merge_states(self.init.description(name)["state"], state, options)
@@ -94,7 +94,7 @@ class BaseModel:
         for old in self.init.task(name).predictors:
             if old.step.name == step.name and isinstance(old.scorer, LinearScorer):
                 scorer = old.scorer.relabelled(old.with_hidden_states(step.blocks()))
-                new_settings = step_settings(step, self._config.settings)
+                new_settings = step_settings(step, self.config.settings)
                 old_settings = step_settings(step, Settings.from_conditions(self.init.conditions[name]))
                 scorer.weights *= new_settings.scale(scorer.unit) / old_settings.scale(scorer.unit)
                 return scorer

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from nlpstruct.errors import UsageError
 from nlpstruct.learning import Settings
-from nlpstruct.learning.settings import CONVERGING_EPOCHS
+from nlpstruct.learning.settings import CONVERGING_EPOCHS, DEFAULT_MARGIN
 from nlpstruct.options import Option, flag_for, options_of, parse_names, pop_values
 from nlpstruct.pretrained import DEFAULT_BASE
 from nlpstruct.task import corpus_reader, task_class, task_option_values, with_requirements
@@ -132,6 +132,8 @@ class TrainingConfig:
             settings.setdefault("trainer", "crf")
         elif tasks:
             first = task_class(tasks[0])
+            if "trainer" not in settings and first.default_trainer == "ibt":
+                settings.setdefault("margin", DEFAULT_MARGIN)
             if settings.setdefault("trainer", first.default_trainer) == first.default_trainer:
                 settings.setdefault("c", first.default_c)
         return cls(

@@ -3,12 +3,13 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from nlpstruct.errors import UsageError
-from nlpstruct.learning import Track, untracked
+from nlpstruct.learning import Settings, Track, untracked
 from nlpstruct.model import Model
 from nlpstruct.runtime.extras import import_extra
 from nlpstruct.task import corpus_reader, task_class, with_requirements
@@ -16,7 +17,7 @@ from nlpstruct.training.base_model import BaseModel
 from nlpstruct.training.calibration import calibrate
 from nlpstruct.training.checkpoints import Checkpoints
 from nlpstruct.training.config import TrainingConfig
-from nlpstruct.training.fitting import check_features
+from nlpstruct.training.fitting import check_features, fit_step
 from nlpstruct.training.joint import train_jointly
 from nlpstruct.training.sequential import train_sequentially
 from nlpstruct.training.session import TrainingSession
@@ -53,6 +54,8 @@ def train_model(
         task_class(name).check_options(config.state_options, train)
     copied = base.tasks_to_copy(train)
     trained = [name for name in order if name not in copied]
+    config = _with_chosen_options(config, trained, train, dev)
+    base.config = config
     _check_steps(config, base, trained, train)
     for name in trained:
         if dev and not any(map(task_class(name).is_annotated, dev)):
@@ -86,6 +89,19 @@ def conditions(config: TrainingConfig, base: BaseModel) -> object:
         config, base="", init=config.init and "init", keep=sorted(config.keep), encoder=encoder
     )
     return version("nlpstruct"), base.digest(), portable
+
+
+def _with_chosen_options(
+    config: TrainingConfig, names: list[str], train: Sequence[Any], dev: Sequence[Any]
+) -> TrainingConfig:
+    """Let the tasks decide the options that depend on the data, such as which tokeniser to use."""
+    trainer = "ibt" if config.settings.uses_inference else "local"
+    fit = partial(fit_step, dev=(), settings=Settings(trainer, epochs=5, margin=1.5, batch=4))
+    options = dict(config.task_options)
+    for task in map(task_class, names):
+        own_train, own_dev = (list(filter(task.is_annotated, examples)) for examples in (train, dev))
+        options |= task.choose_options(own_train, own_dev, config.state_options, fit)
+    return replace(config, task_options=options)
 
 
 def _check_steps(config: TrainingConfig, base: BaseModel, names: list[str], train: Sequence[Any]) -> None:

@@ -53,7 +53,7 @@ class Shortlist(Arcs):
         self.plausible = ~np.isin(np.arange(description.ARC_TYPES), ruled_out)
 
     def blocks(self) -> dict[str, Block]:
-        return {"arcs": Block(features.SHORTLIST, 1, bits=19)}
+        return {"arcs": Block(self._clusters.usable(features.SHORTLIST), 1, bits=19)}
 
     def build_problem(self, examples: Sequence[Sentence], run: Run) -> Problem:
         return self.build_pruned_problem(examples, run, self.plausible, self._decoder)

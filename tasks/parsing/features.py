@@ -3,6 +3,10 @@
 `tag` is the XPOS, or the UPOS where there is none. Universal Dependencies attaches function words to
 content words, so `marker` gives each word the adposition or conjunction that probably introduces it, and
 `phrase` encodes how its noun or verb group begins and whether the word ends it.
+
+Two groups are only for the languages that call for them. In `inflection`, the attribute `inflection` is the
+case, verb form and pronoun type, `concord` the gender and number, and `person` the number and person. In
+`postpositions`, `ending` is the last of the particles that follow a word, and `beyond` the UPOS after those.
 """
 
 # An arc from `head` to `dep`. `side` is its direction, and `distance` its signed length in bins.
@@ -74,6 +78,29 @@ ARCS = {
         "head.upos + head.clause + dep.upos + dep.clause + side + verbs",
         "head.upos + dep.upos + dep.marker + dep.clause + side",
     ],
+    "inflection": [
+        "head.upos + dep.upos + dep.inflection + distance",
+        "head.upos + head.inflection + dep.upos + distance",
+        "head.upos + head.inflection + dep.upos + dep.inflection + side",
+        "head.upos + head.inflection + dep.upos + dep.inflection + side + verbs + commas",
+        "head.upos + head.inflection + dep.upos + dep.inflection + side + like_head + like_dep",
+        "head.upos + head.concord + dep.upos + dep.concord + side",
+        "head.upos + head.person + dep.upos + dep.person + dep.inflection + side",
+        "head.lemma + dep.upos + dep.inflection",
+        "head.upos + head.inflection + dep.lemma + side",
+        "head.upos + head.inflection + dep.marker + dep.upos + side",
+        "head.upos + head.inflection + head.marker + dep.upos + dep.inflection + dep.marker + side",
+    ],
+    "postpositions": [
+        "head.upos + dep.upos + dep.ending + distance",
+        "head.upos + dep.ending + dep.beyond + side + verbs + commas",
+        "head.upos + head.ending + dep.upos + dep.ending + side",
+        "head.upos + head.ending + head.beyond + dep.ending + dep.beyond + side",
+        "head.tag + head.beyond + dep.upos + dep.ending + side + like_head",
+        "head.upos + head[1].word + dep.upos + dep[1].word + side",
+        "head.lemma + dep.ending + side",
+        "head.upos + dep.lemma + dep.ending + side",
+    ],
     "clusters": [
         "head.cluster + dep.cluster + side",
         "head.subcluster + dep.upos + side",
@@ -108,7 +135,15 @@ SHORTLIST = {
         "head.upos + head.clause + dep.upos + dep.clause + side",
         "head.upos + head.marker + dep.upos + side",
         "head.case + dep.shape + distance",
-    ]
+    ],
+    "inflection": [
+        "head.upos + head.inflection + dep.upos + dep.inflection + side",
+        "head.upos + dep.upos + dep.inflection + side + verbs + commas",
+    ],
+    "postpositions": [
+        "head.upos + dep.upos + dep.ending + dep.beyond + side + verbs",
+        "head.upos + head.ending + head.beyond + dep.upos + dep.ending + side",
+    ],
 }
 
 # The second pass has sibling and grandparent features, so it needs fewer features of neighbouring words.
@@ -144,6 +179,11 @@ SIBLINGS = {
         "head.upos + sib.upos + dep.upos + dep[1].upos + side",
         "head.upos + head.marker + sib.upos + dep.upos + side",
     ],
+    "inflection": [
+        "head.upos + sib.upos + sib.inflection + dep.upos + dep.inflection + side",
+        "head.upos + head.inflection + sib.upos + dep.upos + side",
+    ],
+    "postpositions": ["head.upos + sib.upos + sib.ending + dep.upos + dep.ending + side"],
     "clusters": [
         "head.cluster + sib.upos + dep.upos + side",
         "head.upos + sib.cluster + dep.upos + side",
@@ -167,6 +207,10 @@ GRANDPARENTS = {
         "grand.upos + grand.phrase + head.upos + dep.tag + upside + side",
         "grand.upos + head.upos + dep.upos + dep.marker + upside + side",
         "grand.upos + head.upos + dep.word + updistance",
+    ],
+    "inflection": [
+        "grand.upos + head.upos + head.inflection + dep.upos + dep.inflection + upside + side",
+        "grand.upos + grand.inflection + head.upos + head.inflection + dep.upos + upside + side",
     ],
     "clusters": [
         "grand.subcluster + head.upos + dep.word + upside",
@@ -238,6 +282,15 @@ LABELS = {
         "dep.tag + after.tag + head.feats + side",
         "marker.word + dep.upos + siblings",
     ],
+    "inflection": [
+        "dep.upos + dep.inflection + head.upos + side",
+        "dep.upos + dep.inflection + head.upos + head.inflection + side",
+        "dep.upos + dep.inflection + head.lemma",
+        "dep.upos + dep.inflection + marker.word + head.upos",
+        "dep.inflection + after.inflection + before.inflection + head.upos + side",
+        "dep.upos + dep.person + head.person + side",
+    ],
+    "postpositions": ["dep.upos + dep.ending + head.upos + side", "dep.ending + head.lemma"],
     "clusters": [
         "dep.subcluster + head.upos + side",
         "head.subcluster + dep.upos + side",

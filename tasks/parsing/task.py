@@ -14,7 +14,7 @@ from nlpstruct.scoring.linear import clusters
 from nlpstruct.task import FILLED, LabelSet, Run, Step, Task, between
 from nlpstruct.whole import whole_spans
 
-from . import cascade, constraints, description
+from . import attributes, cascade, constraints, description
 from .arcs import Arcs, erase_tree
 from .labels import Labels
 
@@ -28,6 +28,7 @@ class _State(TypedDict):
     labels: Annotated[LabelSet, FILLED]
     ruled_out: NotRequired[list[Annotated[int, between(0, description.ARC_TYPES - 1)]]]
     clusters: NotRequired[dict[str, str]]
+    groups: NotRequired[list[str]]
 
 
 class Parsing(Task[Sentence]):
@@ -48,7 +49,7 @@ class Parsing(Task[Sentence]):
 
     def __init__(self, state: dict[str, Any]) -> None:
         super().__init__(state)
-        decoder, root, words = state["decoder"], state["root"], clusters.Clusters(state)
+        decoder, root, words = state["decoder"], state["root"], attributes.Attributes(state)
         predictors: list[Predictor[Any]]
         if state.get("order", 1) == 1:
             predictors = [Predictor(Arcs(decoder, root, words))]
@@ -89,6 +90,7 @@ class Parsing(Task[Sentence]):
         return (
             state
             | clusters.state_from(options)
+            | attributes.build_state(examples)
             | ({"ruled_out": cascade.rare_arc_types(examples)} if order == 2 else {})
         )
 

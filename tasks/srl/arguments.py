@@ -14,12 +14,13 @@ from nlpstruct.roles import split_label
 from nlpstruct.scoring import Block, Head, Items, Problem, code, codes
 from nlpstruct.scoring.probabilities import Calibration
 from nlpstruct.scoring.words import Memo, kept_tags
+from nlpstruct.semantics.head_words import with_heads
 from nlpstruct.step import Given, RuleScopes
 from nlpstruct.structures import Constrained, Limit, Rules, SpanSet
 from nlpstruct.task import Run, Step
 from nlpstruct.whole import given_whole, joined_words
 
-from . import candidates, constraints, features, gains, joint, meanings
+from . import candidates, constraints, features, gains, head_candidates, joint, meanings
 from .lexicon import Lexicon
 from .meanings import RoleMeanings
 from .syntax import Forest
@@ -53,12 +54,16 @@ class Arguments(Step[Sentence]):
         self.columns = [(), *((label,) for label in labels)]
         self._whole_chunks, self._focused = state.get("whole_chunks", True), state.get("focused", False)
         self._wide = state.get("wide", False)
+        self._labels_heads: bool = state.get("head_words", False)
+        self._own_argument: bool = state.get("own_argument", False)
         self.threshold: float | None = state.get("threshold")
         self.unlabelled_credit: float = state.get("unlabelled_credit", 0.0)
         self._meanings = RoleMeanings(state) if "thematic_roles" in state else None
         self._labels = ["", *labels]
         self._label_ids = {label: number for number, label in enumerate(self._labels)}
-        self._rules = Rules(constraints.declare(labels, core)).numbered(self._label_ids)
+        self._rules = Rules(constraints.declare(labels, core, state.get("unlinked", ()))).numbered(
+            self._label_ids
+        )
         self._lexicon = lexicon
         self._rolesets = Memo(self._describe_roleset, 10_000)
         self._licences = Memo(self._license, 1000)
@@ -66,7 +71,8 @@ class Arguments(Step[Sentence]):
     def blocks(self) -> dict[str, Block]:
         # A label shares weights with all arguments, with its role, and with the other R- or C- labels.
         facets = [["argument", *filter(None, split_label(label))] for label in self._labels[1:]]
-        return {"labels": Block(features.ARGUMENTS, [["none"], *facets], bits=22)}
+        templates = features.HEAD_ARGUMENTS if self._labels_heads else features.ARGUMENTS
+        return {"labels": Block(templates, [["none"], *facets], bits=22)}
 
     def heads(self) -> dict[str, Head]:
         words, embedded = ["verb", "head", "first", "last"], features.EMBEDDED_ARGUMENTS
@@ -77,7 +83,8 @@ class Arguments(Step[Sentence]):
         return {"labels": Head(words, embedded, 256, 128, 17, classes, self._meanings.count)}
 
     def training_examples(self, examples: Sequence[Sentence]) -> list[Sentence]:
-        return [sentence for sentence in examples if sentence.frames]
+        with_frames = [sentence for sentence in examples if sentence.frames]
+        return list(map(with_heads, with_frames)) if self._labels_heads else with_frames
 
     def _describe_roleset(self, roleset: str | None) -> tuple[int, bytes]:
         """Return a hash of the roleset's roles, and a mask of the labels that it allows."""
@@ -97,7 +104,12 @@ class Arguments(Step[Sentence]):
         bases = forest.table.offsets[sentence_ids]
         verbs = bases + np.array([frame.predicate for _, frame in frames], np.int64)
         tokens, given = _annotated_positions(frames, bases)
-        offsets, starts, ends = candidates.propose(forest, verbs, tokens, given, self._focused, self._wide)
+        if self._labels_heads:
+            offsets, starts, ends = head_candidates.propose(forest, verbs, tokens, given, self._own_argument)
+        else:
+            offsets, starts, ends = candidates.propose(
+                forest, verbs, tokens, given, self._focused, self._wide
+            )
         owners = owners_of(offsets)
         items = self._items(forest, frames, verbs, owners, starts, ends)
         licensed = b"".join([self._rolesets[frame.roleset][1] for _, frame in frames])
@@ -234,6 +246,8 @@ class Arguments(Step[Sentence]):
         for p, start, end, label in predicted.T.tolist():
             sentence, frame = frames[p]
             argument = Span(sentence, start, end, self._labels[label])
+            if self._labels_heads:
+                argument.head_word = start
             if problem.compatible is None or argument not in frame.arguments:
                 frame.arguments.append(argument)
         if problem.compatible is not None:
@@ -260,6 +274,8 @@ class Arguments(Step[Sentence]):
         proposed = set(
             zip(owners_of(spans.offsets).tolist(), spans.starts.tolist(), spans.ends.tolist(), strict=True)
         )
+        if self._labels_heads:
+            sentences = list(map(with_heads, sentences))
         frames = [frame for sentence in sentences for frame in sentence.frames or ()]
         gold = [(p, a.start, a.end) for p, frame in enumerate(frames) for a in frame.arguments]
         return sum(span in proposed for span in gold), len(gold)

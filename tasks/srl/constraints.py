@@ -4,6 +4,8 @@
 - A core role appears at most once.
 - `R-X` needs an `X`, and `C-X` needs an earlier `X`.
 - Of the numbered roles, only the roleset's own appear.
+
+A model does without those that its corpus does not obey: see `relaxation`.
 """
 
 import re
@@ -28,13 +30,15 @@ def numbered_role(label: str) -> str | None:
     return f"ARG{match[1]}" if match else None
 
 
-def declare(labels: Collection[str], core: Collection[str]) -> Iterator[Rule]:
+def declare(labels: Collection[str], core: Collection[str], unlinked: Collection[str] = ()) -> Iterator[Rule]:
     for label in labels:
         prefix, role = split_label(label)
         if label in core:
             yield AtMostOne(label)
             if label.endswith("-DSP") and label[:-4] in labels:  # Direct speech is one way to fill a role.
                 yield Excludes(label, label[:-4])
+        if prefix in unlinked:
+            continue
         if prefix == "R-":
             yield Implies(label, role)
         if prefix == "C-":
@@ -48,7 +52,9 @@ def is_licensed(label: str, roles: Collection[str] | None) -> bool:
 
 
 def overlaps(frame: Frame) -> Iterator[str]:
-    arguments = sorted(frame.arguments, key=lambda argument: argument.start)
+    """A head word may have several roles, and may be the predicate."""
+    spans = (a for a in frame.arguments if a.head_word is None or a.end - a.start > 1)
+    arguments = sorted(spans, key=lambda argument: argument.start)
     for left, right in pairwise(arguments):
         if right.start < left.end:
             yield f"{left.label} and {right.label} overlap"

@@ -128,6 +128,25 @@ ARGUMENTS = {
     ],
 }
 
+# A candidate head word. Its span is that one word, so `left_out` and `right_out` are its nearest dependents.
+HEAD_ARGUMENTS = {
+    **{group: ARGUMENTS[group] for group in ("path", "predicate")},
+    "content": [
+        *(
+            template
+            for template in ARGUMENTS["content"]
+            if "first" not in template and "last" not in template
+        ),
+        "head.upos + near + each(head.children)",
+        "path + each(verb.children)",
+        "head.tag + head[-1].word + side + near",
+        "head.tag + head[1].word + side + near",
+        "left_out.word + head.deprel + near",
+        "left_out.deprel + right_out.deprel + path",
+    ],
+    "position": [template for template in ARGUMENTS["position"] if "width" not in template],
+}
+
 # Features of the lexicon and the tree, which an encoder's heads embed and use beside the word vectors.
 EMBEDDED_PREDICATES = [
     "sense",

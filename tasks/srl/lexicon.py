@@ -123,6 +123,7 @@ class Lexicon:
         self.roles: Mapping[str | None, Mapping[str, str]] = state["roles"]
         self._senses: Mapping[str, Sequence[tuple[str, str, str]]] = state["senses"]
         self._has_rolesets: bool = state["named"]
+        self._optional_verbs: bool = state.get("optional_verbs", False)
         self._verb_tags = frozenset(state.get("verb_tags", ()))
         self._readings_cache = Memo(self._build_readings, 20_000)
         self.readings = Memo(self._look_up)
@@ -167,4 +168,6 @@ class Lexicon:
             alone = [self.guess(lemma)]
         if not alone and not senses:
             return None
-        return Readings((NO_PREDICATE, *alone), senses, unseen and self._has_rolesets)
+        return Readings(
+            (NO_PREDICATE, *alone), senses, unseen and self._has_rolesets and not self._optional_verbs
+        )

@@ -13,12 +13,14 @@ from nlpstruct.options import Option, parse_names
 from nlpstruct.predictor import Predictor
 from nlpstruct.roles import check_classes, split_label
 from nlpstruct.runtime.batching import batches
-from nlpstruct.task import LabelSet, Run, Step, Task, Violation, between
+from nlpstruct.semantics import head_words
+from nlpstruct.task import Fit, LabelSet, Run, Step, Task, Violation, between
 from nlpstruct.whole import whole_spans
 
 from . import constraints, joint, lexicon, meanings
 from .arguments import Arguments
 from .predicates import PredicatePredictor, Predicates
+from .relaxation import Relaxed
 from .roleset_files import read_rolesets
 from .selection import NamedPredicates
 
@@ -44,6 +46,10 @@ class _State(TypedDict):
     roles: dict[str, dict[str, str]]
     named: bool
     verb_tags: NotRequired[list[str]]
+    head_words: NotRequired[bool]
+    own_argument: NotRequired[bool]
+    optional_verbs: NotRequired[bool]
+    unlinked: NotRequired[list[str]]
 
 
 class RoleLabelling(Task[Sentence]):
@@ -70,6 +76,9 @@ class RoleLabelling(Task[Sentence]):
         "predicate_classes": Option(
             "Any of verbs, nouns, adjectives and auxiliaries. Default: all.", "CLASSES", parse=parse_names
         ),
+        "arguments": Option(
+            "Give the arguments as heads or as spans. Default: as the model's training data has them.", "KIND"
+        ),
         "joint": Option(
             "Decode a sentence's predicates together, and with its noun chunks.",
             type=bool,
@@ -90,6 +99,7 @@ class RoleLabelling(Task[Sentence]):
     @classmethod
     def check_options(cls, options: Mapping[str, Any], examples: Sequence[Sentence] = ()) -> None:
         check_classes(options.get("predicate_classes") or ())
+        head_words.check_conversion(options.get("arguments"))
         seen = {a.label for sentence in examples for frame in sentence.frames or () for a in frame.arguments}
         if examples and (unknown := [label for label in options.get("core") or () if label not in seen]):
             raise UsageError(
@@ -97,19 +107,32 @@ class RoleLabelling(Task[Sentence]):
             )
 
     @classmethod
+    def choose_options(
+        cls, train: Sequence[Sentence], dev: Sequence[Sentence], options: Mapping[str, Any], fit: Fit
+    ) -> dict[str, Any]:
+        """Only report the relaxed constraints, which `build_state` finds again for `compare`."""
+        for description in _relaxed(train, options).descriptions():
+            logger.info("srl: a constraint is relaxed, since in the training data %s", description)
+        return {}
+
+    @classmethod
     def build_state(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
         seen = {a.label for sentence in examples for frame in sentence.frames or () for a in frame.arguments}
         labels = sorted(seen | {split_label(label)[1] for label in seen})
-        named = options.get("core")
-        core = [
-            label for label in labels if (constraints.is_core(label) if named is None else label in named)
-        ]
+        relaxed, named = _relaxed(examples, options), options.get("core")
+        if named is None:
+            named = set(filter(constraints.is_core, labels)) - set(relaxed.repeated)
         inherited = None if options.get("rolesets") or "inherited" not in options else options["inherited"]()
+        has_heads = head_words.has_head_words(examples)
         state = {
             "labels": labels,
-            "core": core,
+            "core": [label for label in labels if label in named],
             "focused": True,
-            "whole_chunks": joint.chunks_stay_whole(examples),
+            "whole_chunks": not has_heads and joint.chunks_stay_whole(examples),
+            "head_words": has_heads,
+            "own_argument": relaxed.own_argument,
+            "optional_verbs": relaxed.optional_verbs,
+            "unlinked": relaxed.unlinked,
             **lexicon.build_state(examples, options.get("rolesets"), inherited),
         }
         if options.get("encoder"):
@@ -122,7 +145,12 @@ class RoleLabelling(Task[Sentence]):
     def merge_states(
         cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]
     ) -> dict[str, Any]:
-        merged = {key: sorted({*old.get(key, ()), *new[key]}) for key in ("labels", "core", "verb_tags")}
+        if new["head_words"] and not old.get("head_words"):
+            raise UsageError(
+                "the model labels spans, and the data has head words; see convert --arguments spans"
+            )
+        keys = ("labels", "core", "verb_tags", "unlinked")
+        merged = {key: sorted({*old.get(key, ()), *new[key]}) for key in keys}
         senses = {word: list(map(tuple, entries)) for word, entries in old["senses"].items()}
         for word, entries in new["senses"].items():
             senses[word] = list(dict.fromkeys([*senses.get(word, ()), *map(tuple, entries)]))
@@ -181,6 +209,8 @@ class RoleLabelling(Task[Sentence]):
         return {"roles": self.state["labels"], "core roles": self.state["core"]}
 
     def candidate_recall(self, gold: Sequence[Sentence], system: Sequence[Sentence]) -> float | None:
+        if head_words.has_head_words(gold) and not self.state.get("head_words"):
+            return None
         examples = [sentence.copy() for sentence in system]
         for example, gold_sentence in zip(examples, gold, strict=True):
             example.frames = gold_sentence.frames
@@ -202,6 +232,11 @@ class RoleLabelling(Task[Sentence]):
         return [
             s for s in examples if s.partial_roles or run.rules.get(self._arguments) or whole_spans(s, run)
         ]
+
+    def after_main_step(self, examples: Sequence[Sentence], run: Run) -> None:
+        if kind := run.options.get("arguments"):
+            for sentence in examples:
+                head_words.CONVERSIONS[kind](sentence)
 
     def _find_predicates(self, sentences: Sequence[Sentence], run: Run) -> None:
         """Add the predicates that the options ask for. Given predicates always stay."""
@@ -236,6 +271,12 @@ class RoleLabelling(Task[Sentence]):
                 similar = ", ".join(sorted(name for name in known if name.startswith(stem)))
                 message = "the model does not know the roleset %s%s"
                 logger.warning(message, roleset, similar and f"; it has {similar}", extra={"once": True})
+
+
+def _relaxed(examples: Sequence[Sentence], options: Mapping[str, Any]) -> Relaxed:
+    """Return the constraints that the data does not obey. Core roles that the user names stay unique."""
+    relaxed = Relaxed.by(examples)
+    return relaxed if options.get("core") is None else relaxed._replace(repeated=[])
 
 
 def _by_frame(check: Callable[[Frame], Iterator[str]], sentence: Sentence) -> Iterator[str]:

@@ -15,7 +15,9 @@ from nlpstruct.structures import Choice
 from nlpstruct.task import Run, Step
 
 from . import features, layout, stop_examples, stops
+from .learned import LearnedTokeniser
 from .passage import Passage, passages
+from .surface import with_usual_spacing
 from .tags import usual_tags
 from .tokeniser import tokeniser
 
@@ -33,32 +35,43 @@ class Breaks(Step[Passage]):
     """Labels each word with whether a sentence ends there and, if it is a stop, whether it is attached.
 
     Models without `learned_stops` in their state have only the first two labels, and leave the stops to
-    the tokeniser's list of abbreviations.
+    the learned tokeniser, or to the rules' list of abbreviations.
     """
 
     name = "breaks"
     metric = "F1"
     cross_validated = False
 
-    def __init__(self, state: Mapping[str, Any]) -> None:
-        rules = tokeniser(state["language"])
-        self.stops = stops.Stops(rules, state["usual"]) if state.get("learned_stops") else None
-        self.tokenise = rules.with_bare_stops if self.stops else rules
+    def __init__(self, state: Mapping[str, Any], learned: LearnedTokeniser | None = None) -> None:
+        self._learned, self._language = learned, state["language"]
+        self.stops = None
+        if state.get("learned_stops") and not learned:
+            self.stops = stops.Stops(tokeniser(self._language), state["usual"])
         # This step sees "Mr" where the tagger sees "Mr.".
         self._usual = usual_tags({w.removesuffix("."): t for w, t in state["usual"].items()} | state["usual"])
         self._width = 4 if self.stops else 2
 
     def blocks(self) -> dict[str, Block]:
-        groups = features.BREAKS | features.STOPS if self.stops else features.BREAKS
+        groups = features.BREAKS
+        if self.stops:
+            groups = groups | features.STOPS
+        elif self._learned:
+            groups = groups | {"lexicon": features.STOPS["lexicon"]}
         return {"options": Block(groups, _LABELS[: self._width], bits=19)}
 
     def heads(self) -> dict[str, Head]:
         """Use no encoder, since it reads sentences only after this step has found them."""
         return {}
 
+    def tokenise(self, texts: Sequence[str]) -> list[Passage]:
+        if self._learned:
+            return self._learned.tokenise(texts)
+        rules = tokeniser(self._language)
+        return passages(texts, rules.with_bare_stops if self.stops else rules)
+
     def training_examples(self, examples: Sequence[Sentence]) -> list[Passage]:
-        laid_out = list(layout.random_layouts(examples))
-        tokenised = passages([text for text, _, _ in laid_out], self.tokenise)
+        laid_out = list(layout.random_layouts(with_usual_spacing(examples) if self._learned else examples))
+        tokenised = self.tokenise([text for text, _, _ in laid_out])
         for passage, (_, starts, sentences) in zip(tokenised, laid_out, strict=True):
             passage.ends = [start in starts for start in passage.char_offsets[0, 1:].tolist()] + [True]
             if self.stops:
@@ -78,9 +91,10 @@ class Breaks(Step[Passage]):
             for word, *description in layout.line_ends(passage.text, passage.char_offsets[0]):
                 values[1:, first + word] = 2, *description
         can_attach = np.zeros(len(table), np.bool_)
+        if self.stops or self._learned:
+            table = table.extended(usual=self._usual(flatten(table.words))[:, 0])
         items = Items(table, _FIELDS, values)
         if self.stops:
-            table = table.extended(usual=self._usual(flatten(table.words))[:, 0])
             attributes = self.stops.attributes(table, values[1])
             can_attach = attributes[0] > 0
             items = Items(table, (*_FIELDS, *stops.FIELDS), np.vstack([values, attributes]))

@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 
 from nlpstruct.arrays import Indices
 from nlpstruct.document import Sentence
+from nlpstruct.runtime.spelling import space_after
 
 LINE_END = r"(?:\r\n|\r(?!\n)|[\n\x85\u2028\v\f])"
 _LINE = re.compile(r"[^\r\n\x85\u2028\v\f]+")
 _BLANK_LINE = re.compile(rf"{LINE_END}(?:[^\S\r\n\x85\u2028\v\f]|[\u200b\ufeff])*{LINE_END}|\u2029")
 _NEWLINE = re.compile(r"\r\n?|\n")
-_SENTENCE_END = re.compile(r"[.!?…][\"'”’)\]]*\s*$")
+_SENTENCE_END = re.compile(r"[.!?…。！？।؟][\"'”’)\]」』）]*\s*$")
 _BULLET = re.compile(r"\s*(?:[-*•‣◦·]|#+|\d{1,2}[.)])\s")
 
 
@@ -83,11 +84,15 @@ def random_layouts(sentences: Sequence[Sentence]) -> Iterator[tuple[str, set[int
                 if not lines or unfinished or sentence.new_paragraph or style == "sentence per line":
                     lines.append([])
                 lines[-1].append(" ".join(sentence.text.split()))
-            starts, offset = set(), 0
-            for text in (text for line in lines for text in line):
-                starts.add(offset)
-                offset += len(text) + 1
-            texts = [" ".join(line) for line in lines]
+            starts, offset, texts = set(), 0, []
+            for line in lines:
+                joined = ""
+                for text in line:
+                    joined += space_after(joined)
+                    starts.add(offset + len(joined))
+                    joined += text
+                texts.append(joined)
+                offset += len(joined) + 1
             if style == "wrapped":
                 columns = rng.choice((rng.randint(20, 60), 72, 80, rng.randint(60, 100)))
                 texts = [_wrap(text, columns, rng) for text in texts]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from nlpstruct.arrays import Indices, Mask, offsets_of
+from nlpstruct.document import Sentence
 from nlpstruct.runtime.compiling import kernel
 from nlpstruct.scoring.words import flatten
 
@@ -46,6 +47,11 @@ class Passage:
         """Yield the (start, end) word range of each sentence."""
         ends = compress(range(1, len(self.words)), self.ends or ())
         return pairwise([0, *ends, len(self)])
+
+    def sentence(self, start: int, end: int, start_char: int = 0) -> Sentence:
+        """Return a range of words as a sentence. `start_char` is where the passage starts in the input."""
+        left, right = int(self.char_offsets[0, start]), int(self.char_offsets[1, end - 1])
+        return Sentence(self.words[start:end], self.text[left:right], start_char=start_char + left)
 
     def joined(self, continuations: Set[int]) -> "Passage":
         """Return the passage in which each of these words is part of the word before it."""

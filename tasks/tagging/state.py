@@ -11,6 +11,7 @@ _LANGUAGE = Predicate(
     "a language code, such as de or pt-BR", re.compile(r"[A-Za-z]{2,8}(-[A-Za-z0-9]{1,8})*").fullmatch
 )
 _ENDING = Predicate("a short ending", lambda key: len(key.rpartition("\t")[2]) <= 64)
+_ENTRY = Predicate("a token of a few units", lambda entry: entry.count(" ") < 64)
 
 _Bundles = dict[str, Annotated[list[str], FILLED, FEW]]
 
@@ -22,11 +23,36 @@ class _Lemmas(TypedDict):
     seen: NotRequired[dict[str, str]]
 
 
+class _Tokens(TypedDict):
+    unspaced: list[str]
+    cuts: dict[str, list[Annotated[int, between(1, 1e6)]]]
+    lexicon: dict[Annotated[str, _ENTRY], str]
+    inner_spaces: bool
+
+
+class _Multiwords(TypedDict):
+    rules: Annotated[list[tuple[str, str, str, str]], FEW]
+    listed: dict[str, Annotated[list[str], FEW]]
+    known: dict[str, str]
+
+
+class _Tokeniser(TypedDict):
+    tokens: _Tokens
+    multiwords: _Multiwords | None
+
+
+class _FineTags(TypedDict):
+    frequent: _Bundles
+    usual: dict[str, str]
+
+
 class State(TypedDict):
     language: Annotated[str, _LANGUAGE]
     tags: Annotated[list[tuple[str | None, str | None]], FILLED, FEW]
     usual: dict[str, str]
     learned_stops: NotRequired[bool]
+    tokeniser: NotRequired[_Tokeniser]
+    fine_tags: NotRequired[_FineTags]
     bundles: _Bundles
     word_bundles: NotRequired[_Bundles]
     lemmas: _Lemmas | None

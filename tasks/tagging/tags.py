@@ -1,4 +1,4 @@
-"""Parts of speech, as one chain over the (UPOS, XPOS) pairs of the training data."""
+"""Parts of speech, as one chain over the (UPOS, XPOS) pairs, or for a large tag set over the UPOS alone."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -38,17 +38,21 @@ def build_state(sentences: Sequence[Sentence]) -> dict[str, Any]:
     pairs = label_set(
         {pair for sentence in sentences for pair in zip(sentence.upos, sentence.xpos, strict=True)}
     )
+    return {"tags": pairs, "usual": ambiguity_classes(sentences)}
+
+
+def ambiguity_classes(sentences: Sequence[Sentence], coarse: bool = False) -> dict[str, str]:
+    """Return the frequent tags of each frequent word: its XPOS, or if `coarse` its UPOS."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for sentence in sentences:
         for word, upos, xpos in zip(sentence.words, sentence.upos, sentence.xpos, strict=True):
-            if tag := xpos or upos:
+            if tag := (upos or xpos) if coarse else (xpos or upos):
                 counts[normalise_with_placeholders(word).lower()][tag] += 1
-    usual = {
+    return {
         word: " ".join(sorted(tag for tag, count in tags.items() if count >= 0.1 * tags.total()))
         for word, tags in counts.items()
         if tags.total() >= _MIN_WORD_COUNT
     }
-    return {"tags": pairs, "usual": usual}
 
 
 def usual_tags(usual: Mapping[str, str]) -> Coder[str]:
@@ -63,12 +67,17 @@ class Tags(Step[Sentence]):
     refined = "labels"
 
     def __init__(self, state: dict[str, Any]) -> None:
-        self.pairs: list[Pair] = [(upos, xpos) for upos, xpos in state["tags"]]
+        self._seen: list[Pair] = [(upos, xpos) for upos, xpos in state["tags"]]
+        self._is_factored = "fine_tags" in state
+        self.pairs = list(dict.fromkeys(map(self._label, self._seen)))
         self._usual = usual_tags(state["usual"])
         self._names = np.array(self.pairs, object).T
         self._clusters = Clusters(state)
         self.columns = [set(filter(None, pair)) for pair in self.pairs]
         self._compatible_rows = Memo(self._compatible_labels, 5000)
+
+    def _label(self, pair: Pair) -> Pair:
+        return (pair[0], None) if self._is_factored and pair[0] else pair
 
     def blocks(self) -> dict[str, Block]:
         facets = [[f"{kind}:{tag}" for kind, tag in enumerate(pair) if tag] for pair in self.pairs]
@@ -115,9 +124,9 @@ class Tags(Step[Sentence]):
     def _compatible_labels(self, given: Pair) -> bytes:
         """Return a mask of the labels that agree with the given tags, ignoring unknown tags."""
         for upos, xpos in (given, (given[0], None), (None, given[1])):
-            row = bytes(upos in (None, pair[0]) and xpos in (None, pair[1]) for pair in self.pairs)
-            if any(row) and (upos or xpos):
-                return row
+            fitting = {self._label(p) for p in self._seen if upos in (None, p[0]) and xpos in (None, p[1])}
+            if fitting and (upos or xpos):
+                return bytes(pair in fitting for pair in self.pairs)
         return b"\1" * len(self.pairs)
 
     def write(self, examples: Sequence[Sentence], problem: Problem, parts: Indices) -> None:
@@ -138,7 +147,8 @@ class Tags(Step[Sentence]):
 
     def measure(self, gold: Sequence[Sentence], system: Sequence[Sentence]) -> float:
         scores = score_tagging(gold, system)
-        return fmean([score for name in ("upos", "xpos") if (score := scores[name]) is not None] or [0])
+        names = ["upos"] if self._is_factored else ["upos", "xpos"]
+        return fmean([score for name in names if (score := scores[name]) is not None] or [0])
 
 
 class TagPredictor(Predictor[Sentence]):

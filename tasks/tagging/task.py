@@ -9,21 +9,23 @@ from typing import Any, ClassVar
 import numpy as np
 
 from nlpstruct.document import Sentence
+from nlpstruct.errors import UsageError
 from nlpstruct.metrics import Metric, TaggingMetric
 from nlpstruct.options import Option
 from nlpstruct.predictor import Predictor
 from nlpstruct.runtime.batching import batches, gc_paused
 from nlpstruct.scoring.linear import clusters
 from nlpstruct.scoring.words import flatten
-from nlpstruct.task import Run, Task
+from nlpstruct.task import Fit, Run, Step, Task
 
-from . import english, layout, lemmas, morphology, stops, tags
+from . import english, fine_tags, layout, learned, lemmas, morphology, selection, stops, tags
 from .breaks import BreakPredictor, Breaks
 from .hyphenation import Hyphenation
 from .irregular import irregular_forms
-from .passage import Passage, passages
+from .multiwords import range_row
+from .passage import Passage
 from .state import State, check_language
-from .tokeniser import tokeniser
+from .tokeniser import require_language, tokeniser
 
 logger = logging.getLogger(__name__)
 
@@ -35,17 +37,26 @@ class Tagging(Task[Sentence]):
     has_constraints = False
     training_options: ClassVar = {
         "language": Option(
-            "The language of spaCy's tokeniser, or xx for none in particular. Default: en.",
+            "The language, or xx for none in particular. Default: that in a UD file's name, or else en.",
             "CODE",
             keyword="lang",
-        )
+        ),
+        "tokeniser": Option(
+            "Either rules (spaCy's) or learned. Default: the one that does better on held-out data."
+        ),
     }
-    main = 1
 
     def __init__(self, state: dict[str, Any]) -> None:
         super().__init__(state)
         self._language: str = state["language"]
-        self._break_step = Breaks(state)
+        self._learned = None
+        if "tokeniser" in state:
+            self._learned = learned.LearnedTokeniser(state["tokeniser"], state["usual"])
+        elif tokeniser(self._language).lacks_package:
+            message = "spaCy's tokeniser for %r needs another package; using the multilingual one"
+            logger.warning(message, self._language, extra={"once": True})
+        self.expands_tokens = bool(self._learned and state["tokeniser"]["multiwords"])
+        self._break_step = Breaks(state, self._learned)
         self._breaks = BreakPredictor(self._break_step)
         self._hyphenation = Hyphenation(state)
         self._tags = tags.Tags(state)
@@ -53,14 +64,29 @@ class Tagging(Task[Sentence]):
         self._lemmatiser = (
             lemmas.Lemmatiser(state["lemmas"], clusters.vocabulary(state)) if state["lemmas"] else None
         )
-        self.predictors = [self._breaks, tags.TagPredictor(self._tags), *map(Predictor, self._morphology)]
+        splitters = [*(self._learned.predictors if self._learned else ()), self._breaks]
+        refiners: list[Step[Any]] = [fine_tags.FineTags(state)] if "fine_tags" in state else []
+        refiners += self._morphology
+        self.main = len(splitters)
+        self.predictors = [*splitters, tags.TagPredictor(self._tags), *map(Predictor, refiners)]
         self.steps = [predictor.step for predictor in self.predictors]
 
     @classmethod
     def check_options(cls, options: Mapping[str, Any], examples: Sequence[Sentence] = ()) -> None:
         if options.get("language"):
-            tokeniser(options["language"])
+            if options.get("tokeniser") != "learned":
+                require_language(options["language"])
             check_language(options["language"])
+        if options.get("tokeniser") not in (None, "rules", "learned"):
+            raise UsageError(f"unknown tokeniser {options['tokeniser']!r}: choose from rules, learned")
+        if options.get("tokeniser") and options.get("init"):
+            raise UsageError("a model that is trained further keeps its tokeniser")
+
+    @classmethod
+    def choose_options(
+        cls, train: Sequence[Sentence], dev: Sequence[Sentence], options: Mapping[str, Any], fit: Fit
+    ) -> dict[str, Any]:
+        return {} if options.get("init") else selection.choose(train, dev, options, fit)
 
     @classmethod
     def build_state(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
@@ -71,9 +97,18 @@ class Tagging(Task[Sentence]):
         )
         verbs = {alias for alias, word_class in aliases if word_class == "v" and alias.isalpha()}
         irregular = irregular_forms() if state["language"] == "en" else {}
+        state |= tags.build_state(examples)
+        is_learned, is_factored = options.get("tokeniser") == "learned", fine_tags.is_large(state["tags"])
+        # A model that is trained further keeps its steps.
+        if options.get("init") and (old := options["inherited"]()):
+            is_learned, is_factored = "tokeniser" in old, "fine_tags" in old
+        if is_learned:
+            state["tokeniser"] = learned.build_state(examples)
+        if is_factored:
+            state["fine_tags"] = fine_tags.build_state(examples, state["usual"])
+            state["usual"] = tags.ambiguity_classes(examples, coarse=True)
         return (
             state
-            | tags.build_state(examples)
             | morphology.build_state(examples)
             | lemmas.build_state(examples, clusters.vocabulary(state), verbs, irregular)
         )
@@ -89,6 +124,10 @@ class Tagging(Task[Sentence]):
         edits = old["lemmas"] or new["lemmas"]
         if old["lemmas"] and new["lemmas"]:
             edits = edits | {"words": old["lemmas"]["words"] | new["lemmas"]["words"]}
+        if "tokeniser" in old:
+            old = old | {"tokeniser": learned.merge_states(old["tokeniser"], new["tokeniser"])}
+        if "fine_tags" in old:
+            old = old | {"fine_tags": fine_tags.merge_states(old["fine_tags"], new["fine_tags"])}
         return old | {
             "language": options.get("language") or old["language"],
             "tags": tags.label_set({(upos, xpos) for upos, xpos in [*old["tags"], *new["tags"]]}),
@@ -118,12 +157,12 @@ class Tagging(Task[Sentence]):
         return TaggingMetric()
 
     def labels(self) -> dict[str, list[str]]:
-        upos, xpos = ({pair[i] or "" for pair in self._tags.pairs} - {""} for i in (0, 1))
+        upos, xpos = ({pair[i] or "" for pair in self.state["tags"]} - {""} for i in (0, 1))
         feats = {f for step in self._morphology for bundle in step.bundles for f in bundle.split("|") if f}
         return {"upos": sorted(upos), "xpos": sorted(xpos), "feats": sorted(feats)}
 
     def before_main_step(self, examples: Sequence[Sentence], run: Run) -> Sequence[Sentence]:
-        """Skip the sentence break step, which `split` has already run."""
+        """Skip the steps that find words and sentences, which `split` has already run."""
         return examples
 
     def after_main_step(self, examples: Sequence[Sentence], run: Run) -> None:
@@ -145,10 +184,26 @@ class Tagging(Task[Sentence]):
                     if passage.words
                     for sentence in self._sentences(passage, start, by_line)
                 ]
-            yield from sentences
+                expanded = self.expand([sentence for _, sentence, _ in sentences])
+            for (number, _, is_forced), sentence in zip(sentences, expanded, strict=True):
+                yield number, sentence, is_forced
+
+    def split_tokens(self, texts: Sequence[str]) -> list[list[str]]:
+        """Return each text's tokens as they are written, with a multiword token as one unless it is spelt."""
+        tokens: list[list[str]] = [[] for _ in texts]
+        for number, sentence, _ in self.split(texts):
+            if self._learned:
+                tokens[number] += [sentence.text[start:end] for start, end in dict.fromkeys(sentence.offsets)]
+            else:
+                tokens[number] += sentence.words
+        return tokens
+
+    def expand(self, sentences: Sequence[Sentence]) -> list[Sentence]:
+        """Return each unannotated sentence with its multiword tokens expanded, or itself if it has none."""
+        return self._learned.expand(sentences) if self._learned else list(sentences)
 
     def _split_blocks(self, texts: list[str], by_line: bool) -> list[Passage]:
-        results = list(map(self._hyphenation.rejoin, passages(texts, self._break_step.tokenise)))
+        results = list(map(self._hyphenation.rejoin, self._break_step.tokenise(texts)))
         if by_line:
             for passage in results:
                 passage.unbroken = range(len(passage) - 1)
@@ -178,10 +233,10 @@ class Tagging(Task[Sentence]):
     def _sentences(self, passage: Passage, start_char: int, by_line: bool) -> Iterator[tuple[Sentence, bool]]:
         starts, ends = passage.char_offsets.tolist()
         for start, end in passage.cuts():
-            words, text = passage.words[start:end], passage.text[starts[start] : ends[end - 1]]
-            sentence = Sentence(words, text, start_char=start_char + starts[start])
+            sentence = passage.sentence(start, end, start_char)
             sentence.new_paragraph = start == 0 and not by_line
-            if self._language == "en":
+            if self._language == "en" and not self._learned:
+                words = sentence.words
                 touching = compress(range(1, len(words)), map(eq, starts[start + 1 : end], ends[start:end]))
                 if joined := [
                     i
@@ -197,7 +252,7 @@ def _multiword_tokens(words: list[str], joined: list[int]) -> Iterator[tuple[int
     inner = set(joined)
     for opening in (i - 1 for i in joined if i - 1 not in inner):
         closing = next(i for i in range(opening + 1, len(words) + 1) if i not in inner)
-        yield opening, [f"{opening + 1}-{closing}", "".join(words[opening:closing]), *"_" * 8]
+        yield opening, range_row(opening, closing, "".join(words[opening:closing]))
 
 
 def _paragraphs(texts: Sequence[Sentence]) -> Iterator[tuple[int, int, Passage]]:

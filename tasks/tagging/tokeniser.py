@@ -1,6 +1,5 @@
 """Splitting raw text into words with spaCy's rules."""
 
-import logging
 import re
 import threading
 from functools import cache
@@ -24,17 +23,19 @@ _MAX_CHUNK_LENGTH = 300
 _VOCABULARY_LIMIT = 20_000
 """spaCy's vocabulary only grows, so its tokeniser is rebuilt once it holds this many strings."""
 
-logger = logging.getLogger(__name__)
-
 
 class Tokeniser:
     """Tokenises each whitespace-separated chunk separately, and caches the result."""
 
     def __init__(self, language: str) -> None:
         from spacy.symbols import ORTH
+        from spacy.tokenizer import Tokenizer
 
         self.language = language
+        self.lacks_package = False
+        """Whether the multilingual rules stand in for a tokeniser that needs another package."""
         self._spacy = self._build()
+        self.is_self_contained = isinstance(self._spacy, Tokenizer) and not self.lacks_package
         self._lock = threading.Lock()
         rules = getattr(self._spacy, "rules", None) or {}
         self._special = {
@@ -48,11 +49,11 @@ class Tokeniser:
 
     def __call__(self, text: str) -> list[str]:
         """Return the words. Together they cover all of the text except its white space."""
-        return flatten(map(self._cache.__getitem__, _chunks(text)))
+        return flatten(map(self._cache.__getitem__, chunks(text)))
 
     def with_bare_stops(self, text: str) -> list[str]:
         """Return the words, with the stop of an abbreviation as a word, for a model to decide on."""
-        return flatten(map(self._cache_with_bare_stops.__getitem__, _chunks(text)))
+        return flatten(map(self._cache_with_bare_stops.__getitem__, chunks(text)))
 
     def is_abbreviation(self, word: str) -> bool:
         """Return whether the rules keep a full stop with this word."""
@@ -90,7 +91,7 @@ class Tokeniser:
                 pieces = tuple([token.text for token in self._spacy(chunk)])
         except UnicodeEncodeError:  # A lone surrogate.
             return (chunk,)
-        return pieces if chunk.isascii() else _merge_graphemes(pieces)
+        return pieces if chunk.isascii() else merge_graphemes(pieces)
 
     def _build(self) -> Any:
         import spacy
@@ -98,20 +99,30 @@ class Tokeniser:
 
         if self.language == "en":
             return Tokenizer(spacy.Vocab(), english.special_cases(), **english.patterns())
-        try:
-            spacy.util.get_lang_class(self.language)
-        except ImportError:
-            raise UsageError(f"spaCy has no language {self.language!r}; 'xx' suits most languages") from None
+        require_language(self.language)
         try:
             return spacy.blank(self.language).tokenizer
         except ImportError:
-            logger.warning(
-                "spaCy's tokeniser for %r needs another package; using the multilingual one", self.language
-            )
+            self.lacks_package = True
             return spacy.blank("xx").tokenizer
 
 
-def _chunks(text: str) -> list[str]:
+def has_language(language: str) -> bool:
+    import spacy
+
+    try:
+        spacy.util.get_lang_class(language)
+    except ImportError:
+        return False
+    return True
+
+
+def require_language(language: str) -> None:
+    if not has_language(language):
+        raise UsageError(f"spaCy has no language {language!r}; 'xx' suits most languages")
+
+
+def chunks(text: str) -> list[str]:
     return text.split() if text.isascii() else _CHUNK.findall(text)
 
 
@@ -131,7 +142,7 @@ _JOINING = re.compile("[\u200d\ufe0e\ufe0f\u20e3\u0300-\u036f\U0001f3fb-\U0001f3
 _FLAG_HALF = re.compile("[\U0001f1e6-\U0001f1ff]")
 
 
-def _merge_graphemes(pieces: tuple[str, ...]) -> tuple[str, ...]:
+def merge_graphemes(pieces: tuple[str, ...]) -> tuple[str, ...]:
     """Rejoin pieces that display as one character, such as a flag, or an emoji and its skin tone."""
     merged = [pieces[0]]
     for piece in pieces[1:]:

@@ -8,7 +8,7 @@ from typing import TextIO
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError
 from nlpstruct.formats.columns import table
-from nlpstruct.formats.columns.role_columns import CELL, frames_in_order, has_brackets, write_frame
+from nlpstruct.formats.columns.role_columns import CELL, frames_in_order, has_brackets, is_bio, write_frame
 from nlpstruct.formats.columns.rows import Block, join_rows, sentence_blocks
 from nlpstruct.formats.io.source import Source
 from nlpstruct.formats.reading import ReadOptions
@@ -51,7 +51,9 @@ def _build_sentence(block: Block, name: str, left_out: set[str]) -> Sentence:
     cells = list(zip(*rows, strict=True))
     fixed = len(_PROPBANK) - 1
     # Where PropBank has its first column of roles, OntoNotes has word senses.
-    is_ontonotes = len(cells) > fixed and not any(map(has_brackets, cells[fixed]))
+    is_ontonotes = (
+        len(cells) > fixed and not any(map(has_brackets, cells[fixed])) and not is_bio(cells[fixed])
+    )
     if is_ontonotes and len(cells) < len(_ONTONOTES):
         raise InputError(f"expected at least {len(_ONTONOTES)} columns, found {len(cells)}", name, block.line)
     fields = dict(zip(_ONTONOTES if is_ontonotes else _PROPBANK, cells, strict=False))

@@ -11,6 +11,7 @@ from nlpstruct.formats.columns.role_columns import CELL, frames_in_order, has_br
 from nlpstruct.formats.columns.rows import join_rows, sentence_blocks
 from nlpstruct.formats.io.source import Source
 from nlpstruct.formats.reading import ReadOptions
+from nlpstruct.formats.schemes import is_tag
 
 
 def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
@@ -32,13 +33,22 @@ def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
 
 
 def recognise(opening: str) -> bool:
-    """Return whether a text has a column of predicates followed by columns of brackets."""
+    """Return whether a text has a column of predicates followed by columns of brackets or BIO tags."""
     rows = _opening_rows(opening)
+    if any("B-V" in row[1:] for row in rows):
+        return _has_bio_columns(rows)
     if not any(cell.startswith(("(V*", "(V)")) for row in rows for cell in row[1:]):
         return False
     if any(len(row) > 7 and CELL.match(row[5]) and row[2][0].isdecimal() for row in rows):
         return False  # CoNLL-2012 with damaged numbers, whose first column holds no words
     return sum(CELL.match(row[-1]) is not None or row[-1] == "-" for row in rows) >= 0.8 * len(rows)
+
+
+def _has_bio_columns(rows: list[list[str]]) -> bool:
+    """A file of chunks may have such tags too, but has no column of predicates that is mostly empty."""
+    targets = [row[_predicate_column(row)] for row in rows]
+    has_roles = any(cell.startswith(("B-A0", "B-A1", "B-ARG")) for row in rows for cell in row)
+    return has_roles and sum(target in ("-", "_") for target in targets) >= len(rows) / 3
 
 
 def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
@@ -59,5 +69,5 @@ def _opening_rows(text: str) -> list[list[str]]:
 
 
 def _predicate_column(row: list[str]) -> int:
-    """Return the position of the last field that is not brackets."""
-    return max((i for i, cell in enumerate(row) if not has_brackets(cell)), default=0)
+    """Return the position of the last field that is neither brackets nor a BIO tag."""
+    return max((i for i, cell in enumerate(row) if not (has_brackets(cell) or is_tag(cell))), default=0)

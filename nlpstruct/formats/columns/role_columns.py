@@ -1,4 +1,4 @@
-"""Frames as a column of brackets for each predicate, as in CoNLL-2005 and CoNLL-2012."""
+"""Frames as a column of brackets for each predicate, as in CoNLL-2005 and CoNLL-2012, or of BIO tags."""
 
 import logging
 import re
@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from nlpstruct.document import Frame, Sentence, Span
 from nlpstruct.errors import InputError
 from nlpstruct.formats.columns.brackets import read_brackets
+from nlpstruct.formats.schemes import is_tag, spans_from_tags
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +26,25 @@ def long_label(label: str) -> str:
     return _SHORT_LABEL.sub(r"\1ARG", label)
 
 
+def short_label(label: str) -> str:
+    """Spell `ARG0` as `A0`, and `ARGM-TMP` as `AM-TMP`."""
+    return _LONG_LABEL.sub(r"\1A", label)
+
+
+def is_bio(cells: Sequence[str]) -> bool:
+    """Return whether a column has its roles as tags, such as `B-ARG0`, `I-ARG0` and `O`."""
+    return all(is_tag(cell) or cell in ("_", "V") for cell in cells) and any(map(is_tag, cells))
+
+
+def _as_brackets(sentence: Sentence, tags: Sequence[str]) -> list[str]:
+    cells = ["*"] * len(tags)
+    known = ((word, "S-V" if tag == "V" else tag) for word, tag in enumerate(tags) if tag != "_")
+    for span in spans_from_tags(sentence, known):
+        cells[span.start] = f"({span.label}*"
+        cells[span.end - 1] += ")"
+    return cells
+
+
 def has_brackets(cell: str) -> bool:
     """Return whether a cell belongs to a column of roles. Some files write `(A0)` for `(A0*)`."""
     return "*" in cell or bool(_STARLESS.fullmatch(cell))
@@ -32,6 +52,8 @@ def has_brackets(cell: str) -> bool:
 
 def read_frame(sentence: Sentence, predicate: int, cells: Sequence[str], line: int) -> Frame:
     """Read one column as a frame. Nested roles are dropped, and the predicate is cut out of any role."""
+    if is_bio(cells):
+        cells = _as_brackets(sentence, cells)
     cells = [_CLOSING_LABEL.sub("", cell) if len(cell) > 2 and "*" in cell else cell for cell in cells]
     cells = [cell[:-1] + "*)" if _STARLESS.fullmatch(cell) else cell for cell in cells]
     try:
@@ -74,9 +96,7 @@ def write_frame(frame: Frame, short: bool = False) -> list[str]:
     sentence = frame.sentence
     predicate_words = _runs(sorted({frame.predicate, *frame.predicate_tokens}))
     spans = [(start, end, "V" if start <= frame.predicate < end else "C-V") for start, end in predicate_words]
-    spans += [
-        (a.start, a.end, _LONG_LABEL.sub(r"\1A", a.label) if short else a.label) for a in frame.arguments
-    ]
+    spans += [(a.start, a.end, short_label(a.label) if short else a.label) for a in frame.arguments]
     cells = ["*"] * len(sentence)
     covered_to = 0
     for start, end, label in sorted(spans):

@@ -33,6 +33,7 @@ _ALIASES = {
 }
 _CANONICAL_NAMES = {alias: name for name, others in _ALIASES.items() for alias in (name, *others)}
 _ATTRIBUTES = {"lemma": "lemmas", "upos": "upos", "tag": "xpos", "deprel": "deprels"}
+_PREDICATE_MARK = re.compile(r"(?:[BSU]-)?V$|.*\(V[*)]")
 _RANGE_OR_EMPTY_NODE = re.compile(r"[0-9]{1,9}[-.][0-9]{1,9}$")
 
 
@@ -46,7 +47,7 @@ def parse_columns(names: str) -> tuple[str, ...]:
     columns = tuple(_CANONICAL_NAMES.get(name, "") for name in requested)
     if repeated := [name for name in columns if name and columns.count(name) > 1]:
         raise UsageError(f"--columns: {repeated[0]} is named twice")
-    if "roles" in columns[:-1] or ("roles" in columns) != ("predicate" in columns):
+    if "roles" in columns[:-1] or ("predicate" in columns and "roles" not in columns):
         raise UsageError("--columns: predicate and roles go together, and roles comes last")
     if not {"word", "roles"} & set(columns):
         raise UsageError("--columns: one of the columns must be word")
@@ -134,7 +135,18 @@ def build_sentence(block: Block, columns: Sequence[str], name: str) -> Sentence:
                 continue
             sentence.lemmas[frame.predicate] = sentence.lemmas[frame.predicate] or target
             frame.roleset = f"{target}.{sense}" if sense.isdecimal() else None
+    elif "roles" in columns:
+        roles = [column for column in cells[len(columns) - 1 :] if set(column) - {"*", "O", "_"}]
+        read_frames(sentence, [_marked_predicate(column, sentence) for column in roles], roles, block.line)
     return sentence
+
+
+def _marked_predicate(cells: Sequence[str], sentence: Sentence) -> int:
+    for word, cell in enumerate(cells):
+        if _PREDICATE_MARK.match(cell):
+            return word
+    cause = "roles: without a column of predicates, each column must mark its own with B-V or (V*)"
+    raise InputError(cause, sentence.source, sentence.line)
 
 
 def _read_chunks(sentence: Sentence, cells: Sequence[str], line_numbers: list[int]) -> None:
@@ -153,7 +165,7 @@ def read_frames(
     """Set the sentence's frames, pairing the predicates with the role columns in order."""
     # Some tools give a sentence without predicates one empty column.
     columns = list(columns)
-    while len(columns) > len(predicates) and set(columns[-1]) == {"*"}:
+    while len(columns) > len(predicates) and set(columns[-1]) in ({"*"}, {"O"}):
         columns.pop()
     if len(columns) != len(predicates):
         cause = f"roles: expected a column for each of {len(predicates)} predicates, found {len(columns)}"

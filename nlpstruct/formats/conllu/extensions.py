@@ -7,17 +7,15 @@ from typing import NamedTuple
 
 from nlpstruct.document import Frame, Sentence
 from nlpstruct.errors import InputError
-from nlpstruct.formats.columns import head_roles
 from nlpstruct.formats.columns.rows import split_lines, split_row
+from nlpstruct.formats.conllu import propositions
 from nlpstruct.formats.conllu.misc import escape
 from nlpstruct.formats.masked_words import MASK
 
 COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 DECLARATION = re.compile(r"\s*#\s*global\.columns\s*=(.*)")
 
-_ROLE_COLUMNS = ("UP:PRED", "UP:ARGHEADS", "UP:ARGSPANS")
 _ROLESET = re.compile(r"[^\s|=]+\.\w\w").fullmatch
-_ROLE = re.compile(r"([^:]+):(\d{1,9})(?:-(\d{1,9}))?").fullmatch
 _TEXT = re.compile(r"#\s*text\s*=(.*)").match
 _UNANNOTATED = "# propbank = "
 """Starts the comment by which Universal Propositions 1.0 marks a sentence whose roles are missing."""
@@ -57,7 +55,7 @@ class Layout(NamedTuple):
 
     def standard_rows(self, rows: list[list[str]], comments: Sequence[str]) -> list[str]:
         """Return the rows in the ten standard columns. The values of unknown columns move to MISC."""
-        unknown = [name for name in self.columns if name not in (*COLUMNS, *_ROLE_COLUMNS)]
+        unknown = [name for name in self.columns if name not in (*COLUMNS, *propositions.COLUMNS)]
         # Stand-off files have no words, but the text gives them if it has just as many.
         words = next((text[1].split() for text in map(_TEXT, comments) if text), [])
         words = words if len(words) == len(rows) and not any(".." in word for word in words) else []
@@ -70,7 +68,7 @@ class Layout(NamedTuple):
             lines.append("\t".join(cells.get(name, "_") for name in COLUMNS))
         return lines
 
-    def frames(self, sentence: Sentence, rows: list[list[str]]) -> list[Frame] | None:
+    def frames(self, sentence: Sentence, rows: list[list[str]], left_out: set[str]) -> list[Frame] | None:
         """Return the frames in the further columns, or those that the sentence already has."""
         if "ID" in self.columns:
             rows = [row for row in rows if row[self.columns.index("ID")].isdecimal()]
@@ -78,29 +76,7 @@ class Layout(NamedTuple):
         if self.roleset is not None:
             if any(comment.startswith(_UNANNOTATED) for comment in sentence.comments):
                 return None
-            rolesets = {i: cell for i, cell in enumerate(columns[self.roleset]) if cell != "_"}
-            roles = columns[self.roleset + 1 :]
-            while len(roles) > len(rolesets) and set(roles[-1]) == {"_"}:
-                roles.pop()
-            return head_roles.read_frames(sentence, rolesets, roles)
-        named = dict(zip(self.columns, columns, strict=True))
-        if "UP:PRED" not in named:
+            return propositions.read_version_1(sentence, columns[self.roleset :])
+        if "UP:PRED" not in self.columns:
             return sentence.frames
-        cells = named.get("UP:ARGSPANS") or named.get("UP:ARGHEADS") or ["_"] * len(rows)
-        return [
-            head_roles.build_frame(sentence, i, roleset, _listed_roles(cells[i], sentence))
-            for i, roleset in enumerate(named["UP:PRED"])
-            if roleset != "_"
-        ]
-
-
-def _listed_roles(cell: str, sentence: Sentence) -> list[tuple[int, int, str]]:
-    """Read a cell such as `A0:1-2|A1:4`."""
-    roles = []
-    for item in [] if cell == "_" else cell.split("|"):
-        match = _ROLE(item)
-        if not match or not 1 <= int(match[2]) <= int(match[3] or match[2]) <= len(sentence):
-            cause = f"{item!r} is not a role with words from 1 to {len(sentence)}, such as A0:1-2"
-            raise InputError(cause, sentence.source, sentence.line)
-        roles.append((int(match[2]) - 1, int(match[3] or match[2]), match[1]))
-    return roles
+        return propositions.read_version_2(sentence, dict(zip(self.columns, columns, strict=True)), left_out)

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Sequence
+from itertools import filterfalse
 
 from nlpstruct.document import Frame, Sentence, Span
 from nlpstruct.errors import InputError
+from nlpstruct.formats.conllu import head_roles
 from nlpstruct.formats.conllu.misc import MiscError, append_items, escape, remove_items, unescape
 from nlpstruct.formats.schemes import chunks_from_tags, is_tag, require_disjoint_chunks, spans_from_tags
 
 ROLES_COMMENT = re.compile(r"#\s*roles\s*=\s*(unknown|partial|none)\s*$")
 
 _COMPLETE = "AllArguments=Yes"
-KEYS = ("Chunk=", "Roles=", "Roleset=", _COMPLETE)
+KEYS = ("Chunk=", "Roles=", "Roleset=", head_roles.KEY, _COMPLETE)
 _PREDICATE_TAGS = ("V", "C-V")
 
 
@@ -23,6 +25,7 @@ def decode(
     rolesets: dict[int, str] = {}
     roles: dict[int, dict[int, str]] = {}
     complete: set[int] = set()
+    heads = []
     for position, field in enumerate(misc):
         for item in field.split("|"):
             if not item.startswith(KEYS):
@@ -38,6 +41,8 @@ def decode(
                 chunk_tags[position] = None if value == "_" else unescape(value)
             elif key == "Roles":
                 _add_roles(roles, value, position, len(misc))
+            elif key == "HeadRoles":
+                heads.append((value, position))
             elif key == "AllArguments":
                 complete.add(position)
             elif value and position not in rolesets:
@@ -50,6 +55,8 @@ def decode(
     ]
     for frame in frames:
         frame.complete = frame.predicate in complete
+    for value, position in heads:
+        head_roles.decode(frames, value, position)
     return *chunks_from_tags(sentence, list(map(chunk_tags.get, range(len(misc))))), frames
 
 
@@ -100,7 +107,10 @@ def encode(sentence: Sentence) -> list[str]:
         if frame.complete:
             roles[frame.predicate] += "|" + _COMPLETE
     key = "|Roles=" if items[0] else "Roles="
-    return [f"{item}{key}{tags[1:]}" if tags else item for item, tags in zip(items, roles, strict=True)]
+    items = [f"{item}{key}{tags[1:]}" if tags else item for item, tags in zip(items, roles, strict=True)]
+    for word, item in head_roles.encode(sentence.frames).items():
+        items[word] = f"{items[word]}|{item}" if items[word] else item
+    return items
 
 
 def _mark_roles(roles: list[str], frame: Frame) -> None:
@@ -114,7 +124,7 @@ def _mark_roles(roles: list[str], frame: Frame) -> None:
         )
         roles[i] += number + ("V" if is_contiguous else "C-V")
         taken |= 1 << i
-    for argument in frame.arguments:
+    for argument in filterfalse(head_roles.is_bare, frame.arguments):
         words = (1 << argument.end) - (1 << argument.start)
         if taken & words:
             cause = f"CoNLL-U cannot hold the overlapping roles of {frame.text!r}; use --to jsonl"
@@ -133,7 +143,9 @@ def update(sentence: Sentence, misc: Sequence[str]) -> Sequence[str]:
     if any(key in joined for key in KEYS):
         # Layers that did not change keep their order and spelling.
         partial = sentence.partial_chunks if sentence.chunks is None else None
-        if decode(sentence, misc) == (sentence.chunks, partial, sentence.frames or []):
+        chunks, partial_chunks, frames = decode(sentence, misc)
+        is_equal = (chunks, partial_chunks, frames) == (sentence.chunks, partial, sentence.frames or [])
+        if is_equal and head_roles.encode(frames) == head_roles.encode(sentence.frames or ()):
             return misc
         misc = remove_items(misc, lambda item: item.startswith(KEYS))
     return append_items(misc, encode(sentence))

@@ -68,7 +68,7 @@ def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
             if layout == Layout():
                 sentence = _build_sentence(block, annotated, source.name)
             else:
-                sentence = _build_extended_sentence(block, layout, source.name)
+                sentence = _build_extended_sentence(block, layout, source.name, reading.left_out)
         except InputError as error:
             reading.skip_or_raise(error)
             continue
@@ -266,14 +266,17 @@ def _build_sentence(block: _SentenceBlock, annotated: _AnnotatedLayers, name: st
     return sentence
 
 
-def _build_extended_sentence(block: _SentenceBlock, layout: Layout, name: str) -> Sentence:
+def _build_extended_sentence(
+    block: _SentenceBlock, layout: Layout, name: str, left_out: set[str]
+) -> Sentence:
     """Build a sentence from other columns than the standard ten, in which it will be written."""
     rows = layout.split(block.rows, name, block.line)
     comments = [comment for comment in block.comments if not DECLARATION.match(comment)]
     standard = block._replace(comments=comments, rows=layout.standard_rows(rows, comments))
     annotated = _AnnotatedLayers(feats="FEATS" in layout.columns, roles=_has_roles(standard))
     sentence = _build_sentence(standard, annotated, name)
-    sentence.frames = layout.frames(sentence, rows)
+    roles = _parse_metadata(block, name).get("roles")
+    sentence.frames = None if roles == "unknown" else layout.frames(sentence, rows, left_out)
     return sentence
 
 

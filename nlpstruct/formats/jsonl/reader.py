@@ -259,10 +259,15 @@ def _heads(raw_heads: list[int | None], labels: list[str | None], root: int | No
 
 
 def _span(sentence: Sentence, item: dict[str, Any]) -> Span:
+    head = optional(item, "head_word", int)
+    if head is not None:
+        item = {"start": head, "end": head + 1} | item
     start, end = (check_type(item.get(edge), int, f"a span's {edge}") for edge in ("start", "end"))
     if not 0 <= start < end <= len(sentence):
         raise ValueError(f"the span {start}-{end} lies outside the {len(sentence)} tokens")
-    return Span(sentence, start, end, _label(item.get("label")), confidence(item))
+    if head is not None and not start <= head < end:
+        raise ValueError(f"the head_word {head} lies outside its span {start}-{end}")
+    return Span(sentence, start, end, _label(item.get("label")), confidence(item), head)
 
 
 def _label(value: Any) -> str:

@@ -128,6 +128,8 @@ def _spans(sentence: Sentence, spans: list[Span], labels: _LabelCache) -> str:
             f'{{"label": {labels[span.label]}, "start": {span.start}, "end": {span.end}, '
             f'"text": {_quote(text[start:end])}, "start_char": {base + start}, "end_char": {base + end}}}'
         )
+        if span.head_word is not None:
+            objects[-1] = f'{objects[-1][:-1]}, "head_word": {span.head_word}}}'
         if span.confidence is not None:
             objects[-1] = _add_confidence(objects[-1], span.confidence)
     return f"[{', '.join(objects)}]"
