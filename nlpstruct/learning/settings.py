@@ -70,7 +70,13 @@ class Settings:
         str, Option("The prior of pomen over hidden states: input (learned from the input) or uniform.")
     ] = "input"
     batch: Annotated[
-        int, Option("The number of sentences in each update. 8 is much faster than 1.", "N", int)
+        int,
+        Option(
+            "The number of sentences in each update. Default: 1, or on a large corpus 4 unless you set "
+            "--trainer or --margin.",
+            "N",
+            int,
+        ),
     ] = 1
     tolerance: Annotated[
         float | None,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +15,7 @@ from nlpstruct.task import corpus_reader, task_class, task_option_values, with_r
 from nlpstruct.training.cluster_files import read_clusters
 
 SMALL_ENCODER = "small"
+_DEFAULT_BATCH, _BATCHED_WORDS = 4, 15_000
 _ENCODER_TRAINERS = ("crf", "local", "ibt", "m3n")
 
 
@@ -72,12 +73,14 @@ class TrainingConfig:
     Attributes:
         tasks: the tasks that were asked for.
         task_options: the values of the options that those tasks and their requirements declare.
+        batch_by_size: whether a large corpus is trained in batches, whatever `settings` says.
     """
 
     tasks: Sequence[str]
     settings: Settings = field(default_factory=Settings)
     encoder: EncoderConfig | None = None
     task_options: Mapping[str, Any] = field(default_factory=dict)
+    batch_by_size: bool = False
     base: Annotated[
         str | Path,
         Option(
@@ -132,8 +135,9 @@ class TrainingConfig:
             settings.setdefault("trainer", "crf")
         elif tasks:
             first = task_class(tasks[0])
-            if "trainer" not in settings and first.default_trainer == "ibt":
-                settings.setdefault("margin", DEFAULT_MARGIN)
+            if first.default_trainer == "ibt" and settings.keys().isdisjoint(("trainer", "margin")):
+                settings["margin"] = DEFAULT_MARGIN
+                own["batch_by_size"] = "batch" not in settings
             if settings.setdefault("trainer", first.default_trainer) == first.default_trainer:
                 settings.setdefault("c", first.default_c)
         return cls(
@@ -143,6 +147,12 @@ class TrainingConfig:
             task_options=task_option_values(with_requirements(tasks), keywords, training=True),
             **own,
         )
+
+    def for_corpus(self, words: int) -> "TrainingConfig":
+        """Batches are twice as fast and as accurate, unless the corpus is so small that updates are few."""
+        if self.batch_by_size and words >= _BATCHED_WORDS:
+            return replace(self, settings=replace(self.settings, batch=_DEFAULT_BATCH))
+        return self
 
     @property
     def order(self) -> list[str]:

@@ -54,7 +54,7 @@ def train_model(
         task_class(name).check_options(config.state_options, train)
     copied = base.tasks_to_copy(train)
     trained = [name for name in order if name not in copied]
-    config = _with_chosen_options(config, trained, train, dev)
+    config = _with_chosen_options(config.for_corpus(sum(map(len, train))), trained, train, dev)
     base.config = config
     _check_steps(config, base, trained, train)
     for name in trained:

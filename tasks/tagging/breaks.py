@@ -56,7 +56,7 @@ class Breaks(Step[Passage]):
         if self.stops:
             groups = groups | features.STOPS
         elif self._learned:
-            groups = groups | {"lexicon": features.STOPS["lexicon"]}
+            groups = groups | features.LEARNED_BREAKS
         return {"options": Block(groups, _LABELS[: self._width], bits=19)}
 
     def heads(self) -> dict[str, Head]:
@@ -70,7 +70,9 @@ class Breaks(Step[Passage]):
         return passages(texts, rules.with_bare_stops if self.stops else rules)
 
     def training_examples(self, examples: Sequence[Sentence]) -> list[Passage]:
-        laid_out = list(layout.random_layouts(with_usual_spacing(examples) if self._learned else examples))
+        if self._learned:
+            examples = with_usual_spacing(examples)
+        laid_out = list(layout.random_layouts(examples, run_on=self._learned is not None))
         tokenised = self.tokenise([text for text, _, _ in laid_out])
         for passage, (_, starts, sentences) in zip(tokenised, laid_out, strict=True):
             passage.ends = [start in starts for start in passage.char_offsets[0, 1:].tolist()] + [True]

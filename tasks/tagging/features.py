@@ -63,6 +63,17 @@ STOPS = {
     ],
 }
 
+# Beside a learned tokeniser, which has already decided on the stops.
+LEARNED_BREAKS = {
+    "lexicon": [
+        *STOPS["lexicon"],
+        "gap + here[1].case + here[1].usual",
+        "gap + here.case + here[1].case + here[1].usual + here[2].case",
+        "gap + here.usual + here[1].case + here[1].usual",
+        "gap + here[1].form + here[2].case",
+    ]
+}
+
 # `here` is a unit, and `gap` says whether white space follows it. The other attributes come from the lexicon
 # of training tokens. `alone` is the tag of the unit as a token by itself, and `longest` that of the longest
 # token that begins with it. `begins`, `ends` and `continues` are the sets of lengths of the tokens that

@@ -62,12 +62,15 @@ def list_items(text: str, starts: Indices) -> Iterator[tuple[int, int]]:
             yield start, end
 
 
-def random_layouts(sentences: Sequence[Sentence]) -> Iterator[tuple[str, set[int], Sequence[Sentence]]]:
+def random_layouts(
+    sentences: Sequence[Sentence], run_on: bool = False
+) -> Iterator[tuple[str, set[int], Sequence[Sentence]]]:
     """Yield texts with realistic line breaks, each with its sentences' offsets and those sentences.
 
     Treebanks drop line breaks, so these are put back at random: paragraphs are left on one line, wrapped
     at some width, or written a sentence to a line. A sentence without final punctuation, such as a
-    headline, usually ends its line. A few texts are put in lower or upper case.
+    headline, usually ends its line, except with `run_on` in the unwrapped texts. A few texts are put in lower
+    or upper case.
     """
     rng = random.Random(0)
     for style in ("unwrapped", "wrapped", "wrapped", "sentence per line"):
@@ -81,6 +84,8 @@ def random_layouts(sentences: Sequence[Sentence]) -> Iterator[tuple[str, set[int
             lines: list[list[str]] = []
             for sentence in group:
                 unfinished = lines and not _SENTENCE_END.search(lines[-1][-1]) and rng.random() < 0.8
+                if run_on and style == "unwrapped":
+                    unfinished = False
                 if not lines or unfinished or sentence.new_paragraph or style == "sentence per line":
                     lines.append([])
                 lines[-1].append(" ".join(sentence.text.split()))
