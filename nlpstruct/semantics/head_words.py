@@ -92,7 +92,11 @@ def _phrase(frame: Frame, head: int, taken: set[int]) -> tuple[int, int]:
 
     excluded = {None, *map(branch, taken)}
     if heads[frame.predicate] == head and relations[frame.predicate] in _AUXILIARY:
-        excluded.update(word for word, relation in enumerate(relations) if relation in _OF_THE_CLAUSE)
+        for word, relation in enumerate(relations):
+            if relation in _OF_THE_CLAUSE or (relation == "conj" and frame.sentence.upos[word] == "VERB"):
+                excluded.add(word)
+    elif branch(frame.predicate) is not None:  # As in "with [the man] who left".
+        excluded.update(word for word, relation in enumerate(relations) if relation == "case")
     start, end = head, head + 1
     while start > 0 and branch(start - 1) not in excluded:
         start -= 1
