@@ -129,7 +129,7 @@ def test_renamed_functions_and_members():
     assert Labelled("labels", None, None).array == "labels"
     assert Such("even", lambda n: n % 2 == 0).holds(2)
     assert (has_counts("srl"), has_counts("records")) == (True, False)
-    assert (file_task(["srl"]), file_task(["records"]).trainer) == (None, "m3n")
+    assert (file_task(["srl"]), file_task(["records"]).trainer) == (None, "crf")
     assert len(file_task(["records"]).corpus(ROOT / "examples" / "shop")) == 2
     hidden = Hidden(Chain(np.array([0, 2]), 2), 2)
     assert hidden.believe == hidden.posterior

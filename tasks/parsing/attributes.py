@@ -17,8 +17,8 @@ _PARTICLES = [code(tag) for tag in ("ADP", "SCONJ", "PART", "AUX")]
 def build_state(sentences: Sequence[Sentence]) -> dict[str, Any]:
     """Name the groups of templates that the language calls for.
 
-    They are `inflection` if most nouns have a case or a gender, and `postpositions` if most adpositions follow
-    their head.
+    They are `inflection` if most nouns have a case or a gender, and `postpositions` if most adpositions
+    follow their head.
     """
     nouns = inflected = adpositions = following = 0
     for sentence in sentences:
@@ -65,7 +65,7 @@ class Attributes(Clusters):
 
 
 def _postpositions(table: Table) -> dict[str, Any]:
-    """Return each word's `ending`, the last of the particles after it, and the word that comes `beyond` it."""
+    """Return each word's `ending`, the last of the particles after it, and the word `beyond` that one."""
     positions = np.arange(len(table))
     is_particle = np.isin(table["upos"], _PARTICLES)
     is_particle[table.offsets[:-1][np.diff(table.offsets) > 0]] = False

@@ -1,7 +1,7 @@
 """The candidate arguments of a model that labels head words.
 
-They are the predicate's ancestors, the dependents of the predicate and of each ancestor (Zhao, Chen and Kit,
-2009), and the dependents of the predicate's and its head's dependents, which make up for parse errors.
+They are the predicate's ancestors, the dependents of the predicate and of each ancestor, and the dependents
+of the predicate's and its head's dependents, which make up for parse errors.
 """
 
 import numpy as np

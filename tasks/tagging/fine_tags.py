@@ -7,22 +7,17 @@ predicts only the UPOS, and this step follows it.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import compress, count
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from nlpstruct.arrays import Indices
 from nlpstruct.document import Sentence
-from nlpstruct.metrics import score_tagging
 from nlpstruct.runtime.spelling import normalise
-from nlpstruct.scoring import Block, Items, Problem, word_table
-from nlpstruct.scoring.words import Memo, flatten, kept_tags, words_of
-from nlpstruct.structures import Choice
-from nlpstruct.task import Run, Step, fill
+from nlpstruct.scoring import Block, Table, word_table
+from nlpstruct.scoring.words import Memo, flatten, words_of
 
 from . import features
+from .refinement import Refinement
 from .tags import usual_tags
 
 MAX_JOINT_PAIRS = 150
@@ -63,9 +58,9 @@ def _facets(tag: str) -> list[str]:
     return list(dict.fromkeys([*parts, tag]))
 
 
-class FineTags(Step[Sentence]):
+class FineTags(Refinement):
     name = "xpos"
-    metric = "accuracy"
+    column, inputs = "xpos", ("words", "upos")
 
     def __init__(self, state: Mapping[str, Any]) -> None:
         self._by_upos: dict[str | None, list[str]] = defaultdict(list)
@@ -73,67 +68,32 @@ class FineTags(Step[Sentence]):
             if upos and xpos:
                 self._by_upos[upos].append(xpos)
         self._frequent: Mapping[str, list[str]] = state["fine_tags"]["frequent"]
+        super().__init__(sorted({*flatten(self._by_upos.values()), *flatten(self._frequent.values())}))
         self._usual = usual_tags(state["fine_tags"]["usual"])
-        self._tags = sorted({*flatten(self._by_upos.values()), *flatten(self._frequent.values())})
-        self._tag_ids = {tag: number for number, tag in enumerate(self._tags)}
-        self._candidates = Memo(self._find_candidates)
         self._mask_cache = Memo(self._masks, 10_000)
 
     def blocks(self) -> dict[str, Block]:
-        return {"options": Block(features.FINE_TAGS, list(map(_facets, self._tags)), bits=22)}
+        return {"options": Block(features.FINE_TAGS, list(map(_facets, self.labels)), bits=22)}
 
-    def widths(self) -> dict[str, int]:
-        return {"options": len(self._tags)}
+    def _table(self, examples: Sequence[Sentence]) -> Table:
+        return word_table(examples, "upos").extended(usual=self._usual(words_of(examples))[:, 0])
 
-    def training_examples(self, examples: Sequence[Sentence]) -> list[Sentence]:
-        return [sentence for sentence in examples if any(sentence.xpos)]
-
-    def _find_candidates(self, tagged: tuple[str, str | None, str | None]) -> tuple[str | None, bytes]:
-        """Return a word's first candidate, and its masks if it has more than one."""
-        word, upos, given = tagged
-        key = _key(upos, word)
+    def _find_candidates(self, word: tuple[Any, ...]) -> tuple[str | None, bytes]:
+        form, upos, given = word
+        key = _key(upos, form)
         seen = self._frequent.get(key) or self._by_upos.get(upos)
-        if not seen or (len(seen) == 1 and given in (None, seen[0])):
-            return (seen[0] if seen else None), b""
+        if not seen:
+            return None, b""
+        if len(seen) == 1 and given in (None, seen[0]):
+            return seen[0], b""
         return seen[0], self._mask_cache[key if key in self._frequent else "", upos, given]
 
     def _masks(self, entry: tuple[str, str | None, str | None]) -> bytes:
-        """Return the masks of allowed and of compatible tags."""
         key, upos, given = entry
-        masks = np.zeros((2, len(self._tags)), np.bool_)
-        masks[0, [self._tag_ids[tag] for tag in self._frequent.get(key) or self._by_upos[upos]]] = True
-        if given in self._tag_ids:
-            masks[:, self._tag_ids[given]] = True
+        masks = np.zeros((2, len(self.labels)), np.bool_)
+        masks[0, [self._label_ids[tag] for tag in self._frequent.get(key) or self._by_upos[upos]]] = True
+        if given in self._label_ids:
+            masks[:, self._label_ids[given]] = True
         else:
             masks[1] = True
         return masks.tobytes()
-
-    def build_problem(self, examples: Sequence[Sentence], run: Run) -> Problem:
-        """Score only the ambiguous words. `Problem.notes` holds every word's first candidate."""
-        columns = (flatten(map(attrgetter(name), examples)) for name in ("words", "upos", "xpos"))
-        candidates = list(map(self._candidates.__getitem__, zip(*columns, strict=True)))
-        rows = [row for _, row in candidates]
-        here = np.fromiter(compress(count(), rows), np.int64)
-        masks = np.frombuffer(b"".join(rows), np.bool_).reshape(len(here), 2, len(self._tags))
-        table = word_table(examples, "upos").extended(usual=self._usual(words_of(examples))[:, 0])
-        return Problem(
-            Choice(np.arange(len(here) + 1), len(self._tags)),
-            {"options": Items.of(table, {"here": here})},
-            masks[:, 0].flatten(),
-            masks[:, 1].flatten(),
-            [first for first, _ in candidates],
-            given_tags=kept_tags(examples, run.keep),
-        )
-
-    def write(self, examples: Sequence[Sentence], problem: Problem, parts: Indices) -> None:
-        tags = list(problem.notes)
-        words, labels = problem.items["options"].values[0].tolist(), (parts % len(self._tags)).tolist()
-        for word, label in zip(words, labels, strict=True):
-            tags[word] = self._tags[label]
-        fill([sentence.xpos for sentence in examples], tags)
-
-    def erase(self, example: Sentence) -> None:
-        example.xpos = [None] * len(example)
-
-    def measure(self, gold: Sequence[Sentence], system: Sequence[Sentence]) -> float:
-        return score_tagging(gold, system)["xpos"] or 0.0

@@ -158,7 +158,7 @@ class Tagging(Task[Sentence]):
 
     def labels(self) -> dict[str, list[str]]:
         upos, xpos = ({pair[i] or "" for pair in self.state["tags"]} - {""} for i in (0, 1))
-        feats = {f for step in self._morphology for bundle in step.bundles for f in bundle.split("|") if f}
+        feats = {f for step in self._morphology for bundle in step.labels for f in bundle.split("|") if f}
         return {"upos": sorted(upos), "xpos": sorted(xpos), "feats": sorted(feats)}
 
     def before_main_step(self, examples: Sequence[Sentence], run: Run) -> Sequence[Sentence]:

@@ -1,4 +1,4 @@
-"""The learned tokeniser: a chain that labels each unit with its position in a token (Xue, 2003)."""
+"""The learned tokeniser: a chain that labels each unit with its position in a token."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence, Set

@@ -48,7 +48,7 @@ def parse_columns(names: str) -> tuple[str, ...]:
     if repeated := [name for name in columns if name and columns.count(name) > 1]:
         raise UsageError(f"--columns: {repeated[0]} is named twice")
     if "roles" in columns[:-1] or ("predicate" in columns and "roles" not in columns):
-        raise UsageError("--columns: predicate and roles go together, and roles comes last")
+        raise UsageError("--columns: predicate needs roles, and roles comes last")
     if not {"word", "roles"} & set(columns):
         raise UsageError("--columns: one of the columns must be word")
     return columns

@@ -140,7 +140,7 @@ def test_named_columns(parsed, written):
         "2",
         "2.1",
     ]
-    for columns in ["word,colour", "tag,chunk", "word,word", "word,roles"]:
+    for columns in ["word,colour", "tag,chunk", "word,word", "word,predicate", "roles,word"]:
         with pytest.raises(UsageError, match="--columns"):
             parsed(text, None, columns=columns)
 
