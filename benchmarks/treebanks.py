@@ -122,6 +122,8 @@ def tag_sets() -> None:
             files[name] = WORK / f"hu_tags-ud-{name}.conllu"
             nlpstruct.write(sentences, files[name])
         model = WORK / "tag-set.model"
+        # A short run first, so that neither row includes compiling the kernels.
+        train("parsing", "--train", files["dev"], "--epochs", 1, "-o", model)
         seconds, memory = train("parsing", "--train", files["train"], "--dev", files["dev"], "-o", model)
         scores = evaluate(files["test"], "-m", model)
         accuracy = scores["tagging"]["upos"], scores["tagging"]["feats"], scores["parsing"]["las"]

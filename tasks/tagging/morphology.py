@@ -25,7 +25,10 @@ def _predictable(feats: str) -> str:
 
 
 def build_state(sentences: Sequence[Sentence]) -> dict[str, Any]:
-    """Return the candidate `bundles` of each tag pair, and `word_bundles` for words that differ."""
+    """Return the candidate `bundles` of each tag pair, and `word_bundles` for words that differ.
+
+    Both are empty if no word has a feature.
+    """
     by_word: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for sentence in sentences:
         for word, upos, xpos, feats in zip(
@@ -33,6 +36,8 @@ def build_state(sentences: Sequence[Sentence]) -> dict[str, Any]:
         ):
             if feats is not None:
                 by_word[f"{upos}\t{xpos}", normalise(word).lower()][_predictable(feats)] += 1
+    if not any(bundle for counts in by_word.values() for bundle in counts):
+        return {"bundles": {}, "word_bundles": {}}
     by_tags: dict[str, Counter[str]] = defaultdict(Counter)
     for (tags, _), counts in by_word.items():
         by_tags[tags].update(counts.keys())

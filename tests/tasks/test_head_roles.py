@@ -189,3 +189,9 @@ def test_a_model_learns_head_words_and_relaxes_what_the_data_does_not_obey(toy, 
     assert nlp.model.task("srl").state["core"] == ["ARG0", "ARG2"]
     scores = nlpstruct.evaluate(nlp, corpus(20, 1)).scores["srl"]
     assert (scores["labelled_f1"], scores["ceiling"]) == (100, 100)
+
+
+def test_a_corpus_whose_feature_columns_are_empty_trains_no_morphology(cli, saved, tmp_path):
+    path = saved(CONLL2009 * 3)
+    log = cli("train", "tagging", "--train", path, "--dev", path, "-o", tmp_path / "my.model").err
+    assert "tagging tags" in log and "morphology" not in log
