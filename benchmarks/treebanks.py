@@ -10,6 +10,7 @@ import subprocess
 import sys
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 from common import COMMAND, QUICK, WORK, evaluate, run_parts, sized
@@ -124,9 +125,15 @@ def tag_sets() -> None:
         model = WORK / "tag-set.model"
         # A short run first, so that neither row includes compiling the kernels.
         train("parsing", "--train", files["dev"], "--epochs", 1, "-o", model)
-        seconds, memory = train("parsing", "--train", files["train"], "--dev", files["dev"], "-o", model)
-        scores = evaluate(files["test"], "-m", model)
-        accuracy = scores["tagging"]["upos"], scores["tagging"]["feats"], scores["parsing"]["las"]
+        runs = []
+        for seed in range(1 if QUICK else 3):
+            costs = train(
+                "parsing", "--train", files["train"], "--dev", files["dev"], "--seed", seed, "-o", model
+            )
+            scores = evaluate(files["test"], "-m", model)
+            tags = scores["tagging"]
+            runs.append((*costs, tags["upos"], tags["feats"], scores["parsing"]["las"]))
+        seconds, memory, *accuracy = map(fmean, zip(*runs, strict=True))
         table.append([title, len(pairs), round(seconds), round(memory), *accuracy])
     record("tag-sets", {"costs": table})
 
