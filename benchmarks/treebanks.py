@@ -112,14 +112,14 @@ def tag_sets() -> None:
     """Train on Hungarian as it is, without XPOS, and with its features copied into XPOS."""
     table: list[list[object]] = [["XPOS", "Tag pairs", "Seconds", "Peak MB", "UPOS", "Features", "LAS"]]
     for title in ("none", "the features"):
-        files, pairs = {}, set()
+        files = {}
         for name in ("train", "dev", "test"):
             sentences = nlpstruct.read(split("hungarian", name))
             for sentence in sentences:
                 if title != "none":
                     sentence.xpos = [feats or "None" for feats in sentence.feats]
-                if name == "train":
-                    pairs.update(zip(sentence.upos, sentence.xpos, strict=True))
+            if name == "train":
+                pairs = {pair for s in sentences for pair in zip(s.upos, s.xpos, strict=True)}
             files[name] = WORK / f"hu_tags-ud-{name}.conllu"
             nlpstruct.write(sentences, files[name])
         model = WORK / "tag-set.model"
