@@ -56,7 +56,7 @@ From = Annotated[
         "--from",
         metavar="FORMAT",
         help="The input format: text, lines, tokens, csv, tsv, xlsx, json, jsonl, conllu, conllx, conll2000, "
-        "conll2012, props or spacy. Default: detected.",
+        "conll2008, conll2009, conll2012, props, up1, up2 or spacy. Default: detected.",
     ),
 ]
 To = Annotated[
@@ -65,8 +65,8 @@ To = Annotated[
         "--to",
         metavar="FORMAT",
         help="The output format: pretty, conllu, jsonl, events, graphml, csv, html, spacy, allennlp, "
-        "conll2000, conll2012 or props. Default: chosen by the extension of --output; pretty on a terminal; "
-        "otherwise conllu.",
+        "conll2000, conll2009, conll2012, conllup, props, up1 or up2. Default: chosen by the extension of "
+        "--output; pretty on a terminal; otherwise conllu.",
     ),
 ]
 Inputs = Annotated[

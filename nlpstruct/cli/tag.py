@@ -10,6 +10,8 @@ from nlpstruct.cli.terminal import report
 from nlpstruct.errors import UsageError
 from nlpstruct.pretrained import DEFAULT_MODEL
 
+_WITHOUT_RANKS = ("conll2000", "conll2009", "conll2012", "props", "spacy", "allennlp", "graphml")
+
 
 def tag(
     inputs: options.Inputs = None,
@@ -111,7 +113,7 @@ def tag(
         Model.open(model), {"tasks": tasks, **keywords}, reading, destination.to, keep, k_best, rank, events
     )
     job.validate()
-    if k_best is not None and job.to in ("conll2000", "conll2012", "props", "spacy", "allennlp", "graphml"):
+    if k_best is not None and job.to in _WITHOUT_RANKS:
         report(
             f"{job.to} cannot hold ranks and scores; each sentence's analyses follow one another, best first",
             "warning",

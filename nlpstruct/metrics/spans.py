@@ -72,12 +72,13 @@ def score_roles(
 def percent_perfect(roles: RoleItems, *, spurious: bool = True) -> float:
     """Return the percentage of gold predicates with no argument missed and none added.
 
-    For srl-eval.pl (`spurious=False`), that includes a missed predicate that has no arguments.
+    For srl-eval.pl (spans, and `spurious=False`), that includes a missed predicate that has no arguments.
     """
     gold, system = map(Counter, roles.arguments)
     with_errors = {cast(tuple[_Place, ...], item.place)[0] for item in (gold - system) + (system - gold)}
     expected, predicted = roles.predicates.gold, set(roles.predicates.system)
-    perfect = sum(p.place not in with_errors and (p in predicted or not spurious) for p in expected)
+    may_be_missed = not spurious and roles.senses is None
+    perfect = sum(p.place not in with_errors and (p in predicted or may_be_missed) for p in expected)
     return 100 * perfect / len(expected) if expected else 0.0
 
 

@@ -1,6 +1,7 @@
 """Sentence boundary detection within a paragraph, and whether a full stop belongs to its word."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -109,7 +110,12 @@ class Breaks(Step[Passage]):
             attached = can_attach & [i in p.attached for p in examples for i in range(len(p))]
             problem.compatible = self._mask(breaks, ~attached, attached)
         else:
-            problem.allowed = self._mask(_allowed(examples, table.offsets), True, can_attach)
+            allowed = _allowed(examples, table.offsets)
+            if self._learned:
+                # A closing bracket starts no sentence, even if the treebank never shows one after a stop.
+                closes = np.fromiter(map(_is_closing_bracket, flatten(table.words)), np.bool_)
+                allowed[:-1][closes[1:] & (values[1, :-1] == 0)] = _NEVER
+            problem.allowed = self._mask(allowed, True, can_attach)
         return problem
 
     def _mask(self, breaks: Mask, separate: Mask | bool, attached: Mask) -> Mask:
@@ -166,6 +172,10 @@ def _forced_breaks(odds: Scores, start: int, end: int) -> Iterator[int]:
         # Of equal odds the latest wins, so that monotonous text is not shredded.
         start = last + 1 - int(odds[last : start + _SHORTEST_PART - 2 : -1].argmax())
         yield start - 1
+
+
+def _is_closing_bracket(word: str) -> bool:
+    return unicodedata.category(word[0]) == "Pe"
 
 
 def _allowed(batch: Sequence[Passage], offsets: Indices) -> Mask:

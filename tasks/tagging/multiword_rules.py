@@ -9,6 +9,7 @@ from nlpstruct.document import Sentence
 from nlpstruct.runtime.spelling import normalise
 
 from .surface import surface_tokens
+from .units import is_address
 
 _MIN_STEM, _MAX_AFFIX = 2, 8
 _MIN_STEMS, _MIN_SHARE = 2, 0.05
@@ -98,6 +99,8 @@ class MultiwordRules:
             self._rules[rule[0], rule[1]].append(Rule(*rule))
 
     def expansions(self, token: str) -> list[Expansion]:
+        if is_address(token):
+            return []
         form = normalise(token)
         lower = form.lower()
         found = [Expansion(tuple(words.split("\t")), words) for words in self._listed.get(lower, ())]

@@ -34,29 +34,38 @@ def choose(
     """Return the options `language` and `tokeniser`, each as the user gave it or else as the data suggest."""
     language = options.get("language") or _language_of_files(train)
     kind = options.get("tokeniser")
-    if kind is None:
-        kind = "learned" if has_text(train) and _learning_wins(train, dev, language or "en", fit) else "rules"
-    return {"tokeniser": kind, "language": language or ("xx" if kind == "learned" else "en")}
+    if kind is None and has_text(train) and _learning_wins(train, dev, language or "en", fit):
+        kind = "learned"
+    if kind == "learned":
+        return {"tokeniser": "learned", "language": language or "xx"}
+    if language is None:
+        logger.info("tagging: raw text will be split by the rules for English; --lang names another language")
+        return {"tokeniser": "rules", "language": "en"}
+    if not has_language(language):
+        language = "xx"
+    if kind is None and not has_text(train):
+        logger.info(
+            "tagging: the corpus has no text to learn a tokeniser from; using the rules for %r", language
+        )
+    return {"tokeniser": "rules", "language": language}
 
 
 def _language_of_files(sentences: Sequence[Sentence]) -> str | None:
     """Return the language that Universal Dependencies puts in its file names, as in fr_gsd-ud-train."""
     names = {PurePath(sentence.source or "").name for sentence in sentences}
     languages = {match[1] if (match := _TREEBANK_NAME.match(name)) else None for name in names}
-    language = languages.pop()
-    return language if language and not languages and has_language(language) else None
+    return languages.pop() if len(languages) == 1 else None
 
 
 def _learning_wins(train: Sequence[Sentence], dev: Sequence[Sentence], language: str, fit: Fit) -> bool:
-    rules = tokeniser(language)
-    if not rules.is_self_contained:
+    if not (has_language(language) and tokeniser(language).is_self_contained):
         logger.info("tagging: spaCy has no rules for %r, so the tokeniser is learned", language)
         return True
     if not has_text(dev):
         cut = len(train) - len(train) // _HELD_OUT
         train, dev = train[:cut], train[cut:]
     dev = dev[:: len(dev) // _TRIAL_SENTENCES + 1]
-    rule_errors, rule_f1 = _score(dev, _split_by_rules(dev, rules))
+    rule_errors, rule_f1 = _score(dev, _split_by_rules(dev, tokeniser(language)))
     if rule_errors < _ERROR_COUNT:
         return False
     train = train[:: len(train) // _TRIAL_SENTENCES + 1]

@@ -25,7 +25,7 @@ from .irregular import irregular_forms
 from .multiwords import range_row
 from .passage import Passage
 from .state import State, check_language
-from .tokeniser import require_language, tokeniser
+from .tokeniser import has_language, tokeniser
 
 logger = logging.getLogger(__name__)
 
@@ -74,8 +74,11 @@ class Tagging(Task[Sentence]):
     @classmethod
     def check_options(cls, options: Mapping[str, Any], examples: Sequence[Sentence] = ()) -> None:
         if options.get("language"):
-            if options.get("tokeniser") != "learned":
-                require_language(options["language"])
+            if options.get("tokeniser") != "learned" and not has_language(options["language"]):
+                raise UsageError(
+                    f"spaCy has no language {options['language']!r}; give a code such as 'fr', "
+                    "or 'xx' for its multilingual rules, or add --tokeniser learned"
+                )
             check_language(options["language"])
         if options.get("tokeniser") not in (None, "rules", "learned"):
             raise UsageError(f"unknown tokeniser {options['tokeniser']!r}: choose from rules, learned")

@@ -128,6 +128,9 @@ class Tokens(Step[UnitPassage]):
         )
         must_end = gaps > (2 if self._inner_spaces else 0)  # A line may end with two characters.
         must_end[last] = True
+        if self._inner_spaces:
+            is_address = np.fromiter(map(units.is_address, flatten(table.words)), np.bool_)
+            must_end |= (gaps > 0) & (is_address | np.roll(is_address, -1))
         items = {
             "labels": Items.of(table, {"here": np.arange(len(table))}),
             "transitions": Items.single(table),

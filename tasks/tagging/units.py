@@ -38,6 +38,11 @@ script = Memo(_script).__getitem__
 """The script of a letter, such as LATIN, CJK or THAI, or else the kind of character."""
 
 
+def is_address(text: str) -> bool:
+    """Return whether the text is a web or email address."""
+    return "." in text and _ADDRESS.fullmatch(text) is not None
+
+
 def build_state(sentences: Sequence[Sentence]) -> dict[str, Any]:
     """Return the `unspaced` scripts, and the `cuts` at which the treebank splits other runs of letters."""
     pairs: Counter[str] = Counter()

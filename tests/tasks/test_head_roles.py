@@ -85,6 +85,30 @@ def test_conll2008_is_read_by_its_split_forms(saved):
     assert roles(sentence) == [("base.01", [("ARGM-LOC", "Oslo", 0), ("ARG1", "firms", 3)])]
 
 
+@pytest.mark.parametrize("ending", ["", " _"])
+def test_a_blind_conll2009_file_gets_senses_and_roles_for_its_predicates(cli, saved, ending):
+    rows = [
+        "1 Ann Ann Ann NNP NNP _ _ 2 2 SBJ SBJ _",
+        "2 tried try try VBD VBD _ _ 0 0 ROOT ROOT _",
+        "3 selling sell sell VBG VBG _ _ 2 2 OPRD OPRD Y",
+        "4 cakes cake cake NNS NNS _ _ 3 3 OBJ OBJ _",
+    ]
+    blind = saved(tabbed(*(row + ending for row in rows)))
+    result = cli("tag", blind, "--keep", "predicates", "--to", "conll2009")
+    (sentence,) = nlpstruct.read(saved(result.out, "system.txt"))
+    assert roles(sentence) == [("sell.01", [("ARG0", "Ann", 0), ("ARG1", "cakes", 3)])]
+
+
+def test_a_missed_predicate_without_arguments_is_not_a_perfect_proposition(cli, saved):
+    row = "1 Go go go VB VB _ _ 0 0 root root "
+    gold, system = (
+        saved(tabbed(row + "Y go.01 _") + CONLL2009),
+        saved(tabbed(row + "_ _") + CONLL2009, "b.txt"),
+    )
+    scores = json.loads(cli("score", "srl", gold, system, "--json").out)
+    assert scores["perfect_propositions_percent"] == pytest.approx(200 / 3)
+
+
 def test_conll2009_falls_back_on_its_predicted_columns(saved):
     text = tabbed("1 Ann _ Ann _ NNP _ _ _ 2 _ SBJ _ _ A0", "2 rows _ row _ VBZ _ _ _ 0 _ ROOT Y row.01 _")
     (sentence,) = nlpstruct.read(saved(text))

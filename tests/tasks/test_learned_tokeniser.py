@@ -103,6 +103,7 @@ def test_text_without_spaces_is_split_into_words_and_sentences(no_spaces):
 def test_a_word_may_hold_a_space_and_punctuation_need_not_be_spaced_as_in_the_treebank(tmp_path):
     model = trained(syllabic, tmp_path)
     assert words(model, "ba sal xem ko\nvi.") == [["ba sal", "xem", "ko\nvi", "."]]
+    assert "http://a.b" in words(model, "ba http://a.b xem http://a.b vi.")[0]
 
 
 @pytest.mark.parametrize("model", ["contractions", "no_spaces"])
@@ -121,6 +122,30 @@ def test_the_rules_stay_where_they_suffice_or_are_asked_for(toy, tmp_path):
     assert "du" in words(trained(contracting, tmp_path, tokeniser="rules"), "Ko bakoir-se du vi.")[0]
     with pytest.raises(UsageError, match="choose from rules, learned"):
         nlpstruct.train("tagging", toy(5), tokeniser="best")
+
+
+def test_a_language_that_spacy_lacks_gets_a_learned_tokeniser(tmp_path):
+    sentences = treebank(contracting, tmp_path / "wo_toy-ud-train.conllu", count=12)
+    nlpstruct.train("parsing", sentences, epochs=3, folds=2, output=tmp_path / "my.model")
+    assert words(tmp_path / "my.model", "Ko dont du vi.") == [["Ko", "dont", "de", "lo", "vi", "."]]
+    assert nlpstruct.load(tmp_path / "my.model").language == "wo"
+    assert pipeline("xx", tmp_path / "my.model")("Ko bakoir-se du vi.")[1].dep_ == "ROOT"
+
+
+def test_training_says_when_it_assumes_english(cli, toy, tmp_path):
+    nlpstruct.write(toy(10), tmp_path / "mine.conllu")
+    command = ("train", "tagging", "--train", tmp_path / "mine.conllu", "-o", tmp_path / "my.model")
+    assert "the rules for English; --lang" in cli(*command).err
+    assert "English" not in cli(*command, "--lang", "de").err
+
+
+def test_an_address_stays_whole(contractions):
+    assert "http://a.b/bakoir-se" in words(contractions, "Ko http://a.b/bakoir-se du vi.")[0]
+
+
+def test_a_closing_bracket_starts_no_sentence(no_spaces):
+    sentences = words(no_spaces, "「山川が花草をみる。」鳥魚が雨雪をたべる。")
+    assert not any(sentence[0].startswith("」") for sentence in sentences)
 
 
 def test_further_training_keeps_the_tokeniser(contractions, tmp_path):

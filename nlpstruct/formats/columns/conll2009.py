@@ -45,7 +45,7 @@ def _opening_rows(opening: str) -> list[list[str]]:
 
 
 def _is_2009(row: list[str]) -> bool:
-    return len(row) > _PRED_2009 and any(map(str.isdecimal, row[8:10])) and row[_FILLPRED] in ("Y", "_")
+    return len(row) > _FILLPRED and any(map(str.isdecimal, row[8:10])) and row[_FILLPRED] in ("Y", "_")
 
 
 def _is_2008(row: list[str]) -> bool:
@@ -55,7 +55,8 @@ def _is_2008(row: list[str]) -> bool:
 
 def _build_sentence(block: Block, name: str, is_2008: bool, left_out: set[str]) -> Sentence:
     layers, pred = (_LAYERS_2008, _PRED_2008) if is_2008 else (_LAYERS_2009, _PRED_2009)
-    columns = ["id", *[""] * max(len(split_row(block.lines[0])) - 1, pred)]
+    last_required = _PRED_2008 if is_2008 else _FILLPRED
+    columns = ["id", *[""] * max(len(split_row(block.lines[0])) - 1, last_required)]
     for layer, positions in layers.items():
         columns[positions[0]] = layer
     cells = list(zip(*table.split_rows(block, columns, name), strict=True))
@@ -66,12 +67,18 @@ def _build_sentence(block: Block, name: str, is_2008: bool, left_out: set[str]) 
             elif cells[other] != cells[first] and set(cells[other]) != {"_"}:
                 left_out.add("the second columns of lemmas, tags and trees")
     sentence = table.build_sentence(block, columns, name)
+    senses, role_columns = cells[pred] if pred < len(cells) else "_" * len(sentence), cells[pred + 1 :]
     rolesets = {
         word: None if sense == "_" else sense
-        for word, sense in enumerate(cells[pred])
+        for word, sense in enumerate(senses)
         if sense != "_" or (not is_2008 and cells[_FILLPRED][word] != "_")
     }
-    sentence.frames = head_roles.read_frames(sentence, rolesets, cells[pred + 1 :])
+    if rolesets and not role_columns and not any(rolesets.values()):
+        # A blind test file marks the predicates, and leaves their senses and roles unknown.
+        sentence.frames = [head_roles.build_frame(sentence, word, None, ()) for word in rolesets]
+        sentence.partial_roles = True
+    else:
+        sentence.frames = head_roles.read_frames(sentence, rolesets, role_columns)
     return sentence
 
 
