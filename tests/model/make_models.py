@@ -1,6 +1,7 @@
 """Writes the files that a new format needs here: `pytest tests/model/make_models.py`. It replaces none."""
 
 import json
+import random
 import runpy
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 import nlpstruct
 from nlpstruct.model import FORMAT_VERSION
 from nlpstruct.scoring import Block
+from nlpstruct.semantics.head_words import with_heads
 from nlpstruct.task import task_class
 from nlpstruct.training.calibration import calibrate
 
@@ -98,6 +100,26 @@ def test_small_encoder(toy, rolesets, monkeypatch):
     options = {"epochs": 10, "learning_rate": 1e-2, "dropout": 0, "rolesets": rolesets}
     nlp = nlpstruct.train(TASKS, toy(1000), toy(20, 1), encoder="small", **options)
     keep(nlp, "small", toy, " A child lifted the robot.")
+
+
+def test_treebank(toy, rolesets, monkeypatch):
+    """With a learned tokeniser, factored tags, the parser's optional groups, and roles on head words."""
+    monkeypatch.setattr("nlpstruct.tasks.tagging.fine_tags.MAX_JOINT_PAIRS", 1)
+    monkeypatch.setattr(
+        "nlpstruct.tasks.parsing.attributes.build_state",
+        lambda _: {"groups": ["inflection", "postpositions"]},
+    )
+    languages = runpy.run_path(str(HERE.parent / "tasks" / "test_learned_tokeniser.py"))
+    sentences = list(map(with_heads, toy(60)))
+    for name in ("contracting", "unspaced", "syllabic"):
+        sentences += languages["treebank"](languages[name], Path(f"{name}.conllu"), 40)
+    random.Random(0).shuffle(sentences)  # Each fold needs every language.
+    for sentence in sentences:
+        sentence.feats = [f"Case=C{len(word) % 2}" for word in sentence.words]
+        sentence.xpos = [f"{upos}|{feats}" for upos, feats in zip(sentence.upos, sentence.feats, strict=True)]
+    options = {"epochs": 5, "folds": 2, "tokeniser": "learned", "rolesets": rolesets}
+    nlp = nlpstruct.train(["tagging", "parsing", "srl"], sentences, **options)
+    keep(nlp, "treebank", toy, " Ko zanzanir-se du vi. ba sal xem ko vi. 山川が花草をみる。")
 
 
 def test_records():

@@ -46,6 +46,7 @@ def test_each_format_has_files_with_every_kind_of_content(version):
     assert found >= {"calibration", "clusters", "columns", "encoder", "gates", "heads"}
     assert found >= {"rivals", "ruled_out", "shortlist", "siblings", "threshold"}
     assert version < 2 or found >= {"thematic_roles", "unlabelled_credit", "wide"}
+    assert version < 2 or found >= {"fine_tags", "groups", "multiwords", "tokeniser"}
 
 
 def records_and_scores(path):
