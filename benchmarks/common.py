@@ -37,6 +37,17 @@ def run(*arguments: object) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, encoding="utf-8").stdout
 
 
+def measure_training(*arguments: object, **environment: str) -> tuple[float, float]:
+    """Run `nlpstruct train`, and return its processor seconds and its peak memory in MB."""
+    print("$ nlpstruct train", *arguments, file=sys.stderr)
+    process = subprocess.Popen([*COMMAND, "train", *map(str, arguments)], env=os.environ | environment)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"training failed with status {process.returncode}")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+
+
 def evaluate(*arguments: object) -> dict[str, Any]:
     scores: dict[str, Any] = json.loads(run("evaluate", *arguments, "--json"))
     return scores

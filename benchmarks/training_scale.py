@@ -10,7 +10,6 @@ import argparse
 import os
 import random
 import shutil
-import subprocess
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -18,7 +17,7 @@ from functools import partial
 from pathlib import Path
 from string import ascii_lowercase
 
-from common import COMMAND, QUICK, WORK, ewt
+from common import QUICK, WORK, ewt, measure_training
 from recording import record
 from tables import markdown
 from timing import in_new_process
@@ -66,13 +65,9 @@ def write_corpus(source: Path, size: float, path: Path) -> tuple[int, int]:
 def train(corpus: Path, options: Sequence[str]) -> tuple[float, float]:
     """Train once, and return the processor seconds and the peak gigabytes."""
     files = "--train", corpus, "--dev", ewt("dev"), "-o", corpus.with_suffix(".model")
-    command = [*COMMAND, "train", "tagging,chunking,parsing,srl", "--trainer", "ibt", "--tokeniser", "rules"]
-    process = subprocess.Popen([*command, *files, *options])
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"training failed with status {process.returncode}")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    method = "--trainer", "ibt", "--tokeniser", "rules"
+    seconds, megabytes = measure_training("tagging,chunking,parsing,srl", *method, *files, *options)
+    return seconds, megabytes / 1000
 
 
 def main() -> None:

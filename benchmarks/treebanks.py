@@ -5,15 +5,12 @@ Usage: python benchmarks/treebanks.py [--quick] [PART ...]
 Each treebank is a part. The part `portuguese-roles` uses the parser of the part `portuguese`.
 """
 
-import os
-import subprocess
-import sys
 from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from common import COMMAND, QUICK, WORK, evaluate, run_parts, sized
+from common import QUICK, WORK, evaluate, measure_training, run_parts, sized
 from recording import record
 
 import nlpstruct
@@ -37,21 +34,11 @@ TREEBANKS = {
 }
 PROPOSITIONS = corpora_folder() / "universal-propositions"
 ROLES_HEADER = ["Corpus and model", "Given", "Arguments F1", "Senses F1", "Both"]
+train = partial(measure_training, OMP_NUM_THREADS="1")
 
 
 def split(language: str, name: str) -> Path:
     return sized(next(corpora_folder().glob(f"{TREEBANKS[language].stem}-ud-{name}.*")))
-
-
-def train(*arguments: object) -> tuple[float, float]:
-    """Run `nlpstruct train`, and return its processor seconds and its peak memory in MB."""
-    print("$ nlpstruct train", *arguments, file=sys.stderr)
-    environment = os.environ | {"OMP_NUM_THREADS": "1"}
-    process = subprocess.Popen([*COMMAND, "train", *map(str, arguments)], env=environment)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit("training failed")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def from_raw_text(language: str, encoder: bool = False) -> None:

@@ -43,7 +43,7 @@ def print_scores(task: str, scores: Mapping[str, Any]) -> None:
         for name, interval in intervals.items():
             title, row = ("all", scores) if name == "f1" else (name, scores[name])
             if name == "labelled_f1":
-                rows.append(["senses and roles", "", "", row, "", "", "", interval])
+                rows.append([_NAMES[name], "", "", row, "", "", "", interval])
             elif row is scores or row["gold"]:
                 rows.append([title, *(row[key] for key in _COUNTS), interval])
     else:

@@ -1,7 +1,7 @@
 """Counts per gold sentence. Every score is a function of their sums, so sentences can be resampled."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence, Set
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -61,6 +61,11 @@ def confusions(gold: Sequence[Item], system: Sequence[Item]) -> list[dict[str, s
     )
     ranked = sorted(pairs, key=lambda pair: (-pairs[pair], pair))
     return [{"gold": pair[0], "system": pair[1], "count": pairs[pair]} for pair in ranked]
+
+
+def f1_of_sets(gold: Set[Hashable], system: Set[Hashable]) -> float:
+    """Return the F1 in percent, or 0 if both sets are empty."""
+    return 200 * len(gold & system) / max(len(gold) + len(system), 1)
 
 
 def summarise(*counts: Counts) -> dict[str, float]:

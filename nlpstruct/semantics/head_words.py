@@ -19,6 +19,11 @@ def has_head_words(sentences: Iterable[Sentence]) -> bool:
     return any(argument.head_word is not None for argument in _arguments(sentences))
 
 
+def is_only_head_word(argument: Span) -> bool:
+    """Return whether an argument is a head word without a wider span."""
+    return argument.head_word is not None and argument.end - argument.start == 1
+
+
 def head_of(argument: Span) -> int:
     """Return the argument's head word: the annotated one, or else its highest word in the tree."""
     if argument.head_word is not None:
@@ -70,11 +75,11 @@ def _widen(frame: Frame) -> None:
             taken.update(words)
             kept.append(argument)
     for argument in kept:
-        if argument.head_word is not None and argument.end - argument.start == 1:
+        if is_only_head_word(argument):
             if None in sentence.heads:
                 cause = "finding the arguments' spans needs a tree; `nlpstruct tag --keep srl` adds one"
                 raise InputError(cause, sentence.source, sentence.line)
-            argument.start, argument.end = _phrase(frame, argument.head_word, taken)
+            argument.start, argument.end = _phrase(frame, argument.start, taken)
             taken.update(range(argument.start, argument.end))
         argument.head_word = None
     frame.arguments = kept

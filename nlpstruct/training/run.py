@@ -10,6 +10,7 @@ from typing import Any
 
 from nlpstruct.errors import UsageError
 from nlpstruct.learning import Settings, Track, untracked
+from nlpstruct.learning.settings import DEFAULT_MARGIN
 from nlpstruct.model import Model
 from nlpstruct.runtime.extras import import_extra
 from nlpstruct.task import corpus_reader, task_class, with_requirements
@@ -96,7 +97,7 @@ def _with_chosen_options(
 ) -> TrainingConfig:
     """Let the tasks decide the options that depend on the data, such as which tokeniser to use."""
     trainer = "ibt" if config.settings.uses_inference else "local"
-    fit = partial(fit_step, dev=(), settings=Settings(trainer, epochs=5, margin=1.5, batch=4))
+    fit = partial(fit_step, dev=(), settings=Settings(trainer, epochs=5, margin=DEFAULT_MARGIN, batch=4))
     options = dict(config.task_options)
     for task in map(task_class, names):
         own_train, own_dev = (list(filter(task.is_annotated, examples)) for examples in (train, dev))

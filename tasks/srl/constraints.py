@@ -14,6 +14,7 @@ from itertools import pairwise
 
 from nlpstruct.document import Frame
 from nlpstruct.roles import split_label
+from nlpstruct.semantics.head_words import is_only_head_word
 from nlpstruct.structures import AtMostOne, Excludes, Implies, RequiresEarlier, Rule, Rules
 
 _CORE = re.compile(r"(?:ARG|A)[0-9A](?:-DSP)?")
@@ -53,7 +54,7 @@ def is_licensed(label: str, roles: Collection[str] | None) -> bool:
 
 def overlaps(frame: Frame) -> Iterator[str]:
     """A head word may have several roles, and may be the predicate."""
-    spans = (a for a in frame.arguments if a.head_word is None or a.end - a.start > 1)
+    spans = (a for a in frame.arguments if not is_only_head_word(a))
     arguments = sorted(spans, key=lambda argument: argument.start)
     for left, right in pairwise(arguments):
         if right.start < left.end:

@@ -30,10 +30,10 @@ class Relaxed(NamedTuple):
     optional_verbs: bool
 
     @classmethod
-    def by(cls, sentences: Sequence[Sentence]) -> "Relaxed":
+    def in_corpus(cls, sentences: Sequence[Sentence]) -> "Relaxed":
         uses: Counter[str] = Counter()
         breaches: Counter[str] = Counter()
-        own_arguments = verbs = unlabelled_verbs = 0
+        own_arguments = verbs = labelled_verbs = 0
         for sentence in sentences:
             frames = sentence.frames or []
             own_arguments += sum(a.head_word == frame.predicate for frame in frames for a in frame.arguments)
@@ -50,14 +50,13 @@ class Relaxed(NamedTuple):
                         breaches[prefix] += role not in (labels if prefix == "R-" else labels[:position])
             if sentence.frames is not None and not sentence.partial_roles:
                 verbs += sentence.upos.count("VERB")
-                unlabelled_verbs += sentence.upos.count("VERB")
-                unlabelled_verbs -= sum(sentence.upos[frame.predicate] == "VERB" for frame in frames)
+                labelled_verbs += sum(sentence.upos[frame.predicate] == "VERB" for frame in frames)
         broken = [name for name in sorted(uses) if breaches[name] >= max(_MIN_SHARE * uses[name], _MIN_COUNT)]
         return cls(
             list(filter(is_core, broken)),
             [name for name in broken if not is_core(name)],
             own_arguments >= _MIN_COUNT,
-            unlabelled_verbs > _MIN_UNLABELLED_VERBS * verbs,
+            verbs - labelled_verbs > _MIN_UNLABELLED_VERBS * verbs,
         )
 
     def descriptions(self) -> Iterator[str]:

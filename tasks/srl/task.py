@@ -275,7 +275,7 @@ class RoleLabelling(Task[Sentence]):
 
 def _relaxed(examples: Sequence[Sentence], options: Mapping[str, Any]) -> Relaxed:
     """Return the constraints that the data does not obey. Core roles that the user names stay unique."""
-    relaxed = Relaxed.by(examples)
+    relaxed = Relaxed.in_corpus(examples)
     return relaxed if options.get("core") is None else relaxed._replace(repeated=[])
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from nlpstruct.arrays import Indices, Mask, Scores
 from nlpstruct.document import Sentence
+from nlpstruct.metrics.counts import f1_of_sets
 from nlpstruct.predictor import Predictor
 from nlpstruct.scoring import Block, Head, Items, Problem, word_table
 from nlpstruct.scoring.words import flatten
@@ -144,7 +145,7 @@ class Breaks(Step[Passage]):
             {(n, item) for n, p in enumerate(side) for item in (*p.cuts(), *p.attached)}
             for side in (gold, system)
         )
-        return 200 * len(expected & predicted) / max(len(expected) + len(predicted), 1)
+        return f1_of_sets(expected, predicted)
 
 
 class BreakPredictor(Predictor[Passage]):

@@ -8,6 +8,7 @@ import numpy as np
 
 from nlpstruct.arrays import Indices, offsets_of, owners_of
 from nlpstruct.document import Sentence
+from nlpstruct.metrics.counts import f1_of_sets
 from nlpstruct.predictor import Predictor
 from nlpstruct.runtime.batching import batches
 from nlpstruct.scoring import Block, Head, Items, Problem, code, word_table
@@ -124,7 +125,7 @@ class Multiwords(Step[TokenSequence]):
             {(n, at, folded(words)) for n, s in enumerate(side) for at, words in (s.expansions or {}).items()}
             for side in (gold, system)
         )
-        return 200 * len(expected & predicted) / max(len(expected) + len(predicted), 1)
+        return f1_of_sets(expected, predicted)
 
 
 def _compatible(example: TokenSequence, position: int, options: _Options) -> list[bool]:

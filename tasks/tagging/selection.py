@@ -34,7 +34,8 @@ def choose(
     """Return the options `language` and `tokeniser`, each as the user gave it or else as the data suggest."""
     language = options.get("language") or _language_of_files(train)
     kind = options.get("tokeniser")
-    if kind is None and has_text(train) and _learning_wins(train, dev, language or "en", fit):
+    can_learn = has_text(train)
+    if kind is None and can_learn and _learning_wins(train, dev, language or "en", fit):
         kind = "learned"
     if kind == "learned":
         return {"tokeniser": "learned", "language": language or "xx"}
@@ -43,7 +44,7 @@ def choose(
         return {"tokeniser": "rules", "language": "en"}
     if not has_language(language):
         language = "xx"
-    if kind is None and not has_text(train):
+    if kind is None and not can_learn:
         logger.info(
             "tagging: the corpus has no text to learn a tokeniser from; using the rules for %r", language
         )

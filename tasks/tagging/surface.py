@@ -37,7 +37,7 @@ def surface_tokens(sentence: Sentence) -> list[SurfaceToken]:
 
 
 def has_text(sentences: Sequence[Sentence]) -> bool:
-    """Return whether the text says more than the words with a space between them, as in CoNLL-2000."""
+    """Return whether a corpus has its original spacing. CoNLL-2000, which has only words, does not."""
     evidence = 0
     for sentence in sentences:
         evidence += sum(left[1] >= right[0] for left, right in pairwise(sentence.offsets))

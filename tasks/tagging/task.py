@@ -41,9 +41,7 @@ class Tagging(Task[Sentence]):
             "CODE",
             keyword="lang",
         ),
-        "tokeniser": Option(
-            "Either rules (spaCy's) or learned. Default: the one that does better on held-out data."
-        ),
+        "tokeniser": Option("Either rules (spaCy's) or learned. Default: chosen on held-out data."),
     }
 
     def __init__(self, state: dict[str, Any]) -> None:

@@ -99,7 +99,8 @@ class Tokeniser:
 
         if self.language == "en":
             return Tokenizer(spacy.Vocab(), english.special_cases(), **english.patterns())
-        require_language(self.language)
+        if not has_language(self.language):
+            raise UsageError(f"spaCy has no language {self.language!r}; 'xx' suits most languages")
         try:
             return spacy.blank(self.language).tokenizer
         except ImportError:
@@ -115,11 +116,6 @@ def has_language(language: str) -> bool:
     except ImportError:
         return False
     return True
-
-
-def require_language(language: str) -> None:
-    if not has_language(language):
-        raise UsageError(f"spaCy has no language {language!r}; 'xx' suits most languages")
 
 
 def chunks(text: str) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from nlpstruct.arrays import Indices, Mask
 from nlpstruct.document import Sentence
+from nlpstruct.metrics.counts import f1_of_sets
 from nlpstruct.predictor import Predictor
 from nlpstruct.runtime.batching import batches
 from nlpstruct.runtime.spelling import space_after
@@ -176,7 +177,7 @@ class Tokens(Step[UnitPassage]):
             {(number, cut) for number, passage in enumerate(side) for cut in passage.cuts()}
             for side in (gold, system)
         )
-        return 200 * len(expected & predicted) / max(len(expected) + len(predicted), 1)
+        return f1_of_sets(expected, predicted)
 
 
 def _mask(may_end: Mask, may_continue: Mask) -> Mask:

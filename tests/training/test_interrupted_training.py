@@ -111,8 +111,9 @@ nlpstruct.cli.train.track = track"""
     stopped = in_a_process(arguments, prelude)
     assert stopped.returncode == (130 if stop == signal.SIGINT else -stop)
     advice = [f"interrupted; run the same command again to resume from {model}.checkpoint"]
-    _, after_starting = stopped.stderr.split("run it again to resume\n")
-    assert after_starting.splitlines() == (advice if stop == signal.SIGINT else [])
+    language, progress, *rest = stopped.stderr.splitlines()
+    assert "the rules for English" in language and progress.startswith("progress is saved")
+    assert rest == (advice if stop == signal.SIGINT else [])
     assert model.read_bytes() == b"old"
     other = cli(*arguments, "--seed", 1)
     assert other.status == 1 and "other data or options" in other.err

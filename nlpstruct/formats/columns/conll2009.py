@@ -67,7 +67,8 @@ def _build_sentence(block: Block, name: str, is_2008: bool, left_out: set[str]) 
             elif cells[other] != cells[first] and set(cells[other]) != {"_"}:
                 left_out.add("the second columns of lemmas, tags and trees")
     sentence = table.build_sentence(block, columns, name)
-    senses, role_columns = cells[pred] if pred < len(cells) else "_" * len(sentence), cells[pred + 1 :]
+    senses = cells[pred] if pred < len(cells) else ("_",) * len(sentence)
+    role_columns = cells[pred + 1 :]
     rolesets = {
         word: None if sense == "_" else sense
         for word, sense in enumerate(senses)

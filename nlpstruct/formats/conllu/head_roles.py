@@ -8,11 +8,6 @@ from nlpstruct.formats.conllu.misc import MiscError, escape, unescape
 KEY = "HeadRoles="
 
 
-def is_bare(argument: Span) -> bool:
-    """Return whether an argument is a head word without a wider span, and so is not among the `Roles`."""
-    return argument.head_word is not None and argument.end - argument.start == 1
-
-
 def decode(frames: Sequence[Frame], value: str, position: int) -> None:
     """Make the word the head of the span with that role, or an argument by itself if there is none."""
     by_id = {str(frame.predicate + 1): frame for frame in frames}

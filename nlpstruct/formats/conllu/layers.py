@@ -9,6 +9,7 @@ from nlpstruct.errors import InputError
 from nlpstruct.formats.conllu import head_roles
 from nlpstruct.formats.conllu.misc import MiscError, append_items, escape, remove_items, unescape
 from nlpstruct.formats.schemes import chunks_from_tags, is_tag, require_disjoint_chunks, spans_from_tags
+from nlpstruct.semantics.head_words import is_only_head_word
 
 ROLES_COMMENT = re.compile(r"#\s*roles\s*=\s*(unknown|partial|none)\s*$")
 
@@ -124,7 +125,7 @@ def _mark_roles(roles: list[str], frame: Frame) -> None:
         )
         roles[i] += number + ("V" if is_contiguous else "C-V")
         taken |= 1 << i
-    for argument in filterfalse(head_roles.is_bare, frame.arguments):
+    for argument in filterfalse(is_only_head_word, frame.arguments):
         words = (1 << argument.end) - (1 << argument.start)
         if taken & words:
             cause = f"CoNLL-U cannot hold the overlapping roles of {frame.text!r}; use --to jsonl"
