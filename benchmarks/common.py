@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from resource import struct_rusage
 from typing import Any
 
 from nlpstruct.corpora.catalogue import corpora_folder
@@ -37,6 +38,11 @@ def run(*arguments: object) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, encoding="utf-8").stdout
 
 
+def megabytes_of(usage: struct_rusage) -> float:
+    """Return a process's peak memory in MB. macOS reports it in bytes, and Linux in units of 1,024."""
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+
+
 def measure_training(*arguments: object, **environment: str) -> tuple[float, float]:
     """Run `nlpstruct train`, and return its processor seconds and its peak memory in MB."""
     print("$ nlpstruct train", *arguments, file=sys.stderr)
@@ -45,7 +51,7 @@ def measure_training(*arguments: object, **environment: str) -> tuple[float, flo
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         sys.exit(f"training failed with status {process.returncode}")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return usage.ru_utime + usage.ru_stime, megabytes_of(usage)
 
 
 def evaluate(*arguments: object) -> dict[str, Any]:

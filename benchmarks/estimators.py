@@ -21,6 +21,7 @@ from nlpstruct.corpora.catalogue import corpora_folder
 from nlpstruct.decoders import chu_liu_edmonds
 from nlpstruct.estimators import SequenceLabeler
 from nlpstruct.formats.schemes import iob2_tags, spans_from_tags
+from nlpstruct.metrics.counts import f1_of_sets
 
 _ROUNDS = 1 if QUICK else 7
 _WORDS = 30
@@ -56,7 +57,7 @@ def _f1(corpus: list[Sentence], *labellings: list[list[str]]) -> float:
         }
         for labelling in labellings
     )
-    return 200 * len(gold & predicted) / (len(gold) + len(predicted))
+    return f1_of_sets(gold, predicted)
 
 
 def _median_seconds(jobs: dict[str, Callable[[], object]]) -> dict[str, float]:

@@ -23,7 +23,7 @@ from string import ascii_lowercase
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from common import COMMAND, QUICK, run_parts
+from common import COMMAND, QUICK, megabytes_of, run_parts
 from recording import record
 from texts import write_long_text
 from timing import CACHE, in_new_process
@@ -73,7 +73,7 @@ def tag(path: Path, *options: object, model: str = "en-fast") -> Measurement:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit("tagging failed")
-    megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    megabytes = megabytes_of(usage)
     return Measurement(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes, digest)
 
 

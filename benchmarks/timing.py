@@ -12,7 +12,7 @@ from multiprocessing import get_context
 from statistics import median
 from typing import TypeVar
 
-from common import WORK
+from common import WORK, megabytes_of
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
@@ -76,4 +76,4 @@ def timed(work: Callable[[], Result]) -> tuple[float, Result]:
 
 def peak_megabytes(who: int = resource.RUSAGE_SELF) -> float:
     """Return the peak memory. A child inherits its parent's peak, so do large jobs in a new process."""
-    return resource.getrusage(who).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return megabytes_of(resource.getrusage(who))
