@@ -12,7 +12,6 @@ TIMED := $(VENV)/timed
 # The benchmarks import nlpstruct.tasks, which mypy finds only in a copy that is laid out as it is installed.
 AS_INSTALLED := $(VENV)/as-installed
 EWT := build/ewt
-LARGE := build/en-large.model
 LABELLED := build/labelled
 TEACHER ?= en-accurate
 MORE := masc-roles frame-examples atis eslspok
@@ -64,18 +63,22 @@ model-standard: $(VENV)/.torch
 		--train $(EWT)/train-quotations.conllu --train $(EWT)/masc-roles.conllu --dev $(EWT)/dev.conllu \
 		--epochs 4 $(FAST) -o nlpstruct/pretrained/en-standard.model
 
-# The teacher of en-accurate, which is too large to bundle.
-model-large: $(LARGE)
+# Copies a random share of the sentences of a CoNLL-U file.
+SAMPLE = awk -v RS= -v ORS='\n\n' 'BEGIN { srand(1) } rand() < $(2)' $(EWT)/$(1).conllu > $(EWT)/some-$(1).conllu
 
-$(LARGE): | $(VENV)/.torch
+model-large: $(VENV)/.torch
 	for name in ewt $(MORE); do $(BIN)/nlpstruct corpus build $$name -o $(EWT) || exit; done
-	$(BIN)/nlpstruct train $(ON_EWT) $(MORE:%=--auxiliary $(EWT)/%.conllu) \
-		--encoder FacebookAI/roberta-base --learning-rate 1e-4 --frozen-layers 4 --epochs 3 $(FAST) -o $@
+	$(call SAMPLE,frame-examples,0.5)
+	$(call SAMPLE,atis,0.15)
+	$(BIN)/nlpstruct train $(ON_EWT) --auxiliary $(EWT)/masc-roles.conllu --auxiliary $(EWT)/eslspok.conllu \
+		--auxiliary $(EWT)/some-frame-examples.conllu --auxiliary $(EWT)/some-atis.conllu \
+		--encoder FacebookAI/roberta-large --adapter 32 --layers 18 --frozen-layers 6 \
+		--learning-rate 6e-4 --epochs 3 $(FAST) -o nlpstruct/pretrained/en-large.model
 
 model-accurate: $(VENV)/.torch
 	$(NEEDS_TEXT)
-	$(MAKE) model-large
-	$(BIN)/nlpstruct corpus build open-text --text "$(TEXT)" --teacher $(LARGE) --jobs 2 -o $(EWT)
+	for name in ewt masc-roles frame-examples; do $(BIN)/nlpstruct corpus build $$name -o $(EWT) || exit; done
+	$(BIN)/nlpstruct corpus build open-text --text "$(TEXT)" --teacher en-large --jobs 2 -o $(EWT)
 	$(BIN)/nlpstruct train $(ON_EWT) --auxiliary $(EWT)/open-text \
 		--auxiliary $(EWT)/masc-roles.conllu --auxiliary $(EWT)/frame-examples.conllu \
 		--encoder sentence-transformers/all-MiniLM-L6-v2 --dropout 0 --epochs 3 $(FAST) \
@@ -88,6 +91,7 @@ bench: $(TIMED)/.bench
 benchmark: $(VENV)/.torch
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/plain_sentences.py
+	$(BIN)/python benchmarks/large_model.py
 	$(BIN)/python benchmarks/annotation.py
 	$(BIN)/python benchmarks/confidence.py
 	$(BIN)/python benchmarks/server.py

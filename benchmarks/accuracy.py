@@ -1,9 +1,9 @@
 """Score the bundled models on EWT's test split, and train and score chunkers on CoNLL-2000.
 
-Usage: python benchmarks/accuracy.py [--quick] [ewt] [ewt-fast] [ewt-accurate] [conll2000]
+Usage: python benchmarks/accuracy.py [--quick] [ewt] [ewt-fast] [ewt-accurate] [ewt-large] [conll2000]
 
-Two more parts run only if they are named. ewt-large scores the model that `make model-large` builds.
-conll2000-large fine-tunes RoBERTa into build/conll2000-large.model, unless that exists, and scores it.
+One more part runs only if it is named: conll2000-large fine-tunes RoBERTa into build/conll2000-large.model,
+unless that exists, and scores it.
 """
 
 from functools import partial
@@ -94,9 +94,9 @@ if __name__ == "__main__":
             "ewt": partial(on_ewt, "ewt", "en-standard"),
             "ewt-fast": partial(on_ewt, "ewt-fast", "en-fast"),
             "ewt-accurate": partial(on_ewt, "ewt-accurate", "en-accurate"),
-            "ewt-large": partial(on_ewt, "ewt-large", WORK / "en-large.model", 2),
+            "ewt-large": partial(on_ewt, "ewt-large", "en-large"),
             "conll2000": linear_chunkers,
             "conll2000-large": large_chunker,
         },
-        by_name_only=("ewt-large", "conll2000-large"),
+        by_name_only=("conll2000-large",),
     )

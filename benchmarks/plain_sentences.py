@@ -6,7 +6,7 @@ auxiliaries.
 
 Usage: python benchmarks/plain_sentences.py [--quick] [--errors] [MODEL...]
 
-The scores of the bundled models and of build/en-large.model are recorded, and those of others only printed.
+The scores of the bundled models are recorded, and those of others only printed.
 """
 
 import sys
@@ -82,14 +82,14 @@ def main() -> None:
     from recording import record
     from tables import markdown
 
-    bundled = ["en-fast", "en-standard", "en-accurate"]
+    bundled = ["en-fast", "en-standard", "en-accurate", "en-large"]
     models = [name for name in sys.argv[1:] if not name.startswith("--")] or bundled[: 1 if QUICK else None]
     kinds = [case.kind for case in read_cases()]
     for model in models:
         name, table = Path(model).stem, [["Kind", "Sentences", f"`{Path(model).stem}`"]]
         for kind, share in percentages(nlpstruct.load(model), "--errors" in sys.argv).items():
             table.append([kind, str(kinds.count(kind) or len(kinds)), f"{share:.0f}"])
-        if model in (*bundled, "build/en-large.model"):
+        if model in bundled:
             record(f"plain-{name}", {"scores": table})
         else:
             print(markdown(table))

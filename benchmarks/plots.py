@@ -19,7 +19,7 @@ def accuracy_against_speed(
 ) -> None:
     """Plot each system's speed and LAS. spaCy has only a speed, since its labels are not UD's."""
     axes = _axes("Words a second on one core, from raw text", "LAS on EWT, from raw text")
-    for (name, point), marker in zip(ours.items(), "os^", strict=True):
+    for (name, point), marker in zip(ours.items(), "os^D", strict=False):
         axes.plot(*point, marker, color="C0", markersize=8, label=name)
     axes.plot(*udpipe, "o", color="C2", fillstyle="none", markersize=8, label="UDPipe 1 (LAS as published)")
     axes.axvline(spacy, color="C1", linestyle="--", label="spaCy en_core_web_sm (no comparable LAS)")

@@ -21,7 +21,9 @@ from timing import CACHE, Figures, Plan, alternate, in_new_process, peak_megabyt
 import nlpstruct
 
 _SPACY = "spaCy"
-_STANDARD, _FAST, _ACCURATE = _MODELS = "en-standard", "en-fast", "en-accurate"
+_STANDARD, _FAST = "en-standard", "en-fast"
+_TRANSFORMERS = ("en-accurate",) if QUICK else ("en-accurate", "en-large")
+_MODELS = (_STANDARD, _FAST, *_TRANSFORMERS)
 _TASKS = ("tagging", "chunking", "parsing")
 _SENTENCE = b"Kim gave Lee a book."
 
@@ -52,7 +54,7 @@ def raw_text(plan: Plan, results: Results) -> None:
         systems[model] = partial(peers.library, model), plan.rounds
         systems[f"{model} component"] = partial(peers.spacy_component, model), plan.rounds
     systems |= {task: (partial(peers.library, _FAST, task), plan.long_rounds) for task in _TASKS}
-    systems[_ACCURATE] = partial(peers.library, _ACCURATE), plan.long_rounds
+    systems |= {model: (partial(peers.library, model), plan.long_rounds) for model in _TRANSFORMERS}
     systems["UDPipe"] = peers.udpipe, plan.long_rounds
     measured = _time_alternately(plan, systems)
     speeds = {name: figures["speed"] for name, figures in measured.items()}
@@ -116,7 +118,7 @@ def _command(*command: str, **environment: str) -> Figures:
 def _compile() -> None:
     """Fill Numba's cache on disk. Otherwise compiling would count towards the time and the memory."""
     text = "\n\n".join(paragraphs("train", limit=300)[0]).encode()
-    for model in (_STANDARD, _FAST):
+    for model in _MODELS:
         command = [*COMMAND, "tag", "--from", "text", "-m", model]
         subprocess.run(command, input=text, stdout=subprocess.DEVNULL, check=True)
 

@@ -13,6 +13,7 @@ from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
 from nlpstruct.inference.pipeline import Pipeline, load
 from nlpstruct.model import Model
+from nlpstruct.model.encoders import EncoderOptions
 from nlpstruct.runtime import workers
 from nlpstruct.runtime.batching import batches
 from nlpstruct.runtime.files import atomic_text_file
@@ -36,9 +37,8 @@ def build(corpora: Path, output: Path, text: Path, teacher: str, words: int, job
     Every part is a random sample of the whole. A repeated run keeps the parts that already exist.
     """
     check_build_paths(corpora, held_out.SOURCES, output)
-    model = Model.open(teacher)
+    model = Model.open(teacher).with_encoder_options(EncoderOptions(batched=True))
     model.require(["tagging", "chunking", "parsing", "srl"])
-    model.batched = True
     files = [Path(file) for file in formats.find_files([text]) if ".txt" in Path(file).suffixes]
     if not files:
         raise InputError("found no .txt files", str(text))

@@ -17,6 +17,7 @@ from nlpstruct.formats.in_memory import Files, Sentences, validate_for_writing, 
 from nlpstruct.inference.pipeline import Pipeline, load
 from nlpstruct.learning import Track, untracked
 from nlpstruct.model import Model
+from nlpstruct.model.encoders import EncoderOptions
 from nlpstruct.options import options_of, parse_names, pop_values
 from nlpstruct.roles import PREDICATE_CLASSES
 from nlpstruct.runtime import overwriting
@@ -190,8 +191,7 @@ def distill(
     """
     overwriting.reserve(Path(output))
     config = DistillationConfig(**pop_values(options_of(DistillationConfig), options), **options)
-    model = Model.open(teacher)
-    model.batched = True
+    model = Model.open(teacher).with_encoder_options(EncoderOptions(batched=True))
     training = config.training_config(model.tasks)
     student = import_extra("nlpstruct.distillation.student", "encoder-training", "distillation").Student(
         model, training

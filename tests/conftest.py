@@ -2,6 +2,7 @@ import io
 import os
 import random
 import sys
+import tempfile
 from collections import namedtuple
 from pathlib import Path
 
@@ -20,6 +21,13 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="Skip the tests that are marked slow.")
+
+
+def pytest_configure(config):
+    """Keep the tests offline, and their quantised encoders out of the user's cache."""
+    folder = tempfile.TemporaryDirectory()
+    config.add_cleanup(folder.cleanup)
+    os.environ.update(HF_HUB_OFFLINE="1", HF_ASSETS_CACHE=folder.name)
 
 
 @pytest.hookimpl(tryfirst=True)  # The marks must be in place before `-m` selects by them.

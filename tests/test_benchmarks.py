@@ -22,6 +22,7 @@ COMMANDS = [
     "annotation.py",
     "confidence.py",
     "estimators.py",
+    "large_model.py",
     "plain_sentences.py",
     "server.py",
     "training_scale.py",
@@ -41,7 +42,13 @@ def test_the_tables_in_the_docs_are_the_recorded_ones():
 
 
 @pytest.mark.parametrize(
-    ("model", "result"), [("en-standard", "ewt"), ("en-fast", "ewt-fast"), ("en-accurate", "ewt-accurate")]
+    ("model", "result"),
+    [
+        ("en-standard", "ewt"),
+        ("en-fast", "ewt-fast"),
+        ("en-accurate", "ewt-accurate"),
+        ("en-large", "ewt-large"),
+    ],
 )
 def test_the_readme_repeats_the_recorded_figures(model, result):
     readme = (BENCHMARKS.parent / "README.md").read_text("utf-8")
@@ -70,6 +77,8 @@ def test_a_script_runs_at_a_tiny_size(command, corpora, tmp_path):
         text=True,
         env=os.environ | {"QUICK_FOLDER": str(tmp_path), "SPACY_MODEL": str(tmp_path / "spacy")},
     )
+    if "HF_HUB_OFFLINE forbids" in run.stderr:
+        pytest.skip("the encoder of en-large has not been downloaded")
     assert run.returncode == 0, run.stderr
     results = [json.loads(path.read_text("utf-8")) for path in (tmp_path / "results").iterdir()]
     assert results and all(len(rows) > 1 for result in results for rows in result["tables"].values())

@@ -66,7 +66,7 @@ class Job:
         options = {
             name: value.text if isinstance(value, formats.Source) else value
             for name, value in sorted(self.options.items())
-            if value is not None and value is not False
+            if value is not None and value is not False and name != "encoder"
         }
         words = self.reading.words and " ".join(
             str(file_digest(path)) for path in formats.find_files([self.reading.words])
@@ -81,8 +81,8 @@ class Job:
         """Unpack the model and compile the kernels now, so that each worker need not do so again."""
         with capture_warnings():
             for name in self.pipeline.tasks:
-                self.model.task(name)
-            default_pipeline = Pipeline(self.model, self.pipeline.tasks)
+                self.pipeline.model.task(name)
+            default_pipeline = Pipeline(self.pipeline.model, self.pipeline.tasks)
             default_pipeline("Kim's dog did not see Lee. It was asleep.")
 
     def tag(self, piece: Piece) -> PieceResult:

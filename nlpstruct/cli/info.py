@@ -80,7 +80,7 @@ def _facts(task: dict[str, Any], units: tuple[str, str]) -> dict[str, str]:
         "data": ", ".join([*(f"{trained[unit]:,} {unit}" for unit in units), *trained["files"]]),
         "inputs": "; ".join(f"{name}: {origin}" for name, origin in trained["inputs"].items()),
         "trainer": ", ".join([trained["trainer"], *settings, f"seed {trained['seed']}"]),
-        "encoder": "" if encoder is None else "{name}, learning rate {learning_rate:.2g}".format(**encoder),
+        "encoder": "" if encoder is None else _describe_encoder(encoder),
         "teacher": "" if encoder is None else str(encoder.get("teacher", "")),
         "features": " ".join(trained.get("features", ())),
         "steps": ", ".join(steps),
@@ -88,3 +88,12 @@ def _facts(task: dict[str, Any], units: tuple[str, str]) -> dict[str, str]:
         "weights": f"{task['weights']:,}",
         **{name: " ".join(labels) for name, labels in task["labels"].items()},
     }
+
+
+def _describe_encoder(encoder: dict[str, Any]) -> str:
+    facts = [str(encoder["name"])]
+    if encoder.get("layers"):
+        facts.append(f"{encoder['layers']} layers")
+    if encoder.get("adapter"):
+        facts.append(f"frozen, with adapters of rank {encoder['adapter']}")
+    return ", ".join([*facts, f"learning rate {encoder['learning_rate']:.2g}"])

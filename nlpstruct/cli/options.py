@@ -28,7 +28,7 @@ Model = Annotated[
         "--model",
         "-m",
         metavar="MODEL",
-        help="The model to use: a model file, or the bundled en-standard, en-fast or en-accurate.",
+        help="The model to use: a model file, or the bundled en-standard, en-fast, en-accurate or en-large.",
     ),
 ]
 Tasks = Annotated[

@@ -70,7 +70,8 @@ def tag(
     from nlpstruct.runtime import overwriting
     from nlpstruct.semantics.rows import EventOptions
 
-    executor_factory = streams.executor_factory_for(jobs, scheduler, fork=True)
+    # PyTorch's threads and devices do not survive a fork.
+    executor_factory = streams.executor_factory_for(jobs, scheduler, fork=keywords["device"] is None)
     if scheduler and jobs > 1:
         raise UsageError(
             "--jobs is for this machine; with --scheduler, all of the cluster's workers are used"

@@ -16,7 +16,7 @@ from nlpstruct.model import Model
 from nlpstruct.runtime.files import file_digest
 from nlpstruct.scoring import NeuralScorer
 from nlpstruct.scoring.encoder.layers import Floats
-from nlpstruct.scoring.encoder.onnx_encoder import Encoder
+from nlpstruct.scoring.encoder.pretrained import PretrainedEncoder
 from nlpstruct.scoring.words import words_of
 from nlpstruct.task import Task, task_class
 from nlpstruct.training.base_model import BaseModel
@@ -90,12 +90,11 @@ class Student:
             outcomes: dict[str, Outcome[Any]] = {
                 p.step.name: tuned.outcomes.get(p) or Outcome(p.scorer, 0, None) for p in task.predictors
             }
-            annotated = (list(filter(task.is_annotated, data)) for data in (gold, dev))
-            session.add_task(self._new_task(task.name), outcomes, *annotated)
+            own_gold, own_dev = (list(filter(task.is_annotated, data)) for data in (gold, dev))
+            session.add_task(self._new_task(task.name), outcomes, own_gold, own_dev, described)
             conditions = model.conditions[task.name]
             conditions["sentences"] += sentences
             conditions["words"] += words
-            conditions |= {"encoder": described, "c": None}
         if dev:
             calibrate(model, dev, trained=model.tasks)
         return model
@@ -109,7 +108,7 @@ class Student:
         """Return the word embeddings of the teacher's pretrained encoder, if it has one."""
         for task in map(self._teacher.task, self._config.order):
             scorer = task.main_predictor.scorer
-            if isinstance(scorer, NeuralScorer) and isinstance(scorer.encoder, Encoder):
+            if isinstance(scorer, NeuralScorer) and isinstance(scorer.encoder, PretrainedEncoder):
                 return scorer.encoder.static_vectors
         return None
 

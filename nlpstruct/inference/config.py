@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, Any
 
 from nlpstruct.errors import UsageError
@@ -43,6 +44,19 @@ class PredictionConfig:
             type=bool,
         ),
     ] = False
+    device: Annotated[
+        str | None,
+        Option(
+            "Run a pretrained encoder with PyTorch on this device, such as cuda. Default: without PyTorch."
+        ),
+    ] = None
+    encoder: Annotated[
+        str | Path | None,
+        Option(
+            "A folder with the frozen encoder that a model such as en-large needs, in place of the download.",
+            "FOLDER",
+        ),
+    ] = None
 
     @classmethod
     def from_keywords(cls, tasks: Sequence[str], keywords: Mapping[str, Any]) -> "PredictionConfig":

@@ -21,6 +21,7 @@ from nlpstruct.inference.k_best import k_best_analyses
 from nlpstruct.inference.rule_files import Constraints, RuleBook
 from nlpstruct.label_rules import LabelRule
 from nlpstruct.model import Model
+from nlpstruct.model.encoders import EncoderOptions
 from nlpstruct.options import parse_names
 from nlpstruct.pretrained import DEFAULT_MODEL
 from nlpstruct.runtime import workers
@@ -38,20 +39,22 @@ class Pipeline:
     """Annotates text. Make one with `nlpstruct.load`, which explains the arguments."""
 
     def __init__(self, model: Model, tasks: Iterable[str] | None = None, **options: Any) -> None:
-        self.model = model
         asked = model.tasks if tasks is None else parse_names(tasks)
         if not asked:
             raise UsageError(f"name at least one task: {', '.join(model.tasks)}")
         config = PredictionConfig.from_keywords(with_requirements(asked), options)
+        self.model = model
         self.tasks = _in_run_order([*asked, *self.optional_inputs(asked, config.task_options)])
         model.require(self.tasks)
+        if config.device is not None or config.encoder is not None:
+            self.model = model = model.with_encoder_options(EncoderOptions(config.device, config.encoder))
         self._rebuild = partial(Pipeline, model, None if tasks is None else asked, **options)
         preferred = [name for name in asked if task_class(name).ranked_by_default]
         self._ranked_task = preferred[0] if tasks is None and preferred else asked[-1]
         for name in self.tasks:
             task_class(name).check_options(config.task_options)
             if "encoder" in model.conditions[name]:
-                model.task(name)  # This reports a missing extra before any input is read.
+                model.task(name)  # This reports a missing extra or encoder before any input is read.
         self._run = Run(
             options=config.task_options,
             rules={} if config.constraints is None else _rules_by_step(model, config.constraints),
@@ -146,7 +149,9 @@ class Pipeline:
         min_size = ceil(BATCH_WORDS / batch_size) if batch_size else 0
         groups = batches(map(_text, texts), lambda text: max(len(text) // 4, min_size))
         jobs = (os.cpu_count() or 1) if n_process == -1 else n_process
-        with workers.local_executor(jobs, self, fork=jobs > 1 and workers.forks_by_default()) as executor:
+        # PyTorch's threads and devices do not survive a fork.
+        fork = jobs > 1 and workers.forks_by_default() and self.model.encoder_options.device is None
+        with workers.local_executor(jobs, self, fork) as executor:
             for batch in executor.map(Pipeline._documents, groups):
                 yield from batch
 
@@ -320,7 +325,8 @@ def load(model: str | Path = DEFAULT_MODEL, tasks: Iterable[str] | None = None, 
     Args:
         tasks: the tasks to run, with whatever they require; by default all that the model has.
         options: the prediction options of `nlpstruct tag`, with underscores for hyphens, such as
-            `confidence=True` or `predicate_classes=["verbs"]`. `constraints` may also be a dictionary.
+            `confidence=True`, `device="cuda"` or `predicate_classes=["verbs"]`. `constraints` may also be a
+            dictionary.
     """
     return Pipeline(Model.open(model), tasks, **options)
 

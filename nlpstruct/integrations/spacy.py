@@ -310,6 +310,8 @@ def make_component(
     predicates: Names = None,
     predicate_classes: Names = None,
     arguments: str | None = None,
+    device: str | None = None,
+    encoder: str | None = None,
 ) -> Component:
     """The factory behind `nlp.add_pipe("nlpstruct")`."""
     spacy_extensions.register_for_component()
@@ -324,6 +326,8 @@ def make_component(
         "joint": joint,
         "time_limit": time_limit,
         "confidence": confidence,
+        "device": device,
+        "encoder": encoder,
     }
     options |= {"predicates": predicates, "predicate_classes": predicate_classes, "arguments": arguments}
     component = Component(name, model, tasks, overwrite, keep, keep_whole, **options)
@@ -347,6 +351,8 @@ Language.factory(
         "predicates": None,
         "predicate_classes": None,
         "arguments": None,
+        "device": None,
+        "encoder": None,
     },
     assigns=[
         *("token.is_sent_start", "token.tag", "token.pos", "token.morph", "token.lemma"),

@@ -1,5 +1,6 @@
 """The model file: a safetensors file that holds numbers and JSON, and no code. See docs/models.md."""
 
+import copy
 import json
 import threading
 from collections.abc import Iterable, Mapping
@@ -12,20 +13,20 @@ import safetensors.numpy
 
 from nlpstruct.errors import ModelError, UsageError
 from nlpstruct.model import packing
+from nlpstruct.model.encoders import EncoderOptions, open_encoder
 from nlpstruct.model.restoring import restore
 from nlpstruct.model.schema import Description, Header
 from nlpstruct.pretrained import DEFAULT_MODEL
 from nlpstruct.runtime import overwriting
 from nlpstruct.runtime import validation as schema
+from nlpstruct.runtime.extras import import_extra
 from nlpstruct.runtime.files import atomic_path
 from nlpstruct.scoring import LinearScorer, NeuralScorer
-from nlpstruct.scoring.encoder.onnx_encoder import Encoder
 from nlpstruct.scoring.encoder.scorer import WordEncoder
-from nlpstruct.scoring.encoder.small import SmallEncoder
 from nlpstruct.scoring.model_errors import reporting_damage
 from nlpstruct.task import Task, task_class
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _BUNDLED = Path(__file__).parents[1] / "pretrained"
 _METADATA_KEY = "nlpstruct"
 _UNPACK_LOCK = threading.RLock()
@@ -41,7 +42,7 @@ class Model:
         format: the version of the file that it was read from.
         card: the model card of a bundled model.
         conditions: for each task, how it was trained.
-        batched: whether its encoders run sentences in batches; see `Encoder`. Set it before any task is used.
+        encoder_options: how its pretrained encoders are run; see `with_encoder_options`.
     """
 
     def __init__(self, name: str = "the new model") -> None:
@@ -49,7 +50,7 @@ class Model:
         self.format = FORMAT_VERSION
         self.card: Path | None = None
         self.conditions: dict[str, dict[str, Any]] = {}
-        self.batched = False
+        self.encoder_options = EncoderOptions()
         self._source: str | None = None
         self._tensors: packing.Tensors = {}
         self._encoders: dict[str, WordEncoder] = {}
@@ -86,10 +87,39 @@ class Model:
 
     def _encoder(self, key: str) -> WordEncoder:
         if key not in self._encoders:
-            self._encoders[key] = open_encoder(
-                packing.encoder_arrays(self._tensors, key), self.name, self.batched
-            )
+            self._encoders[key] = open_encoder(self.encoder_arrays(key), self.name, self.encoder_options)
         return self._encoders[key]
+
+    def encoder_arrays(self, key: str) -> packing.Tensors:
+        with reporting_damage(self._source):
+            return packing.encoder_arrays(self._tensors, key)
+
+    def adapted_tasks(self) -> list[str]:
+        """Return the tasks whose encoder is a frozen one with adapters."""
+        return self._tasks_whose_encoder_has("base")
+
+    def _tasks_whose_encoder_has(self, array: str) -> list[str]:
+        keys = {
+            name: conditions.get("encoder", {}).get("key") for name, conditions in self.conditions.items()
+        }
+        return [name for name, key in keys.items() if f"{key}/{array}" in self._tensors]
+
+    def with_encoder_options(self, options: EncoderOptions) -> "Model":
+        """Return this model, or a copy of it, whose pretrained encoders are run in the given way."""
+        if options.folder is not None and not self.adapted_tasks():
+            raise UsageError(f"{self.name} has no adapters, so it needs no encoder from a folder")
+        if options.device is not None and not self._tasks_whose_encoder_has("tokenizer"):
+            if options.device != "cpu":
+                raise UsageError(f"{self.name} has no pretrained encoder, so it runs only on the CPU")
+            options = options._replace(device=None)
+        if options == self.encoder_options:
+            return self
+        if options.device is not None:
+            devices = import_extra("nlpstruct.scoring.encoder.torch_devices", "encoder-training", "a device")
+            devices.check_device(options.device)
+        model = copy.copy(self)
+        model.encoder_options = options
+        return model
 
     def description(self, name: str) -> dict[str, Any]:
         """Return a task's `state`, and each array's templates (under `steps`) or head (under `heads`)."""
@@ -109,8 +139,8 @@ class Model:
         self, task: Task[Any], scorers: Mapping[str, LinearScorer | NeuralScorer], conditions: dict[str, Any]
     ) -> None:
         """Pack a trained task. It then predicts just as it will after saving and loading."""
-        self._tensors |= packing.pack_task(task.name, task.state, scorers)
         self.conditions[task.name] = conditions
+        self._tensors |= packing.pack_task(task.name, task.state, scorers, task.name in self.adapted_tasks())
 
     def add_encoder(self, arrays: packing.Tensors) -> str:
         """Pack an exported encoder, and return the key by which a task's conditions refer to it."""
@@ -127,7 +157,7 @@ class Model:
         self.conditions[name] = {"copied_from": Path(base.name).name} | base.conditions[name]
 
     def __getstate__(self) -> dict[str, Any]:
-        """Pickle only the packed tensors. A worker unpacks them itself."""
+        """Pickle and copy only the packed tensors. A worker unpacks them itself."""
         return vars(self) | {"_tasks": {}, "_encoders": {}}
 
     def checksum(self) -> int:
@@ -165,11 +195,6 @@ class Model:
 
 def bundled_models() -> dict[str, Path]:
     return {path.stem: path for path in sorted(_BUNDLED.glob("*.model"))}
-
-
-def open_encoder(arrays: packing.Tensors, name: str, batched: bool = False) -> WordEncoder:
-    """Return the encoder that was exported as these arrays."""
-    return Encoder(arrays, name, batched) if "graph" in arrays else SmallEncoder(arrays, name)
 
 
 def _read(path: Path, name: str) -> tuple[dict[str, Any], packing.Tensors]:

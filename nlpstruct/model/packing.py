@@ -18,13 +18,18 @@ Tensors = dict[str, NDArray[Any]]
 _BASE_BYTES = 8 << 20
 _MAX_RATIO = 64
 _CHUNK_BYTES = 1 << 14
-_COMPRESSED = {"graph", "tokenizer"}
+_COMPRESSED = {"base", "graph", "tokenizer"}
+_ROW_SCALES = ".row_scales"
+_LARGE_ARRAY = 1 << 16
 
 
 def pack_task(
-    name: str, state: dict[str, Any], scorers: Mapping[str, LinearScorer | NeuralScorer]
+    name: str, state: dict[str, Any], scorers: Mapping[str, LinearScorer | NeuralScorer], int8_heads: bool
 ) -> Tensors:
-    """Return a task's tensors: int8 linear weights, float16 head weights and a JSON description."""
+    """Return a task's tensors: int8 linear weights, head weights and a JSON description.
+
+    Heads are float16, except that with `int8_heads` their large arrays are int8.
+    """
     described: dict[str, Any] = {"state": state, "steps": {}, "scales": {}}
     tensors = {}
     for step, scorer in scorers.items():
@@ -39,11 +44,25 @@ def pack_task(
                 array: asdict(head) for array, head in scorer.heads.items()
             }
             for array, weights in scorer.weights.items():
-                tensors |= {
-                    f"{name}/{step}/{array}/{key}": w.astype(np.float16) for key, w in weights.items()
-                }
+                for key, values in weights.items():
+                    path = f"{name}/{step}/{array}/{key}"
+                    if int8_heads and values.size >= _LARGE_ARRAY:
+                        tensors |= as_int8(path, values)
+                    else:
+                        tensors[path] = values.astype(np.float16)
     text = json.dumps(described, separators=(",", ":"))
     return tensors | {f"{name}/description": _compress(text.encode())}
+
+
+def quantise_rows(array: NDArray[Any]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    """Return int8 values, and the scale of each row by which they give the array again."""
+    scales = np.maximum(np.abs(array).max(-1, keepdims=True), 1e-12) / 127
+    return np.rint(array / scales).astype(np.int8), scales.astype(np.float32)
+
+
+def as_int8(key: str, array: NDArray[Any]) -> Tensors:
+    """Return the two tensors that `unpacked` reads as this array."""
+    return dict(zip((key, key + _ROW_SCALES), quantise_rows(array), strict=True))
 
 
 def description(tensors: Tensors, name: str) -> dict[str, Any]:
@@ -101,8 +120,21 @@ def encoder_arrays(tensors: Tensors, key: str) -> Tensors:
 
 
 def with_prefix(tensors: Tensors, prefix: str) -> Tensors:
-    """Return the tensors whose keys start with `prefix/`, with that prefix removed."""
-    return {key[len(prefix) + 1 :]: tensor for key, tensor in tensors.items() if key.startswith(f"{prefix}/")}
+    """Return the arrays whose keys start with `prefix/`, with that prefix removed."""
+    start = len(prefix) + 1
+    return unpacked({key[start:]: array for key, array in tensors.items() if key.startswith(f"{prefix}/")})
+
+
+def unpacked(tensors: Tensors) -> Tensors:
+    """Return the arrays, with floats in place of each that `as_int8` packed."""
+    arrays = dict(tensors)
+    for key in [key.removesuffix(_ROW_SCALES) for key in arrays if key.endswith(_ROW_SCALES)]:
+        values, scales = arrays[key], arrays.pop(key + _ROW_SCALES)
+        if values.dtype != np.int8 or scales.dtype != np.float32 or scales.shape != (*values.shape[:-1], 1):
+            raise ValueError(f"the scales of {key} do not fit it")
+        with np.errstate(over="ignore", invalid="ignore"):  # Whoever uses the array checks its range.
+            arrays[key] = values * scales
+    return arrays
 
 
 def checksum(tensors: Tensors) -> int:

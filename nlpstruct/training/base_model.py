@@ -9,11 +9,14 @@ from typing import Any
 from nlpstruct.errors import InputError, ModelError, UsageError
 from nlpstruct.learning import Settings
 from nlpstruct.model import Model
+from nlpstruct.model.encoders import EncoderOptions
 from nlpstruct.predictor import Predictor
 from nlpstruct.pretrained import DEFAULT_BASE
-from nlpstruct.scoring import LinearScorer
+from nlpstruct.scoring import LinearScorer, NeuralScorer
+from nlpstruct.scoring.encoder.adapters import Adapters
+from nlpstruct.scoring.model_errors import reporting_damage
 from nlpstruct.task import Task, task_class, with_requirements
-from nlpstruct.training.config import TrainingConfig
+from nlpstruct.training.config import TrainingConfig, continued_encoder
 from nlpstruct.training.fitting import step_settings
 
 logger = logging.getLogger(__name__)
@@ -31,7 +34,17 @@ class BaseModel:
 
     @cached_property
     def init(self) -> Model | None:
-        return None if self.config.init is None else Model.open(self.config.init)
+        if self.config.init is None:
+            return None
+        folder = self.config.encoder.folder if self.config.encoder else None
+        return Model.open(self.config.init).with_encoder_options(EncoderOptions(folder=folder))
+
+    def initial_adapters(self) -> Adapters | None:
+        """Return the adapters of `init` that training continues from."""
+        if self.init is None or self.config.encoder is None:
+            return None
+        with reporting_damage(self.init.name):
+            return Adapters(self.init.encoder_arrays(continued_encoder(self.init, self.config.order)["key"]))
 
     def digest(self) -> str | None:
         """Return a hash of the model, or None if it cannot be opened, since it may never be needed."""
@@ -86,16 +99,23 @@ class BaseModel:
             state = task.merge_states(self.init.description(name)["state"], state, options)
         return task(state)
 
-    def initial_scorer(self, name: str, predictor: Predictor[Any]) -> LinearScorer | None:
-        """Return the weights that `init` has for a step, rescaled for the new trainer."""
+    def initial_predictor(self, name: str, predictor: Predictor[Any]) -> Predictor[Any] | None:
+        """Return the predictor that `init` has for the same step of a task."""
         if self.init is None or name not in self.init.tasks:
             return None
-        step = predictor.step
-        for old in self.init.task(name).predictors:
-            if old.step.name == step.name and isinstance(old.scorer, LinearScorer):
-                scorer = old.scorer.relabelled(old.with_hidden_states(step.blocks()))
-                new_settings = step_settings(step, self.config.settings)
-                old_settings = step_settings(step, Settings.from_conditions(self.init.conditions[name]))
-                scorer.weights *= new_settings.scale(scorer.unit) / old_settings.scale(scorer.unit)
-                return scorer
-        return None
+        return next((p for p in self.init.task(name).predictors if p.step.name == predictor.step.name), None)
+
+    def initial_scorer(self, name: str, predictor: Predictor[Any]) -> LinearScorer | None:
+        """Return the linear weights that `init` has for a step, rescaled for the new trainer."""
+        old, step = self.initial_predictor(name, predictor), predictor.step
+        if self.init is None or old is None:
+            return None
+        linear = old.scorer.linear if isinstance(old.scorer, NeuralScorer) else old.scorer
+        if not isinstance(linear, LinearScorer):
+            return None
+        scorer = linear.relabelled(old.with_hidden_states(step.blocks()))
+        if self.config.encoder is None:  # Beside an encoder, linear weights always have the same trainer.
+            new_settings = step_settings(step, self.config.settings)
+            old_settings = step_settings(step, Settings.from_conditions(self.init.conditions[name]))
+            scorer.weights *= new_settings.scale(scorer.unit) / old_settings.scale(scorer.unit)
+        return scorer

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from nlpstruct.errors import UsageError
 from nlpstruct.learning import Settings
 from nlpstruct.learning.settings import CONVERGING_EPOCHS, DEFAULT_MARGIN
+from nlpstruct.model import Model
 from nlpstruct.options import Option, flag_for, options_of, parse_names, pop_values
 from nlpstruct.pretrained import DEFAULT_BASE
 from nlpstruct.task import corpus_reader, task_class, task_option_values, with_requirements
@@ -21,7 +22,11 @@ _ENCODER_TRAINERS = ("crf", "local", "ibt", "m3n")
 
 @dataclass(frozen=True, kw_only=True)
 class EncoderConfig:
-    """The encoder to train in place of linear features."""
+    """The encoder to train in place of linear features.
+
+    Attributes:
+        folder: for a model that is trained further, where its frozen encoder is, if the user says so.
+    """
 
     name: Annotated[
         str,
@@ -40,6 +45,17 @@ class EncoderConfig:
         bool,
         Option("Train in mixed precision, which is faster only on hardware that supports it.", type=bool),
     ] = False
+    adapter: Annotated[
+        int | None,
+        Option(
+            "Leave the pretrained encoder frozen, and train and save only adapters of this rank, such as 32.",
+            "RANK",
+            int,
+        ),
+    ] = None
+    layers: Annotated[
+        int | None, Option("Use only the lowest N layers of the pretrained encoder. Default: all.", "N", int)
+    ] = None
     frozen_layers: Annotated[int, Option("Keep the pretrained weights of the lowest N layers.", "N", int)] = 0
     dropout: Annotated[
         float | None,
@@ -49,8 +65,13 @@ class EncoderConfig:
             float,
         ),
     ] = None
+    folder: str | None = None
 
     def __post_init__(self) -> None:
+        if any(number is not None and number < 1 for number in (self.adapter, self.layers)):
+            raise UsageError("the adapters' rank and the number of layers must be at least 1")
+        if (self.adapter or self.layers) and self.name == SMALL_ENCODER:
+            raise UsageError("--adapter and --layers are for a pretrained encoder, not for the small one")
         if self.learning_rate is not None and not 0 <= self.learning_rate < math.inf:
             raise UsageError("the learning rate must be at least 0")
         if self.frozen_layers < 0:
@@ -125,6 +146,8 @@ class TrainingConfig:
         settings, encoder, own = (
             pop_values(options_of(part), keywords) for part in (Settings, EncoderConfig, cls)
         )
+        if "init" in own:
+            encoder = _with_settings_of(Model.open(own["init"]), with_requirements(tasks), encoder)
         if "name" not in encoder:
             for name, value in encoder.items():
                 if name not in ("bfloat16", "frozen_layers") or value:
@@ -202,8 +225,31 @@ class TrainingConfig:
             for name in ("c", "hidden", "batch", "tolerance")
             if getattr(settings, name) != getattr(Settings, name)
         ]
-        changed += [name for name in ("features", "init", "prune", "clusters") if getattr(self, name)]
+        changed += [name for name in ("features", "prune", "clusters") if getattr(self, name)]
         if self.folds != TrainingConfig.folds:
             changed.append("folds")
         if changed:
             raise UsageError(f"--{changed[0]} is for linear features, and has no use with --encoder")
+
+
+def continued_encoder(init: Model, order: Sequence[str]) -> dict[str, Any]:
+    """Return the conditions of the adapted encoder that training these tasks continues from, if any."""
+    adapted = [name for name in order if name in init.adapted_tasks()]
+    return dict(init.conditions[adapted[-1]]["encoder"]) if adapted else {}
+
+
+def _with_settings_of(init: Model, order: Sequence[str], given: dict[str, Any]) -> dict[str, Any]:
+    """Complete the encoder's options by those of the adapters that training continues from."""
+    saved = continued_encoder(init, order)
+    if not saved:
+        if "name" in given:
+            raise UsageError(f"with --encoder, --init needs a model with adapters, and {init.name} has none")
+        return given
+    kept = {key: saved.get(key) for key in ("name", "adapter", "layers", "frozen_layers")}
+    if "name" in given and Path(given["name"]).is_dir():
+        given = given | {"name": kept["name"], "folder": given["name"]}
+    for key, value in kept.items():
+        if given.get(key, value) != value:
+            flag = "--encoder" if key == "name" else flag_for(key)
+            raise UsageError(f"a model that is trained further keeps its encoder, so leave out {flag}")
+    return given | kept

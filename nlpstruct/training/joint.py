@@ -7,6 +7,7 @@ import numpy as np
 from nlpstruct.document import Sentence
 from nlpstruct.errors import UsageError
 from nlpstruct.learning import Outcome, Settings
+from nlpstruct.learning.settings import DEFAULT_MARGIN
 from nlpstruct.predictor import Predictor
 from nlpstruct.task import task_class
 from nlpstruct.training.blending import blend
@@ -44,11 +45,13 @@ def train_jointly(
 
     settings = config.settings
     linear_settings = Settings(
-        "ibt" if settings.uses_inference else "local", margin=1.5, batch=4, seed=settings.seed
+        "ibt" if settings.uses_inference else "local", margin=DEFAULT_MARGIN, batch=4, seed=settings.seed
     )
+    # The linear scores that a saved model adds to its heads' stay as they are.
+    blended = [p for p in neural if p.step.blended and not base.initial_predictor(owners[p], p)]
     outcomes: dict[Predictor[Any], Outcome[Any]] = {}
     for predictor, name in owners.items():
-        if predictor.step.blended or predictor not in neural:
+        if predictor in blended or predictor not in neural:
             title = f"{name} {predictor.step.name}"
             outcomes[predictor] = session.fit(name, predictor, *data[name], linear_settings, title)
 
@@ -57,7 +60,8 @@ def train_jointly(
     margin = settings.scale(1.0) if settings.family == "likelihood" else 2 * (settings.margin or 1)
     linear = {}
     for predictor, outcome in tuned.outcomes.items():
-        if predictor.step.blended:
+        outcome.scorer.linear = base.initial_scorer(owners[predictor], predictor)
+        if predictor in blended:
             scorer = outcomes[predictor].scorer
             scale = np.float32(margin / linear_settings.scale(scorer.unit))
             linear[predictor] = scorer.with_weights(scorer.weights * scale)
@@ -77,5 +81,4 @@ def train_jointly(
             session.copy_task(task.name, copied[task.name])
         else:
             by_step = {predictor.step.name: outcomes[predictor] for predictor in task.predictors}
-            session.add_task(base.new_task(task.name, data[task.name][0]), by_step, *data[task.name])
-            model.conditions[task.name] |= {"encoder": encoder, "c": None}
+            session.add_task(base.new_task(task.name, data[task.name][0]), by_step, *data[task.name], encoder)

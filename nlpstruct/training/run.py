@@ -17,7 +17,7 @@ from nlpstruct.task import corpus_reader, task_class, with_requirements
 from nlpstruct.training.base_model import BaseModel
 from nlpstruct.training.calibration import calibrate
 from nlpstruct.training.checkpoints import Checkpoints
-from nlpstruct.training.config import TrainingConfig
+from nlpstruct.training.config import TrainingConfig, continued_encoder
 from nlpstruct.training.fitting import check_features, fit_step
 from nlpstruct.training.joint import train_jointly
 from nlpstruct.training.sequential import train_sequentially
@@ -47,7 +47,7 @@ def train_model(
         module = import_extra(
             "nlpstruct.training.encoder.fine_tuning", "encoder-training", "training an encoder"
         )
-        fine_tuner = module.FineTuner(config.encoder)
+        fine_tuner = module.FineTuner(config.encoder, config.settings.seed, base.initial_adapters())
     elif auxiliary is not None:
         raise UsageError("--auxiliary is for --encoder; give linear models all their data with --train")
     train, dev, auxiliary = map(reader.training_copies, (train, dev, auxiliary or ()))
@@ -85,7 +85,9 @@ def train_model(
 
 def conditions(config: TrainingConfig, base: BaseModel) -> object:
     """Return what decides the weights besides the data: not the names of files, and not the device."""
-    encoder = config.encoder and replace(config.encoder, name=config.encoder.short_name, device="")
+    encoder = config.encoder and replace(
+        config.encoder, name=config.encoder.short_name, device="", folder=None
+    )
     portable = replace(
         config, base="", init=config.init and "init", keep=sorted(config.keep), encoder=encoder
     )
@@ -117,9 +119,13 @@ def _check_steps(config: TrainingConfig, base: BaseModel, names: list[str], trai
     for name in names:
         if base.init is None or name not in base.init.tasks:
             continue
-        if "encoder" in base.init.conditions[name]:
+        encoder = base.init.conditions[name].get("encoder", {})
+        if encoder != continued_encoder(base.init, config.order):
+            cause = (
+                "another encoder than the later tasks" if config.encoder else "an encoder without adapters"
+            )
             raise UsageError(
-                f"--init needs linear weights, and the {name} of {base.init.name} has an encoder"
+                f"--init needs linear weights or adapters, and the {name} of {base.init.name} has {cause}"
             )
         for predictor in base.init.task(name).predictors:
             if predictor.step.refined and predictor.hidden != hidden:

@@ -68,7 +68,12 @@ class TrainingSession:
         self.model.copy_from(self.base.model, name)
 
     def add_task(
-        self, task: Task[Any], outcomes: Mapping[str, Outcome[Any]], train: list[Any], dev: list[Any]
+        self,
+        task: Task[Any],
+        outcomes: Mapping[str, Outcome[Any]],
+        train: list[Any],
+        dev: list[Any],
+        encoder: dict[str, Any] | None = None,
     ) -> None:
         """Put a task into the model, with a record of the conditions under which it was trained."""
         config, settings = self.config, self.config.settings
@@ -88,6 +93,8 @@ class TrainingSession:
                 for step, outcome in outcomes.items()
             },
         }
+        if encoder:
+            conditions |= {"encoder": encoder, "c": None}
         self.model.add(task, {step: outcome.scorer for step, outcome in outcomes.items()}, conditions)
 
     def _provenance(self, name: str) -> str:

@@ -99,7 +99,8 @@ class Parsing(Task[Sentence]):
         cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]
     ) -> dict[str, Any]:
         labels = sorted({*old["labels"], *new["labels"]} - {old["root"]})
-        return old | {"labels": labels, "decoder": options.get("decoder") or old["decoder"]}
+        decoder = "cle" if options.get("fine_tuning") else options.get("decoder") or old["decoder"]
+        return old | {"labels": labels, "decoder": decoder}
 
     @classmethod
     def student_state(cls, state: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:

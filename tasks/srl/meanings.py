@@ -24,13 +24,20 @@ def thematic_roles(rolesets: Mapping[str, Any] | None) -> dict[str, dict[str, st
     return {name: roles for name, entry in (rolesets or {}).items() if (roles := entry.get("thematic_roles"))}
 
 
+def names_in_order(state: Mapping[str, Any]) -> list[str]:
+    """Return the function tags and thematic roles. Those of the model that training began from come first."""
+    tables = state["roles"], state["thematic_roles"]
+    names = {name for table in tables for roles in table.values() for name in roles.values()}
+    return list(dict.fromkeys([*state.get("meanings", ()), *sorted(names)]))
+
+
 class RoleMeanings:
     """Gives an id to each function tag and thematic role. `count` is the number of ids, including 0."""
 
     def __init__(self, state: Mapping[str, Any]) -> None:
         self._tables = state["roles"], state["thematic_roles"]
-        names = {name for table in self._tables for roles in table.values() for name in roles.values()}
-        self._ids = {name: number for number, name in enumerate(sorted(names), 1)}
+        names = names_in_order(state)
+        self._ids = {name: number for number, name in enumerate(names, 1)}
         self._rows = Memo(self._row, 10_000)
         self.count = len(names) + 1
 

@@ -42,6 +42,7 @@ class _State(TypedDict):
     threshold: NotRequired[Annotated[float, between(0, 1)] | None]
     unlabelled_credit: NotRequired[Annotated[float, between(0, 1)]]
     thematic_roles: NotRequired[dict[str, dict[str, str]]]
+    meanings: NotRequired[LabelSet]
     senses: dict[str, list[tuple[str, str, str]]]
     roles: dict[str, dict[str, str]]
     named: bool
@@ -151,6 +152,8 @@ class RoleLabelling(Task[Sentence]):
             )
         keys = ("labels", "core", "verb_tags", "unlinked")
         merged = {key: sorted({*old.get(key, ()), *new[key]}) for key in keys}
+        if "thematic_roles" in old:
+            merged["meanings"] = meanings.names_in_order(old)
         senses = {word: list(map(tuple, entries)) for word, entries in old["senses"].items()}
         for word, entries in new["senses"].items():
             senses[word] = list(dict.fromkeys([*senses.get(word, ()), *map(tuple, entries)]))

@@ -13,6 +13,7 @@ FILES = {
     "linear": "format1-linear.model",
     "encoder": "format1-encoder.model",
     "small": "format2-small.model",
+    "adapter": "format3-adapter.model",
     "records": "records/format1.model",
 }
 
@@ -26,7 +27,7 @@ class Opened:
             self.tree = {"header": json.loads(file.metadata()["nlpstruct"])}
         self.arrays, self.blobs = safetensors.numpy.load_file(self.original), {}
         for key in sorted(self.arrays):
-            if key.endswith(("/description", "/tokenizer")):
+            if key.endswith(("/base", "/description", "/tokenizer")):
                 self.tree[key] = json.loads(zlib.decompress(self.arrays.pop(key).tobytes()))
             elif key.endswith(("/weights", "/graph")):
                 self.blobs[key] = zlib.decompress(self.arrays.pop(key).tobytes())

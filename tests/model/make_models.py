@@ -3,6 +3,7 @@
 import json
 import random
 import runpy
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -91,6 +92,21 @@ def test_encoder(toy, rolesets, tiny_encoder, monkeypatch):
         TASKS, toy(300), toy(20, 1), encoder=tiny_encoder(), epochs=10, learning_rate=5e-3, rolesets=rolesets
     )
     keep(nlp, "encoder", toy)
+
+
+def test_adapters(toy, rolesets, tiny_encoder, monkeypatch, tmp_path):
+    """With heads in int8. The frozen weights are kept beside the model, which looks for them in ~/tiny."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr("nlpstruct.model.packing._LARGE_ARRAY", 256)
+    monkeypatch.setattr("nlpstruct.training.blending._WEIGHTS", (0.5,))
+    folder = shutil.copytree(tiny_encoder("roberta", layers=3), tmp_path / "tiny")
+    options = {"adapter": 4, "layers": 2, "frozen_layers": 1, "learning_rate": 5e-3, "rolesets": rolesets}
+    nlp = nlpstruct.train(TASKS, toy(600), toy(20, 1), encoder=folder, epochs=10, **options)
+    kept = HERE / f"format{FORMAT_VERSION}-adapter"
+    if not kept.exists():
+        kept.mkdir()
+        shutil.copy(folder / "model.safetensors", kept)
+    keep(nlp, "adapter", toy)
 
 
 def test_small_encoder(toy, rolesets, monkeypatch):

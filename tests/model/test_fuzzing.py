@@ -101,9 +101,9 @@ def mutant(model, chance):
     return model
 
 
-def works(path, confidence):
+def works(path, confidence, folder):
     try:
-        document = nlpstruct.load(path, confidence=confidence)(TEXT)
+        document = nlpstruct.load(path, confidence=confidence, encoder=folder)(TEXT)
     except (ModelError, UsageError) as error:  # A task or a language may be one that is not installed.
         assert str(error).isprintable()
         assert str(path) in str(error) or isinstance(error, UsageError)
@@ -113,12 +113,12 @@ def works(path, confidence):
     return True
 
 
-@pytest.mark.parametrize("kind", ["linear", "encoder", "small"])
+@pytest.mark.parametrize("kind", ["linear", "encoder", "small", "adapter"])
 def test_changes_under_a_valid_checksum(opened, kind, tmp_path, cli):
-    outcomes = set()
+    outcomes, folder = set(), opened(kind).original.with_suffix("") if kind == "adapter" else None
     for seed in range(MUTANTS):
         path = mutant(opened(kind), random.Random(seed)).save(tmp_path / f"{seed}.model")
-        outcomes.add(works(path, confidence=seed % 2 == 0))
+        outcomes.add(works(path, seed % 2 == 0, folder))
         if seed % 4 == 0:
             shown = cli("info", path)
             assert shown.status == 0 or len(shown.err.splitlines()) == 1

@@ -25,9 +25,12 @@ def rows(path):
 def test_an_old_model_loads_and_predicts_as_it_did(path, tmp_path):
     expected, figures = rows(path.with_suffix(".jsonl"))
     text = " ".join(sentence["text"] for sentence in expected)
-    nlpstruct.write(nlpstruct.load(path, confidence=bool(figures))(text), tmp_path / "now.jsonl")
+    folder = path.with_suffix("") if "adapter" in path.stem else None
+    nlpstruct.write(
+        nlpstruct.load(path, confidence=bool(figures), encoder=folder)(text), tmp_path / "now.jsonl"
+    )
     # Processors round an encoder's arithmetic differently.
-    near = pytest.approx(figures, abs=0.02 if "encoder" in path.stem else 0.001)
+    near = pytest.approx(figures, abs=0.02 if "encoder" in path.stem or folder else 0.001)
     assert rows(tmp_path / "now.jsonl") == (expected, near)
 
 
@@ -41,12 +44,14 @@ def test_each_format_has_files_with_every_kind_of_content(version):
             found |= {*conditions, *described, *described["steps"]}
             found |= {key for key, value in described["state"].items() if value}
             found |= {key for key, value in (described["state"].get("lemmas") or {}).items() if value}
+            found |= {key for key, value in conditions.get("encoder", {}).items() if value}
             for arrays in described["steps"].values():
                 found |= {*arrays, *(key for block in arrays.values() for key in block)}
     assert found >= {"calibration", "clusters", "columns", "encoder", "gates", "heads"}
     assert found >= {"rivals", "ruled_out", "shortlist", "siblings", "threshold"}
     assert version < 2 or found >= {"thematic_roles", "unlabelled_credit", "wide"}
     assert version < 2 or found >= {"fine_tags", "groups", "multiwords", "tokeniser"}
+    assert version < 3 or found >= {"adapter", "layers", "learned_stops"}
 
 
 def records_and_scores(path):

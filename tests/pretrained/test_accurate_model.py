@@ -9,7 +9,7 @@ import spacy
 
 import nlpstruct
 from nlpstruct import ModelError, Sentence, Span, UsageError
-from nlpstruct.scoring.encoder.onnx_encoder import Encoder
+from nlpstruct.scoring.encoder.pretrained import PretrainedEncoder
 
 STORY = (Path(__file__).parents[2] / "examples" / "story.txt").read_text("utf-8")
 
@@ -27,13 +27,15 @@ def test_the_card_gives_the_encoders_licence(accurate):
 
 
 def test_one_pass_serves_every_layer_and_option(monkeypatch):
-    passes, encode = [], Encoder.encode
-    monkeypatch.setattr(Encoder, "encode", lambda self, words: passes.append(words) or encode(self, words))
+    passes, encode = [], PretrainedEncoder.encode
+    monkeypatch.setattr(
+        PretrainedEncoder, "encode", lambda self, new: passes.append(new) or encode(self, new)
+    )
     rules = {"srl": {"at_most": {"ARG0|ARG1": 1}}}
     nlp = nlpstruct.load("en-accurate", confidence=True, joint=True, constraints=rules)
     sentences = nlp(STORY).sentences
     assert len(list(nlp.k_best(sentences, 2))) == 2 * len(sentences)
-    assert passes == [tuple(sentence.words) for sentence in sentences]
+    assert passes == [[tuple(sentence.words) for sentence in sentences]]
 
 
 def test_a_sentence_of_many_windows_is_analysed_to_its_end(accurate):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import nlpstruct
-from nlpstruct.scoring.encoder import onnx_encoder as encoder
+from nlpstruct.scoring.encoder import pretrained
 from nlpstruct.scoring.words import Memo, normalise
 
 MODELS = Path(__file__).parents[1] / "model"
@@ -24,7 +24,8 @@ def test_a_memo_is_bounded_in_entries_and_in_characters(key, length):
 
 @pytest.mark.parametrize("kind", ["linear", "encoder"])
 def test_no_cache_holds_on_to_long_words(kind, monkeypatch):
-    monkeypatch.setattr(encoder, "_CACHED_WORDS", 1000)
+    monkeypatch.setattr(pretrained, "_CACHED_NUMBERS", 0)
+    monkeypatch.setattr(pretrained, "_FEWEST_CACHED_WORDS", 1000)
     nlp = nlpstruct.load(MODELS / f"format1-{kind}.model")
     nlp(["The", "baker", "lifted", "a", "cake"])
     tracemalloc.start()

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nlpstruct.arrays import Indices, offsets_of
 from nlpstruct.scoring.words import Memo, flatten, normalise_with_placeholders
@@ -63,6 +64,11 @@ class WordPieceTokeniser:
         if self._capacity < 2:
             raise ValueError(f"a window of {window} pieces has no room for words")
         self._split = Memo(self._pieces, 30_000)
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """Return the constructor's arguments, for a model file."""
+        limits = np.array([self.window, self.unknown], np.int64)
+        return {"tokenizer": np.frombuffer(self.source.encode(), np.uint8), "limits": limits}
 
     def _pieces(self, word: str) -> list[tuple[int, int]]:
         text = normalise_with_placeholders(word[:200]).encode("utf-8", "replace").decode()

@@ -36,8 +36,11 @@ class TrainableEncoder(nn.Module, ABC):
         """Return the vectors of all words. With `noise`, the input is corrupted as it is for training."""
 
     @abstractmethod
-    def export(self) -> Iterator[Tensors]:
-        """Yield the arrays for a model file, and then any that are more exact but larger."""
+    def export(self, sample: Sequence[Sentence]) -> Iterator[Tensors]:
+        """Yield the arrays for a model file, and then any that are more exact but larger.
+
+        `sample` is typical text, to which quantisation may be fitted.
+        """
 
     def augment(self, sentences: Sequence[Sentence], random: np.random.Generator) -> Sequence[Sentence]:
         """Return the batch to train on, in which some sentences may be altered copies."""

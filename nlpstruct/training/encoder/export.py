@@ -17,6 +17,7 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import Tensor, nn
 
 from nlpstruct.errors import ModelError
+from nlpstruct.model.packing import quantise_rows
 from nlpstruct.scoring.encoder.graph import check_graph
 from nlpstruct.scoring.encoder.layers import Floats
 from nlpstruct.scoring.encoder.wordpieces import WordPieceTokeniser
@@ -37,18 +38,12 @@ class _Layers(nn.Module):
 def export(
     encoder: Any, shapes: Floats, pieces: WordPieceTokeniser, name: str
 ) -> Iterator[dict[str, NDArray[Any]]]:
-    """Yield the arrays of an `Encoder`: first with int8 quantisation, and then with float layers."""
+    """Yield the arrays of a `GraphNetwork`: first with int8 quantisation, and then with float layers."""
     with torch.no_grad():
         table = encoder.get_input_embeddings()
         embeddings = table(torch.arange(len(table.weight))).numpy()
-    scales = np.maximum(np.abs(embeddings).max(1, keepdims=True), 1e-12) / 127
-    arrays = {
-        "tokenizer": np.frombuffer(pieces.source.encode(), np.uint8),
-        "pieces": np.rint(embeddings / scales).astype(np.int8),
-        "scales": scales,
-        "shapes": shapes,
-        "limits": np.array([pieces.window, pieces.unknown], np.int64),
-    }
+    integers, scales = quantise_rows(embeddings)
+    arrays = {**pieces.arrays(), "pieces": integers, "scales": scales, "shapes": shapes}
     graph = onnx_graph(encoder, name)
     yield arrays | {"graph": np.frombuffer(_quantise(graph), np.uint8)}
     logger.warning("encoder: keeping its weights as floats, which is larger and slower")

@@ -11,17 +11,19 @@ import torch
 from nlpstruct.document import Sentence
 from nlpstruct.errors import ModelError
 from nlpstruct.learning import Outcome
-from nlpstruct.model.file import open_encoder
-from nlpstruct.model.packing import Tensors
+from nlpstruct.model.encoders import EncoderOptions, open_encoder
+from nlpstruct.model.packing import Tensors, unpacked
 from nlpstruct.predictor import Predictor
 from nlpstruct.scoring import NeuralScorer, word_table
+from nlpstruct.scoring.encoder.adapters import Adapters
 from nlpstruct.scoring.encoder.scorer import WordEncoder
+from nlpstruct.scoring.encoder.torch_devices import check_device
 from nlpstruct.scoring.words import words_of
 from nlpstruct.task import Task
 from nlpstruct.training.config import SMALL_ENCODER, EncoderConfig
+from nlpstruct.training.encoder.adapted import AdaptedTransformer
 from nlpstruct.training.encoder.base import TrainableEncoder
 from nlpstruct.training.encoder.batches import Schedule
-from nlpstruct.training.encoder.pretrained import check_device
 from nlpstruct.training.encoder.small import SmallNetwork
 from nlpstruct.training.encoder.trainer import Trainer
 from nlpstruct.training.encoder.transformer import Transformer
@@ -48,13 +50,18 @@ class FineTuned(NamedTuple):
 
 
 class FineTuner:
-    """Tries the device, the encoder and its export when it is made, so that none fails after hours."""
+    """Tries the device, the encoder and its export when it is made, so that none fails after hours.
 
-    def __init__(self, config: EncoderConfig) -> None:
+    `start` holds the adapters of a model that is trained further.
+    """
+
+    def __init__(self, config: EncoderConfig, seed: int = 0, start: Adapters | None = None) -> None:
         self._config = config
         check_device(config.device)
-        self._transformer = None
-        if config.name != SMALL_ENCODER:
+        self._transformer: Transformer | None = None
+        if config.adapter:
+            self._transformer = AdaptedTransformer(config, seed, start)
+        elif config.name != SMALL_ENCODER:
             self._transformer = Transformer(config)
             self._transformer.check_export()
 
@@ -74,6 +81,10 @@ class FineTuner:
             encoder = SmallNetwork(counts, seed=seed, bfloat16=self._config.bfloat16)
         settings, keep = session.config.settings, session.run.keep
         trainer = Trainer(encoder, tasks, predictors, settings=settings, config=self._config, keep=keep)
+        for task in tasks:
+            for predictor in filter(trainer.networks.__contains__, task.predictors):
+                if old := session.base.initial_predictor(task.name, predictor):
+                    trainer.networks[predictor].continue_from(old, predictor)
         tuned = self.run(session, trainer, trainer.schedule(train, auxiliary), dev, dev or train)
         tuned.conditions["auxiliary_words"] = sum(map(len, auxiliary))
         return tuned
@@ -103,6 +114,8 @@ class FineTuner:
             "name": self._config.short_name,
             "learning_rate": trainer.learning_rate,
             "frozen_layers": self._config.frozen_layers,
+            "layers": self._config.layers,
+            "adapter": self._config.adapter,
             "dropout": self._config.dropout,
             "agreement": round(agreement, 4),
         }
@@ -113,12 +126,12 @@ class FineTuner:
     ) -> tuple[Tensors, WordEncoder, float]:
         """Return the first export whose vectors agree with the trained encoder's."""
         name, sample = self._config.name, sentences[:: len(sentences) // 100 + 1]
-        trained.cpu().eval()
+        trained.cpu().float().eval()
         trained.mixed_precision = False
         with torch.no_grad():
             expected = np.concatenate([trained.word_vectors([sentence]).numpy() for sentence in sample])
-        for arrays in trained.export():
-            encoder = open_encoder(arrays, name)
+        for arrays in trained.export(sample):
+            encoder = open_encoder(unpacked(arrays), name, EncoderOptions(folder=self._config.folder))
             exported = encoder(word_table(sample))
             lengths = np.linalg.norm(expected, axis=1) * np.linalg.norm(exported, axis=1)
             if (agreement := float(np.mean((expected * exported).sum(1) / lengths))) >= _AGREEMENT:

@@ -1,6 +1,7 @@
 """The trainable PyTorch counterparts of the heads in `scoring.encoder`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -8,7 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nlpstruct.arrays import Indices, Scores, offsets_of, owners_of
-from nlpstruct.scoring import Block, Head, Items, Problem
+from nlpstruct.predictor import Predictor
+from nlpstruct.scoring import Block, Head, Items, NeuralScorer, Problem
 from nlpstruct.scoring.encoder.layers import Floats
 from nlpstruct.scoring.encoder.scorer import HeadLayers
 from nlpstruct.structures import Structure
@@ -61,6 +63,27 @@ class HeadNetwork(nn.Module):
     def _output(self) -> Tensor:
         return self.facets.to(self.bias.device) @ self.output.weight
 
+    def load(self, weights: Mapping[str, Floats], old: Block, new: Block) -> None:
+        """Start from a head for the labels of `old`. Labels that only `new` has get their facets' weights."""
+        numbers = {facets: number for number, facets in enumerate(_label_facets(new))}
+        known = [numbers[facets] for facets in _label_facets(old)]
+        saved = {name: torch.tensor(array, device=self.bias.device) for name, array in weights.items()}
+        with torch.no_grad():
+            self.bias[known] = saved["bias"]
+            if not self.head.words:
+                return
+            self.words.weight.copy_(saved["words"].flatten(0, 1))
+            self.words.bias.copy_(saved["shift"].flatten())
+            self.nothing.copy_(saved["nothing"].flatten())
+            # A file has only the sum of each label's facets.
+            of_facets = np.linalg.lstsq(self.facets.numpy()[known].astype(float), weights["output"], None)[0]
+            self.output.weight.copy_(torch.tensor(of_facets))
+            if "classes" in saved:
+                self.classes[: len(saved["classes"])] = saved["classes"]
+            if self.head.features:
+                self.vectors.copy_(saved["vectors"])
+                self.features.weight.copy_(saved["features"])
+
     def weights(self) -> dict[str, Floats]:
         """Return the weights as arrays, for `NeuralScorer`."""
         tensors: dict[str, Tensor] = {"bias": self.bias}
@@ -76,6 +99,11 @@ class HeadNetwork(nn.Module):
             if self.head.features:
                 tensors |= {"vectors": self.vectors, "features": self.features.weight}
         return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
+
+
+def _label_facets(block: Block) -> list[tuple[Hashable, ...]]:
+    offsets, facets = block.facets
+    return [tuple(block.columns[facet] for facet in label) for label in np.split(facets, offsets[1:-1])]
 
 
 class BatchVectors(nn.Module):
@@ -120,6 +148,13 @@ class StepNetwork(nn.Module):
         self.arrays = {name: HeadNetwork(head, blocks[name], inputs) for name, head in heads.items()}
         self.parts = nn.ModuleList(self.arrays.values())
         self._batch = batch
+
+    def continue_from(self, old: Predictor[Any], new: Predictor[Any]) -> None:
+        """Start from the heads of a saved model's step. `new` is the step's predictor in training."""
+        assert isinstance(old.scorer, NeuralScorer)
+        old_blocks, new_blocks = old.step.blocks(), new.step.blocks()
+        for name, network in self.arrays.items():
+            network.load(old.scorer.weights[name], old_blocks[name], new_blocks[name])
 
     def score(self, problem: Problem) -> Scores:
         """Score every part without gradients, by the code that runs a saved model, which is faster."""

@@ -1,5 +1,7 @@
 """Opening a Hugging Face encoder, by its name or from a folder."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,8 +23,8 @@ class Pretrained(NamedTuple):
     """The id of the mask token."""
 
 
-def open_pretrained(name: str) -> Pretrained:
-    """Load an encoder and its tokeniser. Code that comes with a model is never run."""
+def read_config(name: str, layers: int | None = None, revision: str | None = None) -> Any:
+    """Return the configuration of an encoder, or of its lowest `layers` layers."""
     if not Path(name).is_dir():
         if name in bundled_models() or Path(name).is_file():
             example = "sentence-transformers/all-MiniLM-L6-v2"
@@ -33,22 +35,33 @@ def open_pretrained(name: str) -> Pretrained:
             raise ModelError(f"{name}: no such folder")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    try:
-        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+    with _opening(name):
+        config = transformers.AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
         if getattr(config, "is_encoder_decoder", False):
             raise ValueError("it has a decoder too; give an encoder such as BERT")
-        # Dropout on attention rules out the fused kernel, and costs more time than it is worth.
-        for key in ("attention_probs_dropout_prob", "attention_dropout"):
-            if hasattr(config, key):
-                setattr(config, key, 0.0)
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        depth = config.num_hidden_layers
+    if layers is not None:
+        if layers > depth:
+            raise UsageError(f"cannot keep {layers} layers: this encoder has {depth}")
+        config.num_hidden_layers = layers
+    # Dropout on attention rules out the fused kernel, and costs more time than it is worth.
+    for key in ("attention_probs_dropout_prob", "attention_dropout"):
+        if hasattr(config, key):
+            setattr(config, key, 0.0)
+    return config
+
+
+def open_pretrained(name: str, layers: int | None = None, revision: str | None = None) -> Pretrained:
+    """Load an encoder and its tokeniser. Code that comes with a model is never run."""
+    config = read_config(name, layers, revision)
+    with _opening(name):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            name, revision=revision, trust_remote_code=False
+        )
         encoder = transformers.AutoModel.from_pretrained(
-            name, config=config, dtype=torch.float32, trust_remote_code=False
+            name, revision=revision, config=config, dtype=torch.float32, trust_remote_code=False
         )
         source = tokenizer.backend_tokenizer.to_str()
-    except (OSError, ValueError, AttributeError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise ModelError(f"{name}: cannot open this encoder; check its name ({cause})") from None
     if getattr(encoder, "pooler", None) is not None:
         encoder.pooler = None
     # RoBERTa and similar models count positions from 2.
@@ -62,10 +75,10 @@ def open_pretrained(name: str) -> Pretrained:
         raise ModelError(f"{name}: a model file cannot hold this encoder's tokenizer ({error})") from None
 
 
-def check_device(name: str) -> None:
-    """Raise `UsageError` if PyTorch cannot use the device."""
+@contextmanager
+def _opening(name: str) -> Iterator[None]:
     try:
-        torch.zeros(1, device=torch.device(name)).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:
+        yield
+    except (OSError, ValueError, AttributeError) as error:
         cause = str(error).strip().partition("\n")[0]
-        raise UsageError(f"the device {name!r} cannot be used: {cause}") from None
+        raise ModelError(f"{name}: cannot open this encoder; check its name ({cause})") from None

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from nlpstruct.arrays import Codes, Indices
 from nlpstruct.document import Sentence
-from nlpstruct.model.packing import Tensors
+from nlpstruct.model.packing import Tensors, quantise_rows
 from nlpstruct.scoring import Head, word_table
 from nlpstruct.scoring.encoder.layers import Floats
 from nlpstruct.scoring.encoder.small import EPSILON, UNKNOWN_WORD, embedding_rows
@@ -98,14 +98,9 @@ class SmallNetwork(TrainableEncoder):
             vectors = vectors + states if number else states
         return vectors
 
-    def export(self) -> Iterator[Tensors]:
-        embeddings = self.embeddings.weight.detach().numpy()
-        scales = np.maximum(np.abs(embeddings).max(1), 1e-12) / 127
-        arrays: Tensors = {
-            "vocabulary": self._vocabulary,
-            "embeddings": np.rint(embeddings / scales[:, None]).astype(np.int8),
-            "scales": scales.astype(np.float32),
-        }
+    def export(self, sample: Sequence[Sentence]) -> Iterator[Tensors]:
+        embeddings, scales = quantise_rows(self.embeddings.weight.detach().numpy())
+        arrays: Tensors = {"vocabulary": self._vocabulary, "embeddings": embeddings, "scales": scales[:, 0]}
         for number, layer in enumerate(self.encoder):
             lstms = [dict(lstm.named_parameters()) for lstm in layer.children()]
             weights = [torch.cat([lstm["weight_ih_l0"], lstm["weight_hh_l0"]], 1) for lstm in lstms]

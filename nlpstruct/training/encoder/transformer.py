@@ -18,7 +18,7 @@ from nlpstruct.training.config import EncoderConfig
 from nlpstruct.training.encoder import export
 from nlpstruct.training.encoder.base import TrainableEncoder
 from nlpstruct.training.encoder.dropout import replace_dropout
-from nlpstruct.training.encoder.pretrained import open_pretrained
+from nlpstruct.training.encoder.pretrained import Pretrained, open_pretrained
 
 _MASKED_SHARE = 0.06
 """The share of word pieces that are masked in training."""
@@ -31,9 +31,9 @@ class Transformer(TrainableEncoder):
 
     batch_size = 500
 
-    def __init__(self, config: EncoderConfig) -> None:
+    def __init__(self, config: EncoderConfig, pretrained: Pretrained | None = None) -> None:
         super().__init__()
-        self.encoder, self._pieces, self._mask = open_pretrained(config.name)
+        self.encoder, self._pieces, self._mask = pretrained or open_pretrained(config.name, config.layers)
         self._name, self.mixed_precision = config.name, config.bfloat16
         self.size = self.encoder.config.hidden_size
         # This is 3e-4 at MiniLM's size of 384, and 5e-5 at BERT's 768.
@@ -100,5 +100,5 @@ class Transformer(TrainableEncoder):
         """Raise `ModelError` if no model file could hold this encoder."""
         export.onnx_graph(self.encoder, self._name)
 
-    def export(self) -> Iterator[Tensors]:
+    def export(self, sample: Sequence[Sentence]) -> Iterator[Tensors]:
         return export.export(self.encoder, self.shapes.detach().numpy().copy(), self._pieces, self._name)

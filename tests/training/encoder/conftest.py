@@ -43,6 +43,8 @@ def tiny_encoder(tmp_path_factory, toy):
             "num_attention_heads": 2,
             "intermediate_size": 64,
         }
+        if model_type == "distilbert":
+            sizes["hidden_dim"] = sizes.pop("intermediate_size")
         config = transformers.AutoConfig.for_model(
             model_type, vocab_size=len(vocabulary), max_position_embeddings=32, pad_token_id=1, **sizes
         )

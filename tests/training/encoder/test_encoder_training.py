@@ -12,7 +12,7 @@ import nlpstruct
 from nlpstruct import ModelError, UsageError
 from nlpstruct.learning import Settings, untracked
 from nlpstruct.model import Model
-from nlpstruct.model.packing import encoder_arrays
+from nlpstruct.model.encoders import EncoderOptions
 from nlpstruct.scoring import NeuralScorer
 from nlpstruct.scoring.words import words_of
 from nlpstruct.task import Run, task_class
@@ -241,13 +241,12 @@ def test_the_command_writes_a_model_that_agrees_with_the_trained_one(folder, toy
     exported = nlpstruct.load(model)
     *_, trained = trainers[0].predict(toy(30, 2)).values()
     assert layers(exported.annotate(toy(30, 2))) == layers(trained)
-    batched = Model.open(model)
-    batched.batched = True
+    batched = Model.open(model).with_encoder_options(EncoderOptions(batched=True))
     assert layers(nlpstruct.Pipeline(batched).annotate(toy(30, 2))) == layers(exported.annotate(toy(30, 2)))
     assert json.loads(cli("evaluate", dev, "-m", model, "--raw", "--json").out)["srl"]["f1"] > 80
     assert "tiny, learning rate 0.003" in cli("info", model).out
     key = exported.model.conditions["srl"]["encoder"]["key"]
-    assert b".py" not in encoder_arrays(exported.model._tensors, key)["graph"].tobytes()
+    assert b".py" not in exported.model.encoder_arrays(key)["graph"].tobytes()
     [long] = exported([word for s in toy(12) for word in s.words]).sentences
     assert long.upos.count("VERB") and long.heads.count(-1) == 1 and None not in long.heads
     code = "import sys; sys.modules['torch'] = None; import nlpstruct; nlpstruct.load(sys.argv[1])('A cake.')"
@@ -273,7 +272,7 @@ def test_another_architecture_trains_beside_copied_tasks(tiny_encoder, toy, tmp_
         ({"trainer": "pomen"}, "needs linear weights"),
         ({"hidden": 2}, "--hidden is for linear features"),
         ({"order": 2}, "--order 2 is for linear features"),
-        ({"init": "en-fast"}, "--init is for linear features"),
+        ({"init": "en-fast"}, "--init needs a model with adapters"),
         ({"device": "abacus"}, "device 'abacus' cannot be used"),
         ({"encoder": "en-accurate"}, "a folder or a Hugging Face name"),
         ({"learning_rate": -1}, "learning rate"),
