@@ -17,7 +17,7 @@ from nlpstruct.scoring import Block, Problem, Scorer
 from nlpstruct.scoring.hidden_states import blocks_with_states, problem_with_states
 from nlpstruct.scoring.probabilities import Calibration
 from nlpstruct.step import Example, Run, Step
-from nlpstruct.structures import Limit, Search
+from nlpstruct.structures import Hidden, Limit, Search
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +35,7 @@ class Predictor(Generic[Example]):
     Attributes:
         scorer: what scores the parts. It is missing until the step is trained or loaded.
         hidden: the number of hidden sub-states of each label.
+        averages_states: whether an output scores its expectation over the hidden states, as in PoMEN.
         calibration: how the scores become probabilities.
     """
 
@@ -43,6 +44,7 @@ class Predictor(Generic[Example]):
     def __init__(self, step: Step[Example]) -> None:
         self.step = step
         self.hidden = 1
+        self.averages_states = False
         self.calibration = Calibration()
         compat.link(step, self)
 
@@ -69,9 +71,16 @@ class Predictor(Generic[Example]):
             labels[scopes >= 0] &= ~matching(forbidden, step.columns)
         return problem_with_states(problem, self.hidden) if self.hidden > 1 else problem
 
+    def score(self, problem: Problem, scorer: Scorer | None = None) -> Scores:
+        """Return the scores of the parts, as prediction uses them."""
+        scores = (scorer or self.scorer).score(problem)
+        if self.averages_states and isinstance(problem.structure, Hidden):
+            return problem.structure.averaged_scores(scores)
+        return scores
+
     def masked_scores(self, problem: Problem, scorer: Scorer | None = None) -> Scores:
         """Score the parts, and forbid those that are pruned or that contradict the annotation."""
-        scores = (scorer or self.scorer).score(problem)
+        scores = self.score(problem, scorer)
         if problem.bias is not None:
             scores = scores + problem.bias / np.float32(self.calibration.inverse_temperature)
         return apply_mask(problem.compatible, apply_mask(problem.allowed, scores))

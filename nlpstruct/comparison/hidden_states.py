@@ -17,7 +17,7 @@ from nlpstruct.runtime.files import atomic_text_file
 from nlpstruct.runtime.workers import SERIAL, ExecutorFactory, starmap
 from nlpstruct.scoring import Block, Items, LinearScorer, Problem, Scorer, Table
 from nlpstruct.scoring.hidden_states import blocks_with_states, problem_with_states
-from nlpstruct.structures import Chain
+from nlpstruct.structures import Chain, Hidden
 
 PROBLEMS = ("xor", "memory")
 SIZE = 100
@@ -71,10 +71,13 @@ class Sample(NamedTuple):
         problem = Problem(Chain(table.offsets, _LABELS), items, compatible=compatible)
         return problem_with_states(problem, states) if states > 1 else problem
 
-    def accuracy(self, states: int, scorer: Scorer) -> float:
+    def accuracy(self, settings: Settings, scorer: Scorer) -> float:
         """Return the percentage of scored positions that are labelled correctly."""
-        problem, gold = self.problem(states), self.labels.ravel()
-        predicted = problem.structure.labels(problem.structure.best(scorer.score(problem)), "labels")
+        problem, gold = self.problem(settings.hidden), self.labels.ravel()
+        structure, scores = problem.structure, scorer.score(problem)
+        if settings.averages_states and isinstance(structure, Hidden):
+            scores = structure.averaged_scores(scores)
+        predicted = structure.labels(structure.best(scores), "labels")
         return 100 * float((predicted == gold)[gold > 0].mean())
 
 
@@ -95,18 +98,19 @@ def trial(problem: str, method: str, states: int, size: int, seed: int) -> Resul
     random = np.random.default_rng(seed)
     dev, test, train = (Sample.generate(problem, count, random) for count in (_DEV, _TEST, size))
     scorer = LinearScorer(blocks_with_states(_BLOCKS, "labels", states) if states > 1 else _BLOCKS)
+    settings = replace(_METHODS[method], epochs=_EPOCHS, patience=_EPOCHS, seed=seed, hidden=states)
     outcomes = {
         c: fit(
             scorer,
             [train.problem(states, slice(i, i + 1)) for i in range(size)],
-            replace(_METHODS[method], epochs=_EPOCHS, patience=_EPOCHS, seed=seed, c=c),
-            partial(dev.accuracy, states),
+            replace(settings, c=c),
+            partial(dev.accuracy, settings),
         )
         for c in _COSTS
     }
     c = max(outcomes, key=lambda c: outcomes[c].dev_score or 0)
     best = outcomes[c]
-    return Result(problem, method, states, size, seed, c, best.epochs, test.accuracy(states, best.scorer))
+    return Result(problem, method, states, size, seed, c, best.epochs, test.accuracy(settings, best.scorer))
 
 
 def run(

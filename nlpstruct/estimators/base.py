@@ -120,13 +120,14 @@ class StructuredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
             except InputError as error:
                 raise InputError(f"in the dev data, {error}") from None
             inference = self.inference and settings.uses_inference
-            measure = partial(self._dev_score, space, dev, dev_gold, inference)
+            measure = partial(self._dev_score, space, dev, dev_gold, inference, settings.averages_states)
         gold = list(map(space.choices, inputs.layouts, labels))
         try:
             outcome = training.train(space, examples, gold, settings, scales, measure)
         except Infeasible:
             raise infeasible_example(space, examples) from None
         self._space, self._vocabulary, self._scorer = space, vocabulary, outcome.scorer
+        self._averages_states = settings.averages_states
         # Other trainers' scores are rescaled to margins like a CRF's.
         self._inverse_temperature = Settings("crf").scale(1) / settings.scale(outcome.scorer.unit)
         self.n_iter_, self.dev_score_, self.duality_gap_ = outcome.epochs, outcome.dev_score, outcome.gap
@@ -196,6 +197,7 @@ class StructuredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
                 description["features"], description["width"], description["means"]
             )
             model._scorer = SparseScorer(model._space.tables(len(model._vocabulary)), 1.0, weights)
+            model._averages_states = model.trainer == "pomen"
             model._inverse_temperature = float(description["inverse_temperature"])
             model.n_iter_, model.dev_score_, model.duality_gap_ = description["training"]
         return model
@@ -228,9 +230,17 @@ class StructuredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         return replace(settings, c=training.default_c(settings)) if self.c is None else settings
 
     def _dev_score(
-        self, space: OutputSpace, dev: Examples, gold: Labels, inference: bool, scorer: SparseScorer
+        self,
+        space: OutputSpace,
+        dev: Examples,
+        gold: Labels,
+        inference: bool,
+        averages_states: bool,
+        scorer: SparseScorer,
     ) -> float:
-        batches = (Batch(space, scorer, dev, numbers, inference) for numbers in batch_numbers(dev))
+        batches = (
+            Batch(space, scorer, dev, numbers, inference, averages_states) for numbers in batch_numbers(dev)
+        )
         try:
             return self._accuracy(gold, [labels for batch in batches for labels in batch.best()])
         except Infeasible:
@@ -249,7 +259,10 @@ class StructuredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
     ) -> list[Any]:
         """Return the results of a method, which gives one for each example of a batch."""
         groups = ([number] for number in range(len(examples))) if one_by_one else batch_numbers(examples)
-        batches = (Batch(self._space, self._scorer, examples, numbers, self.inference) for numbers in groups)
+        batches = (
+            Batch(self._space, self._scorer, examples, numbers, self.inference, self._averages_states)
+            for numbers in groups
+        )
         try:
             with gc_paused():
                 return [result for batch in batches for result in method(batch)]

@@ -10,9 +10,10 @@ from nlpstruct.arrays import Indices, Scores, apply_mask, offsets_of
 from nlpstruct.errors import Infeasible, InputError
 from nlpstruct.estimators.examples import Examples
 from nlpstruct.estimators.outputs import OutputSpace
+from nlpstruct.learning.objectives import Direction, difference
 from nlpstruct.runtime.batching import batches
 from nlpstruct.scoring.linear.sparse import SparseProblem, SparseScorer
-from nlpstruct.structures import Choice, Structure
+from nlpstruct.structures import Choice, Hidden, Structure
 from nlpstruct.structures.base import groups_of
 
 
@@ -28,6 +29,8 @@ class Batch:
 
     Attributes:
         decoder: the examples' structure, or without inference, their local decisions alone.
+
+    With `averages_states`, an output scores its expectation over the hidden states.
     """
 
     def __init__(
@@ -37,12 +40,17 @@ class Batch:
         examples: Examples,
         numbers: Sequence[int],
         inference: bool,
+        averages_states: bool,
     ) -> None:
         self._space = space
         self._layouts = [examples.layouts[number] for number in numbers]
         self._edges = offsets_of(map(space.decisions, self._layouts)).tolist()
         self.problem = build_problem(space, examples, numbers, inference)
-        self.scores: Scores = apply_mask(self.problem.allowed, scorer.score(self.problem))
+        structure, scores = self.problem.structure, scorer.score(self.problem)
+        self._state_prior = None
+        if averages_states and isinstance(structure, Hidden):
+            self._state_prior, scores = structure.prior(scores), structure.averaged_scores(scores)
+        self.scores: Scores = apply_mask(self.problem.allowed, scores)
         self.starts, self.ends = self.problem.structure.groups()
         self._bounds = np.concatenate([[0], self.ends])
         self.decoder: Structure = self.problem.structure
@@ -60,6 +68,14 @@ class Batch:
             self._space.labels(layout, choices[first:end])
             for layout, (first, end) in zip(self._layouts, pairwise(self._edges), strict=True)
         ]
+
+    def difference(self, first: Indices, second: Indices) -> Direction:
+        """Return how much more each part counts in the score of one output than in that of another."""
+        structure = self.problem.structure
+        amounts = difference(first, second, structure.size)
+        if self._state_prior is not None and isinstance(structure, Hidden):
+            amounts = structure.expected_counts(amounts[: structure.base.size], self._state_prior)
+        return Direction.from_dense(amounts)
 
     def best(self) -> list[list[Any]]:
         return self.labels(self.decoder.best(self.scores))

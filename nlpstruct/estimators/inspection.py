@@ -8,7 +8,6 @@ import numpy as np
 
 from nlpstruct.errors import Infeasible, UsageError
 from nlpstruct.estimators.decoding import Batch
-from nlpstruct.learning.objectives import Direction, difference
 from nlpstruct.scoring.linear.sparse import SparseScorer
 
 
@@ -68,8 +67,7 @@ def explain(
         other = batch.decoder.best(scores)
     except Infeasible:
         return Explanation(label, None, inf, [])
-    direction = Direction.from_dense(difference(best, other, len(scores)))
-    indices, amounts = scorer.gradient(batch.problem, *direction)
+    indices, amounts = scorer.gradient(batch.problem, *batch.difference(best, other))
     totals: dict[str, float] = defaultdict(float)
     for name, table in scorer.tables.items():
         for index, amount in zip(indices.tolist(), amounts.tolist(), strict=True):

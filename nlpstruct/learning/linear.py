@@ -63,6 +63,7 @@ def fit(
         title=title,
         checkpoint=checkpoint,
         has_converged=None if converging is None else converging.has_converged,
+        warm_up=settings.prior_epochs or 0,
     )
     dev_score = progress.best_scores.get("")
     if converging and measure:

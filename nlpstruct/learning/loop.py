@@ -79,10 +79,12 @@ def run_epochs(
     title: str,
     checkpoint: Checkpoint | None,
     has_converged: Callable[[int], bool] | None = None,
+    warm_up: int = 0,
 ) -> tuple[Progress, State]:
     """Train, and return the weights of the best epoch, which without dev data is the last.
 
-    Training also ends once `has_converged` holds for the number of finished epochs.
+    Training also ends once `has_converged` holds for the number of finished epochs. Neither that nor
+    `patience` counts the first `warm_up` epochs.
     A call that finds a state in `checkpoint` resumes from it, and reaches the same result.
     """
     progress, best_weights = _resume(learner, checkpoint, title)
@@ -93,7 +95,7 @@ def run_epochs(
 
     while (
         progress.epochs < epochs
-        and progress.epochs - progress.best_epoch < patience
+        and progress.epochs - max(progress.best_epoch, warm_up) < patience
         and not progress.converged
     ):
         epoch_title = f"{title}, epoch {progress.epochs + 1}"
@@ -112,7 +114,8 @@ def run_epochs(
         progress.seconds = time.process_time() - started
         progress.epochs += 1
         progress.batches = 0
-        progress.converged = has_converged is not None and has_converged(progress.epochs)
+        if has_converged is not None and progress.epochs > warm_up:
+            progress.converged = has_converged(progress.epochs)
         scores = learner.evaluate()
         if not scores:
             progress.best_epoch = progress.epochs

@@ -46,9 +46,17 @@ class PoMEN(MaxEnDNet):
     2. With p(w) fixed, p(z) ∝ p₀(z)·exp Σ β(y)·[μ·Δf(y, z) - Δℓ(y)], where β ≥ 0 sums to C and minimises
        the normaliser.
 
-    The gold output and y share z, so the gates cancel in Δf, and stand for log p₀(z | x) instead. With
-    `learns_prior` they then take an epoch of descent on Σ KL(p(z) ‖ p₀), their term of the same objective.
-    p(z) starts as a random z. Prediction maximises log p₀(z | x) + μ·f(y, z) over y and z together.
+    p(z) starts as a random z. A new example has only the prior, so prediction maximises the score that is
+    expected under p₀(z | x): see `Hidden.averaged_scores`.
+
+    The paper takes p₀ as given. The gold output and y share z, so the gates cancel in Δf, and can stand for
+    log p₀(z | x). They are uniform unless `prior_epochs` is given. In that many epochs they then descend on
+    Σ KL(p(z) ‖ p₀), their term of the same objective. Since p(z) is fitted knowing the gold, it gives the
+    labels away, and two things keep the weights from relying on that:
+
+    - p₀ is cross-fitted. Each half of the examples trains gates that serve the other half as its prior, and
+      the model gets their mean.
+    - After those epochs, step 2 is taken with C = 0, so that p(z) is the prior, as it is for a new example.
     """
 
     STEPS = 4
@@ -61,14 +69,14 @@ class PoMEN(MaxEnDNet):
         c: float,
         laplace: float | None,
         seed: int,
-        learns_prior: bool,
+        prior_epochs: int | None,
     ) -> None:
         super().__init__(scorer, problems, c, laplace, seed)
         self._latent: dict[int, _LatentExample] = {}
-        self._learns_prior = learns_prior
-        self._squares = np.full(
-            len(scorer.weights) if learns_prior else 0, AdaGrad.INITIAL_SQUARES, np.float32
-        )
+        self._prior_epochs, self._epochs = prior_epochs, 0
+        # For each half of the examples, weights of which only the gates' are used.
+        self._gates = np.tile(scorer.weights, (2 if prior_epochs else 0, 1))
+        self._squares = np.full_like(self._gates, AdaGrad.INITIAL_SQUARES)
 
     def _scored_example(self, number: int, scorer: Trainable) -> tuple[TrainingExample, Scores]:
         problem = self.examples[number].problem
@@ -90,6 +98,8 @@ class PoMEN(MaxEnDNet):
     def state(self) -> State:
         return super().state() | {
             "initial": self._initial,
+            "epochs": self._epochs,
+            "gates": self._gates,
             "squares": self._squares,
             "latent": np.array(list(self._latent), np.int64),
             **pack_ragged("posteriors", [example.posterior for example in self._latent.values()]),
@@ -98,27 +108,37 @@ class PoMEN(MaxEnDNet):
     def restore(self, state: State) -> None:
         super().restore(state)
         self._initial, self._squares = state["initial"], state["squares"]
+        self._epochs, self._gates = state["epochs"], state["gates"]
         for number, posterior in zip(
             state["latent"].tolist(), unpack_ragged("posteriors", state), strict=True
         ):
             self._latent[number] = _LatentExample.from_problem(self.examples[number].problem, posterior)
 
     def between_epochs(self) -> None:
-        if not self._latent or self.holds_latent:
+        self._epochs += 1
+        is_fixed = self.holds_latent if self._prior_epochs is None else self._epochs > self._prior_epochs
+        if is_fixed or not self._latent:
             super().between_epochs()
             return
         mean = self.scorer.with_weights(self.average())
         super().between_epochs()
         for number, example in self._latent.items():
-            block = self._blocks[number]
+            block, structure, half = self._blocks[number], example.structure, number % 2
             before = example.expected_parts(block.direction)
-            example.posterior = self.update_posterior(example, block.gold, mean.score(example.problem))
+            scores = mean.score(example.problem)
+            if self._prior_epochs:
+                gates = slice(structure.starts["gates"], None)
+                scores[gates] = self._gate_scores(example, 1 - half)[gates]
+            if self._epochs == self._prior_epochs:
+                example.posterior = structure.prior(scores)
+            else:
+                example.posterior = self.update_posterior(example, block.gold, scores)
+                if self._prior_epochs:
+                    self._fit_prior(example, half)
             # α stays feasible, but now weighs other expected features.
             change = Direction.from_dense(example.expected_parts(block.direction) - before)
             indices, gradient = self.scorer.gradient(example.problem, *change)
             self.move(indices, self.variances[indices] * gradient)
-            if self._learns_prior:
-                self._fit_prior(example)
         self._shrink_duals()
         self.restart_average()
 
@@ -161,15 +181,20 @@ class PoMEN(MaxEnDNet):
                 block.direction = block.direction._replace(amounts=factor * block.direction.amounts)
                 block.loss *= factor
 
-    def _fit_prior(self, example: _LatentExample) -> None:
-        structure = example.structure
-        prior = structure.posterior(structure.gate_potentials(self.scorer.score(example.problem)))[1]
+    def _gate_scores(self, example: _LatentExample, half: int) -> Scores:
+        return self.scorer.with_weights(self._gates[half]).score(example.problem)
+
+    def _fit_prior(self, example: _LatentExample, half: int) -> None:
+        """Take a step of AdaGrad on the gates of the example's own half."""
+        structure, squares = example.structure, self._squares[half]
+        prior = structure.prior(self._gate_scores(example, half))
         direction = Direction.from_dense(structure.gate_counts(example.posterior - prior), 1e-4)
         indices, gradient = self.scorer.gradient(example.problem, *direction)
-        self._squares[indices] += gradient * gradient
-        steps = AdaGrad.RATE * gradient / np.sqrt(self._squares[indices])
-        self.move(indices, steps)
-        self._initial[indices] += steps  # The gates' weights are no part of μ.
+        squares[indices] += gradient * gradient
+        steps = AdaGrad.RATE * gradient / np.sqrt(squares[indices])
+        self._gates[half, indices] += steps
+        self.move(indices, steps / 2)
+        self._initial[indices] += steps / 2  # The gates' weights are no part of μ.
 
 
 def _line_search(

@@ -18,6 +18,7 @@ CONVERGING_EPOCHS = 300
 """The default limit on the epochs of a dual solver that has a tolerance."""
 DEFAULT_MARGIN = 1.5
 """The margin of `train` when no trainer is named. `--trainer ibt` is the plain structured perceptron."""
+_MOST_PRIOR_EPOCHS = 32
 _LARGEST = 1e12
 _CHOICES = {
     "trainer": TRAINERS,
@@ -129,6 +130,19 @@ class Settings:
         return {"ibt": "perceptron", "crf": "likelihood"}.get(self.trainer, "margin")
 
     @property
+    def averages_states(self) -> bool:
+        """Whether prediction takes the expected score over hidden states, and not that of the best ones."""
+        return self.trainer == "pomen" and self.hidden > 1
+
+    @property
+    def prior_epochs(self) -> int | None:
+        """The epochs in which PoMEN learns its prior over hidden states, or None if it learns none."""
+        if not self.averages_states or self.state_prior == "uniform":
+            return None
+        epochs = max(self.epochs * 7 // 10, 1)
+        return epochs if self.tolerance is None else min(epochs, _MOST_PRIOR_EPOCHS)
+
+    @property
     def is_dual(self) -> bool:
         """Whether the trainer solves its problem in the dual, and so has a duality gap."""
         return self.family in ("margin", "laplace")
@@ -167,7 +181,7 @@ class Settings:
             return AdaGrad(scorer, Likelihood(local, self.seed), problems, self.effective_c, rate)
         laplace = self.laplace if self.family == "laplace" else None
         if self.trainer == "pomen":
-            return PoMEN(scorer, problems, self.effective_c, laplace, self.seed, self.state_prior == "input")
+            return PoMEN(scorer, problems, self.effective_c, laplace, self.seed, self.prior_epochs)
         if self.trainer == "maxendnet":
             return MaxEnDNet(scorer, problems, self.effective_c, laplace, self.seed)
         return MaxMargin(scorer, problems, self.effective_c, self.seed)

@@ -32,6 +32,7 @@ def restore(
     widths = {array: _width(block["labels"]) for array, block in blocks.items()}
     if "gates" in widths and step.refined and not heads:
         predictor.hidden = widths["gates"]
+        predictor.averages_states = conditions.get("trainer") == "pomen"
     expected = _expected_widths(predictor)
     # The widest array decides a batch's memory, so the file must have weights that justify its width.
     # A feature selection may leave the transitions, with a column for each pair of labels, without any.

@@ -128,6 +128,14 @@ class Hidden(Structure):
         labels += np.einsum("iyz,iz->iy", states, belief.sum(1)) + belief.reshape(len(belief), -1) @ links.T
         return visible
 
+    def prior(self, scores: Scores) -> Reals:
+        """Return the belief p₀(z | x) that the gates alone give."""
+        return self.posterior(self.gate_potentials(scores))[1]
+
+    def averaged_scores(self, scores: Scores) -> Scores:
+        """Return scores under which y, with any z, gets its expected score over p₀(z | x): PoMEN's rule."""
+        return np.pad(self.expected_scores(scores, self.prior(scores)), (0, self.size - self.base.size))
+
     def expected_counts(self, amounts: Reals, belief: Reals) -> Reals:
         """Extend counts of the base's parts to expected counts of all parts, with zero for the gates."""
         labels = self.base.view(amounts, self.refined)

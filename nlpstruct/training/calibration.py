@@ -83,7 +83,7 @@ def _fit_inverse_temperature(predictor: Predictor[Any], examples: Sequence[Any],
     for batch in batches(predictor.step.training_examples(examples), len):
         problem = predictor.build_problem(batch, Run(inference=inference))
         if problem.compatible is not None:
-            scores = apply_mask(problem.allowed, predictor.scorer.score(problem))
+            scores = apply_mask(problem.allowed, predictor.score(problem))
             parts = problem.structure.best(scores) if inference else problem.structure.best_locally(scores)
             parts = parts[groups_of(parts, *problem.structure.groups()) >= 0]
             decoded.append((replace(problem, compatible=None), scores, parts, problem.compatible[parts]))

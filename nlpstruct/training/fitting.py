@@ -37,6 +37,7 @@ def fit_step(
     step = predictor.step
     settings = step_settings(step, settings)
     predictor.hidden = settings.hidden if step.refined else 1
+    predictor.averages_states = settings.averages_states
     blocks = initial.blocks if initial else predictor.with_hidden_states(select_features(step, features))
     outcome = _saved_outcome(checkpoint, blocks)
     if outcome is None:
