@@ -1,6 +1,8 @@
 """Score the bundled models on EWT's test split, and train and score chunkers on CoNLL-2000.
 
-Usage: python benchmarks/accuracy.py [--quick] [ewt] [ewt-fast] [ewt-accurate] [ewt-large] [conll2000]
+Usage: python benchmarks/accuracy.py [--quick] [PART ...]
+
+The parts are ewt, ewt-fast, ewt-accurate, ewt-large, constituents and conll2000.
 
 One more part runs only if it is named: conll2000-large fine-tunes RoBERTa into build/conll2000-large.model,
 unless that exists, and scores it.
@@ -9,7 +11,7 @@ unless that exists, and scores it.
 from functools import partial
 from pathlib import Path
 
-from common import QUICK, WORK, conll2000, evaluate, ewt, run, run_parts
+from common import QUICK, WORK, conll2000, evaluate, ewt, ewt_constituents, ewt_rolesets, run, run_parts
 from recording import record
 
 _EWT_COLUMNS = {
@@ -51,6 +53,22 @@ def on_ewt(name: str, model: object, conditions: int | None = None) -> None:
             scores.get("tagging", {}).update(tokens="", sentences="")
         table.append([given, *(scores.get(task, {}).get(key, "") for task, key in _EWT_COLUMNS.values())])
     record(name, {"scores": table})
+
+
+def on_constituents() -> None:
+    """Label the constituents of EWT's gold Penn trees, with their tags."""
+    train, dev, test = map(ewt_constituents, ("train", "dev", "test"))
+    model, flags = WORK / "constituents.model", ("--candidates", "constituents", "--rolesets", ewt_rolesets())
+    run("train", "srl", "--train", train, "--dev", dev, *flags, "-o", model)
+    table: list[list[object]] = [["Also given", "Roles F1", "Arguments among the candidates"]]
+    conditions = {
+        "predicates with their rolesets": "--keep=predicates",
+        "predicate words": "--gold-predicates",
+    }
+    for given, flag in (conditions | {"nothing": "--end-to-end"}).items():
+        scores = evaluate(test, "-m", model, "--tasks", "srl", flag)["srl"]
+        table.append([given, scores["f1"], scores["ceiling"]])
+    record("constituents", {"scores": table})
 
 
 def _train_chunker(flags: str, model: Path) -> None:
@@ -95,6 +113,7 @@ if __name__ == "__main__":
             "ewt-fast": partial(on_ewt, "ewt-fast", "en-fast"),
             "ewt-accurate": partial(on_ewt, "ewt-accurate", "en-accurate"),
             "ewt-large": partial(on_ewt, "ewt-large", "en-large"),
+            "constituents": on_constituents,
             "conll2000": linear_chunkers,
             "conll2000-large": large_chunker,
         },

@@ -88,3 +88,15 @@ def built_corpus(name: str, suffix: str = "") -> Path:
     if not path.exists():
         run("corpus", "build", name, "--corpora", corpora_folder(), "-o", path.parent)
     return sized(path)
+
+
+def ewt_constituents(split: str) -> Path:
+    path = ROOT / "build" / "ewt" / f"{split}.conll2012"
+    if not path.exists():
+        run("corpus", "build", "ewt-constituents", "--corpora", corpora_folder(), "-o", path.parent)
+    return sized(path)
+
+
+def ewt_rolesets() -> Path:
+    ewt("train")
+    return ROOT / "build" / "ewt" / "rolesets.json"

@@ -7,19 +7,20 @@ processes.
 """
 
 import shutil
-from collections.abc import Sequence
-from itertools import product
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import curves
 import encoders
+import hidden_states
 import laplace
 import pandas as pd
 import partial
-from common import IMAGES, QUICK, conll2000, ewt, run, run_parts
+import priors
+from common import IMAGES, QUICK, conll2000, run_parts
+from comparing import TOLERANCE, compare, corpus_flags, measurements, noun_phrases, select
 from recording import record
-from seeds import FOLDER, JOBS, SEEDS, difference, half_width, interval
+from seeds import FOLDER, difference, half_width, interval
 from timing import timed, use_one_core
 
 import nlpstruct
@@ -37,42 +38,7 @@ FEATURE_SETS = {
     "parsing": ("all", "tags,neighbours", "words", "tags"),
 }
 """Each task's feature sets, from the richest to the poorest."""
-LATENT = {"crf": "partially observed CRF", "m3n": "latent structural SVM", "pomen": "PoMEN"}
-SENTENCES, FEW_SENTENCES = (8, 8) if QUICK else (1000, 500)
-TOLERANCE = 0.5 if QUICK else 0.05
-
-
-def compare(name: str, task: str, *flags: object) -> Any:
-    """Run `nlpstruct compare`, and return its rows as a DataFrame."""
-    limits = ["--epochs", 1] if QUICK else []
-    run("compare", task, *flags, *limits, "--seeds", SEEDS, "--jobs", JOBS, "-o", FOLDER / name)
-    return pd.read_csv(FOLDER / name / "results.csv")
-
-
-def select(rows: Any, column: str = "score", **conditions: object) -> list[float]:
-    """Return a column of the rows that meet the conditions, in the order of their seeds."""
-    for name, value in conditions.items():
-        rows = rows[rows[name] == value]
-    return list(rows.sort_values("seed")[column])
-
-
-def measurements(rows: Any, columns: Sequence[str]) -> list[list[Any]]:
-    return [list(columns), *rows[list(columns)].astype(object).fillna("").to_numpy().tolist()]
-
-
-def corpus_flags(task: str) -> list[object]:
-    if task == "chunking":
-        return ["--train", conll2000("train"), "--test", conll2000("test")]
-    return ["--train", ewt("train"), "--dev", ewt("dev"), "--test", ewt("test")]
-
-
-def noun_phrases(split: str) -> Path:
-    sentences = nlpstruct.read(conll2000(split))
-    for sentence in sentences:
-        sentence.chunks = [chunk for chunk in sentence.chunks or () if chunk.label == "NP"]
-    path = FOLDER / f"np-{split}.conll2000"
-    nlpstruct.write(sentences, path)
-    return path
+SENTENCES = 8 if QUICK else 1000
 
 
 def synthetic() -> None:
@@ -159,7 +125,7 @@ def features() -> None:
 
 def trainers() -> None:
     scores = [["Step", "`ibt`", *(f"`{name}` − `ibt`" for name in TRAINERS[1:]), "`maxendnet` − `m3n`"]]
-    times, results = [["Step", *(f"`{name}`" for name in TRAINERS[1:])]], []
+    results = []
     for task, title in TASKS.items():
         flags = ["--methods", ",".join(f"{name}+rich" for name in TRAINERS), "--sizes", SENTENCES]
         if task == "parsing":
@@ -168,95 +134,8 @@ def trainers() -> None:
         ibt, *others = (select(rows, method=f"{name}+rich") for name in TRAINERS)
         leads = (difference(other, ibt, 2) for other in others)
         scores.append([title, interval(ibt, 2), *leads, difference(others[-1], others[-2], 2)])
-        seconds = (rows.seconds / rows.epochs).groupby(rows.method).mean()
-        times.append(
-            [title, *(f"{seconds[f'{name}+rich'] / seconds['ibt+rich']:.1f}" for name in TRAINERS[1:])]
-        )
     kept = measurements(pd.concat(results), ["task", "method", "seed", "score", "dev_score", "epochs", "gap"])
-    record("trainers", {"scores": scores, "times": times}, kept)
-
-
-def hidden_chains() -> None:
-    rows = compare("hidden-chains", "synthetic", "--hidden", 4, "--sizes", 2 if QUICK else 100)
-    table = [
-        [
-            "Method",
-            "xor, no states",
-            "xor, 4 states",
-            "memory, no states",
-            "memory, 4 states",
-            "The same − `crf`",
-        ]
-    ]
-    crf = select(rows, "accuracy", method="crf", problem="memory", hidden=4)
-    for method, runs in rows.groupby("method", sort=False):
-        columns = [
-            select(runs, "accuracy", problem=p, hidden=k) for p, k in product(("xor", "memory"), (1, 4))
-        ]
-        table.append(
-            [method, *map(interval, columns), "" if method == "crf" else difference(columns[-1], crf)]
-        )
-    record("hidden-chains", {"accuracy": table}, measurements(rows, rows.columns))
-
-
-def _latent_chunkers(*flags: object) -> Any:
-    methods = ",".join(f"{name}+rich" for name in LATENT)
-    return compare(
-        "latent",
-        "chunking",
-        *corpus_flags("chunking"),
-        "--sizes",
-        FEW_SENTENCES,
-        "--methods",
-        methods,
-        *flags,
-    )
-
-
-def hidden_chunking() -> None:
-    rows = _latent_chunkers("--hidden=1,2", "--features=all", "--features=spelling")
-    table = [["Features", "Method", "No states", "2 states", "2 states − none", "With 2 states, − the CRF"]]
-    for name, method in product(("all", "spelling"), LATENT):
-        without, within = (select(rows, features=name, method=f"{method}+rich", hidden=k) for k in (1, 2))
-        crf = select(rows, features=name, method="crf+rich", hidden=2)
-        leads = difference(within, without), "" if method == "crf" else difference(within, crf)
-        table.append([name, LATENT[method], interval(without), interval(within), *leads])
-    kept = measurements(rows, ["features", "method", "hidden", "seed", "score", "gap"])
-    record("hidden-chunking", {"scores": table}, kept)
-
-
-def convergence() -> None:
-    table = [
-        [
-            "Model",
-            "Trainer",
-            "Gap, stopped early",
-            "Gap, converged",
-            "Epochs",
-            "F1, converged",
-            "− stopped early",
-            "− `crf`",
-        ]
-    ]
-    results = []
-    for name, states in (("all", 1), ("spelling", 2)):
-        flags = f"--features={name}", f"--hidden={states}"
-        early, late = _latent_chunkers(*flags), _latent_chunkers(*flags, "--tolerance", TOLERANCE)
-        results.append(late)
-        for trainer in ("m3n", "pomen"):
-            before, after = (rows[rows.method == f"{trainer}+rich"] for rows in (early, late))
-            model = "all features" if states == 1 else "spelling, 2 states"
-            shown = "maxendnet" if (trainer, states) == ("pomen", 1) else trainer
-            progress = f"{before.gap.mean():.0%}", f"{after.gap.mean():.1%}", f"{after.epochs.mean():.0f}"
-            leads = (
-                difference(select(after), other, 2)
-                for other in (select(before), select(early, method="crf+rich"))
-            )
-            table.append([model, f"`{shown}`", *progress, interval(select(after), 2), *leads])
-    kept = measurements(
-        pd.concat(results), ["features", "method", "hidden", "seed", "score", "gap", "epochs"]
-    )
-    record("convergence", {"scores": table}, kept)
+    record("trainers", {"scores": scores}, kept)
 
 
 def convergence_time() -> None:
@@ -278,11 +157,15 @@ if __name__ == "__main__":
         {
             "synthetic": synthetic,
             "features": features,
+            "sizes": curves.sizes,
+            "feature-counts": curves.feature_counts,
             "trainers": trainers,
+            "priors": priors.main,
             "laplace": laplace.main,
-            "hidden-chains": hidden_chains,
-            "hidden-chunking": hidden_chunking,
-            "convergence": convergence,
+            "hidden-chains": hidden_states.hidden_chains,
+            "hidden-chunking": hidden_states.hidden_chunking,
+            "pomen-defaults": hidden_states.pomen_defaults,
+            "convergence": hidden_states.convergence,
             "partial": partial.main,
             "encoder": encoders.main,
             "convergence-time": convergence_time,

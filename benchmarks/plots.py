@@ -1,8 +1,11 @@
-"""The plots of the speed benchmarks."""
+"""The plots of the benchmarks and the experiments."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any
+
+from seeds import half_width
 
 
 def _axes(xlabel: str, ylabel: str) -> Any:
@@ -12,6 +15,27 @@ def _axes(xlabel: str, ylabel: str) -> Any:
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
     return axes
+
+
+def panels(count: int, ylabel: str) -> tuple[Any, list[Any]]:
+    """Return a figure, and its axes in one row."""
+    from matplotlib.figure import Figure
+
+    figure = Figure((1 + 4 * count, 3.4), dpi=90, layout="constrained")
+    row = list(figure.subplots(1, count, squeeze=False)[0])
+    row[0].set_ylabel(ylabel)
+    return figure, row
+
+
+def curves(
+    axes: Any, x: Sequence[Any], runs: Mapping[str, Sequence[Sequence[float]]], **settings: Any
+) -> None:
+    """Draw each method's mean over the seeds at each x, with its 95% interval. `settings` are the axes'."""
+    for name, scores in runs.items():
+        axes.errorbar(
+            x, list(map(fmean, scores)), list(map(half_width, scores)), marker="o", capsize=3, label=name
+        )
+    axes.set(**settings)
 
 
 def accuracy_against_speed(

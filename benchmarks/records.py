@@ -7,15 +7,18 @@ Only `selection` scores the six tuning sites. The other parts score the other tw
 
 import random
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import fmean, median
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from common import QUICK, run_parts
+import plots
+from common import IMAGES, QUICK, run_parts
 from recording import record
 from seeds import SEEDS, difference, interval, run_all
 from shop_pages import (
@@ -57,6 +60,7 @@ class Split(NamedTuple):
 
 AUTOSCRAPER_EXAMPLES = 1
 PAGES = 3
+TRAINING_SITES = (1, 2) if QUICK else (1, 3, 6, 12)
 FOLDS, ROUNDS = (1, 1) if QUICK else (4, 3)
 M3N, CRF = Settings("m3n"), Settings("crf", c=0.03)
 LATENT = {
@@ -76,12 +80,13 @@ CANDIDATES = {
 LEVELS = {
     "hidden": "the leaves",
     "records": "the records",
+    "regions": "the records and above",
     "all": "all nodes",
 }
 MODELS = [
     ("hierarchical CRF", System(CRF)),
     ("hierarchical M3N", System(M3N)),
-    *((name, System(LATENT[name], inner)) for inner in ("hidden", "records") for name in LATENT),
+    *((name, System(LATENT[name], inner)) for inner in ("hidden", "records", "regions") for name in LATENT),
     ("flat classifier", System(Settings("local"), "hidden")),
     ("`autoscraper`", System(None, "hidden")),
 ]
@@ -189,26 +194,51 @@ def default() -> None:
 
 
 def models() -> None:
-    conditions: dict[str, Callable[[int], list[Split]]] = {
-        "One page of the site": same_site,
-        "3 other sites": lambda seed: new_sites(3, seed),
-        "12 other sites": lambda seed: new_sites(12, seed),
-    }
+    figure, panels = plots.panels(3, "mean F1")
     tables, measurements = {}, []
+    header = [
+        "Model",
+        "Labelled",
+        "One page of the site",
+        "Mean F1",
+        "Name",
+        "Price",
+        "Image",
+        "Wholly right",
+    ]
+    curves: dict[tuple[str, str], dict[str, list[list[float]]]] = defaultdict(dict)
     for title, cut_out in {"pages": False, "cut-out": True}.items():
-        table = [["Model", "Labelled", *conditions, "With 12, − the CRF"]]
+        table = [[*header, "Mean F1 − the CRF's"]]
         crf: dict[str, list[float]] = {}
         for name, system in MODELS:
             if cut_out and system.inner not in ("records", "all") and name != "flat classifier":
                 continue
-            columns = [over_seeds(system, splits, cut_out)["mean_f1"] for splits in conditions.values()]
+            own_site = over_seeds(system, same_site, cut_out)["mean_f1"]
+            by_size = [over_seeds(system, partial(new_sites, size), cut_out) for size in TRAINING_SITES]
+            columns = [by_size[-1][key] for key in ("mean_f1", *SCORED, "wholly_right")]
             # PoMEN is compared with the CRF that has the same labels, and the rest with the hierarchical CRF.
             peer = crf.get(system.inner if name == "PoMEN" else "all")
-            crf.setdefault(system.inner, columns[-1])
-            lead = difference(columns[-1], peer) if peer else ""
-            table.append([name, LEVELS[system.inner], *map(interval, columns), lead])
-            measurements.append([title, name, system.inner, *columns])
+            crf.setdefault(system.inner, columns[0])
+            lead = difference(columns[0], peer) if peer else ""
+            table.append([name, LEVELS[system.inner], *map(interval, [own_site, *columns]), lead])
+            curves[title, system.inner][name] = [scores["mean_f1"] for scores in by_size]
+            measurements.append(
+                [title, name, system.inner, own_site, *curves[title, system.inner][name], *columns[1:]]
+            )
         tables[title] = table
+    shown = {
+        "records cut out": ("cut-out", "records"),
+        "pages, level 1": ("pages", "records"),
+        "pages, level 2": ("pages", "regions"),
+    }
+    for axes, (heading, (title, inner)) in zip(panels, shown.items(), strict=True):
+        runs = curves[title, "all"] | curves[title, inner]
+        plots.curves(
+            axes, TRAINING_SITES, runs, title=heading, xlabel="training sites", xticks=TRAINING_SITES
+        )
+        axes.sharey(panels[0])
+    panels[0].legend()
+    figure.savefig(IMAGES / "records.png")
     record("records-models", tables, measurements)
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from .propbank import Skeleton, read_rolesets, read_skeletons
 from .quotations import speaker_last
 
 TREEBANK = {split: f"ud-english-ewt/en_ewt-ud-{split}.conllu" for split in ("train", "dev", "test")}
-_SKELETONS = "propbank/propbank-release-ewt.tar.gz"
+SKELETONS = "propbank/propbank-release-ewt.tar.gz"
 FRAME_FILES = "propbank/propbank-frames-3.1.tar.gz"
 _NEW_DOCUMENT = re.compile(r"#\s*newdoc id\s*=\s*(\S+)")
 
@@ -67,10 +67,10 @@ class Report:
 
 def build(corpora: Path, output: Path) -> Report:
     """Write the three splits, train-quotations.conllu and rolesets.json into the folder `output`."""
-    check_build_paths(corpora, (*TREEBANK.values(), _SKELETONS, FRAME_FILES), output)
+    check_build_paths(corpora, (*TREEBANK.values(), SKELETONS, FRAME_FILES), output)
 
     # Nothing is written until everything is read, so a damaged source leaves an earlier build intact.
-    skeletons = read_skeletons(corpora / _SKELETONS)
+    skeletons = read_skeletons(corpora / SKELETONS)
     rolesets = read_rolesets(corpora / FRAME_FILES)
     splits = {split: list(formats.read(corpora / name)) for split, name in TREEBANK.items()}
     reports = {split: _join(sentences, skeletons) for split, sentences in splits.items()}
@@ -88,6 +88,19 @@ def _join(sentences: list[Sentence], skeletons: Mapping[str, list[Skeleton]]) ->
     report = SplitReport(len(sentences))
     for sentence in sentences:
         sentence.frames = sentence.chunks = None
+    for sentence, skeleton in aligned(sentences, skeletons, report):
+        sentence.frames = skeleton.frames(sentence)
+        sentence.chunks = [Span(sentence, *chunk) for chunk in derive_chunks(skeleton.tree())]
+        report.joined += 1
+        report.predicates += len(sentence.frames)
+        report.chunks += len(sentence.chunks)
+    return report
+
+
+def aligned(
+    sentences: list[Sentence], skeletons: Mapping[str, list[Skeleton]], report: SplitReport
+) -> Iterator[tuple[Sentence, Skeleton]]:
+    """Yield each sentence that has a skeleton, with that skeleton. The others are counted in `report`."""
     for name, document in _group_by_document(sentences):
         if len(skeletons.get(name, ())) != len(document):
             reason = _SENTENCE_MISMATCH if name in skeletons else _NO_SKELETON
@@ -95,15 +108,10 @@ def _join(sentences: list[Sentence], skeletons: Mapping[str, list[Skeleton]]) ->
             report.sentences_left_out[reason] += len(document)
             continue
         for sentence, skeleton in zip(document, skeletons[name], strict=True):
-            if len(sentence) != len(skeleton.rows):
+            if len(sentence) == len(skeleton.rows):
+                yield sentence, skeleton
+            else:
                 report.length_mismatches += 1
-                continue
-            sentence.frames = skeleton.frames(sentence)
-            sentence.chunks = [Span(sentence, *chunk) for chunk in derive_chunks(skeleton.tree())]
-            report.joined += 1
-            report.predicates += len(sentence.frames)
-            report.chunks += len(sentence.chunks)
-    return report
 
 
 def _group_by_document(sentences: Iterable[Sentence]) -> list[tuple[str, list[Sentence]]]:

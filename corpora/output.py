@@ -8,11 +8,11 @@ from nlpstruct.document import Sentence
 from nlpstruct.runtime.files import atomic_text_file
 
 
-def write_corpus(sentences: Sequence[Sentence], path: Path) -> str:
-    """Write a CoNLL-U file, and return a one-line summary of its contents."""
+def write_corpus(sentences: Sequence[Sentence], path: Path, format: str = "conllu") -> str:
+    """Write a corpus file, and return a one-line summary of its contents."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_text_file(path) as file:
-        formats.write(sentences, file, "conllu")
+        formats.write(sentences, file, format)
     counts = {
         "sentences": len(sentences),
         "words": sum(map(len, sentences)),

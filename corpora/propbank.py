@@ -10,9 +10,9 @@ from xml.etree import ElementTree
 from nlpstruct.document import Frame, Sentence, Span
 from nlpstruct.errors import InputError
 from nlpstruct.formats.columns.brackets import read_brackets
+from nlpstruct.formats.columns.penn import Tree, build_tree
 
 from .archives import read_members
-from .penn import Tree, build_tree
 
 _SKELETON_ENDING = ".xml.gold_skel"
 _TAG, _TREE, _ROLESET, _FIRST_PREDICATE = 4, 5, 7, 8
@@ -46,6 +46,10 @@ class Skeleton:
     def tree(self) -> Tree:
         columns = self._columns()
         return build_tree(columns[_TAG], read_brackets(columns[_TREE], self.source, self.line))
+
+    def constituency(self) -> list[tuple[str, str]]:
+        columns = self._columns()
+        return list(zip(columns[_TAG], columns[_TREE], strict=True))
 
     def frames(self, sentence: Sentence) -> list[Frame]:
         """Return the frames, as spans over the words of `sentence`."""

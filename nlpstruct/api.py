@@ -1,7 +1,7 @@
 """Reading, writing and training from Python. The commands call these functions too."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -14,6 +14,7 @@ from nlpstruct.document import Sentence
 from nlpstruct.errors import UsageError
 from nlpstruct.formats.corpus_readers import CorpusFiles
 from nlpstruct.formats.in_memory import Files, Sentences, validate_for_writing, validate_sentences
+from nlpstruct.formats.reading import pair_words
 from nlpstruct.inference.pipeline import Pipeline, load
 from nlpstruct.learning import Track, untracked
 from nlpstruct.model import Model
@@ -43,18 +44,20 @@ def read(
     *,
     encoding: str | None = None,
     columns: str | None = None,
-    words: str | Path | None = None,
+    words: str | Path | Sequence[str | Path] | None = None,
     skip_bad: bool = False,
     text_field: str | None = None,
     id_field: str | None = None,
 ) -> list[Sentence]:
     """Read the sentences of corpora and of tables of texts, in files and folders. The format is detected."""
     splitter = cache(lambda: load(tasks="tagging"))
+    paths = [path] if isinstance(path, str | Path) else list(path)
+    paired = pair_words([words] if isinstance(words, str | Path) else words or (), paths)
     reading = formats.ReadOptions(
-        format, encoding, columns, words, skip_bad, lambda text: splitter().split(text)
+        format, encoding, columns, paired, skip_bad, lambda text: splitter().split(text)
     )
     reading.text_field, reading.id_field = text_field, id_field
-    files = formats.find_files([path] if isinstance(path, str | Path) else path)
+    files = formats.find_files(paths)
     return [sentence for file in files for sentence in formats.read(file, reading)]
 
 

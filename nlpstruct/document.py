@@ -221,6 +221,8 @@ class Sentence:
         partial_chunks: while `chunks` is None, what is known of them: an IOB2 or BIOES tag, or None,
             for each word.
         spans: further layers of spans by name, such as "entities". A missing name is unknown.
+        constituency: a phrase-structure tree as CoNLL-2005 and CoNLL-2012 have it: for each word, its tag
+            and its cell of the tree, such as ("DT", "(S(NP*").
         confidences: if requested, the probability that each word's head and label are right.
         rank, score: for one of the k best analyses, its rank (from 1) and the model's score.
         partial_roles: whether `frames` may lack predicates or arguments.
@@ -272,6 +274,7 @@ class Sentence:
         self.chunk_tags: list[str] | None = None
         self.partial_chunks: list[str | None] | None = None
         self.spans: dict[str, list[Span]] = {}
+        self.constituency: list[tuple[str, str]] | None = None
         self.confidences: list[float] | None = None
         self.rank: int | None = None
         self.score: float | None = None

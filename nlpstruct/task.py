@@ -225,6 +225,10 @@ class Task(compat.TaskAliases, ABC, Generic[Example]):
         metric = cls.evaluation_metric()
         return metric.counts(gold, system, spurious) if metric else {}
 
+    def given_inputs(self) -> list[str]:
+        """Name what it reads from the corpus that no task predicts, for the report of an evaluation."""
+        return []
+
     def details(self, gold: Sequence[Example], system: Sequence[Example]) -> dict[str, float]:
         """Return further scores for the tables of `compare`."""
         return {}

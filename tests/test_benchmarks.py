@@ -18,7 +18,7 @@ COMMANDS = [
     "experiments.py",
     "records.py",
     "tagging_scale.py",
-    "accuracy.py ewt conll2000",
+    "accuracy.py ewt constituents conll2000",
     "annotation.py",
     "confidence.py",
     "estimators.py",

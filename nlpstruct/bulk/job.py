@@ -3,6 +3,7 @@
 import gc
 import hashlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, groupby
@@ -68,11 +69,9 @@ class Job:
             for name, value in sorted(self.options.items())
             if value is not None and value is not False and name != "encoder"
         }
-        words = self.reading.words and " ".join(
-            str(file_digest(path)) for path in formats.find_files([self.reading.words])
-        )
+        words = " ".join(str(file_digest(path)) for path in formats.find_files(self.reading.word_files))
         reading = replace(
-            self.reading, words=words, split=None, skipped=0, left_out=set(), has_used_words=False
+            self.reading, words=words or None, split=None, skipped=0, left_out=set(), has_used_words=False
         )
         model = hashlib.sha256(self.model.to_bytes()).hexdigest()
         return ascii((model, options, reading, self.to, self.keep, self.k_best, self.rank, self.events))
@@ -83,7 +82,8 @@ class Job:
             for name in self.pipeline.tasks:
                 self.pipeline.model.task(name)
             default_pipeline = Pipeline(self.pipeline.model, self.pipeline.tasks)
-            default_pipeline("Kim's dog did not see Lee. It was asleep.")
+            with suppress(InputError):  # A model may need more than raw text, such as given trees.
+                default_pipeline("Kim's dog did not see Lee. It was asleep.")
 
     def tag(self, piece: Piece) -> PieceResult:
         with capture_warnings():  # `validate` has already shown the warnings from building the pipeline.

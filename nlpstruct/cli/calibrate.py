@@ -39,7 +39,9 @@ def calibrate(
     streams.check_output(output, is_model=True)
     pipeline = load(model)
     kept = pipeline.run(keep).keep
-    reading = streams.read_options(source_format, encoding, columns, words, skip_bad, model, need_words=True)
+    reading = streams.read_options(
+        source_format, encoding, columns, words, skip_bad, model, inputs=[dev], need_words=True
+    )
     examples = corpus_reader(pipeline.tasks).read(CorpusFiles([dev], reading))
     if not calibration.calibrate(pipeline.model, examples, kept):
         raise InputError(f"there is no annotation on which to calibrate {', '.join(pipeline.tasks)}", dev)

@@ -178,7 +178,10 @@ def compare(
     grid = Grid(
         names, _parse_sizes(sizes), feature_sets, seeds, epochs, scores, tune, states, prior, tolerance
     )
-    reading = streams.read_options(source_format, encoding, columns, words, skip_bad, base, need_words=True)
+    inputs = [*train, *([dev] if dev else ()), *test]
+    reading = streams.read_options(
+        source_format, encoding, columns, words, skip_bad, base, inputs=inputs, need_words=True
+    )
 
     def read(paths: list[str]) -> list[Any]:
         return list(reader.read(CorpusFiles(paths, reading)))

@@ -37,7 +37,15 @@ def convert(
     head_words.check_conversion(arguments)
     to = streams.output_format(to, output)
     reading = streams.read_options(
-        source_format, encoding, columns, words, skip_bad, model, text_field=text_field, id_field=id_field
+        source_format,
+        encoding,
+        columns,
+        words,
+        skip_bad,
+        model,
+        inputs=inputs,
+        text_field=text_field,
+        id_field=id_field,
     )
     sentences: list[Sentence] = []
     for path in streams.input_paths(inputs, output):

@@ -21,6 +21,7 @@ app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Fetch, buil
 
 _BUILDERS = {
     "ewt": "ewt",
+    "ewt-constituents": "ewt_constituents",
     "masc-roles": "masc_roles",
     "frame-examples": "frame_examples",
     "atis": "spoken",
@@ -112,6 +113,7 @@ def build(
         typer.Argument(
             metavar="NAME",
             help="The corpus to build. ewt: UD English EWT with PropBank's roles. "
+            "ewt-constituents: the same with Penn trees, in CoNLL-2012's columns. "
             "masc-roles, frame-examples: more roles. "
             "atis, eslspok: more trees. open-text: your own text, labelled by a teacher model. "
             "masc: MASC's text, labelled by en-accurate. clusters: clusters of English words.",
@@ -172,7 +174,7 @@ def check(
 
     Every malformed sentence and broken constraint is listed. The exit status is 1 if there are any.
     """
-    reading = streams.read_options(source_format, encoding, columns, words, True, model)
+    reading = streams.read_options(source_format, encoding, columns, words, True, model, inputs=files)
     checker = import_module("nlpstruct.corpora.checks").Checker(reading, model)
     problems = [problem for path in list(formats.find_files(files)) for problem in checker.check(path)]
     _print_counts(checker.counts)

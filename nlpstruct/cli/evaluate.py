@@ -69,7 +69,9 @@ def evaluate(
     pipeline = nlpstruct.load(model, **keywords)
     if html is not None:
         corpus_reader(pipeline.tasks).require_sentences("--html")
-    reading = streams.read_options(source_format, encoding, columns, words, skip_bad, model, need_words=True)
+    reading = streams.read_options(
+        source_format, encoding, columns, words, skip_bad, model, inputs=files, need_words=True
+    )
     result = nlpstruct.evaluate(
         pipeline,
         CorpusFiles(paths, reading),

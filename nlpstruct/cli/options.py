@@ -98,12 +98,13 @@ Columns = Annotated[
     ),
 ]
 Words = Annotated[
-    str | None,
+    list[str] | None,
     input_option(
         "--words",
         metavar="FILE",
         help="The words for a props or CoNLL-2012 file that lacks them, or the treebank (a file or its "
-        "folder) for Universal Propositions 2.0.",
+        "folder) for Universal Propositions 2.0. May be given once for each input, in the order of the "
+        "inputs: training files, then dev, then auxiliary or test files.",
     ),
 ]
 SkipBad = Annotated[

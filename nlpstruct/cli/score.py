@@ -67,10 +67,12 @@ def score(
         raise UsageError(f"the task {task} has no significance test for --against, {cause}")
     if (strict or scheme) and not isinstance(metric, ChunkMetric):
         raise UsageError("--strict and --scheme are for chunking")
-    reading = streams.read_options(source_format, encoding, columns, words, skip_bad)
     paths = {"gold": gold, "system": system}
     if against:
         paths["other"] = against
+    reading = streams.read_options(
+        source_format, encoding, columns, words, skip_bad, inputs=list(paths.values())
+    )
     corpora: dict[str, list[Any]] = {}
     schemes = {}
     for name, path in paths.items():

@@ -17,6 +17,7 @@ from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
 from nlpstruct.formats.documents import TABLE_FORMATS
 from nlpstruct.formats.io.feed import feed
+from nlpstruct.formats.reading import pair_words
 from nlpstruct.pretrained import DEFAULT_MODEL
 from nlpstruct.runtime import overwriting
 from nlpstruct.runtime.compression import without_compression
@@ -34,15 +35,19 @@ def read_options(
     source_format: str | None = None,
     encoding: str | None = None,
     columns: str | None = None,
-    words: str | Path | None = None,
+    words: Sequence[str] | None = None,
     skip_bad: bool = False,
     model: str = DEFAULT_MODEL,
     *,
+    inputs: Sequence[str] | None = None,
     need_words: bool = False,
     text_field: str | None = None,
     id_field: str | None = None,
 ) -> formats.ReadOptions:
-    """Bundle a command's input options. The model is loaded only if raw text has to be split."""
+    """Bundle a command's input options. The model is loaded only if raw text has to be split.
+
+    `inputs` are the command's files and folders, in the order in which several `words` belong to them.
+    """
     if source_format is not None:
         validate_format(source_format, formats.INPUT_FORMATS)
     if text_field is not None or id_field is not None:
@@ -60,8 +65,9 @@ def read_options(
     def split(text: str) -> list[Sentence]:
         return splitting_pipeline(model).split(text)
 
+    paired = pair_words(words or (), inputs or ())
     return formats.ReadOptions(
-        source_format, encoding, columns, words, skip_bad, split, need_words, text_field, id_field
+        source_format, encoding, columns, paired, skip_bad, split, need_words, text_field, id_field
     )
 
 

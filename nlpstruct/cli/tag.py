@@ -84,6 +84,7 @@ def tag(
         columns,
         words,
         skip_bad,
+        inputs=inputs,
         need_words=True,
         text_field=text_field,
         id_field=id_field,
@@ -97,8 +98,8 @@ def tag(
         raise UsageError("--resume is for an output folder, as in -o tagged/")
     else:
         destination = destinations.SingleOutput(inputs, None if output is None else Path(output), to)
-    if words:
-        overwriting.check_input(words)
+    for path in reading.word_files:
+        overwriting.check_input(path)
     if constraints:  # A worker on another machine could not read the file.
         keywords["constraints"] = formats.open_source(constraints)
     events = EventOptions(

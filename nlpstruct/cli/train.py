@@ -55,7 +55,10 @@ def train(
     train_files, dev_files = [*train, *(more or ())], [dev] if dev else []
     streams.check_output(output, is_model=True)
     base = keywords["base"] or DEFAULT_BASE
-    reading = streams.read_options(source_format, encoding, columns, words, skip_bad, base, need_words=True)
+    inputs = [*train_files, *dev_files, *(auxiliary or ())]
+    reading = streams.read_options(
+        source_format, encoding, columns, words, skip_bad, base, inputs=inputs, need_words=True
+    )
     checkpoint = None if is_stream(output) else Path(f"{output}.checkpoint")
     try:
         api.train(

@@ -69,7 +69,8 @@ def prepare(
     cls, model = task_class(task), Model.open(base)
     data = Data(task, options or {}, model.description(task)["state"] if task in model.tasks else None)
     cls.check_options(data.options, train)
-    step = data.new_task(_annotated(task, train, "training")).main_step
+    untrained = data.new_task(_annotated(task, train, "training"))
+    step = untrained.main_step
 
     def usable(examples: Sequence[Any], split: str) -> list[Any]:
         return _annotated(task, step.training_examples(_annotated(task, examples, split)), split)
@@ -85,6 +86,7 @@ def prepare(
     data.inputs = _predict_missing(
         [*data.train, *data.dev, *data.test], with_requirements(cls.requires), model
     )
+    data.inputs |= dict.fromkeys(untrained.given_inputs(), "given by the corpus")
     return data
 
 

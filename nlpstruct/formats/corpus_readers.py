@@ -122,7 +122,7 @@ class SentenceReader(CorpusReader):
         ]
         return (
             (s.words, s.text, s.new_document, s.new_paragraph, s.extra_rows, s.comments, s.deps, s.misc),
-            (s.lemmas, s.upos, s.xpos, s.feats, s.heads, s.deprels),
+            (s.lemmas, s.upos, s.xpos, s.feats, s.heads, s.deprels, s.constituency),
             (cells(s.chunks), s.partial_chunks, s.frames is None, frames, s.partial_roles),
             {name: cells(layer) for name, layer in s.spans.items()},
         )

@@ -22,7 +22,7 @@ Sentences = Sentence | TokenList | Iterable[Sentence | Document | TokenList | tu
 Files = str | Path | Iterable[str | Path]
 
 _COLUMNS = ("offsets", "lemmas", "upos", "xpos", "feats", "heads", "deprels")
-_OPTIONAL_COLUMNS = ("partial_chunks", "confidences")
+_OPTIONAL_COLUMNS = ("partial_chunks", "confidences", "constituency")
 
 
 def validate_sentences(sentences: Sentences) -> Iterator[Sentence]:

@@ -51,6 +51,7 @@ _LAYERS: dict[str, Callable[[Sentence], object]] = {
     "XPOS": lambda s: any(s.xpos),
     "features": lambda s: any(s.feats),
     "dependency trees": lambda s: any(head is not None for head in s.heads) or any(s.deprels),
+    "constituent trees": lambda s: s.constituency,
     "chunks": lambda s: s.chunks,
     "partial chunks": lambda s: s.chunks is None and any(s.partial_chunks or ()),
     "span layers": lambda s: s.spans,
@@ -105,11 +106,15 @@ _LOST = {
 }
 
 
+def _lost_in(format: str) -> set[str]:
+    if format == "conll2012" or format not in _LOST:
+        return _LOST.get(format, set())
+    return _LOST[format] | {"constituent trees"}
+
+
 def losses(sentences: Sequence[Sentence], format: str) -> list[str]:
     """Return the layers of these sentences that writing them in `format` would lose."""
-    lost = [
-        name for name, has in _LAYERS.items() if name in _LOST.get(format, ()) and any(map(has, sentences))
-    ]
+    lost = [name for name, has in _LAYERS.items() if name in _lost_in(format) and any(map(has, sentences))]
     if format in ("conll2000", "props", "conll2009") and any(
         sentence.new_document for sentence in sentences[1:]
     ):

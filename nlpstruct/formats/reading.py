@@ -1,12 +1,13 @@
 """The options that every reader receives."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from nlpstruct.document import Sentence
-from nlpstruct.errors import InputError
+from nlpstruct.errors import InputError, UsageError
+from nlpstruct.formats.io.feed import STDIN
 
 logger = logging.getLogger(__name__)
 
@@ -20,7 +21,8 @@ class ReadOptions:
     Attributes:
         format, encoding: detected if None.
         columns: the comma-separated names of a file's columns, if their order is not the usual one.
-        words: a file that holds the words which the input lacks, or the folder of its treebank.
+        words: a file that holds the words which the input lacks, or the folder of its treebank; or from
+            `pair_words`, one of those for each input.
         skip_bad: whether a malformed sentence is skipped with a warning instead of raising an error.
         split: a function that splits raw text into sentences and words.
         need_words: whether it is an error that the words are masked or missing.
@@ -32,7 +34,7 @@ class ReadOptions:
     format: str | None = None
     encoding: str | None = None
     columns: str | None = None
-    words: str | Path | None = None
+    words: str | Path | dict[Path, str | Path] | None = None
     skip_bad: bool = False
     split: Callable[[str], list[Sentence]] | None = None
     need_words: bool = False
@@ -41,6 +43,19 @@ class ReadOptions:
     skipped: int = 0
     left_out: set[str] = field(default_factory=set)
     has_used_words: bool = False
+
+    @property
+    def word_files(self) -> list[str | Path]:
+        if isinstance(self.words, dict):
+            return list(self.words.values())
+        return [self.words] if self.words else []
+
+    def words_for(self, name: str) -> str | Path | None:
+        """Return the words for the file of this name, which is an input or lies in a folder that is one."""
+        if not isinstance(self.words, dict):
+            return self.words
+        path = Path("-" if name == STDIN else name)
+        return next((self.words[own] for own in (path, *path.parents) if own in self.words), None)
 
     def skip_or_raise(self, error: InputError) -> None:
         """Raise a sentence's error or, with `skip_bad`, log and count it."""
@@ -53,3 +68,17 @@ class ReadOptions:
             raise error
         self.skipped += 1
         logger.warning("%s (skipped)", error)
+
+
+def pair_words(
+    words: Sequence[str | Path], inputs: Sequence[str | Path]
+) -> str | Path | dict[Path, str | Path] | None:
+    """Return the value of `ReadOptions.words`, given one file of words in all, or one for each input."""
+    if len(words) < 2:
+        return words[0] if words else None
+    if len(words) != len(inputs):
+        listed = ", ".join(map(str, inputs)) or "standard input"
+        raise UsageError(
+            f"there are {len(words)} files of words; give one, or one for each of {listed}, in order"
+        )
+    return dict(zip(map(Path, inputs), words, strict=True))

@@ -138,7 +138,8 @@ def parse(source: Source, reading: ReadOptions | None = None) -> Iterator[Senten
     if reading.columns and format in (*RAW_FORMATS, *documents.TABLE_FORMATS, "tokens", "jsonl"):
         raise UsageError(f"--columns is for files with one word per row, which {format} is not")
     may_lack_words = format in _MAY_LACK_WORDS or bool(reading.columns)
-    if reading.words and not may_lack_words and not reading.has_used_words:
+    words = reading.words_for(source.name)
+    if isinstance(reading.words, str | Path) and not may_lack_words and not reading.has_used_words:
         raise UsageError(f"--words is for props, conll2012 and conllup, but {source.name} is {format}")
     if has_documents(format, reading):
         return naming_format(documents.read(source, format, reading), format, reading)
@@ -147,8 +148,8 @@ def parse(source: Source, reading: ReadOptions | None = None) -> Iterator[Senten
             sentences = table.read(source, reading, table.parse_columns(reading.columns))
         else:
             sentences = naming_format(_READERS[format].read(source, reading), format, reading)
-        if reading.words and may_lack_words:
-            sentences = _with_words(sentences, source, format, reading)
+        if words and may_lack_words:
+            sentences = _with_words(sentences, words, source, format, reading)
         return masked_words.require_words(sentences) if reading.need_words else sentences
     if not source.text.strip():
         return iter(())
@@ -159,22 +160,21 @@ def parse(source: Source, reading: ReadOptions | None = None) -> Iterator[Senten
 
 
 def _with_words(
-    sentences: Iterator[Sentence], source: Source, format: str, reading: ReadOptions
+    sentences: Iterator[Sentence], words: str | Path, source: Source, format: str, reading: ReadOptions
 ) -> Iterator[Sentence]:
-    """Add the words that `reading.words` names: by sentence id to stand-off CoNLL-U, or else in order."""
-    assert reading.words is not None
+    """Add the words that `words` names: by sentence id to stand-off CoNLL-U, or else in order."""
     is_conllu = format in ("conllu", "conllup", "up2") and not reading.columns
     if is_conllu and "FORM" in Layout.of(source.opening).columns and masked_words.MASK not in source.opening:
         return sentences
     reading.has_used_words = True
-    paths = [reading.words]
-    if is_conllu and Path(reading.words).is_dir():
+    paths = [words]
+    if is_conllu and Path(words).is_dir():
         paths = [path for path in find_files(paths) if _ending(path) == ".conllu"]
     sources = [open_source(path, reading.encoding) for path in paths]
     if is_conllu and "sent_id" in source.opening and all("sent_id" in own.opening for own in sources):
-        return stand_off.join(sentences, chain.from_iterable(map(parse, sources)), str(reading.words))
+        return stand_off.join(sentences, chain.from_iterable(map(parse, sources)), str(words))
     with_words = (masked_words.read(own) if detect(own) == "text" else parse(own) for own in sources)
-    return masked_words.supply(sentences, list(chain.from_iterable(with_words)), str(reading.words), reading)
+    return masked_words.supply(sentences, list(chain.from_iterable(with_words)), str(words), reading)
 
 
 def naming_format(items: Iterable[_Item], format: str, reading: ReadOptions) -> Iterator[_Item]:

@@ -89,6 +89,7 @@ def evaluate(
     else:
         system = [pipeline.erased(example, run) for example in examples]
         given = [*reader.given, *kept]
+    given += [name for task in map(pipeline.model.task, order) for name in task.given_inputs()]
     if gold_predicates and "predicates" not in kept:
         given.append("predicate words")
         for frame in (frame for sentence in system for frame in sentence.frames or ()):

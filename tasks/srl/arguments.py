@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nlpstruct.arrays import Indices, Mask, Reals, Scores, owners_of
+from nlpstruct.arrays import Indices, Mask, Reals, Scores, offsets_of, owners_of
 from nlpstruct.document import Frame, Sentence, Span
 from nlpstruct.errors import Infeasible, InputError
 from nlpstruct.metrics import score_roles
@@ -26,7 +26,7 @@ from .meanings import RoleMeanings
 from .syntax import Forest
 
 _TRANSITIVE = {"ARG0": "PAG", "ARG1": "PPT"}
-_Frames = list[tuple[Sentence, Frame]]
+Frames = list[tuple[Sentence, Frame]]
 
 
 class _Candidates(NamedTuple):
@@ -35,7 +35,7 @@ class _Candidates(NamedTuple):
     `examples` and `bases` give each frame's sentence by its number, and by its first word in the batch.
     """
 
-    frames: _Frames
+    frames: Frames
     offsets: Indices
     starts: Indices
     ends: Indices
@@ -98,20 +98,12 @@ class Arguments(Step[Sentence]):
         return bytes(constraints.is_licensed(label, roles) for label in self._labels)
 
     def build_problem(self, examples: Sequence[Sentence], run: Run) -> Problem:
-        forest = Forest(examples)
         frames = _frames(examples)
         sentence_ids = np.repeat(np.arange(len(examples)), [len(s.frames or ()) for s in examples])
-        bases = forest.table.offsets[sentence_ids]
-        verbs = bases + np.array([frame.predicate for _, frame in frames], np.int64)
+        bases = offsets_of(map(len, examples))[sentence_ids]
         tokens, given = _annotated_positions(frames, bases)
-        if self._labels_heads:
-            offsets, starts, ends = head_candidates.propose(forest, verbs, tokens, given, self._own_argument)
-        else:
-            offsets, starts, ends = candidates.propose(
-                forest, verbs, tokens, given, self._focused, self._wide
-            )
+        offsets, starts, ends, items = self.propose(examples, frames, bases, tokens, given)
         owners = owners_of(offsets)
-        items = self._items(forest, frames, verbs, owners, starts, ends)
         licensed = b"".join([self._rolesets[frame.roleset][1] for _, frame in frames])
         legal = np.frombuffer(licensed, np.bool_).reshape(-1, len(self._labels)).take(owners, 0)
         notes = _Candidates(
@@ -129,7 +121,7 @@ class Arguments(Step[Sentence]):
         allowed = None
         if run.options.get("joint") and self._whole_chunks:
             allowed = np.ones_like(legal)
-            allowed[joint.cuts_chunk(examples, verbs[owners], starts, ends), 1:] = False
+            allowed[joint.cuts_chunk(examples, _predicates(frames, bases)[owners], starts, ends), 1:] = False
             if compatible is not None:  # Given arguments are never pruned.
                 allowed[~compatible.reshape(legal.shape)[:, 0]] = True
             allowed = allowed.ravel()
@@ -138,10 +130,21 @@ class Arguments(Step[Sentence]):
         tags = kept_tags(examples, run.keep)
         return Problem(structure, {"labels": items}, allowed, compatible, notes, given_tags=tags)
 
-    def _items(
-        self, forest: Forest, frames: _Frames, verbs: Indices, owners: Indices, starts: Indices, ends: Indices
-    ) -> Items:
-        """Return the feature values of the candidates. `owners` gives the frame of each."""
+    def propose(
+        self, examples: Sequence[Sentence], frames: Frames, bases: Indices, tokens: Indices, given: Indices
+    ) -> tuple[Indices, Indices, Indices, Items]:
+        """Return the offsets of each frame's candidates, and their starts, ends and feature values.
+
+        `bases` has the first word of each frame's sentence. See `_annotated_positions` for the rest.
+        """
+        forest, verbs = Forest(examples), _predicates(frames, bases)
+        if self._labels_heads:
+            offsets, starts, ends = head_candidates.propose(forest, verbs, tokens, given, self._own_argument)
+        else:
+            offsets, starts, ends = candidates.propose(
+                forest, verbs, tokens, given, self._focused, self._wide
+            )
+        owners = owners_of(offsets)
         senses = codes(frame.roleset or sentence.lemmas[frame.predicate] for sentence, frame in frames)
         roles = [self._rolesets[frame.roleset][0] for _, frame in frames]
         per_frame = np.array([senses, roles, forest.passive[verbs]], np.int64).astype(np.int32)
@@ -150,7 +153,7 @@ class Arguments(Step[Sentence]):
         if self._meanings:
             values.append(self._meanings.values([frame.roleset for _, frame in frames]).take(owners, 1))
             fields += meanings.FIELDS
-        return Items(forest.table, fields, np.concatenate(values))
+        return offsets, starts, ends, Items(forest.table, fields, np.concatenate(values))
 
     def decoding_scores(self, problem: Problem, scores: Scores, calibration: Calibration) -> Scores:
         """With a threshold, score each argument by its expected gain (minimum Bayes risk)."""
@@ -281,11 +284,15 @@ class Arguments(Step[Sentence]):
         return sum(span in proposed for span in gold), len(gold)
 
 
-def _frames(sentences: Sequence[Sentence]) -> _Frames:
+def _frames(sentences: Sequence[Sentence]) -> Frames:
     return [(sentence, frame) for sentence in sentences for frame in sentence.frames or ()]
 
 
-def _annotated_positions(frames: _Frames, bases: Indices) -> tuple[Indices, Indices]:
+def _predicates(frames: Frames, bases: Indices) -> Indices:
+    return np.add(bases, np.array([frame.predicate for _, frame in frames], np.int64))
+
+
+def _annotated_positions(frames: Frames, bases: Indices) -> tuple[Indices, Indices]:
     """Return rows of (frame, word) for predicate tokens, and of (frame, start, end) for given arguments."""
     tokens, arguments = [], []
     for number, (sentence, frame) in enumerate(frames):

@@ -147,6 +147,47 @@ HEAD_ARGUMENTS = {
     "position": [template for template in ARGUMENTS["position"] if "width" not in template],
 }
 
+# A constituent of the type `phrase`, between the sisters `left` and `right`. `content` is the head of a PP's
+# or an SBAR's last child. `path` leads from the predicate up and then down, and `descent` is its second half.
+# `clauses` counts those that it leaves. `frame` is Xue and Palmer's syntactic frame.
+CONSTITUENTS = {
+    "path": [
+        "path",
+        "path + voice + side",
+        "path + verb_tag",
+        "path + head.word",
+        "descent + clauses + side + voice",
+        "subcategorisation + descent + side",
+        "frame + voice",
+    ],
+    "predicate": [
+        "sense + phrase + side + voice",
+        "sense + path",
+        "sense + head.word",
+        "sense + frame",
+        "verb.lemma + phrase + first.word",
+        "roles + descent + side + voice",
+        "roles + phrase + head.word",
+        "roles + frame + voice",
+    ],
+    "content": [
+        "phrase + head.word",
+        "phrase + head_tag + side",
+        "content.word",
+        "head.word + content.word",
+        "head.word + content.shape",
+        "content.suffix3 + phrase",
+        "first.word + phrase",
+        "last.word + phrase",
+    ],
+    "borders": [
+        "left + phrase + right",
+        "parent + phrase + left + clauses",
+        "parent + phrase + right + clauses",
+    ],
+    "position": ["phrase + side + voice", "phrase + side + distance + clauses", "phrase + width + side"],
+}
+
 # Features of the lexicon and the tree, which an encoder's heads embed and use beside the word vectors.
 EMBEDDED_PREDICATES = [
     "sense",
@@ -167,6 +208,10 @@ EMBEDDED_ARGUMENTS = [
     "right_out.deprel + branch.deprel",
     "second.deprel",
     "severed + following.deprel",
+]
+EMBEDDED_CONSTITUENTS = [
+    *("sense", "roles", "path", "phrase", "parent", "left", "right", "frame", "distance", "width"),
+    "descent + clauses + side + voice",
 ]
 # `function2` is PropBank's function tag for the roleset's ARG2, and `thematic2` VerbNet's role for it.
 EMBEDDED_MEANINGS = [

@@ -19,6 +19,7 @@ from nlpstruct.whole import whole_spans
 
 from . import constraints, joint, lexicon, meanings
 from .arguments import Arguments
+from .constituents import ConstituentArguments, read_tree
 from .predicates import PredicatePredictor, Predicates
 from .relaxation import Relaxed
 from .roleset_files import read_rolesets
@@ -38,6 +39,7 @@ class _State(TypedDict):
     core: LabelSet
     focused: NotRequired[bool]
     wide: NotRequired[bool]
+    constituents: NotRequired[bool]
     whole_chunks: NotRequired[bool]
     threshold: NotRequired[Annotated[float, between(0, 1)] | None]
     unlabelled_credit: NotRequired[Annotated[float, between(0, 1)]]
@@ -66,6 +68,11 @@ class RoleLabelling(Task[Sentence]):
         "core": Option(
             "The roles that a predicate has at most once. Default: ARG0 to ARG9.", "LABELS", parse=parse_names
         ),
+        "candidates": Option(
+            "Where the candidate arguments come from: dependencies (the default), or the constituents of the "
+            "trees in CoNLL-2005 or CoNLL-2012 files.",
+            "KIND",
+        ),
     }
     prediction_options: ClassVar = {
         "predicates": Option(
@@ -92,7 +99,8 @@ class RoleLabelling(Task[Sentence]):
     def __init__(self, state: dict[str, Any]) -> None:
         super().__init__(state)
         self._lexicon = lexicon.Lexicon(state)
-        self._arguments = Arguments(state, self._lexicon)
+        step = ConstituentArguments if state.get("constituents") else Arguments
+        self._arguments = step(state, self._lexicon)
         self.predictors = [PredicatePredictor(Predicates(self._lexicon)), Predictor(self._arguments)]
         self.steps = [predictor.step for predictor in self.predictors]
         self._checked_rolesets: set[str] = set()
@@ -101,6 +109,14 @@ class RoleLabelling(Task[Sentence]):
     def check_options(cls, options: Mapping[str, Any], examples: Sequence[Sentence] = ()) -> None:
         check_classes(options.get("predicate_classes") or ())
         head_words.check_conversion(options.get("arguments"))
+        if (candidates := options.get("candidates")) not in (None, "dependencies", "constituents"):
+            raise UsageError(f"unknown candidates {candidates!r}: choose from dependencies, constituents")
+        if candidates and options.get("init"):
+            raise UsageError("a model that is trained further keeps its kind of candidates")
+        if candidates == "constituents":
+            for sentence in examples:  # A missing tree should not show only after the other steps' training.
+                if sentence.frames:
+                    read_tree(sentence)
         seen = {a.label for sentence in examples for frame in sentence.frames or () for a in frame.arguments}
         if examples and (unknown := [label for label in options.get("core") or () if label not in seen]):
             raise UsageError(
@@ -136,6 +152,8 @@ class RoleLabelling(Task[Sentence]):
             "unlinked": relaxed.unlinked,
             **lexicon.build_state(examples, options.get("rolesets"), inherited),
         }
+        if options.get("candidates") == "constituents":
+            state["constituents"] = True
         if options.get("encoder"):
             # Beside an encoder, more candidates and richer features cost little.
             state |= {"wide": True, "thematic_roles": meanings.thematic_roles(options.get("rolesets"))}
@@ -207,6 +225,9 @@ class RoleLabelling(Task[Sentence]):
     ) -> dict[str, tuple[Step[Any], Judged]]:
         predicates, arguments = judge_frames(gold, system)
         return {"predicates": (self.steps[0], predicates), "arguments": (self._arguments, arguments)}
+
+    def given_inputs(self) -> list[str]:
+        return ["phrase-structure trees with their tags"] if self.state.get("constituents") else []
 
     def labels(self) -> dict[str, list[str]]:
         return {"roles": self.state["labels"], "core roles": self.state["core"]}

@@ -3,8 +3,8 @@ import re
 import pytest
 
 from nlpstruct.corpora.chunk_rules import derive_chunks
-from nlpstruct.corpora.penn import build_tree
 from nlpstruct.formats.columns.brackets import read_brackets
+from nlpstruct.formats.columns.penn import build_tree
 
 CASES = {
     "[NP Ada] [VP may not want to sell] [NP the very old boat] .": (

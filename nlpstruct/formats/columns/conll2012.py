@@ -20,7 +20,7 @@ _NO_SENSE = "XX"
 
 
 def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
-    """Yield the sentences, with their tags and frames."""
+    """Yield the sentences, with their tags, trees and frames."""
     previous = tuple(source.before.split()[:2])
     current = previous
 
@@ -77,15 +77,15 @@ def _build_sentence(block: Block, name: str, left_out: set[str]) -> Sentence:
         lemma, sense = sentence.lemmas[frame.predicate], fields["roleset"][frame.predicate]
         if sense != _NO_SENSE and (lemma or not sense.isdecimal()):
             frame.roleset = f"{lemma}.{sense}" if lemma and "." not in sense else sense
-    others = {"constituent trees": fields["parse"]}
+    table.read_constituency(sentence, fields["parse"])
     if is_ontonotes:
-        others |= {"coreference": cells[-1], **{key: fields[key] for key in _ONTONOTES[fixed:-1]}}
-    left_out.update(layer for layer, column in others.items() if set(column) - {"-", "*"})
+        others = {"coreference": cells[-1], **{key: fields[key] for key in _ONTONOTES[fixed:-1]}}
+        left_out.update(layer for layer, column in others.items() if set(column) - {"-", "*"})
     return sentence
 
 
 def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
-    """Write OntoNotes' layout, with nothing in the columns of trees, entities and coreference."""
+    """Write OntoNotes' layout, with nothing in the columns of entities and coreference."""
     parts: dict[str, int] = {}
     name = ""
     for sentence in sentences:
@@ -106,7 +106,8 @@ def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
             lemmas[frame.predicate], senses[frame.predicate] = lemma or "-", sense or _NO_SENSE
         place = ([name] * size, [str(parts[name])] * size, [str(i) for i in range(size)])
         tags = [tag or "-" for tag in sentence.xpos]
-        fixed = (*place, sentence.words, tags, stars, lemmas, senses, dashes, dashes, stars)
+        tree = [cell for _, cell in sentence.constituency or ()] or stars
+        fixed = (*place, sentence.words, tags, tree, lemmas, senses, dashes, dashes, stars)
         stream.write(join_rows([*fixed, *map(write_frame, frames), dashes]))
     if name:
         stream.write("#end document\n")

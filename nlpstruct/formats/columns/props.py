@@ -1,5 +1,6 @@
 """CoNLL-2005 propositions: a column that names the predicates, then a column of brackets for each."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -12,6 +13,9 @@ from nlpstruct.formats.columns.rows import join_rows, sentence_blocks
 from nlpstruct.formats.io.source import Source
 from nlpstruct.formats.reading import ReadOptions
 from nlpstruct.formats.schemes import is_tag
+
+_NESTED_PHRASE = re.compile(r"\([^()*]+\([NV]P")
+"""Tells a column of full trees from those of chunks, clauses and names, in which no NP or VP is nested."""
 
 
 def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
@@ -27,8 +31,10 @@ def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
             columns[i] = "sense"
         elif "tag" not in columns and not any("*" in cell or cell == "O" for cell in cells):
             columns[i] = "tag"
+        elif "tree" not in columns and any(map(_NESTED_PHRASE.search, cells)):
+            columns[i] = "tree"
         else:
-            reading.left_out.add("the columns of syntax and named entities")
+            reading.left_out.add("the other columns of syntax and named entities")
     return table.read(source, reading, (*columns, "predicate", "roles"))
 
 

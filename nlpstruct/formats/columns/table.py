@@ -27,6 +27,7 @@ _ALIASES = {
     "head": (),
     "deprel": (),
     "chunk": ("chunks", "chunk_tag", "chunk-tag", "chunk_tags", "label", "iob"),
+    "tree": ("parse",),
     "predicate": ("target",),
     "sense": (),
     "roles": ("args",),
@@ -122,6 +123,8 @@ def build_sentence(block: Block, columns: Sequence[str], name: str) -> Sentence:
         sentence.feats = ["" if value == "_" else value for value in fields["feats"]]
     if "head" in fields:
         sentence.heads = read_heads(fields["head"], line_numbers, name)
+    if "tree" in fields:
+        read_constituency(sentence, fields["tree"])
     if "chunk" in fields:
         _read_chunks(sentence, fields["chunk"], line_numbers)
     if "roles" in columns and "predicate" in fields:
@@ -139,6 +142,12 @@ def build_sentence(block: Block, columns: Sequence[str], name: str) -> Sentence:
         roles = [column for column in cells[len(columns) - 1 :] if set(column) - {"*", "O", "_"}]
         read_frames(sentence, [_marked_predicate(column, sentence) for column in roles], roles, block.line)
     return sentence
+
+
+def read_constituency(sentence: Sentence, cells: Sequence[str]) -> None:
+    """Keep a column that has a tree, with the sentence's tags. It is parsed only where it is used."""
+    if any("(" in cell for cell in cells):
+        sentence.constituency = [(tag or "-", cell) for tag, cell in zip(sentence.xpos, cells, strict=True)]
 
 
 def _marked_predicate(cells: Sequence[str], sentence: Sentence) -> int:
