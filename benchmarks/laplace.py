@@ -81,7 +81,7 @@ class _Grid(NamedTuple):
         if method == "M3N":
             grid = [Settings("m3n", epochs, seed=seed, c=c) for c in self.costs]
         elif method == "control":
-            pairs = product((4, 16384), self.costs)
+            pairs = product((4.0, 16384.0), self.costs)
             grid = [_Control("maxendnet", epochs, seed=seed, c=c * lam, laplace=lam) for lam, c in pairs]
         elif method == "L1":
             grid = [_L1("m3n", epochs, seed=seed, c=c) for c in self.l1_costs]

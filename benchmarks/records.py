@@ -65,7 +65,7 @@ FOLDS, ROUNDS = (1, 1) if QUICK else (4, 3)
 M3N, CRF = Settings("m3n"), Settings("crf", c=0.03)
 LATENT = {
     "partially observed CRF": replace(CRF, hidden=3),
-    "PoMEN": Settings("pomen", c=0.005, prior="gaussian", hidden=3),
+    "PoMEN": Settings("pomen", prior="gaussian", hidden=3),
 }
 DEFAULT = System(Settings(Records.default_trainer, c=Records.default_c), DEFAULT_INNER)
 CANDIDATES = {
@@ -75,6 +75,7 @@ CANDIDATES = {
     "`m3n --inner records`": System(M3N, "records"),
     "`m3n --inner hidden`": System(M3N, "hidden"),
     "`maxendnet`": System(Settings("maxendnet")),
+    "`pomen --hidden 3`": System(Settings("pomen", hidden=3)),
     **{f"{name}, `--inner hidden`": System(settings, "hidden") for name, settings in LATENT.items()},
 }
 LEVELS = {

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from nlpstruct import formats
+from nlpstruct.corpora import ewt_constituents
 from nlpstruct.corpora.ewt import build
 from nlpstruct.errors import InputError
 
@@ -112,3 +113,11 @@ def test_the_real_treebank(corpora, tmp_path):
     assert report.rolesets == 10687
     validator = Path(sys.executable).with_name("udvalidate")
     subprocess.run([validator, "--lang", "en", "--level", "2", tmp_path / "dev.conllu"], check=True)
+
+
+def test_the_constituents_are_written_with_the_treebanks_words(sources, tmp_path):
+    ewt_constituents.build(sources, tmp_path)
+    first, second = formats.read(tmp_path / "train.conll2012")
+    assert (first.text, second.text) == ("Ada gave it up", "Hello")
+    assert first.constituency[:2] == [("NNP", "(TOP(S(NP*)"), ("VBD", "(VP*")]
+    assert repr(first.frames) == "[<Frame give_up.07 ARG0='Ada' ARG1='it'>]"
