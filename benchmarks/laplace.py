@@ -95,7 +95,7 @@ def _powers(base: float, first: int, last: int) -> list[float]:
     return [float(base) ** exponent for exponent in range(first, last + 1)]
 
 
-_CHUNKING_GRID = _Grid(_powers(4, -3, 2), [1 / 64, 1 / 4, 4, 64, 1024], _powers(4, -3, 1), _powers(4, -2, 2))
+_CHUNKING_GRID = _Grid(_powers(4, -3, 4), [1 / 64, 1 / 4, 4, 64, 1024], _powers(4, -3, 1), _powers(4, -2, 2))
 _CHAIN_GRID = _Grid(_powers(4, -8, -1), [4 * 16**n for n in range(8)], _powers(2, -10, -3), _powers(2, -7, 0))
 
 

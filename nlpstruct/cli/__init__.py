@@ -90,8 +90,10 @@ def main() -> None:
     # Imports and corpora create millions of long-lived objects, so garbage collection should run rarely.
     gc.set_threshold(200_000, 20, 20)
     atexit.register(gc.freeze)
-    # SIGTERM cleans up temporary files and workers, as Ctrl-C does.
+    # SIGTERM and a closed terminal clean up temporary files and workers, as Ctrl-C does.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # nohup ignores it.
+        signal.signal(signal.SIGHUP, signal.getsignal(signal.SIGTERM))
     if isinstance(sys.stdout, io.TextIOWrapper):  # Reports have signs that a legacy encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
     with show_log(), guarded():

@@ -108,6 +108,8 @@ class Model:
         """Return this model, or a copy of it, whose pretrained encoders are run in the given way."""
         if options.folder is not None and not self.adapted_tasks():
             raise UsageError(f"{self.name} has no adapters, so it needs no encoder from a folder")
+        if options.folder is not None and not Path(options.folder).expanduser().is_dir():
+            raise ModelError(f"{options.folder}: no such folder for the encoder")
         if options.device is not None and not self._tasks_whose_encoder_has("tokenizer"):
             if options.device != "cpu":
                 raise UsageError(f"{self.name} has no pretrained encoder, so it runs only on the CPU")

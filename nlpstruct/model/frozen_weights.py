@@ -1,5 +1,6 @@
 """Finding the frozen weights under a model's adapters: in a folder, or on the Hugging Face Hub."""
 
+import errno
 import os
 import sys
 from pathlib import Path
@@ -12,7 +13,7 @@ from nlpstruct.runtime.files import DISK_FULL, file_digest
 from nlpstruct.scoring.encoder.adapters import Source
 
 WEIGHTS_FILE = "model.safetensors"
-_FOLDER_ADVICE = f"name a folder that has its {WEIGHTS_FILE}, with --encoder or encoder="
+_FOLDER_ADVICE = f"name a folder that has its {WEIGHTS_FILE} once, with tag --encoder or load(encoder=)"
 
 
 def find_weights(source: Source, folder: str | Path | None, model: str) -> Path:
@@ -51,6 +52,13 @@ def download(name: str, revision: str | None = None, again: bool = False) -> Pat
     except Exception as error:  # The errors of its HTTP and Xet clients have no other common base.
         if isinstance(error, OSError) and error.errno in DISK_FULL:
             cause = f"the disk of {constants.HF_HUB_CACHE} is full; free some space, or set HF_HOME"
+        elif isinstance(error, OSError) and error.errno in (
+            errno.EACCES,
+            errno.EROFS,
+            errno.EFBIG,
+            errno.ENOTDIR,
+        ):
+            cause = f"{constants.HF_HUB_CACHE} cannot be written ({error.strerror}); set HF_HOME"
         else:
             reason = str(error.__cause__ or error).strip().partition("\n")[0] or type(error).__name__
             cause = f"{reason.rstrip('.')}; check the connection and try again, or {_FOLDER_ADVICE}"

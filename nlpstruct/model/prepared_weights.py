@@ -1,13 +1,16 @@
 """The cache of adapted encoders' merged and quantised weights, which all processes map into memory."""
 
+import errno
 import hashlib
 import logging
+import os
 import zlib
 from pathlib import Path
 from typing import Any
 
 import huggingface_hub
 import numpy as np
+from huggingface_hub import constants
 
 from nlpstruct.errors import ModelError
 from nlpstruct.model.frozen_weights import find_weights
@@ -24,9 +27,7 @@ def prepared_weights(adapters: Adapters, folder: str | Path | None, model: str) 
     """Return a record of `weights_type`. If the cache lacks it, or has a damaged one, it is made first."""
     record_type = weights_type(adapters)
     try:
-        path = huggingface_hub.cached_assets_path("nlpstruct", "encoders", f"int8-{LAYOUT_VERSION}") / _key(
-            adapters
-        )
+        path = _cache_folder() / _key(adapters)
         if (weights := _mapped(path, record_type)) is not None:
             return weights
         from filelock import FileLock  # Slow to import, and only a first run needs it.
@@ -43,6 +44,13 @@ def prepared_weights(adapters: Adapters, folder: str | Path | None, model: str) 
     except OSError as error:
         cause = f"cannot keep the quantised encoder in the cache ({error.filename}: {error.strerror})"
         raise ModelError(f"{model}: {cause}; mend that, or set HF_HOME to another folder") from None
+
+
+def _cache_folder() -> Path:
+    try:
+        return huggingface_hub.cached_assets_path("nlpstruct", "encoders", f"int8-{LAYOUT_VERSION}")
+    except ValueError:  # It reports a file in the way like this.
+        raise OSError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), constants.HF_ASSETS_CACHE) from None
 
 
 def _key(adapters: Adapters) -> str:

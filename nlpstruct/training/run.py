@@ -119,13 +119,19 @@ def _check_steps(config: TrainingConfig, base: BaseModel, names: list[str], trai
     for name in names:
         if base.init is None or name not in base.init.tasks:
             continue
-        encoder = base.init.conditions[name].get("encoder", {})
-        if encoder != continued_encoder(base.init, config.order):
-            cause = (
-                "another encoder than the later tasks" if config.encoder else "an encoder without adapters"
-            )
+        # Copied tasks have older adapters, from which their heads can move on to the newer ones.
+        own, continued = (
+            base.init.conditions[name].get("encoder", {}),
+            continued_encoder(base.init, config.order),
+        )
+        if any(own.get(key) != continued.get(key) for key in ("name", "layers", "adapter")):
+            task = f"the {name} of {base.init.name}"
+            if continued:
+                raise UsageError(
+                    f"{task} is not on the encoder of its later tasks; keep it with --copy {name}"
+                )
             raise UsageError(
-                f"--init needs linear weights or adapters, and the {name} of {base.init.name} has {cause}"
+                f"--init needs linear weights or adapters, and {task} has an encoder without adapters"
             )
         for predictor in base.init.task(name).predictors:
             if predictor.step.refined and predictor.hidden != hidden:

@@ -87,7 +87,8 @@ class TrainingSession:
             task.units[0]: len(train),
             task.units[1]: sum(map(len, train)),
             f"dev_{task.units[0]}": len(dev),
-            "inputs": {name: self._provenance(name) for name in with_requirements(task.requires)},
+            "inputs": {name: self._provenance(name) for name in with_requirements(task.requires)}
+            | dict.fromkeys(task.given_inputs(), "given"),
             "steps": {
                 step: {"epochs": outcome.epochs, "dev_score": outcome.dev_score, "gap": outcome.gap}
                 for step, outcome in outcomes.items()

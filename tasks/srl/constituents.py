@@ -77,8 +77,9 @@ class ConstituentArguments(Arguments):
 def read_tree(sentence: Sentence) -> Tree:
     """Return the sentence's phrase-structure tree, or raise `InputError`."""
     if sentence.constituency is None:
-        cause = "the candidates are constituents, and this sentence has no phrase-structure tree"
-        raise InputError(f"{cause}; give a CoNLL-2005 or CoNLL-2012 file", sentence.source, sentence.line)
+        cause = "a model of constituents needs each sentence's phrase-structure tree"
+        advice = "which only CoNLL-2005 and CoNLL-2012 files have"
+        raise InputError(f"{cause}, {advice}", sentence.source, sentence.line)
     tags, cells = zip(*sentence.constituency, strict=True)
     brackets = read_brackets(cells, sentence.source, sentence.line or 1)
     # Function tags, as in NP-TMP, would give the roles away.

@@ -113,10 +113,6 @@ class RoleLabelling(Task[Sentence]):
             raise UsageError(f"unknown candidates {candidates!r}: choose from dependencies, constituents")
         if candidates and options.get("init"):
             raise UsageError("a model that is trained further keeps its kind of candidates")
-        if candidates == "constituents":
-            for sentence in examples:  # A missing tree should not show only after the other steps' training.
-                if sentence.frames:
-                    read_tree(sentence)
         seen = {a.label for sentence in examples for frame in sentence.frames or () for a in frame.arguments}
         if examples and (unknown := [label for label in options.get("core") or () if label not in seen]):
             raise UsageError(
@@ -127,7 +123,11 @@ class RoleLabelling(Task[Sentence]):
     def choose_options(
         cls, train: Sequence[Sentence], dev: Sequence[Sentence], options: Mapping[str, Any], fit: Fit
     ) -> dict[str, Any]:
-        """Only report the relaxed constraints, which `build_state` finds again for `compare`."""
+        """Choose nothing, but check the trees before any step trains, and report the relaxed constraints."""
+        if options.get("candidates") == "constituents":
+            for sentence in (*train, *dev):
+                if sentence.frames:
+                    read_tree(sentence)
         for description in _relaxed(train, options).descriptions():
             logger.info("srl: a constraint is relaxed, since in the training data %s", description)
         return {}

@@ -9,9 +9,11 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import huggingface_hub
 import pytest
 import spacy
 from fastapi.testclient import TestClient
@@ -53,6 +55,18 @@ def test_the_folder_is_needed_only_once(cache):
         nlpstruct.load(MODEL)
     assert roles(nlpstruct.load(MODEL, encoder=FOLDER)) == ROLES
     assert roles(nlpstruct.load(MODEL)) == ROLES
+    with pytest.raises(ModelError, match="no such folder for the encoder"):
+        nlpstruct.load(MODEL, encoder=FOLDER / "misspelt")
+
+
+def test_a_file_in_the_way_of_the_cache_is_not_blamed_on_the_model(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr(
+        "huggingface_hub.cached_assets_path",
+        partial(huggingface_hub.cached_assets_path, assets_dir=tmp_path / "file"),
+    )
+    with pytest.raises(ModelError, match=r"Not a directory.*set HF_HOME"):
+        nlpstruct.load(MODEL, encoder=FOLDER)
 
 
 def test_the_folder_of_training_is_found_again(cache, tmp_path):
@@ -224,10 +238,13 @@ def test_a_hub_that_does_not_answer_is_named(hub):
     assert run.returncode == 1 and "check the connection" in run.stderr.splitlines()[-1]
 
 
-def test_a_download_onto_a_full_disk_says_so(monkeypatch):
-    def full(*arguments, **options):
-        raise OSError(errno.ENOSPC, "No space left on device")
+@pytest.mark.parametrize(
+    ("number", "cause"), [(errno.ENOSPC, "is full"), (errno.EACCES, "cannot be written")]
+)
+def test_a_download_that_cannot_be_saved_is_not_blamed_on_the_network(monkeypatch, number, cause):
+    def fail(*arguments, **options):
+        raise OSError(number, os.strerror(number))
 
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", full)
-    with pytest.raises(ModelError, match="is full; free some space"):
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", fail)
+    with pytest.raises(ModelError, match=f"{cause}.*HF_HOME"):
         frozen_weights.download("examples/tiny")

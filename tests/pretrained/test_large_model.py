@@ -30,6 +30,12 @@ def test_a_plain_sentence(large):
     assert repr(sentence.frames) == "[<Frame give.01 ARG0='Kim' ARG2='Lee' ARG1='a book'>]"
 
 
+@pytest.mark.slow
+def test_the_first_word_of_a_short_sentence(large):
+    texts = ["Kim slept.", "Anna left.", "Dan left.", "Kim saw the man with a telescope.", "He left."]
+    assert [large(text).sentences[0].upos[0] for text in texts] == [*["PROPN"] * 4, "PRON"]
+
+
 def test_the_weights_still_fit_the_features(large, corpora):
     gold = nlpstruct.read(corpora / "ud-english-ewt" / "en_ewt-ud-dev.conllu")[::5]
     scores = nlpstruct.evaluate(large, gold).scores

@@ -71,7 +71,8 @@ def test_the_commands_take_their_candidates_from_the_tree(cli, tmp_path):
     assert "trees with their tags: given by the corpus" in compared.out and "100.00" in compared.out
     assert cli("tag", test, "-m", model, "--jobs", 2).out.count("B-ARGM-LOC") == props(10, 1).count("(AM-LOC")
     refused = cli("tag", "-m", model, stdin=b"Kim sold cakes.")
-    assert refused.status == 1 and "this sentence has no phrase-structure tree" in refused.err
+    assert refused.status == 1 and "needs each sentence's phrase-structure tree" in refused.err
+    assert "phrase-structure trees with their tags: given" in cli("info", model).out
 
 
 def test_an_argument_that_is_no_constituent_is_learned_from_and_counts_as_missed(tmp_path):
@@ -85,8 +86,12 @@ def test_an_argument_that_is_no_constituent_is_learned_from_and_counts_as_missed
 
 
 def test_missing_and_broken_trees_are_named_before_training(toy, tmp_path):
-    with pytest.raises(InputError, match="no phrase-structure tree"):
+    with pytest.raises(InputError, match="phrase-structure tree"):
         nlpstruct.train("srl", toy(3), candidates="constituents")
+    sound = nlpstruct.read(written(tmp_path / "sound.props", COORDINATED))
+    with pytest.raises(InputError, match="phrase-structure tree"):
+        nlpstruct.train("srl", sound, toy(3), candidates="constituents", checkpoint=tmp_path / "checkpoint")
+    assert not (tmp_path / "checkpoint").exists()
     broken = nlpstruct.read(written(tmp_path / "a.props", COORDINATED.replace(". . *)", ". . *")))
     with pytest.raises(InputError, match=r"a.props:1: the bracket \(S is never closed"):
         nlpstruct.train("srl", broken, candidates="constituents")

@@ -30,7 +30,7 @@ from nlpstruct.scoring.encoder.adapters import (
     linear_shapes,
 )
 from nlpstruct.training.config import EncoderConfig
-from nlpstruct.training.encoder.pretrained import open_pretrained, read_config
+from nlpstruct.training.encoder.pretrained import open_pretrained, read_config, reopen_pretrained
 from nlpstruct.training.encoder.transformer import Transformer
 
 
@@ -56,14 +56,13 @@ class AdaptedTransformer(Transformer):
     def __init__(self, config: EncoderConfig, seed: int, start: Adapters | None = None) -> None:
         if start:
             self._source, self._architecture = start.source, start.architecture
-            path = find_weights(start.source, config.folder, "the model to continue")
+            weights = find_weights(start.source, config.folder, "the model to continue")
+            pretrained = reopen_pretrained(start, weights)
         else:
-            self._architecture = _architecture(config)
-            self._source, path = _source(config.name)
-        if config.folder or self._source["revision"] is None:
-            pretrained = open_pretrained(str(path.parent), config.layers)
-        else:
-            pretrained = open_pretrained(self._source["name"], config.layers, self._source["revision"])
+            self._architecture, self._source = _architecture(config), _source(config.name)
+            # RoBERTa spoils the vector of a short text's first word, and adapters do not mend that.
+            is_roberta = self._architecture["family"] == "roberta"
+            pretrained = open_pretrained(config.name, config.layers, self._source["revision"], is_roberta)
         super().__init__(config, pretrained)
         self.default_rate = 6e-4
         self.encoder.requires_grad_(False)
@@ -165,8 +164,8 @@ def _architecture(config: EncoderConfig) -> Architecture:
     return architecture
 
 
-def _source(name: str) -> tuple[Source, Path]:
-    """Return where tagging will find the weights of a folder or a repository, and where they are now."""
+def _source(name: str) -> Source:
+    """Return where tagging will find the weights of a folder or a repository."""
     if Path(name).is_dir():
         folder, revision = Path(name).resolve(), None
         path = folder / WEIGHTS_FILE
@@ -192,4 +191,4 @@ def _source(name: str) -> tuple[Source, Path]:
         "revision": revision,
         "size": path.stat().st_size,
         "sha256": str(file_digest(path)),
-    }, path
+    }

@@ -1,15 +1,19 @@
 """Opening a Hugging Face encoder, by its name or from a folder."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import safetensors
 import torch
 import transformers
+from tokenizers.processors import TemplateProcessing
 
 from nlpstruct.errors import ModelError, UsageError
 from nlpstruct.model.file import bundled_models
+from nlpstruct.scoring.encoder.adapters import Adapters
 from nlpstruct.scoring.encoder.wordpieces import WordPieceTokeniser
 
 _WINDOW = 192
@@ -34,7 +38,6 @@ def read_config(name: str, layers: int | None = None, revision: str | None = Non
         if name.startswith((".", "~")) or Path(name).is_absolute():
             raise ModelError(f"{name}: no such folder")
     transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
     with _opening(name):
         config = transformers.AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
         if getattr(config, "is_encoder_decoder", False):
@@ -44,26 +47,37 @@ def read_config(name: str, layers: int | None = None, revision: str | None = Non
         if layers > depth:
             raise UsageError(f"cannot keep {layers} layers: this encoder has {depth}")
         config.num_hidden_layers = layers
-    # Dropout on attention rules out the fused kernel, and costs more time than it is worth.
-    for key in ("attention_probs_dropout_prob", "attention_dropout"):
-        if hasattr(config, key):
-            setattr(config, key, 0.0)
     return config
 
 
-def open_pretrained(name: str, layers: int | None = None, revision: str | None = None) -> Pretrained:
-    """Load an encoder and its tokeniser. Code that comes with a model is never run."""
+def open_pretrained(
+    name: str, layers: int | None = None, revision: str | None = None, opening_stop: bool = False
+) -> Pretrained:
+    """Load an encoder and its tokeniser. Code that comes with a model is never run.
+
+    With `opening_stop`, each window has a full stop before its first word.
+    """
     config = read_config(name, layers, revision)
     with _opening(name):
         tokenizer = transformers.AutoTokenizer.from_pretrained(
             name, revision=revision, trust_remote_code=False
         )
-        encoder = transformers.AutoModel.from_pretrained(
-            name, revision=revision, config=config, dtype=torch.float32, trust_remote_code=False
-        )
-        source = tokenizer.backend_tokenizer.to_str()
-    if getattr(encoder, "pooler", None) is not None:
-        encoder.pooler = None
+        # Without its files, transformers makes a tokenizer that knows only the special tokens.
+        if len(tokenizer) <= len(tokenizer.all_special_ids):
+            raise ModelError(f"{name}: the files of this encoder's tokenizer are missing")
+        backend = tokenizer.backend_tokenizer
+        if opening_stop and (stop := backend.token_to_id(".")) is not None:
+            *before, after = backend.encode("").ids
+            pieces = {"opening": [*before, stop], "closing": [after]}
+            backend.post_processor = TemplateProcessing(
+                "opening $A closing",
+                special_tokens=[
+                    {"id": key, "ids": ids, "tokens": list(map(backend.id_to_token, ids))}
+                    for key, ids in pieces.items()
+                ],
+            )
+        source = backend.to_str()
+    encoder = _load_weights(name, config, revision)
     # RoBERTa and similar models count positions from 2.
     positions = getattr(config, "max_position_embeddings", -1)
     window = min(_WINDOW, positions - 2) if positions > 0 else _WINDOW
@@ -73,6 +87,47 @@ def open_pretrained(name: str, layers: int | None = None, revision: str | None =
         return Pretrained(encoder, WordPieceTokeniser(source, window, unknown), mask)
     except ValueError as error:
         raise ModelError(f"{name}: a model file cannot hold this encoder's tokenizer ({error})") from None
+
+
+def reopen_pretrained(adapters: Adapters, weights: Path) -> Pretrained:
+    """Load the encoder under a saved model's adapters. All but its weights come from the model file."""
+    architecture, arrays = adapters.architecture, adapters.arrays
+    with safetensors.safe_open(weights, "numpy") as file:
+        rows = {key.split(".")[-2]: file.get_slice(key).get_shape()[0] for key in file.keys() if "." in key}  # noqa: SIM118
+    config = transformers.AutoConfig.for_model(
+        architecture["family"],
+        vocab_size=architecture["vocabulary"],
+        num_hidden_layers=architecture["layers"],
+        hidden_size=architecture["size"],
+        num_attention_heads=architecture["heads"],
+        max_position_embeddings=rows["position_embeddings"],
+        type_vocab_size=rows.get("token_type_embeddings", 0),
+        pad_token_id=max(architecture["first_position"] - 1, 0),
+        layer_norm_eps=architecture["epsilon"],
+        # DistilBERT has the second name for this.
+        intermediate_size=architecture["inner_size"],
+        hidden_dim=architecture["inner_size"],
+    )
+    pieces = WordPieceTokeniser(arrays["tokenizer"].tobytes().decode(), *arrays["limits"].tolist())
+    special = {token["content"]: token["id"] for token in json.loads(pieces.source)["added_tokens"]}
+    mask = special.get("[MASK]", special.get("<mask>", pieces.unknown))
+    return Pretrained(_load_weights(str(weights.parent), config), pieces, mask)
+
+
+def _load_weights(name: str, config: Any, revision: str | None = None) -> Any:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    # Dropout on attention rules out the fused kernel, and costs more time than it is worth.
+    for key in ("attention_probs_dropout_prob", "attention_dropout"):
+        if hasattr(config, key):
+            setattr(config, key, 0.0)
+    with _opening(name):
+        encoder = transformers.AutoModel.from_pretrained(
+            name, revision=revision, config=config, dtype=torch.float32, trust_remote_code=False
+        )
+    if getattr(encoder, "pooler", None) is not None:
+        encoder.pooler = None
+    return encoder
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Training adapters, and running them with and without PyTorch. The reference is transformers."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +16,7 @@ from nlpstruct import ModelError, Span, UsageError
 from nlpstruct.model.encoders import EncoderOptions, open_encoder
 from nlpstruct.model.packing import unpacked
 from nlpstruct.scoring import word_table
+from nlpstruct.scoring.encoder.adapters import Adapters
 from nlpstruct.task import Run
 from nlpstruct.training.config import EncoderConfig
 from nlpstruct.training.encoder.adapted import AdaptedTransformer
@@ -54,6 +56,8 @@ def test_both_runtimes_give_the_vectors_of_transformers(tiny_encoder, toy, famil
                 weights.normal_(std=0.15)
         expected = network.word_vectors(sentences).numpy()
         arrays = unpacked(next(network.export(toy(20, 1))))
+        continued = AdaptedTransformer(config, 1, Adapters(arrays)).eval().word_vectors(sentences).numpy()
+    assert np.linalg.norm(continued - expected) < 0.02 * np.linalg.norm(expected - expected.mean(0))
     for device, tolerance in (("cpu", 0.02), (None, 0.04)):
         found = open_encoder(arrays, "it", EncoderOptions(device))(word_table(sentences))
         assert np.linalg.norm(found - expected) < tolerance * np.linalg.norm(expected - expected.mean(0))
@@ -131,11 +135,36 @@ def test_training_continues_from_the_saved_weights(trained, toy, monkeypatch, tm
 
 def test_a_model_that_is_trained_further_learns_new_labels(trained, folder, toy, cli, tmp_path):
     nlpstruct.write(with_new_labels(toy(300, 4)), data := tmp_path / "data.conllu")
-    flags = "--init", trained, "--encoder", folder, "--epochs", 4, "--train", data
+    (only_weights := tmp_path / "weights").mkdir()
+    shutil.copy(folder / "model.safetensors", only_weights)
+    flags = "--init", trained, "--encoder", only_weights, "--epochs", 4, "--train", data
     assert cli("train", TASKS, *flags, "-o", tmp_path / "new").status == 0
     [sentence] = nlpstruct.load(tmp_path / "new")("The baker lifted a cake.").sentences
     assert (sentence.xpos[0], sentence.deprels[0], sentence.chunks[0].label) == ("AT", "article", "ACTOR")
     assert [argument.label for argument in sentence.frames[0].arguments] == ["AGENT", "ARG1"]
+
+
+def test_a_model_with_copied_tasks_can_be_continued_again(trained, toy, tmp_path):
+    nlpstruct.train("parsing", toy(10), init=trained, copy="tagging", epochs=1, output=tmp_path / "parser")
+    nlp = nlpstruct.train("parsing", toy(10), init=tmp_path / "parser", epochs=1)
+    assert nlpstruct.evaluate(nlp, toy(20, 1)).scores["parsing"]["las"] > 90
+
+
+def test_roberta_reads_a_full_stop_before_the_first_word(folder, tiny_encoder):
+    def window(encoder):
+        pieces = AdaptedTransformer(EncoderConfig(name=str(encoder), adapter=2), seed=0)._pieces
+        layout, ids = pieces.lay_out([["cake"]]), {pieces.piece_ids(word)[0]: word for word in (".", "cake")}
+        return [ids.get(piece) for piece in layout.windows[0][0]], layout.ends.ravel().tolist()
+
+    assert window(folder) == ([None, ".", "cake", None], [2, 2])
+    assert window(tiny_encoder("bert")) == ([None, "cake", None], [1, 1])
+
+
+def test_a_folder_without_a_tokenizer_is_refused(folder, toy, tmp_path):
+    for name in ("config.json", "model.safetensors"):
+        shutil.copy(folder / name, tmp_path)
+    with pytest.raises(ModelError, match="tokenizer"):
+        nlpstruct.train("tagging", toy(5), encoder=tmp_path, adapter=2)
 
 
 def test_mixed_precision_and_fewer_layers_without_adapters(folder, toy):
