@@ -56,8 +56,8 @@ class AdaptedTransformer(Transformer):
     def __init__(self, config: EncoderConfig, seed: int, start: Adapters | None = None) -> None:
         if start:
             self._source, self._architecture = start.source, start.architecture
-            weights = find_weights(start.source, config.folder, "the model to continue")
-            pretrained = reopen_pretrained(start, weights)
+            path = find_weights(start.source, config.folder, "the model to continue")
+            pretrained = reopen_pretrained(start, path)
         else:
             self._architecture, self._source = _architecture(config), _source(config.name)
             # RoBERTa spoils the vector of a short text's first word, and adapters do not mend that.
