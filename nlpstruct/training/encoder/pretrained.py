@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import safetensors
 import torch
 import transformers
-from tokenizers.processors import TemplateProcessing
 
 from nlpstruct.errors import ModelError, UsageError
 from nlpstruct.model.file import bundled_models
@@ -66,17 +65,7 @@ def open_pretrained(
         if len(tokenizer) <= len(tokenizer.all_special_ids):
             raise ModelError(f"{name}: the files of this encoder's tokenizer are missing")
         backend = tokenizer.backend_tokenizer
-        if opening_stop and (stop := backend.token_to_id(".")) is not None:
-            *before, after = backend.encode("").ids
-            pieces = {"opening": [*before, stop], "closing": [after]}
-            backend.post_processor = TemplateProcessing(
-                "opening $A closing",
-                special_tokens=[
-                    {"id": key, "ids": ids, "tokens": list(map(backend.id_to_token, ids))}
-                    for key, ids in pieces.items()
-                ],
-            )
-        source = backend.to_str()
+        source = _with_opening_stop(backend) if opening_stop else backend.to_str()
     encoder = _load_weights(name, config, revision)
     # RoBERTa and similar models count positions from 2.
     positions = getattr(config, "max_position_embeddings", -1)
@@ -87,6 +76,27 @@ def open_pretrained(
         return Pretrained(encoder, WordPieceTokeniser(source, window, unknown), mask)
     except ValueError as error:
         raise ModelError(f"{name}: a model file cannot hold this encoder's tokenizer ({error})") from None
+
+
+def _with_opening_stop(tokenizer: Any) -> str:
+    """Return a tokenizer's JSON, changed to put a full stop after the special pieces that open a text."""
+    config = json.loads(tokenizer.to_str())
+    stop = tokenizer.token_to_id(".")
+    if stop is not None:
+        *before, after = tokenizer.encode("").ids
+        text = {"Sequence": {"id": "A", "type_id": 0}}
+        pieces = {"opening": [*before, stop], "closing": [after]}
+        opening, closing = ({"SpecialToken": {"id": key, "type_id": 0}} for key in pieces)
+        config["post_processor"] = {
+            "type": "TemplateProcessing",
+            "single": [opening, text, closing],
+            "pair": [text, {"Sequence": {"id": "B", "type_id": 1}}],
+            "special_tokens": {
+                key: {"id": key, "ids": ids, "tokens": list(map(tokenizer.id_to_token, ids))}
+                for key, ids in pieces.items()
+            },
+        }
+    return json.dumps(config)
 
 
 def reopen_pretrained(adapters: Adapters, weights: Path) -> Pretrained:
