@@ -86,6 +86,25 @@ def test_linear(toy, rolesets, monkeypatch):
     )
 
 
+def test_stops(toy):
+    """With the features that decide whether a full stop belongs to its word, on text that needs them."""
+    rng, sentences = random.Random(0), toy(150)
+    for sentence in sentences[::2]:
+        title = rng.choice(["Dr.", "Prof.", "Bldg.", "Sgt.", "J.", "Capt."])
+        sentence.words[0] = title
+        sentence.words[1] = sentence.words[1].title()
+    stopped = []
+    for sentence in sentences:
+        copy = nlpstruct.Sentence(sentence.words, " ".join(sentence.words[:-1]) + ".")
+        copy.upos, copy.xpos, copy.lemmas = sentence.upos, sentence.xpos, sentence.lemmas
+        stopped.append(copy)
+    more = (
+        " Lt. Pilot lifted a cake. Brg. Robot wanted a boat.The child painted a B. Singer cleaned a lamp."
+        " Dept. Baker wanted a 3. The farmer lifted a Mr. A child cleaned a etc. K. Farmer painted a book."
+    )
+    keep(nlpstruct.train("tagging", stopped, epochs=5, tokeniser="rules"), "stops", toy, more)
+
+
 def test_encoder(toy, rolesets, tiny_encoder, monkeypatch):
     monkeypatch.setattr("nlpstruct.training.blending._WEIGHTS", (0.5,))
     nlp = nlpstruct.train(

@@ -47,11 +47,13 @@ def test_each_format_has_files_with_every_kind_of_content(version):
             found |= {key for key, value in conditions.get("encoder", {}).items() if value}
             for arrays in described["steps"].values():
                 found |= {*arrays, *(key for block in arrays.values() for key in block)}
+                found |= {group for block in arrays.values() for group in block["templates"]}
     assert found >= {"calibration", "clusters", "columns", "encoder", "gates", "heads"}
     assert found >= {"rivals", "ruled_out", "shortlist", "siblings", "threshold"}
     assert version < 2 or found >= {"thematic_roles", "unlabelled_credit", "wide"}
     assert version < 2 or found >= {"fine_tags", "groups", "multiwords", "tokeniser"}
-    assert version < 3 or found >= {"adapter", "layers", "learned_stops"}
+    assert version < 2 or found >= {"learned_stops", "stops"}
+    assert version < 3 or found >= {"adapter", "layers"}
 
 
 def records_and_scores(path):
