@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable
 from itertools import accumulate
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nlpstruct import compat
 from nlpstruct.runtime.compiling import kernel
 
 Scores = NDArray[np.float32]
@@ -15,9 +13,6 @@ Reals = NDArray[np.float64]
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Codes = NDArray[np.uint32]
-
-if not TYPE_CHECKING:
-    __getattr__ = compat.module_aliases(__name__)
 
 
 def offsets_of(sizes: Iterable[int]) -> Indices:

@@ -8,7 +8,6 @@ from typing import Any, Generic, NamedTuple
 
 import numpy as np
 
-from nlpstruct import compat
 from nlpstruct.arrays import Indices, Reals, Scores, apply_mask
 from nlpstruct.errors import Infeasible, InputError, OutOfTime
 from nlpstruct.label_rules import LabelRule, matching
@@ -46,7 +45,6 @@ class Predictor(Generic[Example]):
         self.hidden = 1
         self.averages_states = False
         self.calibration = Calibration()
-        compat.link(step, self)
 
     @property
     def has_confidences(self) -> bool:

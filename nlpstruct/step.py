@@ -3,9 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from nlpstruct import compat
 from nlpstruct.arrays import Indices, Reals, Scores, owners_of
 from nlpstruct.label_rules import LabelRule
 from nlpstruct.scoring import Block, Head, Problem
@@ -14,8 +13,6 @@ from nlpstruct.structures import Limit
 from nlpstruct.structures.ilp import TIME_LIMIT
 
 Example = TypeVar("Example")
-if not TYPE_CHECKING:
-    __getattr__ = compat.module_aliases(__name__)
 
 
 @dataclass(frozen=True)
@@ -61,7 +58,7 @@ Given = tuple[str, Callable[[Any], None]]
 """A description of one piece of given annotation, and a function that removes it from an example."""
 
 
-class Step(compat.StepAliases, ABC, Generic[Example]):
+class Step(ABC, Generic[Example]):
     """One learned decision of a task, such as the arcs of a tree or their labels.
 
     A step describes the decision, and never changes. Its weights and calibration belong to a `Predictor`.

@@ -8,9 +8,8 @@ from dataclasses import replace
 from functools import cache, cached_property
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypedDict
+from typing import Any, ClassVar, Generic, TypedDict
 
-from nlpstruct import compat
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
 from nlpstruct.formats.corpus_readers import CorpusReader, FileReader, SentenceReader
@@ -42,8 +41,6 @@ __all__ = [
     "task_class",
     "with_requirements",
 ]
-if not TYPE_CHECKING:
-    __getattr__ = compat.module_aliases(__name__)
 logger = logging.getLogger(__name__)
 
 _POOR_FIT = 80
@@ -64,7 +61,7 @@ class Violation(str):
         return violation
 
 
-class Task(compat.TaskAliases, ABC, Generic[Example]):
+class Task(ABC, Generic[Example]):
     """A layer of annotation, and the steps that predict it. Register one under `nlpstruct.tasks`.
 
     Attributes:

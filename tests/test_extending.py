@@ -1,7 +1,6 @@
 """docs/extending.md: its package, installed from the page's own code, and its commands."""
 
 import csv
-import inspect
 import json
 import re
 import shlex
@@ -253,22 +252,6 @@ def test_a_task_may_have_options_of_its_own(run, cli):
     assert "--min-count is for the task choosy" in refused.err
     with pytest.raises(TypeError, match="min_cuont"):
         nlpstruct.train("choosy", nlpstruct.read(TRAIN), min_cuont=2)
-
-
-def test_the_released_example_still_trains_the_same_model(run, tmp_path):
-    """tests/released holds the example of the first release, unchanged."""
-    command = f"train entities --train {TRAIN} --dev {TEST} --trainer crf --hidden 2 -o"
-    run(f"{command} new.model")
-    shutil.copy(ROOT / "tests" / "released" / "nlpstruct_entities.py", tmp_path / "site")
-    del sys.modules["nlpstruct_entities"]
-    task._load.cache_clear()
-    run(f"{command} old.model")
-    assert "def pose(" in inspect.getsource(
-        task.task_class("entities")({"labels": []}).main_step.build_problem
-    )
-    assert Path("old.model").read_bytes() == Path("new.model").read_bytes()
-    run(f"tag {TEST} -m old.model --constraints rules.toml --k-best 2 -o ranked.jsonl")
-    assert "B-ORG" not in run("convert ranked.jsonl --to conllu")
 
 
 @pytest.mark.parametrize(

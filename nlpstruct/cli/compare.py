@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from nlpstruct import compat
 from nlpstruct.cli import options
 from nlpstruct.cli.declared_options import task_training_options
 from nlpstruct.cli.terminal import print_table, printable
@@ -163,7 +162,6 @@ def compare(
     from nlpstruct.task import task_class, task_option_values
 
     reader = task_class(task).corpus_reader()
-    keywords = compat.without_ignored_options(keywords, task_class(task).training_options)
     task_options = task_option_values([task], keywords, training=True)
     if not train or not test:
         raise UsageError(f"comparing on {task} needs --train and --test")

@@ -15,7 +15,6 @@ from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc, Span
 from spacy.util import get_lang_class, minibatch, raise_error
 
-from nlpstruct import compat
 from nlpstruct.integrations import spacy_extensions, spacy_typography
 from nlpstruct.integrations.spacy_rules import RulesSetting, load_rules, save_rules_in_config
 from nlpstruct.pretrained import DEFAULT_MODEL
@@ -29,7 +28,6 @@ if TYPE_CHECKING:
     from nlpstruct.inference.pipeline import Pipeline
     from nlpstruct.integrations.spacy_given import GivenAnnotation
 
-__getattr__ = compat.module_aliases(__name__)
 
 _MODEL_FILE = "model"
 # This attribute of the chunks says that another parser made the tree, so spaCy's own noun chunks apply.
@@ -248,7 +246,7 @@ class Component:
         return vars(self) | {"_model": self.to_bytes(), "_pipeline": None, "_given": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"_error_handler": raise_error, "_vocab": None} | state)
+        vars(self).update(state)
         self.attach(self._vocab)
         spacy_extensions.register_for_component()
 

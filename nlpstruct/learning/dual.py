@@ -121,7 +121,7 @@ class MaxMargin(Optimiser):
     def restore(self, state: State) -> None:
         super().restore(state)
         self.variances = state["variances"]
-        self.block_gaps = state.get("block gaps", self.block_gaps)
+        self.block_gaps = state["block gaps"]
         directions = map(Direction, unpack_ragged("parts", state), unpack_ragged("amounts", state))
         gold = unpack_ragged("gold", state)
         blocks = map(_DualBlock, gold, state["partial"].tolist(), directions, state["losses"].tolist())

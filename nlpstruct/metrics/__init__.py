@@ -4,9 +4,6 @@ Each scorer takes the gold and the system's sentences, and returns percentages f
 sentences in which a layer is unknown are left out, with whatever the system found in them.
 """
 
-from typing import TYPE_CHECKING
-
-from nlpstruct import compat
 from nlpstruct.metrics.report import (
     AttachmentMetric,
     ChunkMetric,
@@ -34,5 +31,3 @@ __all__ = [
     "score_spans",
     "score_tagging",
 ]
-if not TYPE_CHECKING:
-    __getattr__ = compat.module_aliases(__name__)

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from nlpstruct import compat
 from nlpstruct.arrays import Indices, Reals, Scores
 from nlpstruct.runtime.compiling import kernel
 from nlpstruct.structures.base import Structure
@@ -21,7 +20,6 @@ from nlpstruct.structures.segmentation import Segmentation
 ARRAYS = ("states", "links", "gates", "gate_links")
 
 
-@compat.member_aliases
 class Hidden(Structure):
     """An output y of `base`, and beside it a chain z with one of K states at each position.
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from nlpstruct import compat
 from nlpstruct.arrays import Indices, Mask, Reals, Scores, offsets_of, owners_of
 from nlpstruct.structures.base import Structure, raise_if_failed
 from nlpstruct.structures.hierarchy_chart import ANY, sweep
@@ -81,7 +80,6 @@ class Scheme:
         return fits
 
 
-@compat.member_aliases
 class Hierarchy(Structure):
     """A label of a `Scheme` for each node. Records do not nest, and each has at least one field and at most
     one of each. A field lies strictly within a record, and holds no other.

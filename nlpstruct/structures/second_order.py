@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nlpstruct import compat
 from nlpstruct.arrays import Indices, Reals, Scores
 from nlpstruct.errors import UsageError
 from nlpstruct.runtime.compiling import kernel
@@ -97,7 +96,6 @@ class SecondOrderTree(ProjectiveTree):
                 program.require(program.sum(variables) == used)
 
 
-@compat.member_aliases
 class CrossingSecondOrderTree(SecondOrderTree):
     """The same parts on any tree, which is NP-hard, so `best` is inexact (McDonald and Pereira, 2006).
 
