@@ -27,8 +27,10 @@ demo: $(VENV)/.installed
 test: $(VENV)/.dev
 	$(PYTEST) --quick $(ARGS)
 
+# Compiled kernels and worker processes are not traced, so they count as missed. COVERAGE= turns the report off.
+COVERAGE ?= --cov=nlpstruct --cov=tasks --cov=corpora --cov-report=term:skip-covered
 test-all: $(VENV)/.torch
-	$(PYTEST) $(ARGS)
+	$(PYTEST) $(COVERAGE) $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

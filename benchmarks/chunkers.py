@@ -17,9 +17,10 @@ from texts import sentences
 from timing import CACHE, Figures, Plan, alternate, in_new_process, timed
 
 from nlpstruct import Sentence
+from nlpstruct.batching import batches, gc_paused
 from nlpstruct.corpora.catalogue import corpora_folder
 from nlpstruct.formats.schemes import iob2_tags, spans_from_tags
-from nlpstruct.runtime.batching import batches, gc_paused
+from nlpstruct.options import TaskOptions
 
 Tagged = tuple[list[str], list[Any]]
 """A sentence's words and their tags."""
@@ -110,7 +111,7 @@ def _fit(train: Sequence[Sentence], epochs: int, dev: Sequence[Sentence] = (), m
     from nlpstruct.tasks.chunking import Chunking
     from nlpstruct.training.fitting import fit_step
 
-    task = Chunking(Chunking.build_state(train, {}))
+    task = Chunking(Chunking.build_state(train, TaskOptions()))
     if measure:
         task.main_step.measure = measure  # type: ignore[method-assign]
     fit_step(

@@ -14,12 +14,12 @@ from seeds import SEEDS, difference, interval, run_all
 import nlpstruct
 from nlpstruct import Sentence
 from nlpstruct.arrays import Indices, Scores, offsets_of
-from nlpstruct.comparison.data import Data, prepare
 from nlpstruct.learning import Settings, fit
 from nlpstruct.scoring import Head, Problem, Scorer
 from nlpstruct.scoring.linear.sparse import SparseProblem, SparseRows, SparseScorer, WeightTable
 from nlpstruct.task import Run
 from nlpstruct.tasks.srl.features import CONSTITUENTS
+from nlpstruct.training.comparison.data import Data, prepare
 from nlpstruct.training.fitting import dev_measure
 
 METHODS = {"lo": "LO", "l+i": "L+I", "ibt": "IBT"}

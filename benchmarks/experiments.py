@@ -24,10 +24,10 @@ from seeds import FOLDER, difference, half_width, interval
 from timing import timed, use_one_core
 
 import nlpstruct
-from nlpstruct.comparison.bounds import global_bound, local_bound, min_informative_size
-from nlpstruct.comparison.data import prepare
-from nlpstruct.comparison.synthetic_data import POSITIONS
 from nlpstruct.learning.settings import CONVERGING_EPOCHS, Settings
+from nlpstruct.training.comparison.bounds import global_bound, local_bound, min_informative_size
+from nlpstruct.training.comparison.data import prepare
+from nlpstruct.training.comparison.synthetic_data import POSITIONS
 from nlpstruct.training.fitting import fit_step
 
 TRAINERS = ("ibt", "crf", "m3n", "maxendnet")

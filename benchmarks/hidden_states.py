@@ -14,9 +14,9 @@ from seeds import SEEDS, difference, interval, run_all
 
 import nlpstruct
 from nlpstruct import Sentence
-from nlpstruct.comparison.data import Data, prepare
 from nlpstruct.estimators import SequenceLabeler
 from nlpstruct.learning.settings import CONVERGING_EPOCHS, Settings
+from nlpstruct.training.comparison.data import Data, prepare
 from nlpstruct.training.fitting import dev_measure, fit_step
 
 LATENT = {"crf": "partially observed CRF", "m3n": "latent structural SVM", "pomen": "PoMEN"}

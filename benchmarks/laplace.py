@@ -23,8 +23,6 @@ from seeds import SEEDS, difference, interval, run_all
 
 import nlpstruct
 from nlpstruct.arrays import Scores
-from nlpstruct.comparison.bounds import kl_divergence, margin_error
-from nlpstruct.comparison.data import Data, prepare
 from nlpstruct.decoders import viterbi
 from nlpstruct.learning import Settings, fit
 from nlpstruct.learning.dual import MaxEnDNet
@@ -32,6 +30,8 @@ from nlpstruct.scoring import LinearScorer, Problem, Scorer, Trainable
 from nlpstruct.scoring.linear.sparse import SparseProblem, SparseRows, SparseScorer, WeightTable
 from nlpstruct.structures import Chain
 from nlpstruct.task import Run
+from nlpstruct.training.comparison.bounds import kl_divergence, margin_error
+from nlpstruct.training.comparison.data import Data, prepare
 from nlpstruct.training.fitting import dev_measure
 
 METHODS = ("M3N", "control", "L1", "MaxEnDNet")

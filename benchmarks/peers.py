@@ -10,8 +10,8 @@ from typing import Any
 from common import ewt
 from timing import CACHE
 
+from nlpstruct.files import atomic_path
 from nlpstruct.pretrained import DEFAULT_MODEL
-from nlpstruct.runtime.files import atomic_path
 
 Annotate = Callable[[Iterable[str]], int]
 """Annotates texts, and returns the number of words that it found."""

@@ -13,7 +13,7 @@ from typing import Any
 from common import QUICK, WORK
 from scipy.stats import t
 
-from nlpstruct.runtime.files import atomic_text_file
+from nlpstruct.files import atomic_text_file
 
 FOLDER = WORK / "experiments"
 SEEDS = 2 if QUICK else 5

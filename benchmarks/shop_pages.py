@@ -13,6 +13,7 @@ from common import QUICK, WORK
 
 from nlpstruct.corpora.catalogue import corpora_folder
 from nlpstruct.learning import Settings
+from nlpstruct.options import TaskOptions
 from nlpstruct.task import Run
 from nlpstruct.tasks.records import Records
 from nlpstruct.tasks.records.constraints import choose_record_nodes
@@ -52,7 +53,7 @@ def records_as_pages(page: Page) -> list[Page]:
     """Return each record as a separate page, without its context."""
     if "cut" not in page.cache:
         tree = page.tree(TreeOptions())
-        fields = Records.build_state([page], {})["fields"]
+        fields = Records.build_state([page], TaskOptions())["fields"]
         page.cache["cut"] = []
         places = [place for place in locate(page, fields, TreeOptions()).places if place.unambiguous]
         for place in choose_record_nodes(places, describe(tree)["outer"]):
@@ -70,7 +71,7 @@ def train_extractor(
     settings: Settings, inner: str, pages: Sequence[Page], features: Sequence[str] = ()
 ) -> Extractor:
     """Train an extractor. With the trainer `local`, it classifies each node independently."""
-    task = Records(Records.build_state(pages, {"inner": inner}))
+    task = Records(Records.build_state(pages, TaskOptions({"inner": inner})))
     is_flat = settings.trainer == "local"
     outcome = fit_step(task.main_predictor, pages, (), settings, features=features, local_only=is_flat)
     task.main_predictor.scorer = outcome.scorer.quantised()

@@ -1,15 +1,14 @@
 """The catalogue of public corpora, with the pinned source and the local path of each file."""
 
 import os
+import re
 import shlex
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from nlpstruct.errors import InputError, UsageError
-
-from . import masc_files
 
 GITHUB = "https://github.com"
 _PROPBANK_RELEASE = "propbank/propbank-release/archive/4abade0b53ce4a181e1d98b3518101c1a44d395a.tar.gz"
@@ -58,6 +57,32 @@ def _files(folder: str, upstream: str, checksums: dict[str, str]) -> tuple[File,
         File(f"{folder}/{name}", f"{upstream}/{name.removesuffix('.gz')}", checksum)
         for name, checksum in checksums.items()
     )
+
+
+# These files of MASC have both PropBank's roles and Penn trees.
+_MASC_TREE_FILES = """
+Day3PMSession NapierDianne PolkMaria ReidSandra RindnerBonnie sw2014-UTF16-ms98-a-trans
+sw2015-ms98-a-trans sw2025-ms98-a-trans.ascii-1-NEW sw2071-UTF16-ms98-a-trans sw2078-UTF16-ms98-a-trans
+110CYL067 110CYL068 110CYL069 110CYL070 110CYL071 110CYL072 110CYL200 112C-L012 112C-L013 112C-L014
+112C-L015 112C-L016 113CWL017 113CWL018 114CUL057 114CUL058 114CUL059 114CUL060 115CVL035 115CVL036
+115CVL037 116CUL032 116CUL033 116CUL034 117CWL008 118CWL048 118CWL049 118CWL050 119CWL041 20000410_nyt-NEW
+20000415_apw_eng-NEW 20000419_apw_eng-NEW 20000424_nyt-NEW 602CZL285 A1.E1-NEW A1.E2-NEW Article247_327
+Article247_328 Article247_3500 Article247_400 Article247_500 Article247_66 ENRON-pearson-email-25jul02
+HistoryGreek HistoryJerusalem VOL15_3 chZ chapter-10 enron-thread-159550 lw1 pmed.0010029
+"""
+
+
+def document_name(path: str) -> str:
+    """Return the name that a skeleton file and its tree file share, without any encoding suffix."""
+    return re.sub(r"-UTF16|\.ascii.*", "", PurePosixPath(path).stem)
+
+
+_MASC_TREES = [f"1/original-annotations/Penn_Treebank/{name}.mrg" for name in _MASC_TREE_FILES.split()]
+_MASC_TREES.append("1/ptb/117CWL009.mrg")
+_MASC_MEMBERS = (
+    *_MASC_TREES,
+    *(f"data/oanc/masc/*/00/{document_name(path)}.gold_skel" for path in _MASC_TREES),
+)
 
 
 _ALL = (
@@ -125,7 +150,7 @@ _ALL = (
                 "propbank/masc-skeletons-and-trees.tar.gz",
                 _PROPBANK_RELEASE,
                 "ec1d68ab044d76e5664aa09fe422024ae1290a309d78cae841c1ba086a270a36",
-                masc_files.MEMBERS,
+                _MASC_MEMBERS,
                 ("oanc/masc/archive/7a718b01af317f7ed8e330b0edd8db30c162da24.tar.gz",),
             ),
         ),

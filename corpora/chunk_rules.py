@@ -7,7 +7,7 @@ the head, and inner phrases that are too large to absorb, form separate chunks.
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
-from nlpstruct.formats.columns.penn import Tree
+from nlpstruct.formats.columns.brackets import Tree
 
 _TYPES = ("NP", "VP", "PP", "ADVP", "SBAR", "ADJP", "PRT", "CONJP", "INTJ", "LST", "UCP")
 _NOMINALS = frozenset({"NML", "NX", "NAC"})

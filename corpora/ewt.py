@@ -10,11 +10,11 @@ from pathlib import Path
 from nlpstruct import formats
 from nlpstruct.document import Sentence, Span
 from nlpstruct.errors import InputError
-from nlpstruct.runtime.files import atomic_path
+from nlpstruct.files import atomic_path
+from nlpstruct.output import write_corpus
 
 from .catalogue import check_build_paths
 from .chunk_rules import derive_chunks
-from .output import write_corpus
 from .propbank import Skeleton, read_rolesets, read_skeletons
 from .quotations import speaker_last
 

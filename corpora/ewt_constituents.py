@@ -4,10 +4,10 @@ from pathlib import Path
 
 from nlpstruct import formats
 from nlpstruct.document import Sentence
+from nlpstruct.output import write_corpus
 
 from .catalogue import check_build_paths
 from .ewt import SKELETONS, TREEBANK, SplitReport, aligned
-from .output import write_corpus
 from .propbank import read_skeletons
 
 

@@ -10,18 +10,17 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from email.utils import mktime_tz, parsedate_tz
 from fnmatch import fnmatchcase
 from functools import partial
-from http.client import HTTPException, IncompleteRead
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
-from urllib.error import HTTPError, URLError
-from urllib.request import urlopen
+from urllib.request import getproxies, proxy_bypass
+
+import urllib3
 
 from nlpstruct.errors import InputError, UsageError
-from nlpstruct.runtime.files import atomic_path
+from nlpstruct.files import atomic_path
 
 from .catalogue import File
 
@@ -31,10 +30,35 @@ Progress = Callable[[int, int | None], None]
 logger = logging.getLogger(__name__)
 
 _TIMEOUT = 60
-_BUSY = (408, 429, 500, 502, 503, 504)
-_BACKOFF_SECONDS = (1.0, 2.0, 4.0)
 _LONGEST_WAIT = 300
 _ARCHIVE_ERRORS = (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, gzip.BadGzipFile)
+
+
+class _Retry(urllib3.Retry):
+    """Says why it waits, and gives up if the server asks for too long."""
+
+    RETRY_AFTER_STATUS_CODES = frozenset({403, 429, 503})  # GitHub's rate limit answers 403.
+
+    def sleep(self, response: urllib3.BaseHTTPResponse | None = None) -> None:
+        wait = (response and self.get_retry_after(response)) or self.get_backoff_time() or 1
+        cause = f"the server answered {response.status}" if response else "the connection broke"
+        if wait > _LONGEST_WAIT:
+            raise InputError(f"{cause}; it asks you to try again in {wait:,.0f} s")
+        logger.warning("%s; trying again in %.0f s", cause, wait)
+        time.sleep(wait)
+
+
+_RETRY = _Retry(
+    total=None,
+    connect=0,
+    other=0,
+    read=3,
+    status=3,
+    redirect=10,
+    status_forcelist=(408, 429, 500, 502, 503, 504),
+    backoff_factor=1,
+    raise_on_status=False,
+)
 
 
 def is_intact(file: File, folder: Path) -> bool:
@@ -72,62 +96,42 @@ def fetch(file: File, folder: Path, host: str, progress: Progress = lambda done,
 
 
 def _download(url: str, output: IO[bytes], progress: Progress) -> None:
+    """urllib3 repeats a request by itself, but not one that breaks off while its body is being read."""
+    retry = _RETRY
+    while True:
+        output.seek(0)
+        output.truncate()
+        with _request(url) as response:
+            try:
+                while block := response.read1(1 << 16):
+                    output.write(block)
+                    done, remaining = output.tell(), response.length_remaining
+                    progress(done, None if remaining is None else done + remaining)
+                return
+            except urllib3.exceptions.HTTPError as error:
+                if not retry.read:
+                    raise InputError(
+                        f"the connection broke after {output.tell():,} bytes; try again", url
+                    ) from None
+                retry = retry.increment("GET", url, error=error)
+                retry.sleep()
+
+
+def _request(url: str) -> urllib3.BaseHTTPResponse:
     try:
-        _download_with_retries(url, output, progress)
-    except HTTPError as error:
-        error.close()
-        wait = _retry_after(error.headers.get("Retry-After"))
-        advice = f"; it asks you to try again in {wait:,.0f} s" if wait else ""
-        raise InputError(f"the server answered {error.code} {error.reason}{advice}", url) from None
-    except URLError as error:
-        reason = getattr(error.reason, "strerror", None) or error.reason
+        address = urllib3.util.parse_url(url)
+        pool = urllib3.PoolManager()
+        if (proxy := getproxies().get(address.scheme or "")) and not proxy_bypass(address.host or ""):
+            login = urllib3.make_headers(proxy_basic_auth=urllib3.util.parse_url(proxy).auth)
+            pool = urllib3.ProxyManager(proxy, proxy_headers=login)
+        response = pool.request("GET", url, retries=_RETRY, timeout=_TIMEOUT, preload_content=False)
+    except urllib3.exceptions.HTTPError as error:
+        reason = getattr(error, "reason", error)
         raise InputError(f"cannot connect ({reason}); check the network, or see --mirror", url) from None
-    except TimeoutError:
-        raise InputError(f"the server sent nothing for {_TIMEOUT} seconds; try again", url) from None
-    except (IncompleteRead, ConnectionError):
-        raise InputError(f"the connection broke after {output.tell():,} bytes; try again", url) from None
-    except (HTTPException, ValueError) as error:
-        raise InputError(f"cannot download ({error})", url) from None
-
-
-def _download_with_retries(url: str, output: IO[bytes], progress: Progress) -> None:
-    """Try again if the server is busy or the connection breaks. The last attempt's error is raised."""
-    for backoff in _BACKOFF_SECONDS:
-        try:
-            return _download_once(url, output, progress)
-        except HTTPError as error:
-            wait = _retry_after(error.headers.get("Retry-After"))
-            is_temporary = error.code in _BUSY or (error.code == 403 and wait is not None)
-            if not is_temporary or (wait or 0) > _LONGEST_WAIT:
-                raise
-            error.close()
-            wait, cause = backoff if wait is None else wait, f"the server answered {error.code}"
-        except (IncompleteRead, ConnectionError):
-            wait, cause = backoff, "the connection broke"
-        logger.warning("%s: %s; trying again in %.0f s", url, cause, wait)
-        time.sleep(wait)
-    return _download_once(url, output, progress)
-
-
-def _download_once(url: str, output: IO[bytes], progress: Progress) -> None:
-    output.seek(0)
-    output.truncate()
-    with urlopen(url, timeout=_TIMEOUT) as response:
-        total = response.length
-        while block := response.read1(1 << 16):
-            output.write(block)
-            progress(output.tell(), total)
-        if total is not None and output.tell() < total:
-            raise IncompleteRead(b"")
-
-
-def _retry_after(header: str | None) -> float | None:
-    """Return the seconds that a `Retry-After` header asks for, as a number or as a date."""
-    header = (header or "").strip()
-    if header.isdecimal():
-        return float(header)
-    date = parsedate_tz(header)
-    return None if date is None else max(mktime_tz(date) - time.time(), 0)
+    if response.status != 200:
+        response.close()
+        raise InputError(f"the server answered {response.status} {response.reason}", url)
+    return response
 
 
 def _verify(file: File, downloads: Mapping[str, IO[bytes]]) -> bytes:

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from nlpstruct.document import Frame, Sentence, Span
+from nlpstruct.output import write_corpus
 from nlpstruct.roles import split_label
 
 from . import held_out
@@ -15,7 +16,6 @@ from .archives import read_members
 from .catalogue import check_build_paths
 from .editing import unescape
 from .ewt import FRAME_FILES
-from .output import write_corpus
 from .propbank import covered_words, is_well_formed
 
 ARCHIVE = "propbank/propbank-frames-c66e0cc.tar.gz"

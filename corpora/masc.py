@@ -7,11 +7,11 @@ from pathlib import Path
 from nlpstruct import formats
 from nlpstruct.errors import InputError
 from nlpstruct.inference.pipeline import load
+from nlpstruct.training.distillation.labels import label_parts
 
 from .archives import read_members
 from .catalogue import check_build_paths
 from .ewt import TREEBANK
-from .output import write_corpus
 
 _ARCHIVE = "masc/masc-tagged.tar.gz"
 # Email is left out as it comes from Enron, like EWT's. So are speech, tweets, spam, scripts and science.
@@ -32,7 +32,7 @@ def build(corpora: Path, output: Path) -> list[str]:
     usable = [s for s in sentences if _MIN_WORDS <= len(s) <= _MAX_WORDS and tuple(s.words) not in excluded]
     # Keeping four of every five blocks of 20 sentences gives about as many words as the treebank has.
     chosen = [sentence for number, sentence in enumerate(usable) if number // 20 % 5 != 0]
-    summary = write_corpus(list(teacher.annotate(chosen)), output / "masc.conllu")
+    [summary] = label_parts(teacher, [(output / "masc.conllu", chosen)])
     return [f"{summary}, model-labelled by en-accurate"]
 
 

@@ -7,14 +7,13 @@ from pathlib import Path
 
 from nlpstruct.document import Sentence, Span
 from nlpstruct.errors import InputError
+from nlpstruct.output import write_corpus
 
 from . import held_out
 from .archives import read_members
-from .catalogue import check_build_paths
+from .catalogue import check_build_paths, document_name
 from .chunk_rules import derive_chunks
 from .editing import subsentence, unescape
-from .masc_files import document_name
-from .output import write_corpus
 from .propbank import Skeleton, is_well_formed, parse_skeletons
 
 ARCHIVE = "propbank/masc-skeletons-and-trees.tar.gz"

@@ -8,21 +8,19 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nlpstruct import formats
-from nlpstruct.distillation.labels import PART_WORDS
+from nlpstruct.batching import batches
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
+from nlpstruct.files import atomic_text_file
 from nlpstruct.inference.pipeline import Pipeline, load
 from nlpstruct.model import Model
 from nlpstruct.model.encoders import EncoderOptions
-from nlpstruct.runtime import workers
-from nlpstruct.runtime.batching import batches
-from nlpstruct.runtime.files import atomic_text_file
+from nlpstruct.training.distillation.labels import PART_WORDS, label_parts
 
 from . import held_out
 from .catalogue import check_build_paths
 from .editing import unescape
 from .headlines import headlines
-from .output import write_corpus
 
 logger = logging.getLogger(__name__)
 
@@ -61,10 +59,9 @@ def build(corpora: Path, output: Path, text: Path, teacher: str, words: int, job
         cause = "was built from other text, or with another teacher or number of words"
         raise UsageError(f"{folder} {cause}; delete it and {manifest.name}, or choose another -o")
     numbered = [(folder / f"{n:04}.conllu", part) for n, part in enumerate(saved["parts"], 1)]
-    with workers.local_executor(jobs, model) as pool:
-        missing = [(path, part) for path, part in numbered if not path.exists()]
-        for _, line in pool.map_unordered(_label, missing):
-            logger.info("%s", line)
+    missing = ((path, _sentences(path, part)) for path, part in numbered if not path.exists())
+    for summary in label_parts(Pipeline(model), missing, jobs, headlines):
+        logger.info("%s", summary)
     lines = [f"  {name}: {size:,} words" for name, size in saved["sources"].items()]
     total = sum(saved["sources"].values())
     return [
@@ -116,10 +113,6 @@ def _is_oversampled(words: _Words) -> bool:
     return len(words) <= _SHORT_SENTENCE or "?" in words[-2:]
 
 
-def _label(teacher: Model, part: tuple[Path, list[str]]) -> str:
-    path, lines = part
-    # Sorting by length lets the encoder batch similar sentences.
+def _sentences(path: Path, lines: list[str]) -> list[Sentence]:
     ordered = enumerate(sorted(map(str.split, lines), key=len), 1)
-    sentences = (Sentence(words, id=f"{path.stem}-{n}") for n, words in ordered)
-    labelled = list(Pipeline(teacher).annotate(sentences))
-    return write_corpus([*labelled, *headlines(labelled)], path)
+    return [Sentence(words, id=f"{path.stem}-{number}") for number, words in ordered]

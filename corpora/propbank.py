@@ -9,8 +9,7 @@ from xml.etree import ElementTree
 
 from nlpstruct.document import Frame, Sentence, Span
 from nlpstruct.errors import InputError
-from nlpstruct.formats.columns.brackets import read_brackets
-from nlpstruct.formats.columns.penn import Tree, build_tree
+from nlpstruct.formats.columns.brackets import Tree, build_tree, read_brackets
 
 from .archives import read_members
 

@@ -13,7 +13,7 @@ from safetensors import safe_open
 
 from nlpstruct.arrays import Indices, Scores
 from nlpstruct.errors import InputError, UsageError
-from nlpstruct.runtime.files import atomic_text_file
+from nlpstruct.files import atomic_text_file
 
 _MODEL, _REVISION = "FacebookAI/roberta-base", "e2da8e2f811d1448a5b465c236feacd80ffbac7b"
 _TENSOR = "roberta.embeddings.word_embeddings.weight"

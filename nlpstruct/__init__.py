@@ -49,8 +49,8 @@ def _import_on_call(module: str, function: str) -> Callable[..., Any]:
 
 document.hooks.from_conllu = _import_on_call(".formats.conllu.token_lists", "from_token_list")
 document.hooks.to_conllu = _import_on_call(".formats.in_memory", "to_conllu")
-document.hooks.to_networkx = _import_on_call(".formats.render.graphs", "to_networkx")
-document.hooks.to_html = _import_on_call(".formats.render.html", "fragment")
+document.hooks.to_networkx = _import_on_call(".render.graphs", "to_networkx")
+document.hooks.to_html = _import_on_call(".render.html", "fragment")
 document.hooks.sentence_to_dict = _import_on_call(".formats.in_memory", "to_dict")
 document.hooks.frame_to_dict = _import_on_call(".formats.jsonl.writer", "frame_to_dict")
 document.hooks.role_descriptions = _import_on_call(".corpora.descriptions", "descriptions")

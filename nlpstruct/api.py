@@ -7,11 +7,10 @@ from os import PathLike
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from nlpstruct import formats
-from nlpstruct.distillation.config import DistillationConfig
-from nlpstruct.distillation.labels import label, labelled_parts
+from nlpstruct import formats, overwriting
 from nlpstruct.document import Sentence
-from nlpstruct.errors import UsageError
+from nlpstruct.errors import UsageError, import_extra
+from nlpstruct.files import as_text_stream, atomic_text_file
 from nlpstruct.formats.corpus_readers import CorpusFiles
 from nlpstruct.formats.in_memory import Files, Sentences, validate_for_writing, validate_sentences
 from nlpstruct.formats.reading import pair_words
@@ -20,22 +19,26 @@ from nlpstruct.learning import Track, untracked
 from nlpstruct.model import Model
 from nlpstruct.model.encoders import EncoderOptions
 from nlpstruct.options import options_of, parse_names, pop_values
+from nlpstruct.output import FORMATS as OUTPUT_FORMATS
+from nlpstruct.output import format_for
+from nlpstruct.output import write as write_sentences
+from nlpstruct.pretrained import DEFAULT_BASE
 from nlpstruct.roles import PREDICATE_CLASSES
-from nlpstruct.runtime import overwriting
-from nlpstruct.runtime.extras import import_extra
-from nlpstruct.runtime.files import as_text_stream, atomic_text_file
 from nlpstruct.semantics.patterns import Pattern
 from nlpstruct.semantics.rows import EventOptions, event_rows
 from nlpstruct.task import corpus_reader
-from nlpstruct.training.checkpoints import remove_checkpoints
+from nlpstruct.training.checkpoints import remove_checkpoints, save_trained
 from nlpstruct.training.config import TrainingConfig
+from nlpstruct.training.distillation.config import DistillationConfig
+from nlpstruct.training.distillation.labels import label, labelled_parts
 from nlpstruct.training.run import train_model
-from nlpstruct.training.saving import save_trained
 
 if TYPE_CHECKING:
     import networkx
 
 logger = logging.getLogger(__name__)
+
+_NOT_OPTIONS = ("tasks", "sentences", "dev", "auxiliary", "output", "checkpoint", "track", "plugin_options")
 
 
 def read(
@@ -67,17 +70,15 @@ def write(sentences: Sentences, path: str | Path | IO[Any], format: str | None =
     By default the extension chooses the format. A file object whose name has none gets CoNLL-U.
     """
     if not isinstance(path, str | PathLike):
-        format = format or formats.format_for(str(getattr(path, "name", ""))) or "conllu"
+        format = format or format_for(str(getattr(path, "name", ""))) or "conllu"
         with as_text_stream(path) as stream:
-            formats.write(validate_for_writing(sentences), stream, format)
+            write_sentences(validate_for_writing(sentences), stream, format)
         return
-    format = format or formats.format_for(path)
+    format = format or format_for(path)
     if format is None:
-        raise UsageError(
-            f"{path}: the ending names no format; choose from {', '.join(formats.OUTPUT_FORMATS)}"
-        )
+        raise UsageError(f"{path}: the ending names no format; choose from {', '.join(OUTPUT_FORMATS)}")
     with atomic_text_file(Path(path)) as stream:
-        formats.write(validate_for_writing(sentences), stream, format)
+        write_sentences(validate_for_writing(sentences), stream, format)
 
 
 def events(
@@ -120,9 +121,11 @@ def _event_rows(sentences: Iterable[Sentence], options: EventOptions) -> Iterato
 
 def event_graph(documents: Sentences, pattern: str = "*", **options: Any) -> "networkx.DiGraph[str]":
     """Return the graph of who acts on whom, with a `count` on each edge. See `events` for the options."""
-    from nlpstruct.semantics.graph import build_graph
+    from nlpstruct.semantics.graph import Actions, build_graph, count_actions
 
-    return build_graph(events(documents, pattern, **options))
+    actions: Actions = {}
+    count_actions(events(documents, pattern, **options), actions)
+    return build_graph(actions)
 
 
 @overwriting.guarded()
@@ -135,19 +138,103 @@ def train(
     output: str | Path | None = None,
     checkpoint: str | Path | None = None,
     track: Track = untracked,
-    **options: Any,
+    trainer: str | None = None,
+    epochs: int | None = None,
+    patience: int = 3,
+    margin: float | None = None,
+    seed: int = 0,
+    c: float | None = None,
+    prior: str = "laplace",
+    laplace: float = 4.0,
+    scores: str = "perceptron",
+    hidden: int = 1,
+    state_prior: str = "input",
+    batch: int | None = None,
+    tolerance: float | None = None,
+    base: str | Path = DEFAULT_BASE,
+    copy: Iterable[str] = (),
+    init: str | Path | None = None,
+    keep: Iterable[str] = (),
+    folds: int = 4,
+    features: Iterable[str] = (),
+    clusters: str | Path | None = None,
+    prune: float = 0.0,
+    encoder: str | Path | None = None,
+    device: str | None = None,
+    learning_rate: float | None = None,
+    bfloat16: bool | None = None,
+    adapter: int | None = None,
+    layers: int | None = None,
+    frozen_layers: int | None = None,
+    dropout: float | None = None,
+    lang: str | None = None,
+    tokeniser: str | None = None,
+    decoder: str | None = None,
+    order: int | None = None,
+    rolesets: str | Path | None = None,
+    core: Iterable[str] | None = None,
+    candidates: str | None = None,
+    inner: str | None = None,
+    **plugin_options: Any,
 ) -> Pipeline:
-    """Train `tasks` and all that they require.
+    """Train `tasks` and all that they require. The keywords from `trainer` on are those of `nlpstruct train`.
 
     Args:
-        sentences, dev: the training and held-out data. The task records takes the paths of pages.
+        tasks: any of "tagging", "chunking", "parsing" and "srl", a plug-in's task, or "records".
+        sentences: the training data. The task records takes the paths of pages.
+        dev: held-out data, for early stopping and calibration.
         auxiliary: noisier data that an encoder sees once.
         output: a file to which the model is saved before its checkpoints are removed.
         checkpoint: a folder in which progress is saved. The same call resumes from there.
         track: a function of items and a title, which iterates over them and may show a progress bar.
-        options: the options of `nlpstruct train`, with underscores for hyphens, such as `trainer="crf"` or
-            `learning_rate=1e-4`. `--lambda` is called `laplace`.
+        trainer: "ibt", "local", "crf", "m3n", "maxendnet" or "pomen". By default "ibt", and "crf" with an
+            encoder and for records.
+        epochs: the most passes over the data. By default 10, and 300 with `tolerance`.
+        patience: stop after this many epochs without a better dev score.
+        margin: the perceptrons' margin for each wrong part. By default 1.5, and 0 if you name a trainer.
+        seed: the random seed, which decides the order of the examples.
+        c: the inverse regularisation strength. Each trainer has its own default.
+        prior: the prior of maxendnet and pomen: "laplace" or "gaussian".
+        laplace: the parameter λ of the Laplace prior.
+        scores: the classifier of the local trainer: "perceptron" or "softmax".
+        hidden: the number of hidden sub-states of each tag, chunk type or node label.
+        state_prior: the prior of pomen over hidden states: "input" or "uniform".
+        batch: the sentences in each update. By default 1, and 4 for the default trainer on a large corpus.
+        tolerance: train a max-margin model until the duality gap is this share of the objective.
+        base: the model to copy required tasks from, if the data has no annotation for them.
+        copy: further tasks to copy from `base`.
+        init: a model to continue training from. It also replaces `base`.
+        keep: train later tasks on the gold annotation of these tasks, not on predictions.
+        folds: the cross-validation folds whose predictions later tasks train on.
+        features: the feature groups to use, or as "-group" to leave out.
+        clusters: a file of Brown clusters, or a model that has some.
+        prune: drop this share of the weights, smallest first.
+        encoder: a Hugging Face encoder, its folder, or "small", to use in place of linear features.
+        device: the PyTorch device to train the encoder on. By default "cpu".
+        learning_rate: the encoder's peak learning rate. By default its size decides.
+        bfloat16: whether to train the encoder in mixed precision. By default it is not.
+        adapter: leave the encoder frozen, and train adapters of this rank.
+        layers: use only this many of the lowest layers of the encoder.
+        frozen_layers: keep the pretrained weights of this many of the lowest layers.
+        dropout: the dropout rate. By default the encoder's own, and 0.15 in the heads.
+        lang: the language's code. By default that in a UD file's name, or else "en".
+        tokeniser: "rules" or "learned". By default held-out data decides.
+        decoder: the parser's decoder: "eisner" for projective trees, or "cle" for any.
+        order: whether the parser scores single arcs (1) or pairs too (2). By default 2, and 1 with an
+            encoder.
+        rolesets: the inventory of rolesets that `nlpstruct corpus build` writes.
+        core: the roles that a predicate has at most once. By default ARG0 to ARG9.
+        candidates: where candidate arguments come from: "dependencies" (the default) or "constituents".
+        inner: the inner nodes of a page that rules label: "hidden", "records", "regions" or "all" (the
+            default).
+        plugin_options: the options that a plug-in's task declares.
+
+    Examples:
+        >>> corpus = load("en-fast")("Kim sold the boat. The council closed the old pool.").sentences
+        >>> train(["chunking"], corpus, epochs=3).tasks
+        ['tagging', 'chunking']
     """
+    options = {name: value for name, value in locals().items() if name not in _NOT_OPTIONS} | plugin_options
     if output:
         overwriting.reserve(Path(output), is_model=True)
     config = TrainingConfig.from_keywords(parse_names(tasks), options)
@@ -196,9 +283,9 @@ def distill(
     config = DistillationConfig(**pop_values(options_of(DistillationConfig), options), **options)
     model = Model.open(teacher).with_encoder_options(EncoderOptions(batched=True))
     training = config.training_config(model.tasks)
-    student = import_extra("nlpstruct.distillation.student", "encoder-training", "distillation").Student(
-        model, training
-    )
+    student = import_extra(
+        "nlpstruct.training.distillation.student", "encoder-training", "distillation"
+    ).Student(model, training)
     reader = corpus_reader(training.order)
     gold, held_out = (reader.training_copies(reader.read(data)) for data in (train, dev))
     folder, checkpoint = Path(labels or f"{output}.labels"), Path(f"{output}.checkpoint")

@@ -6,7 +6,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from nlpstruct.runtime.compiling import kernel
+from nlpstruct.compiling import kernel
 
 Scores = NDArray[np.float32]
 Reals = NDArray[np.float64]

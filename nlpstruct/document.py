@@ -221,6 +221,7 @@ class Sentence:
         partial_chunks: while `chunks` is None, what is known of them: an IOB2 or BIOES tag, or None,
             for each word.
         spans: further layers of spans by name, such as "entities". A missing name is unknown.
+        partial_spans: for a layer that `spans` lacks, what is known of it, as in `partial_chunks`.
         constituency: a phrase-structure tree as CoNLL-2005 and CoNLL-2012 have it: for each word, its tag
             and its cell of the tree, such as ("DT", "(S(NP*").
         confidences: if requested, the probability that each word's head and label are right.
@@ -274,6 +275,7 @@ class Sentence:
         self.chunk_tags: list[str] | None = None
         self.partial_chunks: list[str | None] | None = None
         self.spans: dict[str, list[Span]] = {}
+        self.partial_spans: dict[str, list[str | None]] = {}
         self.constituency: list[tuple[str, str]] | None = None
         self.confidences: list[float] | None = None
         self.rank: int | None = None
@@ -324,6 +326,7 @@ class Sentence:
             ]
         clone.meta = dict(self.meta)
         clone.spans = {name: copy_spans(spans) for name, spans in self.spans.items()}
+        clone.partial_spans = {name: list(tags) for name, tags in self.partial_spans.items()}
         return clone
 
     @staticmethod

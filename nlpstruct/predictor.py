@@ -11,7 +11,6 @@ import numpy as np
 from nlpstruct.arrays import Indices, Reals, Scores, apply_mask
 from nlpstruct.errors import Infeasible, InputError, OutOfTime
 from nlpstruct.label_rules import LabelRule, matching
-from nlpstruct.options import flag_for
 from nlpstruct.scoring import Block, Problem, Scorer
 from nlpstruct.scoring.hidden_states import blocks_with_states, problem_with_states
 from nlpstruct.scoring.probabilities import Calibration
@@ -237,9 +236,8 @@ class Predictor(Generic[Example]):
             causes.append(f"the rule '{rule}'" if rule.most == 0 else f"the rule '{rule}' {step.scope}")
         for name, value in run.options.items():
             if value and not is_infeasible(example, rules, {**run.options, name: None}):
-                flag = flag_for(name)
                 causes.append(
-                    f"the option {flag} {value}" if isinstance(value, str) else f"the option {flag}"
+                    f'the option `{name}="{value}"`' if isinstance(value, str) else f"the option `{name}=`"
                 )
         if not causes:
             return f"no legal {step.name} agree with what is given"

@@ -8,19 +8,21 @@ from dataclasses import replace
 from functools import cache, cached_property
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypedDict
+from typing import Any, ClassVar, Generic
 
+from typing_extensions import TypedDict
+
+from nlpstruct.batching import batches, where
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
 from nlpstruct.formats.corpus_readers import CorpusReader, FileReader, SentenceReader
-from nlpstruct.metrics.confidence import Judged
-from nlpstruct.metrics.counts import Counts
+from nlpstruct.metrics.confidence import Judged, judge_spans
 from nlpstruct.metrics.report import Metric, SpanMetric
-from nlpstruct.options import Option, flag_for, pop_values
+from nlpstruct.options import Option, TaskOptions, pop_values
 from nlpstruct.predictor import Predictor
-from nlpstruct.runtime.batching import batches
-from nlpstruct.runtime.validation import FEW, FILLED, LabelSet, Predicate, between
+from nlpstruct.span_step import SpanStep
 from nlpstruct.step import Example, Run, Step
+from nlpstruct.validation import FEW, FILLED, LabelSet, Predicate, between
 
 __all__ = [
     "FEW",
@@ -31,9 +33,11 @@ __all__ = [
     "Option",
     "Predicate",
     "Run",
+    "SpanStep",
     "SpanTask",
     "Step",
     "Task",
+    "TaskOptions",
     "Violation",
     "between",
     "fill",
@@ -153,35 +157,33 @@ class Task(ABC, Generic[Example]):
     # Training.
 
     @classmethod
-    def check_options(cls, options: Mapping[str, Any], examples: Sequence[Example] = ()) -> None:
+    def check_options(cls, options: TaskOptions, examples: Sequence[Example] = ()) -> None:
         """Raise `UsageError` for a wrong option, before any work starts. `examples` is the training data."""
 
     @classmethod
     def choose_options(
-        cls, train: Sequence[Example], dev: Sequence[Example], options: Mapping[str, Any], fit: Fit
+        cls, train: Sequence[Example], dev: Sequence[Example], options: TaskOptions, fit: Fit
     ) -> dict[str, Any]:
         """Return values for the training options that the data should decide. `dev` may be empty."""
         return {}
 
     @classmethod
     @abstractmethod
-    def build_state(cls, examples: Sequence[Example], options: Mapping[str, Any]) -> dict[str, Any]:
+    def build_state(cls, examples: Sequence[Example], options: TaskOptions) -> dict[str, Any]:
         """Gather the state of a new model from annotated examples. docs/extending.md lists the options."""
 
     @classmethod
-    def merge_states(
-        cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]
-    ) -> dict[str, Any]:
+    def merge_states(cls, old: dict[str, Any], new: dict[str, Any], options: TaskOptions) -> dict[str, Any]:
         """Return the state for training a saved model further, from its own and that of the new data."""
         raise UsageError(f"the task {cls.name} does not support training a saved model further")
 
     @classmethod
-    def student_state(cls, state: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+    def student_state(cls, state: dict[str, Any], options: TaskOptions) -> dict[str, Any]:
         """Return the state of a small encoder's task, given that of the model from which it is distilled."""
         return state
 
     @classmethod
-    def copy_conflict(cls, state: dict[str, Any], options: Mapping[str, Any]) -> str | None:
+    def copy_conflict(cls, state: dict[str, Any], options: TaskOptions) -> str | None:
         """If a base model's task does not suit the options, complete the sentence "The base model …"."""
         return None
 
@@ -207,28 +209,9 @@ class Task(ABC, Generic[Example]):
             raise UsageError(f"the task {cls.name} defines neither `evaluation_metric` nor `score`")
         return metric.report(gold, system)
 
-    @classmethod
-    def score_by_convention(
-        cls, gold: Sequence[Example], system: Sequence[Example], spurious: bool
-    ) -> dict[str, Any]:
-        """Return `score`, where `spurious` says whether a spurious predicate's arguments count as wrong."""
-        return cls.score(gold, system)
-
-    @classmethod
-    def example_counts(
-        cls, gold: Sequence[Example], system: Sequence[Example], spurious: bool = True
-    ) -> dict[str, Counts]:
-        """Return the counts behind each score, for each gold example. Significance tests need them."""
-        metric = cls.evaluation_metric()
-        return metric.counts(gold, system, spurious) if metric else {}
-
     def given_inputs(self) -> list[str]:
         """Name what it reads from the corpus that no task predicts, for the report of an evaluation."""
         return []
-
-    def details(self, gold: Sequence[Example], system: Sequence[Example]) -> dict[str, float]:
-        """Return further scores for the tables of `compare`."""
-        return {}
 
     def candidate_recall(self, gold: Sequence[Example], system: Sequence[Example]) -> float | None:
         """If the task prunes, return the percentage of `gold` that survives on the inputs of `system`."""
@@ -286,27 +269,38 @@ class _SpanState(TypedDict):
 
 
 class SpanTask(Task[Sentence]):
-    """A task whose layer is `sentence.spans[name]`. A subclass makes its steps from `state["labels"]`."""
+    """A task whose layer is `sentence.spans[name]`.
+
+    A subclass either sets `features`, the templates of a `SpanStep`, or makes its own steps from
+    `state["labels"]`.
+    """
 
     schema: ClassVar[Any] = _SpanState
+    features: ClassVar[Mapping[str, Sequence[str]]] = {}
+
+    def __init__(self, state: dict[str, Any]) -> None:
+        super().__init__(state)
+        if self.features:
+            self.steps = [SpanStep(self.name, state["labels"], self.features)]
 
     @classmethod
-    def build_state(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
-        return {"labels": sorted({span.label for s in examples for span in s.spans.get(cls.name, ())})}
+    def build_state(cls, examples: Sequence[Sentence], options: TaskOptions) -> dict[str, Any]:
+        labels = {span.label for s in examples for span in s.spans.get(cls.name, ())}
+        tags = {tag for s in examples for tag in s.partial_spans.get(cls.name, ()) if tag and tag != "O"}
+        return {"labels": sorted(labels | {tag[2:] for tag in tags})}
 
     @classmethod
-    def merge_states(
-        cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]
-    ) -> dict[str, Any]:
+    def merge_states(cls, old: dict[str, Any], new: dict[str, Any], options: TaskOptions) -> dict[str, Any]:
         return new | {"labels": sorted({*old["labels"], *new["labels"]})}
 
     @classmethod
     def is_annotated(cls, example: Sentence) -> bool:
-        return cls.name in example.spans
+        return cls.name in example.spans or cls.name in example.partial_spans
 
     @classmethod
     def erase(cls, example: Sentence, run: Run) -> None:
         example.spans.pop(cls.name, None)
+        example.partial_spans.pop(cls.name, None)
 
     @classmethod
     def evaluation_metric(cls) -> Metric:
@@ -315,16 +309,32 @@ class SpanTask(Task[Sentence]):
     def labels(self) -> dict[str, list[str]]:
         return {"labels": self.state["labels"]}
 
+    def judge_confidences(
+        self, gold: Sequence[Sentence], system: Sequence[Sentence]
+    ) -> dict[str, tuple[Step[Any], Judged]]:
+        if not self.main_predictor.has_confidences:
+            return {}
+        pairs = ((g.spans.get(self.name), s.spans.get(self.name)) for g, s in zip(gold, system, strict=True))
+        return {self.name: (self.main_step, [decision for pair in pairs for decision in judge_spans(*pair)])}
+
     def before_main_step(self, examples: Sequence[Sentence], run: Run) -> Sequence[Sentence]:
         """Decode given spans only to check them against rules, so that no step meets an unknown label."""
+        if run.confidence and self.main_predictor.has_confidences:
+            for span in (span for sentence in examples for span in sentence.spans.get(self.name, ())):
+                span.confidence = 1.0
         if not run.rules.get(self.main_step):
-            examples = [sentence for sentence in examples if not self.is_annotated(sentence)]
+            examples = where(examples, lambda s: self.name in s.partial_spans or not self.is_annotated(s))
         for sentence in examples:
             for span in sentence.spans.get(self.name, ()):
                 if span.label not in self.state["labels"]:
                     cause = f"the rules cannot be checked, since the model lacks the label {span.label!r}"
                     raise InputError(cause, sentence.source, sentence.line)
         return super().before_main_step(examples, run)
+
+    def after_main_step(self, examples: Sequence[Sentence], run: Run) -> None:
+        super().after_main_step(examples, run)
+        for sentence in examples:  # A step of the plug-in's own may know nothing of partial annotation.
+            sentence.partial_spans.pop(self.name, None)
 
 
 class FileTask(Task[Example]):
@@ -354,20 +364,9 @@ class FileTask(Task[Example]):
     def with_output(example: Example, rows: Iterable[dict[str, str]]) -> Example:
         """Return a copy that is annotated with rows like those of `extract`, without `source`."""
 
-    @staticmethod
-    @abstractmethod
-    def counts(gold: Sequence[Example], system: Sequence[Example]) -> Counts:
-        """Count, for each example, the correct items, the gold items and the system's items."""
-
     @classmethod
     def corpus_reader(cls) -> CorpusReader:
         return FileReader(cls.name, cls.units[0], cls.files, cls.read, cls.with_output)
-
-    @classmethod
-    def example_counts(
-        cls, gold: Sequence[Example], system: Sequence[Example], spurious: bool = True
-    ) -> dict[str, Counts]:
-        return {"f1": cls.counts(gold, system)}
 
     def after_training(self, examples: Sequence[Any]) -> None:
         """Report the training score. A few files seldom come with dev data, and a poor fit shows mistakes."""
@@ -378,6 +377,14 @@ class FileTask(Task[Example]):
         if score < _POOR_FIT:
             message = "the model fits its own %s badly; check that their annotation is right and complete"
             logger.warning(message, unit)
+
+
+def scores_of(
+    task: type[Task[Any]], gold: Sequence[Any], system: Sequence[Any], spurious: bool
+) -> dict[str, Any]:
+    """Return the report of a task's metric, or if it has none, its own `score`."""
+    metric = task.evaluation_metric()
+    return metric.report(gold, system, spurious) if metric else task.score(gold, system)
 
 
 def fill(columns: Iterable[list[Any]], values: Sequence[Any]) -> None:
@@ -469,7 +476,7 @@ def task_option_values(names: Sequence[str], keywords: dict[str, Any], training:
             keyword = option.keyword or name
             if option.needs_task and keywords.get(keyword) not in (None, False):
                 action = "being trained" if training else "among the tasks"
-                raise UsageError(f"{flag_for(keyword)} is for the task {task.name}, which is not {action}")
+                raise UsageError(f"`{keyword}=` is for the task {task.name}, which is not {action}")
         values |= pop_values(declared, keywords)
     if keywords:
         raise TypeError(f"unexpected keyword argument {next(iter(keywords))!r}")

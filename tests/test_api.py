@@ -11,7 +11,7 @@ import pytest
 
 import nlpstruct
 from nlpstruct import Frame, Sentence, Span, UsageError
-from nlpstruct.runtime import workers
+from nlpstruct.inference import workers
 
 ROOT = Path(__file__).parents[1]
 

@@ -129,6 +129,7 @@ def test_the_example_is_short_and_the_test_entities_are_new():
     assert not seen & new
 
 
+@pytest.mark.slow
 def test_the_commands_of_the_page(run):
     lines = [line for block in blocks("sh") for line in block.splitlines() if not line.startswith("pip ")]
     said = {line.split()[1]: run(line.removeprefix("nlpstruct ")) for line in lines}
@@ -173,6 +174,7 @@ def test_the_commands_of_the_page(run):
         *(f"{trainer} --hidden 2" for trainer in ("crf", "m3n", "pomen")),
     ],
 )
+@pytest.mark.slow
 def test_every_trainer_learns_names_that_it_has_not_seen(run, options):
     run(f"train entities --train {TRAIN} --trainer {options} -o entities.model")
     run(f"tag {TEST} -m entities.model -o found.jsonl")

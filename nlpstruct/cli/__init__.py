@@ -28,7 +28,7 @@ from nlpstruct.cli import (
 from nlpstruct.cli.declared_options import GroupedCommand, with_declared_options
 from nlpstruct.cli.terminal import interruption_status, report, show_log
 from nlpstruct.errors import NlpstructError, UsageError
-from nlpstruct.runtime.overwriting import guarded
+from nlpstruct.overwriting import guarded
 
 _COMMANDS = (
     tag.tag,

@@ -22,11 +22,8 @@ def calibrate(
             metavar="TASKS", help="The tasks whose annotation will be given, not predicted, when you tag."
         ),
     ] = "",
-    source_format: options.From = None,
-    encoding: options.Encoding = None,
-    columns: options.Columns = None,
-    words: options.Words = None,
-    skip_bad: options.SkipBad = False,
+    *,
+    flags: options.CorpusFlags,
 ) -> None:
     """Calibrate a model's confidences on your own held-out data. Its predictions stay the same."""
     from nlpstruct.cli import streams
@@ -39,9 +36,7 @@ def calibrate(
     streams.check_output(output, is_model=True)
     pipeline = load(model)
     kept = pipeline.run(keep).keep
-    reading = streams.read_options(
-        source_format, encoding, columns, words, skip_bad, model, inputs=[dev], need_words=True
-    )
+    reading = streams.read_options(flags, [dev], model, need_words=True)
     examples = corpus_reader(pipeline.tasks).read(CorpusFiles([dev], reading))
     if not calibration.calibrate(pipeline.model, examples, kept):
         raise InputError(f"there is no annotation on which to calibrate {', '.join(pipeline.tasks)}", dev)

@@ -11,14 +11,14 @@ import typer
 from nlpstruct.cli import options
 from nlpstruct.cli.declared_options import task_training_options
 from nlpstruct.cli.terminal import print_table, printable
-from nlpstruct.comparison.methods import DEFAULT_METHODS
 from nlpstruct.errors import UsageError
 from nlpstruct.pretrained import DEFAULT_BASE
+from nlpstruct.training.comparison.methods import DEFAULT_METHODS
 
 if TYPE_CHECKING:
-    from nlpstruct.comparison.data import Data
-    from nlpstruct.comparison.grid import Row
-    from nlpstruct.runtime.workers import ExecutorFactory
+    from nlpstruct.inference.workers import ExecutorFactory
+    from nlpstruct.training.comparison.data import Data
+    from nlpstruct.training.comparison.grid import Row
 
 _HIDDEN_METHODS = "crf,m3n,pomen"
 _data_option = options.under_heading("Data")
@@ -130,11 +130,8 @@ def compare(
             help="The model that predicts prerequisite layers, such as tags, where the data lacks them.",
         ),
     ] = DEFAULT_BASE,
-    source_format: options.From = None,
-    encoding: options.Encoding = None,
-    columns: options.Columns = None,
-    words: options.Words = None,
-    skip_bad: options.SkipBad = False,
+    *,
+    flags: options.CorpusFlags,
     **keywords: Annotated[Any, task_training_options],
 ) -> None:
     """Compare training methods on your corpus. If it stops, run the same command again to resume."""
@@ -154,12 +151,12 @@ def compare(
         _run_synthetic(output, states, seeds, sizes, executor_factory)
         return
 
-    from nlpstruct.comparison import plots, summary
-    from nlpstruct.comparison.data import prepare
-    from nlpstruct.comparison.grid import Grid
     from nlpstruct.formats.corpus_readers import CorpusFiles
     from nlpstruct.options import parse_names
     from nlpstruct.task import task_class, task_option_values
+    from nlpstruct.training.comparison import summary
+    from nlpstruct.training.comparison.data import prepare
+    from nlpstruct.training.comparison.grid import Grid
 
     reader = task_class(task).corpus_reader()
     task_options = task_option_values([task], keywords, training=True)
@@ -177,9 +174,7 @@ def compare(
         names, _parse_sizes(sizes), feature_sets, seeds, epochs, scores, tune, states, prior, tolerance
     )
     inputs = [*train, *([dev] if dev else ()), *test]
-    reading = streams.read_options(
-        source_format, encoding, columns, words, skip_bad, base, inputs=inputs, need_words=True
-    )
+    reading = streams.read_options(flags, inputs, base, need_words=True)
 
     def read(paths: list[str]) -> list[Any]:
         return list(reader.read(CorpusFiles(paths, reading)))
@@ -188,14 +183,14 @@ def compare(
     rows = grid.run(data, output / "runs", executor_factory)
     summary.write_csv(rows, output / "results.csv")
     _print_results(data, rows, seeds, dev)
-    for path in [output / "results.csv", *plots.draw(rows, output)]:
+    for path in [output / "results.csv", *summary.draw(rows, output)]:
         print(f"wrote {printable(path)}", file=sys.stderr)
 
 
 def _run_synthetic(
     output: Path, states: list[int], seeds: int, sizes: str | None, executor_factory: "ExecutorFactory"
 ) -> None:
-    from nlpstruct.comparison import hidden_states, synthetic
+    from nlpstruct.training.comparison import hidden_states, synthetic
 
     numbers = [] if sizes is None else _parse_sizes(sizes)
     if None in numbers:
@@ -219,7 +214,7 @@ def _parse_sizes(text: str) -> list[int | None]:
 
 
 def _print_results(data: "Data", rows: Sequence["Row"], seeds: int, dev: str | None) -> None:
-    from nlpstruct.comparison.summary import describe_lead, group_by, mean, method_table
+    from nlpstruct.training.comparison.summary import describe_lead, group_by, mean, method_table
 
     print(f"{data.task}: {rows[0].metric} on {len(data.test):,} test {data.unit}")
     if data.dev:

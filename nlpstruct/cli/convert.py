@@ -1,5 +1,6 @@
 """The command `nlpstruct convert`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from nlpstruct.cli import options
@@ -19,43 +20,31 @@ def convert(
             "--arguments", metavar="KIND", help="Convert the roles to heads or to spans, through the tree."
         ),
     ] = None,
-    source_format: options.From = None,
-    encoding: options.Encoding = None,
-    columns: options.Columns = None,
-    words: options.Words = None,
-    skip_bad: options.SkipBad = False,
+    *,
+    flags: options.TextFlags,
     model: options.Model = DEFAULT_MODEL,
-    text_field: options.TextField = None,
-    id_field: options.IdField = None,
 ) -> None:
     """Convert a corpus to another format. Any annotation that the format cannot hold is reported."""
     from nlpstruct import formats
     from nlpstruct.cli import streams
     from nlpstruct.formats.corpus_readers import report_skipped
+    from nlpstruct.output import EVENT_FORMATS
+    from nlpstruct.output import write as write_sentences
     from nlpstruct.semantics import head_words
 
     head_words.check_conversion(arguments)
     to = streams.output_format(to, output)
-    reading = streams.read_options(
-        source_format,
-        encoding,
-        columns,
-        words,
-        skip_bad,
-        model,
-        inputs=inputs,
-        text_field=text_field,
-        id_field=id_field,
-    )
+    reading = streams.read_options(flags, inputs, model)
     sentences: list[Sentence] = []
     for path in streams.input_paths(inputs, output):
-        source = formats.open_source(path, encoding)
-        if formats.detect(source, reading) in formats.RAW_FORMATS and source.text.strip():
+        source = formats.open_source(path, reading.encoding)
+        source = replace(source, format=formats.detect(source, reading))
+        if source.format in formats.RAW_FORMATS and source.text.strip():
             report(f"{source.name}: read as raw text, and only split into sentences and words", "warning")
             sentences += streams.splitting_pipeline(model).sentences(source, reading)
         else:
             sentences += formats.parse(source, reading)
-    if to in ("allennlp", *formats.EVENT_FORMATS) and sentences and all(s.frames is None for s in sentences):
+    if to in ("allennlp", *EVENT_FORMATS) and sentences and all(s.frames is None for s in sentences):
         raise UsageError(f"{to} is made from the frames, and the input has none; use nlpstruct tag")
     if arguments:
         before = _count_arguments(sentences)
@@ -64,7 +53,7 @@ def convert(
         if dropped := before - _count_arguments(sentences):
             report(f"dropped {dropped:,} roles of the predicate itself or of a word with several", "warning")
     with streams.open_output(output, to) as stream:
-        formats.write(sentences, stream, to)
+        write_sentences(sentences, stream, to)
     report_skipped(reading.skipped)
     if reading.left_out:
         report(f"not read from the input: {', '.join(sorted(reading.left_out))}", "warning")

@@ -4,6 +4,7 @@ import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,6 +13,7 @@ import typer
 
 from nlpstruct import formats
 from nlpstruct.cli import options, streams
+from nlpstruct.cli.declared_options import GroupedCommand, with_declared_options
 from nlpstruct.cli.terminal import print_table, printable
 from nlpstruct.errors import UsageError
 from nlpstruct.pretrained import DEFAULT_MODEL
@@ -159,22 +161,19 @@ def build(
         print(printable(line))
 
 
-@app.command()
 def check(
     files: Annotated[
         list[str], typer.Argument(metavar="FILE...", help="The annotated files or folders to check.")
     ],
-    source_format: options.From = None,
-    encoding: options.Encoding = None,
-    columns: options.Columns = None,
-    words: options.Words = None,
+    *,
+    flags: options.CorpusFlags,
     model: options.Model = DEFAULT_MODEL,
 ) -> None:
     """Validate a corpus, and print its statistics.
 
     Every malformed sentence and broken constraint is listed. The exit status is 1 if there are any.
     """
-    reading = streams.read_options(source_format, encoding, columns, words, True, model, inputs=files)
+    reading = streams.read_options(replace(flags, skip_bad=True), files, model)
     checker = import_module("nlpstruct.corpora.checks").Checker(reading, model)
     problems = [problem for path in list(formats.find_files(files)) for problem in checker.check(path)]
     _print_counts(checker.counts)
@@ -184,6 +183,9 @@ def check(
     print(f"{len(problems):,} problem{'' if len(problems) == 1 else 's'}")
     if problems:
         raise typer.Exit(1)
+
+
+app.command(cls=GroupedCommand)(with_declared_options(check, False))
 
 
 def _print_counts(counts: Any) -> None:

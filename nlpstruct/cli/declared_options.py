@@ -3,6 +3,7 @@
 import inspect
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from dataclasses import fields, is_dataclass
 from functools import wraps
 from typing import Annotated, Any
 
@@ -35,7 +36,7 @@ def task_training_options() -> Groups:
 
 
 def distillation_options() -> Groups:
-    from nlpstruct.distillation.config import DistillationConfig
+    from nlpstruct.training.distillation.config import DistillationConfig
 
     return {"Training": options_of(DistillationConfig)}
 
@@ -52,8 +53,18 @@ def with_declared_options(command: Callable[..., None], load: bool) -> Callable[
     """Replace a command's `**keywords: Annotated[Any, function]` by the options that the function returns.
 
     A flag that is not given arrives as None. Without `load`, the command gets none of these flags.
+    A parameter whose type is a dataclass is replaced by a flag for each field, and arrives as one object.
     """
-    parameters = dict(inspect.signature(command).parameters)
+    parameters, groups = {}, {}
+    for name, own in inspect.signature(command).parameters.items():
+        if isinstance(own.annotation, type) and is_dataclass(own.annotation):
+            groups[name] = own.annotation
+            for field in fields(own.annotation):
+                parameters[field.name] = own.replace(
+                    name=field.name, default=field.default, annotation=field.type
+                )
+        else:
+            parameters[name] = own
     keywords = parameters.pop("keywords", None)
     if keywords and load:
         for heading, options in keywords.annotation.__metadata__[0]().items():
@@ -63,6 +74,8 @@ def with_declared_options(command: Callable[..., None], load: bool) -> Callable[
 
     @wraps(command)
     def call(**arguments: Any) -> None:
+        for name, group in groups.items():
+            arguments[name] = group(**{field.name: arguments.pop(field.name) for field in fields(group)})
         command(**arguments)
 
     call.__signature__ = inspect.Signature(list(parameters.values()))  # type: ignore[attr-defined]

@@ -46,7 +46,7 @@ def distill(
 
     train_files, dev_files = train or [], [dev] if dev else []
     streams.check_output(output, [teacher, *(text or ())])
-    reading = streams.read_options(encoding=encoding, model=teacher, need_words=True)
+    reading = streams.read_options(options.CorpusFlags(encoding=encoding), None, teacher, need_words=True)
     try:
         api.distill(
             teacher,

@@ -52,11 +52,8 @@ def evaluate(
             help="Also write an HTML page with the scores and the sentences that have errors.",
         ),
     ] = None,
-    source_format: options.From = None,
-    encoding: options.Encoding = None,
-    columns: options.Columns = None,
-    words: options.Words = None,
-    skip_bad: options.SkipBad = False,
+    *,
+    flags: options.CorpusFlags,
     **keywords: Annotated[Any, prediction_options],
 ) -> None:
     """Score a model on each layer that the gold data has."""
@@ -69,9 +66,7 @@ def evaluate(
     pipeline = nlpstruct.load(model, **keywords)
     if html is not None:
         corpus_reader(pipeline.tasks).require_sentences("--html")
-    reading = streams.read_options(
-        source_format, encoding, columns, words, skip_bad, model, inputs=files, need_words=True
-    )
+    reading = streams.read_options(flags, files, model, need_words=True)
     result = nlpstruct.evaluate(
         pipeline,
         CorpusFiles(paths, reading),

@@ -1,13 +1,14 @@
 """The command `nlpstruct extract`."""
 
 import logging
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
 from nlpstruct.cli import options
 from nlpstruct.cli.terminal import track
+from nlpstruct.errors import InputError
 
 logger = logging.getLogger(__name__)
 
@@ -33,12 +34,12 @@ def extract(
     encoding: options.Encoding = None,
 ) -> None:
     """Extract records from saved web pages. A record is, for example, a product in a listing."""
-    from nlpstruct import formats
     from nlpstruct.cli import streams
     from nlpstruct.formats.tables.records import FORMATS, write_rows
     from nlpstruct.inference.pipeline import load
+    from nlpstruct.output import format_for
 
-    default_format = "csv" if output and formats.format_for(output) == "csv" else "jsonl"
+    default_format = "csv" if output and format_for(output) == "csv" else "jsonl"
     to = streams.validate_format(to or default_format, FORMATS)
     if output:
         streams.check_output(output)
@@ -46,12 +47,21 @@ def extract(
     task = pipeline.extractor()
     paths = list(task.files(pages))
 
-    def read(path: Path | str) -> list[dict[str, str | None]]:
-        records = pipeline.extract(path, encoding)
-        if not records:
-            logger.warning("%s: no records were found", path)
-        return records
+    def rows() -> Iterator[dict[str, str | None]]:
+        """A bad page is reported and skipped, unless all of them are bad."""
+        failures = 0
+        for path in track(paths, "extracting") if output else paths:
+            try:
+                records = pipeline.extract(path, encoding)
+            except InputError as error:
+                failures += 1
+                if failures == len(paths):
+                    raise
+                logger.error("%s", error)
+                continue
+            if not records:
+                logger.warning("%s: no records were found", path)
+            yield from records
 
     with streams.open_output(output, to) as stream:
-        rows = streams.skipping_bad_inputs(track(paths, "extracting") if output else paths, len(paths), read)
-        write_rows(rows, task.labels()["fields"], stream, to)
+        write_rows(rows(), task.labels()["fields"], stream, to)

@@ -18,8 +18,8 @@ def info(
     as_json: options.Json = False,
 ) -> None:
     """Show a model's tasks, labels and training conditions. With --json, also show its feature templates."""
+    from nlpstruct.errors import reporting_damage
     from nlpstruct.model import Model
-    from nlpstruct.scoring.model_errors import reporting_damage
     from nlpstruct.task import task_class
 
     opened = Model.open(model)

@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -50,15 +51,6 @@ Keep = Annotated[
         "predicted.",
     ),
 ]
-From = Annotated[
-    str | None,
-    input_option(
-        "--from",
-        metavar="FORMAT",
-        help="The input format: text, lines, tokens, csv, tsv, xlsx, json, jsonl, conllu, conllx, conll2000, "
-        "conll2008, conll2009, conll2012, props, up1, up2 or spacy. Default: detected.",
-    ),
-]
 To = Annotated[
     str | None,
     output_option(
@@ -87,41 +79,6 @@ Encoding = Annotated[
     str | None,
     input_option(
         "--encoding", metavar="NAME", help="The character encoding of the input. Default: detected."
-    ),
-]
-Columns = Annotated[
-    str | None,
-    input_option(
-        "--columns",
-        metavar="NAMES",
-        help="The names of the input's columns in order, with _ for one to ignore, as in word,_,tag,chunk.",
-    ),
-]
-Words = Annotated[
-    list[str] | None,
-    input_option(
-        "--words",
-        metavar="FILE",
-        help="The words for a props or CoNLL-2012 file that lacks them, or the treebank (a file or its "
-        "folder) for Universal Propositions 2.0. May be given once for each input, in the order of the "
-        "inputs: training files, then dev, then auxiliary or test files.",
-    ),
-]
-SkipBad = Annotated[
-    bool, input_option("--skip-bad", help="Report and skip malformed sentences instead of stopping.")
-]
-TextField = Annotated[
-    str | None,
-    input_option(
-        "--text-field",
-        metavar="NAME",
-        help="The column of a table, or the key in JSON, that has each document's text. Default: text.",
-    ),
-]
-IdField = Annotated[
-    str | None,
-    input_option(
-        "--id-field", metavar="NAME", help="The column or key that has each document's id. Default: id."
     ),
 ]
 MinConfidence = Annotated[
@@ -158,3 +115,61 @@ EndToEnd = Annotated[
         "(--end-to-end), or ignore them as srl-eval.pl does (--srl-eval).",
     ),
 ]
+
+
+@dataclass(frozen=True)
+class CorpusFlags:
+    """How to read annotated files. A command's parameter of this type stands for all of these flags."""
+
+    format: Annotated[
+        str | None,
+        input_option(
+            "--from",
+            metavar="FORMAT",
+            help="The input format: text, lines, tokens, csv, tsv, xlsx, json, jsonl, conllu, "
+            "conllx, conll2000, conll2008, conll2009, conll2012, props, up1, up2 or spacy. "
+            "Default: detected.",
+        ),
+    ] = None
+    encoding: Encoding = None
+    columns: Annotated[
+        str | None,
+        input_option(
+            "--columns",
+            metavar="NAMES",
+            help="The names of the columns in order, with _ for one to ignore, as in word,_,tag,chunk.",
+        ),
+    ] = None
+    words: Annotated[
+        list[str] | None,
+        input_option(
+            "--words",
+            metavar="FILE",
+            help="The words for a props or CoNLL-2012 file that lacks them, or the treebank (a file or its "
+            "folder) for Universal Propositions 2.0. May be given once for each input, in the order of the "
+            "inputs: training files, then dev, then auxiliary or test files.",
+        ),
+    ] = None
+    skip_bad: Annotated[
+        bool, input_option("--skip-bad", help="Report and skip malformed sentences instead of stopping.")
+    ] = False
+
+
+@dataclass(frozen=True)
+class TextFlags(CorpusFlags):
+    """How to read any input, including a table of texts."""
+
+    text_field: Annotated[
+        str | None,
+        input_option(
+            "--text-field",
+            metavar="NAME",
+            help="The column of a table, or the key in JSON, that has each document's text. Default: text.",
+        ),
+    ] = None
+    id_field: Annotated[
+        str | None,
+        input_option(
+            "--id-field", metavar="NAME", help="The column or key that has each document's id. Default: id."
+        ),
+    ] = None

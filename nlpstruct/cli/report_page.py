@@ -9,12 +9,12 @@ from typing import Any, TextIO, cast
 
 from nlpstruct.cli.scores import print_labels, print_scores
 from nlpstruct.document import Sentence, Span
-from nlpstruct.formats.render import html_arcs, html_page, html_rows
-from nlpstruct.formats.render.html_page import safe
 from nlpstruct.inference.evaluation import Evaluation
 from nlpstruct.metrics import AttachmentMetric, Metric, RoleMetric, SpanMetric, TaggingMetric, spans, words
 from nlpstruct.metrics.alignment import Alignment, Side
 from nlpstruct.metrics.counts import Item, Items
+from nlpstruct.render import html_arcs, html_page, html_rows
+from nlpstruct.render.html_page import safe
 from nlpstruct.semantics.head_words import head_of
 from nlpstruct.task import task_class
 

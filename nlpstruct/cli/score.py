@@ -47,18 +47,15 @@ def score(
     end_to_end: options.EndToEnd = False,
     details: options.Details = False,
     as_json: options.Json = False,
-    source_format: options.From = None,
-    encoding: options.Encoding = None,
-    columns: options.Columns = None,
-    words: options.Words = None,
-    skip_bad: options.SkipBad = False,
+    *,
+    flags: options.CorpusFlags,
 ) -> None:
     """Score a system's output against gold annotation. The scores match the shared tasks' scripts."""
     from nlpstruct.cli import streams
     from nlpstruct.formats.corpus_readers import CorpusFiles
+    from nlpstruct.formats.schemes import drop_ill_formed
     from nlpstruct.metrics.report import ChunkMetric, compare_systems
-    from nlpstruct.metrics.strict import drop_ill_formed
-    from nlpstruct.task import task_class
+    from nlpstruct.task import scores_of, task_class
 
     task_type = task_class(task)
     metric, reader = task_type.evaluation_metric(), task_type.corpus_reader()
@@ -70,9 +67,7 @@ def score(
     paths = {"gold": gold, "system": system}
     if against:
         paths["other"] = against
-    reading = streams.read_options(
-        source_format, encoding, columns, words, skip_bad, inputs=list(paths.values())
-    )
+    reading = streams.read_options(flags, list(paths.values()))
     corpora: dict[str, list[Any]] = {}
     schemes = {}
     for name, path in paths.items():
@@ -88,14 +83,11 @@ def score(
             schemes[name] = drop_ill_formed([(s, _chunk_tags(s)) for s in examples if s.chunks], scheme)
     if isinstance(corpora["gold"][0], Sentence):
         _fill_masked_words(list(corpora.values()))
-    scores = task_type.score_by_convention(corpora["gold"], corpora["system"], end_to_end)
+    scores = scores_of(task_type, corpora["gold"], corpora["system"], end_to_end)
     if schemes:
         scores["schemes"] = schemes
-    if against:
-        counts = (
-            task_type.example_counts(corpora["gold"], corpora[name], end_to_end)
-            for name in ("system", "other")
-        )
+    if against and metric:
+        counts = (metric.counts(corpora["gold"], corpora[name], end_to_end) for name in ("system", "other"))
         scores["against"] = compare_systems(*counts)
     if as_json:
         print(json.dumps(scores, indent=2))

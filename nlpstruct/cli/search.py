@@ -1,12 +1,10 @@
 """The command `nlpstruct search`."""
 
-import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, TextIO
+from typing import Annotated
 
 import typer
 
@@ -15,8 +13,6 @@ from nlpstruct.errors import UsageError
 from nlpstruct.options import parse_names
 from nlpstruct.pretrained import DEFAULT_MODEL
 from nlpstruct.roles import PREDICATE_CLASSES
-
-logger = logging.getLogger(__name__)
 
 
 def search(
@@ -52,18 +48,16 @@ def search(
     min_confidence: options.MinConfidence = None,
     split_coordination: options.SplitCoordination = False,
     negated: options.Negated = None,
-    source_format: options.From = None,
-    text_field: options.TextField = None,
-    id_field: options.IdField = None,
-    encoding: options.Encoding = None,
-    skip_bad: options.SkipBad = False,
+    *,
+    flags: options.TextFlags,
     jobs: options.Jobs = 1,
 ) -> None:
     """Find and count events. Raw text is tagged first, and files that have roles are used as they are."""
-    from nlpstruct import formats
-    from nlpstruct.bulk.job import Job
     from nlpstruct.cli import destinations, streams
+    from nlpstruct.formats.tables.events import count_writer
+    from nlpstruct.inference.job import Job
     from nlpstruct.model import Model
+    from nlpstruct.output import format_for
     from nlpstruct.semantics.patterns import Pattern
     from nlpstruct.semantics.rows import EventOptions
 
@@ -77,10 +71,8 @@ def search(
         negated=negated,
     )
     executor_factory = streams.executor_factory_for(jobs, None, fork=True)
-    reading = streams.read_options(
-        source_format, encoding, skip_bad=skip_bad, need_words=True, text_field=text_field, id_field=id_field
-    )
-    to = "graphml" if output and not count and formats.format_for(output) == "graphml" else "events"
+    reading = streams.read_options(flags, inputs, need_words=True)
+    to = "graphml" if output and not count and format_for(output) == "graphml" else "events"
     destination = destinations.SingleOutput(inputs, output, to)
     prediction = {"tasks": ["srl"], "confidence": min_confidence is not None}
     job = Job(
@@ -89,22 +81,8 @@ def search(
     job.validate()
     if jobs > 1:
         job.warm_up()
-    writer = partial(_write_counts, parse_names(count), negated is None) if count else None
+    writer = (
+        partial(count_writer, columns=parse_names(count), note_negated=negated is None) if count else None
+    )
     with executor_factory(job) as executor:
         destination.write(job, executor, writer)
-
-
-def _write_counts(columns: Sequence[str], note_negated: bool, drafts: Iterable[Any], stream: TextIO) -> None:
-    from nlpstruct.formats.tables.events import rows_of, write_counts
-
-    negated = 0
-
-    def rows() -> Iterator[dict[str, Any]]:
-        nonlocal negated
-        for row in rows_of(drafts):
-            negated += row["negated"]
-            yield row
-
-    write_counts(rows(), columns, stream)
-    if negated and note_negated and "negated" not in columns:
-        logger.info("negated events among these: %d; --no-negated leaves them out", negated)

@@ -8,9 +8,8 @@ import typer
 
 from nlpstruct.cli import options
 from nlpstruct.cli.declared_options import prediction_options
-from nlpstruct.errors import NlpstructError
+from nlpstruct.errors import NlpstructError, import_extra
 from nlpstruct.pretrained import DEFAULT_MODEL
-from nlpstruct.runtime.extras import import_extra
 
 logger = logging.getLogger(__name__)
 

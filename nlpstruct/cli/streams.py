@@ -4,71 +4,59 @@ import io
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO, TypeVar
+from typing import TYPE_CHECKING, Any, TextIO
 
 import typer
 
-from nlpstruct import formats
+from nlpstruct import formats, overwriting
+from nlpstruct.cli.options import CorpusFlags
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
+from nlpstruct.files import atomic_text_file, without_compression
 from nlpstruct.formats.documents import TABLE_FORMATS
 from nlpstruct.formats.io.feed import feed
 from nlpstruct.formats.reading import pair_words
+from nlpstruct.inference.workers import ExecutorFactory, local_executor
+from nlpstruct.output import FORMATS as OUTPUT_FORMATS
+from nlpstruct.output import format_for
 from nlpstruct.pretrained import DEFAULT_MODEL
-from nlpstruct.runtime import overwriting
-from nlpstruct.runtime.compression import without_compression
-from nlpstruct.runtime.files import atomic_text_file
-from nlpstruct.runtime.workers import ExecutorFactory, local_executor
 
 if TYPE_CHECKING:
     from nlpstruct.inference.pipeline import Pipeline
 
 logger = logging.getLogger(__name__)
-_Item = TypeVar("_Item")
 
 
 def read_options(
-    source_format: str | None = None,
-    encoding: str | None = None,
-    columns: str | None = None,
-    words: Sequence[str] | None = None,
-    skip_bad: bool = False,
-    model: str = DEFAULT_MODEL,
-    *,
-    inputs: Sequence[str] | None = None,
-    need_words: bool = False,
-    text_field: str | None = None,
-    id_field: str | None = None,
+    flags: CorpusFlags, inputs: Sequence[str] | None, model: str = DEFAULT_MODEL, need_words: bool = False
 ) -> formats.ReadOptions:
-    """Bundle a command's input options. The model is loaded only if raw text has to be split.
+    """Check a command's input options. The model is loaded only if raw text has to be split.
 
-    `inputs` are the command's files and folders, in the order in which several `words` belong to them.
+    `inputs` are the command's files and folders, in the order in which several `--words` belong to them.
     """
-    if source_format is not None:
-        validate_format(source_format, formats.INPUT_FORMATS)
-    if text_field is not None or id_field is not None:
-        if (
-            "" in (text_field, id_field)
-            or source_format not in (None, "jsonl", *TABLE_FORMATS)
-            or columns
-            or words
-        ):
-            raise UsageError(
-                "--text-field and --id-field are for tables and JSON, not for other formats or --columns"
-            )
-        text_field = text_field or "text"
 
     def split(text: str) -> list[Sentence]:
         return splitting_pipeline(model).split(text)
 
-    paired = pair_words(words or (), inputs or ())
-    return formats.ReadOptions(
-        source_format, encoding, columns, paired, skip_bad, split, need_words, text_field, id_field
-    )
+    given: dict[str, Any] = asdict(flags) | {"words": pair_words(flags.words or (), inputs or ())}
+    reading = formats.ReadOptions(**given, split=split, need_words=need_words)
+    if reading.format is not None:
+        validate_format(reading.format, formats.INPUT_FORMATS)
+    if reading.text_field is not None or reading.id_field is not None:
+        is_table = reading.format in (None, "jsonl", *TABLE_FORMATS) and not (
+            reading.columns or reading.words
+        )
+        if "" in (reading.text_field, reading.id_field) or not is_table:
+            raise UsageError(
+                "--text-field and --id-field are for tables and JSON, not for other formats or --columns"
+            )
+        reading.text_field = reading.text_field or "text"
+    return reading
 
 
 @lru_cache(maxsize=1)
@@ -100,21 +88,6 @@ def _is_made_from(output: Path, inputs: Sequence[Path | str]) -> bool:
     return any(mark in opening for mark in marks)
 
 
-def skipping_bad_inputs(
-    paths: Iterable[Path | str], count: int, read: Callable[[Path | str], Iterable[_Item]]
-) -> Iterator[_Item]:
-    """Yield the items of `count` inputs. A bad input is logged, and raises only if all of them are bad."""
-    failures = 0
-    for path in paths:
-        try:
-            yield from read(path)
-        except InputError as error:
-            failures += 1
-            if failures == count:
-                raise
-            logger.error("%s", error)
-
-
 def check_output(output: Path, inputs: Iterable[str | Path] = (), is_model: bool = False) -> None:
     """Raise an error if the output is unwritable, and reserve it, so that it cannot replace what is read.
 
@@ -135,9 +108,9 @@ def output_format(to: str | None, output: Path | None) -> str:
     if to == "spacy" and output is None and sys.stdout.isatty():
         raise UsageError("spacy is a binary format; name a file with -o, or redirect the output")
     if to is not None:
-        return validate_format(to, formats.OUTPUT_FORMATS)
+        return validate_format(to, OUTPUT_FORMATS)
     if output is not None:
-        format = formats.format_for(output)
+        format = format_for(output)
         if format is None and output.suffix:
             logger.warning("%s: no output format has this ending, so it gets conllu; see --to", output)
         return format or "conllu"

@@ -18,7 +18,8 @@ def tag(
     model: options.Model = DEFAULT_MODEL,
     tasks: options.Tasks = None,
     keep: options.Keep = "",
-    source_format: options.From = None,
+    *,
+    flags: options.TextFlags,
     to: options.To = None,
     output: Annotated[
         str | None,
@@ -38,12 +39,6 @@ def tag(
     ] = False,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
-    text_field: options.TextField = None,
-    id_field: options.IdField = None,
-    encoding: options.Encoding = None,
-    columns: options.Columns = None,
-    words: options.Words = None,
-    skip_bad: options.SkipBad = False,
     min_confidence: options.MinConfidence = None,
     split_coordination: options.SplitCoordination = False,
     negated: options.Negated = None,
@@ -63,11 +58,11 @@ def tag(
     **keywords: Annotated[Any, prediction_options],
 ) -> None:
     """Annotate text with tags, chunks, trees and semantic roles."""
-    from nlpstruct import formats
-    from nlpstruct.bulk.job import Job
+    from nlpstruct import formats, overwriting
     from nlpstruct.cli import destinations, streams
+    from nlpstruct.inference.job import Job
     from nlpstruct.model import Model
-    from nlpstruct.runtime import overwriting
+    from nlpstruct.output import EVENT_FORMATS
     from nlpstruct.semantics.rows import EventOptions
 
     # PyTorch's threads and devices do not survive a fork.
@@ -78,17 +73,7 @@ def tag(
         )
     if rank and k_best is None:
         raise UsageError("--rank goes with --k-best")
-    reading = streams.read_options(
-        source_format,
-        encoding,
-        columns,
-        words,
-        skip_bad,
-        inputs=inputs,
-        need_words=True,
-        text_field=text_field,
-        id_field=id_field,
-    )
+    reading = streams.read_options(flags, inputs, need_words=True)
     reading = replace(reading, split=None)
     constraints = keywords["constraints"]
     destination: destinations.FolderOutput | destinations.SingleOutput
@@ -105,7 +90,7 @@ def tag(
     events = EventOptions(
         min_confidence=min_confidence, split_coordination=split_coordination, negated=negated
     )
-    if events != EventOptions() and destination.to not in formats.EVENT_FORMATS:
+    if events != EventOptions() and destination.to not in EVENT_FORMATS:
         raise UsageError(
             "--min-confidence, --split-coordination and --negated go with --to events or --to graphml"
         )
@@ -120,7 +105,7 @@ def tag(
             f"{job.to} cannot hold ranks and scores; each sentence's analyses follow one another, best first",
             "warning",
         )
-    if job.to in ("csv", "allennlp", *formats.EVENT_FORMATS) and "srl" not in job.pipeline.tasks:
+    if job.to in ("csv", "allennlp", *EVENT_FORMATS) and "srl" not in job.pipeline.tasks:
         raise UsageError(f"{job.to} is made from the frames, so it needs the task srl")
     if jobs > 1 and destination.paths:
         job.warm_up()

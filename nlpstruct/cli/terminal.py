@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from nlpstruct.runtime.messages import is_shown
+from nlpstruct.inference.messages import is_shown
+from nlpstruct.options import with_flags
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -23,7 +24,7 @@ def printable(text: object) -> str:
 
 
 def report(problem: object, level: str = "error") -> None:
-    print(f"{level}: {printable(problem)}", file=sys.stderr)
+    print(f"{level}: {printable(with_flags(str(problem)))}", file=sys.stderr)
 
 
 def interruption_status(error: BaseException | None) -> int | None:
@@ -43,7 +44,7 @@ class _StderrHandler(logging.Handler):
         self.has_errors |= is_error
         prefix = "error: " if is_error else "warning: " if record.levelno >= logging.WARNING else ""
         # `sys.stderr` is looked up each time, because a progress bar replaces it while it is shown.
-        print(prefix + printable(record.getMessage()), file=sys.stderr, flush=True)
+        print(prefix + printable(with_flags(record.getMessage())), file=sys.stderr, flush=True)
 
 
 @contextmanager

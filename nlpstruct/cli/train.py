@@ -37,28 +37,23 @@ def train(
             "may be repeated.",
         ),
     ] = None,
-    source_format: options.From = None,
-    encoding: options.Encoding = None,
-    columns: options.Columns = None,
-    words: options.Words = None,
-    skip_bad: options.SkipBad = False,
+    *,
+    flags: options.CorpusFlags,
     **keywords: Annotated[Any, training_options],
 ) -> None:
     """Train a model of TASKS and all that they need. If it stops, run the same command again to resume."""
     from nlpstruct import api
     from nlpstruct.cli import streams
+    from nlpstruct.files import is_stream
     from nlpstruct.formats.corpus_readers import CorpusFiles
     from nlpstruct.pretrained import DEFAULT_BASE
-    from nlpstruct.runtime.files import is_stream
     from nlpstruct.training.checkpoints import saved_stages
 
     train_files, dev_files = [*train, *(more or ())], [dev] if dev else []
     streams.check_output(output, is_model=True)
     base = keywords["base"] or DEFAULT_BASE
     inputs = [*train_files, *dev_files, *(auxiliary or ())]
-    reading = streams.read_options(
-        source_format, encoding, columns, words, skip_bad, base, inputs=inputs, need_words=True
-    )
+    reading = streams.read_options(flags, inputs, base, need_words=True)
     checkpoint = None if is_stream(output) else Path(f"{output}.checkpoint")
     try:
         api.train(

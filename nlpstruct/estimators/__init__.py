@@ -1,6 +1,6 @@
 """scikit-learn estimators that put the trainers to work on your own features. See docs/estimators.md."""
 
-from nlpstruct.runtime.extras import import_extra
+from nlpstruct.errors import import_extra
 
 import_extra("sklearn", "estimators", "nlpstruct.estimators")
 

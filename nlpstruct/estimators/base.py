@@ -14,7 +14,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from nlpstruct.errors import Infeasible, InputError, UsageError
+from nlpstruct.batching import gc_paused
+from nlpstruct.errors import Infeasible, InputError, UsageError, reporting_damage
 from nlpstruct.estimators import files, inspection, training
 from nlpstruct.estimators.decoding import Batch, batch_numbers, has_output, infeasible_example
 from nlpstruct.estimators.examples import Examples, Inputs, RaggedList, read_labels
@@ -23,9 +24,7 @@ from nlpstruct.estimators.outputs import OutputSpace
 from nlpstruct.estimators.scaling import centred, means_and_scales
 from nlpstruct.learning import Settings
 from nlpstruct.learning.settings import CONVERGING_EPOCHS
-from nlpstruct.runtime.batching import gc_paused
 from nlpstruct.scoring.linear.sparse import SparseScorer
-from nlpstruct.scoring.model_errors import reporting_damage
 from nlpstruct.structures.search import k_best
 
 Labels = list[list[Any]]

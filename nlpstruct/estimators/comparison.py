@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Sequence
-from itertools import product
 from statistics import fmean
 from typing import Any
 
@@ -10,12 +9,19 @@ from sklearn.base import clone
 from sklearn.utils import resample
 from sklearn.utils.parallel import Parallel, delayed
 
-from nlpstruct.comparison.methods import DEFAULT_METHODS, TUNING_FACTORS, trainer_of
 from nlpstruct.errors import UsageError
 from nlpstruct.estimators.base import StructuredEstimator
 from nlpstruct.estimators.training import default_c
 from nlpstruct.learning import Settings
 from nlpstruct.options import parse_names
+from nlpstruct.training.comparison.methods import (
+    DEFAULT_METHODS,
+    TUNING_FACTORS,
+    Point,
+    grid_points,
+    runs_for,
+    trainer_of,
+)
 
 Metric = Callable[[Any, Any], float]
 
@@ -48,47 +54,32 @@ def compare(
         n_jobs: the number of processes, as in scikit-learn.
     """
     names = parse_names(methods.lower() if isinstance(methods, str) else [name.lower() for name in methods])
-    trainers = {name: trainer_of(name) for name in names}
     if tune and X_dev is None:
         raise UsageError("tune needs X_dev and y_dev")
     available = X.shape[0] if hasattr(X, "shape") else len(X)
-    counts = sorted({available if size is None else min(size, available) for size in sizes})
-    if not names or not counts or min(seeds, *counts) < 1:
+    points = grid_points(names, sizes, available, seeds)
+    if not points or points[0].size < 1:
         raise UsageError("compare needs at least one method, one seed and one example of each size")
-    # LO and L+I share one run, which also gives κ.
-    runs = list(dict.fromkeys(("local", *(name for name in names if trainers[name] != "local"))))
-    points = list(product(counts, runs, range(seeds)))
-    data = (X, y), (X_dev, y_dev), (X_test, y_test)
-    outcomes = Parallel(n_jobs)(delayed(_run)(estimator, *point, *data, tune, metric) for point in points)
-    results = dict(zip(points, outcomes, strict=True))
-    return [
-        {
-            "method": name,
-            "size": size,
-            "seed": seed,
-            **results[size, "local" if trainers[name] == "local" else name, seed][name != "lo"],
-            "kappa": results[size, "local", seed][False]["illegal"],
-        }
-        for size, name, seed in product(counts, names, range(seeds))
-    ]
+    runs, data = runs_for(points), ((X, y), (X_dev, y_dev), (X_test, y_test))
+    outcomes = Parallel(n_jobs)(delayed(_run)(estimator, run, *data, tune, metric) for run in runs)
+    results = dict(zip(runs, outcomes, strict=True))
+    return [{"method": p.method, "size": p.size, "seed": p.seed, **p.result(results)} for p in points]
 
 
 def _run(
     estimator: StructuredEstimator,
-    size: int,
-    method: str,
-    seed: int,
+    run: Point,
     train: tuple[Any, Any],
     dev: tuple[Any, Any],
     test: tuple[Any, Any],
     tune: bool,
     metric: Metric | None,
-) -> dict[bool, dict[str, Any]]:
+) -> dict[str, dict[str, Any]]:
     """Train one model, and return its results with inference, and if it is local also without."""
-    trainer = method.removesuffix("+rich")
+    trainer, size, seed = trainer_of(run.method), run.size, run.seed
     changes: dict[str, Any] = {"trainer": trainer, "seed": seed, "inference": True}
     if "transitions" in estimator.get_params():
-        changes["transitions"] = method.endswith("+rich")
+        changes["transitions"] = run.method.endswith("+rich")
         if trainer == "local":
             changes["hidden"] = 1
     template = clone(estimator).set_params(**changes)
@@ -105,7 +96,7 @@ def _run(
     results = {}
     for inference in (True, False) if trainer == "local" else (True,):
         predicted = model.set_params(inference=inference).predict(test[0])
-        results[inference] = {
+        results["joint" if inference else "alone"] = {
             "score": model.score(*test) if metric is None else metric(test[1], predicted),
             "illegal": 1 - fmean(model.is_legal(test[0], predicted)),
             "dev_score": model.dev_score_,

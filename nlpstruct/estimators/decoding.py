@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from nlpstruct.arrays import Indices, Scores, apply_mask, offsets_of
+from nlpstruct.batching import batches
 from nlpstruct.errors import Infeasible, InputError
 from nlpstruct.estimators.examples import Examples
 from nlpstruct.estimators.outputs import OutputSpace
 from nlpstruct.learning.objectives import Direction, difference
-from nlpstruct.runtime.batching import batches
 from nlpstruct.scoring.linear.sparse import SparseProblem, SparseScorer
 from nlpstruct.structures import Choice, Hidden, Structure
 from nlpstruct.structures.base import groups_of

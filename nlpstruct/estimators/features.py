@@ -10,11 +10,11 @@ import numpy as np
 from scipy import sparse
 
 from nlpstruct.arrays import offsets_of
+from nlpstruct.batching import batches
 from nlpstruct.errors import InputError
 from nlpstruct.estimators.name_index import NameIndex
 from nlpstruct.estimators.named_features import BadRow, Entries, Numbering, named_entries
 from nlpstruct.estimators.scaling import centred
-from nlpstruct.runtime.batching import batches
 
 INTERCEPT = "(intercept)"
 """The name of feature 0, which every row has."""

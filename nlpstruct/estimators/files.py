@@ -6,13 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
-import safetensors.numpy
 
+from nlpstruct import tensor_files
 from nlpstruct.arrays import Scores
 from nlpstruct.errors import ModelError
 from nlpstruct.estimators.examples import plain
-from nlpstruct.runtime.files import atomic_path
 
 FORMAT_VERSION = 1
 _METADATA_KEY = "nlpstruct.estimators"
@@ -22,8 +20,7 @@ def write(path: Path, estimator: str, description: dict[str, Any], weights: Scor
     text = json.dumps(description, default=plain).encode()
     header = {"format": FORMAT_VERSION, "estimator": estimator, "checksum": _checksum(text, weights)}
     tensors: dict[str, Any] = {"description": np.frombuffer(text, np.uint8), "weights": weights}
-    with atomic_path(path) as temporary:
-        temporary.write_bytes(safetensors.numpy.save(tensors, {_METADATA_KEY: json.dumps(header)}))
+    tensor_files.write(path, _METADATA_KEY, header, tensors)
 
 
 def read(path: Path, estimator: str) -> tuple[dict[str, Any], Scores]:
@@ -31,13 +28,9 @@ def read(path: Path, estimator: str) -> tuple[dict[str, Any], Scores]:
     if not path.is_file():
         raise ModelError(f"{path}: no such model file")
     try:
-        with safetensors.safe_open(path, "numpy") as file:
-            header = json.loads(file.metadata()[_METADATA_KEY])
-            if header["format"] > FORMAT_VERSION:
-                cause = f"its format is {header['format']}, and this nlpstruct reads up to {FORMAT_VERSION}"
-                raise ModelError(f"{path}: {cause}; upgrade nlpstruct")
-            text, weights = file.get_tensor("description").tobytes(), file.get_tensor("weights")
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
+        header, tensors = tensor_files.read(path, _METADATA_KEY, FORMAT_VERSION)
+        text, weights = tensors["description"].tobytes(), tensors["weights"]
+    except (tensor_files.NotThisKind, KeyError):
         raise ModelError(f"{path}: not a saved estimator, or one that is cut short") from None
     if header["estimator"] != estimator:
         raise ModelError(f"{path}: open it with {header['estimator']}.load, not with {estimator}.load")

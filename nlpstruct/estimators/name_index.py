@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nlpstruct.arrays import Indices, offsets_of
-from nlpstruct.runtime.compiling import kernel
+from nlpstruct.compiling import kernel
 
 Bytes = NDArray[np.uint8]
 

@@ -15,10 +15,33 @@ from nlpstruct.estimators.examples import UNKNOWN, Inputs, locate, read_labels, 
 from nlpstruct.estimators.features import as_block, as_list, height
 from nlpstruct.estimators.inspection import Explanation
 from nlpstruct.estimators.outputs import OutputSpace
-from nlpstruct.estimators.schemes import grammar
+from nlpstruct.formats.schemes import may_follow
 from nlpstruct.learning import Settings
 from nlpstruct.scoring.linear.sparse import WeightTable
 from nlpstruct.structures import Chain, Hidden, Structure
+
+_SCHEMES = {
+    **dict.fromkeys(("iob", "iob2", "bio"), ("IOB2", "BI")),
+    "iob1": ("IOB1", "BI"),
+    **dict.fromkeys(("bioes", "iobes"), ("BIOES", "BIES")),
+    "bilou": ("BIOES", "BILU"),
+}
+"""Each name that users write, with its scheme and its prefixes."""
+
+
+def _transitions(name: str, labels: Sequence[Any]) -> Mask:
+    """Return which label may follow which. Row and column 0 stand for the ends of the sequence."""
+    if str(name).lower() not in _SCHEMES:
+        raise UsageError(f"unknown scheme {name!r}: choose from {', '.join(_SCHEMES)}")
+    scheme, prefixes = _SCHEMES[name.lower()]
+    for label in labels:
+        if label != "O" and not (
+            isinstance(label, str) and label[:1] in list(prefixes) and label[1:2] in "-_"
+        ):
+            forms = ", ".join(f"{prefix}-TYPE" for prefix in prefixes)
+            raise InputError(f"y has the label {label!r}, but the scheme {name} has only {forms} and O")
+    tags = ["O", *labels]
+    return np.array([[may_follow(before, after, scheme) for after in tags] for before in tags])
 
 
 @dataclass
@@ -32,19 +55,19 @@ class _Sequences(OutputSpace):
 
     def __post_init__(self) -> None:
         self._numbers = {label: number for number, label in enumerate(self.classes)}
-        self._grammar = None if self.scheme is None else grammar(self.scheme, self.classes)
+        self._legal_pairs = None if self.scheme is None else _transitions(self.scheme, self.classes)
 
     def structure(self, layouts: Sequence[int], constrained: bool) -> tuple[Structure, Mask | None]:
         structure: Structure = Chain(offsets_of(layouts), len(self.classes))
         if self.hidden > 1:
             structure = Hidden(structure, self.hidden)
-        if self._grammar is None or not constrained:
+        if self._legal_pairs is None or not constrained:
             return structure, None
         allowed = np.ones(structure.size, np.bool_)
         filled = np.flatnonzero(layouts)
-        structure.view(allowed, "labels")[structure.offsets[filled]] &= self._grammar.first
-        structure.view(allowed, "labels")[structure.offsets[filled + 1] - 1] &= self._grammar.last
-        structure.view(allowed, "transitions")[:] = self._grammar.pairs.ravel()
+        structure.view(allowed, "labels")[structure.offsets[filled]] &= self._legal_pairs[0, 1:]
+        structure.view(allowed, "labels")[structure.offsets[filled + 1] - 1] &= self._legal_pairs[1:, 0]
+        structure.view(allowed, "transitions")[:] = self._legal_pairs[1:, 1:].ravel()
         return structure, allowed
 
     def tables(self, features: int) -> dict[str, WeightTable]:

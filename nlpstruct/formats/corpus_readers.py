@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from nlpstruct import formats
+from nlpstruct.batching import batches, sentence_batches
 from nlpstruct.document import Sentence, Span
 from nlpstruct.errors import UsageError
 from nlpstruct.formats.in_memory import validate_sentences
@@ -70,6 +71,10 @@ class CorpusReader(ABC):
     def _content(self, example: Any) -> object:
         """Return the example's text and annotation, without the name of its file."""
 
+    def batches(self, examples: Iterable[Any]) -> Iterator[list[Any]]:
+        """Yield the examples in batches, for all tasks to annotate in turn."""
+        return batches(examples, len)
+
     def fingerprint(self, conditions: object, *corpora: Iterable[Any]) -> str:
         """Return a hash of the corpora and of `repr(conditions)`, by which saved work is recognised."""
         digest = hashlib.sha256(ascii(conditions).encode())
@@ -88,6 +93,9 @@ class SentenceReader(CorpusReader):
 
     def read(self, data: Any) -> Iterator[Sentence]:
         return require_words(data.sentences() if isinstance(data, CorpusFiles) else validate_sentences(data))
+
+    def batches(self, examples: Iterable[Sentence]) -> Iterator[list[Sentence]]:
+        return sentence_batches(examples)
 
     def training_copies(self, examples: Iterable[Sentence]) -> list[Sentence]:
         """The copies share equal strings and offsets, which halves their size in memory."""
@@ -123,7 +131,7 @@ class SentenceReader(CorpusReader):
         return (
             (s.words, s.text, s.new_document, s.new_paragraph, s.extra_rows, s.comments, s.deps, s.misc),
             (s.lemmas, s.upos, s.xpos, s.feats, s.heads, s.deprels, s.constituency),
-            (cells(s.chunks), s.partial_chunks, s.frames is None, frames, s.partial_roles),
+            (cells(s.chunks), s.partial_chunks, s.partial_spans, s.frames is None, frames, s.partial_roles),
             {name: cells(layer) for name, layer in s.spans.items()},
         )
 

@@ -149,9 +149,13 @@ def _find_fault(sentence: Sentence) -> str | None:
             read_heads(["_" if head is None else str(head + 1) for head in sentence.heads], [0] * size, "")
     except InputError as error:
         return f"{error.cause} (counting from 1)"
-    for tag in sentence.partial_chunks or ():
-        if tag is not None and not (isinstance(tag, str) and is_tag(tag)):
-            return f"partial_chunks: {tag!r} is not a chunk tag such as B-NP or O, or None"
+    partial = {f"partial_spans[{name!r}]": tags for name, tags in sentence.partial_spans.items()}
+    for name, tags in (partial | {"partial_chunks": sentence.partial_chunks or [None] * size}).items():
+        if len(tags) != size:
+            return f"there are {size} words but {len(tags)} {name}"
+        for tag in tags:
+            if tag is not None and not (isinstance(tag, str) and is_tag(tag)):
+                return f"{name}: {tag!r} is not a chunk tag such as B-NP or O, or None"
     confidences = [span.confidence for span in spans] + [frame.confidence for frame in frames]
     for p in [*(sentence.confidences or ()), *(p for p in confidences if p is not None)]:
         if not (isinstance(p, Real) and 0 <= float(p) <= 1):

@@ -54,7 +54,8 @@ _LAYERS: dict[str, Callable[[Sentence], object]] = {
     "constituent trees": lambda s: s.constituency,
     "chunks": lambda s: s.chunks,
     "partial chunks": lambda s: s.chunks is None and any(s.partial_chunks or ()),
-    "span layers": lambda s: s.spans,
+    "span layers": lambda s: s.spans or s.partial_spans,
+    "partial span layers": lambda s: s.partial_spans,
     "roles": lambda s: s.frames,
     "the marks of head words": lambda s: has_head_words([s]),
     "the arguments' spans": lambda s: any(a.end - a.start > 1 for f in s.frames or () for a in f.arguments),
@@ -96,7 +97,8 @@ _LOST = {
     "jsonl": _CONLLU_ONLY,
     "spacy": _CONLLU_ONLY
     | {"UPOS tags outside the universal set", "labels without heads", "unspelt tokens"}
-    | {"partial chunks", "ranks and scores", "the marks of complete frames", "the marks of head words"},
+    | {"partial chunks", "partial span layers"}
+    | {"ranks and scores", "the marks of complete frames", "the marks of head words"},
     "csv": _CONLLU_ONLY
     | {"lemmas", "XPOS", "features", "dependency trees", "chunks", "sentences without a frame"}
     | {"partial chunks", "span layers", "confidences of arcs and chunks", "the mark of partial roles"},

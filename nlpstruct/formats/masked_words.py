@@ -1,5 +1,6 @@
 """Handle corpora that are distributed without their words, and the files that supply the words."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 
 from nlpstruct.document import Sentence, locate_words
@@ -12,6 +13,11 @@ from nlpstruct.formats.reading import ReadOptions
 MASK = "[WORD]"
 """Stands for a word that the file does not give, as in the skeletons of OntoNotes and PropBank."""
 
+logger = logging.getLogger(__name__)
+
+_MAX_UNJOINED_SHARE = 0.05
+"""A treebank changes a few sentences between its versions. More than this share means the wrong file."""
+
 
 def is_masked(sentence: Sentence) -> bool:
     """Return whether the sentence came without its words."""
@@ -22,7 +28,7 @@ def require_words(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
     """Yield the sentences, and raise `InputError` at one whose words are masked."""
     for sentence in sentences:
         if is_masked(sentence):
-            cause = "the words are masked or missing; name a file that has them with --words"
+            cause = "the words are masked or missing; name a file that has them with `words=`"
             raise InputError(cause, sentence.source, sentence.line)
         yield sentence
 
@@ -60,3 +66,34 @@ def supply(
         yield sentence
     if (total := count + reading.skipped - skipped) < len(with_words):
         raise InputError(f"words are left over after sentence {total}", name, with_words[total].line)
+
+
+def join(roles: Iterable[Sentence], treebank: Iterable[Sentence], name: str) -> Iterator[Sentence]:
+    """Yield the treebank's sentence for each sentence of `roles`, with that one's frames."""
+    by_id = {sentence.id: sentence for sentence in treebank}
+    joined, failures = [], []
+    for sentence in roles:
+        other = by_id.get(sentence.id)
+        if other is not None and len(other) == len(sentence):
+            joined.append((sentence, other))
+            continue
+        cause = f"{name} has no sentence with the id {sentence.id}"
+        if other is not None:
+            place = f"{other.source}:{other.line}"
+            cause = f"the sentence has {len(sentence)} rows, but {len(other)} words at {place}"
+        failures.append(InputError(cause, sentence.source, sentence.line))
+    if len(failures) > _MAX_UNJOINED_SHARE * (len(joined) + len(failures)):
+        first = failures[0]
+        advice = "`words=` must name the matching file of the treebank, or its folder"
+        raise InputError(f"{first.cause}; {advice}", first.source, first.line)
+    for failure in failures:
+        logger.warning("%s (skipped)", failure)
+    for sentence, other in joined:
+        result = other.copy()
+        result.frames, result.partial_roles = sentence.frames, sentence.partial_roles
+        for frame in result.frames or ():
+            frame.sentence = result
+            for argument in frame.arguments:
+                argument.sentence = result
+        result.source, result.line = sentence.source, sentence.line
+        yield result

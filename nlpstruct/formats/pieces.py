@@ -16,8 +16,8 @@ from nlpstruct.formats.columns.rows import DOCUMENT_MARK
 from nlpstruct.formats.io.decoding import open_text
 from nlpstruct.formats.io.feed import Progress, input_name
 from nlpstruct.formats.io.source import MAX_UNIT_CHARS, OPENING, Source, Text, count_lines
+from nlpstruct.formats.readers import detect, naming_format
 from nlpstruct.formats.reading import ReadOptions
-from nlpstruct.formats.registry import detect, naming_format
 
 # Characters per piece: about 10,000 words of text, or 4,000 in rows.
 _TEXT_SIZE, _ROWS_SIZE = 50_000, 250_000
@@ -32,6 +32,8 @@ _NO_ABBREVIATION = r"(?=[.!?…])" + "".join(
     rf"(?<!\b{word})"
     for word in (r"\w", "[DJMS]r", "Ms", "St", "Mrs", "Prof", "vs", "approx", "dept", "incl")
 )
+# Comments before the rows of a corpus look like prose, so there only a blank line counts.
+_FIRST_UNIT = re.compile(rf"(?s)\s*+(?:.+?{_BLANK_LINE.pattern}|[^#].*?(?:{_STOP}|[}}。！？])\s)")
 
 
 def _up_to_last(before: str, after: str) -> re.Pattern[str]:
@@ -62,29 +64,30 @@ def pieces(
     opening = stream if isinstance(stream, Source) else Source(input_name(path), "")
     blocks: Iterator[str] = iter(())
     if not isinstance(stream, Source):
-        first = _first_blocks(stream)
+        first = _first_blocks(stream, reading)
         opening, blocks = replace(opening, head="".join(first)[:OPENING]), chain(first, stream)
     format = detect(opening, reading)
     if format in documents.TABLE_FORMATS:
         rows = naming_format(documents.texts(opening, format, reading, blocks), format, reading)
         yield from _table_pieces(rows, opening.name, format)
     elif opening.data:
-        yield opening
+        yield replace(opening, format=format)
     else:
-        cutter = _Cutter(opening.name, reading)
+        cutter = _Cutter(opening, format)
         for text in blocks:
             yield from cutter.add(text) if text else cutter.pause()
-        yield cutter.take(len(cutter.buffer))
+        yield replace(cutter.take(len(cutter.buffer)), ends_document=True)
 
 
-def _first_blocks(stream: Iterator[str]) -> list[str]:
-    """Read enough to detect the format, or else as much as there is before a pause."""
+def _first_blocks(stream: Iterator[str], reading: ReadOptions) -> list[str]:
+    """Read enough to detect the format. If a pipe pauses, its first sentence or line of JSON is enough."""
     blocks: list[str] = []
+    size = 0
     for block in stream:
-        if block or blocks:
-            blocks.append(block)
-            if not block or sum(map(len, blocks)) >= OPENING:
-                break
+        blocks.append(block)
+        size += len(block)
+        if size >= OPENING or (size and not block and (reading.format or _FIRST_UNIT.match("".join(blocks)))):
+            break
     return blocks
 
 
@@ -110,18 +113,15 @@ def opens_paragraph(source: Source, position: int) -> bool:
 
 
 class _Cutter:
-    def __init__(self, name: str, reading: ReadOptions) -> None:
+    def __init__(self, opening: Source, format: str) -> None:
         self.buffer = ""
-        self._reading = reading
-        self._next = Source(name, "", head="")
-        self._format: str | None = None
+        self._next = replace(opening, format=format, ends_document=False)
+        self._format = format
         self._window = 0
 
     def add(self, text: str) -> Iterator[Source]:
         self.buffer += text
-        if self._format is None and len(self.buffer) < OPENING:
-            return
-        format = self._format = self._detect_format()
+        format = self._format
         size = _TEXT_SIZE if format in ("text", "lines", "tokens") else _ROWS_SIZE
         while len(self.buffer) > (self._window or size):
             window = self._window or size
@@ -139,10 +139,9 @@ class _Cutter:
 
     def pause(self) -> Iterator[Source | None]:
         """Yield what is complete, then None. Raw text is also cut where a sentence has clearly ended."""
-        text, format = self.buffer, self._detect_format()
+        text, format = self.buffer, self._format
         cut = _last_safe_cut(text, len(text), format)
-        # Comments before the first row of a table look like prose.
-        if not text[:cut].strip() and format == "text" and (self._format or not text.startswith("#")):
+        if not text[:cut].strip() and format == "text":
             endings = (_TO_FINISHED_LINE, _TO_SURE_STOP)
             cut = max(_first_match_end([ending], text, len(text)) for ending in endings)
         if text[:cut].strip():
@@ -150,8 +149,7 @@ class _Cutter:
         yield None
 
     def take(self, cut: int) -> Source:
-        self._format = self._detect_format()
-        piece = replace(self._next, text=self.buffer[:cut], head=self._head(), format=self._format)
+        piece = replace(self._next, text=self.buffer[:cut], head=self._head())
         body = piece.text.rstrip()
         self._next = replace(
             piece,
@@ -165,10 +163,10 @@ class _Cutter:
 
     def _head(self) -> str:
         start = self._next.start_char
-        return self._next.opening[:start] + self.buffer[: max(OPENING - start, 0)]
-
-    def _detect_format(self) -> str:
-        return self._format or detect(Source(self._next.name, self._head()), self._reading)
+        # The opening grows if a pipe paused early.
+        return max(
+            self._next.opening, self._next.opening[:start] + self.buffer[: max(OPENING - start, 0)], key=len
+        )
 
     def _too_long_error(self, format: str) -> InputError:
         unit = "word or gap" if format == "text" else "line" if format in _LINE_FORMATS else "row or sentence"

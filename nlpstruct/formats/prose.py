@@ -12,7 +12,7 @@ from nlpstruct.formats.io.source import Source
 _SAMPLE_LINES = 200
 _TABLE = "a table"
 _EXTRACT = "extract its text first"
-_NAME_TEXT = "name its text with --text-field"
+_NAME_TEXT = "name its text with `text_field=`"
 _CONVERT = "export it as CoNLL-U or JSON Lines"
 
 _OPENINGS = [
@@ -63,7 +63,7 @@ def require_prose(source: Source, or_table: bool = False) -> None:
     found = _describe(source.opening.lstrip())
     if found and not (or_table and found[0] == _TABLE):
         kind, advice = found
-        cause = f"this looks like {kind}, not prose; {advice}, or pass --from text to read it as it is"
+        cause = f'this looks like {kind}, not prose; {advice}, or pass `format="text"` to read it as it is'
         raise InputError(cause, source.name)
 
 
@@ -83,9 +83,9 @@ def _describe(opening: str) -> tuple[str, str] | None:
     ):
         return "YAML", _EXTRACT
     if _is_word_per_row(lines):
-        return "a corpus with a word in each row", "name its columns, as in --columns word,tag"
+        return "a corpus with a word in each row", 'name its columns, as in `columns="word,tag"`'
     if any(_is_table(lines, separator) for separator in "\t,;|"):
-        return _TABLE, "name the column of its text with --text-field"
+        return _TABLE, "name the column of its text with `text_field=`"
     return None
 
 

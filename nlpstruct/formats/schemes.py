@@ -1,12 +1,16 @@
-"""Convert between spans and tagging schemes such as IOB2 and BIOES."""
+"""Tagging schemes such as IOB2 and BIOES. `tags_of` defines each, and their other uses follow from it."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from heapq import heappop, heappush
+from itertools import pairwise, product
 
 from nlpstruct.document import Sentence, Span
-from nlpstruct.errors import InputError
+from nlpstruct.errors import InputError, UsageError
 
 _PREFIXES = ("B-", "I-", "E-", "S-", "L-", "U-")
+_FROM_BILOU = str.maketrans("LU", "ES")
+SCHEMES = ("IOB2", "IOB1", "BIOES", "IOE2", "IOE1")
 
 
 def is_tag(tag: str) -> bool:
@@ -42,12 +46,82 @@ def chunks_from_tags(
     return None, list(tags) if any(tags) else None
 
 
-def iob2_tags(size: int, spans: Iterable[Span]) -> list[str]:
-    tags = ["O"] * size
+def tags_of(size: int, spans: Iterable[Span], scheme: str) -> list[str]:
+    """Return each word's tag. IOB1 and IOE1 mark an edge only between two spans with the same label."""
+    tags, spans = ["O"] * size, list(spans)
     for span in spans:
         tags[span.start : span.end] = [f"I-{span.label}"] * (span.end - span.start)
-        tags[span.start] = f"B-{span.label}"
+    inner = ["O", *tags, "O"]
+    for span in spans:
+        if scheme in ("IOB2", "BIOES") or (scheme == "IOB1" and inner[span.start] == inner[span.start + 1]):
+            tags[span.start] = f"B-{span.label}"
+        if scheme in ("IOE2", "BIOES") or (scheme == "IOE1" and inner[span.end] == inner[span.end + 1]):
+            prefix = "S" if scheme == "BIOES" and span.end - span.start == 1 else "E"
+            tags[span.end - 1] = f"{prefix}-{span.label}"
     return tags
+
+
+def iob2_tags(size: int, spans: Iterable[Span]) -> list[str]:
+    return tags_of(size, spans, "IOB2")
+
+
+def open_tags(size: int, spans: Iterable[Span]) -> list[str | None]:
+    """Return BIOES tags for these spans, and None (unknown) for all other words."""
+    return [None if tag == "O" else tag for tag in tags_of(size, spans, "BIOES")]
+
+
+def continues(before: str | None, tag: str) -> bool:
+    """Return whether a word belongs to the span of the word before it, whose tag may be unknown."""
+    return tag[0] in "IEL" and (before is None or (before[0] in "BI" and before[2:] == tag[2:]))
+
+
+def may_follow(before: str, after: str, scheme: str) -> bool:
+    """Return whether `tags_of` ever puts two tags side by side. BILOU's tags count as those of BIOES."""
+    return _pattern(before, after) in _neighbours(scheme)
+
+
+def _pattern(before: str, after: str) -> tuple[str, bool]:
+    prefixes = (before[0] + after[0]).translate(_FROM_BILOU)
+    return prefixes, "O" not in prefixes and before[2:] == after[2:]
+
+
+@cache
+def _neighbours(scheme: str) -> set[tuple[str, bool]]:
+    """Tag every row of three short spans or gaps, and collect the patterns of neighbouring tags."""
+    patterns, sentence = set(), Sentence([])
+    for units in product(product(("X", "Y", ""), (1, 2, 4)), repeat=3):
+        spans, end = [], 0
+        for label, length in units:
+            if label:
+                spans.append(Span(sentence, end, end + length, label))
+            end += length
+        patterns |= {_pattern(*pair) for pair in pairwise(["O", *tags_of(end, spans, scheme), "O"])}
+    return patterns
+
+
+def drop_ill_formed(tagged: Sequence[tuple[Sentence, Sequence[str]]], scheme: str | None = None) -> str:
+    """Remove the chunks whose tags are not those of the scheme, for strict scoring.
+
+    Returns the scheme. By default it is the one in which the most chunks are well formed.
+    """
+    if scheme is not None and scheme.upper() not in SCHEMES:
+        raise UsageError(f"unknown scheme {scheme!r}: choose from {', '.join(SCHEMES)}")
+    kept = {
+        name: [_well_formed(sentence.chunks or [], tags, name) for sentence, tags in tagged]
+        for name in ([scheme.upper()] if scheme else SCHEMES)
+    }
+    best = max(kept, key=lambda name: sum(map(len, kept[name])))
+    for (sentence, _), chunks in zip(tagged, kept[best], strict=True):
+        sentence.chunks = chunks
+    return best
+
+
+def _well_formed(chunks: list[Span], tags: Sequence[str], scheme: str) -> list[Span]:
+    found, expected = (
+        "".join(tag[0] for tag in column).translate(_FROM_BILOU)
+        for column in (tags, tags_of(len(tags), chunks, scheme))
+    )
+    return [chunk for chunk in chunks if found[chunk.start : chunk.end] == expected[chunk.start : chunk.end]]
 
 
 def require_disjoint_chunks(sentence: Sentence) -> None:
@@ -56,19 +130,9 @@ def require_disjoint_chunks(sentence: Sentence) -> None:
     for chunk in sentence.chunks or ():
         words = (1 << chunk.end) - (1 << chunk.start)
         if taken & words:
-            cause = f"the chunk {chunk.text!r} overlaps another, which tags cannot show; use --to jsonl"
+            cause = f"the chunk {chunk.text!r} overlaps another, which tags cannot show; write jsonl instead"
             raise InputError(cause, sentence.source, sentence.line)
         taken |= words
-
-
-def open_tags(size: int, spans: Iterable[Span]) -> list[str | None]:
-    """Return BIOES tags for these spans, and None (unknown) for all other words."""
-    tags: list[str | None] = [None] * size
-    for span in spans:
-        inner = span.end - span.start - 2
-        prefixes = "S" if inner < 0 else f"B{'I' * inner}E"
-        tags[span.start : span.end] = [f"{prefix}-{span.label}" for prefix in prefixes]
-    return tags
 
 
 def tiers(spans: Iterable[Span]) -> list[list[Span]]:

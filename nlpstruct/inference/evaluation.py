@@ -11,9 +11,8 @@ from nlpstruct.formats.in_memory import Files, Sentences
 from nlpstruct.inference.pipeline import Pipeline
 from nlpstruct.metrics.confidence import summarise_confidence
 from nlpstruct.options import parse_names
-from nlpstruct.runtime.batching import batches
-from nlpstruct.runtime.spelling import space_after
-from nlpstruct.task import Run, corpus_reader, has_layer, task_class, with_requirements
+from nlpstruct.spelling import space_after
+from nlpstruct.task import Run, corpus_reader, has_layer, scores_of, task_class, with_requirements
 
 
 @dataclass
@@ -66,9 +65,13 @@ def evaluate(
         spurious: whether the arguments of a predicate that the gold lacks count as wrong.
     """
     reader, kept = corpus_reader(pipeline.tasks), parse_names(keep)
-    for flag, value in {"--keep": kept, "--raw": raw, "--gold-predicates": gold_predicates}.items():
+    for keyword, value in {
+        "`keep=`": kept,
+        "`raw=True`": raw,
+        "`gold_predicates=True`": gold_predicates,
+    }.items():
         if value:
-            reader.require_sentences(flag)
+            reader.require_sentences(keyword)
     if raw and (kept or gold_predicates):
         raise UsageError("starting from raw text leaves no annotation to keep")
     run = pipeline.run([*kept, "predicates"] if gold_predicates else kept)
@@ -98,7 +101,7 @@ def evaluate(
     outputs = {name: system if inference else [] for name in order if name in scored}
     illegal = dict.fromkeys(outputs, 0)
     running = [pipeline.model.task(name) for name in order]
-    for batch in batches(system, len):
+    for batch in reader.batches(system):
         for name, task in zip(order, running, strict=True):
             if inference:
                 task.annotate(batch, run)
@@ -116,7 +119,7 @@ def evaluate(
     scores = {}
     for name, output in outputs.items():
         task = pipeline.model.task(name)
-        scores[name] = task.score_by_convention(examples, output, spurious)
+        scores[name] = scores_of(type(task), examples, output, spurious)
         if not inference:
             scores[name] |= {"illegal": illegal[name], "outputs": len(output)}
         if run.confidence:

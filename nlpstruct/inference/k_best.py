@@ -1,30 +1,21 @@
 """The k best analyses of one task, each completed by the later tasks."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+from nlpstruct.batching import report_if_too_long, where
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError
-from nlpstruct.runtime.batching import batches, report_if_too_long
-from nlpstruct.runtime.threads import one_blas_thread
 from nlpstruct.task import Run, Task
 
 
 def k_best_analyses(
-    sentences: Iterable[Sentence], k: int, tasks: Sequence[Task[Any]], position: int, run: Run
+    batch: Sequence[Sentence], k: int, tasks: Sequence[Task[Any]], position: int, run: Run
 ) -> Iterator[Sentence]:
     """Yield up to k annotated copies of each sentence, which differ in the main step of `tasks[position]`."""
-    for batch in batches(sentences, lambda sentence: k * len(sentence)):
-        with one_blas_thread():
-            analyses = list(_analyse_batch(batch, k, tasks[:position], tasks[position:], run))
-        yield from analyses
-
-
-def _analyse_batch(
-    batch: list[Sentence], k: int, earlier: Sequence[Task[Any]], remaining: Sequence[Task[Any]], run: Run
-) -> Iterator[Sentence]:
-    accepted = [sentence for sentence in batch if not report_if_too_long(sentence)]
+    earlier, remaining = tasks[:position], tasks[position:]
+    accepted = where(batch, lambda sentence: not report_if_too_long(sentence))
     refused = set(batch).difference(accepted)
     undecided: set[Sentence] = set()
     if accepted:

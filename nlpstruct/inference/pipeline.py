@@ -1,33 +1,51 @@
 """Running a model's tasks in order."""
 
+import itertools
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import tee
 from math import ceil
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast, overload
 
 from nlpstruct import formats
+from nlpstruct.batching import (
+    BATCH_WORDS,
+    Batch,
+    batches,
+    gc_paused,
+    one_blas_thread,
+    report_if_too_long,
+    sentence_batches,
+    where,
+)
 from nlpstruct.document import Document, Frame, Sentence
 from nlpstruct.errors import InputError, ModelError, UsageError
 from nlpstruct.formats.in_memory import Sentences, validate_sentences
-from nlpstruct.inference import splitting
+from nlpstruct.inference import splitting, workers
 from nlpstruct.inference.config import PredictionConfig
 from nlpstruct.inference.k_best import k_best_analyses
 from nlpstruct.inference.rule_files import Constraints, RuleBook
 from nlpstruct.label_rules import LabelRule
 from nlpstruct.model import Model
 from nlpstruct.model.encoders import EncoderOptions
-from nlpstruct.options import parse_names
+from nlpstruct.options import TaskOptions, parse_names
 from nlpstruct.pretrained import DEFAULT_MODEL
-from nlpstruct.runtime import workers
-from nlpstruct.runtime.batching import BATCH_WORDS, batches, gc_paused, report_if_too_long
-from nlpstruct.runtime.threads import one_blas_thread
-from nlpstruct.task import FileTask, Run, Step, has_layer, layer_owner, task_class, with_requirements
+from nlpstruct.structures.ilp import TIME_LIMIT
+from nlpstruct.task import (
+    FileTask,
+    Run,
+    SpanTask,
+    Step,
+    has_layer,
+    layer_owner,
+    task_class,
+    with_requirements,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +70,7 @@ class Pipeline:
         preferred = [name for name in asked if task_class(name).ranked_by_default]
         self._ranked_task = preferred[0] if tasks is None and preferred else asked[-1]
         for name in self.tasks:
-            task_class(name).check_options(config.task_options)
+            task_class(name).check_options(TaskOptions(config.task_options))
             if "encoder" in model.conditions[name]:
                 model.task(name)  # This reports a missing extra or encoder before any input is read.
         self._run = Run(
@@ -91,6 +109,11 @@ class Pipeline:
             return self._documents([text])[0]
         if not isinstance(text, Sequence) or not all(isinstance(word, str) and word.strip() for word in text):
             raise TypeError("expected a text, or a list of words of which none is blank")
+        if _looks_like_texts(text):
+            raise UsageError(
+                "a list is the words of one sentence, and these look like texts; use nlp.pipe(texts), or for "
+                "words that do contain spaces, nlp.annotate([Sentence(words)])"
+            )
         self._require_sentences()
         sentence = Sentence(text, id="1")
         run = self.run(() if predicates is None else ["predicates"])
@@ -100,7 +123,9 @@ class Pipeline:
                 raise UsageError(f"predicates are positions from 0 to {len(sentence) - 1}, not {chosen}")
             sentence.frames = [Frame(sentence, int(i), (int(i),), None) for i in chosen]
             sentence.partial_roles = True
-        return Document(sentence.text, list(self.fill([sentence] if text else [], run)))
+        sentences = [sentence] if text else []
+        self.fill(sentences, run)
+        return Document(sentence.text, sentences)
 
     @overload
     def pipe(
@@ -139,15 +164,22 @@ class Pipeline:
         """
         if isinstance(texts, str):
             raise TypeError("pipe takes several texts; call the pipeline itself on one")
+        if isinstance(texts, Mapping) or hasattr(texts, "columns"):
+            raise TypeError(
+                f"iterating over a {type(texts).__name__} gives its column names or keys, not texts; "
+                'pass one column, as in nlp.pipe(table["text"]), or the values'
+            )
         if (n_process < 1 and n_process != -1) or (batch_size is not None and batch_size < 1):
             raise UsageError("batch_size and n_process must be at least 1, or n_process -1 for every core")
         if as_tuples:
-            pairs, contexts = tee(map(_pair, texts))
+            pairs, contexts = itertools.tee(map(_pair, texts))
             documents = self.pipe((text for text, _ in pairs), n_process=n_process, batch_size=batch_size)
             yield from zip(documents, (context for _, context in contexts), strict=True)
             return
         min_size = ceil(BATCH_WORDS / batch_size) if batch_size else 0
-        groups = batches(map(_text, texts), lambda text: max(len(text) // 4, min_size))
+        groups = batches(
+            itertools.starmap(_text, enumerate(texts)), lambda text: max(len(text) // 4, min_size)
+        )
         jobs = (os.cpu_count() or 1) if n_process == -1 else n_process
         # PyTorch's threads and devices do not survive a fork.
         fork = jobs > 1 and workers.forks_by_default() and self.model.encoder_options.device is None
@@ -160,8 +192,7 @@ class Pipeline:
             documents = [Document(text, []) for text in texts]
             for number, sentence in splitting.numbered_sentences(self._splitter(), texts):
                 documents[number].sentences.append(sentence)
-            for _ in self.fill([s for document in documents for s in document.sentences], self.run()):
-                pass
+            self.fill([s for document in documents for s in document.sentences], self._run)
         return documents
 
     def annotate(self, sentences: Sentences, keep: Iterable[str] = ()) -> Iterator[Sentence]:
@@ -171,8 +202,12 @@ class Pipeline:
         `keep` takes the names of tasks, and "predicates" for frames without their arguments.
         """
         self._require_sentences()
-        run = self.run(keep)
-        return _warn_of_missing_spans(self.fill(self._inputs(sentences, run), run), run)
+        return self._annotated(sentences, self.run(keep))
+
+    def _annotated(self, sentences: Sentences, run: Run) -> Iterator[Sentence]:
+        for batch in sentence_batches(self.inputs(sentences, run)):
+            self.annotate_batch(batch, run)
+            yield from batch
 
     def k_best(
         self,
@@ -187,20 +222,40 @@ class Pipeline:
         That task is by default the last one named in `load`, or else parsing.
         """
         self._require_sentences()
-        task, run = task or self._ranked_task, self.run(keep)
+        task, run = self.task_to_rank(k, task), self.run(keep)
+        groups = sentence_batches(self.inputs(sentences, run), limit=BATCH_WORDS // k)
+        return (analysis for batch in groups for analysis in self.rank_batch(batch, run, k, task))
+
+    def task_to_rank(self, k: int, task: str | None) -> str:
+        """Check the arguments of `k_best`, and return the task whose outputs it varies."""
+        task = task or self._ranked_task
         if k < 1 or task not in self.tasks:
             raise UsageError(
                 f"the k best need a k of at least 1, and one of the tasks {', '.join(self.tasks)}"
             )
-        tasks = [self.model.task(name) for name in self.tasks]
-        analyses = k_best_analyses(self._inputs(sentences, run), k, tasks, self.tasks.index(task), run)
-        return _warn_of_missing_spans(analyses, run)
+        return task
 
-    def _inputs(self, sentences: Sentences, run: Run) -> Iterator[Sentence]:
-        """Yield copies to annotate. Refuse contradictions, and warn of a kept layer that no sentence has."""
+    def annotate_batch(self, batch: Batch, run: Run) -> None:
+        """Fill the sentences' gaps in place. A sentence that is too long stays unannotated."""
+        accepted = where(batch, lambda sentence: not report_if_too_long(sentence))
+        if accepted:
+            with gc_paused(), one_blas_thread():
+                for name in self.tasks:
+                    self.model.task(name).annotate(accepted, run)
+
+    def rank_batch(self, batch: Batch, run: Run, k: int, task: str) -> list[Sentence]:
+        """Return the k best analyses of each sentence."""
+        tasks = [self.model.task(name) for name in self.tasks]
+        with one_blas_thread():
+            return list(k_best_analyses(batch, k, tasks, self.tasks.index(task), run))
+
+    def inputs(self, sentences: Sentences, run: Run) -> Iterator[Sentence]:
+        """Yield copies to annotate. Refuse contradictions, and warn of a named layer that is absent."""
         kept = [task for task in map(layer_owner, sorted(run.keep)) if task.name in run.keep]
         absent, sentence, is_noted = sorted(run.keep), None, False
+        absent_spans = [name for name in run.whole if name not in self.tasks]
         for sentence in validate_sentences(sentences):
+            absent_spans = [name for name in absent_spans if name not in sentence.spans]
             absent = [name for name in absent if not has_layer(name, sentence)]
             for task in kept:
                 for cause in task.contradictions(sentence):
@@ -208,13 +263,16 @@ class Pipeline:
                     raise InputError(cause, sentence.source, sentence.line)
             erased = self.erased(sentence, run)
             if not is_noted and isinstance(sentence, Sentence) and erased.deps != sentence.deps:
-                message = "%s: DEPS and empty nodes are dropped, as they belong to the old trees; see --keep"
+                message = "%s: DEPS and empty nodes are dropped, as they belong to the old trees; see `keep=`"
                 logger.warning(message, sentence.source or "the input", extra={"once": True})
                 is_noted = True
             yield erased
         if sentence is not None:
             for name in absent:
                 message = "%s has no %s to keep; it is predicted"
+                logger.warning(message, sentence.source or "the input", name, extra=_THROUGHOUT)
+            for name in absent_spans:
+                message = "%s has no spans called %s to keep whole"
                 logger.warning(message, sentence.source or "the input", name, extra=_THROUGHOUT)
 
     def extract(self, page: str | Path, encoding: str | None = None) -> list[dict[str, str | None]]:
@@ -242,6 +300,11 @@ class Pipeline:
         return self._splitter().split_tokens(lines) if lines else []
 
     @property
+    def span_layers(self) -> list[str]:
+        """The layers of `Sentence.spans` that its tasks predict."""
+        return [name for name in self.tasks if issubclass(task_class(name), SpanTask)]
+
+    @property
     def expands_tokens(self) -> bool:
         """Whether the model's tokeniser has learned to expand multiword tokens."""
         return self.language is not None and self._splitter().expands_tokens
@@ -263,12 +326,12 @@ class Pipeline:
     def sentences(
         self, source: formats.Source, reading: formats.ReadOptions | None = None
     ) -> Iterator[Sentence]:
-        """Yield the sentences of a source in any format. Raw text is split, and nothing else is predicted."""
+        """Return the sentences of a source in any format. Raw text is only split."""
         reading = reading or formats.ReadOptions(split=self.split)
-        if splitting.is_raw(source, reading):
-            yield from splitting.split_source(self._splitter(), source, reading)
-        else:
-            yield from formats.parse(source, reading)
+        format = source.format or formats.detect(source, reading)
+        if splitting.is_raw(format, reading):
+            return splitting.split_source(self._splitter(), source, format, reading)
+        return formats.parse(source if source.data else replace(source, format=format), reading)
 
     def run(self, keep: Iterable[str] = ()) -> Run:
         """Return the conditions of a pass that keeps the named layers."""
@@ -287,15 +350,10 @@ class Pipeline:
                 task_class(name).erase(sentence, run)
         return sentence
 
-    def fill(self, sentences: Iterable[Sentence], run: Run) -> Iterator[Sentence]:
-        """Fill the sentences' gaps in place. A sentence that is too long is passed on unannotated."""
-        for batch in batches(sentences, len):
-            accepted = [sentence for sentence in batch if not report_if_too_long(sentence)]
-            with gc_paused(), one_blas_thread():
-                if accepted:
-                    for name in self.tasks:
-                        self.model.task(name).annotate(accepted, run)
-            yield from batch
+    def fill(self, sentences: Iterable[Sentence], run: Run) -> None:
+        """Fill the gaps of whole documents in place, without the checks and copies of `annotate`."""
+        for batch in sentence_batches(sentences):
+            self.annotate_batch(batch, run)
 
     def _splitter(self) -> splitting.Splitter:
         self._require_sentences()
@@ -319,16 +377,48 @@ class Pipeline:
         return f"<Pipeline {self.model.name}: {', '.join(self.tasks)}>"
 
 
-def load(model: str | Path = DEFAULT_MODEL, tasks: Iterable[str] | None = None, **options: Any) -> Pipeline:
-    """Open a bundled model by its name, or a model file.
+def load(
+    model: str | Path = DEFAULT_MODEL,
+    tasks: Iterable[str] | None = None,
+    *,
+    confidence: bool = False,
+    predicates: Iterable[str] | None = None,
+    predicate_classes: Iterable[str] | None = None,
+    arguments: str | None = None,
+    joint: bool = False,
+    decoder: str | None = None,
+    constraints: Constraints | None = None,
+    keep_whole: Iterable[str] = (),
+    time_limit: float = TIME_LIMIT,
+    device: str | None = None,
+    encoder: str | Path | None = None,
+    **plugin_options: Any,
+) -> Pipeline:
+    """Open a model. The keywords are the prediction options of `nlpstruct tag`.
 
     Args:
-        tasks: the tasks to run, with whatever they require; by default all that the model has.
-        options: the prediction options of `nlpstruct tag`, with underscores for hyphens, such as
-            `confidence=True`, `device="cuda"` or `predicate_classes=["verbs"]`. `constraints` may also be a
-            dictionary.
+        model: a model file, or the bundled en-standard, en-fast, en-accurate or en-large.
+        tasks: the tasks to run, with whatever they require. By default, all that the model has.
+        confidence: give each arc, chunk, predicate and argument a probability.
+        predicates: the only predicates to label: words, lemmas, phrases such as "give up", or rolesets.
+        predicate_classes: any of "verbs", "nouns", "adjectives" and "auxiliaries". By default, all.
+        arguments: give the arguments as "heads" or as "spans". By default, as in the training data.
+        joint: decode a sentence's predicates together, and with its noun chunks.
+        decoder: "eisner" for projective trees, or "cle" for any. By default, the model's own.
+        constraints: your own rules on labels, as a TOML file or a dictionary.
+        keep_whole: layers of spans, such as "entities", that no chunk, subtree or argument may split.
+        time_limit: the seconds that the solver may spend on one layer of one sentence.
+        device: run a pretrained encoder with PyTorch on this device, such as "cuda".
+        encoder: a folder with the frozen encoder of a model such as en-large, in place of the download.
+        plugin_options: the options that a plug-in's task declares.
+
+    Examples:
+        >>> nlp = load("en-fast", predicate_classes=["verbs"])
+        >>> nlp("Kim sold the boat.").sentences[0].frames
+        [<Frame sell.01 ARG0='Kim' ARG1='the boat'>]
     """
-    return Pipeline(Model.open(model), tasks, **options)
+    options = {name: value for name, value in locals().items() if name not in ("model", "plugin_options")}
+    return Pipeline(Model.open(model), **options, **plugin_options)
 
 
 def _in_run_order(names: Iterable[str]) -> list[str]:
@@ -349,21 +439,18 @@ def _rules_by_step(
     return rules
 
 
-def _warn_of_missing_spans(sentences: Iterable[Sentence], run: Run) -> Iterator[Sentence]:
-    """Pass annotated sentences on, and warn of a layer to keep whole that was neither given nor predicted."""
-    missing, sentence = list(run.whole), None
-    for sentence in sentences:
-        missing = [name for name in missing if name not in sentence.spans]
-        yield sentence
-    if sentence is not None:
-        for name in missing:
-            message = "%s has no spans called %s to keep whole"
-            logger.warning(message, sentence.source or "the input", name, extra=_THROUGHOUT)
+def _looks_like_texts(words: Sequence[str]) -> bool:
+    """Few words contain a space, and none of those ends like a sentence."""
+    phrases = [word for word in words if " " in word.strip()]
+    return 2 * len(phrases) > len(words) or any(re.search(r" \w{3,}[.!?]$", phrase) for phrase in phrases)
 
 
-def _text(text: str) -> str:
+def _text(position: int, text: str) -> str:
     if not isinstance(text, str):
-        raise TypeError(f"expected text as a str, got {type(text).__name__}")
+        raise TypeError(
+            f"expected text as a str, got {type(text).__name__} ({str(text)[:40]}) in row {position}, "
+            'counting from 0; fill missing values first, as in table["text"].fillna("")'
+        )
     return text
 
 

@@ -1,12 +1,11 @@
 """Reading a user's rules on labels from a TOML file or a dictionary. See docs/constraints.md."""
 
 import re
+import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
-
-import tomli
 
 from nlpstruct.errors import InputError
 from nlpstruct.formats import Source, open_source
@@ -31,11 +30,12 @@ class RuleBook:
             source = constraints if isinstance(constraints, Source) else open_source(constraints, None)
             self._source, self._text = source.name, source.text
             try:
-                constraints = tomli.loads(source.text.replace("\r\n", "\n").replace("\r", "\n"))
-            except tomli.TOMLDecodeError as error:
-                raise InputError(
-                    f"not TOML: {error.msg} (column {error.colno})", source.name, error.lineno
-                ) from None
+                constraints = tomllib.loads(source.text.replace("\r\n", "\n").replace("\r", "\n"))
+            except tomllib.TOMLDecodeError as error:
+                line = re.search(
+                    r"line (\d+)", str(error)
+                )  # It has no attribute for that before Python 3.14.
+                raise InputError(f"not TOML: {error}", source.name, line and int(line[1])) from None
             except (RecursionError, ValueError):
                 raise InputError("a value is too long or nested too deeply", source.name) from None
         self.tables = dict(constraints)

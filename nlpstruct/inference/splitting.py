@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
 from nlpstruct import formats
+from nlpstruct.batching import batches
 from nlpstruct.document import Sentence
 from nlpstruct.formats import documents
 from nlpstruct.formats.io.source import Text, count_lines
 from nlpstruct.formats.pieces import opens_paragraph
 from nlpstruct.formats.prose import require_prose
-from nlpstruct.runtime.batching import batches
 
 logger = logging.getLogger(__name__)
 
@@ -28,9 +28,8 @@ class Splitter(Protocol):
     def split_words(self, texts: Sequence[Sentence]) -> list[list[tuple[int, int]]]: ...
 
 
-def is_raw(source: formats.Source, reading: formats.ReadOptions) -> bool:
-    """Return whether a source is raw text, which a model has to tokenise."""
-    format = formats.detect(source, reading)
+def is_raw(format: str, reading: formats.ReadOptions) -> bool:
+    """Return whether an input in this format is raw text, which a model has to tokenise."""
     raw = format in formats.RAW_FORMATS or formats.has_documents(format, reading)
     return raw and not (reading.columns or reading.words)
 
@@ -53,9 +52,8 @@ def numbered_sentences(
 
 
 def split_source(
-    splitter: Splitter, source: formats.Source, reading: formats.ReadOptions
+    splitter: Splitter, source: formats.Source, format: str, reading: formats.ReadOptions
 ) -> Iterator[Sentence]:
-    format = formats.detect(source, reading)
     if formats.has_documents(format, reading):
         return _split_documents(splitter, documents.texts(source, format, reading), source.name)
     if reading.format is None and not source.before:

@@ -10,9 +10,8 @@ from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from typing import Any
 
-from nlpstruct.errors import NlpstructError, UsageError
-from nlpstruct.runtime.extras import import_extra
-from nlpstruct.runtime.workers import Executor
+from nlpstruct.errors import NlpstructError, UsageError, import_extra
+from nlpstruct.inference.workers import Executor
 
 distributed = import_extra("distributed", "dask", "--scheduler")
 logger = logging.getLogger(__name__)

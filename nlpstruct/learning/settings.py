@@ -58,9 +58,7 @@ class Settings:
         Option("Inverse regularisation strength, for all trainers but the perceptrons.", "X", float),
     ] = None
     prior: Annotated[str, Option("The prior of maxendnet and pomen: laplace or gaussian.")] = "laplace"
-    laplace: Annotated[float, Option("The parameter of the Laplace prior.", "X", float, flag="--lambda")] = (
-        4.0
-    )
+    laplace: Annotated[float, Option("The parameter of the Laplace prior.", "X", float)] = 4.0
     scores: Annotated[str, Option("The classifier of the local trainer: perceptron or softmax.")] = (
         "perceptron"
     )

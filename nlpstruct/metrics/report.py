@@ -37,6 +37,10 @@ class Metric(ABC):
         }
         return scores | {"intervals": intervals}
 
+    def details(self, gold: Corpus, system: Corpus) -> dict[str, float]:
+        """Return further scores for the tables of `compare`."""
+        return {}
+
     def can_score(self, gold: Corpus) -> bool:
         """Return whether the corpus has any annotation to score against."""
         counts = self.counts(gold, gold)

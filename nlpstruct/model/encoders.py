@@ -3,15 +3,14 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from nlpstruct.model.packing import Tensors
-from nlpstruct.runtime.extras import import_extra
+from nlpstruct.errors import import_extra, reporting_damage
 from nlpstruct.scoring.encoder.adapters import Adapters, MergedWeights
 from nlpstruct.scoring.encoder.onnx_network import OnnxNetwork
 from nlpstruct.scoring.encoder.pretrained import MAX_LENGTH, Network, PretrainedEncoder
 from nlpstruct.scoring.encoder.scorer import WordEncoder
 from nlpstruct.scoring.encoder.small import SmallEncoder
 from nlpstruct.scoring.encoder.wordpieces import WordPieceTokeniser
-from nlpstruct.scoring.model_errors import reporting_damage
+from nlpstruct.tensor_files import Tensors
 
 
 class EncoderOptions(NamedTuple):

@@ -8,23 +8,20 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import safetensors
-import safetensors.numpy
-
-from nlpstruct.errors import ModelError, UsageError
+from nlpstruct import overwriting, tensor_files
+from nlpstruct import validation as schema
+from nlpstruct.errors import ModelError, UsageError, import_extra, reporting_damage
+from nlpstruct.files import atomic_path
 from nlpstruct.model import packing
 from nlpstruct.model.encoders import EncoderOptions, open_encoder
 from nlpstruct.model.restoring import restore
 from nlpstruct.model.schema import Description, Header
+from nlpstruct.model.upgrade import upgrade_state
 from nlpstruct.pretrained import DEFAULT_MODEL
-from nlpstruct.runtime import overwriting
-from nlpstruct.runtime import validation as schema
-from nlpstruct.runtime.extras import import_extra
-from nlpstruct.runtime.files import atomic_path
 from nlpstruct.scoring import LinearScorer, NeuralScorer
 from nlpstruct.scoring.encoder.scorer import WordEncoder
-from nlpstruct.scoring.model_errors import reporting_damage
 from nlpstruct.task import Task, task_class
+from nlpstruct.tensor_files import Tensors
 
 FORMAT_VERSION = 3
 _BUNDLED = Path(__file__).parents[1] / "pretrained"
@@ -52,7 +49,7 @@ class Model:
         self.conditions: dict[str, dict[str, Any]] = {}
         self.encoder_options = EncoderOptions()
         self._source: str | None = None
-        self._tensors: packing.Tensors = {}
+        self._tensors: Tensors = {}
         self._encoders: dict[str, WordEncoder] = {}
         self._tasks: dict[str, Task[Any]] = {}
 
@@ -81,6 +78,7 @@ class Model:
         conditions = self.conditions[name]
         with reporting_damage(self._source):
             task = task_type(description["state"])
+            json.dumps(task.labels(), ensure_ascii=False).encode()  # Every label can be written.
             for predictor in task.predictors:
                 restore(predictor, self._tensors, name, description, conditions, self._encoder, self._source)
         return task
@@ -90,7 +88,7 @@ class Model:
             self._encoders[key] = open_encoder(self.encoder_arrays(key), self.name, self.encoder_options)
         return self._encoders[key]
 
-    def encoder_arrays(self, key: str) -> packing.Tensors:
+    def encoder_arrays(self, key: str) -> Tensors:
         with reporting_damage(self._source):
             return packing.encoder_arrays(self._tensors, key)
 
@@ -129,6 +127,7 @@ class Model:
         with reporting_damage(self._source):
             description = packing.description(self._tensors, name)
             schema.check(description, Description, name)
+            upgrade_state(name, description["state"])
             schema.check(description["state"], task_type.schema, f"{name}.state")
         return description
 
@@ -144,7 +143,7 @@ class Model:
         self.conditions[task.name] = conditions
         self._tensors |= packing.pack_task(task.name, task.state, scorers, task.name in self.adapted_tasks())
 
-    def add_encoder(self, arrays: packing.Tensors) -> str:
+    def add_encoder(self, arrays: Tensors) -> str:
         """Pack an exported encoder, and return the key by which a task's conditions refer to it."""
         key, tensors = packing.pack_encoder(arrays)
         self._tensors |= tensors
@@ -168,7 +167,7 @@ class Model:
     def to_bytes(self) -> bytes:
         header = {"format": FORMAT_VERSION, "tasks": self.conditions, "checksum": self.checksum()}
         header["seal"] = packing.seal(header, self._tensors)
-        return safetensors.numpy.save(self._tensors, {_METADATA_KEY: json.dumps(header)})
+        return tensor_files.to_bytes(_METADATA_KEY, header, self._tensors)
 
     def save(self, path: str | Path) -> None:
         with atomic_path(Path(path)) as temporary:
@@ -188,7 +187,12 @@ class Model:
         model = cls(str(name))
         model.card = path.with_suffix(".md") if name in bundled else None
         model._source = model.name
-        header, model._tensors = _read(path, model.name)
+        try:
+            header, model._tensors = tensor_files.read(path, _METADATA_KEY, FORMAT_VERSION)
+        except OSError as error:
+            raise ModelError(f"{name}: cannot read the model ({error.strerror or error})") from None
+        except tensor_files.NotThisKind:
+            raise ModelError(f"{name}: not an nlpstruct model, or one that is cut short") from None
         with reporting_damage(model.name):
             _validate(header, model._tensors)
         model.format, model.conditions = header["format"], header["tasks"]
@@ -199,24 +203,7 @@ def bundled_models() -> dict[str, Path]:
     return {path.stem: path for path in sorted(_BUNDLED.glob("*.model"))}
 
 
-def _read(path: Path, name: str) -> tuple[dict[str, Any], packing.Tensors]:
-    try:
-        with safetensors.safe_open(path, "numpy") as file:
-            header = json.loads(file.metadata()[_METADATA_KEY])
-            if (version := header["format"]) > FORMAT_VERSION:
-                cause = f"its format is {version:g}, and this nlpstruct reads up to {FORMAT_VERSION}"
-                raise ModelError(f"{name}: {cause}; upgrade nlpstruct")
-            return header, {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
-    except OSError as error:
-        raise ModelError(f"{name}: cannot read the model ({error.strerror or error})") from None
-    except (
-        safetensors.SafetensorError,
-        *(ArithmeticError, AttributeError, KeyError, RecursionError, TypeError, ValueError),
-    ):
-        raise ModelError(f"{name}: not an nlpstruct model, or one that is cut short") from None
-
-
-def _validate(header: dict[str, Any], tensors: packing.Tensors) -> None:
+def _validate(header: dict[str, Any], tensors: Tensors) -> None:
     schema.check(header, Header, "header")
     if not header.keys() <= Header.__annotations__.keys():
         raise ValueError("its header has an unknown key")

@@ -9,11 +9,11 @@ import huggingface_hub
 from huggingface_hub import constants
 
 from nlpstruct.errors import ModelError
-from nlpstruct.runtime.files import DISK_FULL, file_digest
+from nlpstruct.files import DISK_FULL, file_digest
 from nlpstruct.scoring.encoder.adapters import Source
 
 WEIGHTS_FILE = "model.safetensors"
-_FOLDER_ADVICE = f"name a folder that has its {WEIGHTS_FILE} once, with tag --encoder or load(encoder=)"
+_FOLDER_ADVICE = f"name a folder that has its {WEIGHTS_FILE} once, with `encoder=` when you tag"
 
 
 def find_weights(source: Source, folder: str | Path | None, model: str) -> Path:

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 
 from nlpstruct.scoring import Block, Head, LinearScorer, NeuralScorer
 from nlpstruct.scoring.encoder.scorer import WordEncoder
-
-Tensors = dict[str, NDArray[Any]]
+from nlpstruct.tensor_files import Tensors
 
 # Text and graphs may decompress to this many bytes plus this multiple of their size. Real ones stay under 20.
 _BASE_BYTES = 8 << 20

@@ -13,8 +13,8 @@ import numpy as np
 from huggingface_hub import constants
 
 from nlpstruct.errors import ModelError
+from nlpstruct.files import atomic_path, remove_unfinished
 from nlpstruct.model.frozen_weights import find_weights
-from nlpstruct.runtime.files import atomic_path, remove_unfinished
 from nlpstruct.scoring.encoder.adapters import Adapters, MergedWeights
 from nlpstruct.scoring.encoder.quantised_bert import LAYOUT_VERSION, prepare, weights_type
 

@@ -10,6 +10,7 @@ from nlpstruct.predictor import Predictor
 from nlpstruct.scoring import LinearScorer
 from nlpstruct.scoring.encoder.scorer import WordEncoder
 from nlpstruct.scoring.probabilities import Calibration
+from nlpstruct.tensor_files import Tensors
 
 _MAX_UNWEIGHTED_WIDTH = 1 << 20
 _USUAL_BITS = 24
@@ -18,7 +19,7 @@ _USUAL_BITS = 24
 
 def restore(
     predictor: Predictor[Any],
-    tensors: packing.Tensors,
+    tensors: Tensors,
     task: str,
     description: Mapping[str, Any],
     conditions: Mapping[str, Any],

@@ -1,8 +1,10 @@
 """The types that a model file's JSON is validated against. See docs/models.md."""
 
-from typing import Annotated, Any, NotRequired, TypedDict
+from typing import Annotated, Any, NotRequired
 
-from nlpstruct.runtime.validation import FILLED, Predicate, between
+from typing_extensions import TypedDict
+
+from nlpstruct.validation import FILLED, Predicate, between
 
 MOST_BITS = 28
 _Name = Annotated[str, Predicate("a name", lambda name: 0 < len(name) <= 100 and name.isprintable())]

@@ -2,10 +2,9 @@
 
 from nlpstruct.scoring.encoder.heads import Head
 from nlpstruct.scoring.encoder.scorer import NeuralScorer
-from nlpstruct.scoring.items import Items, Table
+from nlpstruct.scoring.items import Items, Problem, Scorer, Table, Trainable
 from nlpstruct.scoring.linear.scorer import Block, LinearScorer
 from nlpstruct.scoring.linear.templates import Templates
-from nlpstruct.scoring.problem import Problem, Scorer, Trainable
 from nlpstruct.scoring.words import code, codes, word_table
 
 __all__ = [

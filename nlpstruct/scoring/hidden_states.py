@@ -5,9 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from nlpstruct.scoring.items import Items
+from nlpstruct.scoring.items import Items, Problem
 from nlpstruct.scoring.linear.scorer import Block
-from nlpstruct.scoring.problem import Problem
 from nlpstruct.structures import Hidden
 
 _SHARED = {"links": ["bias"]}

@@ -16,9 +16,10 @@ from zlib import crc32
 import numpy as np
 
 from nlpstruct.arrays import Codes, offsets_of
+from nlpstruct.batching import Batch
 from nlpstruct.document import Sentence
-from nlpstruct.runtime.spelling import normalise
 from nlpstruct.scoring.items import Table
+from nlpstruct.spelling import normalise
 
 _Key = TypeVar("_Key", bound=Hashable)
 _Value = TypeVar("_Value")
@@ -77,23 +78,15 @@ class Memo(dict[_Key, _Value]):
 
 
 class Coder(Generic[_Key]):
-    """Maps keys to rows of 32-bit codes, through a cached function that returns one key's row as bytes.
-
-    Successive steps ask for the same keys, so the last result is cached too. Callers must not modify it.
-    """
+    """Maps keys to rows of 32-bit codes, through a cached function that returns one key's row as bytes."""
 
     def __init__(self, function: Callable[[_Key], bytes], width: int = 1) -> None:
         self._rows = Memo(function)
         self._width = width
-        self._last: tuple[list[_Key], Codes] = [], np.zeros((0, width), np.uint32)
 
     def __call__(self, keys: list[_Key]) -> Codes:
-        last, rows = self._last
-        if keys != last:
-            data = b"".join(map(self._rows.__getitem__, keys))
-            rows = np.frombuffer(data, np.uint32).reshape(-1, self._width)
-            self._last = keys, rows
-        return rows
+        data = bytearray().join(map(self._rows.__getitem__, keys))
+        return np.frombuffer(data, np.uint32).reshape(-1, self._width)
 
 
 def flatten(lists: Iterable[Iterable[_Value]]) -> list[_Value]:
@@ -186,8 +179,17 @@ def word_table(sentences: Sequence[Any], *layers: str) -> Table:
 
     `tag` is the XPOS, or the UPOS where there is none. `form` is the word as written, `word` is in lower
     case with every digit as 0, and `shape` keeps the runs of capitals, small letters and digits ("Xx-0").
+
+    A `Batch` has one table, which grows by each layer that is asked for, so it may have further columns.
     """
-    lists = [sentence.words for sentence in sentences]
-    annotation = (_layers[layer](flatten(map(_LAYERS[layer], sentences))) for layer in layers)
-    table = np.concatenate([_spelling(flatten(lists)), *annotation], axis=1)
-    return Table(offsets_of(map(len, lists)), (*_ATTRIBUTES, *layers), table, lists)
+    cache = sentences.cache if isinstance(sentences, Batch) else {}
+    if word_table not in cache:
+        lists = [sentence.words for sentence in sentences]
+        cache[word_table] = Table(offsets_of(map(len, lists)), _ATTRIBUTES, _spelling(flatten(lists)), lists)
+    table: Table = cache[word_table]
+    values = {name: flatten(map(_LAYERS[name], sentences)) for name in layers if name not in table.columns}
+    if values:
+        table = table.extended(**{name: _layers[name](column)[:, 0] for name, column in values.items()})
+        if all(None not in column for column in values.values()):
+            cache[word_table] = table
+    return table

@@ -2,25 +2,32 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 
 import networkx
 
 from nlpstruct.semantics.rows import Row
 
+Actions = dict[tuple[str, str], Counter[str]]
+"""For each agent and patient, how often each predicate links them."""
 
-def build_graph(rows: Iterable[Row]) -> networkx.DiGraph[str]:
-    """Link each agent's head to its patient's. Negated events and clauses are left out."""
-    lemmas: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+
+def count_actions(rows: Iterable[Row], actions: Actions) -> None:
+    """Add events to the counts. Negated events and clauses are left out."""
     for row in rows:
         types = {row["agent_type"], row["patient_type"]}
         if not row["negated"] and types.isdisjoint({"", "clause"}):
-            lemmas[_printable(row["agent_head"]), _printable(row["patient_head"])][
-                _printable(row["lemma"])
-            ] += 1
+            agent, patient, lemma = (
+                _printable(row[name]) for name in ("agent_head", "patient_head", "lemma")
+            )
+            actions.setdefault((agent, patient), Counter())[lemma] += 1
+
+
+def build_graph(actions: Actions) -> networkx.DiGraph[str]:
+    """Link each agent's head to its patient's."""
     graph: networkx.DiGraph[str] = networkx.DiGraph()
-    for (agent, patient), counts in lemmas.items():
+    for (agent, patient), counts in actions.items():
         # GraphML holds only numbers and strings. Graph algorithms and Gephi look for `weight`.
         predicates = ", ".join(f"{lemma} ({count})" for lemma, count in counts.most_common())
         graph.add_edge(agent, patient, count=counts.total(), weight=counts.total(), predicates=predicates)

@@ -140,6 +140,6 @@ def _is_wanted(row: Row, sentence: Sentence, options: EventOptions) -> bool:
     if options.min_confidence is None:
         return True
     if row["confidence"] is None:
-        cause = "there are no confidences to filter by; tag with --confidence, or load with confidence=True"
+        cause = "there are no confidences to filter by; tag with `confidence=True`"
         raise InputError(cause, sentence.source, sentence.line)
     return bool(row["confidence"] >= options.min_confidence)

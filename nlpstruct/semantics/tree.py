@@ -1,8 +1,25 @@
 """Walking a sentence's Universal Dependencies tree."""
 
+from collections.abc import Sequence
+
 from nlpstruct.document import ROOT, Sentence
-from nlpstruct.runtime.spelling import normalise
-from nlpstruct.semantics import clear_style
+from nlpstruct.spelling import normalise
+
+Heads = list[int | None]
+Relations = list[str | None]
+
+_RENAMED: dict[str | None, str] = {
+    "nsubjpass": "nsubj:pass",
+    "csubjpass": "csubj:pass",
+    "auxpass": "aux:pass",
+    "dobj": "obj",
+    "dative": "iobj",
+    "relcl": "acl:relcl",
+    "neg": "advmod",
+    "poss": "nmod:poss",
+    "preconj": "cc:preconj",
+}
+_DISTINCTIVE = frozenset({*_RENAMED, "prep", "pobj", "pcomp", "attr", "acomp"})
 
 
 class Tree:
@@ -12,8 +29,8 @@ class Tree:
         self.sentence = sentence
         self.forms = [normalise(word).lower() for word in sentence.words]
         self._heads, self._relations = sentence.heads, sentence.deprels
-        if clear_style.is_clear_style(self._relations):
-            self._heads, self._relations = clear_style.to_universal(self._heads, self._relations, self.forms)
+        if is_clear_style(self._relations):
+            self._heads, self._relations = to_universal(self._heads, self._relations, self.forms)
         self._children: list[list[int]] = [[] for _ in sentence.words]
         for word in range(len(sentence)):
             if (parent := self.parent(word)) is not None:
@@ -50,3 +67,27 @@ class Tree:
 
     def lemma(self, word: int) -> str:
         return self.sentence.lemmas[word] or self.forms[word]
+
+
+def is_clear_style(relations: Sequence[str | None]) -> bool:
+    return not _DISTINCTIVE.isdisjoint(relations)
+
+
+def to_universal(heads: Heads, relations: Relations, forms: Sequence[str]) -> tuple[Heads, Relations]:
+    """Put prepositions under their objects, and all conjuncts under the first."""
+    heads, relations = list(heads), [_RENAMED.get(relation, relation) for relation in relations]
+    for word, relation in enumerate(list(relations)):
+        head = heads[word]
+        if head is None or head == ROOT:
+            continue
+        if relation in ("pobj", "pcomp") and relations[head] not in ("case", "mark"):
+            heads[word], heads[head] = heads[head], word
+            relations[word], relations[head] = ("obl", "case") if relation == "pobj" else ("advcl", "mark")
+        elif relation == "aux" and forms[word] == "to":
+            relations[word] = "mark"
+        elif relation == "cc":
+            conjuncts = (c for c in range(word, len(heads)) if heads[c] == head and relations[c] == "conj")
+            heads[word] = next(conjuncts, head)
+        elif relation == "conj" and relations[head] == "conj":
+            heads[word] = heads[head]
+    return heads, relations

@@ -9,18 +9,18 @@ from importlib.metadata import version
 from importlib.resources import files
 from typing import Annotated, Any, Literal
 
-from fastapi import FastAPI, Query, Request
+from fastapi import FastAPI, HTTPException, Query, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse, Response
 from pydantic import BaseModel, Field
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nlpstruct.api import write
 from nlpstruct.document import Document
 from nlpstruct.errors import InputError
 from nlpstruct.formats.meta import writable
-from nlpstruct.formats.render import html
 from nlpstruct.inference.pipeline import Pipeline
-from nlpstruct.server.body_limit import BodyLimit
+from nlpstruct.render import html
 
 OutputFormat = Literal["json", "jsonl", "conllu", "events", "csv", "allennlp", "html", "fragment"]
 
@@ -116,3 +116,27 @@ def _page() -> tuple[str, str]:
     policy = "default-src 'none'; style-src 'unsafe-inline'; connect-src 'self'; img-src data:; "
     policy += f"script-src 'sha256-{digest}'"
     return page.replace("<script></script>", f"<script>{script}</script>"), policy
+
+
+class BodyLimit:
+    """ASGI middleware that answers 413 to a body over the limit, and never holds more than that."""
+
+    def __init__(self, app: ASGIApp, max_bytes: int) -> None:
+        self._app, self._max_bytes = app, max_bytes
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        size = 0
+
+        async def receive_within_limit() -> Message:
+            nonlocal size
+            message = await receive()
+            size += len(message.get("body", b""))
+            if size <= self._max_bytes:
+                return message
+            # A client that is still sending would see a broken connection instead of the answer.
+            while message.get("more_body"):
+                message = await receive()
+            advice = "send the text in parts, or raise --max-bytes"
+            raise HTTPException(413, f"the body is larger than {self._max_bytes:,} bytes; {advice}")
+
+        await self._app(scope, receive_within_limit, send)

@@ -7,8 +7,8 @@ import networkx as nx
 import numpy as np
 
 from nlpstruct.arrays import Indices, Reals, Scores, offsets_of
+from nlpstruct.compiling import kernel
 from nlpstruct.errors import UsageError
-from nlpstruct.runtime.compiling import kernel
 from nlpstruct.structures.base import Structure, raise_if_failed
 from nlpstruct.structures.ilp import Program
 

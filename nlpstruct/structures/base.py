@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nlpstruct.arrays import Indices, Reals, Scores
+from nlpstruct.compiling import kernel
 from nlpstruct.errors import Infeasible, UsageError
-from nlpstruct.runtime.compiling import kernel
 from nlpstruct.structures import sums
 from nlpstruct.structures.ilp import TIME_LIMIT, Program
 from nlpstruct.structures.rules import Rule, Rules

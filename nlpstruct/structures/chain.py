@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from nlpstruct.arrays import Indices, Reals, Scores
-from nlpstruct.runtime.compiling import kernel
+from nlpstruct.compiling import kernel
 from nlpstruct.structures import sums
 from nlpstruct.structures.base import Structure, raise_if_failed
 from nlpstruct.structures.ilp import Program

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from nlpstruct.arrays import Indices, Reals, Scores
-from nlpstruct.runtime.compiling import kernel
+from nlpstruct.compiling import kernel
 
 _EDGE = 6
 """An item, the two that it is made of, and three parts. The item 0 and the part -1 stand for none."""

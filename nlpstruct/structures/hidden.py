@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from nlpstruct.arrays import Indices, Reals, Scores
-from nlpstruct.runtime.compiling import kernel
+from nlpstruct.compiling import kernel
 from nlpstruct.structures.base import Structure
 from nlpstruct.structures.chain import Chain
 from nlpstruct.structures.hierarchy import Hierarchy

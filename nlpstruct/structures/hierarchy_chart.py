@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 
 from nlpstruct.arrays import Reals
-from nlpstruct.runtime.compiling import kernel
+from nlpstruct.compiling import kernel
 
 ANY = -1
 """Stands for the mask under a record, which may be any but the empty one."""

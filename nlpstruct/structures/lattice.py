@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nlpstruct.arrays import Indices, Reals, Scores
-from nlpstruct.runtime.compiling import kernel
+from nlpstruct.compiling import kernel
 from nlpstruct.structures.base import raise_if_failed
 
 START = "start"

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nlpstruct.arrays import Indices, Reals, Scores
-from nlpstruct.runtime.compiling import kernel
+from nlpstruct.compiling import kernel
 from nlpstruct.structures.base import Structure, raise_if_failed
 from nlpstruct.structures.ilp import Program
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nlpstruct.arrays import Indices, Reals, Scores
+from nlpstruct.compiling import kernel
 from nlpstruct.errors import UsageError
-from nlpstruct.runtime.compiling import kernel
 from nlpstruct.structures import grand_chart
 from nlpstruct.structures.base import Structure, raise_if_failed
 from nlpstruct.structures.ilp import Program
@@ -123,7 +123,7 @@ class CrossingSecondOrderTree(SecondOrderTree):
 
     def sum_over(self, scores: Scores) -> tuple[Reals, Reals]:
         raise UsageError(
-            "second-order trees with crossing arcs have no marginals; use --order 1 or --decoder eisner"
+            'second-order trees with crossing arcs have no marginals; use `order=1` or `decoder="eisner"`'
         )
 
     def pseudo_marginals(self, scores: Scores) -> Reals:

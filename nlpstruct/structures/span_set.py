@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from nlpstruct.arrays import Indices, Mask, Reals, Scores, owners_of
+from nlpstruct.compiling import kernel
 from nlpstruct.errors import UsageError
-from nlpstruct.runtime.compiling import kernel
 from nlpstruct.structures import sums
 from nlpstruct.structures.base import Structure, raise_if_failed
 from nlpstruct.structures.ilp import Program

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from nlpstruct.arrays import Indices, Scores
-from nlpstruct.runtime.compiling import kernel
+from nlpstruct.compiling import kernel
 
 _TINY, _SMALL = 1e-200, 1e-100
 

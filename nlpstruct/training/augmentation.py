@@ -39,7 +39,12 @@ def vary(sentence: Sentence, random: np.random.Generator) -> Sentence:
 def _has_loose_stop(sentence: Sentence) -> bool:
     """Return whether the sentence ends in a stop that no annotation refers to."""
     last, frames = len(sentence) - 1, sentence.frames or ()
-    if not last or sentence.words[last] not in (".", "?", "!") or sentence.partial_chunks:
+    if (
+        not last
+        or sentence.words[last] not in (".", "?", "!")
+        or sentence.partial_chunks
+        or sentence.partial_spans
+    ):
         return False
     spans = chain(sentence.chunks or (), *sentence.spans.values(), *(frame.arguments for frame in frames))
     words = chain(sentence.heads, *(frame.predicate_tokens for frame in frames))

@@ -3,10 +3,11 @@
 import hashlib
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from nlpstruct.errors import InputError, ModelError, UsageError
+from nlpstruct.errors import InputError, ModelError, UsageError, reporting_damage
 from nlpstruct.learning import Settings
 from nlpstruct.model import Model
 from nlpstruct.model.encoders import EncoderOptions
@@ -14,7 +15,6 @@ from nlpstruct.predictor import Predictor
 from nlpstruct.pretrained import DEFAULT_BASE
 from nlpstruct.scoring import LinearScorer, NeuralScorer
 from nlpstruct.scoring.encoder.adapters import Adapters
-from nlpstruct.scoring.model_errors import reporting_damage
 from nlpstruct.task import Task, task_class, with_requirements
 from nlpstruct.training.config import TrainingConfig, continued_encoder
 from nlpstruct.training.fitting import step_settings
@@ -82,7 +82,7 @@ class BaseModel:
                 raise UsageError(f"{cause}, and {self.model.name} {conflict}")
         return copied
 
-    def new_task(self, name: str, examples: Sequence[Any], **options: Any) -> Task[Any]:
+    def new_task(self, name: str, examples: Sequence[Any], fine_tuning: bool = False) -> Task[Any]:
         """Return an untrained task, whose state covers both the examples and the model `init`."""
 
         def base_state() -> dict[str, Any] | None:
@@ -93,8 +93,9 @@ class BaseModel:
                     raise
                 return None
 
-        task, options = task_class(name), self.config.state_options | options
-        state = task.build_state(examples, options | {"inherited": base_state})
+        task = task_class(name)
+        options = replace(self.config.state_options, fine_tuning=fine_tuning, inherited=base_state)
+        state = task.build_state(examples, options)
         if self.init and name in self.init.tasks:
             state = task.merge_states(self.init.description(name)["state"], state, options)
         return task(state)

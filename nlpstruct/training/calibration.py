@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from nlpstruct.arrays import apply_mask
+from nlpstruct.batching import batches
 from nlpstruct.model import Model
 from nlpstruct.predictor import Predictor
-from nlpstruct.runtime.batching import batches
 from nlpstruct.scoring.probabilities import Calibration, Curve
 from nlpstruct.structures.base import groups_of
 from nlpstruct.task import Run, Task, task_class

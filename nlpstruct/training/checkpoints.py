@@ -1,9 +1,11 @@
-"""The folder from which training resumes. Each stage has a safetensors file of numbers and JSON."""
+"""Keeping the work of training: the folder from which it resumes, and the saving of the finished model."""
 
 import json
 import logging
 import os
 import re
+import shutil
+import tempfile
 import zlib
 from collections.abc import Mapping
 from contextlib import suppress
@@ -12,17 +14,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
-import safetensors.numpy
 from numpy.typing import NDArray
 
+from nlpstruct import tensor_files
 from nlpstruct.errors import ModelError
+from nlpstruct.files import remove_unfinished
 from nlpstruct.learning import Checkpoint, State
-from nlpstruct.model.packing import Tensors, checksum
-from nlpstruct.runtime.files import atomic_path, remove_unfinished
+from nlpstruct.model import Model
+from nlpstruct.model.packing import checksum
+from nlpstruct.tensor_files import Tensors
 
 logger = logging.getLogger(__name__)
 
+_FORMAT = 1
 _SUFFIX = ".stage"
 _METADATA_KEY = "nlpstruct checkpoint"
 
@@ -53,14 +57,12 @@ class Checkpoints:
         if path in self._damaged or not os.path.isfile(path):
             return None
         try:
-            with safetensors.safe_open(path, "numpy") as file:
-                expected = file.metadata()[_METADATA_KEY]
-                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-            if expected != _checksum(tensors):
+            outer, tensors = tensor_files.read(path, _METADATA_KEY, _FORMAT)
+            if outer["checksum"] != _checksum(tensors):
                 raise ValueError
             header = json.loads(tensors.pop("header").tobytes())
             key, state = header["key"], header["plain"] | _decompress(tensors)
-        except (OSError, safetensors.SafetensorError, AttributeError, KeyError, TypeError, ValueError):
+        except (OSError, ModelError, KeyError, TypeError, ValueError):
             logger.warning("%s: this checkpoint is damaged, so its stage is trained anew", path)
             self._damaged.add(path)
             return None
@@ -75,8 +77,8 @@ class Checkpoints:
         tensors = _compress(arrays) | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
         try:
             self._folder.mkdir(exist_ok=True)
-            with atomic_path(path) as temporary:
-                temporary.write_bytes(safetensors.numpy.save(tensors, {_METADATA_KEY: _checksum(tensors)}))
+            outer = {"format": _FORMAT, "checksum": _checksum(tensors)}
+            tensor_files.write(path, _METADATA_KEY, outer, tensors)
         except OSError as error:
             if not self._warned_of_failure:
                 message = "%s: cannot save a checkpoint (%s); training goes on without it"
@@ -142,3 +144,30 @@ def _decompress(tensors: Tensors) -> Tensors:
             arrays[name] = np.full(size, usual, np.uint32).view(np.float32)
             arrays[name][np.unpackbits(tensors[f"where/{name}"], count=size).view(np.bool_)] = values
     return arrays
+
+
+def save_trained(model: Model, output: Path, checkpoint: Path) -> None:
+    """Save the model. If that fails, say in the error where the work is: elsewhere, or in `checkpoint`."""
+    try:
+        model.save(output)
+    except OSError as error:
+        if elsewhere := _save_among_temporary_files(model, output.name):
+            remove_checkpoints(checkpoint)
+            advice = f"it was written to {elsewhere} instead"
+        else:
+            advice = "fix that, and run the same command again"
+            if saved_stages(checkpoint):
+                advice += f" to resume from {checkpoint}"
+        raise ModelError(f"{output}: cannot write the model ({error.strerror}); {advice}") from None
+
+
+def _save_among_temporary_files(model: Model, name: str) -> Path | None:
+    """The temporary folder may be on another disk."""
+    with suppress(OSError):
+        folder = Path(tempfile.mkdtemp(prefix="nlpstruct-"))
+        try:
+            model.save(folder / name)
+            return folder / name
+        except OSError:
+            shutil.rmtree(folder)
+    return None

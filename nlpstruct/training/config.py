@@ -1,23 +1,54 @@
 """The options of training, declared once for `nlpstruct.train` and `nlpstruct train`."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from nlpstruct.errors import UsageError
+from nlpstruct.errors import InputError, ModelError, UsageError
+from nlpstruct.formats import open_source
+from nlpstruct.formats.columns.rows import split_lines
 from nlpstruct.learning import Settings
 from nlpstruct.learning.settings import CONVERGING_EPOCHS, DEFAULT_MARGIN
 from nlpstruct.model import Model
-from nlpstruct.options import Option, flag_for, options_of, parse_names, pop_values
+from nlpstruct.options import Option, TaskOptions, options_of, parse_names, pop_values
 from nlpstruct.pretrained import DEFAULT_BASE
 from nlpstruct.task import corpus_reader, task_class, task_option_values, with_requirements
-from nlpstruct.training.cluster_files import read_clusters
 
 SMALL_ENCODER = "small"
 _DEFAULT_BATCH, _BATCHED_WORDS = 4, 15_000
 _ENCODER_TRAINERS = ("crf", "local", "ibt", "m3n")
+
+
+def read_clusters(path: str | Path) -> dict[str, str]:
+    """Map each cluster's bit string to its words, joined by tabs.
+
+    Each line of a text file has a bit string, a word and optionally a count.
+    """
+    try:
+        model = Model.open(path)
+    except ModelError:
+        return _read_brown_clusters(path)
+    for name in model.tasks:
+        if clusters := model.description(name)["state"].get("clusters"):
+            return dict(clusters)
+    raise ModelError(f"{path}: this model has no word clusters")
+
+
+def _read_brown_clusters(path: str | Path) -> dict[str, str]:
+    source, clusters = open_source(path), defaultdict(list)
+    for number, line in enumerate(split_lines(source.text), 1):
+        if not line.strip():
+            continue
+        fields = line.strip().split("\t" if "\t" in line else None)
+        if not 2 <= len(fields) <= 3 or fields[0].strip("01"):
+            raise InputError("expected a path of bits and a word, as in: 0110 tea", source.name, number)
+        clusters[fields[0]].append(fields[1])
+    if not clusters:
+        raise InputError("there are no word clusters in this file", source.name)
+    return {bits: "\t".join(words) for bits, words in clusters.items()}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +102,7 @@ class EncoderConfig:
         if any(number is not None and number < 1 for number in (self.adapter, self.layers)):
             raise UsageError("the adapters' rank and the number of layers must be at least 1")
         if (self.adapter or self.layers) and self.name == SMALL_ENCODER:
-            raise UsageError("--adapter and --layers are for a pretrained encoder, not for the small one")
+            raise UsageError("`adapter=` and `layers=` are for a pretrained encoder, not for the small one")
         if self.learning_rate is not None and not 0 <= self.learning_rate < math.inf:
             raise UsageError("the learning rate must be at least 0")
         if self.frozen_layers < 0:
@@ -151,7 +182,7 @@ class TrainingConfig:
         if "name" not in encoder:
             for name, value in encoder.items():
                 if name not in ("bfloat16", "frozen_layers") or value:
-                    raise UsageError(f"{flag_for(name)} is for --encoder")
+                    raise UsageError(f"`{name}=` is for `encoder=`")
         if "tolerance" in settings:
             settings.setdefault("epochs", CONVERGING_EPOCHS)
         if "name" in encoder:
@@ -183,14 +214,9 @@ class TrainingConfig:
         return with_requirements(self.tasks)
 
     @property
-    def state_options(self) -> dict[str, Any]:
+    def state_options(self) -> TaskOptions:
         """The `options` that a task's `check_options`, `build_state` and `merge_states` receive."""
-        shared = {
-            "clusters": self.clusters,
-            "encoder": self.encoder is not None,
-            "init": self.init is not None,
-        }
-        return {**self.task_options, **shared}
+        return TaskOptions(self.task_options, self.clusters, self.encoder is not None, self.init is not None)
 
     def __post_init__(self) -> None:
         if not self.tasks or self.folds < 2:
@@ -200,7 +226,7 @@ class TrainingConfig:
         reader = corpus_reader(with_requirements([*self.tasks, *self.copy]))
         for name in ("encoder", "clusters", "keep"):
             if getattr(self, name):
-                reader.require_sentences(flag_for(name))
+                reader.require_sentences(f"`{name}=`")
         if self.encoder:
             self._check_for_encoder()
         if self.init is not None and (self.features or self.clusters):
@@ -211,15 +237,14 @@ class TrainingConfig:
         for name in self.keep:
             task_class(name)
         for name in self.settings.unused():
-            flag = options_of(Settings)[name].flag or flag_for(name)
-            cause = f"the trainer {self.settings.trainer} has no use here for {flag}"
-            raise UsageError(f"{cause} without --hidden" if name == "state_prior" else cause)
+            cause = f"the trainer {self.settings.trainer} has no use here for `{name}=`"
+            raise UsageError(f"{cause} without `hidden=`" if name == "state_prior" else cause)
 
     def _check_for_encoder(self) -> None:
         settings = self.settings
         if settings.trainer not in _ENCODER_TRAINERS:
             cause = f"the prior of the trainer {settings.trainer} needs linear weights"
-            raise UsageError(f"{cause}; with --encoder, choose from {', '.join(_ENCODER_TRAINERS)}")
+            raise UsageError(f"{cause}; with `encoder=`, choose from {', '.join(_ENCODER_TRAINERS)}")
         changed = [
             name
             for name in ("c", "hidden", "batch", "tolerance")
@@ -229,7 +254,7 @@ class TrainingConfig:
         if self.folds != TrainingConfig.folds:
             changed.append("folds")
         if changed:
-            raise UsageError(f"--{changed[0]} is for linear features, and has no use with --encoder")
+            raise UsageError(f"`{changed[0]}=` is for linear features, and has no use with `encoder=`")
 
 
 def continued_encoder(init: Model, order: Sequence[str]) -> dict[str, Any]:
@@ -243,13 +268,15 @@ def _with_settings_of(init: Model, order: Sequence[str], given: dict[str, Any]) 
     saved = continued_encoder(init, order)
     if not saved:
         if "name" in given:
-            raise UsageError(f"with --encoder, --init needs a model with adapters, and {init.name} has none")
+            raise UsageError(
+                f"with `encoder=`, `init=` needs a model with adapters, and {init.name} has none"
+            )
         return given
     kept = {key: saved.get(key) for key in ("name", "adapter", "layers", "frozen_layers")}
     if "name" in given and Path(given["name"]).is_dir():
         given = given | {"name": kept["name"], "folder": given["name"]}
     for key, value in kept.items():
         if given.get(key, value) != value:
-            flag = "--encoder" if key == "name" else flag_for(key)
-            raise UsageError(f"a model that is trained further keeps its encoder, so leave out {flag}")
+            keyword = "encoder" if key == "name" else key
+            raise UsageError(f"a model that is trained further keeps its encoder, so leave out `{keyword}=`")
     return given | kept

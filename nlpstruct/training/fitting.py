@@ -4,10 +4,10 @@ import random
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from nlpstruct.batching import batches
 from nlpstruct.errors import UsageError
 from nlpstruct.learning import Checkpoint, Outcome, Settings, Track, compact, fit, untracked
 from nlpstruct.predictor import Predictor
-from nlpstruct.runtime.batching import batches
 from nlpstruct.scoring import Block, LinearScorer, Problem, Scorer
 from nlpstruct.step import Run, Step
 from nlpstruct.structures.hidden import ARRAYS as HIDDEN_ARRAYS

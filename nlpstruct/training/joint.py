@@ -1,5 +1,7 @@
 """Training all tasks at once, on one encoder."""
 
+import logging
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,12 +11,17 @@ from nlpstruct.errors import UsageError
 from nlpstruct.learning import Outcome, Settings
 from nlpstruct.learning.settings import DEFAULT_MARGIN
 from nlpstruct.predictor import Predictor
-from nlpstruct.task import task_class
-from nlpstruct.training.blending import blend
+from nlpstruct.scoring import LinearScorer, NeuralScorer
+from nlpstruct.task import Run, Task, task_class
+from nlpstruct.training.fitting import dev_measure
 from nlpstruct.training.session import TrainingSession
 
 if TYPE_CHECKING:
     from nlpstruct.training.encoder.fine_tuning import FineTuner
+
+logger = logging.getLogger(__name__)
+
+_WEIGHTS = (0.0, 0.25, 0.5, 1.0)
 
 
 def train_jointly(
@@ -82,3 +89,45 @@ def train_jointly(
         else:
             by_step = {predictor.step.name: outcomes[predictor] for predictor in task.predictors}
             session.add_task(base.new_task(task.name, data[task.name][0]), by_step, *data[task.name], encoder)
+
+
+def blend(
+    tasks: Mapping[Task[Any], Run],
+    linear: Mapping[Predictor[Any], LinearScorer],
+    dev: Sequence[Sentence],
+    inference: bool,
+) -> None:
+    """Add each step's linear scores to its `NeuralScorer`, with the weight that scores best on `dev`.
+
+    Linear scores help an encoder that has seen little data, and can harm one that has seen much. Without dev
+    data the weight is 1, at which the two have the same scale. Each task comes with the run that predicts
+    its layer for the later ones.
+    """
+    system = [sentence.copy() for sentence in dev]
+    for task, run in tasks.items():
+        for predictor in task.predictors:
+            if predictor in linear:
+                _choose_weight(
+                    predictor, linear[predictor], list(filter(task.is_annotated, system)), inference
+                )
+        if linear and any(task.name in later.requires for later in tasks):
+            task.reannotate(system, run)
+
+
+def _choose_weight(
+    predictor: Predictor[Any], linear: LinearScorer, dev: Sequence[Sentence], inference: bool
+) -> None:
+    neural = predictor.scorer
+    assert isinstance(neural, NeuralScorer)
+
+    def set_weight(weight: float) -> NeuralScorer:
+        neural.linear = linear.with_weights(linear.weights * np.float32(weight)) if weight else None
+        return neural
+
+    best = 1.0
+    if measure := dev_measure(predictor, dev, inference):
+        scores = {weight: measure(set_weight(weight)) for weight in _WEIGHTS}
+        best = max(scores, key=scores.__getitem__)
+        summary = ", ".join(f"{score:.2f} at {weight:g}" for weight, score in scores.items())
+        logger.info("%s: the linear scores get the weight %g; on dev, %s", predictor.step.name, best, summary)
+    set_weight(best)

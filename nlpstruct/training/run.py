@@ -8,11 +8,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from nlpstruct.errors import UsageError
+from nlpstruct.errors import UsageError, import_extra
 from nlpstruct.learning import Settings, Track, untracked
 from nlpstruct.learning.settings import DEFAULT_MARGIN
 from nlpstruct.model import Model
-from nlpstruct.runtime.extras import import_extra
 from nlpstruct.task import corpus_reader, task_class, with_requirements
 from nlpstruct.training.base_model import BaseModel
 from nlpstruct.training.calibration import calibrate
@@ -49,7 +48,7 @@ def train_model(
         )
         fine_tuner = module.FineTuner(config.encoder, config.settings.seed, base.initial_adapters())
     elif auxiliary is not None:
-        raise UsageError("--auxiliary is for --encoder; give linear models all their data with --train")
+        raise UsageError("`auxiliary=` is for `encoder=`; give linear models all of it as training data")
     train, dev, auxiliary = map(reader.training_copies, (train, dev, auxiliary or ()))
     for name in order:
         task_class(name).check_options(config.state_options, train)
@@ -115,7 +114,7 @@ def _check_steps(config: TrainingConfig, base: BaseModel, names: list[str], trai
         steps = [step for task in tasks for step in task.steps]
         check_features(steps, config.features)
         if hidden > 1 and not any(step.refined for step in steps):
-            raise UsageError("--hidden is for tags, chunk types and records, which are not being trained")
+            raise UsageError("`hidden=` is for tags, chunk types and records, which are not being trained")
     for name in names:
         if base.init is None or name not in base.init.tasks:
             continue
@@ -128,12 +127,12 @@ def _check_steps(config: TrainingConfig, base: BaseModel, names: list[str], trai
             task = f"the {name} of {base.init.name}"
             if continued:
                 raise UsageError(
-                    f"{task} is not on the encoder of its later tasks; keep it with --copy {name}"
+                    f'{task} is not on the encoder of its later tasks; keep it with `copy="{name}"`'
                 )
             raise UsageError(
-                f"--init needs linear weights or adapters, and {task} has an encoder without adapters"
+                f"`init=` needs linear weights or adapters, and {task} has an encoder without adapters"
             )
         for predictor in base.init.task(name).predictors:
             if predictor.step.refined and predictor.hidden != hidden:
                 cause = "a model that is trained further keeps its hidden states"
-                raise UsageError(f"{cause}: give --hidden {predictor.hidden}")
+                raise UsageError(f"{cause}: give `hidden={predictor.hidden}`")

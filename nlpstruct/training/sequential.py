@@ -111,5 +111,5 @@ def _report(title: str, metric: str, outcome: Outcome[LinearScorer], tolerance: 
         logger.info("%s: the duality gap is %.2f%% of the objective", title, 100 * outcome.gap)
         if tolerance is not None and outcome.gap > tolerance:
             logger.warning(
-                "%s: that is above the tolerance after %d epochs; raise --epochs", title, outcome.epochs
+                "%s: that is above the tolerance after %d epochs; raise `epochs=`", title, outcome.epochs
             )

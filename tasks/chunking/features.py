@@ -32,7 +32,7 @@ WORDS = {
     ],
 }
 
-# For a whole chunk from `first` to `last`. The end is ignored in chunks longer than `constraints.WIDTHS`.
+# For a whole chunk from `first` to `last`. The end is ignored in chunks longer than `SPAN_WIDTHS`.
 SPANS = {
     "span": [
         "width",
@@ -45,5 +45,3 @@ SPANS = {
         "first.tag + last.word",
     ]
 }
-
-TRANSITIONS = {"transitions": ["bias"]}

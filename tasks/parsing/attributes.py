@@ -49,7 +49,7 @@ class Attributes(Clusters):
 
     def __init__(self, state: Mapping[str, Any]) -> None:
         super().__init__(state)
-        self._unused = {_INFLECTION, _POSTPOSITIONS} - set(state.get("groups", ()))
+        self._unused = {_INFLECTION, _POSTPOSITIONS} - set(state["groups"])
 
     def extend(self, table: Table, sentences: Sequence[Sentence]) -> Table:
         table = super().extend(table, sentences)

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from nlpstruct.arrays import Indices, Mask, Reals, Scores, apply_mask, owners_of
+from nlpstruct.batching import batches
+from nlpstruct.compiling import kernel
 from nlpstruct.document import Sentence
 from nlpstruct.errors import Infeasible
 from nlpstruct.predictor import Predictor
-from nlpstruct.runtime.batching import batches
-from nlpstruct.runtime.compiling import kernel
 from nlpstruct.scoring import Block, Items, Problem
 from nlpstruct.scoring.linear.clusters import Clusters
 from nlpstruct.step import Run

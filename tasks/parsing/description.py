@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from nlpstruct.arrays import Codes, Indices, Mask
+from nlpstruct.batching import shared
+from nlpstruct.compiling import kernel
 from nlpstruct.document import Sentence
-from nlpstruct.runtime.compiling import kernel
 from nlpstruct.scoring import Items, Table, word_table
 from nlpstruct.scoring.linear.clusters import Clusters
 from nlpstruct.scoring.words import Coder, flatten, pack_codes
@@ -63,7 +64,7 @@ def candidate_arcs(
     Heads are numbered within the sentence. Arcs whose type is not `plausible` are pruned, except those from
     the root, from an adjacent word, or into a `bound` word.
     """
-    table, upos_ids = tagged_words(sentences, clusters)
+    table, upos_ids = shared(sentences, tagged_words, clusters)
     marker, phrase, clause = np.zeros((3, len(table)), np.uint32)
     _describe_phrases(table.offsets, upos_ids, table["word"], marker, phrase, clause)
     max_arcs = int(np.minimum(np.diff(table.offsets), 2 * WINDOW + 2)[table.owners].sum())
@@ -103,7 +104,7 @@ def second_order_parts(tree: SecondOrderTree, arcs: Items) -> dict[str, Items]:
 
 def label_items(sentences: Sequence[Sentence], clusters: Clusters) -> Items:
     """Return the fields for labelling the arc into each word of a finished tree."""
-    table, upos_ids = tagged_words(sentences, clusters)
+    table, upos_ids = shared(sentences, tagged_words, clusters)
     heads = given_heads(sentences)
     values = np.full((len(_LABEL_FIELDS), len(table)), -1, np.int32)
     _describe_tree(np.where(heads < 0, -1, heads + table.offsets[table.owners]), upos_ids, values)

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from nlpstruct.arrays import Indices, Reals
+from nlpstruct.batching import batches
 from nlpstruct.document import Sentence
 from nlpstruct.label_rules import names_for
 from nlpstruct.metrics import score_parsing
 from nlpstruct.predictor import Predictor
-from nlpstruct.runtime.batching import batches
 from nlpstruct.scoring import Block, Head, Problem
 from nlpstruct.scoring.linear.clusters import Clusters
 from nlpstruct.scoring.probabilities import Calibration

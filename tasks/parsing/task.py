@@ -1,14 +1,17 @@
 """The parsing task: first the arcs, then their labels."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Any, ClassVar, Literal, NotRequired, TypedDict
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, ClassVar, Literal, NotRequired
 
+from typing_extensions import TypedDict
+
+from nlpstruct.batching import where
 from nlpstruct.document import ROOT, Sentence
 from nlpstruct.errors import UsageError
 from nlpstruct.metrics import AttachmentMetric, Metric
 from nlpstruct.metrics.confidence import Judged, judge_arcs
-from nlpstruct.options import Option
+from nlpstruct.options import Option, TaskOptions
 from nlpstruct.predictor import Predictor
 from nlpstruct.scoring.linear import clusters
 from nlpstruct.task import FILLED, LabelSet, Run, Step, Task, between
@@ -22,13 +25,13 @@ _DECODER_HELP = "The parser's decoder: eisner (projective trees) or cle (any tre
 
 
 class _State(TypedDict):
-    order: NotRequired[Literal[1, 2]]
+    order: Annotated[int, between(1, 2)]
     decoder: Literal["cle", "eisner"]
     root: str
     labels: Annotated[LabelSet, FILLED]
     ruled_out: NotRequired[list[Annotated[int, between(0, description.ARC_TYPES - 1)]]]
     clusters: NotRequired[dict[str, str]]
-    groups: NotRequired[list[str]]
+    groups: list[str]
 
 
 class Parsing(Task[Sentence]):
@@ -51,7 +54,7 @@ class Parsing(Task[Sentence]):
         super().__init__(state)
         decoder, root, words = state["decoder"], state["root"], attributes.Attributes(state)
         predictors: list[Predictor[Any]]
-        if state.get("order", 1) == 1:
+        if state["order"] == 1:
             predictors = [Predictor(Arcs(decoder, root, words))]
         else:
             shortlist = cascade.Shortlist(root, words, state["ruled_out"])
@@ -64,23 +67,23 @@ class Parsing(Task[Sentence]):
         self.steps = [predictor.step for predictor in self.predictors]
 
     @classmethod
-    def check_options(cls, options: Mapping[str, Any], examples: Sequence[Sentence] = ()) -> None:
+    def check_options(cls, options: TaskOptions, examples: Sequence[Sentence] = ()) -> None:
         constraints.tree_class(options.get("decoder") or "cle")
         if options.get("order") not in (None, 1, 2):
             raise UsageError("the parser's order is 1 or 2")
-        if options.get("order") == 2 and options.get("encoder"):
-            raise UsageError("--order 2 is for linear features, and has no use with --encoder")
-        if options.get("order") and options.get("init"):
+        if options.get("order") == 2 and options.encoder:
+            raise UsageError("`order=2` is for linear features, and has no use with `encoder=`")
+        if options.get("order") and options.init:
             raise UsageError("a model that is trained further keeps its order")
 
     @classmethod
-    def build_state(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
+    def build_state(cls, examples: Sequence[Sentence], options: TaskOptions) -> dict[str, Any]:
         order = options.get("order") or 2
         # An encoder's vectors already capture an arc's context, so the first order is enough.
-        if options.get("encoder") or options.get("local_only"):
+        if options.encoder or options.local_only:
             order = 1
         decoder = options.get("decoder") or ("cle" if order == 1 else "eisner")
-        if options.get("fine_tuning"):  # Treebanks have crossing arcs, so the encoder trains over all trees.
+        if options.fine_tuning:  # Treebanks have crossing arcs, so the encoder trains over all trees.
             decoder = "cle"
         arcs = [arc for s in examples for arc in zip(s.heads, s.deprels, strict=True) if arc[1]]
         roots = Counter(label for head, label in arcs if head == ROOT)
@@ -95,17 +98,21 @@ class Parsing(Task[Sentence]):
         )
 
     @classmethod
-    def merge_states(
-        cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]
-    ) -> dict[str, Any]:
+    def merge_states(cls, old: dict[str, Any], new: dict[str, Any], options: TaskOptions) -> dict[str, Any]:
         labels = sorted({*old["labels"], *new["labels"]} - {old["root"]})
-        decoder = "cle" if options.get("fine_tuning") else options.get("decoder") or old["decoder"]
+        decoder = "cle" if options.fine_tuning else options.get("decoder") or old["decoder"]
         return old | {"labels": labels, "decoder": decoder}
 
     @classmethod
-    def student_state(cls, state: dict[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
-        decoder = "cle" if options.get("fine_tuning") else state["decoder"]
-        return {"order": 1, "decoder": decoder, "root": state["root"], "labels": state["labels"]}
+    def student_state(cls, state: dict[str, Any], options: TaskOptions) -> dict[str, Any]:
+        decoder = "cle" if options.fine_tuning else state["decoder"]
+        return {
+            "order": 1,
+            "decoder": decoder,
+            "root": state["root"],
+            "labels": state["labels"],
+            "groups": [],
+        }
 
     @staticmethod
     def is_annotated(example: Sentence) -> bool:
@@ -145,10 +152,10 @@ class Parsing(Task[Sentence]):
         if run.confidence:
             for sentence in examples:
                 sentence.confidences = None
-        return [sentence for sentence in examples if None in sentence.heads or whole_spans(sentence, run)]
+        return where(examples, lambda sentence: None in sentence.heads or whole_spans(sentence, run))
 
     def after_main_step(self, examples: Sequence[Sentence], run: Run) -> None:
         decode_all = bool(run.rules.get(self._labels) or run.confidence)
         self.predictors[-1].predict(
-            [sentence for sentence in examples if decode_all or None in sentence.deprels], run
+            where(examples, lambda sentence: decode_all or None in sentence.deprels), run
         )

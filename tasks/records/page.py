@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from nlpstruct.errors import InputError
+from nlpstruct.files import without_compression
 from nlpstruct.formats import find_files, open_source
 from nlpstruct.formats.io.feed import input_name
-from nlpstruct.runtime.compression import without_compression
-from nlpstruct.runtime.overwriting import check_input
+from nlpstruct.overwriting import check_input
 
 from .saved import read_markup
 from .tree import Tree, TreeOptions, normalise_text, tree_of

@@ -7,10 +7,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
-from nlpstruct.errors import InputError
+from nlpstruct.errors import InputError, import_extra
 from nlpstruct.formats.io import decoding
 from nlpstruct.formats.io.feed import feed, input_name
-from nlpstruct.runtime.extras import import_extra
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +49,7 @@ def read_markup(path: str | Path, encoding: str | None = None) -> str:
         encoding = encoding or declared
     markup = _decode(page, name, encoding).removeprefix("\ufeff")
     if markup.count("\0") > len(markup) // 1000:
-        hint = "for UTF-16 without a byte-order mark, see --encoding"
+        hint = "for UTF-16 without a byte-order mark, see `encoding=`"
         raise InputError(f"this is a binary file, not a page ({hint})", name)
     _check_depth(markup, name)
     return markup

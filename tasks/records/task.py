@@ -2,20 +2,23 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, TypedDict
+from typing import Annotated, Any, ClassVar, Literal
 
+from typing_extensions import TypedDict
+
+from nlpstruct.batching import gc_paused
 from nlpstruct.errors import InputError, UsageError
+from nlpstruct.metrics import Metric
 from nlpstruct.metrics.counts import Counts
 from nlpstruct.metrics.records import page_counts, score_records
-from nlpstruct.options import Option
-from nlpstruct.runtime.batching import gc_paused
-from nlpstruct.runtime.validation import FILLED, Predicate, between
+from nlpstruct.options import Option, TaskOptions
 from nlpstruct.structures.hierarchy import MOST_FIELDS
 from nlpstruct.task import FileTask, Run
+from nlpstruct.validation import FILLED, Predicate, between
 
 from .constraints import INNER
 from .labelling import Labelling, tree_options
@@ -42,6 +45,29 @@ class _State(TypedDict):
     inner: Literal["hidden", "records", "regions", "all"]
     wrapped: bool
     largest: Annotated[int, between(1, 1e9)]
+
+
+class RecordMetric(Metric):
+    """F1 over the values of each page's fields, and the share of records that are wholly right."""
+
+    def counts(
+        self, gold: Sequence[Page], system: Sequence[Page], spurious: bool = True
+    ) -> dict[str, Counts]:
+        return {"f1": page_counts(all_records(gold), all_records(system))}
+
+    def scores(self, gold: Sequence[Page], system: Sequence[Page], spurious: bool = True) -> dict[str, Any]:
+        return score_records(all_records(gold), all_records(system))
+
+    def report(
+        self, gold: Sequence[Page], system: Sequence[Page], spurious: bool = True, seed: int = 0
+    ) -> dict[str, Any]:
+        """Give no intervals, since a corpus has too few pages to resample."""
+        return self.scores(gold, system)
+
+    def details(self, gold: Sequence[Page], system: Sequence[Page]) -> dict[str, float]:
+        scores = self.scores(gold, system)
+        fields = {f"{name} F1": row["f1"] for name, row in scores["labels"].items()}
+        return fields | {"wholly right": scores["wholly_right"]}
 
 
 class Records(FileTask[Page]):
@@ -72,15 +98,15 @@ class Records(FileTask[Page]):
         return [{**blank, **record, "source": page.source} for record in page.records or ()]
 
     @classmethod
-    def check_options(cls, options: Mapping[str, Any], examples: Sequence[Page] = ()) -> None:
+    def check_options(cls, options: TaskOptions, examples: Sequence[Page] = ()) -> None:
         if options.get("inner") not in (None, *INNER):
-            raise UsageError(f"unknown --inner {options['inner']!r}: choose from {', '.join(INNER)}")
+            raise UsageError(f"unknown `inner=` {options['inner']!r}: choose from {', '.join(INNER)}")
         if examples:
             for message in _annotation_warnings(examples, cls.build_state(examples, options)):
                 logger.warning("%s", message)
 
     @classmethod
-    def build_state(cls, examples: Sequence[Page], options: Mapping[str, Any]) -> dict[str, Any]:
+    def build_state(cls, examples: Sequence[Page], options: TaskOptions) -> dict[str, Any]:
         records = [record for page in examples for record in page.records or ()]
         names = list(dict.fromkeys(name for record in records for name in record))
         sources = ", ".join(page.source for page in examples[:3])
@@ -109,15 +135,13 @@ class Records(FileTask[Page]):
         return state | {"largest": 4 * int(max(sizes)) + 50}
 
     @classmethod
-    def merge_states(
-        cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]
-    ) -> dict[str, Any]:
+    def merge_states(cls, old: dict[str, Any], new: dict[str, Any], options: TaskOptions) -> dict[str, Any]:
         known = [field["name"] for field in old["fields"]]
         if options.get("inner") not in (None, old["inner"]) or any(
             f["name"] not in known for f in new["fields"]
         ):
             raise UsageError(
-                f"a model that is trained further keeps its --inner and its fields: {', '.join(known)}"
+                f"a model that is trained further keeps its `inner=` and its fields: {', '.join(known)}"
             )
         return old | {"largest": max(old["largest"], new["largest"])}
 
@@ -129,18 +153,9 @@ class Records(FileTask[Page]):
     def erase(example: Page, run: Run) -> None:
         example.records = None
 
-    @staticmethod
-    def score(gold: Sequence[Page], system: Sequence[Page]) -> dict[str, Any]:
-        return score_records(all_records(gold), all_records(system))
-
-    @staticmethod
-    def counts(gold: Sequence[Page], system: Sequence[Page]) -> Counts:
-        return page_counts(all_records(gold), all_records(system))
-
-    def details(self, gold: Sequence[Page], system: Sequence[Page]) -> dict[str, float]:
-        scores = self.score(gold, system)
-        fields = {f"{name} F1": row["f1"] for name, row in scores["labels"].items()}
-        return fields | {"wholly right": scores["wholly_right"]}
+    @classmethod
+    def evaluation_metric(cls) -> Metric:
+        return RecordMetric()
 
     @staticmethod
     def with_output(example: Page, rows: Iterable[dict[str, str]]) -> Page:

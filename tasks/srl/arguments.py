@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nlpstruct.arrays import Indices, Mask, Reals, Scores, offsets_of, owners_of
+from nlpstruct.batching import shared
 from nlpstruct.document import Frame, Sentence, Span
 from nlpstruct.errors import Infeasible, InputError
 from nlpstruct.metrics import score_roles
@@ -52,18 +53,16 @@ class Arguments(Step[Sentence]):
     def __init__(self, state: Mapping[str, Any], lexicon: Lexicon) -> None:
         labels, core = state["labels"], state["core"]
         self.columns = [(), *((label,) for label in labels)]
-        self._whole_chunks, self._focused = state.get("whole_chunks", True), state.get("focused", False)
-        self._wide = state.get("wide", False)
-        self._labels_heads: bool = state.get("head_words", False)
-        self._own_argument: bool = state.get("own_argument", False)
-        self.threshold: float | None = state.get("threshold")
-        self.unlabelled_credit: float = state.get("unlabelled_credit", 0.0)
+        self._whole_chunks, self._focused = state["whole_chunks"], state["focused"]
+        self._wide = state["wide"]
+        self._labels_heads: bool = state["head_words"]
+        self._own_argument: bool = state["own_argument"]
+        self.threshold: float | None = state["threshold"]
+        self.unlabelled_credit: float = state["unlabelled_credit"]
         self._meanings = RoleMeanings(state) if "thematic_roles" in state else None
         self._labels = ["", *labels]
         self._label_ids = {label: number for number, label in enumerate(self._labels)}
-        self._rules = Rules(constraints.declare(labels, core, state.get("unlinked", ()))).numbered(
-            self._label_ids
-        )
+        self._rules = Rules(constraints.declare(labels, core, state["unlinked"])).numbered(self._label_ids)
         self._lexicon = lexicon
         self._rolesets = Memo(self._describe_roleset, 10_000)
         self._licences = Memo(self._license, 1000)
@@ -137,7 +136,7 @@ class Arguments(Step[Sentence]):
 
         `bases` has the first word of each frame's sentence. See `_annotated_positions` for the rest.
         """
-        forest, verbs = Forest(examples), _predicates(frames, bases)
+        forest, verbs = shared(examples, Forest), _predicates(frames, bases)
         if self._labels_heads:
             offsets, starts, ends = head_candidates.propose(forest, verbs, tokens, given, self._own_argument)
         else:

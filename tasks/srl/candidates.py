@@ -34,7 +34,7 @@ from typing import Any
 import numpy as np
 
 from nlpstruct.arrays import Codes, Indices, Mask
-from nlpstruct.runtime.compiling import kernel
+from nlpstruct.compiling import kernel
 
 from .syntax import Forest
 

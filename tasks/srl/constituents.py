@@ -8,8 +8,7 @@ import numpy as np
 from nlpstruct.arrays import Indices, offsets_of
 from nlpstruct.document import Frame, Sentence
 from nlpstruct.errors import InputError
-from nlpstruct.formats.columns.brackets import read_brackets
-from nlpstruct.formats.columns.penn import Tree, build_tree
+from nlpstruct.formats.columns.brackets import Tree, build_tree, read_brackets
 from nlpstruct.scoring import Block, Head, Items, code, word_table
 
 from . import features

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from nlpstruct.arrays import Mask, Scores
-from nlpstruct.runtime.compiling import kernel
+from nlpstruct.compiling import kernel
 from nlpstruct.structures import Constrained, SpanSet
 
 _NEGLIGIBLE_ODDS = 1e-4

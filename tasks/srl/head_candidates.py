@@ -7,7 +7,7 @@ of the predicate's and its head's dependents, which make up for parse errors.
 import numpy as np
 
 from nlpstruct.arrays import Indices, Mask, offsets_of
-from nlpstruct.runtime.compiling import kernel
+from nlpstruct.compiling import kernel
 
 from .syntax import Forest
 

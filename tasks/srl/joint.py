@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from nlpstruct.arrays import Indices, Mask
+from nlpstruct.compiling import kernel
 from nlpstruct.document import Sentence
-from nlpstruct.runtime.compiling import kernel
 
 _MIN_UNCUT_SHARE = 0.99
 """Arguments are forbidden to cut noun chunks only if this share of the training arguments cuts none."""

@@ -1,14 +1,18 @@
 """Which rolesets a word can evoke, and which roles each roleset has."""
 
+import json
 import struct
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from operator import itemgetter
+from pathlib import Path
 from typing import Any
 
 from nlpstruct.document import Sentence
-from nlpstruct.runtime.spelling import normalise
+from nlpstruct.errors import InputError
+from nlpstruct.formats import open_source
 from nlpstruct.scoring.words import Memo, code
+from nlpstruct.spelling import normalise
 
 from . import constraints
 
@@ -123,8 +127,8 @@ class Lexicon:
         self.roles: Mapping[str | None, Mapping[str, str]] = state["roles"]
         self._senses: Mapping[str, Sequence[tuple[str, str, str]]] = state["senses"]
         self._has_rolesets: bool = state["named"]
-        self._optional_verbs: bool = state.get("optional_verbs", False)
-        self._verb_tags = frozenset(state.get("verb_tags", ()))
+        self._optional_verbs: bool = state["optional_verbs"]
+        self._verb_tags = frozenset(state["verb_tags"])
         self._readings_cache = Memo(self._build_readings, 20_000)
         self.readings = Memo(self._look_up)
         """The readings for a (word, lemma, UPOS, XPOS), or None if it cannot be a predicate."""
@@ -171,3 +175,26 @@ class Lexicon:
         return Readings(
             (NO_PREDICATE, *alone), senses, unseen and self._has_rolesets and not self._optional_verbs
         )
+
+
+def read_rolesets(path: str | Path) -> dict[str, Any]:
+    """Read JSON like {"give.01": {"aliases": [["give", "v"], ...], "roles": {"ARG0": "PAG", ...}}, ...}.
+
+    A roleset may also have "thematic_roles": {"ARG0": "agent", ...}.
+    """
+    source = open_source(path)
+    try:
+        return {
+            name: {
+                "aliases": [(str(alias), str(word_class)) for alias, word_class in roleset["aliases"]],
+                "roles": {role: str(function) for role, function in roleset["roles"].items()},
+                "thematic_roles": {
+                    role: str(name) for role, name in roleset.get("thematic_roles", {}).items()
+                },
+            }
+            for name, roleset in json.loads(source.text).items()
+        }
+    except json.JSONDecodeError as error:
+        raise InputError(f"not JSON: {error.msg}", source.name, error.lineno) from None
+    except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
+        raise InputError('expected each roleset with its "aliases" and its "roles"', source.name) from None

@@ -1,6 +1,7 @@
 """Predicate identification and roleset disambiguation."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from itertools import compress, count
 from operator import attrgetter
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nlpstruct.arrays import Indices, Reals, Scores, apply_mask, owners_of
+from nlpstruct.batching import shared
 from nlpstruct.document import Frame, Sentence
 from nlpstruct.metrics import score_roles
 from nlpstruct.predictor import Predictor
@@ -18,10 +20,12 @@ from nlpstruct.structures import Choice
 from nlpstruct.task import Run, Step
 
 from . import features
-from .lexicon import NO_PREDICATE, Lexicon, Readings
+from .lexicon import NO_PREDICATE, Lexicon, Readings, key
 from .syntax import Forest
 
 _MAX_PARTICLE_DISTANCE = 7
+
+_ROLESET = re.compile(r".+\.(?:\d+|lv)").fullmatch
 
 
 class _Candidates(NamedTuple):
@@ -70,7 +74,7 @@ class Predicates(Step[Sentence]):
         return readings
 
     def build_problem(self, examples: Sequence[Sentence], run: Run) -> Problem:
-        forest = Forest(examples)
+        forest = shared(examples, Forest)
         word_readings = self._readings(examples, forest.table)
         indices, readings = (
             np.fromiter(compress(count(), word_readings), np.int64),
@@ -201,3 +205,36 @@ def _compatible(sentence: Sentence, position: int, word: Readings, run: Run) -> 
     if any(same_tokens) and (frame.roleset or not sentence.partial_roles):
         return same_tokens
     return same_roleset if any(same_roleset) else free
+
+
+class NamedPredicates:
+    """Each of the `words` is always a predicate. `rolesets` and `phrases` filter what the model finds."""
+
+    def __init__(self, names: Collection[str]) -> None:
+        keys = {"_".join(map(key, name.split())) for name in names}
+        self.rolesets = set(filter(_ROLESET, keys))
+        self.phrases = {name for name in keys - self.rolesets if "_" in name}
+        self.words = keys - self.rolesets
+
+    def mark_words(self, sentence: Sentence) -> None:
+        """Make a predicate of each word whose form or lemma is named."""
+        chosen = [i for i in range(len(sentence)) if not self.words.isdisjoint(_keys(sentence, i))]
+        sentence.frames = [Frame(sentence, i, (i,), None) for i in chosen]
+        sentence.partial_roles = True
+
+    def selects(self, frame: Frame) -> bool:
+        sentence, roleset = frame.sentence, key(frame.roleset or "")
+        own = _keys(sentence, frame.predicate)
+        if roleset in self.rolesets or not self.words.isdisjoint(own):
+            return True
+        # A phrase continues with the particle, or with the next words, as in "depend on".
+        particles = [sentence.words[i] for i in frame.predicate_tokens if i != frame.predicate]
+        following = sentence.words[frame.predicate + 1 :]
+        endings = ("_".join(map(key, words)) for words in (particles, following[:1], following[:2]))
+        phrases = {f"{word}_{ending}" for ending in endings for word in own}
+        return not self.phrases.isdisjoint({roleset.rpartition(".")[0], *phrases})
+
+
+def _keys(sentence: Sentence, position: int) -> tuple[str, str]:
+    word = sentence.words[position]
+    return key(word), key(sentence.lemmas[position] or word)

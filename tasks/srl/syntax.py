@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from nlpstruct.arrays import Indices
+from nlpstruct.compiling import kernel
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError
-from nlpstruct.runtime.compiling import kernel
 from nlpstruct.scoring import word_table
 from nlpstruct.scoring.words import Coder, flatten, pack_codes
 

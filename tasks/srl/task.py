@@ -3,16 +3,18 @@
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar, NotRequired, TypedDict
+from typing import Annotated, Any, ClassVar, NotRequired
 
+from typing_extensions import TypedDict
+
+from nlpstruct.batching import batches, where
 from nlpstruct.document import Frame, Sentence
 from nlpstruct.errors import UsageError
 from nlpstruct.metrics import Metric, RoleMetric
 from nlpstruct.metrics.confidence import Judged, judge_frames
-from nlpstruct.options import Option, parse_names
+from nlpstruct.options import Option, TaskOptions, parse_names
 from nlpstruct.predictor import Predictor
 from nlpstruct.roles import check_classes, split_label
-from nlpstruct.runtime.batching import batches
 from nlpstruct.semantics import head_words
 from nlpstruct.task import Fit, LabelSet, Run, Step, Task, Violation, between
 from nlpstruct.whole import whole_spans
@@ -20,10 +22,9 @@ from nlpstruct.whole import whole_spans
 from . import constraints, joint, lexicon, meanings
 from .arguments import Arguments
 from .constituents import ConstituentArguments, read_tree
-from .predicates import PredicatePredictor, Predicates
+from .lexicon import read_rolesets
+from .predicates import NamedPredicates, PredicatePredictor, Predicates
 from .relaxation import Relaxed
-from .roleset_files import read_rolesets
-from .selection import NamedPredicates
 
 logger = logging.getLogger(__name__)
 
@@ -37,22 +38,22 @@ _UNLABELLED_CREDIT = 0.15
 class _State(TypedDict):
     labels: LabelSet
     core: LabelSet
-    focused: NotRequired[bool]
-    wide: NotRequired[bool]
-    constituents: NotRequired[bool]
-    whole_chunks: NotRequired[bool]
-    threshold: NotRequired[Annotated[float, between(0, 1)] | None]
-    unlabelled_credit: NotRequired[Annotated[float, between(0, 1)]]
+    focused: bool
+    wide: bool
+    constituents: bool
+    whole_chunks: bool
+    threshold: Annotated[float, between(0, 1)] | None
+    unlabelled_credit: Annotated[float, between(0, 1)]
     thematic_roles: NotRequired[dict[str, dict[str, str]]]
     meanings: NotRequired[LabelSet]
     senses: dict[str, list[tuple[str, str, str]]]
     roles: dict[str, dict[str, str]]
     named: bool
-    verb_tags: NotRequired[list[str]]
-    head_words: NotRequired[bool]
-    own_argument: NotRequired[bool]
-    optional_verbs: NotRequired[bool]
-    unlinked: NotRequired[list[str]]
+    verb_tags: list[str]
+    head_words: bool
+    own_argument: bool
+    optional_verbs: bool
+    unlinked: list[str]
 
 
 class RoleLabelling(Task[Sentence]):
@@ -99,19 +100,19 @@ class RoleLabelling(Task[Sentence]):
     def __init__(self, state: dict[str, Any]) -> None:
         super().__init__(state)
         self._lexicon = lexicon.Lexicon(state)
-        step = ConstituentArguments if state.get("constituents") else Arguments
+        step = ConstituentArguments if state["constituents"] else Arguments
         self._arguments = step(state, self._lexicon)
         self.predictors = [PredicatePredictor(Predicates(self._lexicon)), Predictor(self._arguments)]
         self.steps = [predictor.step for predictor in self.predictors]
         self._checked_rolesets: set[str] = set()
 
     @classmethod
-    def check_options(cls, options: Mapping[str, Any], examples: Sequence[Sentence] = ()) -> None:
+    def check_options(cls, options: TaskOptions, examples: Sequence[Sentence] = ()) -> None:
         check_classes(options.get("predicate_classes") or ())
         head_words.check_conversion(options.get("arguments"))
         if (candidates := options.get("candidates")) not in (None, "dependencies", "constituents"):
             raise UsageError(f"unknown candidates {candidates!r}: choose from dependencies, constituents")
-        if candidates and options.get("init"):
+        if candidates and options.init:
             raise UsageError("a model that is trained further keeps its kind of candidates")
         seen = {a.label for sentence in examples for frame in sentence.frames or () for a in frame.arguments}
         if examples and (unknown := [label for label in options.get("core") or () if label not in seen]):
@@ -121,7 +122,7 @@ class RoleLabelling(Task[Sentence]):
 
     @classmethod
     def choose_options(
-        cls, train: Sequence[Sentence], dev: Sequence[Sentence], options: Mapping[str, Any], fit: Fit
+        cls, train: Sequence[Sentence], dev: Sequence[Sentence], options: TaskOptions, fit: Fit
     ) -> dict[str, Any]:
         """Choose nothing, but check the trees before any step trains, and report the relaxed constraints."""
         if options.get("candidates") == "constituents":
@@ -133,13 +134,13 @@ class RoleLabelling(Task[Sentence]):
         return {}
 
     @classmethod
-    def build_state(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
+    def build_state(cls, examples: Sequence[Sentence], options: TaskOptions) -> dict[str, Any]:
         seen = {a.label for sentence in examples for frame in sentence.frames or () for a in frame.arguments}
         labels = sorted(seen | {split_label(label)[1] for label in seen})
         relaxed, named = _relaxed(examples, options), options.get("core")
         if named is None:
             named = set(filter(constraints.is_core, labels)) - set(relaxed.repeated)
-        inherited = None if options.get("rolesets") or "inherited" not in options else options["inherited"]()
+        inherited = None if options.get("rolesets") else options.inherited()
         has_heads = head_words.has_head_words(examples)
         state = {
             "labels": labels,
@@ -150,26 +151,24 @@ class RoleLabelling(Task[Sentence]):
             "own_argument": relaxed.own_argument,
             "optional_verbs": relaxed.optional_verbs,
             "unlinked": relaxed.unlinked,
+            "constituents": options.get("candidates") == "constituents",
+            "wide": options.encoder,  # Beside an encoder, more candidates and richer features cost little.
+            "threshold": _THRESHOLD if options.encoder else None,
+            "unlabelled_credit": _UNLABELLED_CREDIT if options.encoder else 0.0,
             **lexicon.build_state(examples, options.get("rolesets"), inherited),
         }
-        if options.get("candidates") == "constituents":
-            state["constituents"] = True
-        if options.get("encoder"):
-            # Beside an encoder, more candidates and richer features cost little.
-            state |= {"wide": True, "thematic_roles": meanings.thematic_roles(options.get("rolesets"))}
-            state |= {"threshold": _THRESHOLD, "unlabelled_credit": _UNLABELLED_CREDIT}
+        if options.encoder:
+            state["thematic_roles"] = meanings.thematic_roles(options.get("rolesets"))
         return state
 
     @classmethod
-    def merge_states(
-        cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]
-    ) -> dict[str, Any]:
-        if new["head_words"] and not old.get("head_words"):
+    def merge_states(cls, old: dict[str, Any], new: dict[str, Any], options: TaskOptions) -> dict[str, Any]:
+        if new["head_words"] and not old["head_words"]:
             raise UsageError(
                 "the model labels spans, and the data has head words; see convert --arguments spans"
             )
         keys = ("labels", "core", "verb_tags", "unlinked")
-        merged = {key: sorted({*old.get(key, ()), *new[key]}) for key in keys}
+        merged = {key: sorted({*old[key], *new[key]}) for key in keys}
         if "thematic_roles" in old:
             merged["meanings"] = meanings.names_in_order(old)
         senses = {word: list(map(tuple, entries)) for word, entries in old["senses"].items()}
@@ -202,12 +201,6 @@ class RoleLabelling(Task[Sentence]):
         return RoleMetric()
 
     @classmethod
-    def score_by_convention(
-        cls, gold: Sequence[Sentence], system: Sequence[Sentence], spurious: bool
-    ) -> dict[str, Any]:
-        return RoleMetric().report(gold, system, spurious)
-
-    @classmethod
     def optional_inputs(cls, options: Mapping[str, Any]) -> tuple[str, ...]:
         return ("chunking",) if options.get("joint") else ()
 
@@ -227,13 +220,13 @@ class RoleLabelling(Task[Sentence]):
         return {"predicates": (self.steps[0], predicates), "arguments": (self._arguments, arguments)}
 
     def given_inputs(self) -> list[str]:
-        return ["phrase-structure trees with their tags"] if self.state.get("constituents") else []
+        return ["phrase-structure trees with their tags"] if self.state["constituents"] else []
 
     def labels(self) -> dict[str, list[str]]:
         return {"roles": self.state["labels"], "core roles": self.state["core"]}
 
     def candidate_recall(self, gold: Sequence[Sentence], system: Sequence[Sentence]) -> float | None:
-        if head_words.has_head_words(gold) and not self.state.get("head_words"):
+        if head_words.has_head_words(gold) and not self.state["head_words"]:
             return None
         examples = [sentence.copy() for sentence in system]
         for example, gold_sentence in zip(examples, gold, strict=True):
@@ -251,11 +244,11 @@ class RoleLabelling(Task[Sentence]):
                     frame.confidence = 1.0 if frame.roleset or not sentence.partial_roles else None
                     for argument in frame.arguments:
                         argument.confidence = 1.0
-        self._find_predicates([s for s in examples if s.frames is None or s.partial_roles], run)
+        self._find_predicates(where(examples, lambda s: s.frames is None or s.partial_roles), run)
         # Complete frames are decoded only to check them against the rules and the whole spans.
-        return [
-            s for s in examples if s.partial_roles or run.rules.get(self._arguments) or whole_spans(s, run)
-        ]
+        return where(
+            examples, lambda s: s.partial_roles or run.rules.get(self._arguments) or whole_spans(s, run)
+        )
 
     def after_main_step(self, examples: Sequence[Sentence], run: Run) -> None:
         if kind := run.options.get("arguments"):
@@ -297,7 +290,7 @@ class RoleLabelling(Task[Sentence]):
                 logger.warning(message, roleset, similar and f"; it has {similar}", extra={"once": True})
 
 
-def _relaxed(examples: Sequence[Sentence], options: Mapping[str, Any]) -> Relaxed:
+def _relaxed(examples: Sequence[Sentence], options: TaskOptions) -> Relaxed:
     """Return the constraints that the data does not obey. Core roles that the user names stay unique."""
     relaxed = Relaxed.in_corpus(examples)
     return relaxed if options.get("core") is None else relaxed._replace(repeated=[])

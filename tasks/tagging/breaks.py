@@ -47,7 +47,7 @@ class Breaks(Step[Passage]):
     def __init__(self, state: Mapping[str, Any], learned: LearnedTokeniser | None = None) -> None:
         self._learned, self._language = learned, state["language"]
         self.stops = None
-        if state.get("learned_stops") and not learned:
+        if state["learned_stops"] and not learned:
             self.stops = stops.Stops(tokeniser(self._language), state["usual"])
         # This step sees "Mr" where the tagger sees "Mr.".
         self._usual = usual_tags({w.removesuffix("."): t for w, t in state["usual"].items()} | state["usual"])

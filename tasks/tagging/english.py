@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from nlpstruct.runtime.spelling import normalise
+from nlpstruct.spelling import normalise
 
 # These stay joined to the word after their hyphen: "e-mail", "non-profit".
 _BOUND_PREFIXES = (

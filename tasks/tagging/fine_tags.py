@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from nlpstruct.document import Sentence
-from nlpstruct.runtime.spelling import normalise
 from nlpstruct.scoring import Block, Table, word_table
 from nlpstruct.scoring.words import Memo, flatten, words_of
+from nlpstruct.spelling import normalise
 
 from . import features
 from .refinement import Refinement

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from nlpstruct.runtime.spelling import normalise
+from nlpstruct.spelling import normalise
 
 from .layout import LINE_END
 from .passage import Passage

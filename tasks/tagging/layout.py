@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from nlpstruct.arrays import Indices
 from nlpstruct.document import Sentence
-from nlpstruct.runtime.spelling import space_after
+from nlpstruct.spelling import space_after
 
 LINE_END = r"(?:\r\n|\r(?!\n)|[\n\x85\u2028\v\f])"
 _LINE = re.compile(r"[^\r\n\x85\u2028\v\f]+")

@@ -9,8 +9,8 @@ from operator import attrgetter
 from typing import Any
 
 from nlpstruct.document import Sentence
-from nlpstruct.runtime.spelling import normalise
 from nlpstruct.scoring.words import Memo, flatten
+from nlpstruct.spelling import normalise
 from nlpstruct.task import fill
 
 Edit = tuple[bool, int, str]
@@ -122,10 +122,8 @@ class Lemmatiser:
     def __init__(self, state: dict[str, Any], vocabulary: Collection[str] = ()) -> None:
         self.endings: dict[str, Edit] = state["endings"]
         self.words: dict[str, str] = state["words"]
-        self._replacements: dict[str, list[tuple[str, str]]] = state.get("rivals", {})
-        self._known_lemmas = {
-            upos: frozenset(seen.split("\t")) for upos, seen in state.get("seen", {}).items()
-        }
+        self._replacements: dict[str, list[tuple[str, str]]] = state["rivals"]
+        self._known_lemmas = {upos: frozenset(seen.split("\t")) for upos, seen in state["seen"].items()}
         self._vocabulary = vocabulary
         self._longest: dict[str, int] = {}
         for key in self.endings:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from nlpstruct.document import Sentence
-from nlpstruct.runtime.spelling import normalise
 from nlpstruct.scoring import Block, Table, word_table
 from nlpstruct.scoring.words import Memo, flatten
+from nlpstruct.spelling import normalise
 
 from . import features
 from .refinement import Refinement
@@ -66,7 +66,7 @@ class Morphology(Refinement):
 
     def __init__(self, state: dict[str, Any]) -> None:
         self._tag_bundles: dict[str, list[str]] = state["bundles"]
-        self._word_bundles: dict[str, list[str]] = state.get("word_bundles", {})
+        self._word_bundles: dict[str, list[str]] = state["word_bundles"]
         super().__init__(sorted({"", *flatten([*self._tag_bundles.values(), *self._word_bundles.values()])}))
         self._mask_cache = Memo(self._masks, 10_000)
 

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 from nlpstruct.document import Sentence
-from nlpstruct.runtime.spelling import normalise
+from nlpstruct.spelling import normalise
 
 from .surface import surface_tokens
 from .units import is_address

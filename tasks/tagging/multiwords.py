@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nlpstruct.arrays import Indices, offsets_of, owners_of
+from nlpstruct.batching import batches
 from nlpstruct.document import Sentence
 from nlpstruct.metrics.counts import f1_of_sets
 from nlpstruct.predictor import Predictor
-from nlpstruct.runtime.batching import batches
 from nlpstruct.scoring import Block, Head, Items, Problem, code, word_table
 from nlpstruct.scoring.words import Memo, flatten, pack_codes
 from nlpstruct.structures import Choice

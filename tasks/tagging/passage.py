@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from nlpstruct.arrays import Indices, Mask, offsets_of
+from nlpstruct.compiling import kernel
 from nlpstruct.document import Sentence
-from nlpstruct.runtime.compiling import kernel
 from nlpstruct.scoring.words import flatten
 
 from .tokeniser import SPACES

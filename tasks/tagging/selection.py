@@ -3,12 +3,13 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePath
 from typing import Any
 
 from nlpstruct.document import Sentence
-from nlpstruct.runtime.spelling import normalise
+from nlpstruct.options import TaskOptions
+from nlpstruct.spelling import normalise
 from nlpstruct.task import Fit
 
 from .learned import LearnedTokeniser, build_state
@@ -29,7 +30,7 @@ The rules cope better with text that is unlike the treebank, which held-out sent
 
 
 def choose(
-    train: Sequence[Sentence], dev: Sequence[Sentence], options: Mapping[str, Any], fit: Fit
+    train: Sequence[Sentence], dev: Sequence[Sentence], options: TaskOptions, fit: Fit
 ) -> dict[str, Any]:
     """Return the options `language` and `tokeniser`, each as the user gave it or else as the data suggest."""
     language = options.get("language") or _language_of_files(train)
@@ -40,7 +41,9 @@ def choose(
     if kind == "learned":
         return {"tokeniser": "learned", "language": language or "xx"}
     if language is None:
-        logger.info("tagging: raw text will be split by the rules for English; --lang names another language")
+        logger.info(
+            "tagging: raw text will be split by the rules for English; `lang=` names another language"
+        )
         return {"tokeniser": "rules", "language": "en"}
     if not has_language(language):
         language = "xx"

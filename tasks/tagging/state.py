@@ -1,7 +1,9 @@
 """The schema of the tagger's state in a model file."""
 
 import re
-from typing import Annotated, NotRequired, TypedDict
+from typing import Annotated, NotRequired
+
+from typing_extensions import TypedDict
 
 from nlpstruct.errors import UsageError
 from nlpstruct.task import FEW, FILLED, Predicate, between
@@ -19,8 +21,8 @@ _Bundles = dict[str, Annotated[list[str], FILLED, FEW]]
 class _Lemmas(TypedDict):
     endings: dict[Annotated[str, _ENDING], tuple[bool, Annotated[int, between(0, 64)], str]]
     words: dict[str, str]
-    rivals: NotRequired[dict[str, Annotated[list[tuple[str, str]], FEW]]]
-    seen: NotRequired[dict[str, str]]
+    rivals: dict[str, Annotated[list[tuple[str, str]], FEW]]
+    seen: dict[str, str]
 
 
 class _Tokens(TypedDict):
@@ -50,11 +52,11 @@ class State(TypedDict):
     language: Annotated[str, _LANGUAGE]
     tags: Annotated[list[tuple[str | None, str | None]], FILLED, FEW]
     usual: dict[str, str]
-    learned_stops: NotRequired[bool]
+    learned_stops: bool
     tokeniser: NotRequired[_Tokeniser]
     fine_tags: NotRequired[_FineTags]
     bundles: _Bundles
-    word_bundles: NotRequired[_Bundles]
+    word_bundles: _Bundles
     lemmas: _Lemmas | None
     clusters: NotRequired[dict[str, str]]
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from nlpstruct.arrays import Indices
 from nlpstruct.document import Sentence
-from nlpstruct.runtime.spelling import normalise
 from nlpstruct.scoring import Table
 from nlpstruct.scoring.words import Memo, code, flatten
+from nlpstruct.spelling import normalise
 
 from .passage import Passage
 from .tokeniser import Tokeniser, has_bare_stop

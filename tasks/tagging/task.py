@@ -1,19 +1,19 @@
 """The tagging task: from raw text to tagged words."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import compress, pairwise
 from operator import eq
 from typing import Any, ClassVar
 
 import numpy as np
 
+from nlpstruct.batching import batches, gc_paused
 from nlpstruct.document import Sentence
 from nlpstruct.errors import UsageError
 from nlpstruct.metrics import Metric, TaggingMetric
-from nlpstruct.options import Option
+from nlpstruct.options import Option, TaskOptions
 from nlpstruct.predictor import Predictor
-from nlpstruct.runtime.batching import batches, gc_paused
 from nlpstruct.scoring.linear import clusters
 from nlpstruct.scoring.words import flatten
 from nlpstruct.task import Fit, Run, Step, Task
@@ -70,27 +70,27 @@ class Tagging(Task[Sentence]):
         self.steps = [predictor.step for predictor in self.predictors]
 
     @classmethod
-    def check_options(cls, options: Mapping[str, Any], examples: Sequence[Sentence] = ()) -> None:
+    def check_options(cls, options: TaskOptions, examples: Sequence[Sentence] = ()) -> None:
         if options.get("language"):
             if options.get("tokeniser") != "learned" and not has_language(options["language"]):
                 raise UsageError(
                     f"spaCy has no language {options['language']!r}; give a code such as 'fr', "
-                    "or 'xx' for its multilingual rules, or add --tokeniser learned"
+                    "or 'xx' for its multilingual rules, or add `tokeniser=\"learned\"`"
                 )
             check_language(options["language"])
         if options.get("tokeniser") not in (None, "rules", "learned"):
             raise UsageError(f"unknown tokeniser {options['tokeniser']!r}: choose from rules, learned")
-        if options.get("tokeniser") and options.get("init"):
+        if options.get("tokeniser") and options.init:
             raise UsageError("a model that is trained further keeps its tokeniser")
 
     @classmethod
     def choose_options(
-        cls, train: Sequence[Sentence], dev: Sequence[Sentence], options: Mapping[str, Any], fit: Fit
+        cls, train: Sequence[Sentence], dev: Sequence[Sentence], options: TaskOptions, fit: Fit
     ) -> dict[str, Any]:
-        return {} if options.get("init") else selection.choose(train, dev, options, fit)
+        return {} if options.init else selection.choose(train, dev, options, fit)
 
     @classmethod
-    def build_state(cls, examples: Sequence[Sentence], options: Mapping[str, Any]) -> dict[str, Any]:
+    def build_state(cls, examples: Sequence[Sentence], options: TaskOptions) -> dict[str, Any]:
         state: dict[str, Any] = {"language": options.get("language") or "en", "learned_stops": True}
         state |= clusters.state_from(options)
         aliases = (
@@ -101,7 +101,7 @@ class Tagging(Task[Sentence]):
         state |= tags.build_state(examples)
         is_learned, is_factored = options.get("tokeniser") == "learned", fine_tags.is_large(state["tags"])
         # A model that is trained further keeps its steps.
-        if options.get("init") and (old := options["inherited"]()):
+        if options.init and (old := options.inherited()):
             is_learned, is_factored = "tokeniser" in old, "fine_tags" in old
         if is_learned:
             state["tokeniser"] = learned.build_state(examples)
@@ -115,11 +115,9 @@ class Tagging(Task[Sentence]):
         )
 
     @classmethod
-    def merge_states(
-        cls, old: dict[str, Any], new: dict[str, Any], options: Mapping[str, Any]
-    ) -> dict[str, Any]:
+    def merge_states(cls, old: dict[str, Any], new: dict[str, Any], options: TaskOptions) -> dict[str, Any]:
         def joined(name: str) -> dict[str, list[str]]:
-            before = old.get(name, {})
+            before = old[name]
             return {k: sorted({*before.get(k, ()), *new[name].get(k, ())}) for k in before | new[name]}
 
         edits = old["lemmas"] or new["lemmas"]
@@ -139,10 +137,10 @@ class Tagging(Task[Sentence]):
         }
 
     @classmethod
-    def copy_conflict(cls, state: dict[str, Any], options: Mapping[str, Any]) -> str | None:
+    def copy_conflict(cls, state: dict[str, Any], options: TaskOptions) -> str | None:
         if options.get("language") in (None, state["language"]):
             return None
-        return f"is for {state['language']!r}: name a model of your language with --base"
+        return f"is for {state['language']!r}: name a model of your language with `base=`"
 
     @staticmethod
     def is_annotated(example: Sentence) -> bool:

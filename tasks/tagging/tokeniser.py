@@ -7,8 +7,8 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from nlpstruct.errors import UsageError
-from nlpstruct.runtime.spelling import plain_letters
 from nlpstruct.scoring.words import Memo, flatten
+from nlpstruct.spelling import plain_letters
 
 from . import english
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from nlpstruct.arrays import Indices, Mask
+from nlpstruct.batching import batches
 from nlpstruct.document import Sentence
 from nlpstruct.metrics.counts import f1_of_sets
 from nlpstruct.predictor import Predictor
-from nlpstruct.runtime.batching import batches
-from nlpstruct.runtime.spelling import space_after
 from nlpstruct.scoring import Block, Head, Items, Problem, code, codes, word_table
 from nlpstruct.scoring.words import flatten
+from nlpstruct.spelling import space_after
 from nlpstruct.structures import Chain
 from nlpstruct.task import Run, Step
 

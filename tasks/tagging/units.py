@@ -12,8 +12,8 @@ from itertools import pairwise
 from typing import Any
 
 from nlpstruct.document import Sentence
-from nlpstruct.runtime.spelling import normalise
 from nlpstruct.scoring.words import Memo, flatten
+from nlpstruct.spelling import normalise
 
 from .surface import surface_tokens
 from .tokeniser import chunks, merge_graphemes

@@ -12,6 +12,8 @@ import pytest
 
 import nlpstruct
 
+pytestmark = pytest.mark.slow
+
 distributed = pytest.importorskip("distributed")
 PATIENCE = 180
 LAUNCH = "import sys; sys.modules['torch'] = None; from distributed.cli.{} import main; main()"

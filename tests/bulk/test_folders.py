@@ -60,6 +60,7 @@ def test_resume_does_only_what_is_missing_or_outdated(cli, folder, tmp_path):
     assert cli("tag", folder, "--resume").status == 2
 
 
+@pytest.mark.slow
 def test_resume_goes_by_content_model_and_options(cli, tmp_path):
     def tagged(folder, *options):
         return "1 tagged" in cli("tag", tmp_path / folder, "-o", tmp_path / "out", "--resume", *options).err

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from nlpstruct import formats
+from nlpstruct import formats, output
 
 # The peak comes from /proc, since `getrusage` starts from that of the parent process.
 CAP = """
@@ -21,6 +21,7 @@ threading.Thread(target=watch, daemon=True).start()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads its memory from /proc")
+@pytest.mark.slow
 def test_hostile_files_are_tagged_or_refused_within_a_gigabyte(nlp, start, toy, tmp_path):
     nlp("Compiling would count towards the cap.")
     chance, million = random.Random(0), 1_000_000
@@ -76,7 +77,7 @@ def test_a_transcript_is_split_with_one_warning(cli, small_pieces, monkeypatch, 
     assert err.count("runs on") == err.count("<stdin>:3: the text runs on") == 1
 
 
-@pytest.mark.parametrize("to", formats.OUTPUT_FORMATS)
+@pytest.mark.parametrize("to", output.FORMATS)
 @pytest.mark.parametrize("options", [(), ("--k-best", 2)], ids=["best", "ranked"])
 def test_a_sentence_that_is_too_long_passes_through(cli, tmp_path, to, options):
     text = b"Dogs bark .\n" + b"very " * 1001 + b"\nCats purr .\n"

@@ -8,7 +8,7 @@ import random
 import pytest
 
 import nlpstruct
-from nlpstruct import formats
+from nlpstruct import formats, output
 from nlpstruct.formats import pieces
 from nlpstruct.formats.io import feed
 
@@ -18,7 +18,7 @@ WRITTEN = ["conllu", "jsonl", "conll2000", "conll2012"]
 def whole(nlp, path, to, format=None):
     stream = io.StringIO()
     reading = formats.ReadOptions(format, split=nlp.split, skip_bad=True)
-    formats.write(nlp.annotate(nlp.sentences(formats.open_source(path), reading)), stream, to)
+    output.write(nlp.annotate(nlp.sentences(formats.open_source(path), reading)), stream, to)
     return stream.getvalue()
 
 
@@ -31,7 +31,7 @@ def documents(toy):
     return sentences
 
 
-@pytest.mark.parametrize("to", [name for name in formats.OUTPUT_FORMATS if name != "spacy"])
+@pytest.mark.parametrize("to", [name for name in output.FORMATS if name != "spacy"])
 def test_text_gives_the_same_in_every_format(cli, nlp, prose, small_pieces, tmp_path, to):
     (path := tmp_path / "a.txt").write_text(prose(60))
     assert len(list(pieces.pieces(path, formats.ReadOptions()))) > 4

@@ -42,6 +42,7 @@ def test_results_come_while_the_pipe_is_open(start, jobs):
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.slow
 def test_a_reader_that_leaves_ends_it_quietly(start, prose, tmp_path, jobs):
     (tmp_path / "a.txt").write_text(prose(100) * 5000)
     process = start("tag", tmp_path / "a.txt", "--jobs", jobs)
@@ -56,6 +57,7 @@ def test_a_reader_that_leaves_ends_it_quietly(start, prose, tmp_path, jobs):
     ["", "import nlpstruct.cli.streams as s; s.sys = type('s', (), vars(sys) | {'platform': ''})"],
     ids=["forked", "spawned"],
 )
+@pytest.mark.slow
 def test_two_jobs_give_the_same_bytes_and_messages(cli, start, prose, tmp_path, prelude):
     (tmp_path / "a.txt").write_text(prose(4000) + "and so on " * 200)
     (tmp_path / "b.png").write_bytes(b"\x89PNG")
@@ -72,6 +74,7 @@ def test_two_jobs_give_the_same_bytes_and_messages(cli, start, prose, tmp_path, 
 @pytest.mark.parametrize(
     ("stop", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)]
 )
+@pytest.mark.slow
 def test_a_stopped_run_damages_nothing_and_resumes(cli, start, prose, tmp_path, stop, status):
     given, out = tmp_path / "in", tmp_path / "out"
     given.mkdir(), out.mkdir()
@@ -99,7 +102,7 @@ def test_a_worker_that_dies_is_reported(start, prose, tmp_path):
     psutil.Process(process.pid).children()[0].kill()
     _, err = process.communicate(timeout=PATIENCE)
     assert (process.returncode, os.listdir(tmp_path)) == (1, ["a.txt"])
-    assert err.endswith(b"a worker process died, perhaps for lack of memory; try fewer --jobs\n")
+    assert err.endswith(b"a worker process died, perhaps for lack of memory; try fewer processes\n")
 
 
 def test_a_full_disk_leaves_the_old_output(cli, start, prose, tmp_path):
@@ -113,6 +116,7 @@ def test_a_full_disk_leaves_the_old_output(cli, start, prose, tmp_path):
     assert (tmp_path / "a.conllu").read_text() == "precious"
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_progress_bar(start, monkeypatch, prose, tmp_path):
     monkeypatch.setenv("TERM", "xterm")
     (tmp_path / "a.txt").write_text(prose(10))
@@ -127,6 +131,7 @@ def test_a_terminal_gets_a_progress_bar(start, monkeypatch, prose, tmp_path):
     assert b"100%" in shown
 
 
+@pytest.mark.slow
 def test_a_table_is_tagged_in_pieces_by_several_jobs_and_resumed(cli, start, toy, tmp_path):
     (tables := tmp_path / "tables").mkdir()
     rows = "".join(f'{n},"{sentence.text}\n\nIt rained."\n' for n, sentence in enumerate(toy(1500)))

@@ -3,13 +3,13 @@ import json
 import conllu
 import pytest
 
-from nlpstruct import formats
+from nlpstruct import output
 
 
 @pytest.fixture
 def corpus(toy, tmp_path):
     with (tmp_path / "toy.conllu").open("w") as stream:
-        formats.write(toy(20), stream, "conllu")
+        output.write(toy(20), stream, "conllu")
     return tmp_path / "toy.conllu"
 
 

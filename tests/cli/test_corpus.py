@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from nlpstruct import formats
+from nlpstruct import output
 from nlpstruct.corpora import catalogue, fetching
 from nlpstruct.corpora.catalogue import Corpus, File
 
@@ -68,7 +68,9 @@ def server(monkeypatch):
     with HTTPServer(("127.0.0.1", 0), Handler) as mirror:
         mirror.files = {"/b.txt": TEXT, "/f": archive({"f-1/README": b"", "f-1/frames/row.xml": FRAME})}
         mirror.refusals, mirror.waits = [], []
-        monkeypatch.setattr(fetching, "time", SimpleNamespace(sleep=mirror.waits.append, time=lambda: 0))
+        clock = SimpleNamespace(sleep=mirror.waits.append, time=lambda: 0)
+        monkeypatch.setattr(fetching, "time", clock)
+        monkeypatch.setattr("urllib3.util.retry.time", clock)
         mirror.cut, mirror.url = None, f"http://127.0.0.1:{mirror.server_port}"
         threading.Thread(target=mirror.serve_forever, args=(0.01,)).start()
         yield mirror
@@ -218,7 +220,7 @@ def test_check_knows_the_roles_of_a_roleset(cli, toy, tmp_path):
     frame.roleset, frame.arguments[0].label = "sleep.01", "ARG5"
     path = tmp_path / "a.conllu"
     with path.open("w") as file:
-        formats.write([sentence], file, "conllu")
+        output.write([sentence], file, "conllu")
     [line] = [n for n, text in enumerate(path.read_text().split("\n"), 1) if "sleep.01" in text]
     cause = f"sleep.01 at word {frame.predicate + 1}: the roleset has no ARG5"
     assert f"{path}:{line}: {cause}\n1 problem\n" in cli("corpus", "check", path).out

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from nlpstruct import Sentence, Span, formats
+from nlpstruct import Sentence, Span, output
 from nlpstruct.cli import report_page
 from nlpstruct.inference.evaluation import Evaluation
 from nlpstruct.task import task_class
@@ -57,7 +57,7 @@ def test_the_page_has_the_scores_and_keeps_text_as_text(cli, toy, tmp_path, flag
     gold, path, page = toy(4), tmp_path / "a&b's.jsonl", tmp_path / "report.html"
     gold[0].chunks[0].label = gold[0].frames[0].roleset = "<script>"
     with path.open("w", encoding="utf-8") as stream:
-        formats.write(gold, stream, "jsonl")
+        output.write(gold, stream, "jsonl")
     result = cli("evaluate", path, "--json", "--html", page, *flags)
     markup = page.read_text(encoding="utf-8")
     assert f"{json.loads(result.out)['chunking']['f1']:.2f}" in markup

@@ -3,8 +3,7 @@ import re
 import pytest
 
 from nlpstruct.corpora.chunk_rules import derive_chunks
-from nlpstruct.formats.columns.brackets import read_brackets
-from nlpstruct.formats.columns.penn import build_tree
+from nlpstruct.formats.columns.brackets import build_tree, read_brackets
 
 CASES = {
     "[NP Ada] [VP may not want to sell] [NP the very old boat] .": (

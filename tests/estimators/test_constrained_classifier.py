@@ -9,9 +9,9 @@ from scipy import sparse
 from sklearn.model_selection import cross_val_score
 
 from nlpstruct import InputError, UsageError
-from nlpstruct.comparison.synthetic_data import Concept
 from nlpstruct.estimators import AtMostOne, ConstrainedClassifier, Excludes, Implies, LegalOutputs, Linear
 from nlpstruct.structures import assignment
+from nlpstruct.training.comparison.synthetic_data import Concept
 
 ALL = list(product((0, 1), repeat=4))
 RULES = [

@@ -2,7 +2,7 @@ import io
 
 import pytest
 
-from nlpstruct import Frame, Sentence, Span, formats
+from nlpstruct import Frame, Sentence, Span, formats, output
 
 # Columns are aligned here for the reader's sake, and joined with tabs below.
 _SAMPLE = """\
@@ -71,7 +71,7 @@ def parsed():
 def written():
     def write(sentences, format="conllu"):
         stream = io.StringIO()
-        formats.write(sentences, stream, format)
+        output.write(sentences, stream, format)
         return stream.getvalue()
 
     return write

@@ -12,10 +12,10 @@ import openpyxl
 import pytest
 import srsly
 
-from nlpstruct import InputError, Sentence, formats
+from nlpstruct import InputError, Sentence, formats, output
 from nlpstruct.formats import documents, pieces
 from nlpstruct.inference.rule_files import RuleBook
-from nlpstruct.tasks.srl.roleset_files import read_rolesets
+from nlpstruct.tasks.srl.lexicon import read_rolesets
 
 CELLS = ["", "_", "-", "0", "1", "2", "-1", "1-2", "0.1", "3-99", "²", "٣", "#", "|", "a.01", "XX"]
 CELLS += ["*", "*)", "(V*)", "(V*", "(A0*)", "(C-V*)", "(*)", "B-", "I-NP", "O"]
@@ -64,7 +64,7 @@ KINDS = ["conllu", "conllx", "conll2000", "conll2012", "props", "tokens", "jsonl
 
 def as_bytes(sentences, format):
     stream = io.TextIOWrapper(io.BytesIO(), "utf-8", newline="")
-    formats.write(sentences, stream, format)
+    output.write(sentences, stream, format)
     return stream.detach().getvalue()
 
 
@@ -77,7 +77,7 @@ def split(text):
 def seeds(sample, rated, toy, parsed):
     sentences = [*parsed(sample), rated, *toy(2)]
     sentences[3].new_document = True
-    files = {kind: as_bytes(sentences, kind) for kind in KINDS if kind in formats.OUTPUT_FORMATS}
+    files = {kind: as_bytes(sentences, kind) for kind in KINDS if kind in output.FORMATS}
     files["conllx"] = re.sub(rb"(?m)^#.*\n|\t[^\t]*\t[^\t\n]*$", b"", as_bytes(sentences[2:], "conllu"))
     files["tokens"] = "\n\n".join(" ".join(sentence.words) for sentence in sentences * 2).encode()
     files["offsets"] = "\n".join(map(json.dumps, OFFSETS)).encode()
@@ -168,7 +168,7 @@ def check(path, kind, nlp=None):
         with suppress(InputError):
             results.append(list(nlp.annotate(sentences, keep)))
     for result in results:
-        for format in formats.OUTPUT_FORMATS:
+        for format in output.FORMATS:
             formats.losses(result, format)
             with suppress(InputError):
                 as_bytes(result, format)

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from nlpstruct import formats
+from nlpstruct import formats, output
 from nlpstruct.errors import InputError, UsageError
 from nlpstruct.formats import Source, detect
 
@@ -65,7 +65,7 @@ def test_raw_text_and_unknown_formats_are_refused(parsed, written):
 
 def test_the_ending_chooses_the_output():
     names = ["a.conllu", "dir/A.JSONL", "a.txt", "a.conllu.bak", "a"]
-    assert [formats.format_for(name) for name in names] == ["conllu", "jsonl", "pretty", None, None]
+    assert [output.format_for(name) for name in names] == ["conllu", "jsonl", "pretty", None, None]
 
 
 def test_importing_loads_no_heavy_library():

@@ -36,7 +36,7 @@ def test_a_word_without_the_item_is_outside(parsed, written):
     assert written([sentence]) == rows("_", "Note=1", "_")
 
 
-@pytest.mark.parametrize("note", ["Span[e]=PER", "Span[e]=_", "Span[e]=O|Span[e]=B-X"])
+@pytest.mark.parametrize("note", ["Span[e]=PER", "Span[e]=", "Span[e]=O|Span[e]=B-X"])
 def test_a_bad_item_is_named(parsed, note):
     with pytest.raises(InputError, match=r"in.txt:2: MISC: .*Span\[e\]"):
         parsed(rows("_", note))

@@ -187,7 +187,8 @@ def contradictory(kind):
         ("roots", ": word 2 'gave' is root; word 5 'book' is root"),
         (
             "crossing",
-            ": word 1 'Kim' depends on word 3; word 2 'gave' depends on word 4; the option --decoder eisner",
+            ": word 1 'Kim' depends on word 3; word 2 'gave' depends on word 4; the option "
+            '`decoder="eisner"`',
         ),
         ("rule", ": word 3 'Lee' is obj; word 5 'book' is obj; the rule 'at most 1 obj' under one head"),
         ("whole tree", ": word 3 'Lee' depends on word 2; word 4 'a' depends on word 5; 'Lee a' stays whole"),
@@ -205,6 +206,7 @@ def test_a_contradiction_is_named_and_nothing_else(either, kind, cause):
     assert str(error.value).startswith("a.conllu:7: ") and str(error.value).endswith(cause)
 
 
+@pytest.mark.slow
 def test_joint_decoding_leaves_no_crossing_and_cuts_no_noun_chunk(either):
     """Shuffled words make the predicates disagree often."""
     chance = random.Random(0)

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import nlpstruct
-from nlpstruct import Frame, InputError, Sentence, Span, formats
+from nlpstruct import Frame, InputError, Sentence, Span, output
 
 STORY = (Path(__file__).parents[2] / "examples" / "story.txt").read_text()
 PIECES = [
@@ -64,9 +64,7 @@ def test_any_text_gets_a_legal_analysis_with_true_offsets(nlp, text):
 def test_output_passes_the_validator(nlp, tmp_path):
     awkward = "I can't\u00a0go — cafe\u0301 #1 _ 👍🏽!\r\nShe'd've\u2028gone\u200bthere.\n\n\x1b[1m | \u0301"
     stream = io.StringIO()
-    formats.write(
-        (s for document in nlp.pipe([STORY, awkward]) for s in document.sentences), stream, "conllu"
-    )
+    output.write((s for document in nlp.pipe([STORY, awkward]) for s in document.sentences), stream, "conllu")
     (tmp_path / "out.conllu").write_text(stream.getvalue(), encoding="utf-8")
     command = [
         Path(sys.executable).with_name("udvalidate"),

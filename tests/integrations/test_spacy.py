@@ -10,7 +10,7 @@ from spacy.matcher import DependencyMatcher, Matcher
 from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
-from nlpstruct import ModelError, formats
+from nlpstruct import ModelError, formats, output
 from nlpstruct.formats.spacy.doc_spans import StaleWarning
 
 TEXT = "The old baker gave Lee a book. She picked it up."
@@ -118,6 +118,7 @@ def test_annotation_survives_saving(english):
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.slow
 def test_a_saved_pipeline_holds_its_model_and_runs_in_workers(method, english, nlp, tmp_path):
     if method == "fork" and sys.platform != "linux":
         pytest.skip("forking is for Linux")
@@ -172,7 +173,7 @@ def test_spacy_files_keep_every_layer(toy, nlp, tmp_path, cli):
     sentences[5].deprels[0] = None
     sentences[6].heads[0], sentences[6].deprels[0] = -1, "root"
     with open(tmp_path / "a.spacy", "w") as stream:
-        formats.write(sentences, stream, "spacy")
+        output.write(sentences, stream, "spacy")
     assert cli("convert", tmp_path / "a.spacy", "-o", tmp_path / "b.spacy.gz").status == 0
     back = list(formats.read(tmp_path / "b.spacy.gz"))
     assert list(map(layers, back)) == list(map(layers, sentences))
@@ -188,7 +189,7 @@ def test_commands_read_and_refuse_spacy_files(english, tmp_path, cli):
     assert "DocBin, not conllu" in cli("convert", "--from", "conllu", stdin=data).err
     assert "not a spaCy DocBin" in cli("convert", "--from", "spacy", stdin=b"Hello").err
     with pytest.raises(ValueError, match="binary"):
-        formats.write([], io.StringIO(), "spacy")
+        output.write([], io.StringIO(), "spacy")
 
 
 def test_a_given_sentence_that_is_too_long_stays_one_sentence(caplog):

@@ -9,7 +9,7 @@ import spacy
 from spacy.tokens import Doc, DocBin, Span, Token
 
 import nlpstruct
-from nlpstruct import InputError, formats
+from nlpstruct import InputError, formats, output
 from nlpstruct.integrations.spacy import realign
 
 TEXT = "The old baker tried to sell Lee a book. She  picked it up."
@@ -71,6 +71,7 @@ def test_rules_survive_the_config(tmp_path):
     assert not {"det", "PRP$"} & {label for token in doc for label in (token.dep_, token.tag_)}
 
 
+@pytest.mark.slow
 def test_a_saved_pipeline_needs_no_rule_file_in_spawned_workers(tmp_path):
     (tmp_path / "rules.toml").write_text('[parsing]\nforbid = ["det"]\nat_most = { "nsubj:pass" = 1 }\n')
     language = make(constraints=str(tmp_path / "rules.toml"), confidence=True, keep_whole=["ents"])
@@ -241,7 +242,7 @@ def test_spacy_files_carry_span_layers_and_confidences(with_confidence, tmp_path
     second.spans = {"entities": [], "terms": [nlpstruct.Span(second, 0, end, "T") for end in (2, 3)]}
     third.spans = {"entities": [nlpstruct.Span(third, 0, end, "PER") for end in (2, 3)]}
     with open(tmp_path / "a.spacy", "w") as stream:
-        formats.write(sentences, stream, "spacy")
+        output.write(sentences, stream, "spacy")
     back = list(formats.read(tmp_path / "a.spacy"))
     assert [s.spans for s in back] == [s.spans for s in sentences]
     assert (rounded(back), back[0].spans["entities"][0].confidence) == (rounded(sentences), 0.5)

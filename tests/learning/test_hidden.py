@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from nlpstruct import Sentence
-from nlpstruct.comparison import hidden_states
 from nlpstruct.learning import Settings, fit
 from nlpstruct.learning.pomen import PoMEN
 from nlpstruct.scoring import Block, Items, LinearScorer, Problem, word_table
 from nlpstruct.scoring.hidden_states import blocks_with_states, problem_with_states
 from nlpstruct.structures import Chain
+from nlpstruct.training.comparison import hidden_states
 
 BLOCKS = {"labels": Block({"all": ["here.word"]}, 2, 3), "transitions": Block({"all": ["bias"]}, 4, 1)}
 UNTRAINED = LinearScorer(blocks_with_states(BLOCKS, "labels", 2))
@@ -174,6 +174,7 @@ def test_crf_follows_the_slope_of_the_likelihood_with_z_summed_out(examples):
 
 
 @pytest.mark.parametrize("method", ["crf", "m3n", "pomen, gaussian", "pomen, laplace"])
+@pytest.mark.slow
 def test_hidden_states_solve_xor_on_held_out_data(method, monkeypatch):
     monkeypatch.setattr(hidden_states, "_COSTS", (0.3,))
     without, hidden = (hidden_states.trial("xor", method, states, 100, seed=1).accuracy for states in (1, 4))

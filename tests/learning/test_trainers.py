@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from nlpstruct import Sentence, UsageError
-from nlpstruct.comparison.bounds import kl_divergence, margin_error
 from nlpstruct.learning import Settings, fit
 from nlpstruct.learning.objectives import Direction
 from nlpstruct.scoring import Block, Items, LinearScorer, Problem, word_table
 from nlpstruct.structures import AtMostOne, Chain, Constrained, Rules
+from nlpstruct.training.comparison.bounds import kl_divergence, margin_error
 
 UNTRAINED = LinearScorer(
     {"labels": Block({"all": ["here.word"]}, 2, 6), "transitions": Block({"all": ["bias"]}, 4, 1)}

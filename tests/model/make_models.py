@@ -11,6 +11,7 @@ import pytest
 
 import nlpstruct
 from nlpstruct.model import FORMAT_VERSION
+from nlpstruct.options import TaskOptions
 from nlpstruct.scoring import Block
 from nlpstruct.semantics.head_words import with_heads
 from nlpstruct.task import task_class
@@ -38,7 +39,7 @@ def small(monkeypatch):
     monkeypatch.setattr(Block, "__init__", block)
     blank = {"tags": [["X", "X"]], "bundles": {"X\tX": [""]}}
     tasks = [
-        task_class(name)(task_class(name).build_state([], {"order": n}) | blank)
+        task_class(name)(task_class(name).build_state([], TaskOptions({"order": n})) | blank)
         for name in TASKS
         for n in (1, 2)
     ]
@@ -106,7 +107,7 @@ def test_stops(toy):
 
 
 def test_encoder(toy, rolesets, tiny_encoder, monkeypatch):
-    monkeypatch.setattr("nlpstruct.training.blending._WEIGHTS", (0.5,))
+    monkeypatch.setattr("nlpstruct.training.joint._WEIGHTS", (0.5,))
     nlp = nlpstruct.train(
         TASKS, toy(300), toy(20, 1), encoder=tiny_encoder(), epochs=10, learning_rate=5e-3, rolesets=rolesets
     )
@@ -117,7 +118,7 @@ def test_adapters(toy, rolesets, tiny_encoder, monkeypatch, tmp_path):
     """With heads in int8. The frozen weights are kept beside the model, which looks for them in ~/tiny."""
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setattr("nlpstruct.model.packing._LARGE_ARRAY", 256)
-    monkeypatch.setattr("nlpstruct.training.blending._WEIGHTS", (0.5,))
+    monkeypatch.setattr("nlpstruct.training.joint._WEIGHTS", (0.5,))
     folder = shutil.copytree(tiny_encoder("roberta", layers=3), tmp_path / "tiny")
     options = {"adapter": 4, "layers": 2, "frozen_layers": 1, "learning_rate": 5e-3, "rolesets": rolesets}
     nlp = nlpstruct.train(TASKS, toy(600), toy(20, 1), encoder=folder, epochs=10, **options)

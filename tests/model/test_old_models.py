@@ -24,7 +24,9 @@ def rows(path):
 @pytest.mark.parametrize("path", PATHS, ids=lambda path: path.stem)
 def test_an_old_model_loads_and_predicts_as_it_did(path, tmp_path):
     expected, figures = rows(path.with_suffix(".jsonl"))
-    text = " ".join(sentence["text"] for sentence in expected)
+    text = ""
+    for sentence in expected:
+        text = text.ljust(sentence["start_char"]) + sentence["text"]
     folder = path.with_suffix("") if "adapter" in path.stem else None
     nlpstruct.write(
         nlpstruct.load(path, confidence=bool(figures), encoder=folder)(text), tmp_path / "now.jsonl"

@@ -30,7 +30,7 @@ def assert_refused(model, tmp_path, cause):
         ("parsing", "steps labels options templates", {"a": [" + ".join(["head"] * 9999)]}, "atoms in all"),
         ("parsing", "scales labels options", float("nan"), "scales"),
         ("parsing", "state ruled_out", [-1], "ruled_out"),
-        ("parsing", "state root", "\ud800", "root: .* unicode string"),
+        ("parsing", "state root", "\ud800", "surrogates not allowed"),
         ("parsing", "state labels", ["det"], "do not fit"),
         ("tagging", "state language", "en.examples", "language code"),
         ("tagging", "state tags", [[str(n), None] for n in range(9999)], "do not fit"),

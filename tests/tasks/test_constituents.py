@@ -7,6 +7,7 @@ import pytest
 
 import nlpstruct
 from nlpstruct import InputError, UsageError
+from nlpstruct.options import TaskOptions
 from nlpstruct.task import Run, task_class
 
 # "Crews closed the road and opened a detour in May ."
@@ -47,7 +48,7 @@ def written(path, text):
 
 def candidates(sentence):
     srl = task_class("srl")
-    step = srl(srl.build_state([sentence], {"candidates": "constituents"})).main_step
+    step = srl(srl.build_state([sentence], TaskOptions({"candidates": "constituents"}))).main_step
     step.erase(sentence)
     spans = step.build_problem([sentence], Run()).notes
     return [" ".join(sentence.words[start:end]) for start, end in zip(spans.starts, spans.ends, strict=True)]
@@ -59,6 +60,7 @@ def test_pruning_keeps_sisters_and_the_children_of_pps_but_no_conjunct(tmp_path)
     assert candidates(sentence) == ["Crews", "and", "a detour", "in", "in May", "May"]
 
 
+@pytest.mark.slow
 def test_the_commands_take_their_candidates_from_the_tree(cli, tmp_path):
     train, test = written(tmp_path / "train.props", props(30)), written(tmp_path / "test.props", props(10, 1))
     model, flags = tmp_path / "model", ("--candidates", "constituents", "--train", train)

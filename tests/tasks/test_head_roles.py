@@ -196,6 +196,7 @@ def test_the_counts_are_those_of_eval09(cli, corpora):
 
 
 @pytest.mark.parametrize("trainer", ["local", "ibt", "crf", "m3n"])
+@pytest.mark.slow
 def test_a_model_learns_head_words_and_relaxes_what_the_data_does_not_obey(toy, trainer, caplog):
     def corpus(count, seed):
         sentences = list(map(with_heads, toy(count, seed)))

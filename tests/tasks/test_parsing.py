@@ -48,7 +48,7 @@ def test_the_decoder_decides_whether_crossing_arcs_are_learned(order, decoder, c
 
 
 def test_a_crf_over_crossing_second_order_trees_is_refused(toy):
-    with pytest.raises(UsageError, match="--order 1 or --decoder eisner"):
+    with pytest.raises(UsageError, match='`order=1` or `decoder="eisner"`'):
         nlpstruct.train(["parsing"], toy(4), trainer="crf", decoder="cle", keep=["tagging"], epochs=1)
 
 

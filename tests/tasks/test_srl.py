@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from nlpstruct import Frame, Sentence, Span
+from nlpstruct.options import TaskOptions
+from nlpstruct.scoring.probabilities import Calibration
 from nlpstruct.task import Run, task_class
 from nlpstruct.tasks.srl import candidates
 from nlpstruct.tasks.srl.syntax import Forest
@@ -115,10 +117,10 @@ def test_wide_candidates_reach_shared_objects_controllers_and_light_verbs_nouns(
 
 def test_a_sure_argument_with_a_split_label_gets_its_likeliest_role(toy):
     [sentence] = toy(1)
-    state = task_class("srl").build_state(toy(30), {"encoder": True})
+    state = task_class("srl").build_state(toy(30), TaskOptions(encoder=True))
     step = task_class("srl")(state).main_step
     step.erase(sentence)
-    problem = step.problem([sentence], Run())
+    problem = step.build_problem([sentence], Run())
     scores = np.full(problem.structure.size, -50, np.float32)
     table = problem.structure.view(scores, "labels")
     table[:, 0] = 0
@@ -127,7 +129,7 @@ def test_a_sure_argument_with_a_split_label_gets_its_likeliest_role(toy):
     def labels(credit):
         step.unlabelled_credit = credit
         return problem.structure.labels(
-            problem.structure.best(step.gains(problem, scores)), "labels"
+            problem.structure.best(step.decoding_scores(problem, scores, Calibration())), "labels"
         ).tolist()
 
     assert not any(labels(0))

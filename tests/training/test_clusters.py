@@ -6,7 +6,7 @@ import pytest
 import nlpstruct
 from nlpstruct import InputError, Sentence
 from nlpstruct.corpora.word_clusters import cluster
-from nlpstruct.training.cluster_files import read_clusters
+from nlpstruct.training.config import read_clusters
 
 
 def tagged(word, tag):

@@ -20,6 +20,7 @@ from nlpstruct.training.run import conditions, train_model
 FULL = OSError(errno.ENOSPC, "No space left on device")
 
 
+@pytest.mark.slow
 def test_each_stage_resumes_and_no_epoch_is_done_twice(toy, tmp_path):
     """Every run finishes five epochs, so that it stops within steps, and between steps, folds and tasks."""
     done, tasks = [], ["chunking", "srl"]
@@ -99,6 +100,7 @@ def in_a_process(arguments, prelude):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill"])
+@pytest.mark.slow
 def test_the_same_command_resumes_after_a_signal(cli, arguments, model, uninterrupted, stop):
     prelude = f"""
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -7,6 +7,8 @@ import pytest
 import nlpstruct
 from nlpstruct.structures import Constrained, SpanSet
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def train_and_evaluate(cli, toy, tmp_path):

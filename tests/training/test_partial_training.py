@@ -14,6 +14,7 @@ TASKS = ["chunking", "parsing", "srl"]
 
 
 @pytest.mark.parametrize("trainer", TRAINERS)
+@pytest.mark.slow
 def test_every_trainer_learns_from_half_of_the_annotation(toy, trainer, tmp_path):
     """Were the gaps read as "nothing here", chunks and arguments would go missing."""
     chance, sentences = random.Random(0), toy(60)
@@ -35,6 +36,7 @@ def test_every_trainer_learns_from_half_of_the_annotation(toy, trainer, tmp_path
 
 
 @pytest.mark.parametrize("trainer", ["ibt", "crf", "m3n", "pomen"])
+@pytest.mark.slow
 def test_a_model_with_hidden_states_does_all_that_others_do(toy, trainer, tmp_path):
     trained = nlpstruct.train(
         ["chunking"], toy(30), toy(10, seed=2), trainer=trainer, hidden=2, epochs=3, folds=2
@@ -47,14 +49,14 @@ def test_a_model_with_hidden_states_does_all_that_others_do(toy, trainer, tmp_pa
     assert len({repr(s.chunks) for s in model.k_best(gold[0], 5)}) == 5
     strict = nlpstruct.load(tmp_path / "a.model", constraints={"chunking": {"at_most": {"NP": 1}}})
     assert [chunk.label for chunk in next(strict.annotate(gold[:1])).chunks].count("NP") == 1
-    with pytest.raises(UsageError, match="--hidden 2"):
+    with pytest.raises(UsageError, match="`hidden=2`"):
         nlpstruct.train(["chunking"], toy(5), init=tmp_path / "a.model")
     further = nlpstruct.train(["chunking"], toy(5), init=tmp_path / "a.model", hidden=2, epochs=1, folds=2)
     assert nlpstruct.evaluate(further, gold).scores["chunking"]["f1"] > 95
 
 
 def test_local_training_has_no_hidden_states(toy):
-    with pytest.raises(UsageError, match="no use here for --hidden"):
+    with pytest.raises(UsageError, match="no use here for `hidden=`"):
         nlpstruct.train(["chunking"], toy(5), trainer="local", hidden=2)
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import nlpstruct
-from nlpstruct.comparison.hidden_states import Sample
 from nlpstruct.estimators import SequenceLabeler
 from nlpstruct.task import Run
+from nlpstruct.training.comparison.hidden_states import Sample
 
 
 @pytest.mark.parametrize("trainer", ["pomen", "m3n"])
@@ -32,6 +32,7 @@ def sequences(problem, count, seed):
 
 
 @pytest.mark.parametrize("options", [{"epochs": 20}, {"tolerance": 0.05}], ids=["epochs", "converged"])
+@pytest.mark.slow
 def test_an_estimator_solves_xor_and_explains_its_expected_score(options, tmp_path):
     SequenceLabeler(trainer="pomen", hidden=4, **options).fit(*sequences("xor", 60, 0)).save(
         tmp_path / "model"

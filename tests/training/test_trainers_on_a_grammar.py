@@ -7,6 +7,8 @@ import pytest
 import nlpstruct
 from nlpstruct import Frame, Sentence, Span
 
+pytestmark = pytest.mark.slow
+
 # These are nouns and verbs alike, and nouns form compounds, so only the context tells them apart.
 WORDS = ["guard", "cook", "watch", "train", "judge", "guide"]
 # A phrase with "with" belongs to the verb if its noun is a tool, and otherwise to the object.

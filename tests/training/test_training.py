@@ -99,6 +99,7 @@ def test_without_inference_illegal_outputs_are_counted(nlp, toy):
 
 
 @pytest.mark.parametrize("trainer", ["ibt", "crf", "m3n"])
+@pytest.mark.slow
 def test_training_goes_on_from_a_model_with_new_labels(toy, trainer):
     sentences = toy(30)
     for sentence in sentences:  # New labels that sort first, so that every old one changes its number.

@@ -1,6 +1,7 @@
 """CoNLL-2012 as OntoNotes has it, and the shorter layout of PropBank's releases."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import PurePath
 from typing import TextIO
@@ -84,30 +85,40 @@ def _build_sentence(block: Block, name: str, left_out: set[str]) -> Sentence:
     return sentence
 
 
-def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
-    """Write OntoNotes' layout, with nothing in the columns of entities and coreference."""
+@contextmanager
+def writer(stream: TextIO) -> Iterator[Callable[[Iterable[Sentence]], None]]:
+    """Yield a function that writes OntoNotes' layout, with empty columns of names and coreference."""
     parts: dict[str, int] = {}
     name = ""
-    for sentence in sentences:
-        if sentence.new_document or not name:
-            if name:
-                stream.write("#end document\n")
-            name = sentence.document or PurePath(sentence.source or "").stem
-            name = "_".join(name.strip("<>#").split()) or "document"
-            parts[name] = parts.get(name, -1) + 1 if sentence.part is None else sentence.part
-            stream.write(f"#begin document ({name}); part {parts[name]:03}\n")
-        size, frames = len(sentence), frames_in_order(sentence)
-        dashes, stars = ["-"] * size, ["*"] * size
-        lemmas, senses = list(dashes), list(dashes)
-        for frame in frames:
-            lemma, _, sense = (frame.roleset or "").rpartition(".")
-            if frame.roleset is None:
-                lemma = sentence.lemmas[frame.predicate] or ""
-            lemmas[frame.predicate], senses[frame.predicate] = lemma or "-", sense or _NO_SENSE
-        place = ([name] * size, [str(parts[name])] * size, [str(i) for i in range(size)])
-        tags = [tag or "-" for tag in sentence.xpos]
-        tree = [cell for _, cell in sentence.constituency or ()] or stars
-        fixed = (*place, sentence.words, tags, tree, lemmas, senses, dashes, dashes, stars)
-        stream.write(join_rows([*fixed, *map(write_frame, frames), dashes]))
+
+    def write(sentences: Iterable[Sentence]) -> None:
+        nonlocal name
+        for sentence in sentences:
+            if sentence.new_document or not name:
+                if name:
+                    stream.write("#end document\n")
+                name = sentence.document or PurePath(sentence.source or "").stem
+                name = "_".join(name.strip("<>#").split()) or "document"
+                parts[name] = parts.get(name, -1) + 1 if sentence.part is None else sentence.part
+                stream.write(f"#begin document ({name}); part {parts[name]:03}\n")
+            stream.write(_rows(sentence, name, parts[name]))
+
+    yield write
     if name:
         stream.write("#end document\n")
+
+
+def _rows(sentence: Sentence, name: str, part: int) -> str:
+    size, frames = len(sentence), frames_in_order(sentence)
+    dashes, stars = ["-"] * size, ["*"] * size
+    lemmas, senses = list(dashes), list(dashes)
+    for frame in frames:
+        lemma, _, sense = (frame.roleset or "").rpartition(".")
+        if frame.roleset is None:
+            lemma = sentence.lemmas[frame.predicate] or ""
+        lemmas[frame.predicate], senses[frame.predicate] = lemma or "-", sense or _NO_SENSE
+    place = ([name] * size, [str(part)] * size, [str(i) for i in range(size)])
+    tags = [tag or "-" for tag in sentence.xpos]
+    tree = [cell for _, cell in sentence.constituency or ()] or stars
+    fixed = (*place, sentence.words, tags, tree, lemmas, senses, dashes, dashes, stars)
+    return join_rows([*fixed, *map(write_frame, frames), dashes])

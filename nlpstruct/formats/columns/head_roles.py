@@ -55,6 +55,6 @@ def write_frame(frame: Frame, spell: Callable[[str], str] = str, mark_predicate:
 
 def checked(label: str, frame: Frame) -> str:
     if "|" in label or label.split() != [label]:
-        cause = f"a column of head-word roles cannot hold the label {label!r}; use --to jsonl"
+        cause = f"a column of head-word roles cannot hold the label {label!r}; write jsonl instead"
         raise InputError(cause, frame.sentence.source, frame.sentence.line)
     return label

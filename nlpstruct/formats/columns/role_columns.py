@@ -104,7 +104,9 @@ def write_frame(frame: Frame, short: bool = False) -> list[str]:
             what = (
                 f"the overlapping roles of {frame.text!r}" if start < covered_to else f"the label {label!r}"
             )
-            raise InputError(f"brackets cannot hold {what}; use --to jsonl", sentence.source, sentence.line)
+            raise InputError(
+                f"brackets cannot hold {what}; write jsonl instead", sentence.source, sentence.line
+            )
         covered_to = end
         cells[start] = f"({label}*"
         cells[end - 1] += ")"

@@ -44,14 +44,14 @@ def parse_columns(names: str) -> tuple[str, ...]:
     for name in requested:
         if name not in _CANONICAL_NAMES and name not in ("_", "-"):
             known = ", ".join(_ALIASES)
-            raise UsageError(f"--columns: {name!r} is unknown; choose from {known}, or _ to ignore a column")
+            raise UsageError(f"`columns=`: {name!r} is unknown; choose from {known}, or _ to ignore a column")
     columns = tuple(_CANONICAL_NAMES.get(name, "") for name in requested)
     if repeated := [name for name in columns if name and columns.count(name) > 1]:
-        raise UsageError(f"--columns: {repeated[0]} is named twice")
+        raise UsageError(f"`columns=`: {repeated[0]} is named twice")
     if "roles" in columns[:-1] or ("predicate" in columns and "roles" not in columns):
-        raise UsageError("--columns: predicate needs roles, and roles comes last")
+        raise UsageError("`columns=`: predicate needs roles, and roles comes last")
     if not {"word", "roles"} & set(columns):
-        raise UsageError("--columns: one of the columns must be word")
+        raise UsageError("`columns=`: one of the columns must be word")
     return columns
 
 

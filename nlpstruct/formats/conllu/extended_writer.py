@@ -1,6 +1,7 @@
 """Write CoNLL-U with the roles in further columns, as Universal Propositions has them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from typing import TextIO
 
 from nlpstruct.document import Sentence
@@ -8,23 +9,20 @@ from nlpstruct.formats.conllu import propositions, writer
 from nlpstruct.formats.conllu.extensions import COLUMNS
 
 
-def write_version_1(sentences: Iterable[Sentence], stream: TextIO) -> None:
-    writer.write(_drafts(sentences, propositions.write_version_1, len(COLUMNS)), stream)
+def drafts_version_1(sentences: Iterable[Sentence]) -> Iterator[writer.Draft]:
+    return _drafts(sentences, propositions.write_version_1, len(COLUMNS))
 
 
-def write_version_2(sentences: Iterable[Sentence], stream: TextIO) -> None:
-    """Write the stand-off form, which has only the IDs of the standard columns."""
-    _write_declared(sentences, stream, 1)
+def drafts_version_2(sentences: Iterable[Sentence], width: int) -> Iterator[writer.Draft]:
+    """The stand-off form has a `width` of 1, for the IDs. CoNLL-U Plus has all ten standard columns."""
+    return _drafts(sentences, propositions.write_version_2, width)
 
 
-def write_plus(sentences: Iterable[Sentence], stream: TextIO) -> None:
-    """Write CoNLL-U Plus with the ten standard columns and those of version 2.0."""
-    _write_declared(sentences, stream, len(COLUMNS))
-
-
-def _write_declared(sentences: Iterable[Sentence], stream: TextIO, width: int) -> None:
+def writer_version_2(
+    stream: TextIO, width: int
+) -> AbstractContextManager[Callable[[Sequence[writer.Draft]], None]]:
     stream.write(f"# global.columns = {' '.join([*COLUMNS[:width], *propositions.COLUMNS])}\n")
-    writer.write(_drafts(sentences, propositions.write_version_2, width), stream)
+    return writer.writer(stream)
 
 
 def _drafts(

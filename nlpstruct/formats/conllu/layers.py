@@ -128,7 +128,7 @@ def _mark_roles(roles: list[str], frame: Frame) -> None:
     for argument in filterfalse(is_only_head_word, frame.arguments):
         words = (1 << argument.end) - (1 << argument.start)
         if taken & words:
-            cause = f"CoNLL-U cannot hold the overlapping roles of {frame.text!r}; use --to jsonl"
+            cause = f"CoNLL-U cannot hold the overlapping roles of {frame.text!r}; write jsonl instead"
             raise InputError(cause, frame.sentence.source, frame.sentence.line)
         taken |= words
         label = escape(argument.label)

@@ -300,6 +300,6 @@ def _read_misc(sentence: Sentence, misc: Sequence[str], has_roles: bool, roles: 
             cause = "the sentence has roles but says '# roles = unknown'; remove that, or say 'partial'"
             raise MiscError(cause, frames[0].predicate)
     if "Span[" in joined:
-        sentence.spans = spans.decode(sentence, misc)
+        sentence.spans, sentence.partial_spans = spans.decode(sentence, misc)
     if "Confidence" in joined:
         confidence.read(sentence, misc)

@@ -21,7 +21,8 @@ def to_token_list(sentence: Sentence) -> TokenList:
     comments without a value.
     """
     stream = io.StringIO()
-    writer.write(writer.drafts([sentence]), stream)
+    with writer.writer(stream) as write:
+        write(writer.drafts([sentence]))
     tokens, metadata = [], Metadata()
     for line in stream.getvalue().split("\n"):
         if line.startswith("#"):

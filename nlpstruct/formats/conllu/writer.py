@@ -2,23 +2,23 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import chain, pairwise
+from itertools import pairwise
 from pathlib import PurePath
 from typing import TextIO
 from unicodedata import is_normalized, normalize
 
 from nlpstruct.document import Sentence
+from nlpstruct.files import without_compression
 from nlpstruct.formats.conllu import confidence, layers, meta, ranks, spans
 from nlpstruct.formats.conllu.reader import METADATA, UnparsedSentence
 from nlpstruct.formats.conllu.text import NO_SPACE
 from nlpstruct.formats.io.feed import STDIN
 from nlpstruct.formats.scores import has_confidence
 from nlpstruct.formats.unique_names import UniqueNames
-from nlpstruct.runtime.compression import without_compression
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ class Draft:
     Attributes:
         text: the value for `# text`, or None if the given comments are already complete.
         roles: "unknown", "partial" or None.
-        speaks_of_roles: whether a file that has this sentence must mark those whose roles are unknown.
+        mentions_roles: whether a file that has this sentence must mark those whose roles are unknown.
     """
 
     rows: str
@@ -57,24 +57,56 @@ class Draft:
     score: float | None
 
 
-def write(drafts: Iterable[Draft], stream: TextIO) -> None:
-    """Write each sentence as it arrives, with an id that no earlier one has."""
+@contextmanager
+def writer(stream: TextIO) -> Iterator[Callable[[Sequence[Draft]], None]]:
+    """Yield a function that writes drafts, each with an id that no earlier one has."""
     with closing(UniqueNames()) as ids, closing(UniqueNames()) as documents:
-        for draft, has_roles in _look_ahead_for_roles(drafts):
+        output = _Output(stream, ids, documents)
+        yield output.add
+        output.flush()
+
+
+class _Output:
+    """Holds the first sentences back until it is clear whether the output annotates roles.
+
+    A treebank without roles is written back without `# roles = unknown`, yet its first sentences need that
+    comment if later ones have roles. Sentences from standard input do not wait for more to arrive.
+    """
+
+    def __init__(self, stream: TextIO, ids: UniqueNames, documents: UniqueNames) -> None:
+        self._stream, self._ids, self._documents = stream, ids, documents
+        self._waiting: list[Draft] = []
+        self._written = 0
+        self._has_roles = False
+
+    def add(self, drafts: Sequence[Draft]) -> None:
+        self._waiting += drafts
+        if not self._has_roles and any(draft.mentions_roles for draft in drafts):
+            self._has_roles = True
+            if self._written:
+                message = "the first %d sentences have unknown roles, but will read as having none"
+                logger.warning(message, self._written)
+        is_piped = any(draft.source == STDIN for draft in drafts)
+        if self._has_roles or self._written or is_piped or len(self._waiting) > _LOOKAHEAD:
+            self.flush()
+
+    def flush(self) -> None:
+        for draft in self._waiting:
             if draft.text is None:
-                comments = _claim_id(draft.comments, ids)
+                comments = _claim_id(draft.comments, self._ids)
             else:
-                comments = _complete_comments(draft, ids, documents)
+                comments = _complete_comments(draft, self._ids, self._documents)
             if draft.rank is not None or "rank" in "".join(draft.comments):
                 comments = ranks.update(draft.rank, draft.score, comments)
-            stream.write(
-                "\n".join([*(_update_roles_comment(draft, comments) if has_roles else comments), draft.rows])
-            )
+            if self._has_roles:
+                comments = _update_roles_comment(draft, comments)
+            self._stream.write("\n".join([*comments, draft.rows]))
+        self._written += len(self._waiting)
+        self._waiting = []
 
 
-def drafts(sentences: Iterable[Sentence]) -> Iterable[Draft]:
-    results = (_draft(sentence) for sentence in sentences if sentence.words)
-    return list(results) if isinstance(sentences, Sequence) else results
+def drafts(sentences: Iterable[Sentence]) -> list[Draft]:
+    return [_draft(sentence) for sentence in sentences if sentence.words]
 
 
 def _draft(sentence: Sentence) -> Draft:
@@ -110,34 +142,11 @@ def _draft(sentence: Sentence) -> Draft:
 def _add_spans_and_confidences(sentence: Sentence, misc: Sequence[str]) -> Sequence[str]:
     """Update the span layers and confidences in MISC. Most sentences neither have nor had any."""
     before = "".join(sentence.misc) if sentence.misc else ""
-    if sentence.spans or "Span[" in before:
+    if sentence.spans or sentence.partial_spans or "Span[" in before:
         misc = spans.update(sentence, misc)
     if has_confidence(sentence) or "Confidence" in before:
         misc = confidence.update(sentence, misc)
     return misc
-
-
-def _look_ahead_for_roles(drafts: Iterable[Draft]) -> Iterator[tuple[Draft, bool]]:
-    """Yield each draft, and whether the output annotates roles.
-
-    A treebank without roles is written back without `# roles = unknown`, yet its first sentences need that
-    comment if later ones have roles. So they are buffered: all of a list, a limited number from an
-    iterator, and none from standard input.
-    """
-    limit = len(drafts) if isinstance(drafts, Sequence) else _LOOKAHEAD
-    rest = iter(drafts)
-    buffered = []
-    has_roles = False
-    for draft in rest:
-        buffered.append(draft)
-        has_roles = draft.mentions_roles
-        if has_roles or len(buffered) > limit or (draft.source == STDIN and rest is drafts):
-            break
-    for count, draft in enumerate(chain(buffered, rest)):
-        if not has_roles and draft.mentions_roles:
-            logger.warning("the first %d sentences have unknown roles, but will read as having none", count)
-            has_roles = True
-        yield draft, has_roles
 
 
 def _mentions_roles(sentence: Sentence) -> bool:

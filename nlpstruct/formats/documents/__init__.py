@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator
 from typing import cast
 
 from nlpstruct.document import Sentence
-from nlpstruct.errors import InputError
+from nlpstruct.errors import InputError, import_extra
 from nlpstruct.formats.documents import delimited, json_documents
 from nlpstruct.formats.io.source import Source, Text
 from nlpstruct.formats.reading import ReadOptions
-from nlpstruct.runtime.extras import import_extra
 
 TABLE_FORMATS = ("csv", "tsv", "xlsx", "json")
 

@@ -127,7 +127,7 @@ def _rows(
             cells = taken[0].rstrip("\r\n").split(separator)
             if len(cells) != len(header.names) and number > header.row + 1:
                 cause = "a quoted cell is not closed, or has a quotation mark inside it that is not doubled"
-                reading.skip_or_raise(InputError(f"{cause} (--skip-bad skips such rows)", source, line))
+                reading.skip_or_raise(InputError(f"{cause} (`skip_bad=True` skips such rows)", source, line))
                 cells = []
         yield TableRow(number, line, cells)
         line += len(taken)

@@ -76,7 +76,7 @@ def no_such_column(sample: Sequence[Sequence[Any]], text_field: str | None, sour
     listed = ", ".join(repr(name[:40]) for name in names[:60] if name)
     return InputError(
         f"no column is called {text_field or 'text'!r}; the columns are {listed}. Name the one with the text "
-        "with --text-field, or give its number if there is no header; --from text reads the file as prose",
+        'with `text_field=`, or give its number if there is no header; `format="text"` reads it as prose',
         source,
     )
 
@@ -98,7 +98,9 @@ def row_texts(header: Header, rows: Iterable[TableRow], source: str, reading: Re
         if filled(cells[len(keys) :]):
             cause = f"this row has {len(cells)} cells, but the header has {len(keys)}"
             hint = "a cell that contains the separator must be in double quotes"
-            reading.skip_or_raise(InputError(f"{cause}; {hint} (--skip-bad skips such rows)", source, line))
+            reading.skip_or_raise(
+                InputError(f"{cause}; {hint} (`skip_bad=True` skips such rows)", source, line)
+            )
             continue
         if len(cells) <= header.text_column:
             logger.warning("%s:%d: this row ends before the column of text, and is left out", source, line)

@@ -25,7 +25,7 @@ def line_texts(source: Source, reading: ReadOptions) -> Iterator[Text]:
         try:
             yield _text(parse_object(line), f"line-{number}", source.name, number, reading)
         except ValueError as error:
-            hint = "" if reading.skip_bad else " (--skip-bad skips such lines)"
+            hint = "" if reading.skip_bad else " (`skip_bad=True` skips such lines)"
             reading.skip_or_raise(InputError(f"{error}{hint}", source.name, number))
 
 
@@ -44,7 +44,7 @@ def _text(row: dict[str, Any], default_id: str, source: str, line: int, reading:
     text_path, id_path = _path(row, text_field), _path(row, id_field)
     if not text_path or (reading.id_field and not id_path):
         missing, keys = id_field if text_path else text_field, ", ".join(row)[:200] or "none"
-        hint = "" if reading.text_field else "; name the one with the text with --text-field"
+        hint = "" if reading.text_field else "; name the one with the text with `text_field=`"
         raise ValueError(f"there is no field {missing!r}; this line has {keys}{hint}")
     text = _value(row, text_path)
     if not isinstance(text, str | None):

@@ -45,7 +45,7 @@ def texts(source: Source, reading: ReadOptions) -> Iterator[Text]:
     """Yield the documents of each sheet that has the column of text. A formula gives its saved value."""
     if not source.data:
         if source.opening.strip():
-            raise InputError("this is text, not an Excel workbook; see --from", source.name)
+            raise InputError("this is text, not an Excel workbook; see `format=`", source.name)
         return
     try:
         with warnings.catch_warnings(action="ignore"):  # They are about styles and the like.

@@ -16,7 +16,7 @@ from nlpstruct.formats.io.source import Source
 logger = logging.getLogger(__name__)
 
 BINARY_FORMATS = {"spacy": "a spaCy DocBin", "xlsx": "an Excel workbook"}
-GUESSED_ENCODING = "%s: not UTF-8, so read as %s; if that is wrong, pass --encoding"
+GUESSED_ENCODING = "%s: not UTF-8, so read as %s; if that is wrong, pass `encoding=`"
 
 _MAX_LINE_CHARS = 50_000_000
 """The limit on a line of a file that is read whole. A compressed file can expand almost without end."""
@@ -144,7 +144,7 @@ class _Decoder:
         except UnicodeDecodeError as error:
             line = self.line + error.object[: error.start].decode(self._encoding, "replace").count("\n")
             cause = f"byte 0x{error.object[error.start]:02X} is not valid {self._encoding}"
-            advice = "mend the file, or name its encoding with --encoding"
+            advice = "mend the file, or name its encoding with `encoding=`"
             failure = InputError(f"{cause}; {advice}", self.name, line)
             encoding = _detect_encoding(error.object) if self._undecided else None
             if encoding is None:
@@ -186,7 +186,7 @@ def _decode_blocks(blocks: Iterable[bytes], decoder: _Decoder) -> Iterator[str]:
 def _check_not_binary(text: str, name: str, line: int = 1) -> None:
     opening = text[:4096]
     if "\0" in text or len(_CONTROLS.findall(opening)) > 3 + len(opening) // 25:
-        hint = "if it is UTF-16 without a byte-order mark, pass --encoding utf-16-le or utf-16-be"
+        hint = 'if it is UTF-16 without a byte-order mark, pass `encoding="utf-16-le"` or utf-16-be'
         if 0 < text.count("\0") < len(text) / 20 and not _CONTROLS.search(opening):
             line += text.count("\n", 0, text.index("\0"))
             hint = f"line {line} has a NUL character; if the rest is text, remove those"

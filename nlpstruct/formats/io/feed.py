@@ -15,8 +15,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
+from nlpstruct import files, overwriting
 from nlpstruct.errors import InputError
-from nlpstruct.runtime import compression, overwriting
 
 STDIN = "<stdin>"
 Progress = Callable[[int], None]
@@ -48,7 +48,7 @@ def feed(path: str | Path, progress: Progress | None = None) -> tuple[bytes, Ite
     first, rest = _split_opening(_read_blocks(path, progress))
     if first.startswith(b"\x1f\x8b"):
         return _split_opening(_gunzip(chain([first], rest), input_name(path)))
-    if decompressor := compression.decompressor_type(first):
+    if decompressor := files.decompressor_type(first):
         return _split_opening(_decompress(chain([first], rest), decompressor, input_name(path)))
     return first, rest
 
@@ -136,7 +136,7 @@ def _decompress(blocks: Iterator[bytes], decompressor: Callable[[], Any], name: 
                 stream = decompressor()
             try:
                 unpacked = stream.decompress(block, _BLOCK)
-            except compression.ERRORS:
+            except files.ERRORS:
                 raise InputError(_DAMAGED, name) from None
             block = stream.unused_data if stream.eof else b""
             if unpacked:

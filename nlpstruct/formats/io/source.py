@@ -33,6 +33,7 @@ class Source:
         before: the last non-blank line before a piece.
         head, format: for a piece, the opening and the format of the whole input.
         documents: for a piece of a table, its rows, which stand in for the text.
+        ends_document: whether its last sentence is known to end a document.
     """
 
     name: str
@@ -44,6 +45,7 @@ class Source:
     head: str | None = field(default=None, repr=False)
     format: str | None = None
     documents: Sequence[Text] | None = field(default=None, repr=False)
+    ends_document: bool = True
 
     @property
     def opening(self) -> str:

@@ -38,7 +38,7 @@ _SIGN_OF_ROLES = re.compile(
 )
 _UNLABELLED = "SPAN"
 _ANNOTATION_KEYS = frozenset(
-    {"text", "tokens", "chunks", "frames", "relations", "partial_chunks", "partial_roles"}
+    {"text", "tokens", "chunks", "frames", "relations", "partial_chunks", "partial_roles", "partial_spans"}
 )
 _SENTENCE_KEYS = frozenset({"source", "document", "id", "start_char", "root", "rank", "score", "confidence"})
 
@@ -101,7 +101,7 @@ def _sentences(
         sentence.source, sentence.line = source, line
         return [sentence] if sentence.words else []
     if "text" not in row:
-        hint = f"name the key of the text with --text-field: this line has {', '.join(row)[:200] or 'none'}"
+        hint = f"name the key of the text with `text_field=`: this line has {', '.join(row)[:200] or 'none'}"
         raise ValueError(f"there is no text, and there are no tokens; {hint}")
     text = check_type(row["text"], str, "text")
     if reading.split is None:
@@ -133,17 +133,13 @@ def _sentences(
             )
             for frame in objects(row, "frames")
         ]
-    if isinstance(row.get("partial_chunks"), list):
-        raise ValueError(
-            "a list of partial_chunks needs tokens; or list the known chunks, and set it to true"
-        )
     layers = {
         name: [_char_span_with_confidence(item, text) for item in items]
         for name, items in _span_layers(row).items()
     }
     sentences = char_spans.annotate(text, sentences, chunks, frames, entities | layers)
     for sentence in sentences:
-        _apply_partial_chunks(sentence, row.get("partial_chunks"))
+        _apply_partial_layers(sentence, row)
         sentence.partial_roles = bool(row.get("partial_roles"))
         _check_frames(sentence)
     return sentences
@@ -190,10 +186,10 @@ def _tokenised_sentence(row: dict[str, Any], left_out: set[str]) -> Sentence:
         sentence.frames = [_frame(sentence, frame) for frame in objects(row, "frames")]
         sentence.partial_roles = bool(row.get("partial_roles"))
         _check_frames(sentence)
-    _apply_partial_chunks(sentence, row.get("partial_chunks"))
     for name, items in _span_layers(row).items():
         spans = (_span(sentence, check_type(item, dict, f"each of {name}")) for item in items)
         sentence.spans[name] = sorted(spans, key=lambda span: span.start)
+    _apply_partial_layers(sentence, row)
     # Other tools have keys of these names too.
     if type(row.get("rank")) is int and row["rank"] > 0:
         sentence.rank, sentence.score = row["rank"], score(row)
@@ -215,26 +211,43 @@ def _span_layers(row: dict[str, Any]) -> dict[str, list[Any]]:
     return {name: list(map(labelled, check_type(layers[name], list, f"{name} in spans"))) for name in names}
 
 
-def _apply_partial_chunks(sentence: Sentence, partial: Any) -> None:
-    """Apply `partial_chunks`: a tag or null for each token, or true if `chunks` is incomplete."""
-    if partial is None or partial is False:
-        return
+def _apply_partial_layers(sentence: Sentence, row: dict[str, Any]) -> None:
+    """Apply `partial_chunks`, and the same for each layer that `partial_spans` names."""
+    has_tokens = row.get("tokens") is not None
+    if (partial := row.get("partial_chunks")) is not None and partial is not False:
+        tags = _partial_tags(sentence, partial, sentence.chunks, "chunk", has_tokens)
+        sentence.chunks, sentence.partial_chunks = chunks_from_tags(sentence, tags)
+    for name, partial in (optional(row, "partial_spans", dict) or {}).items():
+        if partial is not None and partial is not False:
+            check_type(name, str, "a name in partial_spans")
+            tags = _partial_tags(sentence, partial, sentence.spans.pop(name, None), "span", has_tokens)
+            spans, known = chunks_from_tags(sentence, tags)
+            if spans is not None:
+                sentence.spans[name] = spans
+            elif known:
+                sentence.partial_spans[name] = known
+
+
+def _partial_tags(
+    sentence: Sentence, partial: Any, spans: list[Span] | None, kind: str, has_tokens: bool
+) -> list[str | None]:
+    """`partial` is a tag or null for each token, or true if the listed chunks or spans are incomplete."""
+    key = f"partial_{kind}s"
     if partial is True:
-        if len(rows := tiers(sentence.chunks or ())) > 1:
-            raise ValueError(f"the chunk {rows[1][0].text!r} overlaps another")
-        tags = open_tags(len(sentence), rows[0])
-    else:
-        tags = [
-            None if tag == "_" else tag for tag in check_type(partial, list, "partial_chunks, unless true,")
-        ]
-        if sentence.chunks:
-            raise ValueError("with a list of partial_chunks, chunks should be null")
-        if len(tags) != len(sentence):
-            raise ValueError(f"there are {len(sentence)} tokens but {len(tags)} partial_chunks")
-        for tag in tags:
-            if tag is not None and not is_tag(check_type(tag, str, "each of partial_chunks")):
-                raise ValueError(f"partial_chunks: {tag!r} is not a chunk tag such as B-NP or O, or null")
-    sentence.chunks, sentence.partial_chunks = chunks_from_tags(sentence, tags)
+        if len(rows := tiers(spans or ())) > 1:
+            raise ValueError(f"the {kind} {rows[1][0].text!r} overlaps another")
+        return open_tags(len(sentence), rows[0])
+    tags = [None if tag == "_" else tag for tag in check_type(partial, list, f"{key}, unless true,")]
+    if not has_tokens:
+        raise ValueError(f"a list of {key} needs tokens; or list the known {kind}s, and set it to true")
+    if spans:
+        raise ValueError(f"with a list of {key}, {kind}s should be null")
+    if len(tags) != len(sentence):
+        raise ValueError(f"there are {len(sentence)} tokens but {len(tags)} {key}")
+    for tag in tags:
+        if tag is not None and not is_tag(check_type(tag, str, f"each of {key}")):
+            raise ValueError(f"{key}: {tag!r} is not a {kind} tag such as B-NP or O, or null")
+    return tags
 
 
 def _heads(raw_heads: list[int | None], labels: list[str | None], root: int | None) -> list[int | None]:

@@ -83,6 +83,8 @@ def _optional_keys(sentence: Sentence, labels: _LabelCache) -> str:
     if sentence.spans:
         layers = (f"{labels[name]}: {_spans(sentence, s, labels)}" for name, s in sentence.spans.items())
         keys += f', "spans": {{{", ".join(layers)}}}'
+    if sentence.partial_spans:
+        keys += f', "partial_spans": {json.dumps(sentence.partial_spans, ensure_ascii=False)}'
     if (confidence := sentence.confidence) is not None:
         keys += f', "confidence": {rounded(confidence)}'
     if sentence.meta:

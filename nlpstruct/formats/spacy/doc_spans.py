@@ -44,8 +44,12 @@ def _to_doc_spans(doc: Doc, places: Sequence[int], spans: Sequence[document.Span
 
 def set_layer(doc: Doc, placed: Sequence[AlignedSentence], name: str) -> None:
     """Write a layer of `Sentence.spans` as a group. Entities become `doc.ents` unless they overlap."""
-    spans = [span for sentence, places in placed for span in _to_doc_spans(doc, places, sentence.spans[name])]
-    if name == ENTITIES and all(len(tiers(sentence.spans[name])) == 1 for sentence, _ in placed):
+    spans = [
+        span
+        for sentence, places in placed
+        for span in _to_doc_spans(doc, places, sentence.spans.get(name, ()))
+    ]
+    if name == ENTITIES and all(len(tiers(sentence.spans.get(name, ()))) == 1 for sentence, _ in placed):
         doc.ents = spans
     else:
         doc.spans[name] = SpanGroup(doc, name=name, spans=spans)

@@ -3,7 +3,8 @@
 import logging
 import struct
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TextIO
 
 from spacy.attrs import IDS
@@ -142,30 +143,30 @@ def _expands_too_much(data: bytes) -> bool:
     return remaining < 0
 
 
-def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
-    """Write to the binary buffer under `stream`, once all the sentences have arrived."""
+@contextmanager
+def writer(stream: TextIO) -> Iterator[Callable[[Iterable[Sentence]], None]]:
+    """Yield a function that adds sentences to a DocBin, which goes to the stream's buffer at the end."""
     if not hasattr(stream, "buffer") or stream.isatty():
         raise UsageError("spacy is a binary format; write it to a file")
     vocab, docs = Vocab(), DocBin(store_user_data=True)
-    for group in _groups(sentences):
+    group: list[Sentence] = []
+
+    def write(sentences: Iterable[Sentence]) -> None:
+        for sentence in filter(len, sentences):
+            if group and (
+                sentence.new_document
+                or len(group) == _MAX_SENTENCES
+                or _layer_signature(sentence) != _layer_signature(group[0])
+            ):
+                docs.add(_build_doc(vocab, group))
+                group.clear()
+            group.append(sentence)
+
+    yield write
+    if group:
         docs.add(_build_doc(vocab, group))
     stream.flush()
     stream.buffer.write(docs.to_bytes())
-
-
-def _groups(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
-    group: list[Sentence] = []
-    for sentence in filter(len, sentences):
-        if group and (
-            sentence.new_document
-            or len(group) == _MAX_SENTENCES
-            or _layer_signature(sentence) != _layer_signature(group[0])
-        ):
-            yield group
-            group = []
-        group.append(sentence)
-    if group:
-        yield group
 
 
 def _layer_signature(sentence: Sentence) -> tuple[Any, ...]:
@@ -228,7 +229,9 @@ def _check_features(sentence: Sentence) -> None:
     """Refuse features without names, which CoNLL-X allows and spaCy does not."""
     for feats in filter(None, sentence.feats):
         if feats != "_" and any(feature.count("=") != 1 for feature in feats.split("|")):
-            cause = f"a Doc cannot hold the features {feats!r}, only ones like Number=Sing; use --to jsonl"
+            cause = (
+                f"a Doc cannot hold the features {feats!r}, only ones like Number=Sing; write jsonl instead"
+            )
             raise InputError(cause, sentence.source, sentence.line)
 
 

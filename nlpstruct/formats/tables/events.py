@@ -1,9 +1,11 @@
 """Write events as CSV, as counts or as a graph."""
 
 import json
+import logging
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
 from typing import Any, TextIO
@@ -12,6 +14,8 @@ from nlpstruct.document import Sentence
 from nlpstruct.errors import UsageError
 from nlpstruct.formats.tables.cells import cell, row_writer
 from nlpstruct.semantics.rows import EVENT_COLUMNS, PLACE_COLUMNS, EventOptions, Row, event_rows
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -27,31 +31,46 @@ def drafts(sentences: Iterable[Sentence], options: EventOptions) -> Iterator[Dra
         yield Draft(sentence.id, event_rows(sentence, options))
 
 
-def rows_of(drafts: Iterable[Draft]) -> Iterator[Row]:
+def _rows_of(drafts: Iterable[Draft]) -> Iterator[Row]:
     for draft in drafts:
         for row in draft.rows:
             yield row | {"sentence_id": draft.id}
 
 
-def write(drafts: Iterable[Draft], stream: TextIO) -> None:
-    """Write the table. Its columns depend on the metadata, so rows are buffered in a temporary file."""
+@contextmanager
+def table_writer(stream: TextIO) -> Iterator[Callable[[Iterable[Draft]], None]]:
+    """Yield a function that adds rows. The columns depend on the metadata, so rows wait in a file."""
     seen = dict.fromkeys(PLACE_COLUMNS)
     with SpooledTemporaryFile(1 << 24, "w+", encoding="utf-8") as buffer:
-        for row in rows_of(drafts):
-            seen |= dict.fromkeys(row)
-            buffer.write(json.dumps(row, default=str) + "\n")
+
+        def write(drafts: Iterable[Draft]) -> None:
+            for row in _rows_of(drafts):
+                seen.update(dict.fromkeys(row))
+                buffer.write(json.dumps(row, default=str) + "\n")
+
+        yield write
         columns = [*(name for name in seen if name not in EVENT_COLUMNS), *EVENT_COLUMNS]
         buffer.seek(0)
         _write_table(columns, (map(row.get, columns) for row in map(json.loads, buffer)), stream)
 
 
-def write_counts(rows: Iterable[Row], columns: Sequence[str], stream: TextIO) -> None:
-    """Write how often each combination of values occurs, commonest first."""
+@contextmanager
+def count_writer(
+    stream: TextIO, columns: Sequence[str], note_negated: bool
+) -> Iterator[Callable[[Iterable[Draft]], None]]:
+    """Yield a function that counts the combinations of values. They are written commonest first."""
     counts: Counter[tuple[str, ...]] = Counter()
     seen: Row = {}
-    for row in rows:
-        seen |= row
-        counts[tuple(cell(row.get(name)) for name in columns)] += 1
+    negated = 0
+
+    def count(drafts: Iterable[Draft]) -> None:
+        nonlocal negated
+        for row in _rows_of(drafts):
+            seen.update(row)
+            counts[tuple(cell(row.get(name)) for name in columns)] += 1
+            negated += row["negated"]
+
+    yield count
     for name in columns:
         if seen and name not in seen:
             raise UsageError(f"there is no column {name!r} to count; choose from {', '.join(seen)}")
@@ -61,14 +80,20 @@ def write_counts(rows: Iterable[Row], columns: Sequence[str], stream: TextIO) ->
         ((*values, count) for values, count in ranked),
         stream,
     )
+    if negated and note_negated and "negated" not in columns:
+        logger.info("negated events among these: %d; `negated=False` leaves them out", negated)
 
 
-def write_graph(drafts: Iterable[Draft], stream: TextIO) -> None:
+@contextmanager
+def graph_writer(stream: TextIO) -> Iterator[Callable[[Iterable[Draft]], None]]:
+    """Yield a function that adds events to the graph of who acts on whom."""
     import networkx
 
-    from nlpstruct.semantics.graph import build_graph
+    from nlpstruct.semantics.graph import Actions, build_graph, count_actions
 
-    graph = build_graph(rows_of(drafts))
+    actions: Actions = {}
+    yield lambda drafts: count_actions(_rows_of(drafts), actions)
+    graph = build_graph(actions)
     stream.write('<?xml version="1.0" encoding="utf-8"?>\n')
     stream.writelines(f"{line}\n" for line in networkx.generate_graphml(graph, named_key_ids=True))
 

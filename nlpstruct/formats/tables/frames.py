@@ -1,7 +1,8 @@
 """CSV: a row for each frame, made for spreadsheets and pandas."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from tempfile import SpooledTemporaryFile
 from typing import TextIO
 
@@ -18,23 +19,28 @@ _OPTIONAL_COLUMNS = ("document", "rank", "score", "confidence")
 _USUAL_ROLES = ("ARG0", "ARG1", "ARG2")
 
 
-def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
-    """Write the table. Its columns depend on the labels, so rows are buffered in a temporary file."""
+@contextmanager
+def writer(stream: TextIO) -> Iterator[Callable[[Iterable[Sentence]], None]]:
+    """Yield a function that adds rows. The columns depend on the labels, so rows wait in a temporary file."""
     labels: set[str] = set()
     present: set[str] = set()
     meta_keys: dict[str, str] = {}
     with SpooledTemporaryFile(1 << 24, "w+", encoding="utf-8") as buffer:
-        for sentence in sentences:
-            meta = plain_meta(sentence.meta)
-            meta_keys |= {key: key for key in meta}
-            for frame in sentence.frames or ():
-                roles = _arguments_by_role(frame)
-                texts = {role: _role_text(arguments) for role, arguments in roles.items()}
-                optional = _optional_cells(frame, roles)
-                labels.update(roles)
-                present.update(optional)
-                row = [_leading_cells(sentence, frame), texts, _trailing_cells(sentence, frame), optional]
-                buffer.write(json.dumps([*row, meta]) + "\n")
+
+        def write(sentences: Iterable[Sentence]) -> None:
+            for sentence in sentences:
+                meta = plain_meta(sentence.meta)
+                meta_keys.update({key: key for key in meta})
+                for frame in sentence.frames or ():
+                    roles = _arguments_by_role(frame)
+                    texts = {role: _role_text(arguments) for role, arguments in roles.items()}
+                    optional = _optional_cells(frame, roles)
+                    labels.update(roles)
+                    present.update(optional)
+                    row = [_leading_cells(sentence, frame), texts, _trailing_cells(sentence, frame), optional]
+                    buffer.write(json.dumps([*row, meta]) + "\n")
+
+        yield write
         if all(label.startswith("ARG") for label in labels):
             labels.update(_USUAL_ROLES)
         columns = sorted(labels)

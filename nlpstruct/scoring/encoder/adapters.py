@@ -3,17 +3,18 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, TypedDict
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 import safetensors
 from numpy.typing import NDArray
+from typing_extensions import TypedDict
 
-from nlpstruct.runtime import validation
-from nlpstruct.runtime.validation import Predicate, between
+from nlpstruct import validation
 from nlpstruct.scoring.encoder.layers import Floats
 from nlpstruct.scoring.encoder.pretrained import MAX_LENGTH
 from nlpstruct.scoring.encoder.wordpieces import SHAPES
+from nlpstruct.validation import Predicate, between
 
 PRODUCTS = {
     "attention": ("query", "key", "value"),

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nlpstruct.arrays import Codes, Indices
-from nlpstruct.runtime.compiling import kernel
+from nlpstruct.compiling import kernel
 from nlpstruct.scoring.items import Items
 from nlpstruct.scoring.words import code
 

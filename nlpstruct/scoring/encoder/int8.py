@@ -17,7 +17,7 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from nlpstruct.runtime.compiling import kernel
+from nlpstruct.compiling import kernel
 from nlpstruct.scoring.encoder.layers import Floats
 
 # A panel holds the weights of 16 outputs, with those for 4 adjacent inputs side by side.

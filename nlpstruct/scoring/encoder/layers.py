@@ -15,7 +15,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from nlpstruct.arrays import Indices
-from nlpstruct.runtime.compiling import kernel
+from nlpstruct.compiling import kernel
 
 Floats = NDArray[np.float32]
 

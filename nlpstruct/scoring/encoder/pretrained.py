@@ -9,11 +9,11 @@ from typing import Protocol
 import numpy as np
 
 from nlpstruct.arrays import Codes, Indices, offsets_of
-from nlpstruct.runtime.batching import batches
+from nlpstruct.batching import batches
+from nlpstruct.errors import reporting_damage
 from nlpstruct.scoring.encoder.layers import Floats
 from nlpstruct.scoring.encoder.wordpieces import WordPieceTokeniser
 from nlpstruct.scoring.items import Table
-from nlpstruct.scoring.model_errors import reporting_damage
 
 MAX_LENGTH = 8192
 """The limit on the size of a vector, and on the length of a window."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from nlpstruct.arrays import Indices
-from nlpstruct.runtime.compiling import kernel
+from nlpstruct.compiling import kernel
 from nlpstruct.scoring.encoder.adapters import PRODUCTS, Adapters, MergedWeights, linear_shapes
 from nlpstruct.scoring.encoder.int8 import apply_linear, linear_type, quantise_linear
 from nlpstruct.scoring.encoder.layers import Floats

@@ -7,13 +7,12 @@ from typing import Protocol
 import numpy as np
 
 from nlpstruct.arrays import Codes, Indices, Scores
-from nlpstruct.runtime.compiling import kernel
+from nlpstruct.compiling import kernel
+from nlpstruct.errors import reporting_damage
 from nlpstruct.scoring.encoder.heads import Head
 from nlpstruct.scoring.encoder.layers import Dense, Floats, Projections
-from nlpstruct.scoring.items import Items, Table
+from nlpstruct.scoring.items import Items, Problem, Table
 from nlpstruct.scoring.linear.scorer import LinearScorer
-from nlpstruct.scoring.model_errors import reporting_damage
-from nlpstruct.scoring.problem import Problem
 
 _CHUNK_ITEMS = 1024
 _LARGEST_SCORE = 1e20

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nlpstruct.arrays import Codes, Indices
-from nlpstruct.runtime.compiling import kernel
+from nlpstruct.compiling import kernel
+from nlpstruct.errors import reporting_damage
 from nlpstruct.scoring.encoder.layers import BiLSTM, Floats
 from nlpstruct.scoring.items import Table
-from nlpstruct.scoring.model_errors import reporting_damage
 
 HASHED_ROWS = 1 << 13
 """The embeddings that affixes, shapes and given tags are hashed to. The vocabulary's follow them."""

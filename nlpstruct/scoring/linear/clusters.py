@@ -5,18 +5,19 @@ from functools import lru_cache
 from typing import Any
 
 from nlpstruct.document import Sentence
-from nlpstruct.runtime.spelling import normalise
+from nlpstruct.options import TaskOptions
 from nlpstruct.scoring.items import Table
 from nlpstruct.scoring.words import Coder, code, pack_codes, words_of
+from nlpstruct.spelling import normalise
 
 GROUP = "clusters"
 """The group of templates that a step has only if it has clusters."""
 _COARSE, _FINE = 6, 10
 
 
-def state_from(options: Mapping[str, Any]) -> dict[str, Any]:
+def state_from(options: TaskOptions) -> dict[str, Any]:
     """Return the task state for the option `clusters`, which maps each bit path to its tab-joined words."""
-    return {"clusters": options["clusters"]} if options.get("clusters") else {}
+    return {"clusters": options.clusters} if options.clusters else {}
 
 
 def vocabulary(state: Mapping[str, Any]) -> frozenset[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nlpstruct.arrays import Indices, Scores
-from nlpstruct.scoring.problem import Problem
+from nlpstruct.scoring.items import Problem
 
 
 @dataclass(slots=True, kw_only=True)

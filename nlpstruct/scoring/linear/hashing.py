@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from nlpstruct.arrays import Codes, Indices, Scores
-from nlpstruct.runtime.compiling import kernel
+from nlpstruct.compiling import kernel
 
 RUN = 128
 _MULTIPLIER = np.uint32(0x9E3779B1)

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nlpstruct.arrays import Codes, Indices, Scores, offsets_of
-from nlpstruct.scoring.items import Items
+from nlpstruct.errors import reporting_damage
+from nlpstruct.scoring.items import Items, Problem
 from nlpstruct.scoring.linear.hashing import (
     LANES,
     RUN,
@@ -21,8 +22,6 @@ from nlpstruct.scoring.linear.hashing import (
     sum_duplicates,
 )
 from nlpstruct.scoring.linear.templates import Templates
-from nlpstruct.scoring.model_errors import reporting_damage
-from nlpstruct.scoring.problem import Problem
 
 _SET_BITS = 32
 _SPARE_FACETS = 1 << 14

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nlpstruct.arrays import Indices, Scores, offsets_of
-from nlpstruct.runtime.compiling import kernel
+from nlpstruct.compiling import kernel
+from nlpstruct.scoring.items import Problem
 from nlpstruct.scoring.linear.hashing import sum_duplicates
-from nlpstruct.scoring.problem import Problem
 
 
 class SparseRows(NamedTuple):

@@ -15,12 +15,12 @@ import safetensors
 import torch
 from torch import Tensor, nn
 
+from nlpstruct import validation
 from nlpstruct.document import Sentence
 from nlpstruct.errors import ModelError, UsageError
+from nlpstruct.files import file_digest
 from nlpstruct.model.frozen_weights import WEIGHTS_FILE, download, find_weights
-from nlpstruct.model.packing import Tensors, as_int8
-from nlpstruct.runtime import validation
-from nlpstruct.runtime.files import file_digest
+from nlpstruct.model.packing import as_int8
 from nlpstruct.scoring.encoder.adapters import (
     FAMILIES,
     PRODUCTS,
@@ -29,6 +29,7 @@ from nlpstruct.scoring.encoder.adapters import (
     Source,
     linear_shapes,
 )
+from nlpstruct.tensor_files import Tensors
 from nlpstruct.training.config import EncoderConfig
 from nlpstruct.training.encoder.pretrained import open_pretrained, read_config, reopen_pretrained
 from nlpstruct.training.encoder.transformer import Transformer
@@ -139,7 +140,7 @@ def _architecture(config: EncoderConfig) -> Architecture:
     """Describe the encoder, or raise `UsageError` if it is of a kind that could not run without PyTorch."""
     described = read_config(config.name, config.layers)
     family = described.model_type
-    refusal = f"{config.name}: --adapter needs an encoder of the type {', '.join(FAMILIES)}"
+    refusal = f"{config.name}: `adapter=` needs an encoder of the type {', '.join(FAMILIES)}"
     if family not in FAMILIES:
         raise UsageError(f"{refusal}, not {family}")
     is_distilled = family == "distilbert"
@@ -170,7 +171,7 @@ def _source(name: str) -> Source:
         folder, revision = Path(name).resolve(), None
         path = folder / WEIGHTS_FILE
         if not path.is_file():
-            raise ModelError(f"{name}: --adapter needs the encoder's weights in one file, {WEIGHTS_FILE}")
+            raise ModelError(f"{name}: `adapter=` needs the encoder's weights in one file, {WEIGHTS_FILE}")
         # A model that is passed on should not give the user's name away.
         home = Path.home().resolve()
         name = str("~" / folder.relative_to(home) if folder.is_relative_to(home) else folder)
@@ -185,7 +186,7 @@ def _source(name: str) -> Source:
     except safetensors.SafetensorError as error:
         raise ModelError(f"{path}: this file is damaged ({error})") from None
     if "BF16" in types:
-        raise ModelError(f"{name}: --adapter needs weights in float32 or float16, not bfloat16")
+        raise ModelError(f"{name}: `adapter=` needs weights in float32 or float16, not bfloat16")
     return {
         "name": name,
         "revision": revision,

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 from nlpstruct.arrays import Indices
 from nlpstruct.document import Sentence
-from nlpstruct.model.packing import Tensors
 from nlpstruct.scoring import Head
+from nlpstruct.tensor_files import Tensors
 
 
 class TrainableEncoder(nn.Module, ABC):

@@ -12,7 +12,7 @@ from nlpstruct.document import Sentence
 from nlpstruct.errors import ModelError
 from nlpstruct.learning import Outcome
 from nlpstruct.model.encoders import EncoderOptions, open_encoder
-from nlpstruct.model.packing import Tensors, unpacked
+from nlpstruct.model.packing import unpacked
 from nlpstruct.predictor import Predictor
 from nlpstruct.scoring import NeuralScorer, word_table
 from nlpstruct.scoring.encoder.adapters import Adapters
@@ -20,6 +20,7 @@ from nlpstruct.scoring.encoder.scorer import WordEncoder
 from nlpstruct.scoring.encoder.torch_devices import check_device
 from nlpstruct.scoring.words import words_of
 from nlpstruct.task import Task
+from nlpstruct.tensor_files import Tensors
 from nlpstruct.training.config import SMALL_ENCODER, EncoderConfig
 from nlpstruct.training.encoder.adapted import AdaptedTransformer
 from nlpstruct.training.encoder.base import TrainableEncoder

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from nlpstruct.arrays import offsets_of
+from nlpstruct.batching import gc_paused
 from nlpstruct.document import Sentence
 from nlpstruct.learning import State
 from nlpstruct.learning.state import nested, unnested
-from nlpstruct.runtime.batching import gc_paused
 from nlpstruct.training.encoder.batches import Schedule, Shard
 
 _HEAD_RATE, _FEATURE_RATE, _EMBEDDING_RATE = 2e-3, 1e-2, 6e-3

@@ -32,7 +32,7 @@ def read_config(name: str, layers: int | None = None, revision: str | None = Non
         if name in bundled_models() or Path(name).is_file():
             example = "sentence-transformers/all-MiniLM-L6-v2"
             raise UsageError(
-                f"--encoder takes small, a folder or a Hugging Face name, such as {example}, not {name}"
+                f"`encoder=` takes small, a folder or a Hugging Face name, such as {example}, not {name}"
             )
         if name.startswith((".", "~")) or Path(name).is_absolute():
             raise ModelError(f"{name}: no such folder")

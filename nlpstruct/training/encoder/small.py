@@ -9,11 +9,12 @@ from torch import Tensor, nn
 
 from nlpstruct.arrays import Codes, Indices
 from nlpstruct.document import Sentence
-from nlpstruct.model.packing import Tensors, quantise_rows
+from nlpstruct.model.packing import quantise_rows
 from nlpstruct.scoring import Head, word_table
 from nlpstruct.scoring.encoder.layers import Floats
 from nlpstruct.scoring.encoder.small import EPSILON, UNKNOWN_WORD, embedding_rows
 from nlpstruct.scoring.words import tag_codes
+from nlpstruct.tensor_files import Tensors
 from nlpstruct.training.augmentation import vary
 from nlpstruct.training.encoder.base import TrainableEncoder
 from nlpstruct.training.encoder.dropout import ByteDropout

@@ -12,8 +12,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from nlpstruct.arrays import Indices
 from nlpstruct.document import Sentence
 from nlpstruct.errors import UsageError
-from nlpstruct.model.packing import Tensors
 from nlpstruct.scoring.encoder.wordpieces import SHAPES, Layout
+from nlpstruct.tensor_files import Tensors
 from nlpstruct.training.config import EncoderConfig
 from nlpstruct.training.encoder import export
 from nlpstruct.training.encoder.base import TrainableEncoder

@@ -141,7 +141,7 @@ def test_named_columns(parsed, written):
         "2.1",
     ]
     for columns in ["word,colour", "tag,chunk", "word,word", "word,predicate", "roles,word"]:
-        with pytest.raises(UsageError, match="--columns"):
+        with pytest.raises(UsageError, match="`columns=`"):
             parsed(text, None, columns=columns)
 
 

@@ -33,7 +33,7 @@ def test_utf8_is_untouched_and_silent(opened, caplog, text):
 
 def test_windows_1252_is_read_with_a_warning(opened, caplog):
     assert opened(TEXT.encode("cp1252")) == TEXT
-    assert "a.txt:2" in caplog.text and "--encoding" in caplog.text
+    assert "a.txt:2" in caplog.text and "`encoding=`" in caplog.text
 
 
 @pytest.mark.parametrize("text", ["café", "A naïve guess.\n", "It costs £££.\n", "••••\n", "\x1b[1m É\n"])
@@ -42,12 +42,12 @@ def test_a_few_signs_are_enough_for_windows_1252(opened, text):
 
 
 def test_bytes_that_no_known_encoding_has_are_refused(opened):
-    with pytest.raises(InputError, match=r"a.txt:1: byte 0x81 .*--encoding"):
+    with pytest.raises(InputError, match=r"a.txt:1: byte 0x81 .*`encoding=`"):
         opened(b"a\x81b")
 
 
 def test_a_stray_byte_does_not_garble_utf8(opened):
-    with pytest.raises(InputError, match=r"a.txt:3: byte 0xE9 .*--encoding"):
+    with pytest.raises(InputError, match=r"a.txt:3: byte 0xE9 .*`encoding=`"):
         opened(TEXT.encode() + b"caf\xe9 too")
 
 
@@ -68,7 +68,7 @@ def test_a_named_encoding_is_obeyed(opened):
         (b"\x89PNG\r\n\x1a\n", "image"),
         (gzip.compress(b"text", mtime=0)[:-4], "compressed"),
         (bytes(range(1, 128)), "binary"),
-        ("text".encode("utf-16-le"), "--encoding utf-16-le"),
+        ("text".encode("utf-16-le"), "encoding=.utf-16-le"),
     ],
 )
 def test_binary_files_are_refused(opened, data, cause):

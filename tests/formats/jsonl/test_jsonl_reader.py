@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from nlpstruct import InputError, formats
+from nlpstruct import InputError, formats, output
 
 TEXT = "Hi. The zoo bought 🦒 food."
 
@@ -26,7 +26,7 @@ def roles(sentences):
 def test_our_own_output_reads_back(read, nlp):
     sentences = nlp('Intro\n\n"Kim\u2028gave it up," said Lee. Go!').sentences
     stream = io.StringIO()
-    formats.write(sentences, stream, "jsonl")
+    output.write(sentences, stream, "jsonl")
     again = read(stream.getvalue())
     assert [(s.text, s.tokens, s.heads, s.chunks, s.frames) for s in again] == [
         (s.text, s.tokens, s.heads, s.chunks, s.frames) for s in sentences

@@ -9,8 +9,8 @@ from html import unescape
 
 import pytest
 
-from nlpstruct import Frame, Sentence, Span, formats
-from nlpstruct.formats.render import html
+from nlpstruct import Frame, Sentence, Span, output
+from nlpstruct.render import html
 
 MARKUP = ["<script>alert(1)</script>", '"><img/src=x.png>', "</svg></style><iframe>", "&amp;", "'a'"]
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
@@ -42,7 +42,7 @@ onload = () => {
 
 def page(sentences):
     stream = io.StringIO()
-    formats.write(sentences, stream, "html")
+    output.write(sentences, stream, "html")
     return stream.getvalue()
 
 

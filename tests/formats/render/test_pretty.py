@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from nlpstruct import formats
+from nlpstruct import output
 from nlpstruct.document import ROOT, Frame, Sentence, Span
 
 EXPECTED = """\
@@ -101,7 +101,7 @@ def test_a_terminal_gets_the_same_view_in_colour(parsed, sample, monkeypatch, no
     if not no_colour:
         monkeypatch.delenv("NO_COLOR")
     terminal = Terminal()
-    formats.write(parsed(sample)[:1], terminal, "pretty")
+    output.write(parsed(sample)[:1], terminal, "pretty")
     plain, codes = re.subn(r"\x1b\[[\d;]*m", "", terminal.getvalue())
     assert [line.rstrip() for line in plain.splitlines()] == EXPECTED.splitlines()
     assert bool(codes) != no_colour
@@ -110,7 +110,7 @@ def test_a_terminal_gets_the_same_view_in_colour(parsed, sample, monkeypatch, no
 @pytest.mark.parametrize(("encoding", "word"), [("ascii", "caf\\xe9"), ("cp1252", "café")])
 def test_a_stream_without_box_characters(parsed, sample, encoding, word):
     stream = io.TextIOWrapper(io.BytesIO(), encoding=encoding)
-    formats.write(parsed(sample), stream, "pretty")
+    output.write(parsed(sample), stream, "pretty")
     stream.seek(0)
     view = stream.read()
     assert ",- Kim" in view and word in view

@@ -4,13 +4,13 @@ import zlib
 import pytest
 import srsly
 
-from nlpstruct import InputError, formats
+from nlpstruct import InputError, formats, output
 from nlpstruct.formats.spacy import docbin
 
 
 def docbin_bytes(sentences):
     stream = io.TextIOWrapper(io.BytesIO())
-    formats.write(sentences, stream, "spacy")
+    output.write(sentences, stream, "spacy")
     return stream.buffer.getvalue()
 
 

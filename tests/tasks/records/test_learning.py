@@ -7,6 +7,7 @@ import pytest
 
 import nlpstruct
 from nlpstruct.learning.settings import TRAINERS
+from nlpstruct.options import TaskOptions
 from nlpstruct.structures.hierarchy import FIRST_FIELD, RECORD
 from nlpstruct.task import Run
 from nlpstruct.tasks.records import Records
@@ -104,8 +105,8 @@ def test_values_that_cannot_be_found_are_reported_and_the_rest_is_learned(shop, 
 @pytest.mark.parametrize("inner", INNER)
 def test_a_value_in_two_places_is_one_of_them_and_never_neither(shop, inner):
     item = "<li><div><b>{title}</b><i>{cost}</i></div><p><u>{title}</u><em>New</em></p></li>"
-    (page,) = Records.corpus(shop("a", 3, item, fields=("title", "cost"))[0])
-    task = Records(Records.build_state([page], {"inner": inner}))
+    (page,) = Records.corpus_reader().read(shop("a", 3, item, fields=("title", "cost"))[0])
+    task = Records(Records.build_state([page], TaskOptions({"inner": inner})))
     problem, tree = task.main_step.build_problem([page], Run()), page.tree(TreeOptions())
     scores = np.where(problem.compatible, np.float32(0), -np.inf)
     chances = problem.structure.view(problem.structure.marginals(scores)[1], "labels")
@@ -121,8 +122,8 @@ def test_a_value_in_two_places_is_one_of_them_and_never_neither(shop, inner):
 
 
 def test_excerpts_hold_every_record_once(shop):
-    (page,) = Records.corpus(shop("a", 60)[0])
-    step = Records(Records.build_state([page], {})).main_step
+    (page,) = Records.corpus_reader().read(shop("a", 60)[0])
+    step = Records(Records.build_state([page], TaskOptions())).main_step
     excerpts = step.split_examples([page])
     assert len(excerpts) > 4
     assert sum(excerpt.compatible.labels[:, RECORD].sum() for excerpt in excerpts) == 60

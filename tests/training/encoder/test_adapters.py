@@ -182,7 +182,7 @@ def test_mixed_precision_and_fewer_layers_without_adapters(folder, toy):
         ({"layers": 4}, "cannot keep 4 layers: this encoder has 3"),
         ({"frozen_layers": 3}, "leaves none for the adapters"),
         ({"encoder": "small"}, "for a pretrained encoder"),
-        ({"encoder": None}, "--adapter is for --encoder"),
+        ({"encoder": None}, "`adapter=` is for `encoder=`"),
     ],
 )
 def test_refusals(folder, toy, options, cause):
@@ -191,7 +191,7 @@ def test_refusals(folder, toy, options, cause):
 
 
 def test_what_cannot_be_continued_or_adapted_is_refused(trained, tiny_encoder, toy):
-    with pytest.raises(UsageError, match="keeps its encoder, so leave out --adapter"):
+    with pytest.raises(UsageError, match="keeps its encoder, so leave out `adapter=`"):
         nlpstruct.train("tagging", toy(5), init=trained, adapter=8)
     with pytest.raises(ModelError, match="these are not the weights"):
         nlpstruct.train("tagging", toy(5), init=trained, encoder=tiny_encoder())

@@ -6,14 +6,14 @@ import pytest
 
 import nlpstruct
 from nlpstruct import UsageError
-from nlpstruct.distillation import labels, schedule
+from nlpstruct.training.distillation import labels, student
 
 
 @pytest.fixture
 def text(toy, tmp_path, monkeypatch):
     """A folder of text that makes several files of labels, and a few shards of large batches."""
     monkeypatch.setattr(labels, "PART_WORDS", 400)
-    monkeypatch.setattr(schedule, "_FILES_AT_ONCE", 2)
+    monkeypatch.setattr(student, "_FILES_AT_ONCE", 2)
     folder = tmp_path / "text"
     folder.mkdir()
     for seed in range(2):

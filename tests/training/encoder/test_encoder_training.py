@@ -13,6 +13,7 @@ from nlpstruct import ModelError, UsageError
 from nlpstruct.learning import Settings, untracked
 from nlpstruct.model import Model
 from nlpstruct.model.encoders import EncoderOptions
+from nlpstruct.options import TaskOptions
 from nlpstruct.scoring import NeuralScorer
 from nlpstruct.scoring.words import words_of
 from nlpstruct.task import Run, task_class
@@ -39,7 +40,8 @@ def encoder(request, folder):
 
 def trainer_for(encoder, sentences, settings, rate=1e-3, **options):
     roles = {"roles": {"ARG0": "PAG", "ARG1": "PPT"}, "thematic_roles": {"ARG1": "theme"}}
-    choices = {"order": 1, "encoder": True, "rolesets": {"lift.01": {"aliases": [("lift", "v")], **roles}}}
+    declared = {"order": 1, "rolesets": {"lift.01": {"aliases": [("lift", "v")], **roles}}}
+    choices = TaskOptions(declared, encoder=True)
     tasks = [task_class(name)(task_class(name).build_state(sentences, choices)) for name in TASKS]
     predictors = [predictor for task in tasks for predictor in task.predictors if predictor.step.heads()]
     config = EncoderConfig(name=str(encoder), learning_rate=rate, **options)
@@ -270,15 +272,15 @@ def test_another_architecture_trains_beside_copied_tasks(tiny_encoder, toy, tmp_
     [
         ({"trainer": "maxendnet"}, "needs linear weights"),
         ({"trainer": "pomen"}, "needs linear weights"),
-        ({"hidden": 2}, "--hidden is for linear features"),
-        ({"order": 2}, "--order 2 is for linear features"),
-        ({"init": "en-fast"}, "--init needs a model with adapters"),
+        ({"hidden": 2}, "`hidden=` is for linear features"),
+        ({"order": 2}, "`order=2` is for linear features"),
+        ({"init": "en-fast"}, "`init=` needs a model with adapters"),
         ({"device": "abacus"}, "device 'abacus' cannot be used"),
         ({"encoder": "en-accurate"}, "a folder or a Hugging Face name"),
         ({"learning_rate": -1}, "learning rate"),
-        ({"encoder": None, "device": "cpu"}, "is for --encoder"),
-        ({"encoder": None, "bfloat16": True}, "is for --encoder"),
-        ({"encoder": None, "auxiliary": []}, "--auxiliary is for --encoder"),
+        ({"encoder": None, "device": "cpu"}, "is for `encoder=`"),
+        ({"encoder": None, "bfloat16": True}, "is for `encoder=`"),
+        ({"encoder": None, "auxiliary": []}, "`auxiliary=` is for `encoder=`"),
         ({"dropout": 1}, "dropout rate"),
         ({"frozen_layers": 2}, "cannot freeze 2 layers: this encoder has 1"),
         ({"encoder": "small", "frozen_layers": 1}, "no pretrained layers"),

@@ -1,1 +1,0 @@
-"""Infrastructure: compilation, batching, executors, validation, log capture and atomic file writes."""
