@@ -77,8 +77,8 @@ class Checker:
         """Return a file's errors, in line order."""
         reading = _CollectingReadOptions(**vars(self._reading))
         try:
-            source = formats.open_source(path, reading.encoding)
-            format = formats.detect(source, reading)
+            source = formats.open_input(path, reading)
+            format = str(source.format)
             for number, sentence in enumerate(formats.parse(source, reading)):
                 self.counts.documents += sentence.new_document or number == 0
                 self.counts.add(sentence)

@@ -49,7 +49,7 @@ def read(
     columns: str | None = None,
     words: str | Path | Sequence[str | Path] | None = None,
     skip_bad: bool = False,
-    text_field: str | None = None,
+    text_field: str | Sequence[str] | None = None,
     id_field: str | None = None,
 ) -> list[Sentence]:
     """Read the sentences of corpora and of tables of texts, in files and folders. The format is detected."""

@@ -4,18 +4,20 @@ Numba does not notice when a cached function's helper changes in another file, s
 ever calls kernels of its own file. Compiled code checks no bounds: validate before calling it.
 """
 
+import glob
 import logging
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from contextvars import ContextVar
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.extending import is_jitted
+
+from nlpstruct.errors import UsageError
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _LOCK_SECONDS = 10
@@ -25,25 +27,60 @@ _current: ContextVar[tuple[Any, ExitStack]] = ContextVar("current")
 
 def kernel(function: _Function) -> _Function:
     """Compile `function` on its first call, to run without the GIL, and cache the result on disk."""
+    if numba.config.DISABLE_JIT:
+        raise UsageError("nlpstruct cannot run without Numba's compiler; unset NUMBA_DISABLE_JIT")
     try:
         dispatcher = numba.njit(function, nogil=True, cache=True)
     except RuntimeError:  # Neither the package's folder nor the user's cache folder is writable.
         return cast(_Function, numba.njit(function, nogil=True))
-    if is_jitted(dispatcher):  # It is a plain function under NUMBA_DISABLE_JIT.
-        dispatcher.compile = partial(_compile, dispatcher, dispatcher.compile)
+    dispatcher.compile = partial(_compile, dispatcher, dispatcher.compile)
     return cast(_Function, dispatcher)
 
 
 def _compile(dispatcher: Any, compile_signature: Callable[[Any], Any], signature: Any) -> Any:
     """Compile or load one signature. A full disk or a truncated cache file only costs a compilation."""
     for _ in range(2):
-        with suppress(OSError, EOFError, UnpicklingError), ExitStack() as locks:
+        with ExitStack() as locks:
             locks.callback(_current.reset, _current.set((dispatcher, locks)))
-            return compile_signature(signature)
-        if signature in dispatcher.signatures:  # Only saving failed.
-            break
-        dispatcher.recompile()  # Loading failed, and this clears the kernel's cache.
+            try:
+                return compile_signature(signature)
+            except (OSError, EOFError, UnpicklingError) as error:
+                _clear_cache(dispatcher)
+                if signature in dispatcher.signatures:  # Only saving failed.
+                    _report_once(f"compiled code cannot be saved ({getattr(error, 'strerror', error)})")
+                    break
+            except (KeyboardInterrupt, SystemExit):
+                if signature in dispatcher.signatures:
+                    _clear_cache(dispatcher)
+                raise
     return compile_signature(signature)
+
+
+def _clear_cache(dispatcher: Any) -> None:
+    """Numba writes its index before the code. If it stops between them, the index names older code."""
+    function = dispatcher.py_func
+    prefix = glob.escape(f"{Path(function.__code__.co_filename).stem}.{function.__qualname__}-")
+    for path in Path(dispatcher.stats.cache_path).glob(f"{prefix}*.nb[ic]"):
+        with suppress(OSError):
+            path.unlink()
+
+
+@cache
+def _report_once(cause: str) -> None:
+    logging.getLogger(__name__).warning("%s, so the next run compiles again; see NUMBA_CACHE_DIR", cause)
+
+
+def _lock(folder: str) -> AbstractContextManager[Any]:
+    """Lock a folder. Where the file system has no locks, the existence of a file stands for one."""
+    from filelock import FileLock, SoftFileLock, Timeout  # Slow to import, and only a first run needs it.
+
+    with suppress(OSError, NotImplementedError):
+        return FileLock(Path(folder, "numba.lock"), _LOCK_SECONDS).acquire()
+    path = Path(folder, "numba.softlock")
+    with suppress(Timeout):
+        return SoftFileLock(path, _LOCK_SECONDS).acquire()
+    path.unlink(missing_ok=True)  # Saving takes milliseconds, so its owner was killed.
+    return SoftFileLock(path, _LOCK_SECONDS).acquire()
 
 
 class _CompileListener(event.Listener):  # type: ignore[misc]
@@ -66,9 +103,7 @@ class _CompileListener(event.Listener):  # type: ignore[misc]
         """
         dispatcher, locks = _current.get((None, None))
         if locks is not None and dispatcher is compilation.data["dispatcher"]:
-            from filelock import FileLock  # Slow to import, and only a first run needs it.
-
-            locks.enter_context(FileLock(Path(dispatcher.stats.cache_path, "numba.lock"), _LOCK_SECONDS))
+            locks.enter_context(_lock(dispatcher.stats.cache_path))
 
 
 event.register("numba:compile", _CompileListener())

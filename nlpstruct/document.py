@@ -222,6 +222,8 @@ class Sentence:
             for each word.
         spans: further layers of spans by name, such as "entities". A missing name is unknown.
         partial_spans: for a layer that `spans` lacks, what is known of it, as in `partial_chunks`.
+        markup: the words that the tokeniser found to be tags, emphasis marks and the like. The rest is
+            analysed without them. Files do not hold this.
         constituency: a phrase-structure tree as CoNLL-2005 and CoNLL-2012 have it: for each word, its tag
             and its cell of the tree, such as ("DT", "(S(NP*").
         confidences: if requested, the probability that each word's head and label are right.
@@ -276,6 +278,7 @@ class Sentence:
         self.partial_chunks: list[str | None] | None = None
         self.spans: dict[str, list[Span]] = {}
         self.partial_spans: dict[str, list[str | None]] = {}
+        self.markup: Sequence[int] = ()
         self.constituency: list[tuple[str, str]] | None = None
         self.confidences: list[float] | None = None
         self.rank: int | None = None
@@ -309,6 +312,14 @@ class Sentence:
             return None
         as_written = (round(confidence, 4) for confidence in self.confidences)
         return math.pow(math.prod(as_written), _TREE_CONFIDENCE_EXPONENT)
+
+    @property
+    def is_annotated(self) -> bool:
+        """Whether it has any tags, tree, chunks or frames."""
+        columns = (self.upos, self.xpos, self.lemmas, self.feats, self.deprels)
+        layers = (self.chunks, self.partial_chunks, self.frames)
+        has_heads = any(head is not None for head in self.heads)
+        return has_heads or any(map(any, columns)) or any(layer is not None for layer in layers)
 
     def copy(self) -> Sentence:
         """Return a copy whose annotation can be changed without affecting this sentence."""

@@ -7,7 +7,6 @@ import hashlib
 import io
 import lzma
 import os
-import re
 import secrets
 import stat
 from collections.abc import Callable, Iterator
@@ -26,7 +25,6 @@ WRITERS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".bz2": partial(bz2.BZ2File, mode="wb"),
     ".xz": partial(lzma.LZMAFile, mode="wb"),
 }
-ERRORS = (OSError, EOFError, lzma.LZMAError)
 
 
 @contextmanager
@@ -44,7 +42,7 @@ def atomic_path(path: Path) -> Iterator[Path]:
     mode = path.stat().st_mode if path.exists() else None
     target = path.resolve()
     # The name is short, since the target's may already be as long as the file system allows.
-    temporary = target.with_name(f".{secrets.token_hex(8)}.part")
+    temporary = target.with_name(f".{os.getpid():08x}{secrets.token_hex(4)}.part")
     with _errors_named(path, temporary):
         try:
             temporary.touch(0o666 if mode is None else 0o600, exist_ok=False)
@@ -114,7 +112,19 @@ def file_digest(path: str | Path) -> str | None:
 def remove_unfinished(folder: Path) -> None:
     """Delete the temporary files that `atomic_path` left when its process was killed."""
     for path in folder.glob(f".{'[0-9a-f]' * 16}.part"):
-        path.unlink(missing_ok=True)
+        if not _is_running(int(path.name[1:9], 16)):
+            with suppress(OSError):  # Windows refuses to delete a file that is still being written.
+                path.unlink()
+
+
+def _is_running(process: int) -> bool:
+    if os.name != "posix" or process == os.getpid():
+        return False
+    try:
+        os.kill(process, 0)
+    except (OSError, OverflowError) as error:
+        return isinstance(error, PermissionError)
+    return True
 
 
 def is_stream(path: Path) -> bool:
@@ -132,13 +142,6 @@ def _is_descriptor(path: Path) -> bool:
             return False
         path = path.parent / path.readlink()
     return True
-
-
-def decompressor_type(first: bytes) -> Callable[[], Any] | None:
-    """Return the class that decompresses a file with these first bytes, if it is in bzip2 or xz."""
-    if re.match(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)", first):
-        return bz2.BZ2Decompressor
-    return lzma.LZMADecompressor if first.startswith(b"\xfd7zXZ") else None
 
 
 def without_compression(path: _Path) -> _Path:

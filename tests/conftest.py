@@ -12,6 +12,7 @@ from hypothesis import settings
 import nlpstruct
 from nlpstruct import Frame, Sentence, Span, structures
 from nlpstruct.cli import main
+from nlpstruct.formats import pieces
 
 Result = namedtuple("Result", "status out err")
 
@@ -127,6 +128,14 @@ def accurate():
 def either(request):
     """Each bundled model."""
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def small_pieces(monkeypatch):
+    """Inputs are cut every few hundred characters."""
+    monkeypatch.setattr(pieces, "_TEXT_SIZE", 400)
+    monkeypatch.setattr(pieces, "_ROWS_SIZE", 400)
+    monkeypatch.setattr(pieces, "OPENING", 1500)
 
 
 @pytest.fixture

@@ -1,16 +1,20 @@
 import csv
 import gzip
+import inspect
 import io
 import json
 import re
 import shlex
 from pathlib import Path
 
+import networkx
 import networkx as nx
+import pandas
 import pytest
 
 import nlpstruct
 from nlpstruct import Frame, Sentence, Span, UsageError
+from nlpstruct.cli.declared_options import prediction_options, training_options
 from nlpstruct.inference import workers
 
 ROOT = Path(__file__).parents[1]
@@ -217,3 +221,37 @@ def test_pipe_takes_contexts_and_processes(toy, monkeypatch, method):
     assert {row["number"] for row in nlpstruct.events(results)} == set(range(30))
     with pytest.raises(TypeError, match="pairs"):
         next(nlp.pipe(["ab"], as_tuples=True))
+
+
+def test_load_and_train_show_every_declared_option():
+    for function, groups in ((nlpstruct.load, prediction_options()), (nlpstruct.train, training_options())):
+        declared = {option.keyword or name for group in groups.values() for name, option in group.items()}
+        assert declared <= inspect.signature(function).parameters.keys()
+        assert all(f" {name}: " in function.__doc__ for name in declared)
+
+
+def test_texts_are_not_taken_for_words_nor_a_table_for_texts(nlp):
+    for texts in (["Kim left.", "Lee ran."], ["Kim left", "Lee ran"], ["Hello.", "Lee ran home."]):
+        with pytest.raises(nlpstruct.UsageError, match=r"nlp\.pipe\(texts\)"):
+            nlp(texts)
+    assert nlp(["New York", "sleeps"]).sentences[0].words == ["New York", "sleeps"]
+    table = pandas.DataFrame({"text": ["Kim left.", None]})
+    with pytest.raises(TypeError, match=r'table\["text"\]'):
+        list(nlp.pipe(table))
+    with pytest.raises(TypeError, match=r"in row 1.*fillna"):
+        list(nlp.pipe(table["text"]))
+
+
+def test_errors_name_keywords_in_python_and_flags_on_the_command_line(cli, tmp_path):
+    (path := tmp_path / "a.csv").write_text("id,body\n1,Row.\n")
+    with pytest.raises(nlpstruct.InputError, match=r'`text_field=`.*`format="text"`') as error:
+        nlpstruct.read(path)
+    assert "--" not in error.value.cause
+    assert re.search(r"with --text-field, .* --from text reads", cli("tag", path).err)
+
+
+def test_a_graph_survives_gephi(nlp):
+    graph = nlp("Kim gave Lee a book.").sentences[0].to_networkx()
+    markup = "".join(networkx.generate_graphml(graph))
+    assert len(set(re.findall(r'<edge [^>]*id="(\d+)"', markup))) == graph.number_of_edges() > 6
+    assert "xpos" not in markup and graph.nodes[1]["tag"] == "VBD"

@@ -109,3 +109,35 @@ def test_a_read_only_installation_runs_without_a_cache(fresh, monkeypatch):
     monkeypatch.setattr(os, "makedirs", fail)
     halve = fresh()
     assert (halve(3), halve.stats.cache_path) == (1.5, None)
+
+
+def test_a_failed_save_never_leaves_the_old_code_in_use(fresh, tmp_path, monkeypatch):
+    def replace_index_only(source, target, replace=os.replace):
+        if target.endswith(".nbc"):
+            raise OSError(errno.EFBIG, os.strerror(errno.EFBIG))
+        replace(source, target)
+
+    fresh()(3)
+    (tmp_path / "tiny.py").write_text(SOURCE.replace("/ 2", "/ 10"), "utf-8")
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", replace_index_only)
+        assert fresh()(3) == 0.3
+    assert fresh()(3) == 0.3
+
+
+@pytest.mark.parametrize("error", [NotImplementedError(), OSError(errno.ENOLCK, "No locks available")])
+def test_code_is_cached_on_a_file_system_without_locks(fresh, monkeypatch, error):
+    def fail(*_, **__):
+        raise error
+
+    monkeypatch.setattr(filelock, "FileLock", fail)
+    fresh()(3)
+    halve = fresh()
+    assert (halve(3), len(halve.stats.cache_hits)) == (1.5, 1)
+
+
+def test_without_the_compiler_there_is_one_clear_line():
+    command = [sys.executable, "-m", "nlpstruct", "tag"]
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    run = subprocess.run(command, input="Go.", env=environment, capture_output=True, text=True)
+    assert (run.returncode, run.stderr.count("\n")) == (2, 1) and "NUMBA_DISABLE_JIT" in run.stderr

@@ -1,6 +1,5 @@
 """The command `nlpstruct convert`."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from nlpstruct.cli import options
@@ -37,8 +36,7 @@ def convert(
     reading = streams.read_options(flags, inputs, model)
     sentences: list[Sentence] = []
     for path in streams.input_paths(inputs, output):
-        source = formats.open_source(path, reading.encoding)
-        source = replace(source, format=formats.detect(source, reading))
+        source = formats.open_input(path, reading)
         if source.format in formats.RAW_FORMATS and source.text.strip():
             report(f"{source.name}: read as raw text, and only split into sentences and words", "warning")
             sentences += streams.splitting_pipeline(model).sentences(source, reading)

@@ -12,7 +12,7 @@ from nlpstruct.cli import folders, streams
 from nlpstruct.cli.folders import Journal
 from nlpstruct.cli.terminal import progress_bar
 from nlpstruct.errors import InputError, UsageError
-from nlpstruct.files import DISK_FULL, atomic_text_file, remove_unfinished
+from nlpstruct.files import DISK_FULL, atomic_text_file, file_digest, remove_unfinished
 from nlpstruct.inference.job import Job
 from nlpstruct.inference.stream import tag_files
 from nlpstruct.inference.workers import Executor
@@ -108,10 +108,11 @@ class FolderOutput:
     def open(self, input: int) -> Iterator[Write]:
         output = self._pairs[input].output
         output.parent.mkdir(parents=True, exist_ok=True)
-        self._journal.record(output, None)
-        with atomic_text_file(output) as file, writer_for(self.to)(file) as write:
-            yield write
-        self._journal.record(output, self._keys[input])
+        with atomic_text_file(output) as file:
+            with writer_for(self.to)(file) as write:
+                yield write
+            file.flush()
+            self._journal.record(output, self._keys[input], file_digest(file.name))
 
     def fail(self, input: int, error: InputError | OSError) -> None:
         self._failures += 1

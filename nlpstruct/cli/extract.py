@@ -40,6 +40,8 @@ def extract(
     from nlpstruct.output import format_for
 
     default_format = "csv" if output and format_for(output) == "csv" else "jsonl"
+    if output and to is None:
+        streams.refuse_foreign_ending(output, FORMATS, "name a .jsonl or a .csv file")
     to = streams.validate_format(to or default_format, FORMATS)
     if output:
         streams.check_output(output)

@@ -18,7 +18,6 @@ logger = logging.getLogger(__name__)
 
 
 _FILE_NAME = ".nlpstruct-journal"
-_UNKNOWN = (None, None)
 
 
 class FilePair(NamedTuple):
@@ -81,40 +80,44 @@ def _check_collisions(pairs: Sequence[FilePair]) -> None:
 
 
 class Journal:
-    """Lines of JSON, each with an output's name, its key and its digest. An output's last line counts.
+    """Lines of JSON, each with an output's name, its key and its digest, written before the output appears.
 
     A key stands for the content of the input and for `settings`, which describes the model and the options.
     """
 
     def __init__(self, folder: Path, settings: str) -> None:
         self._folder, self._path, self._settings = folder, folder / _FILE_NAME, settings
-        self._entries: dict[str, tuple[str | None, str | None]] = {}
+        self._entries: dict[str, list[tuple[str | None, str | None]]] = {}
         with suppress(FileNotFoundError), self._path.open("rb") as file:
             for line in file:
                 with suppress(ValueError, TypeError):  # A line may have been cut short.
                     name, key, digest = json.loads(line)
-                    self._entries[name] = key, digest
+                    self._entries.setdefault(name, []).append((key, digest))
 
     def key(self, input: Path) -> str | None:
         digest = file_digest(input)
         return digest and hashlib.sha256(f"{digest} {self._settings}".encode()).hexdigest()
 
     def is_done(self, input: Path, output: Path) -> bool:
-        """Return whether an output can stay. One that was changed since may hold corrections, so it does."""
-        key, digest = self._entries.get(self._name(output), _UNKNOWN)
-        if key is None or not output.is_file() or key != self.key(input):
+        """Return whether an output stays. One that no run wrote may hold corrections, so it always does."""
+        entries = self._entries.get(self._name(output))
+        if not entries or not output.is_file():
             return False
-        if digest != file_digest(output):
+        key, digest = self.key(input), file_digest(output)
+        if any(digest == written for _, written in entries):
+            return key is not None and (key, digest) in entries
+        if key == entries[-1][0]:
             logger.warning("%s was changed after it was tagged, and is kept; delete it to redo it", output)
+        else:
+            message = (
+                "%s was changed after it was tagged, and is kept, although its input or the options are new"
+            )
+            logger.error(f"{message}; delete it to redo it", output)
         return True
 
-    def record(self, output: Path, key: str | None) -> None:
-        """Record an output's key, or None before the output is replaced."""
-        name, entry = self._name(output), (key, key and file_digest(output))
-        if self._entries.get(name, _UNKNOWN) != entry:
-            self._entries[name] = entry
-            with self._path.open("a", encoding="ascii") as file:
-                file.write("\n" + json.dumps([name, *entry]))
+    def record(self, output: Path, key: str | None, digest: str | None) -> None:
+        with self._path.open("a", encoding="ascii") as file:
+            file.write("\n" + json.dumps([self._name(output), key, digest]))
 
     def _name(self, output: Path) -> str:
         return output.relative_to(self._folder).as_posix()

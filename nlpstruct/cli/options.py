@@ -126,7 +126,7 @@ class CorpusFlags:
         input_option(
             "--from",
             metavar="FORMAT",
-            help="The input format: text, lines, tokens, csv, tsv, xlsx, json, jsonl, conllu, "
+            help="The input format: text, lines, tokens, markdown, csv, tsv, xlsx, json, jsonl, conllu, "
             "conllx, conll2000, conll2008, conll2009, conll2012, props, up1, up2 or spacy. "
             "Default: detected.",
         ),
@@ -160,11 +160,12 @@ class TextFlags(CorpusFlags):
     """How to read any input, including a table of texts."""
 
     text_field: Annotated[
-        str | None,
+        list[str] | None,
         input_option(
             "--text-field",
             metavar="NAME",
-            help="The column of a table, or the key in JSON, that has each document's text. Default: text.",
+            help="The column of a table, or the key in JSON, that has each document's text; or the column's "
+            "number, if there is no header. May be repeated. Default: text.",
         ),
     ] = None
     id_field: Annotated[

@@ -73,6 +73,8 @@ def search(
     executor_factory = streams.executor_factory_for(jobs, None, fork=True)
     reading = streams.read_options(flags, inputs, need_words=True)
     to = "graphml" if output and not count and format_for(output) == "graphml" else "events"
+    if output and to == "events":
+        streams.refuse_foreign_ending(output, ["csv"], "name a .csv file, or without --count a .graphml file")
     destination = destinations.SingleOutput(inputs, output, to)
     prediction = {"tasks": ["srl"], "confidence": min_confidence is not None}
     job = Job(

@@ -17,8 +17,9 @@ from nlpstruct import formats, overwriting
 from nlpstruct.cli.options import CorpusFlags
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
-from nlpstruct.files import atomic_text_file, without_compression
+from nlpstruct.files import atomic_text_file, ending_of, without_compression
 from nlpstruct.formats.documents import TABLE_FORMATS
+from nlpstruct.formats.io.endings import OTHER_KINDS, TEXT_FORMATS
 from nlpstruct.formats.io.feed import feed
 from nlpstruct.formats.reading import pair_words
 from nlpstruct.inference.workers import ExecutorFactory, local_executor
@@ -51,7 +52,7 @@ def read_options(
         is_table = reading.format in (None, "jsonl", *TABLE_FORMATS) and not (
             reading.columns or reading.words
         )
-        if "" in (reading.text_field, reading.id_field) or not is_table:
+        if "" in (*(reading.text_field or ()), reading.id_field) or not is_table:
             raise UsageError(
                 "--text-field and --id-field are for tables and JSON, not for other formats or --columns"
             )
@@ -112,9 +113,18 @@ def output_format(to: str | None, output: Path | None) -> str:
     if output is not None:
         format = format_for(output)
         if format is None and output.suffix:
+            refuse_foreign_ending(output, (), "name a file such as out.conllu or out.jsonl, or see --to")
             logger.warning("%s: no output format has this ending, so it gets conllu; see --to", output)
         return format or "conllu"
     return "pretty" if sys.stdout.isatty() else "conllu"
+
+
+def refuse_foreign_ending(output: Path, own_formats: Sequence[str], advice: str) -> None:
+    """Refuse a name whose ending promises another format than those that will be written."""
+    ending = ending_of(output)
+    promised = format_for(output) or TEXT_FORMATS.get(ending) or OTHER_KINDS.get(ending)
+    if promised not in (None, "pretty", *own_formats):
+        raise UsageError(f"{output}: this command writes no {ending} file; {advice}")
 
 
 def validate_format(name: str, known: Sequence[str]) -> str:

@@ -10,8 +10,10 @@ from nlpstruct.formats.readers import (
     RAW_FORMATS,
     detect,
     has_documents,
+    open_input,
     parse,
     read,
+    with_format,
 )
 from nlpstruct.formats.reading import ReadOptions
 
@@ -25,7 +27,9 @@ __all__ = [
     "has_documents",
     "is_masked",
     "losses",
+    "open_input",
     "open_source",
     "parse",
     "read",
+    "with_format",
 ]

@@ -1,12 +1,12 @@
 """The output of AllenNLP's semantic role labeller."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
 from nlpstruct.document import Sentence, Span
 from nlpstruct.formats.meta import plain_meta
-from nlpstruct.formats.schemes import iob2_tags
+from nlpstruct.formats.schemes import iob2_tags, spans_from_tags
 
 
 def write(sentences: Iterable[Sentence], stream: TextIO) -> None:
@@ -28,20 +28,17 @@ def to_prediction(sentence: Sentence) -> dict[str, Any]:
     entries = []
     for verb, arguments in sorted(verbs.items()):
         spans = sorted([Span(sentence, verb, verb + 1, "V"), *arguments], key=lambda span: span.start)
-        description = _describe(sentence.words, spans)
+        tags = iob2_tags(len(sentence), spans)
         entries.append(
-            {
-                "verb": sentence.words[verb],
-                "description": description,
-                "tags": iob2_tags(len(sentence), spans),
-            }
+            {"verb": sentence.words[verb], "description": describe(sentence.words, tags), "tags": tags}
         )
     return {"verbs": entries, "words": list(sentence.words)}
 
 
-def _describe(words: list[str], spans: list[Span]) -> str:
+def describe(words: Sequence[str], tags: Sequence[str]) -> str:
+    """Return the words with each tagged span in brackets, as in "[ARG0: Kim] [V: left] ."."""
     marked = list(words)
-    for span in spans:
+    for span in spans_from_tags(Sentence(words), enumerate(tags)):
         marked[span.start] = f"[{span.label}: {marked[span.start]}"
         marked[span.end - 1] += "]"
     return " ".join(marked)

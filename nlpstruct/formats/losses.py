@@ -35,7 +35,9 @@ def _has_arc_or_chunk_confidence(sentence: Sentence) -> bool:
 def _has_other_comments(sentence: Sentence) -> bool:
     _, _, comments = ranks.split(sentence.comments)
     keys = (comment.lstrip("# ").partition("=")[0].strip() for comment in comments)
-    return any(key not in ("sent_id", "text", "roles") and not key.startswith("meta::") for key in keys)
+    return any(
+        key not in ("sent_id", "text", "roles", "meta") and not key.startswith("meta::") for key in keys
+    )
 
 
 _LAYERS: dict[str, Callable[[Sentence], object]] = {

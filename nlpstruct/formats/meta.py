@@ -4,7 +4,7 @@ import json
 import logging
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -47,9 +47,17 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def new_text(id: str, text: str, fields: Mapping[str, Any], source: str, line: int) -> Text:
-    """Return a document that every output format can hold."""
-    if _UNWRITABLE.search(text):
-        message = "%s:%d: a NUL is read as a space, and half of a surrogate pair as U+FFFD"
-        logger.warning(message, source, line, extra={"once": True})
-    return Text(writable(id), line, writable(text), plain_meta(fields))
+def new_texts(
+    id: str, texts: Mapping[str, str], fields: Mapping[str, Any], source: str, line: int
+) -> Iterator[Text]:
+    """Yield a row's documents, in a form that every output format can hold. `texts` has their columns."""
+    meta = plain_meta(fields)
+    key = "field" if "field" not in meta else "text_field"
+    for column, text in texts.items():
+        if _UNWRITABLE.search(text):
+            message = "%s:%d: a NUL is read as a space, and half of a surrogate pair as U+FFFD"
+            logger.warning(message, source, line, extra={"once": True})
+        if len(texts) == 1:
+            yield Text(writable(id), line, writable(text), meta)
+        else:
+            yield Text(writable(f"{id}-{column}"), line, writable(text), {**meta, key: writable(column)})

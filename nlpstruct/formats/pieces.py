@@ -13,17 +13,18 @@ from nlpstruct.errors import InputError
 from nlpstruct.formats import documents
 from nlpstruct.formats.columns import table
 from nlpstruct.formats.columns.rows import DOCUMENT_MARK
-from nlpstruct.formats.io.decoding import open_text
+from nlpstruct.formats.conllu import meta
+from nlpstruct.formats.io.decoding import open_text, whole_text
 from nlpstruct.formats.io.feed import Progress, input_name
 from nlpstruct.formats.io.source import MAX_UNIT_CHARS, OPENING, Source, Text, count_lines
-from nlpstruct.formats.readers import detect, naming_format
+from nlpstruct.formats.readers import check_name, naming_format, with_format
 from nlpstruct.formats.reading import ReadOptions
 
 # Characters per piece: about 10,000 words of text, or 4,000 in rows.
 _TEXT_SIZE, _ROWS_SIZE = 50_000, 250_000
 _ROW_SIZE = 25
 """What a row of a table counts for besides its text, so that a piece of empty rows is bounded too."""
-_LINE_FORMATS = ("lines", "tokens", "jsonl")
+_LINE_FORMATS = ("lines", "tokens", "json", "jsonl")
 
 _LINE_END = r"(?:\r{0,2}\n|\r(?!\r?\n|\r?\Z))"
 _BLANK_LINE = re.compile(rf"(?<!\r){_LINE_END}[ \t]*{_LINE_END}")
@@ -60,18 +61,22 @@ def pieces(
     path: str | Path, reading: ReadOptions, progress: Progress | None = None
 ) -> Iterator[Source | None]:
     """Yield the pieces of a file, or of standard input for "-", and None for each pause."""
+    check_name(path, reading)
     stream = open_text(path, reading.encoding, progress)
     opening = stream if isinstance(stream, Source) else Source(input_name(path), "")
     blocks: Iterator[str] = iter(())
     if not isinstance(stream, Source):
         first = _first_blocks(stream, reading)
         opening, blocks = replace(opening, head="".join(first)[:OPENING]), chain(first, stream)
-    format = detect(opening, reading)
-    if format in documents.TABLE_FORMATS:
+    opening, blocks = with_format(opening, blocks, reading)
+    format = str(opening.format)
+    if format in ("csv", "tsv", "xlsx"):
         rows = naming_format(documents.texts(opening, format, reading, blocks), format, reading)
         yield from _table_pieces(rows, opening.name, format)
     elif opening.data:
-        yield replace(opening, format=format)
+        yield opening
+    elif format == "markdown":  # A fence may be closed any number of lines later.
+        yield replace(opening, text=whole_text(blocks, opening.name))
     else:
         cutter = _Cutter(opening, format)
         for text in blocks:
@@ -97,7 +102,7 @@ def _table_pieces(rows: Iterable[Text], name: str, format: str) -> Iterator[Sour
     try:
         for row in rows:
             piece.append(row)
-            size += len(row.text) + _ROW_SIZE
+            size += len(row.text) + _ROW_SIZE + len(row.meta)
             if size >= _TEXT_SIZE:
                 yield Source(name, "", format=format, documents=piece)
                 piece, size = [], 0
@@ -122,7 +127,7 @@ class _Cutter:
     def add(self, text: str) -> Iterator[Source]:
         self.buffer += text
         format = self._format
-        size = _TEXT_SIZE if format in ("text", "lines", "tokens") else _ROWS_SIZE
+        size = _TEXT_SIZE if format in ("text", "lines", "tokens", "json") else _ROWS_SIZE
         while len(self.buffer) > (self._window or size):
             window = self._window or size
             cut = _last_safe_cut(self.buffer, window, format)
@@ -157,6 +162,7 @@ class _Cutter:
             line=piece.line + count_lines(piece.text),
             start_char=piece.start_char + cut,
             before=body[max(body.rfind("\n"), body.rfind("\r")) + 1 :] or piece.before,
+            meta=meta.last_comments(piece.text) or piece.meta,
         )
         self.buffer, self._window = self.buffer[cut:], 0
         return piece

@@ -1,59 +1,27 @@
-"""Refusing an input that no reader recognises, and that is plainly not prose either."""
+"""Refusing an input whose name says nothing, and that is plainly neither a known format nor prose."""
 
 import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
 
-from nlpstruct.errors import InputError
 from nlpstruct.formats.columns.rows import split_lines
+from nlpstruct.formats.io.endings import not_prose
 from nlpstruct.formats.io.source import Source
 
 _SAMPLE_LINES = 200
 _TABLE = "a table"
-_EXTRACT = "extract its text first"
-_NAME_TEXT = "name its text with `text_field=`"
-_CONVERT = "export it as CoNLL-U or JSON Lines"
 
-_OPENINGS = [
-    (r"(?:<!--.*?-->\s*)?<(?:!doctype html|html|head|body)\b", "an HTML page", _EXTRACT),
-    (r"<\?xml\b|<!doctype\b", "XML", _EXTRACT),
-    (
-        r"(?=.{0,2000}?^(?:MIME-Version|Content-Transfer-Encoding): )[\w-]+: ",
-        "a saved page or an email in MIME format",
-        _EXTRACT,
-    ),
-    (r"WEBVTT\b|\[Script Info\]|\d+\s+\d\d:\d\d:\d\d[,.]\d+ *--> ", "subtitles", _EXTRACT),
-    (r"#FORMAT=WebAnno", "a WebAnno annotation file", _CONVERT),
-    (r"S [^\n]*\nA -?\d+ -?\d+\|\|\|", "an M2 file of corrections", _EXTRACT),
-    (r"\d+\|t\|", "a PubTator annotation file", _CONVERT),
-    (r"(?:#[^\n]*\n\s*){0,5}# ::(?:id|snt) |\(\w+ / [\w-]+\s+:\w", "AMR graphs", _EXTRACT),
-    (r"@(?:UTF8|Begin)\s*$", "a CHAT transcript", _EXTRACT),
-    (r"@\w+\{[^\s,]+,\s+\w+\s*=", "BibTeX", _EXTRACT),
-    (r'File type = "ooTextFile', "a Praat annotation file", _EXTRACT),
-    (r"(?:%[^\n]*\n\s*)*\\documentclass\b", "LaTeX", _EXTRACT),
-    (
-        r'(?:\[\s*)?\{\s*"[^"\n]*"\s*:|\[\s*(?:\[\s*)?"[^"\n]*"\s*[,\]]',
-        "JSON",
-        _NAME_TEXT,
-    ),
-    (r"\(\s*(?:(?:ROOT|TOP)\s*)?\(?(?:S|SQ|SINV|SBARQ|NP|FRAG)[-\w]*\s*\([A-Z]", "bracketed trees", _EXTRACT),
-]
+_OPENINGS = {
+    r"(?:<!--.*?-->\s*)?<(?:!doctype|\?xml|html|head|body|div)\b": ("HTML or XML", "extract its text first"),
+    r"%PDF-|\{\\rtf": ("a PDF or RTF file", "export its text first"),
+    r'(?:\[\s*)?\{\s*"[^"\n]*"\s*:|\[\s*(?:\[\s*)?"[^"\n]*"\s*[,\]]': ("JSON", 'pass `format="json"`'),
+    r"#FORMAT=WebAnno": ("a WebAnno annotation file", "export it as CoNLL-U"),
+    r"(?:\S+?[/_|](?:(?-i:[A-Z]{2,6})\$?|[^\w\s]{1,2})\s+){6}": ("tagged text", "remove the tags"),
+}
 """Patterns that match at the start of an input, each with what it then is and what to do."""
 
-_LINES = [
-    (r"__label__\S", 0.8, "fastText's labelled lines", "remove the labels"),
-    (r"\s*\[?\{'[^']*': ", 0.8, "Python dictionaries", "write them as JSON"),
-    (r"(?:[TREAMN#]\d+|\*)\t\S+[ :]\S+", 0.8, "a brat annotation file", _CONVERT),
-    (r"\s*(?:\d+:)?\d\d:\d\d[,.]\d+ *(?:-->|,) *\d+:|\{\d+\}\{\d+\}", 0.15, "subtitles", _EXTRACT),
-    (r"\s*<[A-Za-z/][\w:-]*(?:\s[^<>]*)?/?>(?:.*>)?\s*$", 0.5, "HTML or XML", _EXTRACT),
-    (r"(?:\S+?[/_|](?:[A-Z]{2,6}\$?|[^\w\s]{1,2})(?:\s+|$)){3,}$", 0.8, "tagged text", "remove the tags"),
-]
-"""Patterns of lines, each with the share of the lines that must match it."""
-
 _TAG = re.compile(r"[A-Z][A-Z$\d_+|-]*|[BIESLU]-\w+|[^\w\s]{1,2}").fullmatch
-_YAML = re.compile(r"---$|\s*- |\s*[a-z_][\w-]*:(?: |$)").match
-_YAML_KEY = re.compile(r"[a-z_][\w-]*:$|\s+(?:- )?[a-z_][\w-]*: ").match
 _NUMBER = re.compile(r"(?!\d{3}$)\s*-?\d+(?:\.\d+)?\s*").fullmatch
 _SENTENCE_END = re.compile(r"[.!?…][\"'”’)]*$").search
 
@@ -62,26 +30,14 @@ def require_prose(source: Source, or_table: bool = False) -> None:
     """Raise `InputError`, with what the input looks like, unless it may be prose."""
     found = _describe(source.opening.lstrip())
     if found and not (or_table and found[0] == _TABLE):
-        kind, advice = found
-        cause = f'this looks like {kind}, not prose; {advice}, or pass `format="text"` to read it as it is'
-        raise InputError(cause, source.name)
+        raise not_prose(found[0], source.name, found[1])
 
 
 def _describe(opening: str) -> tuple[str, str] | None:
-    for pattern, kind, advice in _OPENINGS:
-        if re.match(pattern, opening[:5000], re.IGNORECASE | re.MULTILINE | re.DOTALL):
-            return kind, advice
-    lines = [line for line in split_lines(opening) if line.strip()][:_SAMPLE_LINES]
-    for pattern, share, kind, advice in _LINES:
-        if lines and sum(bool(re.match(pattern, line[:1000])) for line in lines) >= share * len(lines):
-            return kind, advice
-    lines = [line for line in lines if not line.startswith("# ")]
-    if (
-        len(lines) > 2
-        and sum(map(bool, map(_YAML, lines))) >= 0.9 * len(lines)
-        and any(map(_YAML_KEY, lines))
-    ):
-        return "YAML", _EXTRACT
+    for pattern, description in _OPENINGS.items():
+        if re.match(pattern, opening[:1000], re.IGNORECASE | re.DOTALL):
+            return description
+    lines = [line for line in split_lines(opening) if line.strip() and line[:2] != "# "][:_SAMPLE_LINES]
     if _is_word_per_row(lines):
         return "a corpus with a word in each row", 'name its columns, as in `columns="word,tag"`'
     if any(_is_table(lines, separator) for separator in "\t,;|"):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -13,10 +14,13 @@ from nlpstruct.formats import documents, masked_words, tokens
 from nlpstruct.formats.columns import conll2000, conll2009, conll2012, conllx, props, table
 from nlpstruct.formats.conllu import reader as conllu_reader
 from nlpstruct.formats.conllu.extensions import Layout
-from nlpstruct.formats.documents import delimited, json_documents
+from nlpstruct.formats.documents import delimited
 from nlpstruct.formats.io.decoding import BINARY_FORMATS, open_source
+from nlpstruct.formats.io.endings import TEXT_FORMATS, refuse_other_kinds
+from nlpstruct.formats.io.feed import input_name
 from nlpstruct.formats.io.folders import find_files
-from nlpstruct.formats.io.source import Source
+from nlpstruct.formats.io.source import OPENING, Source
+from nlpstruct.formats.jsonl import layouts
 from nlpstruct.formats.jsonl import reader as jsonl_reader
 from nlpstruct.formats.prose import require_prose
 from nlpstruct.formats.reading import ReadOptions
@@ -49,17 +53,16 @@ _READERS = {
     "props": _Reader(props.read, props.recognise, (".props",)),
     "conll2000": _Reader(conll2000.read, conll2000.recognise, (".conll2000",)),
 }
-_TABLE_ENDINGS = {".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".xlsx": "xlsx", ".json": "jsonl"}
 _MAY_LACK_WORDS = ("props", "conll2012", "conllu", "conllup", "up2")
 _JSON_LINE = re.compile(r"^\s*\{", re.MULTILINE)
 
-RAW_FORMATS = ("text", "lines")
+RAW_FORMATS = ("text", "lines", "markdown")
 """The formats of untokenised text, which a model must split into words."""
 INPUT_FORMATS = (*RAW_FORMATS, *documents.TABLE_FORMATS, *_READERS)
 
 
 def detect(source: Source, reading: ReadOptions | None = None) -> str:
-    """Return the requested format, or else the one that the name or content shows, or else "text"."""
+    """Return the format that is requested, or that the ending or else the content shows, or "text"."""
     reading = reading or ReadOptions()
     if source.data:
         format = source.format or "spacy"
@@ -76,17 +79,51 @@ def detect(source: Source, reading: ReadOptions | None = None) -> str:
     for name, reader in _READERS.items():
         if ending in reader.endings:
             return name
-    if json_documents.recognise_array(opening) or (ending == ".json" and opening.lstrip().startswith("[")):
+    named = TEXT_FORMATS.get(ending)
+    if named and (named != "tsv" or reading.text_field):  # Corpora with a word in each row are often .tsv.
+        return named
+    refuse_other_kinds(source.name)
+    if layouts.recognise_array(opening):
         return "json"
     if reading.text_field:
-        return _TABLE_ENDINGS.get(ending, "jsonl" if _JSON_LINE.search(opening) else "csv")
-    if ending == ".csv" and delimited.recognise(opening):
-        return "csv"
+        return "jsonl" if _JSON_LINE.search(opening) else "csv"
     for name, reader in _READERS.items():
         if reader.recognise and reader.recognise(opening):
             return name
-    # Corpora with a word in each row often have these endings too, so they come last.
-    return _TABLE_ENDINGS.get(ending, "csv" if delimited.recognise(opening) else "text")
+    return named or ("csv" if delimited.recognise(opening) else "text")
+
+
+def check_name(path: str | Path, reading: ReadOptions) -> None:
+    """Refuse a file by its ending, before its bytes give a less helpful error."""
+    if not (reading.format or reading.columns):
+        refuse_other_kinds(input_name(path))
+
+
+def with_format(source: Source, rest: Iterable[str], reading: ReadOptions) -> tuple[Source, Iterator[str]]:
+    """Decide an input's format, once. Return its opening, and the blocks of text that follow `source.text`.
+
+    JSON is rewritten as JSON Lines. It keeps the format "json" only if it is an array of documents.
+    """
+    format, blocks = detect(source, reading), iter(rest)
+    if format != "json" or source.from_array:
+        return replace(source, format=format), blocks
+    blocks, from_array = layouts.as_lines(chain([source.text], blocks), source.name, reading)
+    opening = ""
+    while len(opening) < OPENING and (block := next(blocks, None)) is not None:
+        opening += block
+    if not from_array or (not reading.text_field and jsonl_reader.has_annotation(opening, reading)):
+        format = "jsonl"
+    if source.head is None:
+        return Source(source.name, opening + "".join(blocks), format=format, from_array=from_array), blocks
+    return replace(source, format=format, head=opening[:OPENING], from_array=from_array), chain(
+        [opening] if opening else [], blocks
+    )
+
+
+def open_input(path: str | Path, reading: ReadOptions) -> Source:
+    """Read the whole of a file, or of standard input for "-", and decide its format."""
+    check_name(path, reading)
+    return with_format(open_source(path, reading.encoding), (), reading)[0]
 
 
 def has_documents(format: str, reading: ReadOptions) -> bool:
@@ -100,7 +137,8 @@ def parse(source: Source, reading: ReadOptions | None = None) -> Iterator[Senten
     format = reading.format
     if format is not None and format not in INPUT_FORMATS:
         raise UsageError(f"unknown input format {format!r}; choose from {', '.join(INPUT_FORMATS)}")
-    format = detect(source, reading)
+    source, _ = with_format(source, (), reading)
+    format = str(source.format)
     if reading.columns and format in (*RAW_FORMATS, *documents.TABLE_FORMATS, "tokens", "jsonl"):
         raise UsageError(f"`columns=` is for files with one word per row, which {format} is not")
     may_lack_words = format in _MAY_LACK_WORDS or bool(reading.columns)
@@ -148,7 +186,7 @@ def naming_format(items: Iterable[_Item], format: str, reading: ReadOptions) -> 
     try:
         yield from items
     except InputError as error:
-        if reading.format is not None or format in BINARY_FORMATS or "`format=`" in error.cause:
+        if reading.format is not None or format in BINARY_FORMATS or "`format=" in error.cause:
             raise
         cause = f"{error.cause} (the format was detected as {format}; `format=` names another)"
         raise InputError(cause, error.source, error.line) from None
@@ -156,4 +194,5 @@ def naming_format(items: Iterable[_Item], format: str, reading: ReadOptions) -> 
 
 def read(path: str | Path, reading: ReadOptions | None = None) -> Iterator[Sentence]:
     """Return the sentences of a file, or of standard input for "-"."""
-    return parse(open_source(path, reading.encoding if reading else None), reading)
+    reading = reading or ReadOptions()
+    return parse(open_input(path, reading), reading)

@@ -27,6 +27,7 @@ class ReadOptions:
         split: a function that splits raw text into sentences and words.
         need_words: whether it is an error that the words are masked or missing.
         text_field, id_field: where each row or line has a document, the names of its raw text and its id.
+            With several names of text, each cell is a document.
         left_out: the input's layers that a `Sentence` cannot hold.
         has_used_words: whether an input needed `words`, after which other inputs may have their own.
     """
@@ -38,11 +39,16 @@ class ReadOptions:
     skip_bad: bool = False
     split: Callable[[str], list[Sentence]] | None = None
     need_words: bool = False
-    text_field: str | None = None
+    text_field: str | Sequence[str] | None = None
     id_field: str | None = None
     skipped: int = 0
     left_out: set[str] = field(default_factory=set)
     has_used_words: bool = False
+
+    @property
+    def text_fields(self) -> list[str]:
+        names = self.text_field or "text"
+        return [names] if isinstance(names, str) else list(dict.fromkeys(names))
 
     @property
     def word_files(self) -> list[str | Path]:
@@ -56,6 +62,11 @@ class ReadOptions:
             return self.words
         path = Path("-" if name == STDIN else name)
         return next((self.words[own] for own in (path, *path.parents) if own in self.words), None)
+
+    def refuse_row(self, cause: str, source: str, line: int) -> None:
+        """Raise or log the error of a table's row, with the way to go on without it."""
+        hint = "" if self.skip_bad else " (`skip_bad=True` skips such rows)"
+        self.skip_or_raise(InputError(cause + hint, source, line))
 
     def skip_or_raise(self, error: InputError) -> None:
         """Raise a sentence's error or, with `skip_bad`, log and count it."""

@@ -8,6 +8,7 @@ from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
 from nlpstruct.formats.corpus_readers import CorpusFiles
 from nlpstruct.formats.in_memory import Files, Sentences
+from nlpstruct.inference.markup import with_marks, without_marks
 from nlpstruct.inference.pipeline import Pipeline
 from nlpstruct.metrics.confidence import summarise_confidence
 from nlpstruct.options import parse_names
@@ -87,7 +88,7 @@ def evaluate(
     order = with_requirements([*(name for name in pipeline.tasks if name in inputs), *scored])
     predicted = [name for name in order if name not in kept]
     if raw:
-        system = pipeline.split(_raw_text(examples))
+        system = [without_marks(sentence, run) for sentence in pipeline.split(_raw_text(examples))]
         given, predicted = ["text and paragraphs"], [*reader.given, *predicted]
     else:
         system = [pipeline.erased(example, run) for example in examples]
@@ -116,6 +117,12 @@ def evaluate(
             if is_input:
                 task.annotate(batch, task.run_for_inputs(run, pipeline.model.trainer(name)))
 
+    if raw:
+        system = [with_marks(sentence, in_place=False) for sentence in system]
+        for name, output in outputs.items():
+            outputs[name] = (
+                system if inference else [with_marks(sentence, in_place=False) for sentence in output]
+            )
     scores = {}
     for name, output in outputs.items():
         task = pipeline.model.task(name)

@@ -29,6 +29,7 @@ from nlpstruct.formats.in_memory import Sentences, validate_sentences
 from nlpstruct.inference import splitting, workers
 from nlpstruct.inference.config import PredictionConfig
 from nlpstruct.inference.k_best import k_best_analyses
+from nlpstruct.inference.markup import with_marks, without_marks
 from nlpstruct.inference.rule_files import Constraints, RuleBook
 from nlpstruct.label_rules import LabelRule
 from nlpstruct.model import Model
@@ -237,17 +238,20 @@ class Pipeline:
 
     def annotate_batch(self, batch: Batch, run: Run) -> None:
         """Fill the sentences' gaps in place. A sentence that is too long stays unannotated."""
-        accepted = where(batch, lambda sentence: not report_if_too_long(sentence))
+        accepted = where(_plain(batch, run), lambda sentence: not report_if_too_long(sentence))
         if accepted:
             with gc_paused(), one_blas_thread():
                 for name in self.tasks:
                     self.model.task(name).annotate(accepted, run)
+        for sentence in accepted:
+            with_marks(sentence)
 
     def rank_batch(self, batch: Batch, run: Run, k: int, task: str) -> list[Sentence]:
         """Return the k best analyses of each sentence."""
         tasks = [self.model.task(name) for name in self.tasks]
         with one_blas_thread():
-            return list(k_best_analyses(batch, k, tasks, self.tasks.index(task), run))
+            analyses = k_best_analyses(_plain(batch, run), k, tasks, self.tasks.index(task), run)
+            return [with_marks(analysis, in_place=False) for analysis in analyses]
 
     def inputs(self, sentences: Sentences, run: Run) -> Iterator[Sentence]:
         """Yield copies to annotate. Refuse contradictions, and warn of a named layer that is absent."""
@@ -305,6 +309,11 @@ class Pipeline:
         return [name for name in self.tasks if issubclass(task_class(name), SpanTask)]
 
     @property
+    def hides_markup(self) -> bool:
+        """Whether the model analyses text without its markup."""
+        return self.language is not None and self._splitter().hides_markup
+
+    @property
     def expands_tokens(self) -> bool:
         """Whether the model's tokeniser has learned to expand multiword tokens."""
         return self.language is not None and self._splitter().expands_tokens
@@ -328,10 +337,11 @@ class Pipeline:
     ) -> Iterator[Sentence]:
         """Return the sentences of a source in any format. Raw text is only split."""
         reading = reading or formats.ReadOptions(split=self.split)
-        format = source.format or formats.detect(source, reading)
+        source, _ = formats.with_format(source, (), reading)
+        format = str(source.format)
         if splitting.is_raw(format, reading):
             return splitting.split_source(self._splitter(), source, format, reading)
-        return formats.parse(source if source.data else replace(source, format=format), reading)
+        return formats.parse(source, reading)
 
     def run(self, keep: Iterable[str] = ()) -> Run:
         """Return the conditions of a pass that keeps the named layers."""
@@ -437,6 +447,10 @@ def _rules_by_step(
             rules[step] = book.rules[name]
     book.check(labels)
     return rules
+
+
+def _plain(batch: Batch, run: Run) -> Batch:
+    return Batch([without_marks(sentence, run) for sentence in batch], batch.ends_document)
 
 
 def _looks_like_texts(words: Sequence[str]) -> bool:

@@ -17,6 +17,7 @@ logger = logging.getLogger(__name__)
 
 class Splitter(Protocol):
     expands_tokens: bool
+    hides_markup: bool
 
     def split(self, texts: Sequence[str], by_line: bool = False) -> Iterator[tuple[int, Sentence, bool]]:
         """Yield each sentence with its text's index, and whether a run-on passage was cut after it."""
@@ -56,20 +57,29 @@ def split_source(
 ) -> Iterator[Sentence]:
     if formats.has_documents(format, reading):
         return _split_documents(splitter, documents.texts(source, format, reading), source.name)
+    if format == "markdown":
+        from nlpstruct.formats.markdown import prose  # Its parser is slow to import.
+
+        return _split_text(splitter, source, list(prose(source.text)), False)
     if reading.format is None and not source.before:
         require_prose(source)
-    return _split_text(splitter, source, format == "lines")
+    return _split_text(splitter, source, [(0, source.text)], format == "lines")
 
 
-def _split_text(splitter: Splitter, source: formats.Source, by_line: bool) -> Iterator[Sentence]:
+def _split_text(
+    splitter: Splitter, source: formats.Source, parts: Sequence[tuple[int, str]], by_line: bool
+) -> Iterator[Sentence]:
+    """`parts` are the stretches of the source to split, each with its offset."""
     line, position = source.line, 0
-    for count, (_, sentence) in enumerate(numbered_sentences(splitter, [source.text], by_line), 1):
-        line += count_lines(source.text, position, sentence.start_char)
-        position = sentence.start_char
+    sentences = numbered_sentences(splitter, [text for _, text in parts], by_line)
+    for count, (part, sentence) in enumerate(sentences, 1):
+        start = parts[part][0] + sentence.start_char
+        line += count_lines(source.text, position, start)
+        position = start
         sentence.source, sentence.line, sentence.id = source.name, line, source.id(count)
-        sentence.start_char += source.start_char
+        sentence.start_char = source.start_char + start
+        sentence.new_document = count == 1 and not source.before
         if count == 1:
-            sentence.new_document = not source.before
             sentence.new_paragraph &= opens_paragraph(source, position)
         yield sentence
 

@@ -88,7 +88,7 @@ class _PieceReader:
             if source and source.data:  # A DocBin is one compressed block.
                 yield from sentence_batches(formats.parse(source, reading))
                 continue
-            if source and source.documents is not None:
+            if source and formats.has_documents(str(source.format), reading):
                 self.unit = "document"
             yield source
 

@@ -1,12 +1,13 @@
 """A stand-in for the `Predictor` of AllenNLP's semantic role labeller."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from nlpstruct.document import Sentence
 from nlpstruct.errors import ModelError
-from nlpstruct.formats.allennlp import to_prediction
+from nlpstruct.formats.allennlp import describe, to_prediction
 from nlpstruct.inference.pipeline import Pipeline, load
 from nlpstruct.pretrained import DEFAULT_MODEL
 
@@ -25,6 +26,10 @@ class Predictor:
         archive_path: str | Path = DEFAULT_MODEL,
         predictor_name: str | None = None,
         cuda_device: int = -1,
+        dataset_reader_to_load: str = "validation",
+        frozen: bool = True,
+        import_plugins: bool = True,
+        overrides: str | Mapping[str, Any] = "",
     ) -> "Predictor":
         """Open a bundled model or a model file. The other arguments are AllenNLP's, and are ignored."""
         if str(archive_path).endswith(".tar.gz"):
@@ -38,8 +43,25 @@ class Predictor:
     def predict_tokenized(self, tokenized_sentence: Sequence[str]) -> Prediction:
         if isinstance(tokenized_sentence, str):
             raise TypeError("predict_tokenized takes a list of words; predict takes a string")
-        sentences = self._pipeline(tokenized_sentence).sentences
-        return to_prediction(sentences[0] if sentences else Sentence([]))
+        words = list(map(str, tokenized_sentence))
+        places = [i for i, word in enumerate(words) if word.strip()]  # spaCy makes tokens of white space.
+        sentence = Sentence([words[i] for i in places])
+        verbs = []
+        for entry in to_prediction(next(self._pipeline.annotate(sentence)) if places else sentence)["verbs"]:
+            tags = ["O"] * len(words)
+            for i, (place, tag) in enumerate(zip(places, entry["tags"], strict=True)):
+                first = places[i - 1] + 1 if tag.startswith("I-") else place
+                tags[first : place + 1] = [tag] * (place + 1 - first)
+            verbs.append(entry | {"description": describe(words, tags), "tags": tags})
+        return {"verbs": verbs, "words": words}
+
+    make_srl_string = staticmethod(describe)
+
+    def load_line(self, line: str) -> dict[str, Any]:
+        return dict(json.loads(line))
+
+    def dump_line(self, outputs: Prediction) -> str:
+        return json.dumps(outputs) + "\n"
 
     def predict_json(self, inputs: Mapping[str, str]) -> Prediction:
         return self.predict_batch_json([inputs])[0]

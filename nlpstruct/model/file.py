@@ -96,6 +96,10 @@ class Model:
         """Return the tasks whose encoder is a frozen one with adapters."""
         return self._tasks_whose_encoder_has("base")
 
+    def needs_extra(self) -> bool:
+        """Return whether it has a pretrained encoder, which needs the extra `accurate`."""
+        return bool(self._tasks_whose_encoder_has("tokenizer"))
+
     def _tasks_whose_encoder_has(self, array: str) -> list[str]:
         keys = {
             name: conditions.get("encoder", {}).get("key") for name, conditions in self.conditions.items()
@@ -108,7 +112,7 @@ class Model:
             raise UsageError(f"{self.name} has no adapters, so it needs no encoder from a folder")
         if options.folder is not None and not Path(options.folder).expanduser().is_dir():
             raise ModelError(f"{options.folder}: no such folder for the encoder")
-        if options.device is not None and not self._tasks_whose_encoder_has("tokenizer"):
+        if options.device is not None and not self.needs_extra():
             if options.device != "cpu":
                 raise UsageError(f"{self.name} has no pretrained encoder, so it runs only on the CPU")
             options = options._replace(device=None)

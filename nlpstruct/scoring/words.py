@@ -31,7 +31,7 @@ _LONGEST_KEY = 2000
 
 _match_special = re.compile(
     r"([\u2600-\u27bf\u2b50\U0001f000-\U0001faff][\W\U0001f3fb-\U0001f3ff]*)|([•‣◦·▪]|##+)"
-    r"|((?:https?://|www\.)\S+)|([\w.+-]+@[\w-]+\.[\w.-]+)|([@#][^\W\d]\w+)"
+    r"|((?:https?://|www\.)\S+)|([\w.+-]+@[\w-]+\.[\w.-]+)|([@#][^\W\d]\w+|/?[ur]/[\w-]{3,})"
 ).fullmatch
 _PLACEHOLDERS = (":)", "*", "http://www.example.com", "name@example.com", "Smith")
 _DIGIT = re.compile(r"\d")

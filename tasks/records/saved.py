@@ -3,6 +3,7 @@
 import email
 import logging
 import re
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, cast
@@ -22,9 +23,7 @@ _MIN_TAGS_TO_CHECK = 15_000
 _USUAL_DEPTH = 50
 _RUN_OF_TAGS = re.compile(r"(?:<[^<]*+){1,8000}")
 _XML_DECLARATION_BEFORE_META = re.compile(rb"(?is)\A\s*<\?xml[^>]*>(?=.*?<meta[^<>]*charset)")
-_UNICODE_LABEL = re.compile(rb"(?i)utf-?(?:8|16)")
 _MIME_HEADERS = re.compile(rb"(?i)(?:\xef\xbb\xbf)?(?:(?:[\w-]+:|[ \t]).*\n){0,50}?MIME-Version:")
-_FEW_BROKEN_BYTES = 10
 _WESTERN_URL = "https://example.uk/"
 """Never fetched. Its top-level domain makes the detector prefer Windows-1252 where evidence is weak."""
 
@@ -37,7 +36,6 @@ def read_markup(path: str | Path, encoding: str | None = None) -> str:
     """Return the decoded markup of a page, or of standard input for "-"."""
     name = input_name(path)
     first, rest = feed(path)
-    decoding.check_signature(first, name)
     data = bytearray()
     for block in chain([first], rest):
         data += block
@@ -48,7 +46,7 @@ def read_markup(path: str | Path, encoding: str | None = None) -> str:
         page, declared = _page_in_archive(page, name)
         encoding = encoding or declared
     markup = _decode(page, name, encoding).removeprefix("\ufeff")
-    if markup.count("\0") > len(markup) // 1000:
+    if markup.count("\0") > len(markup) // 1000 or markup.startswith("%PDF-"):
         hint = "for UTF-16 without a byte-order mark, see `encoding=`"
         raise InputError(f"this is a binary file, not a page ({hint})", name)
     _check_depth(markup, name)
@@ -65,37 +63,31 @@ def _page_in_archive(archive: bytes, name: str) -> tuple[bytes, str | None]:
 
 
 def _decode(data: bytes, name: str, encoding: str | None) -> str:
-    """Decode as browsers do, except that UTF-8 wins: editors re-encode a page and leave its <meta>."""
+    """Decode as browsers do, except that valid UTF-8 wins: editors re-encode a page and leave its <meta>."""
+    if encoding is not None:
+        decoding.check_encoding(encoding)
+        markup = data.decode(encoding, "replace")
+        if markup.count("\ufffd") > data.count("\ufffd".encode()):
+            line = markup.count("\n", 0, markup.index("\ufffd")) + 1
+            logger.warning("%s:%d: bytes that are not valid %s are read as U+FFFD", name, line, encoding)
+        return markup
+    decoding.refuse_binary(data, name)
+    with suppress(UnicodeDecodeError):
+        if not data.isascii():
+            return data.decode("utf-8")
     w3lib = _library("w3lib.encoding")
-    encoding = encoding or decoding.bom_encoding(data)
     evidence = _XML_DECLARATION_BEFORE_META.sub(b"", data, count=1)
-    if encoding is None and not _is_utf8(evidence):
-        evidence = _UNICODE_LABEL.sub(b"", evidence)  # The bytes have disproved such a declaration.
-        # The line break keeps a last byte from passing for truncated UTF-8.
-        encoding = w3lib.html_encoding(None, evidence + b"\n", url=_WESTERN_URL)
-        if not data.isascii() and w3lib.html_body_declared_encoding(evidence) is None:
-            logger.warning(decoding.GUESSED_ENCODING, name, encoding)
-        markup: str = w3lib.to_unicode(data, encoding)
-    else:
-        encoding = encoding or "utf-8"
-        try:
-            markup = data.decode(encoding, "replace")
-        except LookupError:
-            raise decoding.unknown_encoding(encoding) from None
-    if markup.count("\ufffd") > data.count("\ufffd".encode()):
-        line = markup.count("\n", 0, markup.index("\ufffd")) + 1
-        logger.warning("%s:%d: bytes that are not valid %s are read as U+FFFD", name, line, encoding)
+    # The line break keeps a last byte from passing for truncated UTF-8.
+    encoding = w3lib.html_encoding(None, evidence + b"\n", url=_WESTERN_URL)
+    markup = str(w3lib.to_unicode(data, encoding))
+    is_guess = not (data.isascii() or w3lib.read_bom(data)[0] or w3lib.html_body_declared_encoding(evidence))
+    is_mixed = is_guess and encoding == "cp1252" and decoding.UTF8_CHARACTER.search(data)
+    if is_mixed or "\ufffd" in markup:
+        cause = f"some bytes are not valid {'utf-8' if is_mixed else encoding}"
+        raise InputError(f"{cause}; name the page's encoding with `encoding=`", name)
+    if is_guess:
+        logger.warning(decoding.GUESSED_ENCODING, name, encoding)
     return markup
-
-
-def _is_utf8(data: bytes) -> bool:
-    """Return whether a page has UTF-8 beyond ASCII, with no more damage than stray bytes would explain."""
-    text = data.decode("utf-8", "ignore")
-    valid = len(text) - len(text.encode("ascii", "ignore"))
-    broken = len(data.decode("utf-8", "replace")) - len(text)
-    if broken and _library("w3lib.encoding").html_body_declared_encoding(data) == "utf-8":
-        broken -= _FEW_BROKEN_BYTES
-    return valid > max(2 * broken, 0)
 
 
 def too_deep(name: str) -> InputError:

@@ -27,6 +27,18 @@ _MAX_UNSPLIT_WORDS = 250
 """A stretch of more words than this without a sentence end, as in a transcript, is split by force."""
 _SHORTEST_PART, _LONGEST_PART = 5, 40
 
+_SPEECH_VERBS = (
+    "said|says|asked|asks|replied|answered|added|cried|shouted|yelled|screamed|called|exclaimed|demanded"
+    "|whispered|muttered|murmured|wondered|inquired|enquired|snapped|repeated|continued|wrote|tweeted|thought"
+)
+_SPEAKER = r"(?:(?:[Tt]he|[Hh]is|[Hh]er|[Mm]y|An?)(?:\s[\w-]+){1,3}|[A-Z][\w'’-]*(?:\.?\s[A-Z][\w'’-]*){0,3})"
+_BEFORE_SPEECH_VERB = re.compile(
+    rf"""[?!]["”’'](?=\s+(?:{_SPEAKER}|s?he|they|we)(?:\s\w+ly)?\s(?:{_SPEECH_VERBS})"""
+    r"(?:\s(?:him|her|me|us|them|back|again|out|\w+ly|[A-Z]\w+)){0,2}"
+    r"""(?:\s*(?:[.;]|$|,(?!\s*["“‘']))|\s(?:as|while|with|in|from|after|before|on|at|when|and)\b))"""
+)
+"""The end of a quotation, before a clause that only says who spoke it."""
+_DASH_AFTER_SENTENCE = re.compile(r"""(?<=[a-z]{2})[.?!](?:--|—)(?=["“‘']?[A-Z])""")
 _FOOTNOTE = re.compile(r"\[\d+\]")
 _NEVER, _ALWAYS = (True, False), (False, True)
 _LABELS = [[], ["break"], ["attached"], ["attached", "break"]]
@@ -180,12 +192,19 @@ def _is_closing_bracket(word: str) -> bool:
 
 
 def _allowed(batch: Sequence[Passage], offsets: Indices) -> Mask:
-    """Return a mask in which list items start sentences and footnote marks stay with the one before."""
+    """Return a mask in which list items start sentences, and speakers and footnote marks do not."""
     allowed = np.ones((offsets[-1], 2), np.bool_)
     for passage, first in zip(batch, offsets.tolist(), strict=False):
+        rows = allowed[first : first + len(passage)]
+        if "?" in passage.text or "!" in passage.text or "--" in passage.text or "—" in passage.text:
+            starts = passage.char_offsets[0]
+            for match in _BEFORE_SPEECH_VERB.finditer(passage.text):
+                rows[starts.searchsorted(match.start()) : starts.searchsorted(match.end())] = _NEVER
+            for match in _DASH_AFTER_SENTENCE.finditer(passage.text):
+                dash = starts.searchsorted(match.end()) - 1
+                rows[dash - 1], rows[dash] = _NEVER, _ALWAYS
         if passage.text.isprintable() and "]" not in passage.text and not passage.unbroken:
             continue
-        rows = allowed[first : first + len(passage)]
         if "]" in passage.text:
             for i, word in enumerate(passage.words[1:], 1):
                 if _FOOTNOTE.fullmatch(word):

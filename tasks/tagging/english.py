@@ -22,7 +22,8 @@ _NUMBER = re.compile(r"\d+(?:[-/.]\d+){2,}|\d{3}-\d{4}|['’]\d\ds?|\d+['’]s")
 _CLITIC = re.compile(r"n['’]t|['’](?:s|m|d|re|ve|ll)", re.IGNORECASE).fullmatch
 _MORE_UNITS = "[AP]M|[ap]m|bn|ml|mL|cl|dl|mcg|oz|lbs?|tsp|tbsp|[kMG]Wh?|[kMG]?Hz|mAh|kcal|mins?|hrs?|secs?"
 _CODE = re.compile(r"[A-Za-z]+(?:-?\d[A-Za-z\d]*)?\d[A-Za-z]+").fullmatch
-_DASH = re.compile(r"(?<=[\w%°])[—–](?=[\w$£€])").search
+_USER = re.compile(r"/?[ur]/[\w-]{3,}").fullmatch
+_DASH = re.compile(r"""(?<=[\w%°])[—–](?=[\w$£€])|(?<=\w[.?!,;:])(?:--|—)(?=["“‘']?[^\W\d])""").search
 _MISSING_SPACE = re.compile(
     r"""(?:[a-z\d"”’')\]%]|[A-Z]{2}|\.[A-Z])[.!?]+["”’)]*"""
     r"""(?=["“(]?(?!Com\b|Net\b|Org\b)(?:[A-Z][a-z]+|[IA](?!\.))\b(?![.(]\w|\(\)))"""
@@ -36,7 +37,7 @@ def separate(chunk: str) -> tuple[str, ...]:
     These are not infixes, because spaCy tries no special case or suffix beside an infix.
     """
     if dash := _DASH(chunk):
-        if dash[0] == "—" or not _ADDRESS(chunk):
+        if dash[0] != "–" or not _ADDRESS(chunk):
             return chunk[: dash.start()], dash[0], chunk[dash.end() :]
     elif (stop := _MISSING_SPACE(chunk)) and not _ADDRESS(chunk):
         return chunk[: stop.end()], chunk[stop.end() :]
@@ -88,7 +89,7 @@ def patterns() -> dict[str, Any]:
         "prefix_search": compile_prefix_regex(prefixes).search,
         "suffix_search": compile_suffix_regex(suffixes).search,
         "infix_finditer": infix_finditer,
-        "token_match": lambda text: _NUMBER(text) or _CODE(text),
+        "token_match": lambda text: _NUMBER(text) or _CODE(text) or _USER(text),
         "url_match": EnglishDefaults.url_match,
     }
 

@@ -27,6 +27,7 @@ class Passage:
         attached: the full stops that belong to the word before them.
         forced: the words that end a sentence only because it grew too long.
         unbroken: the words with which no sentence may end.
+        markup: the words that are not language.
     """
 
     words: list[str]
@@ -36,6 +37,7 @@ class Passage:
     attached: Set[int] = frozenset()
     forced: Set[int] = frozenset()
     unbroken: Sequence[int] = ()
+    markup: Set[int] = frozenset()
 
     def __len__(self) -> int:
         return len(self.words)
@@ -51,7 +53,10 @@ class Passage:
     def sentence(self, start: int, end: int, start_char: int = 0) -> Sentence:
         """Return a range of words as a sentence. `start_char` is where the passage starts in the input."""
         left, right = int(self.char_offsets[0, start]), int(self.char_offsets[1, end - 1])
-        return Sentence(self.words[start:end], self.text[left:right], start_char=start_char + left)
+        sentence = Sentence(self.words[start:end], self.text[left:right], start_char=start_char + left)
+        if self.markup:
+            sentence.markup = [word - start for word in range(start, end) if word in self.markup]
+        return sentence
 
     def joined(self, continuations: Set[int]) -> "Passage":
         """Return the passage in which each of these words is part of the word before it."""

@@ -16,12 +16,14 @@ from nlpstruct.options import Option, TaskOptions
 from nlpstruct.predictor import Predictor
 from nlpstruct.scoring.linear import clusters
 from nlpstruct.scoring.words import flatten
+from nlpstruct.spelling import find_markup, without_markup
 from nlpstruct.task import Fit, Run, Step, Task
 
 from . import english, fine_tags, layout, learned, lemmas, morphology, selection, stops, tags
 from .breaks import BreakPredictor, Breaks
 from .hyphenation import Hyphenation
 from .irregular import irregular_forms
+from .markup import with_marks
 from .multiwords import range_row
 from .passage import Passage
 from .state import State, check_language
@@ -54,6 +56,9 @@ class Tagging(Task[Sentence]):
             message = "spaCy's tokeniser for %r needs another package; using the multilingual one"
             logger.warning(message, self._language, extra={"once": True})
         self.expands_tokens = bool(self._learned and state["tokeniser"]["multiwords"])
+        # The marks come back with the labels of Universal Dependencies.
+        is_universal = any(upos == "PUNCT" for upos, _ in state["tags"])
+        self.hides_markup = self._language == "en" and is_universal and not self._learned
         self._break_step = Breaks(state, self._learned)
         self._breaks = BreakPredictor(self._break_step)
         self._hyphenation = Hyphenation(state)
@@ -202,12 +207,18 @@ class Tagging(Task[Sentence]):
         return self._learned.expand(sentences) if self._learned else list(sentences)
 
     def _split_blocks(self, texts: list[str], by_line: bool) -> list[Passage]:
-        results = list(map(self._hyphenation.rejoin, self._break_step.tokenise(texts)))
+        marks = [find_markup(text) if self.hides_markup else [] for text in texts]
+        plain = list(map(without_markup, texts, marks))
+        results = list(map(self._hyphenation.rejoin, self._break_step.tokenise(plain)))
         if by_line:
             for passage in results:
                 passage.unbroken = range(len(passage) - 1)
         self._breaks.find([passage for passage in results if passage.words])
-        return [passage.joined(passage.attached) for passage in results]
+        results = [passage.joined(passage.attached) for passage in results]
+        return [
+            with_marks(passage, text, own, by_line) if own else passage
+            for passage, text, own in zip(results, texts, marks, strict=True)
+        ]
 
     def split_words(self, texts: Sequence[Sentence]) -> list[list[tuple[int, int]]]:
         """Return the sentences of pre-tokenised texts, as ranges of words."""

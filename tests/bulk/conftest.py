@@ -5,16 +5,6 @@ import sys
 
 import pytest
 
-from nlpstruct.formats import pieces
-
-
-@pytest.fixture
-def small_pieces(monkeypatch):
-    """Inputs are cut every few hundred characters."""
-    monkeypatch.setattr(pieces, "_TEXT_SIZE", 400)
-    monkeypatch.setattr(pieces, "_ROWS_SIZE", 400)
-    monkeypatch.setattr(pieces, "OPENING", 1500)
-
 
 @pytest.fixture(scope="session")
 def prose(toy):

@@ -50,7 +50,6 @@ def test_resume_does_only_what_is_missing_or_outdated(cli, folder, tmp_path):
     cli("tag", folder, "-o", out)
     (out / "a.conllu").write_text("done before")
     (out / "deep/b.md.conllu").unlink()
-    (out / "deep/b.txt.conllu").write_text("outdated")
     (folder / "deep/b.txt").write_text("The text has changed.")
     err = cli("tag", folder, "-o", out, "--resume").err
     assert "2 tagged, 2 done before" in err and "a.conllu was changed after it was tagged" in err
@@ -76,6 +75,26 @@ def test_resume_goes_by_content_model_and_options(cli, tmp_path):
         assert [tagged("v2", *options.split()) for _ in range(2)] == [True, False]
     rules.write_text("[parsing]\nforbid = ['iobj']")
     assert tagged("v2", "--constraints", rules) and not tagged("v2", "--constraints", rules, "--jobs", "1")
+
+
+@pytest.mark.parametrize("change", ["input", "options"])
+def test_resume_never_replaces_a_corrected_output(cli, folder, tmp_path, change):
+    cli("tag", folder, "-o", out := tmp_path / "out")
+    (out / "a.conllu").write_text("corrected")
+    if change == "input":
+        (folder / "a.txt").write_text("The text has changed.")
+    for _ in range(2):
+        status, _, err = cli("tag", folder, "-o", out, "--resume", *["--confidence"] * (change == "options"))
+        assert (status, (out / "a.conllu").read_text()) == (1, "corrected")
+        assert "a.conllu was changed after it was tagged, and is kept" in err
+
+
+def test_resume_spares_the_unfinished_files_of_a_run_that_is_alive(cli, folder, tmp_path):
+    (out := tmp_path / "out").mkdir()
+    alive, dead = (out / f".{process:08x}00000000.part" for process in (os.getppid(), 2**30))
+    alive.touch(), dead.touch()
+    assert cli("tag", folder, "-o", out, "--resume").status == 0
+    assert (alive.exists(), dead.exists()) == (True, False)
 
 
 def test_no_input_is_written_over(cli, folder, tmp_path):

@@ -141,8 +141,8 @@ def test_documents_keep_their_ids(cli, tmp_path):
         "# newdoc id = post 1",
         "# meta::id = post 1",
         "# sent_id = post_1-1",
-        "# meta::id = post 1",
         "# sent_id = post_1-2",
+        "# newdoc id = line-3",
     ]
     assert "# newdoc id = line-3" in cli("convert", "--to", "conllu", stdin=found.encode()).out
     assert "post 1" in cli("tag", path, "--text-field", "body.text", "--to", "csv").out
@@ -150,7 +150,7 @@ def test_documents_keep_their_ids(cli, tmp_path):
     assert "--text-field" in cli("tag", path, "--from", "jsonl", "--skip-bad").err
     status, _, err = cli("tag", path, "--text-field", "content")
     assert status == 1
-    assert "dump.json:1: there is no field 'content'; this line has id, body, tokens" in err
+    assert "dump.json:1: there is no field 'content'; this object has id, body, tokens" in err
     assert (
         "dump.json:3: there is no field 'id'"
         in cli("tag", path, "--text-field=body.text", "--id-field=id").err

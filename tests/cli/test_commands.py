@@ -49,7 +49,7 @@ def test_a_bad_file_among_several_loses_nothing(cli, tmp_path):
     (tmp_path / "b.txt").write_text("Dogs bark.")
     status, out, err = cli("tag", tmp_path)
     assert (status, len(conllu.parse(out))) == (1, 1)
-    assert "a.png: this is an image" in err
+    assert "a.png: this looks like an image" in err
 
 
 def test_a_failure_leaves_the_old_output(cli, tmp_path):

@@ -38,7 +38,7 @@ def files(tmp_path, monkeypatch, toy):
         "train tagging --train corpus -o corpus/b.conllu",
         "train tagging --train corpus --clusters clusters.txt -o link",
         "calibrate corpus -m my.model -o corpus/a.conllu",
-        "tag texts/a.txt --constraints rules.toml -o rules.toml",
+        "tag texts/a.txt --constraints rules.toml --to conllu -o rules.toml",
         "tag texts/a.txt -m my.model -o my.model",
         "tag texts -o texts/a.txt",
         "tag texts -o texts/posts.jsonl",
@@ -58,10 +58,11 @@ def test_an_output_that_is_also_read_is_refused(cli, files, command):
 def test_extract_spares_a_pages_labels_but_replaces_its_own_output(cli, files):
     cli("train", "records", "--train", "lamps.html", "-o", "shop.model")
     before = files()
-    assert cli("extract", "lamps.html", "-m", "shop.model", "-o", "lamps.json").status == 2
+    assert cli("extract", "lamps.html", "-m", "shop.model", "--to", "jsonl", "-o", "lamps.json").status == 2
     assert files() == before
     shutil.copy("lamps.html", "new.html")
-    assert [cli("extract", "new.html", "-m", "shop.model", "-o", "new.json").status for _ in "12"] == [0, 0]
+    command = "extract new.html -m shop.model --to jsonl -o new.json"
+    assert [cli(*command.split()).status for _ in "12"] == [0, 0]
 
 
 @pytest.mark.parametrize("name", ["all.conllu", "all.csv", "all.conllu.gz"])
@@ -88,3 +89,19 @@ def test_python_is_guarded_too_and_only_during_the_call(files):
 def test_a_model_may_replace_the_model_that_it_is_made_from(cli, files):
     assert cli("train", "chunking", "--train", "corpus", "--init", "my.model", "-o", "my.model").status == 0
     assert cli("calibrate", "corpus", "-m", "my.model", "-o", "my.model").status == 0
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *(f"tag texts/a.txt -o z{ending}" for ending in (".xlsx", ".json", ".tsv", ".json.gz", ".docx")),
+        "convert corpus -o z.tsv",
+        "search * texts/a.txt -o z.jsonl",
+        "search * texts/a.txt --count lemma -o z.graphml",
+        "extract lamps.html -m my.model -o z.xlsx",
+    ],
+)
+def test_an_ending_is_never_given_to_another_format(cli, files, command):
+    before = files()
+    status, _, err = cli(*command.split())
+    assert (status, files()) == (2, before) and "this command writes no" in err

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import spacy
 
 from nlpstruct import ModelError
 from nlpstruct.integrations.allennlp import Predictor
@@ -41,3 +42,17 @@ def test_an_input_is_one_sentence(predictor):
 def test_an_archive_gets_advice():
     with pytest.raises(ModelError, match="name an nlpstruct model instead"):
         Predictor.from_path("srl-model.tar.gz")
+
+
+def test_the_rest_of_allennlps_interface():
+    predictor = Predictor.from_path("en-standard", frozen=True, import_plugins=False, overrides={})
+    words = [token.text for token in spacy.blank("en")("The  crew \n rowed.")]
+    prediction = predictor.predict_tokenized(words)
+    [verb] = prediction["verbs"]
+    assert (prediction["words"], verb["tags"]) == (words, ["B-ARG0", "I-ARG0", "I-ARG0", "O", "B-V", "O"])
+    assert (
+        predictor.make_srl_string(["We", "all", "row"], ["B-ARG0", "I-ARG0", "B-V"])
+        == "[ARG0: We all] [V: row]"
+    )
+    line = predictor.dump_line(prediction)
+    assert line.endswith("}\n") and predictor.load_line(line) == prediction

@@ -5,7 +5,9 @@ import sys
 
 import pytest
 import spacy
+import srsly
 from spacy import displacy
+from spacy.cli.package import get_meta
 from spacy.matcher import DependencyMatcher, Matcher
 from spacy.tokens import Doc, DocBin
 from spacy.training import Example
@@ -200,3 +202,13 @@ def test_a_given_sentence_that_is_too_long_stays_one_sentence(caplog):
     assert [len(sentence) for sentence in doc.sents] == [2, 1001, 2]
     assert ({token.dep_ for token in doc[3:1003]}, len(doc._.frames)) == ({"dep"}, 2)
     assert "1,001 words" in caplog.text
+
+
+@pytest.mark.parametrize(("model", "extra"), [("en-accurate", "[accurate]"), ("en-fast", "")])
+def test_spacy_package_requires_the_extra_that_the_model_needs(tmp_path, model, extra):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("nlpstruct", config={"model": model})
+    nlp.to_disk(tmp_path)
+    requirements = get_meta(tmp_path, srsly.read_json(tmp_path / "meta.json"))["requirements"]
+    assert any(requirement.startswith(f"nlpstruct{extra}>=") for requirement in requirements)
+    assert extra or not any("accurate" in requirement for requirement in requirements)

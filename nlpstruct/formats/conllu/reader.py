@@ -59,7 +59,10 @@ def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
     if source.before:
         annotated = _AnnotatedLayers(*map(or_, annotated, _opening_layers(source.opening)))
     layout = _opening_layout(source.opening)
+    metadata = meta.read(source.meta)
     for count, block in enumerate(sentence_blocks, 1):
+        own_metadata = meta.read(block.comments) if "meta::" in "".join(block.comments) else {}
+        metadata = own_metadata or metadata
         for declared in filter(None, map(DECLARATION.match, block.comments)):
             if tuple(declared[1].split()) != layout.columns:
                 cause = "these columns differ from those at the start of the file; keep the two files apart"
@@ -72,6 +75,7 @@ def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
         except InputError as error:
             reading.skip_or_raise(error)
             continue
+        sentence.meta = dict(metadata) if own_metadata or meta.SAME in block.comments else {}
         sentence.id = sentence.id or source.id(count)
         yield sentence
 
@@ -254,10 +258,7 @@ def _build_sentence(block: _SentenceBlock, annotated: _AnnotatedLayers, name: st
     sentence.heads = read_heads(heads, rows.lines, name)
     sentence.comments, sentence.extra_rows = block.comments, rows.extra
     sentence.deps, sentence.misc = list(deps), list(misc)
-    comments = "".join(block.comments)
-    if "meta::" in comments:
-        sentence.meta = meta.read(block.comments)
-    if "rank" in comments:
+    if "rank" in "".join(block.comments):
         sentence.rank, sentence.score, _ = ranks.split(block.comments)
     try:
         _read_misc(sentence, misc, annotated.roles, metadata.get("roles") if annotated.roles else "unknown")

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import groupby, pairwise
+from operator import attrgetter
 from pathlib import PurePath
 from typing import TextIO
 from unicodedata import is_normalized, normalize
@@ -38,6 +39,7 @@ class Draft:
     """A sentence's formatted rows, and the data for its comments, which depend on earlier sentences.
 
     Attributes:
+        meta: the comments on its metadata, for which `comments` may have the placeholder `meta.SAME`.
         text: the value for `# text`, or None if the given comments are already complete.
         roles: "unknown", "partial" or None.
         mentions_roles: whether a file that has this sentence must mark those whose roles are unknown.
@@ -45,6 +47,7 @@ class Draft:
 
     rows: str
     comments: list[str]
+    meta: list[str]
     text: str | None
     roles: str | None
     mentions_roles: bool
@@ -78,6 +81,7 @@ class _Output:
         self._waiting: list[Draft] = []
         self._written = 0
         self._has_roles = False
+        self._last_meta: list[str] = []
 
     def add(self, drafts: Sequence[Draft]) -> None:
         self._waiting += drafts
@@ -100,16 +104,25 @@ class _Output:
                 comments = ranks.update(draft.rank, draft.score, comments)
             if self._has_roles:
                 comments = _update_roles_comment(draft, comments)
+            if draft.meta:
+                if meta.SAME in comments and (draft.new_document or draft.meta != self._last_meta):
+                    place = comments.index(meta.SAME)
+                    comments = [*comments[:place], *draft.meta, *comments[place + 1 :]]
+                self._last_meta = draft.meta
             self._stream.write("\n".join([*comments, draft.rows]))
         self._written += len(self._waiting)
         self._waiting = []
 
 
 def drafts(sentences: Iterable[Sentence]) -> list[Draft]:
-    return [_draft(sentence) for sentence in sentences if sentence.words]
+    results = []
+    for metadata, group in groupby(filter(len, sentences), attrgetter("meta")):
+        comments = meta.formatted(metadata)
+        results += [_draft(sentence, comments) for sentence in group]
+    return results
 
 
-def _draft(sentence: Sentence) -> Draft:
+def _draft(sentence: Sentence, meta_comments: list[str]) -> Draft:
     text: str | None
     if sentence.misc is None:
         forms, lemmas = _clean(sentence.words), _clean([lemma or "_" for lemma in sentence.lemmas])
@@ -126,6 +139,7 @@ def _draft(sentence: Sentence) -> Draft:
     return Draft(
         "\n".join(rows),
         meta.update(sentence.meta, sentence.comments),
+        meta_comments,
         text,
         "unknown" if sentence.frames is None else "partial" if sentence.partial_roles else None,
         _mentions_roles(sentence),

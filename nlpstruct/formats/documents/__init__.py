@@ -1,10 +1,9 @@
-"""Inputs with a document of raw text in each row: CSV, TSV, XLSX, JSON arrays and JSON Lines."""
+"""Inputs with a document of raw text in each row: CSV, TSV, workbooks and JSON."""
 
 from collections.abc import Iterable, Iterator
-from typing import cast
 
 from nlpstruct.document import Sentence
-from nlpstruct.errors import InputError, import_extra
+from nlpstruct.errors import InputError
 from nlpstruct.formats.documents import delimited, json_documents
 from nlpstruct.formats.io.source import Source, Text
 from nlpstruct.formats.reading import ReadOptions
@@ -17,12 +16,11 @@ def texts(source: Source, format: str, reading: ReadOptions, rest: Iterable[str]
     if source.documents is not None:
         return source.documents
     if format == "xlsx":
-        workbooks = import_extra("nlpstruct.formats.documents.workbooks", "xlsx", "reading a workbook")
-        return cast(Iterable[Text], workbooks.texts(source, reading))
-    if format == "json":
-        return json_documents.array_texts(source, rest, reading)
-    if format == "jsonl":
-        return json_documents.line_texts(source, reading)
+        from nlpstruct.formats.documents import workbooks
+
+        return workbooks.texts(source, reading)
+    if format in ("json", "jsonl"):
+        return json_documents.texts(source, reading)
     return delimited.texts(source, rest, reading)
 
 

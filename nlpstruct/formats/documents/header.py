@@ -1,19 +1,18 @@
-"""Finding a table's header and its column of text, and reading rows by them."""
+"""Finding a table's header by the table's shape, and reading the rows below it."""
 
-import logging
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from statistics import median_low
 from typing import Any, NamedTuple
 
 from nlpstruct.errors import InputError
 from nlpstruct.formats.io.source import Text
-from nlpstruct.formats.meta import new_text
+from nlpstruct.formats.meta import new_texts
 from nlpstruct.formats.reading import ReadOptions
 
-logger = logging.getLogger(__name__)
-
 SAMPLE_ROWS = 50
-"""The header is looked for among this many rows."""
+"""The header is looked for among this many rows that are not empty."""
+_QUALTRICS_MARK = '{"ImportId":'
+"""Qualtrics writes the questions, and then a row of such cells, below the columns' names."""
 
 
 class TableRow(NamedTuple):
@@ -21,105 +20,120 @@ class TableRow(NamedTuple):
 
     number: int
     line: int
-    cells: Sequence[Any]
+    cells: list[Any]
 
 
 class Header(NamedTuple):
-    """The columns' names, the index of the header's row (-1 if there is none), and that of the text."""
+    """The columns' names, and the number of the last row above the data, which is 0 without a header."""
 
     names: list[str]
-    row: int
-    text_column: int
+    last_row: int
+
+    def column(self, field: str) -> list[int]:
+        """Return the columns that a field names. A number is a position, and a name may be in any case."""
+        if field.isdecimal():
+            return [int(field) - 1] if 1 <= int(field) <= len(self.names) else []
+        exact = [i for i, name in enumerate(self.names) if name == field]
+        return exact or [
+            i for i, name in enumerate(self.names) if name.casefold() == field.strip().casefold()
+        ]
+
+    def has(self, fields: Sequence[str]) -> bool:
+        return all(map(self.column, fields))
 
 
-def _names(cells: Sequence[Any]) -> list[str]:
-    return ["" if cell is None else " ".join(str(cell).replace("\ufeff", "").split()) for cell in cells]
+def names_of(cells: Sequence[Any]) -> list[str]:
+    return [" ".join(str(cell).replace("\ufeff", "").split()) for cell in cells]
 
 
-def filled(cells: Sequence[Any]) -> int:
-    """Count the cells that are not blank."""
-    return sum(map(bool, _names(cells)))
+def width(cells: Sequence[Any]) -> int:
+    """Return the position of the last cell that is not blank, or 0."""
+    return next((i for i in range(len(cells), 0, -1) if str(cells[i - 1]).strip(" \t\r\n\ufeff")), 0)
 
 
-def _columns_called(names: Sequence[str], wanted: str) -> list[int]:
-    """Return the columns with exactly this name, or else with this name in any letter case."""
-    exact = [i for i, name in enumerate(names) if name == wanted]
-    return exact or [i for i, name in enumerate(names) if name.casefold() == wanted.strip().casefold()]
+def find_header(sample: Sequence[TableRow], fields: Sequence[str]) -> Header:
+    """Return the header: the first row that is about as wide as the rows at the end of the sample.
+
+    If that row lacks the columns of text, a narrower one above it may be the header, of rows that are too
+    long. No row below it is considered. A table whose columns are given by number has no header.
+    """
+    widths = [width(row.cells) for row in sample]
+    if all(field.isdecimal() for field in fields):
+        return Header([""] * max(len(row.cells) for row in sample), 0)
+    usual = median_low(widths[len(widths) // 2 :])
+    candidates = []
+    for row, own, below in zip(sample, widths, [*widths[1:], 0], strict=True):
+        names = names_of(row.cells)
+        if 2 * own >= usual:
+            candidates.append(Header(names, row.number))
+        is_title = own == 1 < below or 2 * sum(map(bool, names)) < own - 1
+        if 4 * own >= 3 * usual and not is_title:
+            break
+    header = next((header for header in candidates[::-1] if header.has(fields)), candidates[-1])
+    following = [row for row in sample if row.number > header.last_row][:2]
+    marks = [row.number for row in following if str(row.cells[0]).startswith(_QUALTRICS_MARK)]
+    return header._replace(last_row=marks[0]) if marks else header
 
 
-def find_header(sample: Sequence[Sequence[Any]], text_field: str | None) -> Header | None:
-    """Return the fullest row that names the text's column. A title may stand above it."""
-    rows = list(map(_names, sample))
-    wanted, headers = text_field or "text", []
-    for index, names in enumerate(rows):
-        if columns := _columns_called(names, wanted):
-            is_fullest = all(filled(earlier) < filled(names) for earlier in rows[:index])
-            # Otherwise this may be a row of data, as in a column of media types.
-            is_unique = sum(bool(_columns_called(row, wanted)) for row in rows) == 1
-            if is_fullest or (is_unique and not any(name[:1].isdecimal() for name in names)):
-                headers.append(Header(names, index, columns[0]))
-    return max(headers, key=lambda header: filled(header.names), default=None)
-
-
-def numbered_header(sample: Sequence[Sequence[Any]], text_field: str | None) -> Header | None:
-    """Return the layout of a table without a header, if `text_field` is the number of one of its columns."""
-    width = max(map(len, sample), default=0)
-    if text_field and text_field.isdecimal() and 1 <= int(text_field) <= width:
-        return Header([""] * width, -1, int(text_field) - 1)
-    return None
-
-
-def no_such_column(sample: Sequence[Sequence[Any]], text_field: str | None, source: str) -> InputError:
-    rows = [row for row in sample if filled(row)]
-    usual = Counter(map(filled, rows)).most_common(1)[0][0]
-    names = _names(next(row for row in rows if filled(row) >= usual))
-    listed = ", ".join(repr(name[:40]) for name in names[:60] if name)
+def no_such_column(header: Header, fields: Sequence[str], source: str) -> InputError:
+    missing = next(field for field in fields if not header.column(field))
+    if missing.isdecimal():
+        return InputError(f"there is no column {missing}; the columns are 1 to {len(header.names)}", source)
+    listed = ", ".join(repr(name[:40]) for name in header.names[:60] if name)
     return InputError(
-        f"no column is called {text_field or 'text'!r}; the columns are {listed}. Name the one with the text "
-        'with `text_field=`, or give its number if there is no header; `format="text"` reads it as prose',
+        f"no column is called {missing!r}; the columns are {listed}. Name the one with the text with "
+        '`text_field=`, or give its number if there is no header; `format="text"` reads it as prose',
         source,
     )
 
 
 def row_texts(header: Header, rows: Iterable[TableRow], source: str, reading: ReadOptions) -> Iterator[Text]:
-    """Yield the document in each of the rows below the header. One without an id is named as in `row-7`."""
-    text_name = header.names[header.text_column]
-    if text_name and len(same := _columns_called(header.names, reading.text_field or "text")) > 1:
-        numbers = " and ".join(str(column + 1) for column in same)
-        raise InputError(f"the columns {numbers} are both called {text_name!r}; rename one", source)
+    """Yield the documents in the rows below the header. One without an id is named as in `row-7`."""
     keys = _unique_keys(header.names)
-    id_columns = _columns_called(keys, reading.id_field or "id")
+    for field in reading.text_fields:
+        if len(same := header.column(field)) > 1:
+            numbers = " and ".join(str(column + 1) for column in same)
+            raise InputError(f"the columns {numbers} are both called {field!r}; rename one", source)
+    text_columns = [header.column(field)[0] for field in reading.text_fields]
+    id_columns = Header(keys, 0).column(reading.id_field or "id")
     if reading.id_field and not id_columns:
         listed = ", ".join(map(repr, keys))
         raise InputError(f"no column is called {reading.id_field!r}; the columns are {listed}", source)
+    named = [name for name in header.names if name]
     for number, line, cells in rows:
-        if not filled(cells) or (header.row >= 0 and _names(cells) == header.names):
+        if number <= header.last_row or not width(cells):
             continue
-        if filled(cells[len(keys) :]):
+        if names_of(cells[:1])[0] in header.names:  # Joined files repeat their header.
+            own = list(filter(None, names_of(cells)))
+            if own == named:
+                continue
+            if len(set(own)) > 1 and set(own) <= set(named):
+                raise InputError(
+                    "this row is a header with other columns; keep the tables apart", source, line
+                )
+        if width(cells) > len(keys):
             cause = f"this row has {len(cells)} cells, but the header has {len(keys)}"
             hint = "a cell that contains the separator must be in double quotes"
-            reading.skip_or_raise(
-                InputError(f"{cause}; {hint} (`skip_bad=True` skips such rows)", source, line)
-            )
-            continue
-        if len(cells) <= header.text_column:
-            logger.warning("%s:%d: this row ends before the column of text, and is left out", source, line)
-            continue
-        values = ["" if cell is None else cell for cell in cells] + [""] * (len(keys) - len(cells))
-        fields = {
-            key: value
-            for column, (key, value) in enumerate(zip(keys, values, strict=False))
-            if column != header.text_column and (header.names[column] or value != "")
-        }
-        name = str(values[id_columns[0]]).strip() if id_columns else ""
-        yield new_text(name or f"row-{number}", str(values[header.text_column]), fields, source, line)
+            reading.refuse_row(f"{cause}; {hint}", source, line)
+        elif len(cells) <= max(text_columns):
+            reading.refuse_row("this row ends before the column of text", source, line)
+        else:
+            values = [*cells, *[""] * (len(keys) - len(cells))]
+            fields = {
+                key: value
+                for column, (key, value) in enumerate(zip(keys, values, strict=False))
+                if column not in text_columns and (header.names[column] or value != "")
+            }
+            name = str(values[id_columns[0]]).strip() if id_columns else ""
+            texts = {keys[column]: str(values[column]) for column in text_columns}
+            yield from new_texts(name or f"row-{number}", texts, fields, source, line)
 
 
 def _unique_keys(names: Sequence[str]) -> list[str]:
-    keys: list[str] = []
+    keys: dict[str, None] = {}
     for number, name in enumerate(names, 1):
         key = name or f"column_{number}"
         while key in keys:
             key = f"{key}_{number}"
-        keys.append(key)
-    return keys
+        keys[key] = None
+    return list(keys)

@@ -1,96 +1,123 @@
-"""Excel workbooks with a document in each row."""
+"""Workbooks of Excel and LibreOffice, with a document in each row."""
 
 import datetime
 import io
 import logging
-import warnings
+import re
 import zipfile
-import zlib
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-import openpyxl
-from openpyxl.utils.escape import unescape
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    CellError,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from nlpstruct.errors import InputError
 from nlpstruct.formats.documents.header import (
     SAMPLE_ROWS,
+    Header,
     TableRow,
-    filled,
     find_header,
     no_such_column,
-    numbered_header,
     row_texts,
+    width,
 )
 from nlpstruct.formats.io.source import Source, Text
 from nlpstruct.formats.reading import ReadOptions
 
 logger = logging.getLogger(__name__)
 
-# The XML parsers raise subclasses of SyntaxError.
-_CORRUPTION_ERRORS = (
-    zipfile.BadZipFile,
-    zlib.error,
-    LookupError,
-    OSError,
-    SyntaxError,
-    TypeError,
-    ValueError,
-)
+_UNSAVED_FORMULA = re.compile(rb'<c r="(\w+)"(?: s="\d+")?><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+"""A formula that a script wrote, and that no spreadsheet has yet calculated. It is read as an empty cell."""
 
 
 def texts(source: Source, reading: ReadOptions) -> Iterator[Text]:
-    """Yield the documents of each sheet that has the column of text. A formula gives its saved value."""
+    """Yield the documents of each visible sheet whose header has the column of text."""
     if not source.data:
         if source.opening.strip():
-            raise InputError("this is text, not an Excel workbook; see `format=`", source.name)
+            raise InputError("this is text, not a workbook; see `format=`", source.name)
         return
-    try:
-        with warnings.catch_warnings(action="ignore"):  # They are about styles and the like.
-            workbook = openpyxl.load_workbook(io.BytesIO(source.data), read_only=True, data_only=True)
-        with closing(workbook):
-            yield from _workbook_texts(workbook, source.name, reading)
-    except InputError:
-        raise
-    except _CORRUPTION_ERRORS:
-        raise InputError("this is not an Excel workbook, or it is damaged", source.name) from None
-
-
-def _workbook_texts(workbook: Any, source: str, reading: ReadOptions) -> Iterator[Text]:
-    samples = {sheet.title: list(islice(_rows(sheet), SAMPLE_ROWS)) for sheet in workbook.worksheets}
-    samples = {title: sample for title, sample in samples.items() if any(map(filled, sample))}
-    headers = {}
-    for title, sample in samples.items():
-        if header := find_header(sample, reading.text_field) or numbered_header(sample, reading.text_field):
-            headers[title] = header
-    if samples and not headers:
-        raise no_such_column(max(samples.values(), key=len), reading.text_field, source)
-    for title in samples:
+    sheets, fields = _visible_sheets(source), reading.text_fields
+    rows = {title: _rows(sheet) for title, (sheet, _) in sheets.items()}
+    samples = {
+        title: list(islice((row for row in rows[title] if width(row.cells)), SAMPLE_ROWS)) for title in rows
+    }
+    found = {title: find_header(sample, fields) for title, sample in samples.items() if sample}
+    headers = {title: header for title, header in found.items() if header.has(fields)}
+    if found and not headers:
+        raise no_such_column(found[max(found, key=lambda title: len(samples[title]))], fields, source.name)
+    for title in found:
         if title not in headers:
-            logger.warning("%s: the sheet %r has no column of text, and is left out", source, title)
+            logger.warning("%s: the sheet %r has no column of text, and is left out", source.name, title)
     for title, header in headers.items():
-        header = header._replace(
-            names=header.names + [""] * (max(map(len, samples[title])) - len(header.names))
-        )
-        width = len(header.names)
-        rows = (
-            TableRow(number, number, [*cells, *[None] * (width - len(cells))])
-            for number, cells in enumerate(_rows(workbook[title]), 1)
-        )
-        for text in row_texts(header, islice(rows, header.row + 1, None), source, reading):
+        text_columns = [header.column(field)[0] for field in fields]
+        _fill_merged(rows[title], sheets[title][1], header, text_columns)
+        for text in row_texts(header, rows[title], source.name, reading):
             if len(headers) > 1:
                 text = text._replace(id=f"{title}-{text.id}", meta={"sheet": title} | text.meta)
             yield text
 
 
-def _rows(sheet: Any) -> Iterator[list[Any]]:
-    sheet.reset_dimensions()  # Some programs save a wrong size, which would hide rows.
-    return (list(map(_value, row)) for row in sheet.iter_rows(values_only=True))
+def _visible_sheets(source: Source) -> dict[str, tuple[Any, Any]]:
+    """Return each visible sheet and its ranges of merged cells, by its title."""
+    try:
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(source.data))
+        sheets = {
+            sheet.name: _with_merged_ranges(workbook, sheet.name)
+            for sheet in workbook.sheets_metadata
+            if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
+        }
+        if source.data.startswith(b"PK"):
+            _report_unsaved_formulas(source)
+    except (CalamineError, zipfile.BadZipFile) as error:
+        cause = f"this is not a workbook, or it is damaged, too large or has a password ({error})"
+        raise InputError(cause, source.name) from None
+    return sheets
+
+
+def _with_merged_ranges(workbook: CalamineWorkbook, title: str) -> tuple[Any, Any]:
+    try:
+        sheet = workbook.get_sheet_by_name(title, load_merged_cells=True)
+    except MergedCellsNotSupported:  # An OpenDocument spreadsheet.
+        return workbook.get_sheet_by_name(title, load_merged_cells=False), ()
+    return sheet, sheet.merged_cell_ranges
+
+
+def _report_unsaved_formulas(source: Source) -> None:
+    with zipfile.ZipFile(io.BytesIO(source.data)) as archive:
+        for name in archive.namelist():
+            sheet = re.fullmatch(r"xl/worksheets/sheet(\d+)\.xml", name)
+            if sheet and (cells := _UNSAVED_FORMULA.findall(archive.read(name))):
+                message = (
+                    "%s: formulas without a saved value are read as empty: %d in sheet %s, from "
+                    "the cell %s on; open the workbook in a spreadsheet, and save it"
+                )
+                logger.warning(message, source.name, len(cells), sheet[1], cells[0].decode())
+
+
+def _rows(sheet: Any) -> list[TableRow]:
+    cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    return [TableRow(number, number, list(map(_value, row))) for number, row in enumerate(cells, 1)]
+
+
+def _fill_merged(rows: list[TableRow], ranges: Any, header: Header, text_columns: Sequence[int]) -> None:
+    """Give each cell of a merged range below the header its value. A merged text stays one document."""
+    for (top, left), (bottom, right) in ranges:
+        if header.last_row <= top < len(rows) and left < len(rows[top].cells):
+            for row in rows[top : bottom + 1]:
+                for column in set(range(left, min(right + 1, len(row.cells)))).difference(text_columns):
+                    row.cells[column] = rows[top].cells[left]
 
 
 def _value(cell: Any) -> Any:
+    if isinstance(cell, float) and cell.is_integer():
+        return int(cell)
     if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
         return cell.date()
-    return unescape(cell) if isinstance(cell, str) else cell
+    return cell.value if isinstance(cell, CellError) else cell

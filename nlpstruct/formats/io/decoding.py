@@ -10,184 +10,145 @@ from itertools import chain
 from pathlib import Path
 
 from nlpstruct.errors import InputError, UsageError
+from nlpstruct.files import ending_of
+from nlpstruct.formats.io.endings import TEXT_FORMATS
 from nlpstruct.formats.io.feed import Progress, feed, input_name
 from nlpstruct.formats.io.source import Source
 
 logger = logging.getLogger(__name__)
 
-BINARY_FORMATS = {"spacy": "a spaCy DocBin", "xlsx": "an Excel workbook"}
+BINARY_FORMATS = {"spacy": "a spaCy DocBin", "xlsx": "a workbook"}
 GUESSED_ENCODING = "%s: not UTF-8, so read as %s; if that is wrong, pass `encoding=`"
 
-_MAX_LINE_CHARS = 50_000_000
+MAX_WHOLE_CHARS = 50_000_000
 """The limit on a line of a file that is read whole. A compressed file can expand almost without end."""
 _MAX_BINARY_BYTES = 1 << 30
-
-# UTF-32 comes first because its little-endian mark begins with UTF-16's.
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "UTF-32-LE",
-    codecs.BOM_UTF32_BE: "UTF-32-BE",
-    codecs.BOM_UTF16_LE: "UTF-16-LE",
-    codecs.BOM_UTF16_BE: "UTF-16-BE",
-    codecs.BOM_UTF8: "UTF-8",
-}
-_SIGNATURES: dict[bytes | tuple[bytes, ...], str] = {
-    b"%PDF-": "a PDF file, not plain text; export its text first",
-    b"PK\x03\x04": "a zip archive or an office document, not plain text; unpack it or save it as text",
-    (b"\xd0\xcf\x11\xe0", b"{\\rtf1"): "an office document, not plain text; save it as text first",
-    (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a"): "an image, not text",
-    b"\x28\xb5\x2f\xfd": "a compressed file, not plain text; unpack it first",
-}
-# With more candidates, detectors misread English in which only a sign or two lie beyond ASCII.
-_LEGACY_ENCODINGS = ["cp1252"]
-_SHEET = re.compile(rb"xl/(?:workbook|worksheets|theme|_rels)")
-_CONTROLS = re.compile(r"[\x01-\x06\x0e-\x19]")
+# With more candidates, a detector misreads English in which only a sign or two lie beyond ASCII.
+_OTHER_ENCODINGS = ["utf_16", "utf_32", "cp1252"]
+_MARK = re.compile(rb"\xff\xfe(?:\0\0)?|(?:\0\0)?\xfe\xff")
+UTF8_CHARACTER = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}")
+_CONTROL = re.compile(rb"[\x00-\x06\x0e-\x1a]")
 
 
 def open_source(path: str | Path, encoding: str | None = None) -> Source:
     """Read and decode the whole of a file, compressed or not, or of standard input for "-"."""
     stream = open_text(path, encoding)
-    if isinstance(stream, Source):
-        return stream
+    return (
+        stream
+        if isinstance(stream, Source)
+        else Source(input_name(path), whole_text(stream, input_name(path)))
+    )
+
+
+def whole_text(blocks: Iterable[str], name: str) -> str:
     texts, line_length = [], 0
-    for text in stream:
+    for text in blocks:
         texts.append(text)
         line_length = 0 if "\n" in text or "\r" in text else line_length + len(text)
-        if line_length > _MAX_LINE_CHARS:
-            cause = f"this line is longer than the limit of {_MAX_LINE_CHARS:,} characters"
-            raise InputError(cause, input_name(path), sum(text.count("\n") for text in texts) + 1)
-    return Source(input_name(path), "".join(texts))
+        if line_length > MAX_WHOLE_CHARS:
+            cause = f"this line is longer than the limit of {MAX_WHOLE_CHARS:,} characters"
+            raise InputError(cause, name, sum(text.count("\n") for text in texts) + 1)
+    return "".join(texts)
 
 
 def open_text(
     path: str | Path, encoding: str | None, progress: Progress | None = None
 ) -> Iterator[str] | Source:
     """Return an iterator over a file's text, with "" for each pause in a pipe, or a binary format whole."""
-    name = input_name(path)
+    name, named_format = input_name(path), TEXT_FORMATS.get(ending_of(path))
     first, rest = feed(path, progress)
-    if format := _binary_format(first, name):
+    if format := _binary_format(first, named_format):
         data = bytearray(first)
         for block in rest:
             data += block
             if len(data) > _MAX_BINARY_BYTES:
                 raise InputError(f"this is {BINARY_FORMATS[format]} larger than the limit of 1 GB", name)
         return Source(name, "", data=bytes(data), format=format)
-    check_signature(first, name)
-    encoding = encoding or bom_encoding(first)
-    if encoding is None:
-        _check_not_binary(first.decode("latin-1"), name)
-    return _decode_blocks(chain([first], rest), _Decoder(name, encoding))
+    if encoding is not None:
+        check_encoding(encoding)
+    else:
+        refuse_binary(first, name)
+    return _without_nuls(_decoded(chain([first], rest), name, encoding), name, named_format in ("csv", "tsv"))
 
 
-def check_signature(first: bytes, name: str) -> None:
-    """Raise `InputError` if a file's first bytes are those of a known binary format."""
-    if first[257:263] in (b"ustar\0", b"ustar "):
-        raise InputError("this is a tar archive; unpack it, and name the folder", name)
-    for signature, description in _SIGNATURES.items():
-        if first.startswith(signature):
-            raise InputError(f"this is {description}", name)
-
-
-def bom_encoding(first: bytes) -> str | None:
-    """Return the encoding that a leading byte-order mark gives, if there is one."""
-    return next((codec for mark, codec in _BYTE_ORDER_MARKS.items() if first.startswith(mark)), None)
-
-
-def _detect_encoding(block: bytes) -> str | None:
-    """Return the legacy encoding of a block that is not UTF-8, or None if none of them fits."""
-    from charset_normalizer import from_bytes
-
-    match = from_bytes(block, cp_isolation=_LEGACY_ENCODINGS, threshold=math.inf).best()
-    return match.encoding if match else None
-
-
-def unknown_encoding(encoding: str | None) -> UsageError:
-    return UsageError(f"unknown encoding {encoding!r}; try utf-8, utf-16, cp1252 or latin-1")
-
-
-def _binary_format(first: bytes, name: str) -> str | None:
-    if first.startswith(b"PK\x03\x04") and (
-        name.lower().endswith((".xlsx", ".xlsm")) or _SHEET.search(first)
-    ):
-        return "xlsx"
-    return "spacy" if _is_docbin(first) else None
-
-
-def _is_docbin(data: bytes) -> bool:
-    """Return whether this is a zlib stream of a MessagePack map whose first key is "version"."""
+def check_encoding(encoding: str) -> None:
     try:
-        return zlib.decompressobj().decompress(data[:4096], 9)[1:] == b"\xa7version"
+        " ".encode(encoding)  # This also refuses codecs such as base64, which are not for text.
+    except (LookupError, ValueError):
+        raise UsageError(f"unknown encoding {encoding!r}; try utf-8, utf-16, cp1252 or latin-1") from None
+
+
+def undecodable(error: UnicodeError, encoding: str, name: str, line: int = 1) -> InputError:
+    """Return the error for bytes that do not decode. `line` is that on which the error's bytes begin."""
+    cause = f"not {encoding}: {error}"
+    if isinstance(error, UnicodeDecodeError):
+        line += error.object[: error.start].decode(encoding, "replace").count("\n")
+        cause = f"byte 0x{error.object[error.start]:02X} is not valid {encoding}"
+    return InputError(f"{cause}; mend the file, or name its encoding with `encoding=`", name, line)
+
+
+def refuse_binary(data: bytes, name: str) -> None:
+    """Raise `InputError` if more than one in 25 of the first bytes are control characters."""
+    opening = data[:4096]
+    if not _MARK.match(opening) and len(_CONTROL.findall(opening)) > 1 + len(opening) / 25:
+        hint = 'if it is UTF-16 without a byte-order mark, pass `encoding="utf-16-le"` or utf-16-be'
+        raise InputError(f"this is a binary file, not text ({hint})", name)
+
+
+def _binary_format(first: bytes, named_format: str | None) -> str | None:
+    if (named_format == "xlsx" and first) or re.match(rb"(?s)PK\x03\x04.*xl/(?:work|theme|_rels)", first):
+        return "xlsx"
+    try:  # A DocBin is a zlib stream of a MessagePack map whose first key is "version".
+        return "spacy" if zlib.decompressobj().decompress(first[:4096], 9)[1:] == b"\xa7version" else None
     except zlib.error:
-        return False
+        return None
 
 
-class _Decoder:
-    """An incremental decoder. If no encoding is given, the first block that is not ASCII decides it."""
-
-    def __init__(self, name: str, encoding: str | None) -> None:
-        self.name = name
-        self.line = 1
-        self._encoding = encoding or "UTF-8"
-        self._undecided = encoding is None
-        self._utf8_error: InputError | None = None
-        self._utf8_filter = codecs.getincrementaldecoder("utf-8")("ignore")
-        try:
-            " ".encode(self._encoding)  # Refuses codecs such as base64, which are not for text.
-            self._decoder = codecs.getincrementaldecoder(self._encoding)()
-        except (LookupError, ValueError):
-            raise unknown_encoding(encoding) from None
-
-    def decode(self, block: bytes, final: bool = False) -> str:
-        if self._utf8_error:
-            return self._decode_detected(block, final, self._utf8_error)
-        try:
-            text = self._decoder.decode(block, final)
-        except UnicodeDecodeError as error:
-            line = self.line + error.object[: error.start].decode(self._encoding, "replace").count("\n")
-            cause = f"byte 0x{error.object[error.start]:02X} is not valid {self._encoding}"
-            advice = "mend the file, or name its encoding with `encoding=`"
-            failure = InputError(f"{cause}; {advice}", self.name, line)
-            encoding = _detect_encoding(error.object) if self._undecided else None
-            if encoding is None:
-                raise failure from None
-            self._decoder = codecs.getincrementaldecoder(encoding)()
-            self._utf8_error = failure
-            text = self._decode_detected(error.object, final, failure)
-            logger.warning(GUESSED_ENCODING, f"{self.name}:{line}", encoding)
-        except UnicodeError as error:
-            raise InputError(f"not {self._encoding}: {error}", self.name, self.line) from None
-        self._undecided = self._undecided and text.isascii()
-        self.line += text.count("\n")
-        return text
-
-    def _decode_detected(self, block: bytes, final: bool, failure: InputError) -> str:
-        # Well-formed UTF-8 beyond ASCII suggests a damaged or mixed file, which a guess would garble.
-        if not self._utf8_filter.decode(block).isascii():
-            raise failure from None
-        try:
-            return self._decoder.decode(block, final)
-        except UnicodeError:
-            raise failure from None
-
-
-def _decode_blocks(blocks: Iterable[bytes], decoder: _Decoder) -> Iterator[str]:
-    started = False
+def _decoded(blocks: Iterable[bytes], name: str, encoding: str | None) -> Iterator[str]:
+    """Text is UTF-8, unless its first bytes beyond ASCII are not. Then they decide what it is."""
+    is_decided, encoding, line = encoding is not None, encoding or "UTF-8", 1
+    decoder = codecs.getincrementaldecoder(encoding)()
+    not_utf8 = None
     for block in chain(blocks, [None]):
-        line = decoder.line
-        text = decoder.decode(block or b"", final=block is None)
-        if "\0" in text or not started:
-            _check_not_binary(text, decoder.name, line)
-        if text and not started:
-            started = True
-            text = text.removeprefix("\ufeff")
+        data = block or b""
+        try:
+            try:
+                text = decoder.decode(data, final=block is None)
+            except UnicodeDecodeError as error:
+                if is_decided or not (detected := _detect(error.object)):
+                    raise
+                if detected == "cp1252":
+                    not_utf8 = undecodable(error, encoding, name, line)
+                    logger.warning(GUESSED_ENCODING, f"{name}:{not_utf8.line}", detected)
+                is_decided, encoding, data = True, detected, error.object
+                decoder = codecs.getincrementaldecoder(encoding)()
+                text = decoder.decode(data, final=block is None)
+        except UnicodeError as error:
+            raise undecodable(error, encoding, name, line) from None
+        if not_utf8 and UTF8_CHARACTER.search(data):  # A mixture, of which one part would be garbled.
+            raise not_utf8
+        is_decided = is_decided or not text.isascii()
+        line += text.count("\n")
         if text or block == b"":
             yield text
 
 
-def _check_not_binary(text: str, name: str, line: int = 1) -> None:
-    opening = text[:4096]
-    if "\0" in text or len(_CONTROLS.findall(opening)) > 3 + len(opening) // 25:
-        hint = 'if it is UTF-16 without a byte-order mark, pass `encoding="utf-16-le"` or utf-16-be'
-        if 0 < text.count("\0") < len(text) / 20 and not _CONTROLS.search(opening):
+def _detect(data: bytes) -> str | None:
+    from charset_normalizer import from_bytes
+
+    mark = _MARK.match(data)  # It is enough, and the block may end within a wide character.
+    match = from_bytes(mark[0] if mark else data, cp_isolation=_OTHER_ENCODINGS, threshold=math.inf).best()
+    return match.encoding if match else None
+
+
+def _without_nuls(blocks: Iterable[str], name: str, is_table: bool) -> Iterator[str]:
+    """Drop a byte-order mark, and refuse a NUL anywhere but in a table, whose cells may hold anything."""
+    line, is_first = 1, True
+    for text in blocks:
+        if "\0" in text and not is_table:
             line += text.count("\n", 0, text.index("\0"))
             hint = f"line {line} has a NUL character; if the rest is text, remove those"
-        raise InputError(f"this is a binary file, not text ({hint})", name)
+            raise InputError(f"this is a binary file, not text ({hint})", name)
+        line += text.count("\n")
+        yield text.removeprefix("\ufeff") if is_first else text
+        is_first = is_first and not text

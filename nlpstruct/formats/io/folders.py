@@ -9,6 +9,9 @@ from nlpstruct.errors import InputError
 
 logger = logging.getLogger(__name__)
 
+_HIDDEN = (".", "~$")
+"""The second is how the lock files of Microsoft Office begin."""
+
 
 def find_files(paths: Iterable[str | Path], without: Path | None = None) -> Iterator[Path | str]:
     """Yield the given files and "-", with each folder replaced by its non-hidden files, in sorted order.
@@ -34,7 +37,7 @@ def _walk(folder: Path, excluded: frozenset[Path]) -> Iterator[Path]:
     if real in excluded:  # This also stops a symbolic link from leading back up the tree.
         return
     try:
-        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith(_HIDDEN))
     except OSError:
         yield folder  # The error is reported when it is read, as for any bad file.
         return

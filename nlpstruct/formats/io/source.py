@@ -33,6 +33,8 @@ class Source:
         before: the last non-blank line before a piece.
         head, format: for a piece, the opening and the format of the whole input.
         documents: for a piece of a table, its rows, which stand in for the text.
+        from_array: whether the text is a JSON array that was rewritten with an item on each line.
+        meta: for a piece of CoNLL-U, the last comments on metadata before it.
         ends_document: whether its last sentence is known to end a document.
     """
 
@@ -45,6 +47,8 @@ class Source:
     head: str | None = field(default=None, repr=False)
     format: str | None = None
     documents: Sequence[Text] | None = field(default=None, repr=False)
+    from_array: bool = False
+    meta: Sequence[str] = field(default=(), repr=False)
     ends_document: bool = True
 
     @property

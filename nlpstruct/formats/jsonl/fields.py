@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from nlpstruct.formats.columns.rows import split_lines
 from nlpstruct.formats.io.source import Source
+from nlpstruct.formats.reading import ReadOptions
 
 _Value = TypeVar("_Value")
 
@@ -20,7 +21,8 @@ def lines(source: Source) -> Iterator[tuple[int, str]]:
             yield number, line
 
 
-def parse_object(line: str) -> dict[str, Any]:
+def parse_object(line: str, text_field: str = "text") -> dict[str, Any]:
+    """A string stands for an object that has only a text."""
     try:
         row = json.loads(line)
     except json.JSONDecodeError as error:
@@ -30,7 +32,7 @@ def parse_object(line: str) -> dict[str, Any]:
         raise ValueError("the JSON is nested too deeply") from None
     except ValueError:  # Python refuses to convert thousands of digits.
         raise ValueError("a number has too many digits") from None
-    return check_type(row, dict, "each line")
+    return {text_field: row} if isinstance(row, str) else check_type(row, dict, "each item")
 
 
 def check_type(value: Any, expected: type[_Value], field: str) -> _Value:
@@ -47,6 +49,42 @@ def optional(row: dict[str, Any], field: str, expected: type[_Value]) -> _Value 
 
 def objects(row: dict[str, Any], field: str) -> list[dict[str, Any]]:
     return [check_type(item, dict, f"each of {field}") for item in optional(row, field, list) or ()]
+
+
+def key_path(row: Any, name: str) -> list[str]:
+    """Return the keys that lead to a field, or none. Its name may be dotted, and in any letter case."""
+    if not isinstance(row, dict):
+        return []
+    if name in row:
+        return [name]
+    keys = {key.casefold(): key for key in row}
+    if name.casefold() in keys:
+        return [keys[name.casefold()]]
+    first, dot, rest = name.partition(".")
+    outer = key_path(row, first) if dot else []
+    inner = key_path(row[outer[0]], rest) if outer else []
+    return outer + inner if inner else []
+
+
+def value_at(row: Any, path: list[str]) -> Any:
+    for key in path:
+        row = row[key]
+    return row
+
+
+def tokens_key(row: dict[str, Any]) -> str | None:
+    """Return the key of a row's list of tokens. A number or a string under such a key is metadata."""
+    if isinstance(row.get("tokens"), list):
+        return "tokens"
+    words = row.get("words")
+    is_words = isinstance(words, list) and all(isinstance(word, str) for word in words)
+    return "words" if is_words and not key_path(row, "text") else None
+
+
+def has_content(row: dict[str, Any], reading: ReadOptions) -> bool:
+    """Return whether an object is a document or a sentence, and not a container of them."""
+    path = key_path(row, reading.text_fields[0])
+    return bool(tokens_key(row) or (path and not isinstance(value_at(row, path), list | dict)))
 
 
 def other_fields(row: dict[str, Any]) -> dict[str, Any]:

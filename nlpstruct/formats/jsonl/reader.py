@@ -9,42 +9,55 @@ from typing import Any
 
 from nlpstruct.document import ROOT, Frame, Sentence, Span, locate_words
 from nlpstruct.errors import InputError
+from nlpstruct.formats.documents.json_documents import document_id, split_text
 from nlpstruct.formats.heads import find_cycle
 from nlpstruct.formats.io.source import Source
-from nlpstruct.formats.jsonl import char_spans
+from nlpstruct.formats.jsonl import char_spans, label_studio
 from nlpstruct.formats.jsonl.char_spans import CharFrame, CharSpan
 from nlpstruct.formats.jsonl.fields import (
     check_type,
     confidence,
+    key_path,
     lines,
     objects,
     optional,
     other_fields,
     parse_object,
     score,
+    tokens_key,
 )
-from nlpstruct.formats.meta import plain_meta
+from nlpstruct.formats.meta import new_texts, plain_meta
 from nlpstruct.formats.reading import ReadOptions
 from nlpstruct.formats.schemes import chunks_from_tags, is_tag, open_tags, tiers
 
-_OPENING = re.compile(r'\s*\{\s*"[^\r\n]*(?<=")(?:text|tokens)"\s*:')
+_OPENING = re.compile(r'\s*\{\s*"[^\r\n]*(?<=")(?:text|tokens|words)"\s*:', re.IGNORECASE)
 _COLUMNS = {"lemma": "lemmas", "upos": "upos", "xpos": "xpos", "feats": "feats", "deprel": "deprels"}
 _SPAN_LISTS = ("spans", "entities", "label", "labels")
 _PREDICATE_LABELS = ("v", "pred", "predicate", "trigger")
 _SIGN_OF_ROLES = re.compile(
-    r'"relations"\s*:\s*\[\s*\{|(?:"label"\s*:|\d\s*,)\s*'
+    r'"relations"\s*:\s*\[\s*\{|"type": "relation"|(?:"label"\s*:|\d\s*,)\s*'
     rf'"\s*(?:{"|".join(_PREDICATE_LABELS)}|ARG[\dM][-\w]*)\s*"\s*[]}},]',
     re.IGNORECASE,
 )
 _UNLABELLED = "SPAN"
 _ANNOTATION_KEYS = frozenset(
-    {"text", "tokens", "chunks", "frames", "relations", "partial_chunks", "partial_roles", "partial_spans"}
+    {"text", "chunks", "frames", "relations", "partial_chunks", "partial_roles", "partial_spans"}
 )
 _SENTENCE_KEYS = frozenset({"source", "document", "id", "start_char", "root", "rank", "score", "confidence"})
 
 
 def recognise(opening: str) -> bool:
     return bool(_OPENING.match(opening))
+
+
+def has_annotation(opening: str, reading: ReadOptions) -> bool:
+    """Return whether any of the first lines has more than a text and its metadata."""
+    for _, line in lines(Source("", opening)):
+        with suppress(ValueError):
+            row = _standard(parse_object(line))
+            if "tokens" in _used_keys(row) or any(row[key] for key in _used_keys(row) - {"text"}):
+                return True
+    return False
 
 
 def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
@@ -56,9 +69,9 @@ def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
         origin = _origin(parse_object(source.before))
     for number, line in lines(source):
         try:
-            row = parse_object(line)
+            row = _standard(parse_object(line))
             sentences = _sentences(row, reading, source.name, number, has_roles)
-            name = None if row.get("id") is None else check_type(str(row["id"]), str, "id")
+            name = check_type(document_id(row, reading), str, "id") or None
             document = optional(row, "document", str) if isinstance(row.get("document"), str) else None
         except ValueError as error:
             reading.skip_or_raise(InputError(str(error), source.name, number))
@@ -78,12 +91,29 @@ def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
             yield sentence
 
 
-def _meta(row: dict[str, Any]) -> dict[str, Any]:
-    """Return the fields that are neither annotation nor, on a line with tokens, the sentence's own."""
-    used = set(_ANNOTATION_KEYS if row.get("tokens") is None else _ANNOTATION_KEYS | _SENTENCE_KEYS)
+def _standard(row: dict[str, Any]) -> dict[str, Any]:
+    """Return a row with its text and its tokens under the keys that this reader looks for."""
+    if label_studio.is_task(row):
+        row = label_studio.flattened(row)
+    names = {tokens_key(row) or "tokens": "tokens"} | dict.fromkeys(key_path(row, "text"), "text")
+    return {names.get(key, key): value for key, value in row.items()}
+
+
+def _has_tokens(row: dict[str, Any]) -> bool:
+    return isinstance(row.get("tokens"), list)
+
+
+def _used_keys(row: dict[str, Any]) -> set[str]:
+    """Return the keys that hold annotation or, on a line with tokens, the sentence's own fields."""
+    used = set(_ANNOTATION_KEYS | _SENTENCE_KEYS | {"tokens"} if _has_tokens(row) else _ANNOTATION_KEYS)
     used.update(key for key in _SPAN_LISTS if _is_span_list(row.get(key)))
     if isinstance(row.get("spans"), dict):
         used.add("spans")
+    return used & row.keys()
+
+
+def _meta(row: dict[str, Any]) -> dict[str, Any]:
+    used = _used_keys(row)
     return plain_meta(other_fields({key: value for key, value in row.items() if key not in used}))
 
 
@@ -96,14 +126,12 @@ def _sentences(
 ) -> list[Sentence]:
     """`has_roles` says whether the file's flat lists of spans are roles. If not, they are entities."""
     span_key = next((key for key in _SPAN_LISTS if _is_span_list(row.get(key))), None)
-    if row.get("tokens") is not None and (span_key is None or "frames" in row):
+    if _has_tokens(row) and (span_key is None or "frames" in row):
         sentence = _tokenised_sentence(row, reading.left_out)
         sentence.source, sentence.line = source, line
         return [sentence] if sentence.words else []
-    if "text" not in row:
-        hint = f"name the key of the text with `text_field=`: this line has {', '.join(row)[:200] or 'none'}"
-        raise ValueError(f"there is no text, and there are no tokens; {hint}")
-    text = check_type(row["text"], str, "text")
+    [document] = new_texts("", split_text(row, reading)[0], {}, source, line)
+    text = document.text
     if reading.split is None:
         raise ValueError("there are no tokens, and no model to find them")
     sentences = reading.split(text)
@@ -146,7 +174,12 @@ def _sentences(
 
 
 def _is_span_list(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(item, list | dict) for item in value)
+    """Other lists of objects have such names too, but no offsets."""
+    if not isinstance(value, list) or not all(isinstance(item, list | dict) for item in value):
+        return False
+    return not value or any(
+        isinstance(item, list) or any(key.startswith(("start", "end")) for key in item) for item in value
+    )
 
 
 def _tokenised_sentence(row: dict[str, Any], left_out: set[str]) -> Sentence:
@@ -213,7 +246,7 @@ def _span_layers(row: dict[str, Any]) -> dict[str, list[Any]]:
 
 def _apply_partial_layers(sentence: Sentence, row: dict[str, Any]) -> None:
     """Apply `partial_chunks`, and the same for each layer that `partial_spans` names."""
-    has_tokens = row.get("tokens") is not None
+    has_tokens = _has_tokens(row)
     if (partial := row.get("partial_chunks")) is not None and partial is not False:
         tags = _partial_tags(sentence, partial, sentence.chunks, "chunk", has_tokens)
         sentence.chunks, sentence.partial_chunks = chunks_from_tags(sentence, tags)

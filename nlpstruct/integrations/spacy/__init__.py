@@ -7,6 +7,7 @@ import inspect
 import tempfile
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
@@ -65,6 +66,7 @@ class Component:
         self._pipeline: Pipeline | None = None
         self._error_handler: ErrorHandler = raise_error
         self._vocab: Any = None
+        self.pipeline_meta: dict[str, Any] = {}
 
     def attach(self, vocab: Any) -> None:
         """Serve the Docs of this vocabulary, whose language is checked when the model is loaded."""
@@ -97,6 +99,10 @@ class Component:
         pipeline = load(model, self.tasks, keep_whole=self.keep_whole, **self._options)
         if self.keep or self.keep_whole:
             self._given = GivenAnnotation(pipeline, parse_names(self.keep), parse_names(self.keep_whole))
+        if pipeline.model.needs_extra():  # `spacy package` loads the pipeline, and then reads its meta.
+            requirements = self.pipeline_meta.setdefault("requirements", [])
+            if not any(requirement.startswith("nlpstruct[") for requirement in requirements):
+                requirements.append(f"nlpstruct[accurate]>={version('nlpstruct')}")
         languages = (pipeline.language, self._vocab.lang if self._vocab is not None else None)
         if languages[0] != languages[1] and not {None, "", "xx", "mul"}.intersection(languages):
             cause = "the nlpstruct model is for the language {!r}, but the pipeline is for {!r}"
@@ -275,6 +281,9 @@ def _analyse(
     joined = JoinedWords(pipeline, [sentence for aligned in unannotated for sentence, _ in aligned])
     words = ExpandedWords(pipeline, joined.sentences)
     analysed = words.sentences
+    if pipeline.hides_markup:
+        for sentence in analysed:
+            typography.note_markup(sentence)
     if given:
         analysed = list(given.annotate(analysed))
     else:
@@ -339,6 +348,7 @@ def make_component(
     settings["constraints"] = rules
     component = Component(**settings)
     component.attach(nlp.vocab)
+    component.pipeline_meta = nlp.meta
     component.set_error_handler(nlp.default_error_handler)
     return component
 

@@ -28,7 +28,7 @@ class JoinedWords:
         runs = [
             (number, start, end)
             for number, sentence in enumerate(originals)
-            if _HYPHEN.search(sentence.text) and not is_annotated(sentence)
+            if _HYPHEN.search(sentence.text) and not sentence.is_annotated
             for start, end in _hyphenated_runs(sentence)
         ]
         texts = [Span(originals[number], start, end, "").text for number, start, end in runs]
@@ -50,13 +50,6 @@ class JoinedWords:
         for number, starts in self._starts.items():
             results[number] = _spread(results[number], self._originals[number].copy(), starts)
         return results
-
-
-def is_annotated(sentence: Sentence) -> bool:
-    columns = (sentence.upos, sentence.xpos, sentence.lemmas, sentence.feats, sentence.deprels)
-    layers = (sentence.chunks, sentence.partial_chunks, sentence.frames)
-    has_heads = any(head is not None for head in sentence.heads)
-    return has_heads or any(map(any, columns)) or any(layer is not None for layer in layers)
 
 
 def _hyphenated_runs(sentence: Sentence) -> Iterator[tuple[int, int]]:

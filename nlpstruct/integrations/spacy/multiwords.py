@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from nlpstruct.document import ROOT, Sentence, Span
 from nlpstruct.inference.pipeline import Pipeline
-from nlpstruct.integrations.spacy.hyphens import is_annotated
 
 
 class ExpandedWords:
@@ -18,7 +17,7 @@ class ExpandedWords:
         self._originals = originals
         self.sentences = list(originals)
         if pipeline.expands_tokens:
-            free = [number for number, s in enumerate(originals) if not (is_annotated(s) or s.spans)]
+            free = [number for number, s in enumerate(originals) if not (s.is_annotated or s.spans)]
             for number, words in zip(free, pipeline.expand([originals[n] for n in free]), strict=True):
                 self.sentences[number] = words
 

@@ -46,6 +46,11 @@ def test_bytes_that_no_known_encoding_has_are_refused(opened):
         opened(b"a\x81b")
 
 
+def test_utf16_may_be_cut_within_an_emoji(opened, monkeypatch):
+    monkeypatch.setattr("nlpstruct.formats.io.feed._BLOCK", 4096)
+    assert opened(("😊" * 3000).encode("utf-16")) == "😊" * 3000
+
+
 def test_a_stray_byte_does_not_garble_utf8(opened):
     with pytest.raises(InputError, match=r"a.txt:3: byte 0xE9 .*`encoding=`"):
         opened(TEXT.encode() + b"caf\xe9 too")
@@ -63,9 +68,8 @@ def test_a_named_encoding_is_obeyed(opened):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (b"%PDF-1.7\nplain enough", "PDF"),
-        (b"PK\x03\x04word/document.xml", "office document"),
-        (b"\x89PNG\r\n\x1a\n", "image"),
+        (b"PK\x03\x04word/document.xml", "binary"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"),
         (gzip.compress(b"text", mtime=0)[:-4], "compressed"),
         (bytes(range(1, 128)), "binary"),
         ("text".encode("utf-16-le"), "encoding=.utf-16-le"),
@@ -91,7 +95,7 @@ def test_standard_input_keeps_its_line_ends(monkeypatch):
 
 
 def test_folders_are_walked_in_order_without_hidden_files(tmp_path):
-    for name in ["b.txt", "a/z.txt", "a/.DS_Store", ".git/config", "c/d/e.txt"]:
+    for name in ["b.txt", "a/z.txt", "a/.DS_Store", "a/~$z.xlsx", ".git/config", "c/d/e.txt"]:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     if os.name == "posix":

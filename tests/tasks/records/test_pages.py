@@ -24,7 +24,6 @@ def leaves(path, data, encoding=None):
         ("\ufeff", "Café “crème”", "utf-16-le"),
         ('<meta charset="ISO-8859-1">', "Café “crème” €", "cp1252"),
         ('<meta charset="ISO-8859-1">', "Café “crème” €", "utf-8"),
-        ('<meta charset="utf-8">', "Café crème", "cp1252"),
         ("", "Café crème", "cp1252"),
         (
             "<!--<meta charset=koi8-r>--><meta http-equiv=Content-Type content='text/html;charset=cp1251'>",
@@ -53,15 +52,28 @@ def test_a_named_encoding_wins_and_a_stray_byte_spoils_only_itself(tmp_path, cap
     assert leaves(tmp_path / "a.html", "<meta charset=cp1252>żółw".encode("iso-8859-2"), "iso-8859-2") == [
         "żółw"
     ]
-    assert leaves(tmp_path / "a.html", "éééé\n".encode() + b"\xff") == ["éééé \ufffd"]
+    assert leaves(tmp_path / "a.html", "éééé\n".encode() + b"\xff", "utf-8") == ["éééé \ufffd"]
     assert "a.html:2: bytes that are not valid" in caplog.text
 
 
 @pytest.mark.parametrize("text", ["Café", "Café “crème” €", "机の上のランプ", RUSSIAN])
-def test_a_declared_utf8_page_with_broken_bytes_stays_utf8(tmp_path, caplog, text):
+def test_a_page_with_broken_bytes_is_read_once_it_is_named_utf8(tmp_path, caplog, text):
     data = f"<meta charset=utf-8><p>{text}<p>cut ".encode() + b"\xe2\x80<p>stray \xa3<p>\xff"
-    assert leaves(tmp_path / "a.html", data) == [text, "cut \ufffd", "stray \ufffd", "\ufffd"]
+    assert leaves(tmp_path / "a.html", data, "utf-8") == [text, "cut \ufffd", "stray \ufffd", "\ufffd"]
     assert "a.html:1: bytes that are not valid utf-8" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        '<meta charset="utf-8">Café crème'.encode("cp1252"),
+        "<meta charset=utf-8>Café".encode() + b"<p>stray \xa3",
+        "éééé\n".encode() + b"\xff",
+    ],
+)
+def test_bytes_that_do_not_decode_are_refused(tmp_path, data):
+    with pytest.raises(InputError, match=r"a.html: some bytes are not valid utf-8; .*`encoding=`"):
+        leaves(tmp_path / "a.html", data)
 
 
 def test_only_a_guessed_encoding_gets_a_warning(tmp_path, caplog):
@@ -107,8 +119,8 @@ def test_other_limits(tmp_path, monkeypatch):
     (tmp_path / "a.html").write_bytes(gzip.compress(b"a" * 10_000_000) * 1000)
     with pytest.raises(InputError, match="larger than the limit of 20 MB"):
         saved.read_markup(tmp_path / "a.html")
-    for data, cause in {b"\x89PNG\r\n": "an image", random.Random(0).randbytes(9000): "binary"}.items():
-        with pytest.raises(InputError, match=cause):
+    for data in (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", random.Random(0).randbytes(9000)):
+        with pytest.raises(InputError, match="binary"):
             leaves(tmp_path / "a.html", data)
     monkeypatch.setattr(tree, "MAX_NODES", 10)
     with pytest.raises(InputError, match="more texts and images than the limit of 10"):
