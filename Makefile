@@ -18,7 +18,7 @@ MORE := masc-roles frame-examples atis eslspok
 ON_EWT := tagging,chunking,parsing,srl --train $(EWT)/train.conllu --train $(EWT)/train-quotations.conllu \
 	--dev $(EWT)/dev.conllu --rolesets $(EWT)/rolesets.json --decoder eisner --tokeniser rules
 
-.PHONY: demo test test-all lint model model-standard model-large model-accurate bench benchmark experiments clean
+.PHONY: demo test test-all lint docs model model-standard model-large model-accurate bench benchmark experiments clean
 
 demo: $(VENV)/.installed
 	$(BIN)/nlpstruct tag examples/story.txt --to pretty
@@ -40,6 +40,10 @@ lint: $(VENV)/.dev
 	rm -rf $(AS_INSTALLED) && mkdir $(AS_INSTALLED)
 	cp -R nlpstruct benchmarks pyproject.toml $(AS_INSTALLED) && cp -R tasks corpora $(AS_INSTALLED)/nlpstruct
 	cd $(AS_INSTALLED) && "$(abspath $(BIN))/mypy" --strict --follow-imports silent --cache-dir ../mypy benchmarks
+
+# Any warning, such as a broken link, is an error. Open build/site/index.html, or run `mkdocs serve`.
+docs: $(VENV)/.dev
+	$(BIN)/mkdocs build --no-directory-urls
 
 # These need corpora: see docs/corpora.md. TEXT is a folder of text for the teacher to label, and
 # FAST=--bfloat16 halves the time on a processor that has bfloat16.

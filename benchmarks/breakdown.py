@@ -7,7 +7,6 @@ from itertools import chain, cycle, islice
 from typing import Any
 
 import peers
-import plots
 from common import ewt
 from speed_report import Results
 from texts import sentences
@@ -44,7 +43,8 @@ class _Stopwatch:
         setattr(owner, method, watched)
 
 
-def _profile(warm_up: list[str], texts: list[str], words: int) -> Figures:
+def _profile(warm_up: list[str], texts: list[str]) -> Figures:
+    """Return the percentage of the time that each phase of each step takes."""
     from nlpstruct.tasks.tagging.breaks import Breaks
 
     nlp, stopwatch = nlpstruct.load(), _Stopwatch()
@@ -63,11 +63,11 @@ def _profile(warm_up: list[str], texts: list[str], words: int) -> Figures:
                 stopwatch.watch(owner, method, f"{task}: {step.name}/{phase}")
     total, _ = timed(lambda: sum(1 for _ in nlp.pipe(texts)))
     seconds = stopwatch.seconds | {"the rest": total - sum(stopwatch.seconds.values())}
-    return {name: 1e6 * spent / words for name, spent in seconds.items()}
+    return {name: 100 * spent / total for name, spent in seconds.items()}
 
 
 def by_step(plan: Plan, results: Results) -> None:
-    job = partial(_profile, *warm_up_and_text(plan))
+    job = partial(_profile, *warm_up_and_text(plan)[:2])
     times = alternate("steps", {"nlpstruct": (job, plan.minor_rounds)})["nlpstruct"]
     rows = []
     for name in dict.fromkeys(key.partition("/")[0] for key in times):
@@ -121,6 +121,8 @@ def by_length(plan: Plan, results: Results) -> None:
     times = {name: list(figures.values()) for name, figures in alternate("lengths", jobs).items()}
     results.tables["lengths"] = [
         ["Words in a sentence", *(f"{length:,}" for length in lengths)],
-        *([f"{name}, µs a word", *map(round, row)] for name, row in times.items()),
+        [
+            "Speed, as a ratio to spaCy's",
+            *(f"{peer / own:.2f}" for own, peer in zip(times["nlpstruct"], times["spaCy"], strict=True)),
+        ],
     ]
-    results.plots["length.png"] = partial(plots.time_against_length, lengths, times)

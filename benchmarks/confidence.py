@@ -1,4 +1,4 @@
-"""Measure calibration, joint decoding and the options' cost, for docs/confidence.md and docs/constraints.md.
+"""Measure calibration, joint decoding and the options' cost, for docs/constraints.md.
 
 Usage: python benchmarks/confidence.py [--quick] [calibration] [joint] [costs]
 """

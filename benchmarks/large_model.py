@@ -47,9 +47,12 @@ def main() -> None:
     memory = alternate("memory", {d: (partial(tag, d, "\n\n".join(texts)), 1) for d in DEVICES})
     speeds = alternate("speed", {d: (partial(speed, d), ROUNDS) for d in DEVICES})
     starts = alternate("start-up", {d: (partial(tag, d, "Kim gave Lee a book."), ROUNDS) for d in DEVICES})
-    table = [["", "`en-large`", "With `--device cpu`", "Ratio"]]
+    ours, theirs = (speeds[device]["words a second"] for device in DEVICES)
+    table = [
+        ["", "`en-large`", "With `--device cpu`", "Ratio"],
+        ["Speed from raw text to all layers", "", "", f"{ours / theirs:.2f}×"],
+    ]
     for title, figures, key, form in (
-        ("Raw text to all layers, words/s", speeds, "words a second", ",.0f"),
         ("From a cold process to one sentence, s", starts, "seconds", ".1f"),
         (f"Peak memory of `tag` on {words:,} words, MB", memory, "memory", ",.0f"),
     ):

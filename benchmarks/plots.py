@@ -53,15 +53,3 @@ def accuracy_against_speed(
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.figure.legend(loc="outside lower center", ncols=2, frameon=False)
     axes.figure.savefig(path)
-
-
-def time_against_length(lengths: Sequence[int], times: Mapping[str, Sequence[float]], path: Path) -> None:
-    axes = _axes("Words in a sentence", "Microseconds a word")
-    for name, row in times.items():
-        axes.loglog(lengths, row, "o-", label=name)
-    axes.set_xticks(lengths, [f"{length:,}" for length in lengths])
-    axes.yaxis.get_major_locator().set_params(subs=(1, 2, 5))
-    axes.yaxis.set_major_formatter("{x:,.0f}")
-    axes.minorticks_off()
-    axes.legend(frameon=False)
-    axes.figure.savefig(path)

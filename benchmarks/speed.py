@@ -25,7 +25,7 @@ _PARTS = {
     "million": (throughput.million_words, ("spacy",)),
     "chunking": (chunkers.chunking, ("pycrfsuite",)),
     "steps": (breakdown.by_step, ()),
-    "length": (breakdown.by_length, ("spacy", "matplotlib")),
+    "length": (breakdown.by_length, ("spacy",)),
     "start-up": (throughput.start_up, ("spacy",)),
 }
 

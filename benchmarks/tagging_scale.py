@@ -89,19 +89,18 @@ def size() -> None:
 
 
 def against_one_job(name: str, title: str, *options: object) -> None:
-    path, words = text("prose", WORDS)
+    path, _ = text("prose", WORDS)
     rounds = [(tag(path), tag(path, *options)) for _ in range(ROUNDS)]
     if len({run.digest for pair in rounds for run in pair}) > 1:
         sys.exit("the outputs differ")
     ratio = median(serial.seconds / parallel.seconds for serial, parallel in rounds)
-    speeds = (f"{words / median(pair[side].seconds for pair in rounds):,.0f}" for side in (1, 0))
-    header = "A million words, median of three rounds", "Words/s", "Words/s with one job", "Ratio"
-    record(name, {"speed": [header, [title, *speeds, f"{ratio:.2f}"]]})
+    header = "A million words, median of three rounds", "Speed, as a ratio to one job"
+    record(name, {"speed": [header, [title, f"{ratio:.2f}"]]})
 
 
 @contextmanager
 def two_workers() -> Iterator[str]:
-    """Start a Dask cluster on the loopback interface, as in docs/collections.md, and yield its address."""
+    """Start a Dask cluster on the loopback interface, as in docs/tagging.md, and yield its address."""
     from distributed import Client
 
     environment = os.environ | {"MALLOC_TRIM_THRESHOLD_": "268435456", "MALLOC_MMAP_THRESHOLD_": "33554432"}

@@ -52,7 +52,22 @@ def read(
     text_field: str | Sequence[str] | None = None,
     id_field: str | None = None,
 ) -> list[Sentence]:
-    """Read the sentences of corpora and of tables of texts, in files and folders. The format is detected."""
+    """Read the sentences of corpora. The texts of a table are only tokenised.
+
+    Args:
+        path: files and folders.
+        format: their format, such as "conllu". By default it is detected.
+        encoding: their character encoding. By default it is detected.
+        columns: the names of a column format's columns, as in "word,_,tag,chunk".
+        words: the words of a file that lacks them: one file or folder, or one for each path.
+        skip_bad: report and skip malformed sentences and rows.
+        text_field: the columns or keys that have a table's text. By default "text".
+        id_field: the column or key that has each document's id. By default "id".
+
+    Examples:
+        >>> read("examples/gazette.csv")[0].meta["year"]
+        '2021'
+    """
     splitter = cache(lambda: load(tasks="tagging"))
     paths = [path] if isinstance(path, str | Path) else list(path)
     paired = pair_words([words] if isinstance(words, str | Path) else words or (), paths)
@@ -65,9 +80,17 @@ def read(
 
 
 def write(sentences: Sentences, path: str | Path | IO[Any], format: str | None = None) -> None:
-    """Write sentences or documents to a path, atomically, or to an open file, which stays open.
+    """Write sentences or documents.
 
-    By default the extension chooses the format. A file object whose name has none gets CoNLL-U.
+    Args:
+        sentences: sentences, documents, spaCy Docs, or the pairs from `pipe(as_tuples=True)`.
+        path: a path, which is written atomically, or an open text or binary file, which stays open.
+        format: the output format. By default the name's ending decides, and an open file gets CoNLL-U.
+
+    Examples:
+        >>> write(load("en-fast")("Kim slept."), "kim.jsonl")
+        >>> read("kim.jsonl")
+        [<Sentence 'Kim slept.'>]
     """
     if not isinstance(path, str | PathLike):
         format = format or format_for(str(getattr(path, "name", ""))) or "conllu"
@@ -99,6 +122,10 @@ def events(
         min_confidence: leave out the rows with a lower confidence.
         split_coordination: give each of "rebels and soldiers" a row.
         negated: keep only the negated events, or only the others.
+
+    Examples:
+        >>> [row["agent"] for row in events(load("en-fast")("Kim sold the boat."))]
+        ['Kim']
     """
     options = EventOptions(
         pattern=Pattern.parse(pattern),
@@ -120,7 +147,17 @@ def _event_rows(sentences: Iterable[Sentence], options: EventOptions) -> Iterato
 
 
 def event_graph(documents: Sentences, pattern: str = "*", **options: Any) -> "networkx.DiGraph[str]":
-    """Return the graph of who acts on whom, with a `count` on each edge. See `events` for the options."""
+    """Return the graph of who acts on whom, with a `count` on each edge.
+
+    Args:
+        documents: tagged documents or sentences, as for `events`.
+        pattern: the events to count.
+        options: the keywords of `events`.
+
+    Examples:
+        >>> list(event_graph(load("en-fast")("Kim sold the boat.")).edges)
+        [('Kim', 'boat')]
+    """
     from nlpstruct.semantics.graph import Actions, build_graph, count_actions
 
     actions: Actions = {}
@@ -201,7 +238,8 @@ def train(
         state_prior: the prior of pomen over hidden states: "input" or "uniform".
         batch: the sentences in each update. By default 1, and 4 for the default trainer on a large corpus.
         tolerance: train a max-margin model until the duality gap is this share of the objective.
-        base: the model to copy required tasks from, if the data has no annotation for them.
+        base: the model to copy required tasks from, if the data has no annotation for them. By default
+            en-fast.
         copy: further tasks to copy from `base`.
         init: a model to continue training from. It also replaces `base`.
         keep: train later tasks on the gold annotation of these tasks, not on predictions.
@@ -268,19 +306,38 @@ def distill(
     encoding: str | None = None,
     jobs: int = 1,
     track: Track = untracked,
-    **options: Any,
+    tasks: Iterable[str] | None = None,
+    epochs: int = 4,
+    dropout: float = 0.05,
+    seed: int = 0,
+    device: str = "cpu",
+    bfloat16: bool = False,
 ) -> Pipeline:
-    """Train a small encoder on text that `teacher` labels, and save it. The same call resumes.
+    """Train a small encoder on text that a teacher labels, and save it. The same call resumes.
 
     Args:
+        teacher: the slow model: a file, or a bundled model's name.
         text: the files and folders to label. Without any, the CoNLL-U files in `labels` are used as they are.
+        output: the model file to write.
         labels: the folder in which the labelled text is kept; by default `output` with ".labels" added.
-        train, dev: annotated data to learn from as well, and held-out data for scores and calibration.
+        train: annotated data to learn from as well.
+        dev: held-out data, for scores and calibration.
+        encoding: the character encoding of the text. By default it is detected.
         jobs: the number of processes that label the text.
-        options: the further options of `nlpstruct distill`, such as `epochs=2`.
+        track: a function of items and a title, which iterates over them and may show a progress bar.
+        tasks: the tasks to learn, with all that they need. By default the teacher's.
+        epochs: the number of passes over the labelled text.
+        dropout: the dropout rate. Raise it for less than a million words.
+        seed: the seed of the initial weights and of the order of the text.
+        device: the PyTorch device to train on.
+        bfloat16: whether to train in mixed precision.
+
+    Examples:
+        >>> student = distill("en-large", "my-texts", output="fast.model")  # doctest: +SKIP
     """
     overwriting.reserve(Path(output))
-    config = DistillationConfig(**pop_values(options_of(DistillationConfig), options), **options)
+    options = {name: value for name, value in locals().items() if name in options_of(DistillationConfig)}
+    config = DistillationConfig(**pop_values(options_of(DistillationConfig), options))
     model = Model.open(teacher).with_encoder_options(EncoderOptions(batched=True))
     training = config.training_config(model.tasks)
     student = import_extra(

@@ -44,7 +44,13 @@ hooks = Hooks()
 
 
 class Token(NamedTuple):
-    """A read-only view of one word. `head` is None for the root, and where there is no tree."""
+    """A read-only view of one word.
+
+    Attributes:
+        i: its position in the sentence, from 0.
+        head: the position of its head, or None for the root and where there is no tree.
+        confidence: if requested, the probability that its head and label are right.
+    """
 
     i: int
     text: str
@@ -65,6 +71,10 @@ class Span:
 
     `head_word` is set for an argument that is annotated by its head, as in CoNLL-2009. Unless the corpus has
     the span too, the range is then that one word.
+
+    Examples:
+        >>> Span(Sentence(["Ola", "Berg", "left"]), 0, 2, "PER").text
+        'Ola Berg'
     """
 
     sentence: Sentence = field(compare=False)
@@ -207,16 +217,22 @@ class Frame:
 class Sentence:
     """A sentence's words and their annotation. None always means "not annotated".
 
-    Attributes:
+    Args:
         words: the syntactic words.
-        text: the sentence as it is written in the input.
+        text: the sentence as it is written in the input. By default the words, with spaces between them.
         offsets: each word's (start, end) within `text`. The words of a multiword token that do
             not spell it ("du" for "de le") share the whole token's offsets.
             Unless given, they are computed on first use.
         start_char: where `text` starts in raw input; 0 for formats with one word per row.
-        lemmas, upos, xpos, feats, heads, deprels: a value or None for each word. Heads count
-            from 0, and the root's is `ROOT`.
-        chunks, frames: None if unknown, which is not the same as an empty list.
+        source: the input file.
+        line: the sentence's first line in it.
+        id: the sentence's id.
+
+    Attributes:
+        lemmas: a value or None for each word, as in `upos`, `xpos`, `feats` and `deprels`.
+        heads: each word's head, counted from 0, or -1 for the root.
+        chunks: the base phrases.
+        frames: the predicates with their arguments.
         chunk_tags: the tags that the chunks were read from, for strict scoring.
         partial_chunks: while `chunks` is None, what is known of them: an IOB2 or BIOES tag, or None,
             for each word.
@@ -227,16 +243,23 @@ class Sentence:
         constituency: a phrase-structure tree as CoNLL-2005 and CoNLL-2012 have it: for each word, its tag
             and its cell of the tree, such as ("DT", "(S(NP*").
         confidences: if requested, the probability that each word's head and label are right.
-        rank, score: for one of the k best analyses, its rank (from 1) and the model's score.
+        rank: for one of the k best analyses, its rank, from 1.
+        score: the model's score of that analysis.
         partial_roles: whether `frames` may lack predicates or arguments.
-        source, line, id: the input file, the sentence's first line in it, and the sentence's id.
         document: the id of its document, in an input that has a document in each row or line.
         part: the number of that document's part, in CoNLL-2012.
         meta: the other fields of that row or line.
-        new_document, new_paragraph: whether one starts with this sentence.
-        comments, deps, misc, extra_rows: the rest of a CoNLL-U sentence, kept verbatim: whole comment
-            lines, the DEPS and MISC columns (None for other formats), and the rows of multiword
-            tokens and empty nodes, each with the number of words before it.
+        new_document: whether a document starts with this sentence.
+        new_paragraph: whether a paragraph does.
+        comments: the comment lines of a CoNLL-U sentence.
+        deps: its DEPS column, as `misc` is its MISC column. Both are None for other formats.
+        extra_rows: the rows of multiword tokens and empty nodes, each with the number of words before it.
+
+    Examples:
+        >>> sentence = Sentence(["Kim", "slept"])
+        >>> sentence.frames = [Frame(sentence, 1, (1,), "sleep.01", [Span(sentence, 0, 1, "ARG0")])]
+        >>> sentence.frames
+        [<Frame sleep.01 ARG0='Kim'>]
     """
 
     def __init__(
@@ -354,7 +377,10 @@ class Sentence:
         return hooks.sentence_to_dict(self)
 
     def to_networkx(self) -> networkx.MultiDiGraph[int]:
-        """Return a graph of the words. An edge's `kind` is "dependency" or "role" (to an argument's head)."""
+        """Return a graph of the words. An edge's `kind` is "dependency" or "role" (to an argument's head).
+
+        A node has the word's columns, with the XPOS under the name `tag`.
+        """
         return hooks.to_networkx(self)
 
     def __len__(self) -> int:

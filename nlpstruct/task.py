@@ -71,10 +71,12 @@ class Task(ABC, Generic[Example]):
     Attributes:
         name: the name of the task, and of its entry point.
         requires: the tasks that must run first.
-        run_order: tasks with a lower number run earlier, as far as `requires` allows.
+        run_order: tasks with a lower number run earlier, as far as `requires` allows. Chunking, parsing and
+            srl have 1, 2 and 3.
         also_train_on_gold_inputs: whether it trains on the gold annotation of the required tasks, as well as
             on their cross-validated predictions.
-        training_options, prediction_options: its own options for `train`, and for `load` and `tag`.
+        training_options: its own options for `train`.
+        prediction_options: its own options for `load` and `tag`.
         default_trainer: the trainer of its linear models, unless the user names another.
         default_c: the value of `c` for that trainer, if the trainer's own default does not suit the task.
         sublayers: the parts of its layer that `keep` can name on their own.
@@ -170,7 +172,7 @@ class Task(ABC, Generic[Example]):
     @classmethod
     @abstractmethod
     def build_state(cls, examples: Sequence[Example], options: TaskOptions) -> dict[str, Any]:
-        """Gather the state of a new model from annotated examples. docs/extending.md lists the options."""
+        """Gather the state of a new model from annotated examples, as JSON values."""
 
     @classmethod
     def merge_states(cls, old: dict[str, Any], new: dict[str, Any], options: TaskOptions) -> dict[str, Any]:
@@ -203,7 +205,10 @@ class Task(ABC, Generic[Example]):
 
     @classmethod
     def score(cls, gold: Sequence[Example], system: Sequence[Example]) -> dict[str, Any]:
-        """Return the scores that `evaluate --json` prints. A task without a metric overrides this."""
+        """Return the scores that `evaluate --json` prints. A task without a metric overrides this.
+
+        The two lists are as they were read, so it must check that their sentences match.
+        """
         metric = cls.evaluation_metric()
         if metric is None:
             raise UsageError(f"the task {cls.name} defines neither `evaluation_metric` nor `score`")

@@ -145,10 +145,8 @@ def blocks(page, language):
         "docs/python.md",
         "docs/spacy.md",
         "docs/constraints.md",
-        "docs/confidence.md",
         "docs/records.md",
         "docs/events.md",
-        "docs/allennlp.md",
     ],
 )
 def test_the_python_examples_run(page, tmp_path, monkeypatch):
@@ -157,7 +155,7 @@ def test_the_python_examples_run(page, tmp_path, monkeypatch):
     namespace = {}
     for block in blocks(page, "python"):
         exec(block, namespace)
-    assert "nlp" in namespace or "predictor" in namespace
+    assert "nlp" in namespace
 
 
 @pytest.mark.parametrize(
@@ -165,12 +163,11 @@ def test_the_python_examples_run(page, tmp_path, monkeypatch):
     [
         "README.md",
         "docs/tagging.md",
-        "docs/own-roles.md",
+        "docs/roles.md",
         "docs/constraints.md",
         "docs/records.md",
         "docs/events.md",
-        "docs/tables.md",
-        "docs/allennlp.md",
+        "docs/python.md",
     ],
 )
 def test_the_shell_examples_run(page, cli, tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""The tutorials' commands run, and print what the pages show."""
+"""The tutorial's commands run, and print what the page shows."""
 
 import os
 import re
@@ -35,10 +35,10 @@ def run(language, code, folder):
     return process.stdout
 
 
-def follow(page, folder):
-    """Run a page's blocks in order. A text block quotes the latest output, with `...` for omitted lines."""
+def follow(title, folder):
+    """Run a part's blocks in order. A text block quotes the latest output, with `...` for omitted lines."""
     (folder / "examples").symlink_to(ROOT / "examples")
-    steps = (ROOT / "docs" / page).read_text("utf-8").partition("## Next steps")[0]
+    steps = (ROOT / "docs" / "tutorial.md").read_text("utf-8").split(f"## {title}")[1].partition("\n## ")[0]
     blocks = re.findall(r"^```(\w+)\n(.*?)^```", steps, re.M | re.S)
     assert any(language == "text" for language, _ in blocks)
     output, differences = "", []
@@ -48,29 +48,28 @@ def follow(page, folder):
             continue
         excerpts = (re.escape(normalise(excerpt)) for excerpt in block.split("...\n"))
         if not re.search(".*".join(excerpts), normalise(output), re.S):
-            differences.append(f"{page} shows:\n{block}\nbut the output is:\n{output}")
+            differences.append(f"The page shows:\n{block}\nbut the output is:\n{output}")
     assert not differences, "\n".join(differences)
 
 
 @pytest.mark.slow
 def test_the_tagging_tutorial(tmp_path):
-    follow("tutorial-tagging.md", tmp_path)
+    follow("From text", tmp_path)
 
 
 @pytest.mark.slow
 def test_the_events_tutorial(tmp_path):
-    follow("tutorial-events.md", tmp_path)
+    follow("From a spreadsheet", tmp_path)
     assert (tmp_path / "by-year.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_the_training_tutorial(corpora, tmp_path):
-    follow("tutorial-training.md", tmp_path)
+    follow("From a treebank", tmp_path)
 
 
-@pytest.mark.parametrize("page", ["estimators.md", "decoders.md"])
-def test_the_guides_whose_blocks_form_one_program(page, tmp_path, monkeypatch, capsys):
+def test_the_guide_to_estimators_and_decoders(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    text = (ROOT / "docs" / page).read_text("utf-8")
+    text = (ROOT / "docs" / "estimators.md").read_text("utf-8")
     names = {}
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.M | re.S):
         if language == "python":

@@ -1,4 +1,4 @@
-"""Exact decoders for scores of your own, as plain arrays. See docs/decoders.md."""
+"""Exact decoders for scores of your own, as plain arrays. See docs/estimators.md."""
 
 from nlpstruct.decoders.sequences import LinearChain, SemiMarkov, semi_markov, viterbi
 from nlpstruct.decoders.trees import NonProjectiveTrees, ProjectiveTrees, chu_liu_edmonds, eisner

@@ -56,9 +56,10 @@ class LinearChain(_WithTransitions):
 
     Args:
         emissions: emissions[position, label], of shape (positions, labels) or (batch, positions, labels).
-        transitions: transitions[label, next label]; zero by default.
+        transitions: transitions[label, next label], with or without a batch axis; zero by default.
         lengths: each example's number of positions.
-        start, end: a further score for the first and for the last label.
+        start: a further score for the first label.
+        end: a further score for the last label.
 
     An output is each position's label, with -1 for padding.
     """
@@ -149,7 +150,12 @@ def viterbi(
     start: ArrayLike | None = None,
     end: ArrayLike | None = None,
 ) -> Indices:
-    """Return the best label sequence, in O(n·L²). See `LinearChain`."""
+    """Return the best label sequence, in O(n·L²). See `LinearChain`.
+
+    Examples:
+        >>> viterbi([[0, 1], [3, 0]]).tolist()
+        [1, 0]
+    """
     labels: Indices = LinearChain(emissions, transitions, lengths, start=start, end=end).best()
     return labels
 
@@ -157,6 +163,11 @@ def viterbi(
 def semi_markov(
     scores: ArrayLike, transitions: ArrayLike | None = None, lengths: ArrayLike | None = None
 ) -> list[Any]:
-    """Return the best segmentation, in O(n·W·L + n·L²). See `SemiMarkov`."""
+    """Return the best segmentation, in O(n·W·L + n·L²). See `SemiMarkov`.
+
+    Examples:
+        >>> semi_markov([[[0], [5]], [[0], [0]]])
+        [(0, 2, 0)]
+    """
     segments: list[Any] = SemiMarkov(scores, transitions, lengths).best()
     return segments

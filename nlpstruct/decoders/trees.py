@@ -67,12 +67,22 @@ class ProjectiveTrees(_Trees):
 
 
 def chu_liu_edmonds(scores: ArrayLike, lengths: ArrayLike | None = None) -> Indices:
-    """Return the heads of the best tree with a single root, in O(n²). See `NonProjectiveTrees`."""
+    """Return the heads of the best tree with a single root, in O(n²). See `NonProjectiveTrees`.
+
+    Examples:
+        >>> chu_liu_edmonds([[0, 1, 2], [0, 0, 0], [0, 5, 0]]).tolist()
+        [-1, 2, 0]
+    """
     heads: Indices = NonProjectiveTrees(scores, lengths).best()
     return heads
 
 
 def eisner(scores: ArrayLike, lengths: ArrayLike | None = None) -> Indices:
-    """Return the heads of the best projective tree with a single root, in O(n³). See `ProjectiveTrees`."""
+    """Return the heads of the best projective tree with a single root, in O(n³). See `ProjectiveTrees`.
+
+    Examples:
+        >>> eisner([[0, 1, 2], [0, 0, 0], [0, 5, 0]]).tolist()
+        [-1, 2, 0]
+    """
     heads: Indices = ProjectiveTrees(scores, lengths).best()
     return heads

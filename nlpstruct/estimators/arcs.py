@@ -81,9 +81,11 @@ class ArcParser(StructuredEstimator):
     """Predicts a tree with a single root, from features of each possible arc.
 
     Words count from 1, and node 0 is the root. An example in `X` is one of these:
-        a dictionary from (head, dependent) to that arc's features, without the arcs that are impossible;
-        nested lists or an array, in which [head][dependent] has the features, or None;
-        a sparse matrix with the features in row head·nodes + dependent.
+
+    - a dictionary from (head, dependent) to that arc's features, without the arcs that are impossible;
+    - nested lists or an array, in which `[head][dependent]` has the features, or None;
+    - a sparse matrix with the features in row head·nodes + dependent.
+
     `y` has each word's head for each example, with None where it is unknown. If it begins with -1 for the
     root, then so do the predictions. `score` is the share of correct heads, and `predict_marginals` gives an
     array [head, dependent] for each example.
@@ -92,6 +94,11 @@ class ArcParser(StructuredEstimator):
         decoder: cle (Chu–Liu–Edmonds), or eisner for projective trees.
 
     `StructuredEstimator` describes the other arguments.
+
+    Examples:
+        >>> X = [{(0, 1): ["noun root"], (0, 2): ["verb root"], (1, 2): ["right"], (2, 1): ["left"]}]
+        >>> list(ArcParser().fit(X, [[2, 0]]).predict(X))
+        [[2, 0]]
     """
 
     decoder: str = "cle"

@@ -41,20 +41,23 @@ class StructuredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
     Args:
         trainer: crf, ibt, local, m3n, maxendnet or pomen.
         inference: whether to predict the best legal output. If false, each decision is made alone.
-        c: the inverse regularisation strength. By default it depends on the trainer.
+        c: the inverse regularisation strength C in ½‖w‖² + C·Σ loss. By default 4 for crf, 0.5 for m3n, and 2
+            under the Laplace prior.
         epochs: the number of passes over the data. By default 10, and up to 100 for small data.
         patience: with dev data, stop after this many epochs without a better score.
         batch: the number of examples in each update. By default from 1 to 8, by the size of the data.
         tolerance: train m3n, maxendnet or pomen until the duality gap is this share of the objective.
         margin: the perceptrons' margin for each wrong decision, in units of one update.
-        prior, laplace: the prior of maxendnet and pomen (laplace or gaussian), and the Laplace prior's λ.
+        prior: the prior of maxendnet and pomen: laplace or gaussian.
+        laplace: the parameter λ of the Laplace prior.
         scores: the classifier of the local trainer: perceptron or softmax.
         min_freq: leave out the features that fewer rows than this have.
         standardize: whether to train on standardised values of the real-valued features.
         seed: the random seed, which decides the order of the examples.
 
     Attributes:
-        n_iter_, dev_score_: the epoch whose weights were kept, and its score on the dev data, if any.
+        n_iter_: the epoch whose weights were kept.
+        dev_score_: its score on the dev data, if any.
         duality_gap_: for m3n, maxendnet and pomen, the duality gap as a share of the objective.
     """
 
@@ -137,7 +140,10 @@ class StructuredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         return self._present(self._decode(self._examples(X), Batch.best))
 
     def predict_marginals(self, X: Any) -> Any:
-        """Return, for each example, the probability of each choice in each of its decisions."""
+        """Return, for each example, the probability of each choice in each of its decisions.
+
+        Only crf and the local softmax are trained to give probabilities. The others' are not calibrated.
+        """
         return self._decode(self._examples(X), lambda batch: batch.marginals(self._inverse_temperature))
 
     def predict_k_best(self, X: Any, k: int) -> list[list[tuple[Any, float]]]:

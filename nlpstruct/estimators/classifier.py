@@ -32,6 +32,12 @@ class ConstrainedClassifier(StructuredEstimator):
         labels: the names of the columns of `y`. By default they are a DataFrame's columns, or else numbers.
 
     `StructuredEstimator` describes the other arguments.
+
+    Examples:
+        >>> from nlpstruct.estimators import AtMostOne
+        >>> model = ConstrainedClassifier([AtMostOne("cat", "dog")], labels=["cat", "dog"])
+        >>> model.fit([{"purrs": 1}, {"barks": 1}], [[1, 0], [0, 1]]).predict([{"barks": 1}]).tolist()
+        [[0, 1]]
     """
 
     constraints: Sequence[Constraint] = ()

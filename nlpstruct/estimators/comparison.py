@@ -44,11 +44,21 @@ def compare(
 ) -> list[dict[str, Any]]:
     """Train a copy of the estimator with each method, and return a row for each method, size and seed.
 
+    A row has `method`, `size`, `seed`, `score` (from 0 to 1), `illegal`, `kappa`, `dev_score`, `epochs`, `c`
+    and `seconds`, as for the command `compare`.
+
     Args:
-        X_dev, y_dev: the data that selects the epoch and, with `tune`, c. The test data selects nothing.
+        estimator: the estimator, whose other parameters all methods share.
+        X: the training examples.
+        y: their outputs.
+        X_test: the test examples, which select nothing.
+        y_test: their outputs.
+        X_dev: the examples that select the epoch and, with `tune`, c.
+        y_dev: their outputs.
         methods: any of lo, l+i, ibt, crf, m3n, maxendnet and pomen. They all score only what a local trainer
             can learn. With +rich, as in crf+rich, a `SequenceLabeler` also has its transitions.
         sizes: the numbers of training examples, with None for all. For each seed the subsets are nested.
+        seeds: the number of random seeds.
         tune: whether to try several values of c.
         metric: a function of the gold and the predicted outputs. By default it is the estimator's `score`.
         n_jobs: the number of processes, as in scikit-learn.

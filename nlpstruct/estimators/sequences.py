@@ -112,12 +112,17 @@ class SequenceLabeler(StructuredEstimator):
     `predict_marginals` gives a dictionary from label to probability for each position.
 
     Args:
-        scheme: iob, iob1, bioes or bilou. Only sequences that are well formed under it are predicted.
+        scheme: iob (which is IOB2), iob1, bioes or bilou. Only well-formed sequences are then predicted.
         transitions: whether pairs of neighbouring labels have weights.
         hidden: the number of hidden sub-states of each label.
         state_prior: the prior of pomen over hidden states: input (learned from the input) or uniform.
 
     `StructuredEstimator` describes the other arguments.
+
+    Examples:
+        >>> X = [[{"word": "dogs"}, {"word": "bark"}]]
+        >>> SequenceLabeler().fit(X, [["N", "V"]]).predict_single(X[0])
+        ['N', 'V']
     """
 
     scheme: str | None = None

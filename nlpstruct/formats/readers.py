@@ -78,7 +78,7 @@ def detect(source: Source, reading: ReadOptions | None = None) -> str:
     ending, opening = ending_of(source.name), source.opening
     for name, reader in _READERS.items():
         if ending in reader.endings:
-            return name
+            return "json" if name == "jsonl" and layouts.recognise_array(opening) else name
     named = TEXT_FORMATS.get(ending)
     if named and (named != "tsv" or reading.text_field):  # Corpora with a word in each row are often .tsv.
         return named

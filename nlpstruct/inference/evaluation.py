@@ -22,7 +22,8 @@ class Evaluation:
 
     Attributes:
         scores: each task's scores, from 0 to 100.
-        given, predicted: what the model was given, and what it predicted.
+        given: what the model was given.
+        predicted: what it predicted.
         system: the annotated sentences.
         outputs: the sentences that each task was scored on. They are `system`, unless inference was off.
         gold: the sentences that they were scored against.
@@ -57,6 +58,8 @@ def evaluate(
     """Predict all that is not given, and score the layers that `gold` has.
 
     Args:
+        pipeline: the model, from `load` or `train`.
+        gold: annotated sentences, or for records the paths of pages.
         tasks: the tasks to score; by default all that are both predicted and annotated.
         keep: the layers to give to the model, beside the tokens.
         raw: start from the text, with its paragraphs, in place of the gold tokens and sentences.
@@ -64,6 +67,11 @@ def evaluate(
         inference: if false, each task makes its decisions one by one, and counts its `illegal` sentences.
             It still reads the legal output of the tasks before it.
         spurious: whether the arguments of a predicate that the gold lacks count as wrong.
+
+    Examples:
+        >>> gold = nlpstruct.load("en-standard")("Kim sold the boat.")
+        >>> evaluate(nlpstruct.load("en-fast"), gold).scores["parsing"]["las"]
+        100.0
     """
     reader, kept = corpus_reader(pipeline.tasks), parse_names(keep)
     for keyword, value in {

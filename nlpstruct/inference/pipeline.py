@@ -103,7 +103,16 @@ class Pipeline:
                 logger.warning(message, self.model.name, name)
 
     def __call__(self, text: str | Sequence[str], predicates: Iterable[int] | None = None) -> Document:
-        """Annotate a text, or one sentence as a list of words, of which `predicates` may name positions."""
+        """Annotate a text, or one tokenised sentence.
+
+        Args:
+            text: a text, or the words of one sentence. For several texts, use `pipe`.
+            predicates: with a list of words, the positions of its only predicates.
+
+        Examples:
+            >>> load("en-fast")(["Kim", "slept"], predicates=[1]).sentences[0].frames
+            [<Frame sleep.01 ARG0='Kim'>]
+        """
         if isinstance(text, str):
             if predicates is not None:
                 raise UsageError("positions need a list of words; for text, name predicates in `load`")
@@ -159,9 +168,14 @@ class Pipeline:
         """Yield a document for each text, in order. Short texts are batched, which is much faster.
 
         Args:
+            texts: the texts, such as one column of a DataFrame.
             as_tuples: take (text, context) pairs, and yield (document, context) pairs.
             n_process: the number of processes, or -1 for one on each core.
             batch_size: the most texts in a batch. Batches always have a limited number of words.
+
+        Examples:
+            >>> [document.sentences for document in load("en-fast").pipe(["Cats sleep.", "Dogs bark."])]
+            [[<Sentence 'Cats sleep.'>], [<Sentence 'Dogs bark.'>]]
         """
         if isinstance(texts, str):
             raise TypeError("pipe takes several texts; call the pipeline itself on one")
@@ -199,8 +213,14 @@ class Pipeline:
     def annotate(self, sentences: Sentences, keep: Iterable[str] = ()) -> Iterator[Sentence]:
         """Yield annotated copies of tokenised sentences.
 
-        The layers named in `keep` are kept, and only their gaps are predicted.
-        `keep` takes the names of tasks, and "predicates" for frames without their arguments.
+        Args:
+            sentences: sentences, documents, spaCy Docs or `TokenList`s.
+            keep: the tasks whose annotation is kept, so that only its gaps are predicted; or "predicates",
+                for frames without their arguments.
+
+        Examples:
+            >>> next(load("en-fast").annotate([Sentence(["Kim", "slept"])])).upos
+            ['PROPN', 'VERB']
         """
         self._require_sentences()
         return self._annotated(sentences, self.run(keep))
@@ -217,10 +237,17 @@ class Pipeline:
         task: str | None = None,
         keep: Iterable[str] = (),
     ) -> Iterator[Sentence]:
-        """Yield up to `k` annotated copies of each tokenised sentence, each with its `rank` and `score`.
+        """Yield the best analyses of each tokenised sentence, each with its `rank` and `score`.
 
-        They differ in the trees, chunks, argument sets or tags of `task`, and later tasks follow from each.
-        That task is by default the last one named in `load`, or else parsing.
+        Args:
+            sentences: the sentences, as for `annotate`.
+            k: the most analyses of one sentence.
+            task: the task in whose output they differ. By default the last one named in `load`, or parsing.
+            keep: the tasks whose annotation is kept.
+
+        Examples:
+            >>> [tree.heads for tree in load("en-fast").k_best(Sentence(["Kim", "slept"]), 2)]
+            [[1, -1], [-1, 0]]
         """
         self._require_sentences()
         task, run = self.task_to_rank(k, task), self.run(keep)
@@ -280,7 +307,12 @@ class Pipeline:
                 logger.warning(message, sentence.source or "the input", name, extra=_THROUGHOUT)
 
     def extract(self, page: str | Path, encoding: str | None = None) -> list[dict[str, str | None]]:
-        """Return the records of a saved web page, each with the page's name under `source`."""
+        """Return the records of a saved web page, with None for a missing field, and its name as `source`.
+
+        Args:
+            page: the page's file.
+            encoding: its character encoding. By default it is detected.
+        """
         return self.extractor().extract(page, encoding)
 
     def extractor(self) -> FileTask[Any]:
@@ -291,11 +323,20 @@ class Pipeline:
         return task
 
     def save(self, path: str | Path) -> None:
-        """Write the whole model to a file that `load` opens."""
+        """Write the whole model to a file that `load` opens.
+
+        Args:
+            path: the file, which is replaced only once the new one is complete.
+        """
         self.model.save(path)
 
     def split(self, text: str, by_line: bool = False) -> list[Sentence]:
-        """Split raw text into sentences and words, and predict nothing else."""
+        """Split raw text into sentences and words, and predict nothing else.
+
+        Args:
+            text: the text.
+            by_line: whether each line is one sentence.
+        """
         reading = formats.ReadOptions("lines" if by_line else "text")
         return list(self.sentences(formats.Source("<text>", text), reading))
 
@@ -407,7 +448,7 @@ def load(
     """Open a model. The keywords are the prediction options of `nlpstruct tag`.
 
     Args:
-        model: a model file, or the bundled en-standard, en-fast, en-accurate or en-large.
+        model: a model file, or the bundled en-standard (the default), en-fast, en-accurate or en-large.
         tasks: the tasks to run, with whatever they require. By default, all that the model has.
         confidence: give each arc, chunk, predicate and argument a probability.
         predicates: the only predicates to label: words, lemmas, phrases such as "give up", or rolesets.
@@ -417,7 +458,7 @@ def load(
         decoder: "eisner" for projective trees, or "cle" for any. By default, the model's own.
         constraints: your own rules on labels, as a TOML file or a dictionary.
         keep_whole: layers of spans, such as "entities", that no chunk, subtree or argument may split.
-        time_limit: the seconds that the solver may spend on one layer of one sentence.
+        time_limit: the seconds that the solver may spend on one layer of one sentence. By default 10.
         device: run a pretrained encoder with PyTorch on this device, such as "cuda".
         encoder: a folder with the frozen encoder of a model such as en-large, in place of the download.
         plugin_options: the options that a plug-in's task declares.

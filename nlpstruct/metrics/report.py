@@ -21,7 +21,7 @@ class Metric(ABC):
 
     @abstractmethod
     def counts(self, gold: Corpus, system: Corpus, spurious: bool = True) -> dict[str, Counts]:
-        """Return the counts behind each score, under that score's name."""
+        """Return, under each score's name, the correct, gold and system items of each gold sentence."""
 
     @abstractmethod
     def scores(self, gold: Corpus, system: Corpus, spurious: bool = True) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The model file: a safetensors file that holds numbers and JSON, and no code. See docs/models.md."""
+"""The model file: a safetensors file that holds numbers and JSON, and no code. See docs/architecture.md."""
 
 import copy
 import json
@@ -32,7 +32,7 @@ _UNPACK_LOCK = threading.RLock()
 class Model:
     """Trained tasks, in the order in which they run. Each is unpacked when it is first used.
 
-    Nothing in a file is trusted: see docs/models.md for the checks.
+    Nothing in a file is trusted: see docs/architecture.md for the checks.
 
     Attributes:
         name: its path or bundled name, for messages.

@@ -1,4 +1,4 @@
-"""Converting scorers to the tensors of a model file, and back. See docs/models.md."""
+"""Converting scorers to the tensors of a model file, and back. See docs/architecture.md."""
 
 import json
 import zlib

@@ -1,4 +1,4 @@
-"""The types that a model file's JSON is validated against. See docs/models.md."""
+"""The types that a model file's JSON is validated against. See docs/architecture.md."""
 
 from typing import Annotated, Any, NotRequired
 

@@ -336,7 +336,15 @@ def make_component(
     device: str | None = None,
     encoder: str | None = None,
 ) -> Component:
-    """The factory behind `nlp.add_pipe("nlpstruct")`. Its signature is the one list of the settings."""
+    """The factory behind `nlp.add_pipe("nlpstruct")`, whose `config` takes these settings.
+
+    The model is loaded on first use. Settings that are not listed here are as in `nlpstruct.load`.
+
+    Args:
+        overwrite: replace the tags, tree, spans and frames that a Doc already has.
+        keep: the tasks whose annotation on the Doc is kept, even with `overwrite`, and given to the model.
+        keep_whole: spans that must not be split: "entities" for `doc.ents`, or a span group's name.
+    """
     settings = {key: value for key, value in locals().items() if key != "nlp"}
     extensions.register_for_component()
     if nlp.lang == "en" and isinstance(nlp.tokenizer, Tokenizer):

@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Row:
-    """One method's result for one size, feature set and seed. docs/compare.md explains the fields."""
+    """One method's result for one size, feature set and seed. docs/evaluation.md explains the fields."""
 
     task: str
     method: str

@@ -307,6 +307,11 @@ def test_an_open_document_spreadsheet(tmp_path):
     assert documents(tmp_path / "a.ods") == [("row-2", "We row.", {})]
 
 
+def test_an_array_may_be_called_jsonl(tmp_path):
+    array = saved(tmp_path, json.dumps([{"text": "We row."}], indent=2), "a.jsonl")
+    assert documents(array) == [("item-1", "We row.", {})]
+
+
 def test_a_corpus_that_is_called_tsv_is_still_a_corpus(tmp_path):
     (sentence,) = nlpstruct.read(saved(tmp_path, "Kim\tNNP\tB-NP\nslept\tVBD\tB-VP\n", "a.tsv"))
     assert [chunk.label for chunk in sentence.chunks] == ["NP", "VP"]
