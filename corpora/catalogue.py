@@ -10,6 +10,8 @@ from pathlib import Path, PurePosixPath
 
 from nlpstruct.errors import InputError, UsageError
 
+from . import gum_documents
+
 GITHUB = "https://github.com"
 _PROPBANK_RELEASE = "propbank/propbank-release/archive/4abade0b53ce4a181e1d98b3518101c1a44d395a.tar.gz"
 
@@ -213,6 +215,78 @@ _ALL = (
                 "en_eslspok-ud-train.conllu.gz": (
                     "2d98d2a9520fbc9e20154ab0b51bb688d704c3c59b0e9ae09d82df0a4b1c6330"
                 ),
+            },
+        ),
+    ),
+    Corpus(
+        name="uner",
+        description="Universal NER's names in EWT",
+        credit="the Universal NER project",
+        licence="CC BY-SA 4.0",
+        use="bundled models",
+        files=(
+            *_files(
+                "uner-english-ewt",
+                "UniversalNER/UNER_English-EWT/raw/8ed072de2fd24022cc62458997fe96a8fe191ea4",
+                {
+                    "en_ewt-ud-dev.iob2.gz": (
+                        "0cafd881cf31d39897b6d588420fab8fbbe4423d271725c59921ac9dd49c0713"
+                    ),
+                    "en_ewt-ud-test.iob2.gz": (
+                        "821ad826d5f503ac03b4edc3fbc2174f21fbb005ec25863caf2051c434616d6e"
+                    ),
+                },
+            ),
+            File(
+                "uner-english-ewt/en_ewt-ud-train.2022.iob2.gz",
+                "UniversalNER/UNER_English-EWT/raw/0c7ce0debb13a7d304da656f16309397e8ff36ef/en_ewt-ud-train.iob2",
+                "2d986b063bb92df99540e37de34b1415eb2a22958b86de3e4698ec3be05e339f",
+            ),
+        ),
+    ),
+    Corpus(
+        name="gum",
+        description="GUM's open documents",
+        credit="Amir Zeldes and GUM's annotators at Georgetown University",
+        licence="CC BY 4.0; texts CC BY(-SA)",
+        use="bundled models",
+        files=(
+            File(
+                "gum-open/gum-open.tar.gz",
+                "amir-zeldes/gum/archive/72ce5ac14978a324c2fd18d49484e65292cbe316.tar.gz",
+                "70bf4aba032f76540d198d8066946a8544abb6b49233b5480dc6f13d7e565198",
+                tuple(gum_documents.SPLITS),
+            ),
+        ),
+    ),
+    Corpus(
+        name="litbank",
+        description="LitBank's mentions in novels",
+        credit="David Bamman, Olivia Lewke and Anya Mansoor",
+        licence="CC BY 4.0",
+        use="bundled models",
+        files=(
+            File(
+                "litbank/litbank.tar.gz",
+                "dbamman/litbank/archive/3e50db0ffc033d7ccbb94f4d88f6b99210328ed8.tar.gz",
+                "30d0a35e8757e742a9282b35f4dad304dd9cadba6d1cfad0497316f959b207aa",
+                ("coref/tsv/*", "quotations/tsv/*"),
+            ),
+        ),
+    ),
+    Corpus(
+        name="gap",
+        description="GAP's pronouns in Wikipedia",
+        credit="Kellie Webster, Marta Recasens, Vera Axelrod and Jason Baldridge",
+        licence="Apache 2.0",
+        use="bundled models",
+        files=_files(
+            "gap",
+            "google-research-datasets/gap-coreference/raw/83135f26025cdd705c04f77e940d0c9201116b80",
+            {
+                "LICENSE": "cfc7749b96f63bd31c3c42b5c471bf756814053e847c10f3eb003417bc523d30",
+                "gap-development.tsv.gz": "b9a01434fcf58d8c2f9bc762480c27e58ce466cf1ffe8b09cfecbc7a20d2d634",
+                "gap-validation.tsv.gz": "2d784f66b390404f554704b9aef6dcde8845e79dda9886b8391cf7e9a24fdb98",
             },
         ),
     ),

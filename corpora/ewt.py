@@ -70,10 +70,8 @@ def build(corpora: Path, output: Path) -> Report:
     check_build_paths(corpora, (*TREEBANK.values(), SKELETONS, FRAME_FILES), output)
 
     # Nothing is written until everything is read, so a damaged source leaves an earlier build intact.
-    skeletons = read_skeletons(corpora / SKELETONS)
+    splits, reports = read_splits(corpora)
     rolesets = read_rolesets(corpora / FRAME_FILES)
-    splits = {split: list(formats.read(corpora / name)) for split, name in TREEBANK.items()}
-    reports = {split: _join(sentences, skeletons) for split, sentences in splits.items()}
     splits["train-quotations"] = [new for sentence in splits["train"] for new in speaker_last(sentence)]
 
     for split, sentences in splits.items():
@@ -81,6 +79,13 @@ def build(corpora: Path, output: Path) -> Report:
     with atomic_path(output / "rolesets.json") as path:
         path.write_text(json.dumps(rolesets) + "\n", encoding="utf-8")
     return Report(reports, len(rolesets))
+
+
+def read_splits(corpora: Path) -> tuple[dict[str, list[Sentence]], dict[str, SplitReport]]:
+    """Return the sentences of each split, with their roles and chunks, and its counts."""
+    skeletons = read_skeletons(corpora / SKELETONS)
+    splits = {split: list(formats.read(corpora / name)) for split, name in TREEBANK.items()}
+    return splits, {split: _join(sentences, skeletons) for split, sentences in splits.items()}
 
 
 def _join(sentences: list[Sentence], skeletons: Mapping[str, list[Skeleton]]) -> SplitReport:

@@ -15,6 +15,7 @@ from nlpstruct.files import atomic_text_file
 from nlpstruct.inference.pipeline import Pipeline, load
 from nlpstruct.model import Model
 from nlpstruct.model.encoders import EncoderOptions
+from nlpstruct.task import sentence_level
 from nlpstruct.training.distillation.labels import PART_WORDS, label_parts
 
 from . import held_out
@@ -60,7 +61,7 @@ def build(corpora: Path, output: Path, text: Path, teacher: str, words: int, job
         raise UsageError(f"{folder} {cause}; delete it and {manifest.name}, or choose another -o")
     numbered = [(folder / f"{n:04}.conllu", part) for n, part in enumerate(saved["parts"], 1)]
     missing = ((path, _sentences(path, part)) for path, part in numbered if not path.exists())
-    for summary in label_parts(Pipeline(model), missing, jobs, headlines):
+    for summary in label_parts(Pipeline(model, sentence_level(model.tasks)), missing, jobs, headlines):
         logger.info("%s", summary)
     lines = [f"  {name}: {size:,} words" for name, size in saved["sources"].items()]
     total = sum(saved["sources"].values())

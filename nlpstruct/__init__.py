@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from nlpstruct import document
-from nlpstruct.document import Document, Frame, Sentence, Span, Token
+from nlpstruct.document import Document, Frame, Mention, Referent, Sentence, Span, Token
 from nlpstruct.errors import InputError, ModelError, NlpstructError, UsageError
 
 if TYPE_CHECKING:
@@ -18,9 +18,11 @@ __all__ = [
     "Evaluation",
     "Frame",
     "InputError",
+    "Mention",
     "ModelError",
     "NlpstructError",
     "Pipeline",
+    "Referent",
     "Sentence",
     "Span",
     "Token",

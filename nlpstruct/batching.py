@@ -22,6 +22,9 @@ BATCH_WORDS = 4000
 LONGEST_SENTENCE = 1000
 """The limit on the words of an input sentence. Time and memory grow with the square of its length."""
 
+Memory = dict[Hashable, Any]
+"""What the tasks that read documents carry from each batch of a stream to the next."""
+
 
 class Batch(list[Sentence]):
     """Consecutive sentences that all tasks annotate in turn, and what their steps share.
@@ -31,11 +34,15 @@ class Batch(list[Sentence]):
     Attributes:
         ends_document: whether the last sentence is known to end its document. The first sentence's
             `new_document` says whether it begins one.
+        memory: what it shares with the other batches of its stream.
         cache: what `shared` has computed.
     """
 
-    def __init__(self, sentences: Iterable[Sentence], ends_document: bool = False) -> None:
+    def __init__(
+        self, sentences: Iterable[Sentence], ends_document: bool = False, memory: Memory | None = None
+    ) -> None:
         super().__init__(sentences)
+        self.memory = {} if memory is None else memory
         self.ends_document = ends_document
         self.cache: dict[Hashable, Any] = {}
 
@@ -52,14 +59,15 @@ def sentence_batches(
     """Yield batches of about `limit` words. `ends_document` says whether the last sentence ends one."""
     waiting: list[Sentence] = []
     words = 0
+    memory: Memory = {}
     for sentence in sentences:
         if words >= limit:
-            yield Batch(waiting, sentence.new_document)
+            yield Batch(waiting, sentence.new_document, memory)
             waiting, words = [], 0
         waiting.append(sentence)
         words += len(sentence) + 1
     if waiting:
-        yield Batch(waiting, ends_document)
+        yield Batch(waiting, ends_document, memory)
 
 
 def shared(sentences: Sequence[Sentence], build: Callable[..., _Value], *arguments: Hashable) -> _Value:
@@ -77,7 +85,7 @@ def where(sentences: Sequence[Sentence], is_wanted: Callable[[Sentence], object]
     wanted = list(filter(is_wanted, sentences))
     if len(wanted) == len(sentences):
         return sentences
-    return Batch(wanted) if isinstance(sentences, Batch) else wanted
+    return Batch(wanted, memory=sentences.memory) if isinstance(sentences, Batch) else wanted
 
 
 def report_if_too_long(sentence: Sentence) -> bool:

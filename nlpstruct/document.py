@@ -143,6 +143,39 @@ class Span:
         return f"<{self.label} {self.start}:{self.end} {self.text!r}>"
 
 
+class Referent(NamedTuple):
+    """The words that best name what a mention refers to. They may be in an earlier sentence."""
+
+    text: str
+    start_char: int
+    end_char: int
+
+
+@dataclass(slots=True, unsafe_hash=True, repr=False)
+class Mention(Span):
+    """A phrase or a pronoun that refers to something. Its `label` is the kind of thing, if a corpus has it.
+
+    Attributes:
+        chain: the number of that thing, which all its mentions in the document share.
+        referent: the thing's fullest name so far, or else a noun phrase. None where the model is not sure.
+        confidence: the probability that the best referent is right, whether or not it is given.
+        link: what the task `coref` needs to find the chain. Files do not hold this.
+    """
+
+    label: str = ""
+    chain: int = field(default=0, kw_only=True)
+    referent: Referent | None = field(default=None, kw_only=True, compare=False)  # type: ignore[assignment]
+    link: Any = field(default=None, kw_only=True, compare=False)
+
+    @property
+    def is_resolved(self) -> bool:
+        """Whether its referent says more than its own words do."""
+        return self.referent is not None and self.referent.text not in self.text
+
+    def __repr__(self) -> str:
+        return f"<Mention of {self.chain} {self.text!r}>"
+
+
 @dataclass(slots=True)
 class Frame:
     """A predicate and its arguments, in the order of the sentence.
@@ -238,6 +271,8 @@ class Sentence:
             for each word.
         spans: further layers of spans by name, such as "entities". A missing name is unknown.
         partial_spans: for a layer that `spans` lacks, what is known of it, as in `partial_chunks`.
+        mentions: the phrases that refer to something, in order, each with its chain.
+        partial_mentions: whether `mentions` has only some chains, each of them in full.
         markup: the words that the tokeniser found to be tags, emphasis marks and the like. The rest is
             analysed without them. Files do not hold this.
         constituency: a phrase-structure tree as CoNLL-2005 and CoNLL-2012 have it: for each word, its tag
@@ -251,6 +286,9 @@ class Sentence:
         meta: the other fields of that row or line.
         new_document: whether a document starts with this sentence.
         new_paragraph: whether a paragraph does.
+        new_text: whether an unrelated text does, as each line of JSON that has no tokens is.
+        context: while a task that reads documents works on it, the sentences just before it.
+        starts_in_quotation: whether such a task found it to continue a quotation.
         comments: the comment lines of a CoNLL-U sentence.
         deps: its DEPS column, as `misc` is its MISC column. Both are None for other formats.
         extra_rows: the rows of multiword tokens and empty nodes, each with the number of words before it.
@@ -289,6 +327,9 @@ class Sentence:
         self.meta: dict[str, Any] = {}
         self.new_document = False
         self.new_paragraph = False
+        self.new_text = False
+        self.context: tuple[Sentence, ...] | None = None
+        self.starts_in_quotation = False
         size = len(self.words)
         self.lemmas: list[str | None] = [None] * size
         self.upos: list[str | None] = [None] * size
@@ -301,6 +342,8 @@ class Sentence:
         self.partial_chunks: list[str | None] | None = None
         self.spans: dict[str, list[Span]] = {}
         self.partial_spans: dict[str, list[str | None]] = {}
+        self.mentions: list[Mention] | None = None
+        self.partial_mentions = False
         self.markup: Sequence[int] = ()
         self.constituency: list[tuple[str, str]] | None = None
         self.confidences: list[float] | None = None
@@ -358,6 +401,8 @@ class Sentence:
             clone.frames = [
                 replace(f, sentence=clone, arguments=copy_spans(f.arguments)) for f in self.frames
             ]
+        if self.mentions is not None:
+            clone.mentions = [replace(mention, sentence=clone) for mention in self.mentions]
         clone.meta = dict(self.meta)
         clone.spans = {name: copy_spans(spans) for name, spans in self.spans.items()}
         clone.partial_spans = {name: list(tags) for name, tags in self.partial_spans.items()}
@@ -402,6 +447,15 @@ class Document:
 
     def __iter__(self) -> Iterator[Sentence]:
         return iter(self.sentences)
+
+    @property
+    def chains(self) -> dict[int, list[Mention]]:
+        """The mentions of each thing that the text speaks of, by the number of its chain."""
+        chains: dict[int, list[Mention]] = {}
+        for sentence in self.sentences:
+            for mention in sentence.mentions or ():
+                chains.setdefault(mention.chain, []).append(mention)
+        return chains
 
     def to_dict(self) -> dict[str, Any]:
         """Return `{"sentences": [...]}`, with each sentence as JSON Lines has it."""

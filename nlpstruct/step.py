@@ -72,6 +72,7 @@ class Step(ABC, Generic[Example]):
         blended: whether its linear scores are added to an encoder's.
         refined: the array of a chain, segmentation or hierarchy whose labels may have hidden sub-states.
         columns: for each label, the names by which the user's rules refer to it. Empty if no rules apply.
+        target_precision: if set, calibration finds the confidence above which dev data has this precision.
         scope: where a rule counts labels, as a phrase for error messages.
     """
 
@@ -81,6 +82,7 @@ class Step(ABC, Generic[Example]):
     prunes: ClassVar[bool] = False
     blended: ClassVar[bool] = False
     refined: ClassVar[str | None] = None
+    target_precision: ClassVar[float | None] = None
     scope: ClassVar[str] = "in a sentence"
     columns: Sequence[Collection[str]] = ()
 

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Generic
 
 from typing_extensions import TypedDict
 
-from nlpstruct.batching import batches, where
+from nlpstruct.batching import Memory, batches, sentence_batches, where
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError, UsageError
 from nlpstruct.formats.corpus_readers import CorpusReader, FileReader, SentenceReader
@@ -81,6 +81,8 @@ class Task(ABC, Generic[Example]):
         default_c: the value of `c` for that trainer, if the trainer's own default does not suit the task.
         sublayers: the parts of its layer that `keep` can name on their own.
         splits_text: whether it splits raw text into sentences and words, as an `inference.Splitter`.
+        reads_documents: whether it links the sentences of a document. It then gets them in order, is left
+            out of k-best lists, and learns on an encoder that the other tasks have finished training.
         ranked_by_default: whether k-best lists vary this task's output, unless the user names a task.
         compares_rich_models: whether `compare` includes the non-local parts by default.
         has_constraints: whether decisions that are made independently can give an illegal output.
@@ -101,6 +103,7 @@ class Task(ABC, Generic[Example]):
     default_c: ClassVar[float | None] = None
     sublayers: ClassVar[tuple[str, ...]] = ()
     splits_text: ClassVar[bool] = False
+    reads_documents: ClassVar[bool] = False
     ranked_by_default: ClassVar[bool] = False
     compares_rich_models: ClassVar[bool] = False
     has_constraints: ClassVar[bool] = True
@@ -252,6 +255,13 @@ class Task(ABC, Generic[Example]):
         self.after_main_step(examples, run)
         return illegal
 
+    def join_sentences(self, sentences: Sequence[Sentence], memory: Memory) -> None:
+        """Complete what depends on all earlier sentences, given annotated ones in order.
+
+        A task that reads documents ends `annotate` with this. Where workers annotated the pieces of a file,
+        it is called once more for the whole file.
+        """
+
     @classmethod
     def run_for_inputs(cls, run: Run, trainer: str) -> Run:
         """Return the run that predicts this layer as the input of later tasks, which need it well formed.
@@ -262,7 +272,8 @@ class Task(ABC, Generic[Example]):
 
     def reannotate(self, examples: Iterable[Any], run: Run) -> None:
         """Replace this layer by predictions, in batches. If the layer is kept, fill only its gaps."""
-        for batch in batches(examples, len):
+        groups: Iterable[Any] = sentence_batches(examples) if self.reads_documents else batches(examples, len)
+        for batch in groups:
             if self.name not in run.keep:
                 for example in batch:
                     self.erase(example, run)
@@ -274,7 +285,7 @@ class _SpanState(TypedDict):
 
 
 class SpanTask(Task[Sentence]):
-    """A task whose layer is `sentence.spans[name]`.
+    """A task whose layer is `sentence.spans[layer]`. Unless the class sets `layer`, that is its name.
 
     A subclass either sets `features`, the templates of a `SpanStep`, or makes its own steps from
     `state["labels"]`.
@@ -282,16 +293,22 @@ class SpanTask(Task[Sentence]):
 
     schema: ClassVar[Any] = _SpanState
     features: ClassVar[Mapping[str, Sequence[str]]] = {}
+    layer: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "name" in vars(cls) and "layer" not in vars(cls):
+            cls.layer = cls.name
 
     def __init__(self, state: dict[str, Any]) -> None:
         super().__init__(state)
         if self.features:
-            self.steps = [SpanStep(self.name, state["labels"], self.features)]
+            self.steps = [SpanStep(self.layer, state["labels"], self.features)]
 
     @classmethod
     def build_state(cls, examples: Sequence[Sentence], options: TaskOptions) -> dict[str, Any]:
-        labels = {span.label for s in examples for span in s.spans.get(cls.name, ())}
-        tags = {tag for s in examples for tag in s.partial_spans.get(cls.name, ()) if tag and tag != "O"}
+        labels = {span.label for s in examples for span in s.spans.get(cls.layer, ())}
+        tags = {tag for s in examples for tag in s.partial_spans.get(cls.layer, ()) if tag and tag != "O"}
         return {"labels": sorted(labels | {tag[2:] for tag in tags})}
 
     @classmethod
@@ -300,16 +317,16 @@ class SpanTask(Task[Sentence]):
 
     @classmethod
     def is_annotated(cls, example: Sentence) -> bool:
-        return cls.name in example.spans or cls.name in example.partial_spans
+        return cls.layer in example.spans or cls.layer in example.partial_spans
 
     @classmethod
     def erase(cls, example: Sentence, run: Run) -> None:
-        example.spans.pop(cls.name, None)
-        example.partial_spans.pop(cls.name, None)
+        example.spans.pop(cls.layer, None)
+        example.partial_spans.pop(cls.layer, None)
 
     @classmethod
     def evaluation_metric(cls) -> Metric:
-        return SpanMetric(cls.name)
+        return SpanMetric(cls.layer)
 
     def labels(self) -> dict[str, list[str]]:
         return {"labels": self.state["labels"]}
@@ -319,18 +336,20 @@ class SpanTask(Task[Sentence]):
     ) -> dict[str, tuple[Step[Any], Judged]]:
         if not self.main_predictor.has_confidences:
             return {}
-        pairs = ((g.spans.get(self.name), s.spans.get(self.name)) for g, s in zip(gold, system, strict=True))
-        return {self.name: (self.main_step, [decision for pair in pairs for decision in judge_spans(*pair)])}
+        pairs = (
+            (g.spans.get(self.layer), s.spans.get(self.layer)) for g, s in zip(gold, system, strict=True)
+        )
+        return {self.layer: (self.main_step, [decision for pair in pairs for decision in judge_spans(*pair)])}
 
     def before_main_step(self, examples: Sequence[Sentence], run: Run) -> Sequence[Sentence]:
         """Decode given spans only to check them against rules, so that no step meets an unknown label."""
         if run.confidence and self.main_predictor.has_confidences:
-            for span in (span for sentence in examples for span in sentence.spans.get(self.name, ())):
+            for span in (span for sentence in examples for span in sentence.spans.get(self.layer, ())):
                 span.confidence = 1.0
         if not run.rules.get(self.main_step):
-            examples = where(examples, lambda s: self.name in s.partial_spans or not self.is_annotated(s))
+            examples = where(examples, lambda s: self.layer in s.partial_spans or not self.is_annotated(s))
         for sentence in examples:
-            for span in sentence.spans.get(self.name, ()):
+            for span in sentence.spans.get(self.layer, ()):
                 if span.label not in self.state["labels"]:
                     cause = f"the rules cannot be checked, since the model lacks the label {span.label!r}"
                     raise InputError(cause, sentence.source, sentence.line)
@@ -339,7 +358,7 @@ class SpanTask(Task[Sentence]):
     def after_main_step(self, examples: Sequence[Sentence], run: Run) -> None:
         super().after_main_step(examples, run)
         for sentence in examples:  # A step of the plug-in's own may know nothing of partial annotation.
-            sentence.partial_spans.pop(self.name, None)
+            sentence.partial_spans.pop(self.layer, None)
 
 
 class FileTask(Task[Example]):
@@ -456,6 +475,13 @@ def with_requirements(names: Iterable[str]) -> list[str]:
     for name in names:
         order += [*with_requirements(task_class(name).requires), name]
     return list(dict.fromkeys(order))
+
+
+def sentence_level(names: Iterable[str]) -> list[str]:
+    """Return those of the tasks that can work on a sentence without the rest of its document."""
+    return [
+        name for name in names if not any(task_class(n).reads_documents for n in with_requirements([name]))
+    ]
 
 
 def corpus_reader(names: Iterable[str]) -> CorpusReader:

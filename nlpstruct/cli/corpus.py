@@ -28,6 +28,7 @@ _BUILDERS = {
     "frame-examples": "frame_examples",
     "atis": "spoken",
     "eslspok": "spoken",
+    **{name: name for name in ("uner", "gum", "litbank", "gap")},
     "open-text": "open_text",
     "masc": "masc",
     "clusters": "word_clusters",
@@ -117,7 +118,8 @@ def build(
             help="The corpus to build. ewt: UD English EWT with PropBank's roles. "
             "ewt-constituents: the same with Penn trees, in CoNLL-2012's columns. "
             "masc-roles, frame-examples: more roles. "
-            "atis, eslspok: more trees. open-text: your own text, labelled by a teacher model. "
+            "atis, eslspok: more trees. uner: EWT with names. gum, litbank, gap: coreference. "
+            "open-text: your own text, labelled by a teacher model. "
             "masc: MASC's text, labelled by en-accurate. clusters: clusters of English words.",
         ),
     ],

@@ -13,6 +13,11 @@ _NAMES = {
     "uas": "UAS",
     "las": "LAS",
     "f1": "F1",
+    "muc": "MUC",
+    "b_cubed": "B-cubed",
+    "ceaf_e": "CEAF-e",
+    "conll": "CoNLL",
+    "conll_by_heads": "CoNLL, by heads",
     "labelled_f1": "senses and roles",
 }
 _CONVENTIONS = {
@@ -38,6 +43,13 @@ def print_scores(task: str, scores: Mapping[str, Any]) -> None:
         }
         rows = [["", "score"]]
         rows += [[_NAMES.get(name, name), value] for name, value in numbers.items()]
+    elif "ceaf_e" in scores:
+        rows = [["", *_HEADER[:3], "95% interval"]]
+        for name in ("muc", "b_cubed", "ceaf_e", "conll", "conll_by_heads", "pronouns"):
+            cells = (
+                [scores[name][key] for key in _COUNTS[:3]] if "conll" not in name else ["", "", scores[name]]
+            )
+            rows.append([_NAMES.get(name, name), *cells, intervals.get(name, "")])
     elif "f1" in scores:
         rows = [["", *_HEADER, "95% interval"]]
         for name, interval in intervals.items():

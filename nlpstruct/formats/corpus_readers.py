@@ -133,6 +133,7 @@ class SentenceReader(CorpusReader):
             (s.lemmas, s.upos, s.xpos, s.feats, s.heads, s.deprels, s.constituency),
             (cells(s.chunks), s.partial_chunks, s.partial_spans, s.frames is None, frames, s.partial_roles),
             {name: cells(layer) for name, layer in s.spans.items()},
+            (cells(s.mentions), [mention.chain for mention in s.mentions or ()], s.partial_mentions),
         )
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from conllu import TokenList
 
-from nlpstruct.document import Document, Sentence, Span
+from nlpstruct.document import Document, Mention, Sentence, Span
 from nlpstruct.errors import InputError, UsageError
 from nlpstruct.formats.conllu.token_lists import from_token_lists, to_token_list
 from nlpstruct.formats.heads import read_heads
@@ -113,7 +113,7 @@ def _stripped(label: Any) -> Any:
 
 def _spans(sentence: Sentence) -> list[Span]:
     spans = [*(sentence.chunks or ()), *(a for frame in sentence.frames or () for a in frame.arguments)]
-    layers = (layer for layer in sentence.spans.values() if isinstance(layer, list))
+    layers = (layer for layer in (*sentence.spans.values(), sentence.mentions) if isinstance(layer, list))
     return spans + [span for layer in layers for span in layer if isinstance(span, Span)]
 
 
@@ -135,6 +135,10 @@ def _find_fault(sentence: Sentence) -> str | None:
             return f"a layer of spans needs a name, not {name!r}"
         if not isinstance(layer, list) or not all(isinstance(span, Span) and span.label for span in layer):
             return f"the layer {name!r} should be a list of Spans, each with a label"
+    if not all(
+        isinstance(m, Mention) and isinstance(m.chain, int) and m.chain >= 0 for m in sentence.mentions or ()
+    ):
+        return "mentions should be a list of Mentions, each with a chain that is a number from 0"
     for span in spans:
         if not 0 <= span.start < span.end <= size:
             return f"the span {span.label} {span.start}:{span.end} lies outside the {size} words"

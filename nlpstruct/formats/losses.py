@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from nlpstruct.document import Sentence
-from nlpstruct.formats.conllu import confidence, layers, ranks, spans
+from nlpstruct.formats.conllu import confidence, layers, mentions, ranks, spans
 from nlpstruct.formats.conllu.text import NO_SPACE
 from nlpstruct.formats.masked_words import is_masked
 from nlpstruct.formats.scores import has_confidence
@@ -20,6 +20,8 @@ def _has_other_misc_items(sentence: Sentence) -> bool:
 def _is_interpreted(item: str, sentence: Sentence) -> bool:
     if confidence.ITEM.match(item):
         return sentence.confidences is not None or not item.startswith("Confidence=")
+    if item.startswith(mentions.KEY):
+        return sentence.mentions is not None
     return item.startswith(layers.KEYS) or spans.ITEM.match(item) is not None
 
 
@@ -36,7 +38,9 @@ def _has_other_comments(sentence: Sentence) -> bool:
     _, _, comments = ranks.split(sentence.comments)
     keys = (comment.lstrip("# ").partition("=")[0].strip() for comment in comments)
     return any(
-        key not in ("sent_id", "text", "roles", "meta") and not key.startswith("meta::") for key in keys
+        key not in ("sent_id", "text", "roles", "meta", "mentions", "global.Entity")
+        and not key.startswith("meta::")
+        for key in keys
     )
 
 
@@ -58,6 +62,10 @@ _LAYERS: dict[str, Callable[[Sentence], object]] = {
     "partial chunks": lambda s: s.chunks is None and any(s.partial_chunks or ()),
     "span layers": lambda s: s.spans or s.partial_spans,
     "partial span layers": lambda s: s.partial_spans,
+    "span layers other than names": lambda s: s.partial_spans or s.spans.keys() - {"entities"},
+    "mentions": lambda s: s.mentions,
+    "referents": lambda s: any(mention.referent for mention in s.mentions or ()),
+    "the mark of partial mentions": lambda s: s.partial_mentions,
     "roles": lambda s: s.frames,
     "the marks of head words": lambda s: has_head_words([s]),
     "the arguments' spans": lambda s: any(a.end - a.start > 1 for f in s.frames or () for a in f.arguments),
@@ -81,7 +89,7 @@ _LAYERS: dict[str, Callable[[Sentence], object]] = {
 }
 _CONLLU_ONLY = {"comments", "ranges and empty nodes", "enhanced dependencies", "other MISC items"}
 _NOT_IN_ROWS = {"spacing", "sentence ids", "UPOS", "features", "dependency trees", "character offsets"}
-_NOT_IN_ROWS |= {"span layers", "confidences", "ranks and scores", "metadata"}
+_NOT_IN_ROWS |= {"span layers", "mentions", "confidences", "ranks and scores", "metadata"}
 _NOT_IN_BRACKETS = {"lemmas of words other than predicates", "the mark of unknown or partial roles"}
 _NOT_IN_BRACKETS |= {"chunks", "partial chunks", "the marks of head words"}
 _NOT_IN_PROPOSITIONS = {"character offsets", "confidences of roles", "the marks of complete frames"}
@@ -91,7 +99,14 @@ _LOST = {
     "up1": _NOT_IN_PROPOSITIONS | {"the arguments' spans"},
     "up2": _NOT_IN_PROPOSITIONS
     | {"words", "lemmas", "UPOS", "XPOS", "features", "dependency trees", "enhanced dependencies"}
-    | {"chunks", "partial chunks", "span layers", "confidences of arcs and chunks", "other MISC items"},
+    | {
+        "chunks",
+        "partial chunks",
+        "span layers",
+        "mentions",
+        "confidences of arcs and chunks",
+        "other MISC items",
+    },
     "conll2009": _CONLLU_ONLY
     | (_NOT_IN_ROWS - {"UPOS", "features", "dependency trees"})
     | {"UPOS beside XPOS", "chunks", "partial chunks", "the mark of unknown or partial roles"}
@@ -103,9 +118,18 @@ _LOST = {
     | {"ranks and scores", "the marks of complete frames", "the marks of head words"},
     "csv": _CONLLU_ONLY
     | {"lemmas", "XPOS", "features", "dependency trees", "chunks", "sentences without a frame"}
-    | {"partial chunks", "span layers", "confidences of arcs and chunks", "the mark of partial roles"},
+    | {
+        "partial chunks",
+        "span layers",
+        "mentions",
+        "confidences of arcs and chunks",
+        "the mark of partial roles",
+    },
     "conll2000": _CONLLU_ONLY | _NOT_IN_ROWS | {"lemmas", "roles"},
-    "conll2012": _CONLLU_ONLY | _NOT_IN_ROWS | _NOT_IN_BRACKETS,
+    "conll2012": _CONLLU_ONLY
+    | (_NOT_IN_ROWS - {"span layers", "mentions"})
+    | _NOT_IN_BRACKETS
+    | {"span layers other than names", "referents", "the mark of partial mentions"},
     "props": _CONLLU_ONLY | _NOT_IN_ROWS | _NOT_IN_BRACKETS | {"words", "XPOS", "rolesets"},
 }
 

@@ -38,7 +38,9 @@ class Evaluation:
 
     def __repr__(self) -> str:
         rows = (
-            (task, key, row.get(key)) for task, row in self.scores.items() for key in ("upos", "las", "f1")
+            (task, key, row.get(key))
+            for task, row in self.scores.items()
+            for key in ("upos", "las", "f1", "conll")
         )
         headlines = ", ".join(f"{task} {key} {value:.2f}" for task, key, value in rows if value is not None)
         return f"<Evaluation {headlines}; given {', '.join(self.given)}>"
@@ -90,17 +92,22 @@ def evaluate(
     if not examples:
         source = ", ".join(map(str, gold.paths[:3])) if isinstance(gold, CorpusFiles) else None
         raise InputError(f"there are no {task_class(pipeline.tasks[0]).units[0]} to score", source)
-    scored = _tasks_to_score(pipeline, examples, tasks, run)
+    scored = _tasks_to_score(
+        pipeline, examples, tasks, [*kept, "predicates"] if gold_predicates else kept, run
+    )
     # A plug-in may predict the spans that must stay whole.
-    inputs = [*run.whole, *pipeline.optional_inputs(scored, run.options)]
+    inputs = [
+        *(pipeline.span_layers.get(layer) for layer in run.whole),
+        *pipeline.optional_inputs(scored, run.options),
+    ]
     order = with_requirements([*(name for name in pipeline.tasks if name in inputs), *scored])
     predicted = [name for name in order if name not in kept]
     if raw:
-        system = [without_marks(sentence, run) for sentence in pipeline.split(_raw_text(examples))]
+        system = [without_marks(sentence, run) for sentence in _split_anew(pipeline, examples)]
         given, predicted = ["text and paragraphs"], [*reader.given, *predicted]
     else:
         system = [pipeline.erased(example, run) for example in examples]
-        given = [*reader.given, *kept]
+        given = [*reader.given, *kept, *(name for name in order if name in run.keep and name not in kept)]
     given += [name for task in map(pipeline.model.task, order) for name in task.given_inputs()]
     if gold_predicates and "predicates" not in kept:
         given.append("predicate words")
@@ -150,13 +157,13 @@ def evaluate(
 
 
 def _tasks_to_score(
-    pipeline: Pipeline, gold: Sequence[Any], tasks: Iterable[str] | None, run: Run
+    pipeline: Pipeline, gold: Sequence[Any], tasks: Iterable[str] | None, kept: Iterable[str], run: Run
 ) -> list[str]:
     def is_annotated(name: str) -> bool:
         return any(has_layer(name, example) for example in gold)
 
     asked = [] if tasks is None else parse_names(tasks)
-    for name in [*asked, *sorted(run.keep)]:
+    for name in [*asked, *kept]:
         if not is_annotated(name):
             raise InputError(f"there is no annotation for {name}", gold[0].source)
     pipeline.model.require(asked)
@@ -168,9 +175,16 @@ def _tasks_to_score(
     return scored
 
 
-def _raw_text(sentences: Sequence[Sentence]) -> str:
-    pieces = [""]
+def _split_anew(pipeline: Pipeline, gold: Sequence[Sentence]) -> list[Sentence]:
+    """Return the model's own sentences of the gold text, which keeps its paragraphs and documents."""
+    text, document_starts = "", set()
+    for sentence in gold:
+        if text:
+            text += "\n\n" if sentence.new_document or sentence.new_paragraph else space_after(text)
+        if sentence.new_document:
+            document_starts.add(len(text))
+        text += sentence.text
+    sentences = pipeline.split(text)
     for sentence in sentences:
-        is_new = sentence.new_document or sentence.new_paragraph
-        pieces += ["\n\n" if is_new else space_after(pieces[-1]), sentence.text]
-    return "".join(pieces).lstrip()
+        sentence.new_document |= sentence.start_char in document_starts
+    return sentences

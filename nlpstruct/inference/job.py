@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from nlpstruct import formats, output
-from nlpstruct.batching import BATCH_WORDS, Batch, sentence_batches
+from nlpstruct.batching import BATCH_WORDS, Batch, Memory, sentence_batches
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError
 from nlpstruct.files import file_digest
@@ -44,6 +44,7 @@ class Result:
     Attributes:
         is_last: whether the input ends here.
         drafts: the formatted sentences.
+        sentences: the annotated sentences instead, if their formatting has to wait for `Job.finish`.
         count, skipped: the number of sentences that were read, and of malformed items besides.
     """
 
@@ -52,6 +53,7 @@ class Result:
     skipped: int
     error: InputError | None
     drafts: list[Any] = field(default_factory=list)
+    sentences: list[Sentence] = field(default_factory=list)
     count: int = 0
     messages: list[Message] = field(default_factory=list)
 
@@ -119,12 +121,24 @@ class Job:
                 sentences = self._read(piece.content, run, result)
                 limit = BATCH_WORDS // (self.k_best or 1)
                 for batch in sentence_batches(sentences, piece.content.ends_document, limit):
-                    result.drafts += output.drafts(self._annotate(batch, run), self.to, self.events)
+                    annotated = self._annotate(batch, run)
+                    if self.pipeline.document_tasks:
+                        result.sentences += annotated
+                    else:
+                        result.drafts += output.drafts(annotated, self.to, self.events)
             except InputError as error:
                 result.error = error
         # Sentences and their spans form reference cycles, which would pile up between automatic collections.
         gc.collect(1)
         return result
+
+    def finish(self, result: Result, memory: Memory) -> list[Any]:
+        """Return a piece's drafts, after joining its sentences to those of the input's earlier pieces."""
+        if not result.sentences:
+            return result.drafts
+        for task in self.pipeline.document_tasks:
+            task.join_sentences(result.sentences, memory)
+        return output.drafts(result.sentences, self.to, self.events)
 
     def _read(self, content: formats.Source | Batch, run: Run, result: Result) -> Iterable[Sentence]:
         """Return the sentences to annotate. An error in reading is recorded, so that they are not lost."""

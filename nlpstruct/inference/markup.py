@@ -1,9 +1,12 @@
 """Analysing a sentence without its marks, such as `<b>` and `[13]`, and then attaching them to the result."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 from nlpstruct.document import ROOT, Sentence, Span
 from nlpstruct.step import Run
+
+_Span = TypeVar("_Span", bound=Span)
 
 _MARK, _ADDRESSEE = ("PUNCT", "NFP", "punct"), ("PROPN", "NNP", "vocative")
 
@@ -22,6 +25,7 @@ def without_marks(sentence: Sentence, run: Run) -> Sentence:
         or sentence.is_annotated
         or sentence.spans
         or sentence.partial_spans
+        or sentence.mentions is not None
     ):
         return sentence
     ruled = {label for rules in run.rules.values() for rule in rules for label in (*rule.labels, *rule.needs)}
@@ -31,6 +35,11 @@ def without_marks(sentence: Sentence, run: Run) -> Sentence:
     words, offsets = [sentence.words[i] for i in places], [sentence.offsets[i] for i in places]
     plain = _PlainSentence(words, sentence.text, offsets, source=sentence.source, line=sentence.line)
     plain.original, plain.places = sentence, places
+    plain.start_char, plain.document, plain.new_text = (
+        sentence.start_char,
+        sentence.document,
+        sentence.new_text,
+    )
     plain.new_document, plain.new_paragraph = sentence.new_document, sentence.new_paragraph
     return plain
 
@@ -50,19 +59,19 @@ def with_marks(plain: Sentence, in_place: bool = True) -> Sentence:
         sentence.confidences = [known.get(word, 1.0) for word in range(len(sentence))]
     _attach_marks(sentence, places)
 
-    def moved(spans: list[Span]) -> list[Span]:
+    def moved(spans: list[_Span]) -> list[_Span]:
         return [
-            Span(
-                sentence,
-                places[span.start],
-                places[span.end - 1] + 1,
-                span.label,
-                span.confidence,
-                None if span.head_word is None else places[span.head_word],
+            replace(
+                span,
+                sentence=sentence,
+                start=places[span.start],
+                end=places[span.end - 1] + 1,
+                head_word=None if span.head_word is None else places[span.head_word],
             )
             for span in spans
         ]
 
+    sentence.mentions = None if plain.mentions is None else moved(plain.mentions)
     sentence.chunks = None if plain.chunks is None else moved(plain.chunks)
     sentence.spans = {name: moved(spans) for name, spans in plain.spans.items()}
     if plain.frames is not None:

@@ -42,8 +42,10 @@ from nlpstruct.task import (
     Run,
     SpanTask,
     Step,
+    Task,
     has_layer,
     layer_owner,
+    sentence_level,
     task_class,
     with_requirements,
 )
@@ -257,10 +259,9 @@ class Pipeline:
     def task_to_rank(self, k: int, task: str | None) -> str:
         """Check the arguments of `k_best`, and return the task whose outputs it varies."""
         task = task or self._ranked_task
-        if k < 1 or task not in self.tasks:
-            raise UsageError(
-                f"the k best need a k of at least 1, and one of the tasks {', '.join(self.tasks)}"
-            )
+        rankable = sentence_level(self.tasks)
+        if k < 1 or task not in rankable:
+            raise UsageError(f"the k best need a k of at least 1, and one of the tasks {', '.join(rankable)}")
         return task
 
     def annotate_batch(self, batch: Batch, run: Run) -> None:
@@ -275,16 +276,17 @@ class Pipeline:
 
     def rank_batch(self, batch: Batch, run: Run, k: int, task: str) -> list[Sentence]:
         """Return the k best analyses of each sentence."""
-        tasks = [self.model.task(name) for name in self.tasks]
+        names = sentence_level(self.tasks)
+        tasks = [self.model.task(name) for name in names]
         with one_blas_thread():
-            analyses = k_best_analyses(_plain(batch, run), k, tasks, self.tasks.index(task), run)
+            analyses = k_best_analyses(_plain(batch, run), k, tasks, names.index(task), run)
             return [with_marks(analysis, in_place=False) for analysis in analyses]
 
     def inputs(self, sentences: Sentences, run: Run) -> Iterator[Sentence]:
         """Yield copies to annotate. Refuse contradictions, and warn of a named layer that is absent."""
         kept = [task for task in map(layer_owner, sorted(run.keep)) if task.name in run.keep]
-        absent, sentence, is_noted = sorted(run.keep), None, False
-        absent_spans = [name for name in run.whole if name not in self.tasks]
+        absent, sentence, is_noted = sorted(run.keep - self._kept_as_whole), None, False
+        absent_spans = [name for name in run.whole if name not in self.span_layers]
         for sentence in validate_sentences(sentences):
             absent_spans = [name for name in absent_spans if name not in sentence.spans]
             absent = [name for name in absent if not has_layer(name, sentence)]
@@ -345,9 +347,21 @@ class Pipeline:
         return self._splitter().split_tokens(lines) if lines else []
 
     @property
-    def span_layers(self) -> list[str]:
-        """The layers of `Sentence.spans` that its tasks predict."""
-        return [name for name in self.tasks if issubclass(task_class(name), SpanTask)]
+    def span_layers(self) -> dict[str, str]:
+        """The layers of `Sentence.spans` that it predicts, each with its task."""
+        return {task.layer: task.name for task in map(task_class, self.tasks) if issubclass(task, SpanTask)}
+
+    @property
+    def _kept_as_whole(self) -> set[str]:
+        """`keep_whole` names a plug-in's task for its predictions, but a layer for the input's own spans."""
+        return {
+            task for layer, task in self.span_layers.items() if layer in self._run.whole and layer != task
+        }
+
+    @property
+    def document_tasks(self) -> list[Task[Any]]:
+        """Its tasks that link the sentences of a document."""
+        return [self.model.task(name) for name in self.tasks if task_class(name).reads_documents]
 
     @property
     def hides_markup(self) -> bool:
@@ -389,7 +403,7 @@ class Pipeline:
         kept = frozenset(parse_names(keep))
         for name in kept:
             layer_owner(name)
-        return replace(self._run, keep=kept)
+        return replace(self._run, keep=kept | self._kept_as_whole)
 
     def erased(self, sentence: Sentence, run: Run) -> Sentence:
         """Return a copy without the layers that this pipeline is to predict."""
@@ -491,7 +505,7 @@ def _rules_by_step(
 
 
 def _plain(batch: Batch, run: Run) -> Batch:
-    return Batch([without_marks(sentence, run) for sentence in batch], batch.ends_document)
+    return Batch([without_marks(sentence, run) for sentence in batch], batch.ends_document, batch.memory)
 
 
 def _looks_like_texts(words: Sequence[str]) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Protocol
 
 from nlpstruct import formats
-from nlpstruct.batching import Batch, sentence_batches
+from nlpstruct.batching import Batch, Memory, sentence_batches
 from nlpstruct.errors import InputError
 from nlpstruct.formats.corpus_readers import report_skipped
 from nlpstruct.formats.io.feed import input_name
@@ -46,7 +46,7 @@ def tag_files(
     skipped = 0
     results = executor.map(Job.tag, reader.read(paths, failed))
     for number, own_results in groupby(results, attrgetter("input")):
-        joined = _JoinedResults(input_name(paths[number]))
+        joined = _JoinedResults(job, input_name(paths[number]))
         try:
             with destination.open(number) as write:
                 joined.write(own_results, write)
@@ -96,8 +96,9 @@ class _PieceReader:
 class _JoinedResults:
     """Numbers the sentences and logs the messages of an input's pieces as if it had been read whole."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, job: Job, name: str) -> None:
+        self._job, self._name = job, name
+        self._memory: Memory = {}
         self._count = self.skipped = 0
         self._shown_kinds: set[str] = set()
         self._in_every_piece: list[Message] | None = None
@@ -105,12 +106,13 @@ class _JoinedResults:
     def write(self, results: Iterable[Result], write: Write) -> None:
         for result in results:
             self._log(result)
-            for draft in result.drafts:
+            drafts = self._job.finish(result, self._memory)
+            for draft in drafts:
                 if type(draft.id) is RelativeId:
                     draft.id = str(self._count + self.skipped + int(draft.id))
             self._count += result.count
             self.skipped += result.skipped
-            write(result.drafts)
+            write(drafts)
             if result.error:
                 raise result.error
             if result.is_last:

@@ -19,6 +19,7 @@ class _Calibration(TypedDict):
     sharpness: _InverseTemperature
     curve: tuple[_Coefficient, _Coefficient, _Coefficient]
     trained: NotRequired[_InverseTemperature]
+    threshold: NotRequired[Annotated[float, between(0, 1)]]
 
 
 class _Encoder(TypedDict):

@@ -50,6 +50,8 @@ def _section(sentence: Sentence, count: int, width: int) -> str:
         parts.append(html_rows.tag_row("chunks, in part", sentence, sentence.partial_chunks))
     for name, spans in sentence.spans.items():
         parts += (html_rows.span_row(name, sentence, tier) for tier in tiers(spans))
+    if resolved := [mention for mention in sentence.mentions or () if mention.is_resolved]:
+        parts += (html_rows.referent_row(sentence, tier) for tier in tiers(resolved))
     if sentence.frames is not None:
         frames = [f for f in sentence.frames if f.arguments or f.roleset not in roles.AUXILIARIES]
         parts += map(html_rows.frame_row, frames)

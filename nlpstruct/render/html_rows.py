@@ -80,6 +80,15 @@ def span_row(name: str, sentence: Sentence, spans: Iterable[Span], wrong: Collec
     return row("", name, sentence, boxes)
 
 
+def referent_row(sentence: Sentence, mentions: Iterable[Span]) -> str:
+    boxes = (
+        Box(m.start, m.end, "=", m.referent.text, "blue", confidence=m.confidence)
+        for m in mentions
+        if m.referent
+    )
+    return row("", "referents", sentence, boxes)
+
+
 def chunk_row(sentence: Sentence, wrong: Collection[Span] = ()) -> str:
     return span_row("chunks", sentence, sentence.chunks or (), wrong)
 

@@ -142,6 +142,7 @@ def _sections(page: _Page, sentence: Sentence) -> Iterator[tuple[str, Iterator[_
     for name, spans in sentence.spans.items():
         for tier in tiers(spans):
             yield name, _brackets(page, sentence, tier)
+    yield "who", _referents(page, sentence)
     if any(head is not None for head in sentence.heads):
         yield "tree", _tree(page, sentence)
     else:
@@ -194,6 +195,14 @@ def _frames(page: _Page, sentence: Sentence) -> Iterator[_Line]:
         yield [("(only partly annotated)", "dim")]
     elif not frames:
         yield [("(no predicates)", "dim")]
+
+
+def _referents(page: _Page, sentence: Sentence) -> Iterator[_Line]:
+    for mention in sentence.mentions or ():
+        if mention.referent and mention.is_resolved:
+            units = [[(word, "")] for word in page.safe(mention.text).split(" ")] + [[("=", "dim")]]
+            units += [[(word, "green")] for word in page.safe(mention.referent.text).split(" ")]
+            yield from _wrap_units(filter(None, [*units, _confidence(mention.confidence)]), page.body_width)
 
 
 def _predicate_text(page: _Page, sentence: Sentence, positions: tuple[int, ...]) -> str:

@@ -54,22 +54,27 @@ class Calibration(NamedTuple):
         decoding_inverse_temperature: that factor as training left it. A decoder that uses marginals takes
             this one, so that recalibrating a model never changes its predictions.
         curve: the calibration of the resulting marginals.
+        threshold: the confidence from which decisions reach the step's `target_precision`.
     """
 
     inverse_temperature: float = 1.0
     decoding_inverse_temperature: float = 1.0
     curve: Curve = Curve()
+    threshold: float = 0.0
 
     def to_json(self) -> dict[str, Any]:
         """Return the calibration under the keys of the model format."""
         saved = {"sharpness": self.inverse_temperature, "curve": list(self.curve)}
         if self.decoding_inverse_temperature != self.inverse_temperature:
             saved["trained"] = self.decoding_inverse_temperature
+        if self.threshold:
+            saved["threshold"] = self.threshold
         return saved
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "Calibration":
-        return cls(saved["sharpness"], saved.get("trained", saved["sharpness"]), Curve(*saved["curve"]))
+        trained = saved.get("trained", saved["sharpness"])
+        return cls(saved["sharpness"], trained, Curve(*saved["curve"]), saved.get("threshold", 0.0))
 
 
 def _features(probabilities: ArrayLike) -> Reals:

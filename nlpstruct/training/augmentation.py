@@ -46,6 +46,11 @@ def _has_loose_stop(sentence: Sentence) -> bool:
         or sentence.partial_spans
     ):
         return False
-    spans = chain(sentence.chunks or (), *sentence.spans.values(), *(frame.arguments for frame in frames))
+    spans = chain(
+        sentence.chunks or (),
+        sentence.mentions or (),
+        *sentence.spans.values(),
+        *(frame.arguments for frame in frames),
+    )
     words = chain(sentence.heads, *(frame.predicate_tokens for frame in frames))
     return last not in words and all(span.end <= last for span in spans)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from nlpstruct.arrays import apply_mask
-from nlpstruct.batching import batches
+from nlpstruct.batching import Batch, batches
+from nlpstruct.metrics.confidence import Judged, precision_curve
 from nlpstruct.model import Model
 from nlpstruct.predictor import Predictor
 from nlpstruct.scoring.probabilities import Calibration, Curve
@@ -22,14 +23,24 @@ _TEMPERATURE_WORDS = 8_000
 
 
 def calibrate(
-    model: Model, dev: Iterable[Any], keep: frozenset[str] = frozenset(), trained: Collection[str] = ()
+    model: Model,
+    dev: Iterable[Any],
+    keep: frozenset[str] = frozenset(),
+    trained: Collection[str] = (),
+    skip: Collection[str] = (),
 ) -> list[str]:
     """Calibrate the tasks that `dev` annotates, with all layers but `keep` predicted, and return their names.
 
     This may change the predictions only of the tasks that have just been `trained`. If they were trained
     locally, they get only a temperature, which is fitted to their local decisions without inference.
+    The tasks in `skip` stay as they are.
     """
-    gold = _subsample(list(filter(len, dev)), _CURVE_WORDS)
+    examples = list(filter(len, dev))
+    in_documents = any(
+        task.reads_documents and any(map(task.is_annotated, examples))
+        for task in map(task_class, model.tasks)
+    )
+    gold = _subsample(examples, _CURVE_WORDS, in_documents)
     system = [example.copy() for example in gold]
     calibrated = []
     for name in model.tasks:
@@ -37,11 +48,11 @@ def calibrate(
         # At this point `system` has the predictions of the earlier tasks, and the gold of this one.
         annotated = [example for example, truth in zip(system, gold, strict=True) if task.is_annotated(truth)]
         predictors = {p.step: p for p in task.predictors if p.has_confidences}
-        if annotated and predictors:
+        if annotated and predictors and name not in skip:
             inference = name not in trained or model.trainer(name) != "local"
             for predictor in predictors.values():
                 factor = _fit_inverse_temperature(
-                    predictor, _subsample(annotated, _TEMPERATURE_WORDS), inference
+                    predictor, _subsample(annotated, _TEMPERATURE_WORDS, task.reads_documents), inference
                 )
                 decoding = factor if name in trained else predictor.calibration.decoding_inverse_temperature
                 predictor.calibration = Calibration(factor, decoding)
@@ -51,7 +62,9 @@ def calibrate(
             model.conditions[name] = model.conditions[name] | {"calibration": saved}
             calibrated.append(name)
             logger.info("%s: confidence calibrated on %d %s", name, len(annotated), task.units[0])
-        if any(name in task_class(later).requires for later in model.tasks):
+        if any(
+            name in (*later.requires, *later.optional_inputs({})) for later in map(task_class, model.tasks)
+        ):
             system = _predict(task, system, task.run_for_inputs(Run(keep), model.trainer(name)))
     return calibrated
 
@@ -63,7 +76,19 @@ def _fit_curves(task: Task[Any], gold: Sequence[Any], system: Sequence[Any]) -> 
         _, judged = task.judge_confidences(gold, _predict(task, system, Run(confidence=True)))[kind]
         if uncertain := [decision for decision in judged if decision[0] < 1]:
             curve = Curve.fit(*zip(*uncertain, strict=True))
-            predictors[step].calibration = predictors[step].calibration._replace(curve=curve)
+            threshold = 0.0
+            if step.target_precision:
+                threshold = float(curve(_threshold(uncertain, step.target_precision)))
+            predictors[step].calibration = predictors[step].calibration._replace(
+                curve=curve, threshold=threshold
+            )
+
+
+def _threshold(judged: Judged, precision: float) -> float:
+    """Return the lowest confidence from which the decisions have this precision, or 1 if there is none."""
+    confidences = sorted((confidence for confidence, _ in judged), reverse=True)
+    reached = zip(confidences, precision_curve(judged), strict=True)
+    return min((confidence for confidence, percent in reached if percent >= 100 * precision), default=1.0)
 
 
 def _predict(task: Task[Any], examples: Sequence[Any], run: Run) -> list[Any]:
@@ -72,9 +97,12 @@ def _predict(task: Task[Any], examples: Sequence[Any], run: Run) -> list[Any]:
     return copies
 
 
-def _subsample(examples: Sequence[Any], words: int) -> Sequence[Any]:
-    """Return evenly spaced examples that have at most about this many words."""
-    return examples[:: sum(map(len, examples)) // words + 1]
+def _subsample(examples: Sequence[Any], words: int, in_documents: bool) -> Sequence[Any]:
+    """Return evenly spaced examples, or whole documents, that have at most about this many words."""
+    step = sum(map(len, examples)) // words + 1
+    if in_documents:
+        return [sentence for document in Batch(examples).documents[::step] for sentence in document]
+    return examples[::step]
 
 
 def _fit_inverse_temperature(predictor: Predictor[Any], examples: Sequence[Any], inference: bool) -> float:

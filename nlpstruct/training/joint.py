@@ -12,7 +12,7 @@ from nlpstruct.learning import Outcome, Settings
 from nlpstruct.learning.settings import DEFAULT_MARGIN
 from nlpstruct.predictor import Predictor
 from nlpstruct.scoring import LinearScorer, NeuralScorer
-from nlpstruct.task import Run, Task, task_class
+from nlpstruct.task import Run, Task, sentence_level, task_class
 from nlpstruct.training.fitting import dev_measure
 from nlpstruct.training.session import TrainingSession
 
@@ -32,18 +32,41 @@ def train_jointly(
     auxiliary: list[Sentence],
     dev: list[Sentence],
 ) -> None:
+    """Train the tasks on sentences with the encoder, and then those on documents on its finished vectors."""
+    config, order = session.config, sentence_level(session.config.order)
+    if set(order) <= copied.keys():
+        for name in order:
+            session.copy_task(name, copied[name])
+    else:
+        _train_with_encoder(session, fine_tuner, order, copied, train, auxiliary, dev)
+    for name in config.order:
+        if name in copied and name not in order:
+            session.copy_task(name, copied[name])
+        elif name not in order:
+            fine_tuner.fit_on_documents(session, name, [*train, *auxiliary], dev)
+
+
+def _train_with_encoder(
+    session: TrainingSession,
+    fine_tuner: "FineTuner",
+    order: list[str],
+    copied: dict[str, str],
+    train: list[Sentence],
+    auxiliary: list[Sentence],
+    dev: list[Sentence],
+) -> None:
     """Train any linear weights first, on gold inputs, and then the encoder with the heads of all steps.
 
     Label sets, lexicons and linear weights come from `train`. Only the encoder and its heads see `auxiliary`.
     """
     config, base, model = session.config, session.base, session.model
     data = {}
-    for name in config.order:
+    for name in order:
         is_annotated = task_class(name).is_annotated
         data[name] = list(filter(is_annotated, train)), list(filter(is_annotated, dev))
     tasks = [
         base.model.task(name) if name in copied else base.new_task(name, data[name][0], fine_tuning=True)
-        for name in config.order
+        for name in order
     ]
     owners = {p: task.name for task in tasks if task.name not in copied for p in task.predictors}
     neural = [predictor for predictor in owners if predictor.step.heads()]

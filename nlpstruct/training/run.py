@@ -75,7 +75,7 @@ def train_model(
         for name in trained:
             session.model.task(name).after_training(train)
     if gold_dev:
-        calibrate(session.model, gold_dev, frozenset(config.keep), trained)
+        calibrate(session.model, gold_dev, frozenset(config.keep), trained, skip=config.copy)
     for name in with_requirements(config.copy):
         if name not in order:
             session.copy_task(name, copied[name])

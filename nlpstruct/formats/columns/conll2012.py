@@ -1,33 +1,45 @@
 """CoNLL-2012 as OntoNotes has it, and the shorter layout of PropBank's releases."""
 
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import PurePath
 from typing import TextIO
 
-from nlpstruct.document import Sentence
+from nlpstruct.document import Mention, Sentence, Span
 from nlpstruct.errors import InputError
+from nlpstruct.formats import mention_brackets
 from nlpstruct.formats.columns import table
 from nlpstruct.formats.columns.role_columns import CELL, frames_in_order, has_brackets, is_bio, write_frame
 from nlpstruct.formats.columns.rows import Block, join_rows, sentence_blocks
 from nlpstruct.formats.io.source import Source
 from nlpstruct.formats.reading import ReadOptions
+from nlpstruct.formats.schemes import tiers
 
 _PROPBANK = ("document", "part", "number", "word", "tag", "parse", "lemma", "roleset", "roles")
 _ONTONOTES = (*_PROPBANK[:-1], "word senses", "speakers", "named entities", "roles")
 _WORD = _PROPBANK.index("word")
 _NO_SENSE = "XX"
+_ANY_NAME = re.compile(r"(?m)^[ \t]*(?:\S+[ \t]+){10}\(")
+_ANY_MENTION = re.compile(r"[ \t|]\([0-9]+\)?[ \t]*(?:[\r\n]|\Z)")
+_NAME_CELL = re.compile(r"(?:\((?P<label>[^()*]+))?\*?(?P<closes>\))?")
 
 
 def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
-    """Yield the sentences, with their tags, trees and frames."""
+    """Yield the sentences, with their tags, trees, frames, names and mentions.
+
+    A column of names or of coreference that is empty throughout the file is unannotated.
+    """
+    has_names, has_mentions = (
+        bool(sign.search(source.opening) or sign.search(source.text)) for sign in (_ANY_NAME, _ANY_MENTION)
+    )
     previous = tuple(source.before.split()[:2])
     current = previous
 
     def build(block: Block) -> Sentence:
         nonlocal current
-        sentence = _build_sentence(block, source.name, reading.left_out)
+        sentence = _build_sentence(block, source.name, reading.left_out, has_names, has_mentions)
         # The name and the part are taken from the last row, since that is all that the next piece can see.
         current = sentence.document, part = tuple(block.lines[-1].split()[:2])
         sentence.part = int(part) if part.isdecimal() and len(part) < 10 else None
@@ -47,7 +59,9 @@ def recognise(opening: str) -> bool:
     return sum(CELL.match(row[5]) is not None or row[5] == "-" for row in matching) > len(rows) / 2
 
 
-def _build_sentence(block: Block, name: str, left_out: set[str]) -> Sentence:
+def _build_sentence(
+    block: Block, name: str, left_out: set[str], has_names: bool, has_mentions: bool
+) -> Sentence:
     rows = table.split_rows(block, _PROPBANK, name)
     cells = list(zip(*rows, strict=True))
     fixed = len(_PROPBANK) - 1
@@ -80,14 +94,36 @@ def _build_sentence(block: Block, name: str, left_out: set[str]) -> Sentence:
             frame.roleset = f"{lemma}.{sense}" if lemma and "." not in sense else sense
     table.read_constituency(sentence, fields["parse"])
     if is_ontonotes:
-        others = {"coreference": cells[-1], **{key: fields[key] for key in _ONTONOTES[fixed:-1]}}
-        left_out.update(layer for layer, column in others.items() if set(column) - {"-", "*"})
+        left_out.update(key for key in ("word senses", "speakers") if set(fields[key]) - {"-", "*"})
+        if has_names:
+            sentence.spans["entities"] = _read_names(sentence, fields["named entities"])
+        if has_mentions:
+            brackets = mention_brackets.read(cells[-1])
+            mentions = [
+                Mention(sentence, start, end, chain=int(chain))
+                for start, end, (chain, *_) in brackets
+                if chain.isdecimal() and len(chain) < 10
+            ]
+            sentence.mentions = mention_brackets.in_order(mentions)
     return sentence
+
+
+def _read_names(sentence: Sentence, cells: Sequence[str]) -> list[Span]:
+    names: list[Span] = []
+    label, start = None, 0
+    for word, cell in enumerate(cells):
+        match = _NAME_CELL.fullmatch(cell)
+        if match and match["label"]:
+            label, start = match["label"], word
+        if match and match["closes"] and label:
+            names.append(Span(sentence, start, word + 1, label))
+            label = None
+    return names
 
 
 @contextmanager
 def writer(stream: TextIO) -> Iterator[Callable[[Iterable[Sentence]], None]]:
-    """Yield a function that writes OntoNotes' layout, with empty columns of names and coreference."""
+    """Yield a function that writes OntoNotes' layout, without word senses and speakers."""
     parts: dict[str, int] = {}
     name = ""
 
@@ -120,5 +156,21 @@ def _rows(sentence: Sentence, name: str, part: int) -> str:
     place = ([name] * size, [str(part)] * size, [str(i) for i in range(size)])
     tags = [tag or "-" for tag in sentence.xpos]
     tree = [cell for _, cell in sentence.constituency or ()] or stars
-    fixed = (*place, sentence.words, tags, tree, lemmas, senses, dashes, dashes, stars)
-    return join_rows([*fixed, *map(write_frame, frames), dashes])
+    fixed = (*place, sentence.words, tags, tree, lemmas, senses, dashes, dashes, _name_column(sentence))
+    brackets = mention_brackets.write(size, sentence.mentions or (), lambda m: str(m.chain), lambda m: "")
+    return join_rows([*fixed, *map(write_frame, frames), ["|".join(own) or "-" for own in brackets]])
+
+
+def _name_column(sentence: Sentence) -> list[str]:
+    cells = ["*"] * len(sentence)
+    names, *nested = tiers(sentence.spans.get("entities", ()))
+    if nested:
+        cause = "CoNLL-2012 cannot hold names that overlap; write jsonl instead"
+        raise InputError(cause, sentence.source, sentence.line)
+    for name in names:
+        label = re.sub(r"[\s()*]", "_", name.label)
+        if name.end - name.start == 1:
+            cells[name.start] = f"({label})"
+        else:
+            cells[name.start], cells[name.end - 1] = f"({label}*", "*)"
+    return cells

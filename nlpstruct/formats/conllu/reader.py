@@ -11,7 +11,7 @@ from typing import NamedTuple
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError
 from nlpstruct.formats.columns.rows import DOCUMENT_MARK, blocks, split_row
-from nlpstruct.formats.conllu import confidence, layers, meta, ranks, spans
+from nlpstruct.formats.conllu import confidence, layers, mentions, meta, ranks, spans
 from nlpstruct.formats.conllu.extensions import COLUMNS, DECLARATION, Layout
 from nlpstruct.formats.conllu.misc import MiscError
 from nlpstruct.formats.conllu.text import Range, align
@@ -60,6 +60,7 @@ def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
         annotated = _AnnotatedLayers(*map(or_, annotated, _opening_layers(source.opening)))
     layout = _opening_layout(source.opening)
     metadata = meta.read(source.meta)
+    has_mentions = mentions.are_annotated(source.text) or mentions.are_annotated(source.opening)
     for count, block in enumerate(sentence_blocks, 1):
         own_metadata = meta.read(block.comments) if "meta::" in "".join(block.comments) else {}
         metadata = own_metadata or metadata
@@ -76,6 +77,8 @@ def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
             reading.skip_or_raise(error)
             continue
         sentence.meta = dict(metadata) if own_metadata or meta.SAME in block.comments else {}
+        if has_mentions:
+            _read_mentions(sentence)
         sentence.id = sentence.id or source.id(count)
         yield sentence
 
@@ -304,3 +307,10 @@ def _read_misc(sentence: Sentence, misc: Sequence[str], has_roles: bool, roles: 
         sentence.spans, sentence.partial_spans = spans.decode(sentence, misc)
     if "Confidence" in joined:
         confidence.read(sentence, misc)
+
+
+def _read_mentions(sentence: Sentence) -> None:
+    state = next((match[1] for match in map(mentions.COMMENT.match, sentence.comments) if match), None)
+    found = mentions.decode(sentence, sentence.misc or ())
+    if found or state != "unknown":
+        sentence.mentions, sentence.partial_mentions = found, state is not None

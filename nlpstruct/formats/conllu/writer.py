@@ -14,7 +14,7 @@ from unicodedata import is_normalized, normalize
 
 from nlpstruct.document import Sentence
 from nlpstruct.files import without_compression
-from nlpstruct.formats.conllu import confidence, layers, meta, ranks, spans
+from nlpstruct.formats.conllu import confidence, layers, mentions, meta, ranks, spans
 from nlpstruct.formats.conllu.reader import METADATA, UnparsedSentence
 from nlpstruct.formats.conllu.text import NO_SPACE
 from nlpstruct.formats.io.feed import STDIN
@@ -43,6 +43,8 @@ class Draft:
         text: the value for `# text`, or None if the given comments are already complete.
         roles: "unknown", "partial" or None.
         mentions_roles: whether a file that has this sentence must mark those whose roles are unknown.
+        mentions: "unknown", "partial" or None.
+        has_new_mentions: whether its mentions are in our own layout, and not as they were read.
     """
 
     rows: str
@@ -51,6 +53,8 @@ class Draft:
     text: str | None
     roles: str | None
     mentions_roles: bool
+    mentions: str | None
+    has_new_mentions: bool
     id: str | None
     source: str | None
     document: str | None
@@ -82,6 +86,8 @@ class _Output:
         self._written = 0
         self._has_roles = False
         self._last_meta: list[str] = []
+        self._has_mentions = self._has_header = False
+        self._document = 0
 
     def add(self, drafts: Sequence[Draft]) -> None:
         self._waiting += drafts
@@ -103,15 +109,30 @@ class _Output:
             if draft.rank is not None or "rank" in "".join(draft.comments):
                 comments = ranks.update(draft.rank, draft.score, comments)
             if self._has_roles:
-                comments = _update_roles_comment(draft, comments)
+                comments = _update_state(comments, layers.ROLES_COMMENT, "roles", draft.roles)
             if draft.meta:
                 if meta.SAME in comments and (draft.new_document or draft.meta != self._last_meta):
                     place = comments.index(meta.SAME)
                     comments = [*comments[:place], *draft.meta, *comments[place + 1 :]]
                 self._last_meta = draft.meta
+            if draft.new_document or not self._document:
+                self._document, self._has_header = self._document + 1, False
+            self._has_mentions |= draft.mentions != "unknown"
+            if self._has_mentions:
+                comments = self._with_comments_on_mentions(draft, comments)
+                draft.rows = draft.rows.replace(mentions.DOCUMENT, f"d{self._document}.")
             self._stream.write("\n".join([*comments, draft.rows]))
         self._written += len(self._waiting)
         self._waiting = []
+
+    def _with_comments_on_mentions(self, draft: Draft, comments: list[str]) -> list[str]:
+        if draft.has_new_mentions:
+            comments = [comment for comment in comments if not mentions.ANY_HEADER.match(comment)]
+            if not self._has_header:
+                place = next((i + 1 for i, comment in enumerate(comments) if "newdoc" in comment[:9]), 0)
+                comments.insert(place, mentions.HEADER)
+                self._has_header = True
+        return _update_state(comments, mentions.COMMENT, "mentions", draft.mentions)
 
 
 def drafts(sentences: Iterable[Sentence]) -> list[Draft]:
@@ -133,7 +154,10 @@ def _draft(sentence: Sentence, meta_comments: list[str]) -> Draft:
         text = (
             sentence.text if isinstance(sentence, UnparsedSentence) and None not in sentence.heads else None
         )
-    rows = [*_rows(sentence, forms, lemmas, _add_spans_and_confidences(sentence, misc)), "\n"]
+    misc, with_mentions = _add_spans_and_confidences(sentence, misc), None
+    if sentence.mentions is not None or (sentence.misc and mentions.are_annotated("".join(sentence.misc))):
+        with_mentions = mentions.update(sentence, misc)
+    rows = [*_rows(sentence, forms, lemmas, with_mentions or misc), "\n"]
     for position, row in reversed(extra_rows):
         rows[position] = "\t".join(row) + "\n" + rows[position]
     return Draft(
@@ -143,6 +167,8 @@ def _draft(sentence: Sentence, meta_comments: list[str]) -> Draft:
         text,
         "unknown" if sentence.frames is None else "partial" if sentence.partial_roles else None,
         _mentions_roles(sentence),
+        "unknown" if sentence.mentions is None else "partial" if sentence.partial_mentions else None,
+        with_mentions is not None or (sentence.mentions is not None and sentence.misc is None),
         sentence.id,
         sentence.source,
         sentence.document,
@@ -169,12 +195,12 @@ def _mentions_roles(sentence: Sentence) -> bool:
     return any(map(layers.ROLES_COMMENT.match, sentence.comments))
 
 
-def _update_roles_comment(draft: Draft, comments: list[str]) -> list[str]:
-    state = draft.roles
-    matches = [layers.ROLES_COMMENT.match(comment) for comment in comments]
+def _update_state(comments: list[str], pattern: re.Pattern[str], key: str, state: str | None) -> list[str]:
+    """Return the comments, with one such as `# roles = partial` only if that is the layer's state."""
+    matches = [pattern.match(comment) for comment in comments]
     kept = [line for line, match in zip(comments, matches, strict=True) if not match or match[1] == state]
     if state and not any(match and match[1] == state for match in matches):
-        kept.append(f"# roles = {state}")
+        kept.append(f"# {key} = {state}")
     return kept
 
 

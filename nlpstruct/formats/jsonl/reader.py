@@ -12,7 +12,7 @@ from nlpstruct.errors import InputError
 from nlpstruct.formats.documents.json_documents import document_id, split_text
 from nlpstruct.formats.heads import find_cycle
 from nlpstruct.formats.io.source import Source
-from nlpstruct.formats.jsonl import char_spans, label_studio
+from nlpstruct.formats.jsonl import char_spans, label_studio, mentions
 from nlpstruct.formats.jsonl.char_spans import CharFrame, CharSpan
 from nlpstruct.formats.jsonl.fields import (
     check_type,
@@ -26,6 +26,7 @@ from nlpstruct.formats.jsonl.fields import (
     score,
     tokens_key,
 )
+from nlpstruct.formats.mention_brackets import in_order
 from nlpstruct.formats.meta import new_texts, plain_meta
 from nlpstruct.formats.reading import ReadOptions
 from nlpstruct.formats.schemes import chunks_from_tags, is_tag, open_tags, tiers
@@ -86,6 +87,7 @@ def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
             else:
                 sentence.id = f"{name}-{position}" if len(sentences) > 1 else name
             sentence.document = document
+            sentence.new_text = position == 1 and document is None and not _has_tokens(row)
             sentence.new_document = not started or _origin(row) != origin
             origin, started = _origin(row), True
             yield sentence
@@ -109,6 +111,8 @@ def _used_keys(row: dict[str, Any]) -> set[str]:
     used.update(key for key in _SPAN_LISTS if _is_span_list(row.get(key)))
     if isinstance(row.get("spans"), dict):
         used.add("spans")
+    if _has_tokens(row) and mentions.are_ours(row.get("mentions")):
+        used.update(("mentions", "partial_mentions"))
     return used & row.keys()
 
 
@@ -223,6 +227,12 @@ def _tokenised_sentence(row: dict[str, Any], left_out: set[str]) -> Sentence:
         spans = (_span(sentence, check_type(item, dict, f"each of {name}")) for item in items)
         sentence.spans[name] = sorted(spans, key=lambda span: span.start)
     _apply_partial_layers(sentence, row)
+    if mentions.are_ours(row.get("mentions")):
+        found = (mentions.from_json(m, _span(sentence, m | {"label": _UNLABELLED})) for m in row["mentions"])
+        sentence.mentions, sentence.partial_mentions = (
+            in_order(list(found)),
+            bool(row.get("partial_mentions")),
+        )
     # Other tools have keys of these names too.
     if type(row.get("rank")) is int and row["rank"] > 0:
         sentence.rank, sentence.score = row["rank"], score(row)

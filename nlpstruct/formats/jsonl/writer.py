@@ -10,6 +10,7 @@ from json.encoder import encode_basestring as _quote
 from typing import Any, TextIO
 
 from nlpstruct.document import ROOT, Frame, Sentence, Span
+from nlpstruct.formats.jsonl import mentions
 from nlpstruct.formats.meta import plain_meta
 from nlpstruct.formats.scores import rounded
 
@@ -85,6 +86,12 @@ def _optional_keys(sentence: Sentence, labels: _LabelCache) -> str:
         keys += f', "spans": {{{", ".join(layers)}}}'
     if sentence.partial_spans:
         keys += f', "partial_spans": {json.dumps(sentence.partial_spans, ensure_ascii=False)}'
+    if sentence.mentions is not None:
+        keys += (
+            f', "mentions": {json.dumps(list(map(mentions.to_json, sentence.mentions)), ensure_ascii=False)}'
+        )
+    if sentence.partial_mentions:
+        keys += ', "partial_mentions": true'
     if (confidence := sentence.confidence) is not None:
         keys += f', "confidence": {rounded(confidence)}'
     if sentence.meta:

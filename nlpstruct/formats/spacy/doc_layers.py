@@ -9,7 +9,15 @@ from spacy.tokens import Span as DocSpan
 from nlpstruct.document import Frame, Span
 from nlpstruct.formats.schemes import open_tags
 from nlpstruct.formats.spacy import doc_confidence, doc_frames, doc_spans
-from nlpstruct.formats.spacy.doc_spans import CHUNKS, ENTITIES, FRAMES, RESERVED, AlignedSentence
+from nlpstruct.formats.spacy.doc_spans import (
+    CHUNKS,
+    CLUSTER,
+    ENTITIES,
+    FRAMES,
+    MENTIONS,
+    RESERVED,
+    AlignedSentence,
+)
 
 _UNLABELLED = "SPAN"
 
@@ -56,8 +64,8 @@ def read_frames(doc: Doc, placed: Sequence[AlignedSentence]) -> None:
 
 
 def layer_names(doc: Doc) -> list[str]:
-    """Return the names of the Doc's span layers, other than chunks and frames."""
-    names = list(doc.spans)
+    """Return the names of the Doc's span layers, other than chunks, frames and our own chains."""
+    names = [name for name in doc.spans if not (MENTIONS in doc.spans and CLUSTER.fullmatch(name))]
     if len(doc) > 0 and doc.has_annotation("ENT_IOB"):
         names.insert(0, ENTITIES)
     return [name for name in dict.fromkeys(names) if name not in RESERVED]
@@ -78,7 +86,7 @@ def read_layer(placed: Sequence[AlignedSentence], name: str, spans: Iterable[Doc
         sentence.spans[name] = []
     split_count = 0
     for span in sorted(spans, key=lambda span: span.start):
-        pieces = list(_split_by_sentence(placed, span))
+        pieces = list(split_by_sentence(placed, span))
         if len(pieces) > 1:
             split_count += 1
         for piece in pieces:
@@ -86,7 +94,7 @@ def read_layer(placed: Sequence[AlignedSentence], name: str, spans: Iterable[Doc
     return split_count
 
 
-def _split_by_sentence(placed: Sequence[AlignedSentence], span: DocSpan) -> Iterator[Span]:
+def split_by_sentence(placed: Sequence[AlignedSentence], span: DocSpan) -> Iterator[Span]:
     """Yield the part of the span in each sentence, without white space at its edges."""
     for number in range(
         bisect_left(placed, span.start, key=lambda candidate: candidate.places[-1]), len(placed)
@@ -102,7 +110,7 @@ def _split_by_sentence(placed: Sequence[AlignedSentence], span: DocSpan) -> Iter
 def _sentence_span(
     placed: Sequence[AlignedSentence], span: DocSpan, same_sentence_as: Span | None = None
 ) -> Span:
-    pieces = list(_split_by_sentence(placed, span))
+    pieces = list(split_by_sentence(placed, span))
     if len(pieces) != 1 or (same_sentence_as and pieces[0].sentence is not same_sentence_as.sentence):
         raise ValueError(f"the span {span.text!r} ({span.label_}) is not within its sentence")
     return pieces[0]

@@ -4,6 +4,7 @@ In the group of frames, a span labelled `V` opens a frame and has the roleset as
 predicate's other words follow as `C-V`, and then the arguments.
 """
 
+import re
 import struct
 import warnings
 from collections.abc import Iterator, Sequence
@@ -18,7 +19,8 @@ from nlpstruct.formats.schemes import tiers
 from nlpstruct.formats.spacy.doc_confidence import ARCS, span_id
 
 CHUNKS, FRAMES, ENTITIES = "chunks", "frames", "entities"
-RESERVED = (CHUNKS, FRAMES, ARCS)
+MENTIONS, CLUSTER = "nlpstruct_mentions", re.compile(r"coref_clusters_([0-9]{1,9})")
+RESERVED = (CHUNKS, FRAMES, ARCS, MENTIONS)
 PREDICATE, CONTINUATION = "V", "C-V"
 # A saved span: id, kb_id, label, start, end, start_char, end_char.
 _SERIALISED_SPAN = struct.Struct(">QQQllll")

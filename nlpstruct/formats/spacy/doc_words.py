@@ -13,7 +13,7 @@ from spacy.tokens import Doc
 from nlpstruct.document import ROOT, Sentence
 from nlpstruct.errors import InputError
 from nlpstruct.formats.heads import read_heads
-from nlpstruct.formats.spacy import doc_confidence, doc_layers
+from nlpstruct.formats.spacy import doc_confidence, doc_layers, doc_mentions
 from nlpstruct.formats.spacy.doc_spans import AlignedSentence
 
 _COLUMNS = {"TAG": "xpos", "POS": "upos", "LEMMA": "lemmas", "MORPH": "feats"}
@@ -137,7 +137,13 @@ def placed_sentences(doc: Doc, bounds: Sequence[int] | None = None) -> list[Alig
     """Return the sentences of `sentences_of`, each with the indices of its tokens."""
     words = DocTokens(doc)
     placed = words.unannotated_sentences(bounds or words.bounds())
-    for read in (read_tags, read_trees, doc_layers.read_chunks, doc_layers.read_frames):
+    for read in (
+        read_tags,
+        read_trees,
+        doc_layers.read_chunks,
+        doc_layers.read_frames,
+        doc_mentions.read_mentions,
+    ):
         read(doc, placed)
     return placed
 

@@ -19,6 +19,7 @@ from nlpstruct.formats.meta import plain_meta
 from nlpstruct.formats.reading import ReadOptions
 from nlpstruct.formats.spacy.doc_confidence import of_span
 from nlpstruct.formats.spacy.doc_layers import get_spans, layer_names, read_layer
+from nlpstruct.formats.spacy.doc_mentions import set_mentions
 from nlpstruct.formats.spacy.doc_spans import RESERVED, AlignedSentence, set_chunks, set_frames, set_layer
 from nlpstruct.formats.spacy.doc_words import DocTokens, placed_sentences
 
@@ -177,6 +178,8 @@ def _layer_signature(sentence: Sentence) -> tuple[Any, ...]:
         sentence.chunks is None,
         sentence.frames is None,
         sentence.partial_roles,
+        sentence.mentions is None,
+        sentence.partial_mentions,
         _has_tree(sentence),
         set(sentence.spans),
     )
@@ -218,6 +221,8 @@ def _build_doc(vocab: Vocab, sentences: list[Sentence]) -> Doc:
             cause = f"a Doc has another use for the span group {name!r}; rename the layer"
             raise InputError(cause, sentences[0].source, sentences[0].line)
         set_layer(doc, placed, name)
+    if sentences[0].mentions is not None:
+        set_mentions(doc, placed)
     metadata = [[getattr(sentence, name) for name in _METADATA] for sentence in sentences]
     doc.user_data[_USER_DATA_KEY] = {"bounds": bounds, "sentences": metadata}
     if sentences[0].meta:

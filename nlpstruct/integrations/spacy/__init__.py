@@ -43,7 +43,7 @@ _chunkers: "WeakValueDictionary[int, Component]" = WeakValueDictionary()
 
 
 class Component:
-    """Adds sentences, tags, a tree, chunks and frames to a Doc, wherever it lacks them."""
+    """Adds sentences, tags, a tree, and the model's other layers to a Doc, wherever it lacks them."""
 
     def __init__(
         self,
@@ -171,9 +171,11 @@ class Component:
     def _write_doc(self, tokens: "DocTokens", bounds: list[int], aligned: list["AlignedSentence"]) -> None:
         from nlpstruct.document import ROOT
         from nlpstruct.formats.spacy.doc_layers import get_spans
+        from nlpstruct.formats.spacy.doc_mentions import has_mentions, set_mentions
         from nlpstruct.formats.spacy.doc_spans import (
             CHUNKS,
             FRAMES,
+            MENTIONS,
             is_partial,
             set_chunks,
             set_frames,
@@ -210,10 +212,13 @@ class Component:
             doc.spans[CHUNKS].attrs[_OTHER_TREE] = had_tree and not writes_tree
         if should_write("srl", FRAMES) or ("srl" in tasks and "predicates" in keep and "srl" not in keep):
             set_frames(doc, aligned)
-        for name in self.pipeline.span_layers:
-            if get_spans(doc, name) is None or (self.overwrite and name not in keep):
+        for name, task in self.pipeline.span_layers.items():
+            if get_spans(doc, name) is None or (self.overwrite and task not in keep):
                 doc.spans.pop(name, None)
                 set_layer(doc, aligned, name)
+        rewrite_mentions = is_partial(doc, MENTIONS) if "coref" in keep else self.overwrite
+        if "coref" in tasks and (rewrite_mentions or not has_mentions(doc)):
+            set_mentions(doc, aligned)
         doc.noun_chunks_iterator = noun_chunks
 
     def _sentence_bounds(self, all_tokens: list["DocTokens"]) -> list[list[int]]:
@@ -281,6 +286,9 @@ def _analyse(
     joined = JoinedWords(pipeline, [sentence for aligned in unannotated for sentence, _ in aligned])
     words = ExpandedWords(pipeline, joined.sentences)
     analysed = words.sentences
+    is_first = (number == 0 for aligned in unannotated for number in range(len(aligned)))
+    for sentence, starts_doc in zip(analysed, is_first, strict=True):
+        sentence.new_document = starts_doc
     if pipeline.hides_markup:
         for sentence in analysed:
             typography.note_markup(sentence)

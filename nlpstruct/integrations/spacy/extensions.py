@@ -47,6 +47,13 @@ def referent(argument: Span) -> Span | None:
     return next((span for span in referents if span is not None), None)
 
 
+def token_referent(token: Token) -> Span | None:
+    """Return what a pronoun, or the head of a noun phrase, refers to, if the model is sure of that."""
+    from nlpstruct.formats.spacy import doc_mentions
+
+    return doc_mentions.referent_of(token)
+
+
 def confidence(item: Token | Span) -> float | None:
     """Return the probability that a token's arc, a chunk or an argument is correct, or None if unknown."""
     from nlpstruct.formats.spacy import doc_confidence
@@ -88,6 +95,7 @@ def register_for_component() -> None:
         (Token, "roleset", roleset),
         (Token, "roles", roles),
         (Span, "referent", referent),
+        (Token, "referent", token_referent),
     ):
         if not cls.has_extension(name):
             cls.set_extension(name, getter=getter)

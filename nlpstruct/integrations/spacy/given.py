@@ -8,7 +8,7 @@ from spacy.tokens import Doc, Span
 
 from nlpstruct.document import ROOT, Sentence
 from nlpstruct.errors import InputError
-from nlpstruct.formats.spacy import doc_frames, doc_layers, doc_spans, doc_words
+from nlpstruct.formats.spacy import doc_frames, doc_layers, doc_mentions, doc_spans, doc_words
 from nlpstruct.formats.spacy.doc_spans import CHUNKS, ENTITIES, AlignedSentence
 from nlpstruct.formats.spacy.doc_words import DocTokens
 from nlpstruct.inference.pipeline import Pipeline
@@ -24,7 +24,7 @@ class GivenAnnotation:
         self.keep = pipeline.run(keep).keep
         self._pipeline = pipeline
         self._whole = [name for name in whole if name not in pipeline.span_layers]
-        self._kept_layers = [name for name in pipeline.span_layers if name in self.keep]
+        self._kept_layers = [name for name, task in pipeline.span_layers.items() if task in self.keep]
         self._keeps_frames = not self.keep.isdisjoint({"srl", "predicates"})
         self._relations: list[str] = []
         if "parsing" in self.keep and "parsing" in pipeline.model.tasks:
@@ -99,6 +99,8 @@ class GivenAnnotation:
                 self._adapt_tree(sentence)
         if "chunking" in self.keep:
             doc_layers.read_chunks(doc, aligned)
+        if "coref" in self.keep:
+            doc_mentions.read_mentions(doc, aligned)
         if self._keeps_frames:
             doc_layers.read_frames(doc, aligned)
 

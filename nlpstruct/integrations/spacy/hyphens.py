@@ -28,7 +28,7 @@ class JoinedWords:
         runs = [
             (number, start, end)
             for number, sentence in enumerate(originals)
-            if _HYPHEN.search(sentence.text) and not sentence.is_annotated
+            if _HYPHEN.search(sentence.text) and not sentence.is_annotated and sentence.mentions is None
             for start, end in _hyphenated_runs(sentence)
         ]
         texts = [Span(originals[number], start, end, "").text for number, start, end in runs]
@@ -98,6 +98,17 @@ def _spread(analysed: Sentence, tokens: Sentence, starts: list[int]) -> Sentence
         return [Span(tokens, starts[s.start], starts[s.end], s.label, s.confidence) for s in spans]
 
     tokens.spans = {name: widened(spans) for name, spans in analysed.spans.items()} | tokens.spans
+    if analysed.mentions is not None:
+        tokens.mentions = [
+            replace(
+                m,
+                sentence=tokens,
+                start=starts[m.start],
+                end=starts[m.end],
+                head_word=None if m.head_word is None else starts[m.head_word + 1] - 1,
+            )
+            for m in analysed.mentions
+        ]
     if analysed.chunks is not None:
         tokens.chunks = widened(analysed.chunks)
     if analysed.frames is not None:

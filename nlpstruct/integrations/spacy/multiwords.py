@@ -17,7 +17,9 @@ class ExpandedWords:
         self._originals = originals
         self.sentences = list(originals)
         if pipeline.expands_tokens:
-            free = [number for number, s in enumerate(originals) if not (s.is_annotated or s.spans)]
+            free = [
+                number for number, s in enumerate(originals) if not (s.is_annotated or s.spans or s.mentions)
+            ]
             for number, words in zip(free, pipeline.expand([originals[n] for n in free]), strict=True):
                 self.sentences[number] = words
 
@@ -57,6 +59,11 @@ def _merge(words: Sentence, tokens: Sentence) -> Sentence:
         return results
 
     tokens.spans = {name: merged(spans) for name, spans in words.spans.items()}
+    if words.mentions is not None:
+        tokens.mentions = [
+            replace(m, sentence=tokens, start=token_of[m.start], end=token_of[m.end - 1] + 1, head_word=None)
+            for m in words.mentions
+        ]
     if words.chunks is not None:
         tokens.chunks = merged(words.chunks)
     if words.frames is not None:

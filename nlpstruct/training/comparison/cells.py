@@ -88,6 +88,7 @@ def _score(task: Task[Any], gold: list[Sentence], inference: bool) -> dict[str, 
         for sentence in batch:
             step.erase(sentence)
         illegal += task.main_predictor.predict(batch, run)
+    task.join_sentences(system, {})
     if inference:
         illegal = sum(any(task.violations(sentence)) for sentence in system)
     metric = task.evaluation_metric()

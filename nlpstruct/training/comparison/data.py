@@ -74,7 +74,8 @@ def prepare(
     step = untrained.main_step
 
     def usable(examples: Sequence[Any], split: str) -> list[Any]:
-        return _annotated(task, step.training_examples(_annotated(task, examples, split)), split)
+        copies = [example.copy() for example in _annotated(task, examples, split)]
+        return _annotated(task, step.training_examples(copies), split)
 
     data.train, data.test = usable(train, "training"), usable(test, "test")
     if dev is not None:
@@ -92,13 +93,11 @@ def prepare(
 
 
 def _annotated(task: str, examples: Sequence[Any], split: str) -> list[Any]:
-    copies = [
-        example.copy() for example in examples if len(example) and task_class(task).is_annotated(example)
-    ]
-    if not copies:
+    annotated = [example for example in examples if len(example) and task_class(task).is_annotated(example)]
+    if not annotated:
         sources = ", ".join(dict.fromkeys(example.source for example in examples if example.source))
         raise InputError(f"the {split} data has no annotation for {task}", sources or None)
-    return copies
+    return annotated
 
 
 def _predict_missing(sentences: list[Any], layers: list[str], model: Model) -> dict[str, str]:

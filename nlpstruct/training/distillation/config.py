@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
+from nlpstruct.errors import UsageError
 from nlpstruct.learning import Settings
 from nlpstruct.options import Option, parse_names
-from nlpstruct.task import with_requirements
+from nlpstruct.task import sentence_level, with_requirements
 from nlpstruct.training.config import SMALL_ENCODER, EncoderConfig, TrainingConfig
 
 
@@ -37,8 +38,14 @@ class DistillationConfig:
         encoder = EncoderConfig(
             name=SMALL_ENCODER, device=self.device, bfloat16=self.bfloat16, dropout=self.dropout
         )
+        if whole_documents := [name for name in self.tasks if name not in sentence_level(self.tasks)]:
+            raise UsageError(
+                f"a student learns from single sentences, so it cannot learn {whole_documents[0]}"
+            )
         # The learning rate decays to 0 over all epochs, so none is skipped.
         settings = Settings("crf", self.epochs, seed=self.seed, patience=self.epochs)
         return TrainingConfig(
-            tasks=with_requirements(self.tasks or teacher_tasks), settings=settings, encoder=encoder
+            tasks=with_requirements(self.tasks or sentence_level(teacher_tasks)),
+            settings=settings,
+            encoder=encoder,
         )

@@ -25,6 +25,7 @@ from nlpstruct.training.config import SMALL_ENCODER, EncoderConfig
 from nlpstruct.training.encoder.adapted import AdaptedTransformer
 from nlpstruct.training.encoder.base import TrainableEncoder
 from nlpstruct.training.encoder.batches import Schedule
+from nlpstruct.training.encoder.documents import train_on_documents
 from nlpstruct.training.encoder.small import SmallNetwork
 from nlpstruct.training.encoder.trainer import Trainer
 from nlpstruct.training.encoder.transformer import Transformer
@@ -89,6 +90,13 @@ class FineTuner:
         tuned = self.run(session, trainer, trainer.schedule(train, auxiliary), dev, dev or train)
         tuned.conditions["auxiliary_words"] = sum(map(len, auxiliary))
         return tuned
+
+    def fit_on_documents(
+        self, session: TrainingSession, name: str, train: list[Sentence], dev: list[Sentence]
+    ) -> None:
+        """Add a task that reads documents to the session's model, whose encoder stays as it is."""
+        self._transformer = None  # Its memory is needed for the vectors.
+        train_on_documents(session, self._config, name, train, dev)
 
     def run(
         self,

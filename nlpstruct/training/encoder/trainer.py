@@ -90,7 +90,7 @@ class Trainer:
 
     def _surrogate_terms(self, gold: Sequence[Sentence], random: np.random.Generator) -> list[Tensor]:
         """Return terms whose sum has the negative gradient of the loss on this batch."""
-        self._batch.set_vectors([s.words for s in gold], self.encoder.word_vectors(gold, random))
+        self._encode(gold, random)
         sentences, terms = [sentence.copy() for sentence in gold], []
         run = Run(inference=self._settings.uses_inference)
         for task in self.tasks:
@@ -110,6 +110,11 @@ class Trainer:
             if self._is_input(task):
                 task.reannotate(sentences, self._run_for_inputs(task))
         return terms
+
+    def _encode(self, sentences: Sequence[Sentence], noise: np.random.Generator | None = None) -> None:
+        earlier = dict.fromkeys(other for sentence in sentences for other in sentence.context or ())
+        read = [*sentences, *(other for other in earlier if other not in sentences)]
+        self._batch.set_vectors([s.words for s in read], self.encoder.word_vectors(read, noise))
 
     def _is_input(self, task: Task[Any]) -> bool:
         return any(task.name in later.requires for later in self.tasks)
@@ -140,7 +145,7 @@ class Trainer:
         with torch.no_grad():
             for chosen in batch_by_length(self.encoder.lengths(sentences), self.encoder.batch_size):
                 batch = [system[i] for i in chosen]
-                self._batch.set_vectors([s.words for s in batch], self.encoder.word_vectors(batch))
+                self._encode(batch)
                 for task, output in outputs.items():
                     if self._settings.uses_inference:
                         task.reannotate(batch, Run())

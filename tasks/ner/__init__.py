@@ -1,0 +1,5 @@
+"""Names of people, organisations and places."""
+
+from .task import Names
+
+__all__ = ["Names"]
