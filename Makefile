@@ -69,17 +69,26 @@ model-standard: $(VENV)/.torch
 		--train $(EWT)/train-quotations.conllu --train $(EWT)/masc-roles.conllu --dev $(EWT)/dev.conllu \
 		--epochs 4 $(FAST) -o nlpstruct/pretrained/en-standard.model
 
-# Copies a random share of the sentences of a CoNLL-U file.
-SAMPLE = awk -v RS= -v ORS='\n\n' 'BEGIN { srand(1) } rand() < $(2)' $(EWT)/$(1).conllu > $(EWT)/some-$(1).conllu
+# Splits the sentences of a CoNLL-U file into a random share, and the others.
+SAMPLE = awk -v RS= -v ORS='\n\n' 'BEGIN { srand(1) } { print > (rand() < $(2) ? some : other) }' \
+	some=$(EWT)/some-$(1).conllu other=$(EWT)/other-$(1).conllu $(EWT)/$(1).conllu
 
 model-large: $(VENV)/.torch
-	for name in ewt $(MORE); do $(BIN)/nlpstruct corpus build $$name -o $(EWT) || exit; done
+	for name in ewt $(MORE) uner gum litbank gap; do $(BIN)/nlpstruct corpus build $$name -o $(EWT) || exit; done
 	$(call SAMPLE,frame-examples,0.5)
 	$(call SAMPLE,atis,0.15)
 	$(BIN)/nlpstruct train $(ON_EWT) --auxiliary $(EWT)/masc-roles.conllu --auxiliary $(EWT)/eslspok.conllu \
 		--auxiliary $(EWT)/some-frame-examples.conllu --auxiliary $(EWT)/some-atis.conllu \
 		--encoder FacebookAI/roberta-large --adapter 32 --layers 18 --frozen-layers 6 \
-		--learning-rate 6e-4 --epochs 3 $(FAST) -o nlpstruct/pretrained/en-large.model
+		--learning-rate 6e-4 --epochs 3 $(FAST) -o build/en-large-1.model
+	$(BIN)/nlpstruct train tagging,ner,chunking,parsing,srl --init build/en-large-1.model \
+		--train $(EWT)/uner-train.conllu --train $(EWT)/train-quotations.conllu --dev $(EWT)/uner-dev.conllu \
+		--auxiliary $(EWT)/gum-train.conllu --auxiliary $(EWT)/other-frame-examples.conllu \
+		--rolesets $(EWT)/rolesets.json --decoder eisner --learning-rate 3e-4 --epochs 1 $(FAST) \
+		-o build/en-large-2.model
+	$(BIN)/nlpstruct train coref --init build/en-large-2.model --copy tagging,ner,chunking,parsing,srl \
+		--train $(EWT)/gum-train.conllu $(EWT)/litbank-train.conllu $(EWT)/gap-train.conllu \
+		--dev $(EWT)/gum-dev.conllu --dev $(EWT)/litbank-dev.conllu -o nlpstruct/pretrained/en-large.model
 
 model-accurate: $(VENV)/.torch
 	$(NEEDS_TEXT)

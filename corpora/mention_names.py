@@ -5,50 +5,14 @@ from collections.abc import Sequence
 from nlpstruct.document import Mention, Sentence
 
 _LABELS = {"person": "PER", "organization": "ORG", "place": "LOC"}
-_CONNECTIVES = frozenset(
-    [
-        "of",
-        "the",
-        "for",
-        "and",
-        "&",
-        "-",
-        "'s",
-        "’s",
-        "de",
-        "del",
-        "da",
-        "di",
-        "la",
-        "le",
-        "al",
-        "el",
-        "bin",
-        "van",
-        "von",
-        "der",
-        "upon",
-    ]
-)
-_TITLES = frozenset(
-    [
-        "mr",
-        "mrs",
-        "ms",
-        "miss",
-        "dr",
-        "sir",
-        "lady",
-        "lord",
-        "captain",
-        "colonel",
-        "general",
-        "professor",
-        "aunt",
-        "uncle",
-        "madame",
-    ]
-)
+_CONNECTIVES = frozenset({
+    "of", "the", "for", "and", "&", "-", "'s", "’s", "de", "del", "da", "di", "la", "le", "al", "el", "bin",
+    "van", "von", "der", "upon",
+})  # fmt: skip
+_TITLES = frozenset({
+    "mr", "mrs", "ms", "miss", "dr", "sir", "lady", "lord", "captain", "colonel", "general", "professor",
+    "aunt", "uncle", "madame",
+})  # fmt: skip
 
 
 def add_names(sentences: Sequence[Sentence]) -> None:

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import settings
 
 import nlpstruct
-from nlpstruct import Frame, Sentence, Span, structures
+from nlpstruct import Frame, Mention, Sentence, Span, structures
 from nlpstruct.cli import main
 from nlpstruct.formats import pieces
 
@@ -102,6 +102,85 @@ def toy():
     def make(count, seed=0):
         rng = random.Random(seed)
         return [toy_sentence(rng) for _ in range(count)]
+
+    return make
+
+
+FIRST_NAMES = {"She": ["Ola", "Mia", "Eva"], "He": ["Tom", "Ben", "Ivo"]}
+SURNAMES = ["Berg", "Lund", "Holm", "Dahl", "Moen", "Vik"]
+
+
+def story_sentence(subject, verb, thing, chains):
+    """Return a sentence such as "Ola Berg lifted a cake ." or "She lifted it .", with names and chains."""
+    is_name, v = subject[0] not in FIRST_NAMES, len(subject)
+    tags = ("PROPN", "NNP") if is_name else ("PRON", "PRP")
+    rows = [(subject[0], *tags, v, "nsubj"), *((word, *tags, 0, "flat") for word in subject[1:])]
+    rows.append((verb, "VERB", "VBD", -1, "root"))
+    if thing == "it":
+        rows.append((thing, "PRON", "PRP", v, "obj"))
+    else:
+        rows += [("a", "DET", "DT", v + 2, "det"), (thing, "NOUN", "NN", v, "obj")]
+    words, *columns = map(list, zip(*rows, (".", "PUNCT", ".", v, "punct"), strict=True))
+    s = Sentence(words, " ".join(words[:-1]) + ".")
+    s.upos, s.xpos, s.heads, s.deprels = columns
+    s.lemmas, s.feats = [VERBS.get(word, word) for word in words], [""] * len(words)
+    s.spans["entities"] = [Span(s, 0, v, "PER")] if is_name else []
+    s.mentions = [Mention(s, 0, v, chain=chains[0]), Mention(s, v + 1, len(words) - 1, chain=chains[1])]
+    return s
+
+
+def story(rng, name):
+    """Return a document in which a woman and a man are named, and then called by pronouns and surnames."""
+    people = {
+        pronoun: (chain, rng.choice(FIRST_NAMES[pronoun]), surname)
+        for chain, pronoun, surname in zip((1, 2), FIRST_NAMES, rng.sample(SURNAMES, 2), strict=True)
+    }
+    sentences, thing = [], 2
+    for turn, pronoun in enumerate([*rng.sample(list(people), 2), *rng.choices(list(people), k=3)]):
+        chain, first, surname = people[pronoun]
+        subject = [first, surname] if turn < 2 else rng.choice([[pronoun], [pronoun], [surname]])
+        noun = "it" if turn and rng.random() < 0.4 else rng.choice(THINGS)
+        thing += noun != "it"
+        sentences.append(story_sentence(subject, rng.choice(list(VERBS)), noun, (chain, thing)))
+        sentences[-1].document, sentences[-1].new_document = name, turn == 0
+    return sentences
+
+
+@pytest.fixture(scope="session")
+def stories():
+    """A function that generates the sentences of `count` tiny documents."""
+
+    def make(count, seed=0):
+        rng = random.Random(seed)
+        return [sentence for number in range(count) for sentence in story(rng, f"d{number}")]
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def story_model(stories, tmp_path_factory):
+    """The path of a linear model of names and coreference, trained on `stories`."""
+    path = tmp_path_factory.mktemp("stories") / "stories.model"
+    nlpstruct.train("ner,coref", stories(60), stories(20, 1), epochs=4, folds=2, output=path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def parse():
+    """A function that builds a sentence from items such as `ran/VBD/0/root`, with any lemma at the end."""
+    universal = {"NNP": "PROPN", "NN": "NOUN", "PRP": "PRON", "WP": "PRON", "VB": "VERB", "MD": "AUX"}
+    universal |= {"DT": "DET", "IN": "ADP", "JJ": "ADJ", "RB": "ADV", "CC": "CCONJ", "CD": "NUM"}
+    universal |= {"TO": "PART", "POS": "PART"}
+
+    def make(text):
+        rows = [item.split("/") for item in text.split()]
+        s = Sentence([row[0] for row in rows])
+        s.xpos, s.deprels = [row[1] for row in rows], [row[3] for row in rows]
+        s.heads = [int(row[2]) - 1 for row in rows]
+        s.lemmas = [row[4] if len(row) > 4 else row[0] for row in rows]
+        s.upos = [next((u for x, u in universal.items() if tag.startswith(x)), "PUNCT") for tag in s.xpos]
+        s.feats = ["Number=Plur" if tag in ("NNS", "NNPS") else "" for tag in s.xpos]
+        return s
 
     return make
 

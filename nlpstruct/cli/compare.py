@@ -31,8 +31,8 @@ def compare(
         str,
         typer.Argument(
             metavar="TASK",
-            help="The task to train: tagging, chunking, parsing, srl, records or a plug-in's task. Or "
-            "synthetic, for experiments on generated data.",
+            help="The task to train: tagging, chunking, parsing, srl, ner, coref, records or a plug-in's. "
+            "Or synthetic, for experiments on generated data.",
         ),
     ],
     output: Annotated[

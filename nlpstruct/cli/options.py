@@ -37,8 +37,8 @@ Tasks = Annotated[
     prediction_option(
         "--tasks",
         metavar="TASKS",
-        help="The tasks to run, separated by commas: tagging, chunking, parsing, srl or a plug-in's task. "
-        "Default: all of the model's tasks.",
+        help="The tasks to run, separated by commas: tagging, chunking, parsing, srl, ner, coref or a "
+        "plug-in's task. Default: all of the model's tasks.",
     ),
 ]
 Keep = Annotated[

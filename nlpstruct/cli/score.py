@@ -18,7 +18,7 @@ def score(
         str,
         typer.Argument(
             metavar="TASK",
-            help="The task to score: tagging, chunking, parsing, srl, records or a plug-in's task.",
+            help="The task to score: tagging, chunking, parsing, srl, ner, coref, records or a plug-in's.",
         ),
     ],
     gold: Annotated[str, typer.Argument(metavar="GOLD", help="The file or folder with the gold annotation.")],

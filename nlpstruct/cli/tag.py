@@ -57,7 +57,7 @@ def tag(
     ] = None,
     **keywords: Annotated[Any, prediction_options],
 ) -> None:
-    """Annotate text with tags, chunks, trees and semantic roles."""
+    """Annotate text with tags, chunks, trees, semantic roles, and any other layers of the model."""
     from nlpstruct import formats, overwriting
     from nlpstruct.cli import destinations, streams
     from nlpstruct.inference.job import Job

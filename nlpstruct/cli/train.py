@@ -16,7 +16,7 @@ def train(
         str,
         typer.Argument(
             metavar="TASKS",
-            help="Comma-separated: tagging, chunking, parsing, srl or a plug-in's; or records.",
+            help="Comma-separated: tagging, chunking, parsing, srl, ner, coref or a plug-in's; or records.",
         ),
     ],
     train: Annotated[

@@ -197,3 +197,12 @@ def test_what_cannot_be_continued_or_adapted_is_refused(trained, tiny_encoder, t
         nlpstruct.train("tagging", toy(5), init=trained, encoder=tiny_encoder())
     with pytest.raises(UsageError, match="not electra"):
         nlpstruct.train("tagging", toy(5), encoder=tiny_encoder("electra"), adapter=4)
+
+
+def test_coreference_learns_on_the_finished_encoder(folder, stories, tmp_path):
+    options = {"adapter": 4, "layers": 2, "learning_rate": 5e-3, "output": tmp_path / "my.model"}
+    nlpstruct.train("ner,coref", stories(150), stories(10, 1), encoder=folder, epochs=6, **options)
+    nlp = nlpstruct.load(tmp_path / "my.model")
+    scores = nlpstruct.evaluate(nlp, stories(15, 2)).scores
+    assert scores["ner"]["f1"] > 95 and scores["coref"]["conll"] > 80
+    assert len({conditions["encoder"]["key"] for conditions in nlp.model.conditions.values()}) == 1
