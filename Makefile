@@ -109,6 +109,7 @@ benchmark: $(VENV)/.torch
 	$(BIN)/python benchmarks/large_model.py
 	$(BIN)/python benchmarks/annotation.py
 	$(BIN)/python benchmarks/confidence.py
+	$(BIN)/python benchmarks/events.py
 	$(BIN)/python benchmarks/server.py
 	$(BIN)/python benchmarks/treebanks.py
 	$(BIN)/python benchmarks/records.py selection default speed

@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/accuracy.py [--quick] [PART ...]
 
-The parts are ewt, ewt-fast, ewt-accurate, ewt-large, constituents and conll2000.
+The parts are ewt, ewt-fast, ewt-accurate, ewt-large, names-large, constituents and conll2000.
 
 One more part runs only if it is named: conll2000-large fine-tunes RoBERTa into build/conll2000-large.model,
 unless that exists, and scores it.
@@ -11,7 +11,18 @@ unless that exists, and scores it.
 from functools import partial
 from pathlib import Path
 
-from common import QUICK, WORK, conll2000, evaluate, ewt, ewt_constituents, ewt_rolesets, run, run_parts
+from common import (
+    QUICK,
+    WORK,
+    built_corpus,
+    conll2000,
+    evaluate,
+    ewt,
+    ewt_constituents,
+    ewt_rolesets,
+    run,
+    run_parts,
+)
 from recording import record
 
 _EWT_COLUMNS = {
@@ -53,6 +64,21 @@ def on_ewt(name: str, model: object, conditions: int | None = None) -> None:
             scores.get("tagging", {}).update(tokens="", sentences="")
         table.append([given, *(scores.get(task, {}).get(key, "") for task, key in _EWT_COLUMNS.values())])
     record(name, {"scores": table})
+
+
+def names_and_pronouns(name: str, model: str) -> None:
+    """GUM's test split is not open, so its dev split stands here, although it set the threshold."""
+    names = evaluate(built_corpus("uner", "-test"), "-m", model, "--tasks", "ner")["ner"]
+    rows = {"all": names, **names["labels"]}
+    by_label = [[label, row["precision"], row["recall"], row["f1"]] for label, row in rows.items()]
+    chains: list[list[object]] = [["Documents", "Pronouns, precision", "Recall", "CoNLL", "CoNLL, by heads"]]
+    for title, corpus in {"LitBank, test": ("litbank", "-test"), "GUM, dev": ("gum", "-dev")}.items():
+        scores = evaluate(built_corpus(*corpus), "-m", model, "--tasks", "coref")["coref"]
+        pronouns = scores["pronouns"]
+        chains.append(
+            [title, pronouns["precision"], pronouns["recall"], scores["conll"], scores["conll_by_heads"]]
+        )
+    record(name, {"names": [["Names", "Precision", "Recall", "F1"], *by_label], "chains": chains})
 
 
 def on_constituents() -> None:
@@ -113,6 +139,7 @@ if __name__ == "__main__":
             "ewt-fast": partial(on_ewt, "ewt-fast", "en-fast"),
             "ewt-accurate": partial(on_ewt, "ewt-accurate", "en-accurate"),
             "ewt-large": partial(on_ewt, "ewt-large", "en-large"),
+            "names-large": partial(names_and_pronouns, "names-large", "en-large"),
             "constituents": on_constituents,
             "conll2000": linear_chunkers,
             "conll2000-large": large_chunker,

@@ -370,6 +370,7 @@ def check_build_paths(corpora: Path, sources: Sequence[str], output: Path) -> No
         names = [name for name, corpus in CORPORA.items() if set(corpus.missing(corpora)) & set(missing)]
         cause = f"missing {', '.join(missing)}" if corpora.is_dir() else "no such folder of corpora"
         option = "" if corpora == corpora_folder() else f" --corpora {shlex.quote(str(corpora))}"
-        raise InputError(f"{cause}; run: nlpstruct corpus fetch {' '.join(names)}{option}", str(corpora))
+        advice = f"run: nlpstruct corpus fetch {' '.join(names)}{option}" if names else "see docs/corpora.md"
+        raise InputError(f"{cause}; {advice}", str(corpora))
     if output.exists() and not output.is_dir():
         raise InputError("the output must be a folder, but this is a file", str(output))

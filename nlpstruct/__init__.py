@@ -55,7 +55,7 @@ document.hooks.to_networkx = _import_on_call(".render.graphs", "to_networkx")
 document.hooks.to_html = _import_on_call(".render.html", "fragment")
 document.hooks.sentence_to_dict = _import_on_call(".formats.in_memory", "to_dict")
 document.hooks.frame_to_dict = _import_on_call(".formats.jsonl.writer", "frame_to_dict")
-document.hooks.role_descriptions = _import_on_call(".corpora.descriptions", "descriptions")
+document.hooks.is_negated = _import_on_call(".semantics.negation", "is_negated")
 
 if not TYPE_CHECKING:
 

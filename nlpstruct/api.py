@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -12,8 +13,14 @@ from nlpstruct.document import Sentence
 from nlpstruct.errors import UsageError, import_extra
 from nlpstruct.files import as_text_stream, atomic_text_file
 from nlpstruct.formats.corpus_readers import CorpusFiles
-from nlpstruct.formats.in_memory import Files, Sentences, validate_for_writing, validate_sentences
+from nlpstruct.formats.in_memory import (
+    Files,
+    Sentences,
+    numbered_documents,
+    validate_for_writing,
+)
 from nlpstruct.formats.reading import pair_words
+from nlpstruct.formats.tables.aliases import Aliases, read_aliases
 from nlpstruct.inference.pipeline import Pipeline, load
 from nlpstruct.learning import Track, untracked
 from nlpstruct.model import Model
@@ -25,7 +32,8 @@ from nlpstruct.output import write as write_sentences
 from nlpstruct.pretrained import DEFAULT_BASE
 from nlpstruct.roles import PREDICATE_CLASSES
 from nlpstruct.semantics.patterns import Pattern
-from nlpstruct.semantics.rows import EventOptions, event_rows
+from nlpstruct.semantics.rows import EventOptions, draft_of
+from nlpstruct.semantics.table import EventTable
 from nlpstruct.task import corpus_reader
 from nlpstruct.training.checkpoints import remove_checkpoints, save_trained
 from nlpstruct.training.config import TrainingConfig
@@ -112,47 +120,80 @@ def events(
     min_confidence: float | None = None,
     split_coordination: bool = False,
     negated: bool | None = None,
+    status: Iterable[str] | None = None,
+    aliases: Aliases = None,
 ) -> Iterator[dict[str, Any]]:
     """Yield the rows of `--to events`: who did what to whom, for each frame that has a participant.
 
     Args:
-        documents: tagged documents or sentences, spaCy Docs, or the pairs from `pipe(as_tuples=True)`.
+        documents: tagged documents or sentences, spaCy Docs or spans, or the pairs from
+            `pipe(as_tuples=True)`. A document without an id gets its position, from 0.
         pattern: the events to find, as in `nlpstruct search`.
         predicate_classes: any of "verbs", "nouns", "adjectives" and "auxiliaries".
         min_confidence: leave out the rows with a lower confidence.
         split_coordination: give each of "rebels and soldiers" a row.
         negated: keep only the negated events, or only the others.
+        status: the statuses to keep, such as "asserted,reported". By default all.
+        aliases: the key for each variant, as a mapping or as a file with `variant,key` on each line.
 
     Examples:
         >>> [row["agent"] for row in events(load("en-fast")("Kim sold the boat."))]
         ['Kim']
     """
-    options = EventOptions(
-        pattern=Pattern.parse(pattern),
-        predicate_classes=parse_names(predicate_classes),
+    options = _event_options(
+        pattern,
+        predicate_classes=predicate_classes,
         min_confidence=min_confidence,
         split_coordination=split_coordination,
         negated=negated,
+        status=status,
+        aliases=aliases,
     )
-    return _event_rows(validate_sentences(documents), options)
+    return _event_rows(documents, options, are_counted=False)
 
 
-def _event_rows(sentences: Iterable[Sentence], options: EventOptions) -> Iterator[dict[str, Any]]:
-    has_roles = set()
-    for sentence in sentences:
-        has_roles.add(sentence.frames is not None)
-        yield from event_rows(sentence, options)
+def _event_options(
+    pattern: str,
+    predicate_classes: Iterable[str] = PREDICATE_CLASSES,
+    status: Iterable[str] | None = None,
+    aliases: Aliases = None,
+    **others: Any,
+) -> EventOptions:
+    return EventOptions(
+        pattern=Pattern.parse(pattern),
+        predicate_classes=parse_names(predicate_classes),
+        status=None if status is None else parse_names(status),
+        aliases=read_aliases(aliases),
+        **others,
+    )
+
+
+def _event_rows(documents: Sentences, options: EventOptions, are_counted: bool) -> Iterator[dict[str, Any]]:
+    table, has_roles = EventTable(options, are_counted), set()
+    for number, sentences, selected in numbered_documents(documents):
+        for position, sentence in enumerate(sentences):
+            has_roles.add(sentence.frames is not None)
+            draft = draft_of(sentence, options)
+            if number is not None and position == 0:
+                draft.new_document, draft.document = True, draft.document or number
+            if selected is not None:
+                draft.events = [e for e in draft.events if any(e.cells["start_char"] in r for r in selected)]
+            yield from chain.from_iterable(table.add([draft]))
     if has_roles == {False}:
         raise UsageError("these sentences have no roles; tag them first, as in load().annotate(sentences)")
+    yield from chain.from_iterable(table.close())
 
 
-def event_graph(documents: Sentences, pattern: str = "*", **options: Any) -> "networkx.DiGraph[str]":
+def event_graph(
+    documents: Sentences, pattern: str = "*", *, pronouns: bool = False, **options: Any
+) -> "networkx.DiGraph[str]":
     """Return the graph of who acts on whom, with a `count` on each edge.
 
     Args:
         documents: tagged documents or sentences, as for `events`.
         pattern: the events to count.
-        options: the keywords of `events`.
+        pronouns: whether unresolved pronouns are nodes too.
+        options: the keywords of `events`. By default only asserted and reported events count.
 
     Examples:
         >>> list(event_graph(load("en-fast")("Kim sold the boat.")).edges)
@@ -161,7 +202,7 @@ def event_graph(documents: Sentences, pattern: str = "*", **options: Any) -> "ne
     from nlpstruct.semantics.graph import Actions, build_graph, count_actions
 
     actions: Actions = {}
-    count_actions(events(documents, pattern, **options), actions)
+    count_actions(_event_rows(documents, _event_options(pattern, **options), True), actions, pronouns)
     return build_graph(actions)
 
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from nlpstruct.roles import predicate_class, split_label
+from nlpstruct.roles import describe, predicate_class, split_label
 
 if TYPE_CHECKING:
     import conllu
@@ -36,7 +36,7 @@ class Hooks:
     to_html: Callable[[Sequence[Sentence]], str]
     sentence_to_dict: Callable[[Sentence], dict[str, Any]]
     frame_to_dict: Callable[[Frame], dict[str, Any]]
-    role_descriptions: Callable[[str], Mapping[str, str]]
+    is_negated: Callable[[Frame], bool]
 
 
 hooks = Hooks()
@@ -219,8 +219,8 @@ class Frame:
 
     @property
     def negated(self) -> bool:
-        """Whether a word such as "not" or "never" is an argument."""
-        return any(argument.label == "ARGM-NEG" for argument in self.arguments)
+        """Whether the sentence denies the event, as with "not", "no one" and "failed to"."""
+        return hooks.is_negated(self)
 
     @property
     def modal(self) -> bool:
@@ -228,10 +228,8 @@ class Frame:
         return any(argument.label == "ARGM-MOD" for argument in self.arguments)
 
     def describe(self, label: str) -> str:
-        """Return a role's description ("giver"), or "" unless PropBank's frame files have been fetched."""
-        if not self.roleset:
-            return ""
-        return hooks.role_descriptions(self.roleset).get(split_label(label)[1], "")
+        """Return a numbered role's description in PropBank, such as "giver", or "" if it has none."""
+        return describe(self.roleset, label)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the frame as JSON Lines has it."""

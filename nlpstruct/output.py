@@ -21,7 +21,7 @@ from nlpstruct.formats.conllu import writer as conllu
 from nlpstruct.formats.conllu.extensions import COLUMNS
 from nlpstruct.formats.jsonl import writer as jsonl
 from nlpstruct.formats.tables import events, frames
-from nlpstruct.semantics.rows import EventOptions
+from nlpstruct.semantics.rows import EventOptions, draft_of
 
 Write = Callable[[Sequence[Any]], None]
 Writer = Callable[[TextIO], AbstractContextManager[Write]]
@@ -29,7 +29,7 @@ Writer = Callable[[TextIO], AbstractContextManager[Write]]
 
 
 class _Format(NamedTuple):
-    writer: Writer
+    writer: Callable[..., AbstractContextManager[Write]]
     endings: tuple[str, ...]
     drafts: Callable[[Iterable[Sentence]], Iterable[Any]] = list
 
@@ -74,13 +74,15 @@ EVENT_FORMATS = ("events", "graphml")
 def drafts(sentences: Iterable[Sentence], format: str, options: EventOptions | None = None) -> list[Any]:
     """Format each sentence as far as is possible without the others. A draft's `id` may still change."""
     if format in EVENT_FORMATS:
-        return list(events.drafts(sentences, options or EventOptions()))
+        return [draft_of(sentence, options or EventOptions()) for sentence in sentences]
     return list(_FORMATS[format].drafts(sentences))
 
 
-def writer_for(format: str) -> Writer:
+def writer_for(format: str, options: EventOptions | None = None) -> Writer:
     if format not in _FORMATS:
         raise UsageError(f"unknown output format {format!r}; choose from {', '.join(FORMATS)}")
+    if format in EVENT_FORMATS:
+        return partial(_FORMATS[format].writer, options=options or EventOptions())
     return _FORMATS[format].writer
 
 

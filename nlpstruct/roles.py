@@ -1,12 +1,17 @@
 """What PropBank's role labels mean."""
 
+import gzip
+import json
 from collections.abc import Iterable, Mapping
+from functools import cache
+from importlib.resources import files
 
 from nlpstruct.errors import UsageError
 
 AUXILIARIES = frozenset({"be.03", "have.01", "do.01", "get.03"})
 """The rolesets of auxiliary verbs, whose frames are nearly always empty."""
 PREDICATE_CLASSES = ("verbs", "nouns", "adjectives", "auxiliaries")
+DESCRIPTIONS_FILE = "role-descriptions.json.gz"
 
 _CLASS_BY_TAG = {"NOUN": "nouns", "PROPN": "nouns", "NN": "nouns", "ADJ": "adjectives", "JJ": "adjectives"}
 
@@ -36,6 +41,7 @@ _GLOSSES = {
     "CXN": "construction",
     "DSP": "speech",
 }
+LABELS = (*(f"ARG{number}" for number in "0123456A"), *(f"ARGM-{tag}" for tag in _GLOSSES), "ARG1-DSP")
 _DEFAULT_FUNCTIONS = {"ARG0": "PAG", "ARGA": "PAG", "ARG1": "PPT"}
 
 
@@ -63,3 +69,16 @@ def gloss(label: str, functions: Mapping[str, str]) -> str:
         return ""
     function = role.partition("-")[2] or functions.get(role) or _DEFAULT_FUNCTIONS.get(role, "VSP")
     return _GLOSSES.get(function, "participant")
+
+
+@cache
+def rolesets() -> Mapping[str, Mapping[str, str]]:
+    """Return each of PropBank's rolesets, with the frame file's own words for its numbered roles."""
+    content = (files("nlpstruct.pretrained") / DESCRIPTIONS_FILE).read_bytes()
+    described: dict[str, dict[str, str]] = json.loads(gzip.decompress(content))
+    return described
+
+
+def describe(roleset: str | None, label: str) -> str:
+    """Return a numbered role's description, such as "giver", or "" if PropBank has none."""
+    return rolesets().get(roleset or "", {}).get(split_label(label)[1].removesuffix("-DSP"), "")

@@ -52,7 +52,7 @@ def corpora():
 
 @pytest.fixture(autouse=True)
 def hide_corpora(request, monkeypatch, tmp_path_factory):
-    """Hide the real corpora unless a test asks for them, as their role descriptions change the output."""
+    """Hide the real corpora unless a test asks for them."""
     if "corpora" not in request.fixturenames:
         monkeypatch.setenv("NLPSTRUCT_CORPORA", str(tmp_path_factory.getbasetemp() / "no-corpora"))
 

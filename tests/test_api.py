@@ -81,24 +81,15 @@ def test_csv_has_a_row_per_frame_and_no_formula(cli):
     assert all(text[a["start_char"] : a["end_char"]] == a["text"] for a in json.loads(leave["arguments"]))
 
 
-def test_descriptions_come_from_fetched_frame_files(nlp, tmp_path, monkeypatch):
+def test_descriptions_need_no_download(nlp):
     frame = nlp("Kim gave Lee a book.").sentences[0].frames[0]
-    monkeypatch.setenv("NLPSTRUCT_CORPORA", str(tmp_path / "none"))
-    assert frame.describe("ARG0") == ""
-    (tmp_path / "propbank").mkdir()
-    xml = '<roleset id="give.01"><roles><role descr="the &quot;source&quot;" n="0"/></roles></roleset>'
-    (tmp_path / "propbank" / "propbank-frames-3.1.tar.gz").write_bytes(gzip.compress(xml.encode()))
-    monkeypatch.setenv("NLPSTRUCT_CORPORA", str(tmp_path))
-    assert (frame.describe("R-ARG0"), frame.describe("ARG1")) == ('the "source"', "")
+    assert [frame.describe(label) for label in ("R-ARG0", "ARG1", "ARGM-TMP")] == ["giver", "thing given", ""]
 
 
-def test_every_real_roleset_is_described_as_an_xml_parser_reads_it(corpora):
-    from nlpstruct.corpora.descriptions import descriptions
-    from nlpstruct.corpora.propbank import read_rolesets
-
-    for name, roleset in read_rolesets(corpora / "propbank" / "propbank-frames-3.1.tar.gz").items():
-        assert set(roleset["roles"]) <= set(descriptions(name))
-    assert descriptions("give.01")["ARG0"] == "giver"
+def test_the_bundled_descriptions_are_those_of_the_frame_files(cli, corpora, tmp_path):
+    assert "10,687 rolesets" in cli("corpus", "build", "role-descriptions", "-o", tmp_path).out
+    built = json.loads(gzip.decompress((tmp_path / "role-descriptions.json.gz").read_bytes()))
+    assert built == nlpstruct.roles.rolesets()
 
 
 def test_documents_are_written_and_several_files_read(nlp, tmp_path):

@@ -22,6 +22,7 @@ COMMANDS = [
     "annotation.py",
     "confidence.py",
     "estimators.py",
+    "events.py",
     "large_model.py",
     "plain_sentences.py",
     "server.py",

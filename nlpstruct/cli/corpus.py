@@ -32,6 +32,8 @@ _BUILDERS = {
     "open-text": "open_text",
     "masc": "masc",
     "clusters": "word_clusters",
+    "factuality": "it_happened",
+    "role-descriptions": "role_descriptions",
 }
 """For each name that `build` accepts, the module of `nlpstruct.corpora` that builds it."""
 
@@ -120,7 +122,8 @@ def build(
             "masc-roles, frame-examples: more roles. "
             "atis, eslspok: more trees. uner: EWT with names. gum, litbank, gap: coreference. "
             "open-text: your own text, labelled by a teacher model. "
-            "masc: MASC's text, labelled by en-accurate. clusters: clusters of English words.",
+            "masc: MASC's text, labelled by en-accurate. clusters: clusters of English words. "
+            "factuality, role-descriptions: the bundled files of those names.",
         ),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write.")],

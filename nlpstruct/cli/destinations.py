@@ -50,7 +50,7 @@ class SingleOutput:
         with (
             progress_bar("tagging", size) as advance,
             streams.open_output(self._output, self.to) as self._file,
-            (writer or writer_for(self.to))(self._file) as self._write,
+            (writer or writer_for(self.to, job.events))(self._file) as self._write,
         ):
             tag_files(job, self.paths, executor, self, advance)
 
@@ -87,6 +87,7 @@ class FolderOutput:
         self._failures = 0
 
     def write(self, job: Job, executor: Executor) -> None:
+        self._writer = writer_for(self.to, job.events)
         self._journal = journal = Journal(self._folder, job.settings())
         self._pairs = [pair for pair in self._pairs if not (self._resume and journal.is_done(*pair))]
         paths = [pair.input for pair in self._pairs]
@@ -109,7 +110,7 @@ class FolderOutput:
         output = self._pairs[input].output
         output.parent.mkdir(parents=True, exist_ok=True)
         with atomic_text_file(output) as file:
-            with writer_for(self.to)(file) as write:
+            with self._writer(file) as write:
                 yield write
             file.flush()
             self._journal.record(output, self._keys[input], file_digest(file.name))

@@ -92,10 +92,24 @@ SplitCoordination = Annotated[
 ]
 Negated = Annotated[
     bool | None,
+    events_option("--negated/--no-negated", help="Keep only the negated events, or only the others."),
+]
+Status = Annotated[
+    str | None,
     events_option(
-        "--negated/--no-negated", help="Keep only the negated events, or only the others. Default: both."
+        "--status",
+        metavar="LIST",
+        help="The statuses to keep: all, or any of asserted, reported, negated, future, possible, wanted, "
+        "conditional, question and unclear. Default: the first two in counts and graphs, and otherwise all.",
     ),
 ]
+Aliases = Annotated[
+    Path | None,
+    events_option(
+        "--aliases", metavar="FILE", help="Merge keys. Each line has a variant and its key: Kremlin,Russia."
+    ),
+]
+Pronouns = Annotated[bool, events_option("--pronouns", help="Keep unresolved pronouns in the graph.")]
 Jobs = Annotated[int, parallel_option("--jobs", "-j", metavar="N", help="The number of worker processes.")]
 Scheduler = Annotated[
     str | None,

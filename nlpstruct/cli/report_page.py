@@ -43,12 +43,16 @@ def write(
         wrong = sum(map(any, zip(*has_error.values(), strict=True)))
         stream.write(f'<details id="{safe(task)}"{" open" if len(result.scores) == 1 else ""}>')
         stream.write(f"<summary>{safe(task)}: {wrong:,} of {len(gold):,} sentences</summary>\n")
+        has_sources, source = len({sentence.source for sentence in gold}) > 1, None
         for in_gold, in_system in _aligned_passages(gold, system):
             if names := [name for name, flags in has_error.items() if flags[in_gold].any()]:
                 headings = "".join(
                     html_rows.heading(s, i) for i, s in enumerate(gold[in_gold], in_gold.start + 1)
                 )
                 pair = _side_by_side(metric, gold[in_gold], system[in_system], names, spurious)
+                if has_sources and gold[in_gold.start].source != source:
+                    source = gold[in_gold.start].source
+                    stream.write(f"<h2>{safe(source or '')}</h2>")
                 stream.write(f"<section>{headings}{pair}</section>\n")
         stream.write("</details>\n")
     stream.write(html_page.CLOSING)

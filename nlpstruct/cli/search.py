@@ -29,7 +29,7 @@ def search(
         str | None,
         options.output_option(
             metavar="COLUMNS",
-            help="Print how often each value of these columns occurs, as in agent_head or year,lemma.",
+            help="Print how often each value of these columns occurs, as in agent_key or year,relation.",
         ),
     ] = None,
     output: Annotated[
@@ -48,12 +48,16 @@ def search(
     min_confidence: options.MinConfidence = None,
     split_coordination: options.SplitCoordination = False,
     negated: options.Negated = None,
+    status: options.Status = None,
+    aliases: options.Aliases = None,
+    pronouns: options.Pronouns = False,
     *,
     flags: options.TextFlags,
     jobs: options.Jobs = 1,
 ) -> None:
     """Find and count events. Raw text is tagged first, and files that have roles are used as they are."""
     from nlpstruct.cli import destinations, streams
+    from nlpstruct.formats.tables.aliases import read_aliases
     from nlpstruct.formats.tables.events import count_writer
     from nlpstruct.inference.job import Job
     from nlpstruct.model import Model
@@ -69,6 +73,9 @@ def search(
         min_confidence=min_confidence,
         split_coordination=split_coordination,
         negated=negated,
+        status=None if status is None else parse_names(status),
+        aliases=read_aliases(aliases),
+        pronouns=pronouns,
     )
     executor_factory = streams.executor_factory_for(jobs, None, fork=True)
     reading = streams.read_options(flags, inputs, need_words=True)
@@ -76,15 +83,13 @@ def search(
     if output and to == "events":
         streams.refuse_foreign_ending(output, ["csv"], "name a .csv file, or without --count a .graphml file")
     destination = destinations.SingleOutput(inputs, output, to)
-    prediction = {"tasks": ["srl"], "confidence": min_confidence is not None}
-    job = Job(
-        Model.open(model), prediction, replace(reading, split=None), to, events=events, reuse_roles=True
-    )
+    opened = Model.open(model)
+    tasks = ["srl", *(name for name in ("ner", "coref") if name in opened.tasks)]
+    prediction = {"tasks": tasks, "confidence": min_confidence is not None}
+    job = Job(opened, prediction, replace(reading, split=None), to, events=events, reuse_roles=True)
     job.validate()
     if jobs > 1:
         job.warm_up()
-    writer = (
-        partial(count_writer, columns=parse_names(count), note_negated=negated is None) if count else None
-    )
+    writer = partial(count_writer, options=events, columns=parse_names(count)) if count else None
     with executor_factory(job) as executor:
         destination.write(job, executor, writer)

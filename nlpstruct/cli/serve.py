@@ -13,6 +13,8 @@ from nlpstruct.pretrained import DEFAULT_MODEL
 
 logger = logging.getLogger(__name__)
 
+_SHUTDOWN_SECONDS = 3
+
 
 def serve(
     model: options.Model = DEFAULT_MODEL,
@@ -46,4 +48,5 @@ def serve(
         logger.info(
             "serving %s at http://%s:%d/ (Ctrl-C stops it)", model, address, listener.getsockname()[1]
         )
-        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+        config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_SHUTDOWN_SECONDS)
+        uvicorn.Server(config).run([listener])

@@ -8,6 +8,7 @@ from nlpstruct.cli import options
 from nlpstruct.cli.declared_options import prediction_options
 from nlpstruct.cli.terminal import report
 from nlpstruct.errors import UsageError
+from nlpstruct.options import parse_names
 from nlpstruct.pretrained import DEFAULT_MODEL
 
 _WITHOUT_RANKS = ("conll2000", "conll2009", "conll2012", "props", "spacy", "allennlp", "graphml")
@@ -42,6 +43,9 @@ def tag(
     min_confidence: options.MinConfidence = None,
     split_coordination: options.SplitCoordination = False,
     negated: options.Negated = None,
+    status: options.Status = None,
+    aliases: options.Aliases = None,
+    pronouns: options.Pronouns = False,
     k_best: Annotated[
         int | None,
         options.prediction_option(
@@ -60,6 +64,7 @@ def tag(
     """Annotate text with tags, chunks, trees, semantic roles, and any other layers of the model."""
     from nlpstruct import formats, overwriting
     from nlpstruct.cli import destinations, streams
+    from nlpstruct.formats.tables.aliases import read_aliases
     from nlpstruct.inference.job import Job
     from nlpstruct.model import Model
     from nlpstruct.output import EVENT_FORMATS
@@ -88,11 +93,17 @@ def tag(
     if constraints:  # A worker on another machine could not read the file.
         keywords["constraints"] = formats.open_source(constraints)
     events = EventOptions(
-        min_confidence=min_confidence, split_coordination=split_coordination, negated=negated
+        min_confidence=min_confidence,
+        split_coordination=split_coordination,
+        negated=negated,
+        status=None if status is None else parse_names(status),
+        aliases=read_aliases(aliases),
+        pronouns=pronouns,
     )
     if events != EventOptions() and destination.to not in EVENT_FORMATS:
         raise UsageError(
-            "--min-confidence, --split-coordination and --negated go with --to events or --to graphml"
+            "--min-confidence, --split-coordination, --negated, --status, --aliases and --pronouns "
+            "go with --to events or --to graphml"
         )
     if min_confidence is not None:
         keywords["confidence"] = True

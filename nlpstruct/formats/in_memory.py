@@ -56,6 +56,34 @@ def to_dict(sentence: Sentence) -> dict[str, Any]:
     return sentence_to_dict(next(validate_sentences(sentence)))
 
 
+def numbered_documents(inputs: Any) -> Iterator[tuple[int | None, Iterator[Sentence], list[range] | None]]:
+    """Yield each document's position, its validated sentences, and the characters that spaCy's spans select.
+
+    Consecutive spans of one Doc stand for that Doc. Sentences that come without a document have no position.
+    """
+
+    def owner(item: Any) -> Any:
+        if isinstance(item, Sentence | TokenList):
+            return None
+        return item.doc if _is_spacy_span(item) else object()
+
+    is_single = isinstance(inputs, str | Path | Sentence | TokenList) or _is_spacy_doc(inputs)
+    items = [inputs] if is_single or _is_spacy_span(inputs) else inputs
+    for number, (document, group) in enumerate(groupby(items, owner)):
+        if _is_spacy_doc(document):
+            yield number, validate_sentences([document]), [range(s.start_char, s.end_char) for s in group]
+        else:
+            yield (
+                None if document is None else number,
+                validate_sentences(inputs if is_single else group),
+                None,
+            )
+
+
+def _is_spacy_span(item: object) -> bool:
+    return "spacy" in sys.modules and isinstance(item, sys.modules["spacy"].tokens.Span)
+
+
 def _is_spacy_doc(item: object) -> bool:
     return "spacy" in sys.modules and isinstance(item, sys.modules["spacy"].tokens.Doc)
 

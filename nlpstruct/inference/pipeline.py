@@ -204,11 +204,16 @@ class Pipeline:
             for batch in executor.map(Pipeline._documents, groups):
                 yield from batch
 
+    def unannotated(self, texts: list[str]) -> list[Document]:
+        """Return a document for each text, with only its sentences and words."""
+        documents = [Document(text, []) for text in texts]
+        for number, sentence in splitting.numbered_sentences(self._splitter(), texts):
+            documents[number].sentences.append(sentence)
+        return documents
+
     def _documents(self, texts: list[str]) -> list[Document]:
         with gc_paused():
-            documents = [Document(text, []) for text in texts]
-            for number, sentence in splitting.numbered_sentences(self._splitter(), texts):
-                documents[number].sentences.append(sentence)
+            documents = self.unannotated(texts)
             self.fill([s for document in documents for s in document.sentences], self._run)
         return documents
 

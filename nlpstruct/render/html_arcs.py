@@ -12,6 +12,8 @@ from nlpstruct.render.html_page import visible
 _WORD_FONT, _SMALL_FONT = 15, 11  # The font sizes of the style sheet.
 _LEVEL_HEIGHT = 17
 _MARGIN = 64
+_PHONE_WIDTH, _TABLET_WIDTH = 400, 640
+_MAX_INDENT = 12
 _MAX_TEXT_CHARS = 28
 _ERROR_MARK = "\N{MULTIPLICATION SIGN} "
 
@@ -31,7 +33,12 @@ def draw(sentence: Sentence, width: int, wrong: Collection[int] = ()) -> str:
     lines = list(tree.lines(width, 0))
     if len(lines) > 1:
         lines = list(tree.lines(width, _MARGIN))
-    return f'<div class="n-tree">{"".join(tree.svg(*line) for line in lines)}</div>'
+    drawing, widest = "".join(tree.svg(*line) for line in lines), max(line[1] for line in lines)
+    if widest <= _PHONE_WIDTH:
+        return f'<div class="n-tree">{drawing}</div>'
+    # The style sheet shows the outline on a screen in which the drawing would shrink too much.
+    size = "n-wide" if widest > _TABLET_WIDTH else "n-medium"
+    return f'<div class="n-tree {size}">{drawing}<div class="n-outline">{"".join(tree.outline())}</div></div>'
 
 
 def _text_width(text: str, size: int) -> float:
@@ -99,6 +106,20 @@ class _Tree:
                 x = self._place_word(i, margin + half, centres, margin)
             centres[i], used = x, x + half
         yield self._line(centres, used, margin)
+
+    def outline(self) -> Iterator[str]:
+        """Yield a line for each word, indented under its head."""
+        children: dict[int, list[int]] = {}
+        for word in range(len(self.words)):
+            head = self.heads.get(word, ROOT)
+            children.setdefault(ROOT if head == word else head, []).append(word)
+        waiting = [(word, 0) for word in reversed(children.get(ROOT, ()))]
+        while waiting:
+            word, depth = waiting.pop()
+            style = ' class="n-wrong"' if word in self.wrong else ""
+            note = f"<small{style}>{escape(self.labels[word])} {escape(self.tags[word])}</small>"
+            yield f'<p style="margin-left:{min(depth, _MAX_INDENT)}em">{escape(self.words[word])} {note}</p>'
+            waiting += [(child, depth + 1) for child in reversed(children.get(word, ()))]
 
     def _min_arc_length(self, word: int) -> float:
         """Return how long a word's arc must be to carry its label."""
@@ -177,7 +198,5 @@ class _Tree:
             texts.append(_text(x, baseline + 16, self.words[word]))
             if self.tags[word]:
                 texts.append(_text(x, baseline + 31, self.tags[word], "n-tag"))
-        # In a narrow window the tree shrinks while it stays legible, and then scrolls.
         size = f'width="{width:.0f}" viewBox="0 0 {width:.0f} {baseline + 36}"'
-        size += f' style="min-width:{width * 0.75:.0f}px"'
         return f'<svg {size} role="img" aria-label="dependency tree">{"".join(paths + texts)}</svg>'

@@ -1,7 +1,7 @@
 """Chunks, roles and tags as rows of labelled boxes that wrap like text."""
 
-from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from nlpstruct import roles
 from nlpstruct.document import Frame, Sentence, Span
@@ -10,7 +10,16 @@ from nlpstruct.render.html_page import safe
 
 _CHUNK_COLOURS = {"NP": "blue", "VP": "orange", "PP": "green"}
 _ROLE_COLOURS = {"ARG0": "blue", "ARG1": "orange"}
-_LOW_CONFIDENCE_STYLE = "opacity:.7;border:1px dashed #38424f"
+_EVENT_COLUMNS = {
+    "agent": "agent_key",
+    "relation": "relation",
+    "patient": "patient_key",
+    "other": "other_key",
+    "destination": "destination",
+    "status": "status",
+    "speaker": "speaker",
+}
+_LOW_CONFIDENCE_STYLE = "opacity:.7;border:1px dashed"
 
 
 class Box(NamedTuple):
@@ -102,20 +111,37 @@ def frame_row(frame: Frame, wrong: Collection[Span] = (), wrong_predicate: bool 
     for argument in frame.arguments:
         role = roles.split_label(argument.label)[1]
         colour = _ROLE_COLOURS.get(role, "purple" if role.startswith("ARGM") else "green")
-        meanings = dict.fromkeys(
-            [roles.gloss(argument.label, frame.functions), frame.describe(argument.label)]
-        )
-        note = ": ".join(filter(None, meanings))
+        note = frame.describe(argument.label).lower() or roles.gloss(argument.label, frame.functions)
         box = Box(argument.start, argument.end, argument.label, note, colour, argument in wrong)
         boxes.append(box._replace(confidence=argument.confidence))
     return row(frame.text, frame.roleset or "", sentence, boxes, context=3)
 
 
+def legend() -> str:
+    meanings = {
+        "predicate": "the predicate",
+        "blue": "ARG0: who acts",
+        "orange": "ARG1: what is acted on",
+        "green": "ARG2 to ARG5: its other roles",
+        "purple": "ARGM: when, where, how and why",
+    }
+    boxes = "".join(f'<span class="n-span n-{colour}">{text}</span>' for colour, text in meanings.items())
+    return f'<div class="n-legend">{boxes}</div>'
+
+
+def event_table(rows: Sequence[Mapping[str, Any]]) -> str:
+    """Render the main columns of events, leaving out those that are empty throughout."""
+    columns = {title: name for title, name in _EVENT_COLUMNS.items() if any(row[name] for row in rows)}
+    header = "".join(f"<th>{title}</th>" for title in columns)
+    lines = (
+        "".join(f'<td title="{t}">{safe(row[name])}</td>' for t, name in columns.items()) for row in rows
+    )
+    return f"<table><thead><tr>{header}</tr></thead>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
+
+
 def heading(sentence: Sentence, count: int) -> str:
-    """Render a sentence's source, id and text."""
+    """Render a sentence's id and text."""
     place = f"sentence {sentence.id or count}"
-    if sentence.source:
-        place = f"{sentence.source}, {place}"
     place += rank_suffix(sentence)
     place += "".join(f" · {key}: {value}" for key, value in sentence.meta.items())
     return f'<div class="n-note">{safe(place)}</div><p class="n-text">{safe(sentence.text)}</p>'

@@ -7,25 +7,29 @@ from collections.abc import Iterable
 
 import networkx
 
+from nlpstruct.semantics.pronouns import subject_form
 from nlpstruct.semantics.rows import Row
 
 Actions = dict[tuple[str, str], Counter[str]]
-"""For each agent and patient, how often each predicate links them."""
+"""For each agent and patient, how often each relation links them."""
 
 
-def count_actions(rows: Iterable[Row], actions: Actions) -> None:
-    """Add events to the counts. Negated events and clauses are left out."""
+def count_actions(rows: Iterable[Row], actions: Actions, pronouns: bool) -> None:
+    """Add events to the counts. Clauses are left out, and so are unresolved pronouns unless `pronouns`."""
     for row in rows:
-        types = {row["agent_type"], row["patient_type"]}
-        if not row["negated"] and types.isdisjoint({"", "clause"}):
-            agent, patient, lemma = (
-                _printable(row[name]) for name in ("agent_head", "patient_head", "lemma")
-            )
-            actions.setdefault((agent, patient), Counter())[lemma] += 1
+        if all(_is_node(row, column, pronouns) for column in ("agent", "patient")):
+            agent, patient, relation = (_printable(row[n]) for n in ("agent_key", "patient_key", "relation"))
+            actions.setdefault((agent, patient), Counter())[relation] += 1
+
+
+def _is_node(row: Row, column: str, pronouns: bool) -> bool:
+    key, kind = row[f"{column}_key"], row[f"{column}_type"]
+    is_pronoun = kind == "pronoun" and (subject_form(key) or key in (row[f"{column}_head"], "each other"))
+    return kind not in ("", "clause") and (pronouns or not is_pronoun)
 
 
 def build_graph(actions: Actions) -> networkx.DiGraph[str]:
-    """Link each agent's head to its patient's."""
+    """Link each agent's key to its patient's."""
     graph: networkx.DiGraph[str] = networkx.DiGraph()
     for (agent, patient), counts in actions.items():
         # GraphML holds only numbers and strings. Graph algorithms and Gephi look for `weight`.

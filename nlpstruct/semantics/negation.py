@@ -1,7 +1,9 @@
 """Deciding whether a sentence denies that an event happened."""
 
+from itertools import islice
+
 from nlpstruct.document import Frame, Span
-from nlpstruct.semantics.participants import Participant, conjuncts
+from nlpstruct.semantics.participants import PARTICIPANT_ROLES, Participant, conjuncts, fillers_of
 from nlpstruct.semantics.tree import Tree
 
 _NOT = frozenset({"not", "n't", "n’t", "nt"})
@@ -14,13 +16,23 @@ _AFFIRMING = {
     "none": {"but", "other"},
 }
 _NEGATIVE_TIMES = ("never", "no longer", "no more", "at no ", "in no ", "under no ", "by no ", "nowhere")
-_NEGATIVE_VERBS = frozenset({"fail", "refuse", "decline", "neglect", "deny"})
+_NEGATIVE_VERBS = frozenset({"fail", "refuse", "decline", "neglect", "deny", "avoid", "unable"})
+PREVENTING = frozenset(
+    {"prevent", "stop", "keep", "bar", "ban", "prohibit", "block", "deter", "dissuade", "refrain", "abstain"}
+)
+
+
+def is_negated(frame: Frame) -> bool:
+    """Return whether the predicate is negated, or has a negative participant."""
+    tree = Tree(frame.sentence)
+    fillers = (filler for role in PARTICIPANT_ROLES.values() for filler in fillers_of(tree, frame, role))
+    return is_predicate_negated(tree, frame) or any(is_negative(tree, f, frame.predicate) for f in fillers)
 
 
 def is_predicate_negated(tree: Tree, frame: Frame) -> bool:
     if any(_negates(tree, argument, frame.predicate) for argument in frame.arguments):
         return True
-    return _is_word_negated(tree, frame.predicate)
+    return is_word_negated(tree, frame.predicate)
 
 
 def is_negative(tree: Tree, filler: Participant, predicate: int) -> bool:
@@ -28,9 +40,17 @@ def is_negative(tree: Tree, filler: Participant, predicate: int) -> bool:
     # In "no one who attacked was punished", some did attack.
     if filler.type == "clause" or tree.dominates(filler.root, predicate):
         return False
+    if filler.pieces[0].label.startswith("ARG1") and _is_quotation(tree, filler):  # "No comment," she said.
+        return False
     return all(
         _is_negative_conjunct(tree, part.pieces[0].start, part.root) for part in conjuncts(tree, filler)
     )
+
+
+def _is_quotation(tree: Tree, filler: Participant) -> bool:
+    start = filler.pieces[0].start
+    is_marked = start > 0 and tree.forms[start - 1] in ('"', "“", "``")
+    return is_marked or tree.has_relation(filler.root, "ccomp", "parataxis", "root")
 
 
 def _negates(tree: Tree, argument: Span, predicate: int) -> bool:
@@ -63,7 +83,7 @@ def _is_negative_conjunct(tree: Tree, start: int, root: int) -> bool:
     return not conjunctions.isdisjoint({"neither", "nor", "not"})
 
 
-def _is_word_negated(tree: Tree, word: int) -> bool:
+def is_word_negated(tree: Tree, word: int) -> bool:
     """Look in the tree for the negation that has no role."""
     for child in tree.children(word, "advmod", "det", "cc", "mark", "case"):
         negative = tree.forms[child] in ("never", "no", "neither", "nor", "without", *_NOT)
@@ -74,6 +94,16 @@ def _is_word_negated(tree: Tree, word: int) -> bool:
         return False
     if tree.has_relation(word, "conj"):  # did not attack or retreat
         shares_negation = "or" in tree.child_forms(word, "cc") and not tree.children(word, "aux", "nsubj")
-        return shares_negation and _is_word_negated(tree, parent)
-    is_denied = tree.has_relation(word, "xcomp", "ccomp") and tree.lemma(parent) in _NEGATIVE_VERBS
-    return is_denied and not _is_word_negated(tree, parent)
+        return shares_negation and is_word_negated(tree, parent)
+    return _is_denied_by(tree, word, parent) and not is_word_negated(tree, parent)
+
+
+def _is_denied_by(tree: Tree, word: int, parent: int) -> bool:
+    """Recognise "failed to win", "avoided paying" and "prevented them from leaving"."""
+    governor, markers = tree.lemma(parent).lower(), tree.child_forms(word, "mark")
+    if tree.has_relation(word, "advcl", "xcomp", "acl") and "from" in markers:
+        return not PREVENTING.isdisjoint(tree.lemma(w).lower() for w in islice(tree.ancestors(word), 2))
+    if governor == "forget":  # Whoever forgot that it rained got wet.
+        return tree.has_relation(word, "xcomp") and "to" in markers
+    is_complement = tree.has_relation(word, "xcomp", "ccomp")
+    return is_complement and (governor in _NEGATIVE_VERBS or governor == "prevent")

@@ -5,6 +5,9 @@ from typing import NamedTuple
 from nlpstruct.document import Frame, Span
 from nlpstruct.roles import split_label
 from nlpstruct.semantics.tree import Tree
+from nlpstruct.semantics.whole_names import whole_name
+
+PARTICIPANT_ROLES = {"agent": "ARG0", "patient": "ARG1", "other": "ARG2"}
 
 _RELATIVE_PRONOUNS = frozenset({"who", "whom", "which", "that"})
 # In "some of the rebels", it is the rebels who act.
@@ -56,6 +59,10 @@ def arguments_with_role(frame: Frame, role: str) -> list[Span]:
     return direct or [argument for argument in frame.arguments if split_label(argument.label)[1] == role][:1]
 
 
+def fillers_of(tree: Tree, frame: Frame, role: str) -> list[Participant]:
+    return [participant(tree, argument.pieces) for argument in arguments_with_role(frame, role)]
+
+
 def participant(tree: Tree, pieces: list[Span]) -> Participant:
     first, *rest = pieces
     root = _root(tree, first)
@@ -65,12 +72,14 @@ def participant(tree: Tree, pieces: list[Span]) -> Participant:
 
 
 def conjuncts(tree: Tree, whole: Participant) -> list[Participant]:
-    """Split "rebels and soldiers" into its conjuncts. Clauses stay whole."""
+    """Split "rebels and soldiers" into its conjuncts. Clauses and names stay whole."""
     span = whole.pieces[0]
     first = whole.root
     if not tree.children(first, "conj"):
         first = _quantified(tree, first, span.end)
-    others = [word for word in tree.children(first, "conj") if first < word < span.end]
+    name = whole_name(tree, first)
+    after = name.end if name else first + 1
+    others = [word for word in tree.children(first, "conj") if after <= word < span.end]
     if not others or whole.type == "clause":
         return [whole]
     roots = [first, *others]
@@ -98,8 +107,10 @@ def head_lemma(tree: Tree, filler: Participant) -> str:
     if sentence.upos[head] == "PROPN":
         while start > filler.pieces[0].start and _is_part_of_name(tree, start - 1, head):
             start -= 1
+        while start - 2 >= filler.pieces[0].start and tree.forms[start - 1] == "-":  # Coca-Cola
+            start -= 2
     if start < head:
-        return " ".join(sentence.words[start : head + 1])
+        return " ".join(sentence.words[start : head + 1]).replace(" - ", "-")
     while sentence.xpos[start - 2 : start] == ["AFX", "HYPH"]:  # spaCy has split "co-founder".
         start -= 2
     return "".join(tree.forms[start:head]) + _POSSESSIVES.get(tree.forms[head], tree.lemma(head))

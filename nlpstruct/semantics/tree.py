@@ -1,6 +1,6 @@
 """Walking a sentence's Universal Dependencies tree."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from nlpstruct.document import ROOT, Sentence
 from nlpstruct.spelling import normalise
@@ -31,6 +31,7 @@ class Tree:
         self._heads, self._relations = sentence.heads, sentence.deprels
         if is_clear_style(self._relations):
             self._heads, self._relations = to_universal(self._heads, self._relations, self.forms)
+        self._kinds = [(relation or "").partition(":")[0] for relation in self._relations]
         self._children: list[list[int]] = [[] for _ in sentence.words]
         for word in range(len(sentence)):
             if (parent := self.parent(word)) is not None:
@@ -40,14 +41,29 @@ class Tree:
         head = self._heads[word]
         return None if head == ROOT else head
 
+    def ancestors(self, word: int) -> Iterator[int]:
+        """Yield the word's parent, that one's parent, and so on."""
+        parent = self.parent(word)
+        while parent is not None:
+            yield parent
+            parent = self.parent(parent)
+
+    def relation(self, word: int) -> str:
+        return self._relations[word] or ""
+
+    def tag(self, word: int) -> str:
+        return self.sentence.xpos[word] or ""
+
     def has_relation(self, word: int, *relations: str) -> bool:
         """Return whether a word has one of the relations. `nsubj` also stands for `nsubj:pass`."""
-        relation = self._relations[word] or ""
-        return relation in relations or relation.partition(":")[0] in relations
+        return self._kinds[word] in relations or self._relations[word] in relations
 
     def children(self, word: int, *relations: str) -> list[int]:
         """Return a word's dependents from left to right: all, or those with one of the relations."""
-        return [c for c in self._children[word] if not relations or self.has_relation(c, *relations)]
+        children = self._children[word]
+        if not (relations and children):
+            return children.copy()
+        return [c for c in children if self._kinds[c] in relations or self._relations[c] in relations]
 
     def child_forms(self, word: int, *relations: str) -> set[str]:
         return {self.forms[child] for child in self.children(word, *relations)}
@@ -60,10 +76,7 @@ class Tree:
         return min(subtree), max(subtree) + 1
 
     def dominates(self, ancestor: int, word: int) -> bool:
-        parent = self.parent(word)
-        while parent is not None and parent != ancestor:
-            parent = self.parent(parent)
-        return parent is not None
+        return ancestor in self.ancestors(word)
 
     def lemma(self, word: int) -> str:
         return self.sentence.lemmas[word] or self.forms[word]

@@ -5,22 +5,24 @@ import hashlib
 import io
 import json
 import threading
+from functools import partial
 from importlib.metadata import version
 from importlib.resources import files
 from typing import Annotated, Any, Literal
 
-from fastapi import FastAPI, HTTPException, Query, Request
+from fastapi import FastAPI, Query, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse, Response
 from pydantic import BaseModel, Field
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nlpstruct.api import write
+from nlpstruct.batching import sentence_batches
 from nlpstruct.document import Document
 from nlpstruct.errors import InputError
 from nlpstruct.formats.meta import writable
 from nlpstruct.inference.pipeline import Pipeline
-from nlpstruct.render import html
+from nlpstruct.render import html, html_page
+from nlpstruct.server.limits import BodyLimit, WorkQueue
 
 OutputFormat = Literal["json", "jsonl", "conllu", "events", "csv", "allennlp", "html", "fragment"]
 
@@ -36,6 +38,7 @@ _MEDIA_TYPES = {
 }
 _USAGE = 'send {"text": "..."} with Content-Type: application/json'
 _LONG_TEXT_CHARS = 5000
+_MOST_SHORT_TEXTS, _MOST_LONG_TEXTS = 256, 32
 
 
 class Text(BaseModel):
@@ -59,7 +62,7 @@ def create_app(pipeline: Pipeline, max_bytes: int) -> FastAPI:
     app.add_middleware(BodyLimit, max_bytes=max_bytes)
     page, policy = _page()
     # Threads gain no speed, so one text at a time saves memory. Short texts need not wait for long ones.
-    short_lock, long_lock = threading.Lock(), threading.Lock()
+    short_texts, long_texts = WorkQueue(_MOST_SHORT_TEXTS), WorkQueue(_MOST_LONG_TEXTS)
 
     @app.post(
         "/annotate",
@@ -67,14 +70,18 @@ def create_app(pipeline: Pipeline, max_bytes: int) -> FastAPI:
         responses={
             413: {"model": Problem, "description": f"The body is larger than {max_bytes:,} bytes."},
             422: {"model": Problem, "description": "The request is malformed."},
+            503: {"model": Problem, "description": "Too many requests are waiting."},
         },
     )
-    def annotate(
-        body: Text, to: Annotated[OutputFormat, Query(description="The format of the answer.")] = "json"
+    async def annotate(
+        request: Request,
+        body: Text,
+        to: Annotated[OutputFormat, Query(description="The format of the answer.")] = "json",
     ) -> Response:
         """Annotate a text with tags, chunks, trees and semantic roles."""
-        with long_lock if len(body.text) > _LONG_TEXT_CHARS else short_lock:
-            return Response(_render(pipeline(writable(body.text)), to), media_type=_MEDIA_TYPES[to])
+        queue = long_texts if len(body.text) > _LONG_TEXT_CHARS else short_texts
+        answer = await queue.run(request, partial(_answer, pipeline, writable(body.text), to))
+        return Response(answer, media_type=_MEDIA_TYPES[to])
 
     @app.get("/health")
     async def health() -> dict[str, Any]:
@@ -100,6 +107,15 @@ def create_app(pipeline: Pipeline, max_bytes: int) -> FastAPI:
     return app
 
 
+def _answer(pipeline: Pipeline, text: str, format: str, abandoned: threading.Event) -> str | bytes:
+    document = pipeline.unannotated([text])[0]
+    for batch in sentence_batches(document.sentences):
+        if abandoned.is_set():
+            return ""
+        pipeline.annotate_batch(batch, pipeline.run())
+    return _render(document, format)
+
+
 def _render(document: Document, format: str) -> str | bytes:
     if format == "json":
         return json.dumps(document.to_dict(), ensure_ascii=False)
@@ -115,28 +131,5 @@ def _page() -> tuple[str, str]:
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = "default-src 'none'; style-src 'unsafe-inline'; connect-src 'self'; img-src data:; "
     policy += f"script-src 'sha256-{digest}'"
+    page = page.replace("<style></style>", html_page.PAGE_STYLE)
     return page.replace("<script></script>", f"<script>{script}</script>"), policy
-
-
-class BodyLimit:
-    """ASGI middleware that answers 413 to a body over the limit, and never holds more than that."""
-
-    def __init__(self, app: ASGIApp, max_bytes: int) -> None:
-        self._app, self._max_bytes = app, max_bytes
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        size = 0
-
-        async def receive_within_limit() -> Message:
-            nonlocal size
-            message = await receive()
-            size += len(message.get("body", b""))
-            if size <= self._max_bytes:
-                return message
-            # A client that is still sending would see a broken connection instead of the answer.
-            while message.get("more_body"):
-                message = await receive()
-            advice = "send the text in parts, or raise --max-bytes"
-            raise HTTPException(413, f"the body is larger than {self._max_bytes:,} bytes; {advice}")
-
-        await self._app(scope, receive_within_limit, send)

@@ -11,13 +11,13 @@ from nlpstruct.document import Mention, Referent, Sentence, Span
 from nlpstruct.formats.mention_brackets import in_order
 from nlpstruct.scoring import Block, Head, Problem
 from nlpstruct.scoring.probabilities import Calibration
+from nlpstruct.semantics.names import Name
 from nlpstruct.step import Run, Step
 
 from . import constraints, features
 from .candidates import Candidate, Tree, match_mentions
 from .chains import Link
 from .context import Window
-from .names import Name
 from .pairs import Pairs
 
 _NEGLIGIBLE = 0.002

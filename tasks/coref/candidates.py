@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 from nlpstruct.document import ROOT, Mention, Sentence
 from nlpstruct.semantics.pronouns import THIRD_PERSON, subject_form
-
-from .context import quoted_words
+from nlpstruct.semantics.quotations import SPEECH_VERBS, quoted_words
 
 _PARTS_OF_OTHERS = frozenset({"flat", "fixed", "goeswith", "nummod", "expl", "nmod:desc", "reparandum"})
 _OUTSIDE_PHRASE = frozenset({
@@ -17,11 +16,6 @@ _NO_NOUNS = frozenset({
     "who", "whom", "whose", "which", "what", "that", "this", "these", "those", "whatever", "whoever", "there",
 })  # fmt: skip
 _DEFINITE = frozenset(["the", "this", "that", "these", "those"])
-_SPEECH_VERBS = frozenset({
-    "say", "tell", "ask", "add", "reply", "answer", "cry", "write", "state", "explain", "declare", "note",
-    "continue", "exclaim", "insist", "claim", "announce", "comment", "remark", "argue", "warn", "admit",
-    "think", "whisper", "shout", "recall",
-})  # fmt: skip
 
 
 @dataclass(slots=True)
@@ -126,7 +120,7 @@ def _candidates(tree: Tree) -> Iterator[Candidate]:
         if sentence.deprels[word] == "nmod:poss":
             relation = "poss"
         is_plural = kind in ("we", "they") or "Number=Plur" in (sentence.feats[word] or "")
-        is_speaker = relation == "nsubj" and governor != ROOT and sentence.lemmas[governor] in _SPEECH_VERBS
+        is_speaker = relation == "nsubj" and governor != ROOT and sentence.lemmas[governor] in SPEECH_VERBS
         start, end = (word, word + 1) if subject_form(sentence.words[word]) else tree.phrase(word)
         candidate = Candidate(
             start, end, word, word, kind, governor, relation, is_plural, quoted[word], is_speaker

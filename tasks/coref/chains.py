@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from nlpstruct.document import Mention, Referent, Sentence
 from nlpstruct.scoring.probabilities import Calibration
+from nlpstruct.semantics.names import Name, NameIndex
 
 from .context import WINDOW, begins_text
-from .names import Name, NameIndex
 
 _NOUN_LINK = 0.7
 """A noun phrase joins a chain only with this probability, since later pronouns inherit its doubt."""

@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 
 from nlpstruct.document import Sentence
+from nlpstruct.semantics.quotations import quoted_words
 
 WINDOW = 5
 """A mention's antecedent is looked for in its own sentence, and in this many before it."""
-
-_OPENING, _CLOSING = ("“", "``", "«"), ("”", "''", "»")
 
 
 class Window:
@@ -36,18 +35,3 @@ def begins_text(sentence: Sentence) -> bool:
 
 def _origin(sentence: Sentence) -> tuple[str | None, str | None]:
     return sentence.source, sentence.document
-
-
-def quoted_words(sentence: Sentence) -> list[bool]:
-    """Return whether each word, and then the end of the sentence, lies within double quotation marks."""
-    inside, quoted = sentence.starts_in_quotation, []
-    for i, word in enumerate(sentence.words):
-        if word == '"':
-            start, end = sentence.offsets[i]
-            is_spaced_before = not sentence.text[start - 1 : start].strip("([— \t\r\n")
-            is_spaced_after = not sentence.text[end : end + 1].isalnum()
-            inside = not inside if is_spaced_before == is_spaced_after else is_spaced_before
-        elif word in _OPENING or word in _CLOSING:
-            inside = word in _OPENING
-        quoted.append(inside)
-    return [*quoted, inside]

@@ -36,7 +36,7 @@ def test_only_the_differences_are_marked(toy, task):
         "tagging": [["The DET"], ["The X"]],
         "chunking": [[f"{subject} NP"], [f"{subject} ADJP"]],
         "parsing": [["det"], ["amod"]],
-        "srl": [[f"{subject} ARG0 agent"], [f"{subject} OWNER"]],
+        "srl": [[f"{subject} ARG0 cleaner, agent"], [f"{subject} OWNER"]],
     }
     assert comparisons(task, gold, system) == [expected[task]]
 

@@ -1,5 +1,7 @@
 """The rules that turn frames into events, on analyses that are written out here and not predicted."""
 
+import re
+
 import networkx
 import pytest
 
@@ -121,7 +123,9 @@ def test_coordination_is_split_on_request():
     ],
 )
 def test_negation(words, frame, negated):
-    assert cells(analysis(words, frame), "negated") == [(negated,)]
+    sentence = analysis(words, frame)
+    [(column, status)] = cells(sentence, "negated status")
+    assert column == (status == "negated") == sentence.frames[0].negated == negated
 
 
 @pytest.mark.parametrize(
@@ -143,7 +147,9 @@ def test_an_understood_agent_is_inferred_only_where_the_rule_holds(marker, subje
     [
         ("attack", 3),
         ("Attack.01 ARG0=rebel", 3),
-        ("attack.02", 0),
+        ("raid.01", 0),
+        ("attack | raid", 3),
+        ("ATTACK A0=rebel AM-TMP", 1),
         ("raid|attack agent=ARMY", 1),
         ("* ARG1=mills|barn", 1),
         ("ARGM-TMP", 1),
@@ -160,6 +166,32 @@ def test_patterns(pattern, count):
 def test_a_malformed_pattern_is_explained(pattern):
     with pytest.raises(UsageError, match="as in 'attack"):
         nlpstruct.events([], pattern)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "spelling"),
+    [
+        ("attack,raid", "attack|raid"),
+        ("attack, raid", "attack|raid"),
+        ("attack ARG0=rebel,army", "rebel|army"),
+        ("ARGO=rebel", "write ARG0"),
+        ("attack ARGM-TPM", "write ARGM-TMP"),
+        ("attack subject=rebel", "write agent"),
+        ("attack AGNET=rebel", "write agent"),
+        ("attack.1", "attack.01"),
+        ("attack.02", "choose from attack.01"),
+        ("attack*", "must stand alone"),
+        ("ARG0=Bank of America", "Bank_of_America"),
+    ],
+)
+def test_a_pattern_that_cannot_match_shows_the_right_spelling(pattern, spelling):
+    with pytest.raises(UsageError, match=re.escape(spelling)):
+        cells([PASSIVE], "lemma", pattern)
+
+
+@pytest.mark.parametrize(("pattern", "hint"), [("atack", "has 'attack'"), ("attack raid", "attack|raid")])
+def test_a_predicate_that_is_probably_misspelled_gets_a_hint(pattern, hint, caplog):
+    assert cells([PASSIVE], "lemma", pattern) == [] and hint in caplog.text
 
 
 def test_a_row_is_as_sure_as_its_least_sure_part():

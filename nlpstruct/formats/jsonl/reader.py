@@ -44,7 +44,10 @@ _UNLABELLED = "SPAN"
 _ANNOTATION_KEYS = frozenset(
     {"text", "chunks", "frames", "relations", "partial_chunks", "partial_roles", "partial_spans"}
 )
-_SENTENCE_KEYS = frozenset({"source", "document", "id", "start_char", "root", "rank", "score", "confidence"})
+_SENTENCE_KEYS = frozenset(
+    {"source", "document", "id", "start_char", "root", "rank", "score", "confidence"}
+    | {"new_document", "new_paragraph"}
+)
 
 
 def recognise(opening: str) -> bool:
@@ -89,6 +92,9 @@ def read(source: Source, reading: ReadOptions) -> Iterator[Sentence]:
             sentence.document = document
             sentence.new_text = position == 1 and document is None and not _has_tokens(row)
             sentence.new_document = not started or _origin(row) != origin
+            if _has_tokens(row):
+                sentence.new_document |= row.get("new_document") is True
+                sentence.new_paragraph = row.get("new_paragraph") is True
             origin, started = _origin(row), True
             yield sentence
 

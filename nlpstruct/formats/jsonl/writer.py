@@ -90,6 +90,10 @@ def _optional_keys(sentence: Sentence, labels: _LabelCache) -> str:
         keys += (
             f', "mentions": {json.dumps(list(map(mentions.to_json, sentence.mentions)), ensure_ascii=False)}'
         )
+    if sentence.new_document and sentence.mentions is not None and sentence.document is None:
+        keys += ', "new_document": true'  # Otherwise its chains would join those of the one before.
+    if sentence.new_paragraph and not sentence.new_document:
+        keys += ', "new_paragraph": true'
     if sentence.partial_mentions:
         keys += ', "partial_mentions": true'
     if (confidence := sentence.confidence) is not None:

@@ -27,16 +27,29 @@ class DocFrame(NamedTuple):
 
     @property
     def negated(self) -> bool:
-        return any(argument.label_ == "ARGM-NEG" for argument in self.arguments)
+        tokens = [token for token in self.predicate.sent if not token.is_space]
+        places = [token.i for token in tokens]
+        sentence = document.Sentence([token.text for token in tokens])
+        sentence.lemmas = [token.lemma_ or None for token in tokens]
+        sentence.upos, sentence.xpos = [t.pos_ or None for t in tokens], [t.tag_ or None for t in tokens]
+        sentence.deprels = ["root" if token.dep_ == "ROOT" else token.dep_ or None for token in tokens]
+        for word, token in enumerate(tokens):
+            if token.has_head():
+                has_parent = token.head != token and token.head.i in places
+                sentence.heads[word] = places.index(token.head.i) if has_parent else document.ROOT
+        extents = (
+            (bisect_left(places, a.start), bisect_left(places, a.end), a.label_) for a in self.arguments
+        )
+        spans = [document.Span(sentence, start, end, label) for start, end, label in extents if start < end]
+        predicate = bisect_left(places, self.predicate.i)
+        return document.Frame(sentence, predicate, (predicate,), self.roleset, spans).negated
 
     @property
     def modal(self) -> bool:
         return any(argument.label_ == "ARGM-MOD" for argument in self.arguments)
 
     def describe(self, label: str) -> str:
-        if not self.roleset:
-            return ""
-        return document.hooks.role_descriptions(self.roleset).get(roles.split_label(label)[1], "")
+        return roles.describe(self.roleset, label)
 
     def referent(self, argument: Span) -> Span | None:
         """Return the argument that one of this frame's references (`R-`), such as "who", refers to."""

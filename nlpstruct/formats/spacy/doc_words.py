@@ -14,7 +14,7 @@ from nlpstruct.document import ROOT, Sentence
 from nlpstruct.errors import InputError
 from nlpstruct.formats.heads import read_heads
 from nlpstruct.formats.spacy import doc_confidence, doc_layers, doc_mentions
-from nlpstruct.formats.spacy.doc_spans import AlignedSentence
+from nlpstruct.formats.spacy.doc_spans import ENTITIES, AlignedSentence
 
 _COLUMNS = {"TAG": "xpos", "POS": "upos", "LEMMA": "lemmas", "MORPH": "feats"}
 _UNIVERSAL_TAGS = {name: int(number) for name, number in IDS.items()}
@@ -130,7 +130,10 @@ class DocTokens:
 
 def sentences_of(doc: Doc, bounds: Sequence[int] | None = None) -> list[Sentence]:
     """Return a Doc's annotated sentences. Raise `ValueError` for annotation that they cannot hold."""
-    return [sentence for sentence, _ in placed_sentences(doc, bounds)]
+    placed = placed_sentences(doc, bounds)
+    if (names := doc_layers.get_spans(doc, ENTITIES)) is not None:
+        doc_layers.read_layer(placed, ENTITIES, names)
+    return [sentence for sentence, _ in placed]
 
 
 def placed_sentences(doc: Doc, bounds: Sequence[int] | None = None) -> list[AlignedSentence]:

@@ -75,15 +75,24 @@ def test_roles_are_named_in_words_and_empty_auxiliaries_are_hidden():
     arguments = [Span(s, 0, 1, "ARG0"), Span(s, 3, 4, "ARG1")]
     s.frames = [Frame(s, 1, (1,), "have.01"), Frame(s, 2, (2, 4), "give_up.07", arguments)]
     shown = text_of(page([s]))
-    assert re.search(r"given up give_up.07 Ada ARG0 agent.* has given V it ARG1 patient.* up V", shown)
+    assert re.search(r"given up give_up.07 Ada ARG0 abandoner has given V it ARG1 project up V", shown)
     assert "have.01" not in shown
+
+
+def test_a_page_has_a_title_and_names_each_file_once(toy):
+    sentences = toy(4)
+    for sentence, source in zip(sentences, ["a.txt", "a.txt", "b.txt", "b.txt"], strict=True):
+        sentence.source = source
+    markup = page(sentences)
+    assert (markup.count("<h1>"), markup.count("a.txt"), markup.count("b.txt")) == (1, 1, 1)
+    assert re.findall("<h3>(.*?)</h3>", markup) == ["Roles", "Events", "Syntax"] * 4
 
 
 def test_unknown_layers_are_left_out():
     s = Sentence(["Good", "morning"])
     assert text_of(html.fragment([s])) == "sentence 1 Good morning"
     s.frames, s.xpos = [], ["JJ", "NN"]
-    assert text_of(html.fragment([s])).endswith("tags Good JJ morning NN no predicates")
+    assert text_of(html.fragment([s])).endswith("Roles no predicates Syntax tags Good JJ morning NN")
     assert "no sentences" in page([])
 
 
@@ -105,7 +114,7 @@ def test_the_styles_of_a_fragment_stay_inside_it(toy):
     style = re.search("<style>(.*)</style>", html.fragment(toy(1)), re.S)[1]
     selectors = [part.strip() for rule in re.findall(r"([^{}]+)\{", style) for part in rule.split(",")]
     assert selectors
-    assert all(re.match(r"\.nlpstruct( |$)", selector) for selector in selectors)
+    assert all(re.match(r"\.nlpstruct( |$)|@media", selector) for selector in selectors)
 
 
 @pytest.mark.slow
@@ -122,17 +131,10 @@ def test_in_a_browser(toy, tmp_path):
     found = json.loads(unescape(re.search("<body>(.*)</body>", run.stdout.decode(), re.S)[1]))
     assert policies == 1
     assert (found["overlaps"], found["outside"], found["scrolling"], found["requests"]) == ([], [], 0, 0)
-    assert set(found["elements"]) == {
-        "section",
-        "div",
-        "p",
-        "span",
-        "small",
-        "b",
-        "bdi",
-        "svg",
-        "path",
-        "text",
-    }
+    text, drawing = (
+        {"section", "div", "p", "span", "small", "b", "bdi", "h1", "h2", "h3"},
+        {"svg", "path", "text"},
+    )
+    assert drawing < set(found["elements"]) <= text | drawing | {"table", "thead", "tbody", "tr", "th", "td"}
     assert found["texts"] == [s.text for s in sentences]
     assert found["words"] == [word for s in sentences for word in s.words]

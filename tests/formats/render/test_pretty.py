@@ -14,9 +14,9 @@ EXPECTED = """\
 Kim didn't give it up.
 
 roles   give … up (give_up.07)
-          agent     ARG0      Kim
+          agent     ARG0      Kim (abandoner)
           negation  ARGM-NEG  n't
-          patient   ARG1      it
+          patient   ARG1      it (project)
 
 chunks  [NP Kim] [VP did n't give] [NP it] [PRT up] .
 

@@ -2,10 +2,11 @@
 
 import pytest
 
+from nlpstruct.semantics.names import Name, NameIndex
+from nlpstruct.semantics.quotations import quoted_words
 from nlpstruct.tasks.coref.candidates import Tree, find_candidates
 from nlpstruct.tasks.coref.constraints import legal_choices
-from nlpstruct.tasks.coref.context import Window, quoted_words
-from nlpstruct.tasks.coref.names import Name, NameIndex
+from nlpstruct.tasks.coref.context import Window
 from nlpstruct.tasks.coref.pairs import Pairs
 
 LEFT = "Kim/NNP/2/nsubj left/VBD/0/root"

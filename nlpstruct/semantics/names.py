@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 _Value = TypeVar("_Value")
 
-_TITLES = {
+TITLES = {
     **dict.fromkeys(["mr", "sir", "lord", "king", "prince", "uncle", "master"], "he"),
     **dict.fromkeys(["mrs", "ms", "miss", "lady", "queen", "princess", "aunt", "madame", "dame"], "she"),
     **dict.fromkeys(["dr", "prof", "professor", "president", "senator", "sen", "gov", "rev"], ""),
@@ -33,12 +33,12 @@ class Name(NamedTuple):
 
     @classmethod
     def of(cls, text: str, label: str, word_before: str = "") -> "Name":
-        words = _plain_words(text)
+        words = plain_words(text)
         gender = ""
         if label.startswith("PER"):
-            label, gender = "PER", _TITLES.get("".join(_plain_words(word_before)), "")
-            while len(words) > 1 and words[0] in _TITLES:
-                gender = _TITLES[words.pop(0)] or gender
+            label, gender = "PER", TITLES.get("".join(plain_words(word_before)), "")
+            while len(words) > 1 and words[0] in TITLES:
+                gender = TITLES[words.pop(0)] or gender
         else:
             words = [word for word in words if word not in _SMALL_WORDS] or words
             while len(words) > 1 and words[-1] in _LEGAL_FORMS:
@@ -71,7 +71,8 @@ class Name(NamedTuple):
         return len({self.gender, other.gender} - {""}) > 1 or ("PER" in labels and len(labels) > 1)
 
 
-def _plain_words(text: str) -> list[str]:
+def plain_words(text: str) -> list[str]:
+    """Return a name's words in lower case, without accents and punctuation."""
     letters = unicodedata.normalize("NFKD", text.casefold().translate(_LETTERS_WITH_STROKES))
     return re.findall(r"\w+", "".join(c for c in letters if c != "." and not unicodedata.combining(c)))
 
