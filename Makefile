@@ -88,7 +88,8 @@ model-large: $(VENV)/.torch
 		-o build/en-large-2.model
 	$(BIN)/nlpstruct train coref --init build/en-large-2.model --copy tagging,ner,chunking,parsing,srl \
 		--train $(EWT)/gum-train.conllu $(EWT)/litbank-train.conllu $(EWT)/gap-train.conllu \
-		--dev $(EWT)/gum-dev.conllu --dev $(EWT)/litbank-dev.conllu -o nlpstruct/pretrained/en-large.model
+		--dev $(EWT)/gum-dev.conllu --dev $(EWT)/litbank-dev.conllu --epochs 12 \
+		-o nlpstruct/pretrained/en-large.model
 
 model-accurate: $(VENV)/.torch
 	$(NEEDS_TEXT)
@@ -110,6 +111,8 @@ benchmark: $(VENV)/.torch
 	$(BIN)/python benchmarks/annotation.py
 	$(BIN)/python benchmarks/confidence.py
 	$(BIN)/python benchmarks/events.py
+	$(BIN)/python benchmarks/adaptation.py
+	$(BIN)/python benchmarks/layers.py
 	$(BIN)/python benchmarks/server.py
 	$(BIN)/python benchmarks/treebanks.py
 	$(BIN)/python benchmarks/records.py selection default speed
@@ -137,7 +140,7 @@ $(VENV)/.dev: $(VENV)/.installed
 $(VENV)/.torch: $(VENV)/.dev
 	@echo "Installing PyTorch. Its default build for Linux includes CUDA, and is a download of several GB."
 	$(BIN)/python $(INSTALL) $(TORCH)
-	$(BIN)/python $(INSTALL) --editable ".[bench,encoder-training]"
+	$(BIN)/python $(INSTALL) --editable ".[bench,encoder-training]" pytorch-crf torch-struct
 	touch $@
 
 $(TIMED)/.bench: pyproject.toml

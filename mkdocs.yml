@@ -30,6 +30,6 @@ nav:
   - index.md
   - tutorial.md
   - Using models: [tagging.md, roles.md, coreference.md, events.md, constraints.md, python.md, spacy.md, formats.md]
-  - Making models: [training.md, encoders.md, evaluation.md, corpora.md, records.md, estimators.md, extending.md]
+  - Making models: [adapting.md, training.md, encoders.md, evaluation.md, corpora.md, records.md, estimators.md, decoders.md, extending.md]
   - Results: [benchmarks.md, experiments.md]
   - Reference: [commands.md, api.md, architecture.md, project/CHANGELOG.md, project/CONTRIBUTING.md]

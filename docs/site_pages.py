@@ -11,7 +11,7 @@ from mkdocs.structure.files import File, Files
 from mkdocs.structure.pages import Page
 
 ROOT = Path(__file__).parents[1]
-_OUTSIDE = ("*.md", "LICENSE", "nlpstruct/pretrained/*.md", "nlpstruct/pretrained/*.txt")
+_OUTSIDE = ("*.md", "LICENSE", "nlpstruct/pretrained/*.md", "nlpstruct/pretrained/*-*.txt")
 _RELATIVE_LINK = re.compile(r"(?<=\]\()(?!https?:)[\w./-]+")
 
 

@@ -46,7 +46,18 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_NOT_OPTIONS = ("tasks", "sentences", "dev", "auxiliary", "output", "checkpoint", "track", "plugin_options")
+_LONGEST_REPLAY = 100
+_NOT_OPTIONS = (
+    "tasks",
+    "sentences",
+    "dev",
+    "auxiliary",
+    "replay",
+    "output",
+    "checkpoint",
+    "track",
+    "plugin_options",
+)
 
 
 def read(
@@ -213,6 +224,7 @@ def train(
     dev: Sentences | Files | CorpusFiles = (),
     *,
     auxiliary: Sentences | CorpusFiles | None = None,
+    replay: Files | None = None,
     output: str | Path | None = None,
     checkpoint: str | Path | None = None,
     track: Track = untracked,
@@ -258,10 +270,11 @@ def train(
     """Train `tasks` and all that they require. The keywords from `trainer` on are those of `nlpstruct train`.
 
     Args:
-        tasks: any of "tagging", "chunking", "parsing" and "srl", a plug-in's task, or "records".
+        tasks: any of "tagging", "chunking", "parsing", "srl", "ner", "coref" and a plug-in's, or "records".
         sentences: the training data. The task records takes the paths of pages.
         dev: held-out data, for early stopping and calibration.
         auxiliary: noisier data that an encoder sees once.
+        replay: files of other text, which `init` labels and learns again, so that it does not forget.
         output: a file to which the model is saved before its checkpoints are removed.
         checkpoint: a folder in which progress is saved. The same call resumes from there.
         track: a function of items and a title, which iterates over them and may show a progress bar.
@@ -282,7 +295,7 @@ def train(
         base: the model to copy required tasks from, if the data has no annotation for them. By default
             en-fast.
         copy: further tasks to copy from `base`.
-        init: a model to continue training from. It also replaces `base`.
+        init: a model to continue training from, in place of `base`. Its other tasks are kept.
         keep: train later tasks on the gold annotation of these tasks, not on predictions.
         folds: the cross-validation folds whose predictions later tasks train on.
         features: the feature groups to use, or as "-group" to leave out.
@@ -317,6 +330,8 @@ def train(
     if output:
         overwriting.reserve(Path(output), is_model=True)
     config = TrainingConfig.from_keywords(parse_names(tasks), options)
+    if replay is not None and init is None:
+        raise UsageError("`replay=` is for a model that is trained further, with `init=`")
     reader = corpus_reader(config.order)
     folder = Path(checkpoint) if checkpoint else None
     extra = None if auxiliary is None else reader.read(auxiliary)
@@ -324,7 +339,13 @@ def train(
     if isinstance(dev, CorpusFiles) and dev.paths and not any(map(len, held_out)):
         logger.warning("%s: the dev data is empty, so nothing is stopped early or calibrated", dev.paths[0])
     model = train_model(
-        config, reader.read(sentences), held_out, auxiliary=extra, checkpoint=folder, track=track
+        config,
+        reader.read(sentences),
+        held_out,
+        auxiliary=extra,
+        replay=_replay_sentences(replay, init) if replay and init else (),
+        checkpoint=folder,
+        track=track,
     )
     if output and folder:
         save_trained(model, Path(output), folder)
@@ -333,6 +354,13 @@ def train(
     if folder:
         remove_checkpoints(folder)
     return Pipeline(model)
+
+
+def _replay_sentences(files: Files, init: str | Path) -> Iterator[Sentence]:
+    splitter = load(init, "tagging")
+    for path in formats.find_files([files] if isinstance(files, str | Path) else list(files)):
+        sentences = splitter.sentences(formats.open_source(path))
+        yield from (sentence for sentence in sentences if len(sentence) <= _LONGEST_REPLAY)
 
 
 @overwriting.guarded()

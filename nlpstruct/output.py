@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TextIO
 from nlpstruct.document import Sentence
 from nlpstruct.errors import UsageError
 from nlpstruct.files import atomic_text_file, ending_of
-from nlpstruct.formats import allennlp
+from nlpstruct.formats import allennlp, label_studio
 from nlpstruct.formats.columns import conll2000, conll2009, conll2012, props
 from nlpstruct.formats.conllu import extended_writer
 from nlpstruct.formats.conllu import writer as conllu
@@ -64,6 +64,7 @@ _FORMATS = {
     "spacy": _Format(_imported_on_use("formats.spacy.docbin"), (".spacy",)),
     "events": _Format(events.table_writer, (".csv",)),
     "graphml": _Format(events.graph_writer, (".graphml",)),
+    "label-studio": _Format(label_studio.writer, (".json",)),
     "allennlp": _Format(_stateless(allennlp.write), (".jsonl",)),
 }
 FORMATS = tuple(_FORMATS)
@@ -113,4 +114,6 @@ def ending_for(format: str) -> str:
 
 def format_for(path: str | Path) -> str | None:
     """Return the output format that a file's ending stands for, if any."""
+    if ending_of(path) == ".json":  # Most who write this mean JSON Lines, not Label Studio's tasks.
+        return None
     return next((name for name, format in _FORMATS.items() if ending_of(path) in format.endings), None)

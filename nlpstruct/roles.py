@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.resources import files
@@ -13,6 +14,7 @@ AUXILIARIES = frozenset({"be.03", "have.01", "do.01", "get.03"})
 PREDICATE_CLASSES = ("verbs", "nouns", "adjectives", "auxiliaries")
 DESCRIPTIONS_FILE = "role-descriptions.json.gz"
 
+_CORE = re.compile(r"(?:ARG|A)[0-9A](?:-DSP)?")
 _CLASS_BY_TAG = {"NOUN": "nouns", "PROPN": "nouns", "NN": "nouns", "ADJ": "adjectives", "JJ": "adjectives"}
 
 _GLOSSES = {
@@ -48,6 +50,10 @@ _DEFAULT_FUNCTIONS = {"ARG0": "PAG", "ARGA": "PAG", "ARG1": "PPT"}
 def split_label(label: str) -> tuple[str, str]:
     """Split a label into its prefix (`R-` for a reference, `C-` for a continuation, or "") and its role."""
     return (label[:2], label[2:]) if label.startswith(("R-", "C-")) else ("", label)
+
+
+def is_core(label: str) -> bool:
+    return bool(_CORE.fullmatch(label))
 
 
 def predicate_class(roleset: str | None, upos: str | None, xpos: str | None) -> str:

@@ -477,6 +477,10 @@ def with_requirements(names: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(order))
 
 
+def in_run_order(names: Iterable[str]) -> list[str]:
+    return with_requirements(sorted(with_requirements(names), key=lambda name: task_class(name).run_order))
+
+
 def sentence_level(names: Iterable[str]) -> list[str]:
     """Return those of the tasks that can work on a sentence without the rest of its document."""
     return [

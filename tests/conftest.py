@@ -4,6 +4,7 @@ import random
 import sys
 import tempfile
 from collections import namedtuple
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,22 @@ Result = namedtuple("Result", "status out err")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+class TorchModule(pytest.Module):
+    """A test file that imports PyTorch. It counts as slow, and is skipped before it is imported."""
+
+    def collect(self):
+        if self.config.getoption("quick") or not find_spec("torch"):
+            pytest.skip(f"{self.path.name} needs PyTorch; `make test-all` runs it")
+        self.add_marker("slow")
+        return super().collect()
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    if module_path.parent.name in ("encoder", "nn"):
+        return TorchModule.from_parent(parent, path=module_path)
+    return None
 
 
 def pytest_addoption(parser):

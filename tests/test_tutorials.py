@@ -67,9 +67,12 @@ def test_the_training_tutorial(corpora, tmp_path):
     follow("From a treebank", tmp_path)
 
 
-def test_the_guide_to_estimators_and_decoders(tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize("page", ["estimators.md", pytest.param("decoders.md", marks=pytest.mark.slow)])
+def test_the_guides_to_estimators_and_decoders(page, tmp_path, monkeypatch, capsys):
+    if page == "decoders.md":
+        pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
-    text = (ROOT / "docs" / "estimators.md").read_text("utf-8")
+    text = (ROOT / "docs" / page).read_text("utf-8")
     names = {}
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.M | re.S):
         if language == "python":

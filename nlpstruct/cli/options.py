@@ -57,8 +57,8 @@ To = Annotated[
         "--to",
         metavar="FORMAT",
         help="The output format: pretty, conllu, jsonl, events, graphml, csv, html, spacy, allennlp, "
-        "conll2000, conll2009, conll2012, conllup, props, up1 or up2. Default: chosen by the extension of "
-        "--output; pretty on a terminal; otherwise conllu.",
+        "label-studio, conll2000, conll2009, conll2012, conllup, props, up1 or up2. Default: chosen by the "
+        "extension of --output; pretty on a terminal; otherwise conllu.",
     ),
 ]
 Inputs = Annotated[

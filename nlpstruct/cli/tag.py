@@ -1,6 +1,7 @@
 """The command `nlpstruct tag`."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -46,6 +47,14 @@ def tag(
     status: options.Status = None,
     aliases: options.Aliases = None,
     pronouns: options.Pronouns = False,
+    uncertain: Annotated[
+        int | None,
+        options.output_option(
+            metavar="N",
+            min=1,
+            help="Write only the N sentences with the most expected errors, to be corrected.",
+        ),
+    ] = None,
     k_best: Annotated[
         int | None,
         options.prediction_option(
@@ -65,6 +74,7 @@ def tag(
     from nlpstruct import formats, overwriting
     from nlpstruct.cli import destinations, streams
     from nlpstruct.formats.tables.aliases import read_aliases
+    from nlpstruct.inference import uncertainty
     from nlpstruct.inference.job import Job
     from nlpstruct.model import Model
     from nlpstruct.output import EVENT_FORMATS
@@ -105,7 +115,11 @@ def tag(
             "--min-confidence, --split-coordination, --negated, --status, --aliases and --pronouns "
             "go with --to events or --to graphml"
         )
-    if min_confidence is not None:
+    if uncertain and (
+        k_best or isinstance(destination, destinations.FolderOutput) or destination.to in EVENT_FORMATS
+    ):
+        raise UsageError("--uncertain writes one file of sentences, without --k-best")
+    if min_confidence is not None or uncertain:
         keywords["confidence"] = True
     job = Job(
         Model.open(model), {"tasks": tasks, **keywords}, reading, destination.to, keep, k_best, rank, events
@@ -120,5 +134,12 @@ def tag(
         raise UsageError(f"{job.to} is made from the frames, so it needs the task srl")
     if jobs > 1 and destination.paths:
         job.warm_up()
+    if uncertain and isinstance(destination, destinations.SingleOutput):
+        job.to = "pretty"  # Its drafts are the sentences themselves.
+        with executor_factory(job) as executor:
+            destination.write(
+                job, executor, partial(uncertainty.writer, count=uncertain, format=destination.to)
+            )
+        return
     with executor_factory(job) as executor:
         destination.write(job, executor)

@@ -27,13 +27,24 @@ def train(
         list[str] | None, typer.Argument(metavar="[FILE]...", help="More files for --train.")
     ] = None,
     dev: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Held-out data, for early stopping and calibration.")
+        list[str] | None,
+        typer.Option(
+            metavar="FILE", help="Held-out data, for early stopping and calibration; may be repeated."
+        ),
     ] = None,
     auxiliary: Annotated[
         list[str] | None,
         typer.Option(
             metavar="FILE",
             help="Noisier or model-labelled data that an encoder sees once, before its last epoch; "
+            "may be repeated.",
+        ),
+    ] = None,
+    replay: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FILE",
+            help="Other text, which the model of --init labels and learns again, so that it does not forget; "
             "may be repeated.",
         ),
     ] = None,
@@ -49,7 +60,7 @@ def train(
     from nlpstruct.pretrained import DEFAULT_BASE
     from nlpstruct.training.checkpoints import saved_stages
 
-    train_files, dev_files = [*train, *(more or ())], [dev] if dev else []
+    train_files, dev_files = [*train, *(more or ())], dev or []
     streams.check_output(output, is_model=True)
     base = keywords["base"] or DEFAULT_BASE
     inputs = [*train_files, *dev_files, *(auxiliary or ())]
@@ -61,6 +72,7 @@ def train(
             CorpusFiles(train_files, reading),
             CorpusFiles(dev_files, reading),
             auxiliary=CorpusFiles(auxiliary, reading) if auxiliary else None,
+            replay=replay,
             output=output,
             checkpoint=checkpoint,
             track=track,

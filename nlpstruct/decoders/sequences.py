@@ -5,44 +5,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nlpstruct.arrays import Indices, Reals
-from nlpstruct.decoders.distribution import Distribution, checked_scores, real_array
+from nlpstruct.arrays import Indices, Mask, Reals, offsets_of
+from nlpstruct.decoders.distribution import FORBIDDEN, ZERO, Distribution, Layout
+from nlpstruct.decoders.inputs import checked_scores, real_array
 from nlpstruct.errors import InputError
-from nlpstruct.structures import Chain, Segmentation
+from nlpstruct.structures import Chain, Choice, Segmentation
 
 
 class _WithTransitions(Distribution):
     """A distribution whose scores end in an axis of labels, and in which neighbouring labels are scored."""
 
-    def __init__(
-        self,
-        scores: ArrayLike,
-        transitions: ArrayLike | None,
-        lengths: ArrayLike | None,
-        name: str,
-        axes: tuple[str, ...],
-    ) -> None:
-        super().__init__(scores, lengths, name, axes)
-        self._labels = self._scores.shape[-1]
-        if not self._labels:
-            raise InputError(f"{name} has no labels: its last axis is empty")
-        self._transitions = self._for_each_example(transitions, "transitions", (self._labels, self._labels))
+    @property
+    def _labels(self) -> int:
+        if not self._arrays[0].shape[-1]:
+            raise InputError(f"{self._name} has no labels: its last axis is empty")
+        return int(self._arrays[0].shape[-1])
 
     def transition_marginals(self) -> Reals:
-        """Return the expected count of each transition: (labels, labels), after the batch axis if any."""
-
-        def counts(structure: Any, scores: Any) -> Reals:
-            size = structure.shapes[structure.local[0]][1]
-            table: Reals = structure.view(structure.sum_over(scores)[1], "transitions").reshape(size, size)
-            return table[-self._labels :, -self._labels :]
-
-        out = np.array(self._map(counts)).reshape(self._transitions.shape)
-        return out if self._batched else out[0]
+        """Return the expected count of each transition, for each example and any position."""
+        counts: Reals = self._for_user(self._sums[1][1])
+        return counts
 
     def _for_each_example(self, values: ArrayLike | None, name: str, shape: tuple[int, ...]) -> Reals:
         """Validate scores that the batch shares or that each example has, and give them a batch axis."""
         array = np.zeros(shape) if values is None else real_array(values, name)
-        batch_shape = (len(self._scores), *shape)
+        batch_shape = (len(self._mask), *shape)
         if array.shape not in (shape, batch_shape):
             expected = f"{shape} or {batch_shape}" if self._batched else shape
             raise InputError(
@@ -56,10 +43,12 @@ class LinearChain(_WithTransitions):
 
     Args:
         emissions: emissions[position, label], of shape (positions, labels) or (batch, positions, labels).
-        transitions: transitions[label, next label], with or without a batch axis; zero by default.
+        transitions: transitions[label, next label], with or without a batch axis; zero by default. With the
+            shape (positions - 1, labels, labels), after the batch axis if any, they differ by position.
         lengths: each example's number of positions.
         start: a further score for the first label.
         end: a further score for the last label.
+        mask: the positions that each example has, in place of `lengths`. The others are skipped.
 
     An output is each position's label, with -1 for padding.
     """
@@ -72,27 +61,45 @@ class LinearChain(_WithTransitions):
         *,
         start: ArrayLike | None = None,
         end: ArrayLike | None = None,
+        mask: ArrayLike | None = None,
     ) -> None:
-        super().__init__(emissions, transitions, lengths, "emissions", ("positions", "labels"))
-        self._start = self._for_each_example(start, "start", (self._labels,))
-        self._end = self._for_each_example(end, "end", (self._labels,))
+        super().__init__(emissions, lengths, mask, "emissions", ("positions", "labels"))
+        (examples, positions), labels = self._mask.shape, self._labels
+        steps = np.zeros((labels, labels)) if transitions is None else real_array(transitions, "transitions")
+        by_position = (examples, positions - 1, labels, labels)
+        self._by_position = steps.shape == (by_position if self._batched else by_position[1:])
+        if self._by_position:
+            self._arrays.append(steps.reshape(by_position))
+        else:
+            self._arrays.append(self._for_each_example(steps, "transitions", (labels, labels)))
+        for name, values, order in (("start", start, slice(None)), ("end", end, slice(None, None, -1))):
+            if values is not None:
+                is_edge = self._mask & (self._mask[:, order].cumsum(1)[:, order] == 1)
+                added = self._for_each_example(values, name, (labels,))[:, None]
+                self._arrays[0] = self._arrays[0] + np.where(is_edge[..., None], added, 0)
 
-    def _problem(self, example: int) -> tuple[Chain, Any]:
-        length = self._lengths[example]
-        structure = Chain(np.array([0, length]), self._labels)
-        structure.precision = np.float64
-        emissions = checked_scores(self._scores[example, :length], self._name)
-        scores = np.concatenate([emissions.ravel(), self._transitions[example].ravel()])
-        if length:
-            structure.view(scores, "labels")[0] += self._start[example]
-            structure.view(scores, "labels")[-1] += self._end[example]
-        return structure, scores
+    def _layout(self, examples: Indices) -> Layout:
+        mask, labels = self._mask[examples], self._labels
+        members, positions = np.nonzero(mask)
+        rows = examples[members] * mask.shape[1] + positions
+        offsets = offsets_of(mask.sum(1).tolist())
+        has_step = np.ones(len(rows), np.bool_)
+        has_step[offsets[:-1][mask.any(1)]] = False
+        own = rows - examples[members] - 1 if self._by_position else examples[members]
+        used, tables = np.unique(own[has_step], return_inverse=True)
+        numbers = np.zeros(len(rows), np.int64)
+        numbers[has_step] = tables
+        steps = self._arrays[0].size + np.add.outer(used * labels**2, np.arange(labels**2)).ravel()
+        if not len(used):
+            steps = np.full(labels**2, ZERO)
+        sources = np.concatenate([np.add.outer(rows * labels, np.arange(labels)).ravel(), steps])
+        return Layout(Chain(offsets, labels, numbers), sources, examples)
 
-    def _output(self, structure: Chain, parts: Indices) -> Indices:
-        return structure.labels(parts, "labels")
+    def _output(self, example: int, cells: tuple[Indices, ...]) -> Indices:
+        return self._at_positions(example, *cells)
 
-    def _write_marginals(self, structure: Chain, marginals: Reals, out: Reals) -> None:
-        out[: structure.offsets[-1]] = structure.view(marginals, "labels")
+    def _compatible(self, annotation: Any) -> list[Mask]:
+        return [self._choices(annotation, "the labels", self._labels)]
 
 
 class SemiMarkov(_WithTransitions):
@@ -103,43 +110,86 @@ class SemiMarkov(_WithTransitions):
             widths, labels). Segments that would run past the end are not read.
         transitions: transitions[label, next segment's label]; zero by default.
         lengths: each example's number of positions.
+        mask: the positions that each example has, in place of `lengths`. A width counts only those.
 
-    An output is a list of (start, end, label), with exclusive ends.
+    An output is a list of (start, end, label), with exclusive ends. In an annotation, the positions that no
+    segment covers are unknown. Locally, each candidate takes a label, or none at a score of 0.
     """
 
+    _takes_batches = False
+
     def __init__(
-        self, scores: ArrayLike, transitions: ArrayLike | None = None, lengths: ArrayLike | None = None
+        self,
+        scores: ArrayLike,
+        transitions: ArrayLike | None = None,
+        lengths: ArrayLike | None = None,
+        *,
+        mask: ArrayLike | None = None,
     ) -> None:
-        super().__init__(scores, transitions, lengths, "scores", ("positions", "widths", "labels"))
+        super().__init__(scores, lengths, mask, "scores", ("positions", "widths", "labels"))
+        steps = self._for_each_example(transitions, "transitions", (self._labels, self._labels))
+        self._arrays += [steps, np.zeros(self._arrays[0].shape[:3])]
 
-    def _problem(self, example: int) -> tuple[Segmentation, Any]:
-        length, widths = self._lengths[example], self._scores.shape[2]
+    def _candidates(self, example: int) -> tuple[Mask, Indices]:
+        """Return which of the example's starts and widths fit, and their rows among the scores."""
+        _, positions, widths, _ = self._arrays[0].shape
+        starts = np.flatnonzero(self._mask[example])
+        fits = np.add.outer(np.arange(len(starts)), np.arange(widths)) < len(starts)
+        return fits, np.add.outer((example * positions + starts) * widths, np.arange(widths))[fits]
+
+    def _layout(self, examples: Indices) -> Layout:
+        [example], labels = examples.tolist(), self._labels
+        fits, rows = self._candidates(example)
         # The structure's label 0 is "no segment", and its last width is "this or longer". Both are forbidden.
-        structure = Segmentation(np.array([0, length]), self._labels + 1, widths + 1)
-        structure.precision = np.float64
-        scores = np.zeros(structure.size)
-        fits = np.add.outer(np.arange(length), np.arange(widths)) < length
-        structure.view(scores, "spans")[:] = -np.inf
-        self._spans(structure, scores)[fits] = checked_scores(
-            self._scores[example, :length][fits], self._name
-        )
-        structure.view(scores, "transitions").reshape(self._labels + 1, -1)[1:, 1:] = self._transitions[
-            example
-        ]
-        return structure, scores
+        structure = Segmentation(np.array([0, len(fits)]), labels + 1, fits.shape[1] + 1)
+        sources = np.full(structure.size, ZERO)
+        spans = structure.view(sources, "spans").reshape(len(fits), structure.widths, labels + 1)
+        spans[:] = FORBIDDEN
+        spans[:, :-1, 1:][fits] = np.add.outer(rows * labels, np.arange(labels))
+        steps = self._arrays[0].size + example * labels**2 + np.arange(labels**2).reshape(labels, labels)
+        structure.view(sources, "transitions").reshape(labels + 1, -1)[1:, 1:] = steps
+        return Layout(structure, sources, examples)
 
-    def _spans(self, structure: Segmentation, values: Reals) -> Reals:
-        """Return a view of the parts that stand for the user's scores."""
-        return structure.view(values, "spans").reshape(-1, structure.widths, self._labels + 1)[:, :-1, 1:]
+    def _local_layout(self, examples: Indices) -> Layout:
+        _, rows = self._candidates(int(examples[0]))
+        nothing = self._arrays[0].size + self._arrays[1].size + rows
+        sources = np.column_stack([nothing, np.add.outer(rows * self._labels, np.arange(self._labels))])
+        choice = Choice(np.arange(len(rows) + 1), self._labels + 1)
+        return Layout(choice, sources.ravel(), examples.repeat(len(rows)))
 
-    def _output(self, structure: Segmentation, parts: Indices) -> list[tuple[int, int, int]]:
-        return [(start, end, label - 1) for start, end, label in next(structure.segments(parts))]
-
-    def _write_marginals(self, structure: Segmentation, marginals: Reals, out: Reals) -> None:
-        out[: structure.offsets[-1]] = self._spans(structure, marginals)
+    def _output(self, example: int, cells: tuple[Indices, ...]) -> list[tuple[int, int, int]]:
+        starts, widths, labels = cells
+        positions = np.flatnonzero(self._mask[example])
+        ends = positions[positions.searchsorted(starts) + widths] + 1
+        return list(zip(starts.tolist(), ends.tolist(), labels.tolist(), strict=True))
 
     def _batch_of(self, outputs: list[Any]) -> list[Any]:
         return outputs
+
+    def _compatible(self, annotation: Any) -> list[Mask]:
+        annotated = list(annotation) if self._batched else [annotation]
+        if len(annotated) != len(self._mask):
+            raise InputError(f"there are {len(self._mask)} examples, but segments for {len(annotated)}")
+        is_gold, is_free = (np.zeros(self._arrays[0].shape, np.bool_) for _ in range(2))
+        widths = self._arrays[0].shape[2]
+        for example, (segments, mask) in enumerate(zip(annotated, self._mask, strict=True)):
+            covers = np.zeros(len(mask), np.int64)
+            for start, end, label in (map(int, segment) for segment in segments if segment[0] >= 0):
+                width = mask[start:end].sum()
+                if not (0 < width <= widths and end <= len(mask) and mask[start] and label < self._labels):
+                    raise InputError(
+                        f"the scores have no segment from {start} to {end} with the label {label}"
+                    )
+                is_gold[example, start, width - 1, label if label >= 0 else slice(None)] = True
+                covers[start:end] += 1
+            if covers.max(initial=0) > 1:
+                raise InputError(f"the segments of example {example} overlap")
+            covered = np.append(0, np.pad(covers[mask], (0, widths)).cumsum())
+            starts = np.arange(mask.sum())[:, None]
+            is_free[example, mask] = (covered[starts + np.arange(1, widths + 1)] == covered[starts])[
+                ..., None
+            ]
+        return [is_gold | is_free, np.ones(self._arrays[1].shape, np.bool_), np.asarray(~is_gold.any(3))]
 
 
 def viterbi(

@@ -8,6 +8,7 @@ from nlpstruct.estimators.arcs import ArcParser
 from nlpstruct.estimators.classifier import ConstrainedClassifier
 from nlpstruct.estimators.comparison import compare
 from nlpstruct.estimators.constraints import AtMostOne, Excludes, Implies, LegalOutputs, Linear
+from nlpstruct.estimators.scorers import f1_score, f1_scorer
 from nlpstruct.estimators.sequences import SequenceLabeler
 
 __all__ = [
@@ -20,4 +21,6 @@ __all__ = [
     "Linear",
     "SequenceLabeler",
     "compare",
+    "f1_score",
+    "f1_scorer",
 ]

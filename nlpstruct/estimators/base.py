@@ -4,14 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields, replace
 from functools import partial
+from itertools import chain
 from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
-from statistics import fmean
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from nlpstruct.batching import gc_paused
@@ -19,7 +20,7 @@ from nlpstruct.errors import Infeasible, InputError, UsageError, reporting_damag
 from nlpstruct.estimators import files, inspection, training
 from nlpstruct.estimators.decoding import Batch, batch_numbers, has_output, infeasible_example
 from nlpstruct.estimators.examples import Examples, Inputs, RaggedList, read_labels
-from nlpstruct.estimators.features import Vocabulary
+from nlpstruct.estimators.features import Vocabulary, common_columns
 from nlpstruct.estimators.outputs import OutputSpace
 from nlpstruct.estimators.scaling import centred, means_and_scales
 from nlpstruct.learning import Settings
@@ -56,6 +57,8 @@ class StructuredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         seed: the random seed, which decides the order of the examples.
 
     Attributes:
+        feature_names_in_: the columns of the DataFrames in training, which later ones must have too.
+        n_features_in_: their number, or the length of the vectors. Other named features have neither.
         n_iter_: the epoch whose weights were kept.
         dev_score_: its score on the dev data, if any.
         duality_gap_: for m3n, maxendnet and pomen, the duality gap as a share of the objective.
@@ -93,16 +96,24 @@ class StructuredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         """Return labels in the form that users give as `y`."""
         return RaggedList(labels)
 
-    def _accuracy(self, gold: Labels, predicted: Labels) -> float:
-        """Return the share of the known labels that are right."""
-        pairs = (pair for both in zip(gold, predicted, strict=True) for pair in zip(*both, strict=True))
-        return fmean([expected == found for expected, found in pairs if expected is not None])
+    def _judged(self, gold: list[Any], predicted: list[Any]) -> list[bool]:
+        """Return whether each of an example's items is right. Here those are its known labels."""
+        return [
+            expected == found for expected, found in zip(gold, predicted, strict=True) if expected is not None
+        ]
+
+    def _accuracy(self, gold: Labels, predicted: Labels, weights: Any = None) -> float:
+        judged = list(map(self._judged, gold, predicted))
+        repeated = None if weights is None else np.repeat(weights, list(map(len, judged)))
+        return float(np.average(list(chain.from_iterable(judged)), weights=repeated))
 
     def fit(self, X: Any, y: Any, X_dev: Any = None, y_dev: Any = None) -> Self:
         """Train on `X` and `y`. If dev data is given, it selects the epoch and stops training early."""
         if (X_dev is None) != (y_dev is None):
             raise UsageError("give both X_dev and y_dev, or neither")
-        inputs = self._read_inputs(X)
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        inputs, columns = self._read_inputs(X), common_columns(X)
         if not inputs.layouts:
             raise InputError("X has no examples")
         settings = self._settings(len(inputs.layouts))
@@ -117,6 +128,7 @@ class StructuredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         measure = None
         if X_dev is not None:
             try:
+                common_columns(X_dev, columns)
                 dev = self._encode(X_dev, vocabulary, space)
                 dev_gold = _require_known(self._read_gold(space, dev.layouts, y_dev))
             except InputError as error:
@@ -129,7 +141,7 @@ class StructuredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         except Infeasible:
             raise infeasible_example(space, examples) from None
         self._space, self._vocabulary, self._scorer = space, vocabulary, outcome.scorer
-        self._averages_states = settings.averages_states
+        self._columns, self._averages_states = columns, settings.averages_states
         # Other trainers' scores are rescaled to margins like a CRF's.
         self._inverse_temperature = Settings("crf").scale(1) / settings.scale(outcome.scorer.unit)
         self.n_iter_, self.dev_score_, self.duality_gap_ = outcome.epochs, outcome.dev_score, outcome.gap
@@ -146,6 +158,17 @@ class StructuredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         """
         return self._decode(self._examples(X), lambda batch: batch.marginals(self._inverse_temperature))
 
+    def _gives_probabilities(self) -> bool:
+        return self.trainer == "crf" or (self.trainer, self.scores) == ("local", "softmax")
+
+    @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Any:
+        """Return the marginals as arrays. Only crf and the local softmax, which are trained so, have this."""
+        return self._as_arrays(self.predict_marginals(X))
+
+    def _as_arrays(self, marginals: Any) -> Any:
+        return marginals
+
     def predict_k_best(self, X: Any, k: int) -> list[list[tuple[Any, float]]]:
         """Return, for each example, up to k pairs of an output and its score, best first."""
         if not isinstance(k, Integral) or k < 1:
@@ -157,11 +180,13 @@ class StructuredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
 
         return self._decode(self._examples(X), search, one_by_one=True)
 
-    def score(self, X: Any, y: Any) -> float:
-        """Return the accuracy, from 0 to 1. Unknown labels do not count."""
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy, from 0 to 1, with any weight for each example. Unknown labels do not count."""
         examples = self._examples(X)
         gold = _require_known(self._read_gold(self._space, examples.layouts, y))
-        return self._accuracy(gold, self._decode(examples, Batch.best))
+        if sample_weight is not None and np.shape(sample_weight) != (len(gold),):
+            raise InputError(f"sample_weight must have one number for each of the {len(gold)} examples")
+        return self._accuracy(gold, self._decode(examples, Batch.best), sample_weight)
 
     def is_legal(self, X: Any, y: Any) -> list[bool]:
         """Return, for each example, whether its labels obey the constraints."""
@@ -185,6 +210,7 @@ class StructuredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
             "outputs": asdict(self._space),  # type: ignore[call-overload]
             "features": self._vocabulary.keys,
             "width": self._vocabulary.width,
+            "columns": self._columns,
             "means": self._vocabulary.means,
             "inverse_temperature": self._inverse_temperature,
             "training": [self.n_iter_, self.dev_score_, self.duality_gap_],
@@ -202,10 +228,30 @@ class StructuredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
                 description["features"], description["width"], description["means"]
             )
             model._scorer = SparseScorer(model._space.tables(len(model._vocabulary)), 1.0, weights)
+            model._columns = description.get("columns")
             model._averages_states = model.trainer == "pomen"
             model._inverse_temperature = float(description["inverse_temperature"])
             model.n_iter_, model.dev_score_, model.duality_gap_ = description["training"]
         return model
+
+    @property
+    def feature_names_in_(self) -> Any:
+        if getattr(self, "_columns", None) is None:
+            raise AttributeError("feature_names_in_ exists only after fitting on DataFrames")
+        return np.array(self._columns, object)
+
+    @property
+    def n_features_in_(self) -> int:
+        if self.__sklearn_is_fitted__() and self._vocabulary.width is not None:
+            return self._vocabulary.width
+        return len(self.feature_names_in_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = tags.target_tags.multi_output = True
+        tags.target_tags.single_output = tags.input_tags.two_d_array = False
+        tags.input_tags.dict = tags.input_tags.string = True
+        return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_scorer")
@@ -253,6 +299,7 @@ class StructuredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     def _examples(self, X: Any) -> Examples:
         check_is_fitted(self)
+        common_columns(X, self._columns)
         return self._encode(X, self._vocabulary, self._space)
 
     def _encode(self, X: Any, vocabulary: Vocabulary, space: Any) -> Examples:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean
 from typing import Any, Self
 
 import numpy as np
@@ -134,12 +133,15 @@ class ConstrainedClassifier(StructuredEstimator):
     def _present(self, labels: Labels) -> Any:
         return _array(labels).reshape(len(labels), len(self.labels_))
 
-    def _accuracy(self, gold: Labels, predicted: Labels) -> float:
-        return fmean(
-            all(label is None or label == value for label, value in zip(expected, found, strict=True))
-            for expected, found in zip(gold, predicted, strict=True)
-            if expected.count(None) < len(expected)
-        )
+    def _judged(self, gold: list[Any], predicted: list[Any]) -> list[bool]:
+        known = super()._judged(gold, predicted)
+        return [all(known)] if known else []
+
+    def __sklearn_tags__(self) -> Any:
+        """It is not tagged as a classifier, whose splitters and scorers would fail on unknown labels."""
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = tags.input_tags.three_d_array = tags.input_tags.sparse = True
+        return tags
 
     def _constraint_list(self) -> list[Constraint]:
         given: Any = self.constraints or ()

@@ -97,6 +97,23 @@ def as_block(rows: Any, place: str) -> Any:
     return block
 
 
+def common_columns(X: Any, expected: list[str] | None = None) -> list[str] | None:
+    """Return the columns of a DataFrame or a list of them. They must be those `expected`, in any order."""
+    frames = X if isinstance(X, list | tuple) or getattr(X, "dtype", None) == np.dtype(object) else [X]
+    for columns in (list(map(str, frame.columns)) for frame in frames if hasattr(frame, "columns")):
+        expected = columns if expected is None else expected
+        if len(set(columns)) < len(columns):
+            raise InputError("X has two columns of the same name")
+        if set(columns) != set(expected):
+            differences = {
+                "lacks": set(expected) - set(columns),
+                "has the unseen": set(columns) - set(expected),
+            }
+            found = (f"{verb} {', '.join(sorted(names))}" for verb, names in differences.items() if names)
+            raise InputError(f"the feature names should match those of training, but X {' and '.join(found)}")
+    return expected
+
+
 def as_list(items: Any, place: str, contents: str) -> list[Any]:
     if hasattr(items, "columns"):
         return list(items.to_numpy(object))

@@ -15,33 +15,10 @@ from nlpstruct.estimators.examples import UNKNOWN, Inputs, locate, read_labels, 
 from nlpstruct.estimators.features import as_block, as_list, height
 from nlpstruct.estimators.inspection import Explanation
 from nlpstruct.estimators.outputs import OutputSpace
-from nlpstruct.formats.schemes import may_follow
+from nlpstruct.formats.schemes import legal_transitions
 from nlpstruct.learning import Settings
 from nlpstruct.scoring.linear.sparse import WeightTable
 from nlpstruct.structures import Chain, Hidden, Structure
-
-_SCHEMES = {
-    **dict.fromkeys(("iob", "iob2", "bio"), ("IOB2", "BI")),
-    "iob1": ("IOB1", "BI"),
-    **dict.fromkeys(("bioes", "iobes"), ("BIOES", "BIES")),
-    "bilou": ("BIOES", "BILU"),
-}
-"""Each name that users write, with its scheme and its prefixes."""
-
-
-def _transitions(name: str, labels: Sequence[Any]) -> Mask:
-    """Return which label may follow which. Row and column 0 stand for the ends of the sequence."""
-    if str(name).lower() not in _SCHEMES:
-        raise UsageError(f"unknown scheme {name!r}: choose from {', '.join(_SCHEMES)}")
-    scheme, prefixes = _SCHEMES[name.lower()]
-    for label in labels:
-        if label != "O" and not (
-            isinstance(label, str) and label[:1] in list(prefixes) and label[1:2] in "-_"
-        ):
-            forms = ", ".join(f"{prefix}-TYPE" for prefix in prefixes)
-            raise InputError(f"y has the label {label!r}, but the scheme {name} has only {forms} and O")
-    tags = ["O", *labels]
-    return np.array([[may_follow(before, after, scheme) for after in tags] for before in tags])
 
 
 @dataclass
@@ -55,7 +32,9 @@ class _Sequences(OutputSpace):
 
     def __post_init__(self) -> None:
         self._numbers = {label: number for number, label in enumerate(self.classes)}
-        self._legal_pairs = None if self.scheme is None else _transitions(self.scheme, self.classes)
+        self._legal_pairs = (
+            None if self.scheme is None else np.array(legal_transitions(self.scheme, self.classes))
+        )
 
     def structure(self, layouts: Sequence[int], constrained: bool) -> tuple[Structure, Mask | None]:
         structure: Structure = Chain(offsets_of(layouts), len(self.classes))
@@ -167,6 +146,12 @@ class SequenceLabeler(StructuredEstimator):
         if not -examples.layouts[0] <= position < examples.layouts[0]:
             raise UsageError(f"there is no position {position} in a sequence of {examples.layouts[0]}")
         return self._explain(examples, position)
+
+    def _as_arrays(self, marginals: Any) -> Any:
+        """Return an array (positions, labels) for each sequence, in the order of `classes_`."""
+        classes = self.classes_
+        rows = ([[position[label] for label in classes] for position in sequence] for sequence in marginals)
+        return [np.reshape(own, (-1, len(classes))) for own in rows]
 
     def _read_inputs(self, X: Any) -> Inputs:
         blocks = [as_block(rows, f"X[{number}]") for number, rows in enumerate(as_list(X, "X", "sequences"))]

@@ -11,6 +11,13 @@ from nlpstruct.errors import InputError, UsageError
 _PREFIXES = ("B-", "I-", "E-", "S-", "L-", "U-")
 _FROM_BILOU = str.maketrans("LU", "ES")
 SCHEMES = ("IOB2", "IOB1", "BIOES", "IOE2", "IOE1")
+_NAMED_SCHEMES = {
+    **dict.fromkeys(("iob", "iob2", "bio"), ("IOB2", "BI")),
+    "iob1": ("IOB1", "BI"),
+    **dict.fromkeys(("bioes", "iobes"), ("BIOES", "BIES")),
+    "bilou": ("BIOES", "BILU"),
+}
+"""Each name that users write, with its scheme and its prefixes."""
 
 
 def is_tag(tag: str) -> bool:
@@ -149,3 +156,18 @@ def tiers(spans: Iterable[Span]) -> list[list[Span]]:
         rows[row := heappop(free)].append(span)
         heappush(busy, (span.end, row))
     return rows
+
+
+def legal_transitions(name: str, labels: Sequence[object]) -> list[list[bool]]:
+    """Return which label may follow which. Row and column 0 stand for the ends of the sequence."""
+    if str(name).lower() not in _NAMED_SCHEMES:
+        raise UsageError(f"unknown scheme {name!r}: choose from {', '.join(_NAMED_SCHEMES)}")
+    scheme, prefixes = _NAMED_SCHEMES[name.lower()]
+    for label in labels:
+        if label != "O" and not (
+            isinstance(label, str) and label[:1] in list(prefixes) and label[1:2] in "-_"
+        ):
+            forms = ", ".join(f"{prefix}-TYPE" for prefix in prefixes)
+            raise InputError(f"there is the label {label!r}, but the scheme {name} has only {forms} and O")
+    tags = ["O", *map(str, labels)]
+    return [[may_follow(before, after, scheme) for after in tags] for before in tags]

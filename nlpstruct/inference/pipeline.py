@@ -44,6 +44,7 @@ from nlpstruct.task import (
     Step,
     Task,
     has_layer,
+    in_run_order,
     layer_owner,
     sentence_level,
     task_class,
@@ -65,7 +66,7 @@ class Pipeline:
             raise UsageError(f"name at least one task: {', '.join(model.tasks)}")
         config = PredictionConfig.from_keywords(with_requirements(asked), options)
         self.model = model
-        self.tasks = _in_run_order([*asked, *self.optional_inputs(asked, config.task_options)])
+        self.tasks = in_run_order([*asked, *self.optional_inputs(asked, config.task_options)])
         model.require(self.tasks)
         if config.device is not None or config.encoder is not None:
             self.model = model = model.with_encoder_options(EncoderOptions(config.device, config.encoder))
@@ -489,10 +490,6 @@ def load(
     """
     options = {name: value for name, value in locals().items() if name not in ("model", "plugin_options")}
     return Pipeline(Model.open(model), **options, **plugin_options)
-
-
-def _in_run_order(names: Iterable[str]) -> list[str]:
-    return with_requirements(sorted(with_requirements(names), key=lambda name: task_class(name).run_order))
 
 
 def _rules_by_step(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -80,17 +81,26 @@ class SpanSet(Structure):
             labels, self.offsets, self._next_free, unique, MOST_TRACKED_LABELS, totals, marginals
         )
         for member in np.flatnonzero(np.isnan(totals)).tolist():
-            first, end = self.offsets[member : member + 2].tolist()
-            tracked = unique[(labels[first:end, unique] > -np.inf).sum(0) > 1]
-            if len(tracked) > MOST_TRACKED_LABELS or 0 in tracked:
-                raise UsageError(
-                    f"marginals can hold at most {MOST_TRACKED_LABELS} labels that appear at most once"
-                )
-            work = np.zeros((2, end - first + 1, 1 << len(tracked)))
-            work[0] = -np.inf
-            totals[member] = sums.span_sums(labels, first, end, self._next_free, tracked, work, marginals)
-            raise_if_failed(member if totals[member] == -np.inf else -1)
+            at_most_one = [AtMostOne(label) for label in unique.tolist()]
+            totals[member] = self._sum_member(labels, member, at_most_one, marginals)
         return totals, out
+
+    def sum_under_all(self, scores: Scores, rules: Sequence[Rule]) -> tuple[Reals, Reals]:
+        """Compute exact marginals under every rule, which is slower than `sum_under`."""
+        labels, out = self.view(scores, "labels"), np.zeros(self.size)
+        totals = [self._sum_member(labels, m, rules, self.view(out, "labels")) for m in range(self.members)]
+        return np.array(totals), out
+
+    def _sum_member(self, labels: Scores, member: int, rules: Sequence[Rule], marginals: Reals) -> float:
+        first, end = self.offsets[member : member + 2].tolist()
+        uses = (labels[first:end] > -np.inf).sum(0).tolist()
+        needed = (r for r in rules if uses[r.labels[0]] > (1 if isinstance(r, AtMostOne) else 0))
+        tracked, moves = _automaton(tuple(needed))
+        work = np.zeros((2, end - first + 1, len(moves)))
+        work[0] = -np.inf
+        total = sums.span_sums(labels, first, end, self._next_free, tracked, moves, work, marginals)
+        raise_if_failed(member if total == -np.inf else -1)
+        return total
 
     def formulate(self, program: Program, member: int) -> None:
         rows = self.rows(member)
@@ -98,6 +108,28 @@ class SpanSet(Structure):
         for point in sorted({self._starts[row] for row in rows}):
             covering = [row for row in rows if self._starts[row] <= point < self._ends[row]]
             program.require(program.sum(1 - unused[row] for row in covering) <= 1)
+
+
+@lru_cache(maxsize=64)
+def _automaton(rules: tuple[Rule, ...]) -> tuple[Indices, Indices]:
+    """Return the labels that the rules name, and the `moves` of `span_sums`.
+
+    A state has a bit for each label whose use a rule must remember.
+    """
+    tracked = sorted({label for rule in rules for label in rule.labels})
+    remembered = (rule.labels[1:] if isinstance(rule, RequiresEarlier) else rule.labels for rule in rules)
+    bits = {label: 1 << bit for bit, label in enumerate(sorted(set(chain.from_iterable(remembered))))}
+    if len(bits) > MOST_TRACKED_LABELS or 0 in tracked:
+        raise UsageError(f"marginals can hold at most {MOST_TRACKED_LABELS} labels that rules restrict")
+    states = np.arange(1 << len(bits))
+    moves = np.stack([*(states | bits.get(label, 0) for label in tracked), states], 1)
+    for rule in rules:
+        has_label, has_other = (states & bits.get(rule.labels[end], 0) > 0 for end in (0, -1))
+        if isinstance(rule, AtMostOne | RequiresEarlier):
+            moves[has_label if isinstance(rule, AtMostOne) else ~has_other, tracked.index(rule.label)] = -1
+        else:
+            moves[has_label & (has_other if isinstance(rule, Excludes) else ~has_other), -1] = -1
+    return np.array(tracked, np.int64), moves
 
 
 @lru_cache(maxsize=16)

@@ -49,30 +49,34 @@ def softmax(scores: Scores, starts: Indices, ends: Indices, totals: Any, out: An
 @kernel
 def forward_backward(
     labels: Scores,
-    steps: Scores,
+    transitions: Scores,
     factors: Any,
-    peak: float,
+    peaks: Any,
+    tables: Indices,
     offsets: Indices,
     work: Any,
     totals: Any,
     out: Any,
     out_steps: Any,
 ) -> int:
-    """Sum over chains in O(n·L²). `factors` is exp(steps - peak), and `work` (4, positions, L) starts at 0.
+    """Sum over chains in O(n·L²). `work` (4, positions, L) starts at 0.
 
-    The inner sums are taken in linear space, which vectorises, and in log space on underflow.
+    Position i is reached by transitions[tables[i]], and `factors` is exp(transitions - peaks). The inner sums
+    are taken in linear space, which vectorises, and in log space on underflow.
     """
     alpha, scaled, mass, entering = work[0], work[1], work[2], work[3]
     size = labels.shape[1]
-    into, flows = factors.T.copy(), np.zeros((size, size))  # Both are indexed by the later label first.
+    # Both are indexed by the later label first.
+    into, flows = factors.transpose(0, 2, 1).copy(), np.zeros(factors.shape)
     for member in range(len(offsets) - 1):
         first, end = offsets[member], offsets[member + 1]
         top = 0.0
         for i in range(first, end):
             row = mass[i]
             if i > first:
+                steps, peak = transitions[tables[i]], peaks[tables[i]]
                 for a in range(size):
-                    weight, factor = scaled[i - 1, a], factors[a]
+                    weight, factor = scaled[i - 1, a], factors[tables[i], a]
                     if weight > 0:
                         for b in range(size):
                             row[b] += weight * factor[b]
@@ -97,12 +101,13 @@ def forward_backward(
             for b in range(size):
                 out[end - 1, b] = scaled[end - 1, b] / total
         for i in range(end - 1, first, -1):
+            steps = transitions[tables[i]]
             for b in range(size):
                 if out[i, b] < 1e-14:
                     continue
-                before, counts = out[i - 1], flows[b]
+                before, counts = out[i - 1], flows[tables[i], b]
                 if mass[i, b] > _TINY:
-                    rate, weights, factor = out[i, b] / mass[i, b], scaled[i - 1], into[b]
+                    rate, weights, factor = out[i, b] / mass[i, b], scaled[i - 1], into[tables[i], b]
                     for a in range(size):
                         flow = rate * weights[a] * factor[a]
                         before[a] += flow
@@ -112,9 +117,10 @@ def forward_backward(
                         flow = _share(out[i, b], alpha[i - 1, a] + steps[a, b], entering[i, b])
                         before[a] += flow
                         counts[a] += flow
-    for a in range(size):
-        for b in range(size):
-            out_steps[a, b] += flows[b, a]
+    for table in range(len(flows)):
+        for a in range(size):
+            for b in range(size):
+                out_steps[table, a, b] += flows[table, b, a]
     return -1
 
 
@@ -304,66 +310,76 @@ def _weigh_spans(weights: Any, untracked: Any, next_free: Indices, tracked: Indi
 
 @kernel
 def span_sums(
-    labels: Scores, first: int, end: int, next_free: Indices, unique: Indices, work: Any, out: Any
+    labels: Scores,
+    first: int,
+    end: int,
+    next_free: Indices,
+    tracked: Indices,
+    moves: Indices,
+    work: Any,
+    out: Any,
 ) -> float:
-    """Return the log-partition of one member's spans, where each label of `unique` is used at most once.
+    """Return the log-partition of one member's spans, under rules on the `tracked` labels.
 
-    The states are those of the decoder: `work` (2, candidates + 1, 2^T) starts at minus infinity and 0.
-    The cost is O(n·(n + L + T·2^T)).
+    moves[state, option] is the state after one of those labels, or -1 if it may not follow. In the last
+    column, -1 says that no output may end there. `work` (2, candidates + 1, states) starts at minus infinity
+    and 0. The cost is O(n·(n + L + T·2^T)).
     """
     alpha, reached = work[0], work[1]
     states, size = alpha.shape[1], labels.shape[1]
-    free, options = np.empty(size), np.empty((end - first, len(unique) + 2))
+    free, options = np.empty(size), np.empty((end - first, len(tracked) + 2))
     free[:] = 0.0
     free[0] = -np.inf
-    for label in unique:
+    for label in tracked:
         free[label] = -np.inf
     alpha[0, 0] = 0.0
-    # A candidate's options are each unique label, all the other labels together, and none.
+    # A candidate's options are each tracked label, all the other labels together, and none.
     for i in range(first, end):
         row, skipped, untracked = i - first, 0.0, -np.inf
         for j in range(i + 1, next_free[i]):
             skipped += labels[j, 0]
         for label in range(size):
             untracked = _log_add(untracked, labels[i, label] + free[label])
-        for bit in range(len(unique)):
-            options[row, bit] = labels[i, unique[bit]] + skipped
+        for bit in range(len(tracked)):
+            options[row, bit] = labels[i, tracked[bit]] + skipped
         options[row, -2], options[row, -1] = untracked + skipped, labels[i, 0]
         for used in range(states):
             if alpha[row, used] == -np.inf:
                 continue
-            for option in range(len(unique) + 2):
-                after = used | (1 << option) if option < len(unique) else used
-                if after != used or option >= len(unique):
-                    target = row + 1 if option > len(unique) else next_free[i] - first
+            for option in range(len(tracked) + 2):
+                after = moves[used, option] if option < len(tracked) else used
+                if after >= 0:
+                    target = row + 1 if option > len(tracked) else next_free[i] - first
                     alpha[target, after] = _log_add(
                         alpha[target, after], alpha[row, used] + options[row, option]
                     )
     total = -np.inf
     for used in range(states):
-        total = _log_add(total, alpha[end - first, used])
+        if moves[used, -1] >= 0:
+            total = _log_add(total, alpha[end - first, used])
     if total == -np.inf:
         return total
     for used in range(states):
-        reached[end - first, used] = exp(alpha[end - first, used] - total)
+        if moves[used, -1] >= 0:
+            reached[end - first, used] = exp(alpha[end - first, used] - total)
     for i in range(end - 1, first - 1, -1):
         row, taken = i - first, 0.0
-        for option in range(len(unique) + 1, -1, -1):
-            target, flows = row + 1 if option > len(unique) else next_free[i] - first, 0.0
+        for option in range(len(tracked) + 1, -1, -1):
+            target, flows = row + 1 if option > len(tracked) else next_free[i] - first, 0.0
             for used in range(states):
-                after = used | (1 << option) if option < len(unique) else used
-                if after != used or option >= len(unique):
+                after = moves[used, option] if option < len(tracked) else used
+                if after >= 0:
                     flow = _share(
                         reached[target, after], alpha[row, used] + options[row, option], alpha[target, after]
                     )
                     reached[row, used] += flow
                     flows += flow
-            if option > len(unique):
+            if option > len(tracked):
                 out[i, 0] += flows
                 continue
             taken += flows
-            if option < len(unique):
-                out[i, unique[option]] += flows
+            if option < len(tracked):
+                out[i, tracked[option]] += flows
             elif flows > 0:
                 untracked = -np.inf
                 for label in range(size):

@@ -7,15 +7,15 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from nlpstruct.errors import InputError, ModelError, UsageError, reporting_damage
+from nlpstruct.errors import InputError, ModelError, UsageError
 from nlpstruct.learning import Settings
 from nlpstruct.model import Model
 from nlpstruct.model.encoders import EncoderOptions
 from nlpstruct.predictor import Predictor
 from nlpstruct.pretrained import DEFAULT_BASE
 from nlpstruct.scoring import LinearScorer, NeuralScorer
-from nlpstruct.scoring.encoder.adapters import Adapters
 from nlpstruct.task import Task, task_class, with_requirements
+from nlpstruct.tensor_files import Tensors
 from nlpstruct.training.config import TrainingConfig, continued_encoder
 from nlpstruct.training.fitting import step_settings
 
@@ -39,12 +39,22 @@ class BaseModel:
         folder = self.config.encoder.folder if self.config.encoder else None
         return Model.open(self.config.init).with_encoder_options(EncoderOptions(folder=folder))
 
-    def initial_adapters(self) -> Adapters | None:
-        """Return the adapters of `init` that training continues from."""
+    def initial_encoder(self) -> Tensors | None:
+        """Return the encoder of `init` that training continues from."""
         if self.init is None or self.config.encoder is None:
             return None
-        with reporting_damage(self.init.name):
-            return Adapters(self.init.encoder_arrays(continued_encoder(self.init, self.config.order)["key"]))
+        name = self.tasks_on_encoder()[0]
+        self.init.task(name)  # Unpacking a task checks its encoder's arrays.
+        return self.init.encoder_arrays(self.init.conditions[name]["encoder"]["key"])
+
+    def tasks_on_encoder(self) -> list[str]:
+        """Return the tasks of `init` that read the encoder which training changes."""
+        if self.init is None or self.config.encoder is None:
+            return []
+        key = continued_encoder(self.init, self.config.order)["key"]
+        return [
+            name for name, own in self.init.conditions.items() if own.get("encoder", {}).get("key") == key
+        ]
 
     def digest(self) -> str | None:
         """Return a hash of the model, or None if it cannot be opened, since it may never be needed."""

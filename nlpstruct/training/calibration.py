@@ -14,7 +14,7 @@ from nlpstruct.model import Model
 from nlpstruct.predictor import Predictor
 from nlpstruct.scoring.probabilities import Calibration, Curve
 from nlpstruct.structures.base import groups_of
-from nlpstruct.task import Run, Task, task_class
+from nlpstruct.task import Run, Task, in_run_order, task_class
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ def calibrate(
     gold = _subsample(examples, _CURVE_WORDS, in_documents)
     system = [example.copy() for example in gold]
     calibrated = []
-    for name in model.tasks:
+    for name in in_run_order(model.tasks):
         task = model.task(name)
         # At this point `system` has the predictions of the earlier tasks, and the gold of this one.
         annotated = [example for example, truth in zip(system, gold, strict=True) if task.is_annotated(truth)]
@@ -63,7 +63,8 @@ def calibrate(
             calibrated.append(name)
             logger.info("%s: confidence calibrated on %d %s", name, len(annotated), task.units[0])
         if any(
-            name in (*later.requires, *later.optional_inputs({})) for later in map(task_class, model.tasks)
+            name in (*later.requires, *later.optional_inputs({}))
+            for later in map(task_class, set(model.tasks).difference(skip))
         ):
             system = _predict(task, system, task.run_for_inputs(Run(keep), model.trainer(name)))
     return calibrated

@@ -143,7 +143,8 @@ class TrainingConfig:
         Sequence[str], Option("Further tasks to copy from --base.", "TASKS", parse=parse_names)
     ] = ()
     init: Annotated[
-        str | Path | None, Option("A model to continue training from. It also replaces --base.", "MODEL")
+        str | Path | None,
+        Option("A model to continue training from, in place of --base. Its other tasks are kept.", "MODEL"),
     ] = None
     keep: Annotated[
         Sequence[str],
@@ -258,22 +259,22 @@ class TrainingConfig:
 
 
 def continued_encoder(init: Model, order: Sequence[str]) -> dict[str, Any]:
-    """Return the conditions of the adapted encoder that training these tasks continues from, if any."""
-    adapted = [name for name in order if name in init.adapted_tasks()]
-    return dict(init.conditions[adapted[-1]]["encoder"]) if adapted else {}
+    """Return the conditions of the encoder that training these tasks continues from, if they have one."""
+    encoders = [init.conditions[name].get("encoder") for name in order if name in init.tasks]
+    return dict(next(filter(None, reversed(encoders)), {}))
 
 
 def _with_settings_of(init: Model, order: Sequence[str], given: dict[str, Any]) -> dict[str, Any]:
-    """Complete the encoder's options by those of the adapters that training continues from."""
+    """Complete the encoder's options by those of the encoder that training continues from."""
     saved = continued_encoder(init, order)
     if not saved:
         if "name" in given:
             raise UsageError(
-                f"with `encoder=`, `init=` needs a model with adapters, and {init.name} has none"
+                f"with `encoder=`, `init=` needs a model with an encoder, and {init.name} has none"
             )
         return given
     kept = {key: saved.get(key) for key in ("name", "adapter", "layers", "frozen_layers")}
-    if "name" in given and Path(given["name"]).is_dir():
+    if "name" in given and kept["adapter"] and Path(given["name"]).is_dir():
         given = given | {"name": kept["name"], "folder": given["name"]}
     for key, value in kept.items():
         if given.get(key, value) != value:

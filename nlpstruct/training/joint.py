@@ -77,11 +77,13 @@ def _train_with_encoder(
     linear_settings = Settings(
         "ibt" if settings.uses_inference else "local", margin=DEFAULT_MARGIN, batch=4, seed=settings.seed
     )
-    # The linear scores that a saved model adds to its heads' stay as they are.
+    # A saved model's linear weights stay as they are, both its sentence breaks and those beside its heads.
     blended = [p for p in neural if p.step.blended and not base.initial_predictor(owners[p], p)]
     outcomes: dict[Predictor[Any], Outcome[Any]] = {}
     for predictor, name in owners.items():
-        if predictor in blended or predictor not in neural:
+        if predictor not in neural and (kept := base.initial_scorer(name, predictor)):
+            predictor.scorer, outcomes[predictor] = kept, Outcome(kept, 0, None)
+        elif predictor in blended or predictor not in neural:
             title = f"{name} {predictor.step.name}"
             outcomes[predictor] = session.fit(name, predictor, *data[name], linear_settings, title)
 

@@ -19,6 +19,7 @@ from nlpstruct.training.checkpoints import Checkpoints
 from nlpstruct.training.config import TrainingConfig, continued_encoder
 from nlpstruct.training.fitting import check_features, fit_step
 from nlpstruct.training.joint import train_jointly
+from nlpstruct.training.rehearsal import add_rehearsals
 from nlpstruct.training.sequential import train_sequentially
 from nlpstruct.training.session import TrainingSession
 
@@ -31,13 +32,15 @@ def train_model(
     dev: Iterable[Any] = (),
     *,
     auxiliary: Iterable[Any] | None = None,
+    replay: Iterable[Any] = (),
     checkpoint: Path | None = None,
     track: Track = untracked,
 ) -> Model:
     """Train the configured tasks and all that they require. `dev` decides when each step stops.
 
-    An encoder also sees each example of `auxiliary` once. Training resumes from the folder `checkpoint`,
-    which the caller removes once the model is safe.
+    An encoder also sees each example of `auxiliary` once. `replay` is other text, whose labels by the
+    model `init` are learned too. Training resumes from the folder `checkpoint`, which the caller removes once
+    the model is safe.
     """
     config.settings.check_range()
     order, base, reader = config.order, BaseModel(config), corpus_reader(config.order)
@@ -46,10 +49,13 @@ def train_model(
         module = import_extra(
             "nlpstruct.training.encoder.fine_tuning", "encoder-training", "training an encoder"
         )
-        fine_tuner = module.FineTuner(config.encoder, config.settings.seed, base.initial_adapters())
+        fine_tuner = module.FineTuner(config.encoder, config.settings.seed, base.initial_encoder())
     elif auxiliary is not None:
         raise UsageError("`auxiliary=` is for `encoder=`; give linear models all of it as training data")
     train, dev, auxiliary = map(reader.training_copies, (train, dev, auxiliary or ()))
+    rehearsed = add_rehearsals(base, train, auxiliary, reader.training_copies(replay), track)
+    base.config = config = replace(config, tasks=[*config.tasks, *rehearsed])
+    order = config.order
     for name in order:
         task_class(name).check_options(config.state_options, train)
     copied = base.tasks_to_copy(train)
@@ -58,7 +64,7 @@ def train_model(
     base.config = config
     _check_steps(config, base, trained, train)
     for name in trained:
-        if dev and not any(map(task_class(name).is_annotated, dev)):
+        if dev and name not in rehearsed and not any(map(task_class(name).is_annotated, dev)):
             logger.warning("the dev data has no annotation for %s, which therefore runs all its epochs", name)
     checkpoints = None
     if checkpoint:
@@ -74,12 +80,42 @@ def train_model(
     if config.settings.uses_inference:  # The hook may predict.
         for name in trained:
             session.model.task(name).after_training(train)
-    if gold_dev:
-        calibrate(session.model, gold_dev, frozenset(config.keep), trained, skip=config.copy)
+    for name in trained:
+        if base.init and name in base.init.tasks and fine_tuner:
+            _keep_calibration(session.model, base.init, name)
     for name in with_requirements(config.copy):
         if name not in order:
             session.copy_task(name, copied[name])
+    if base.init:
+        _keep_other_tasks(session, base.init)
+    if gold_dev:
+        untouched = {*config.copy, *session.model.tasks} - set(order).difference(config.copy)
+        calibrate(session.model, gold_dev, frozenset(config.keep), trained, skip=untouched)
     return session.model
+
+
+def _keep_calibration(model: Model, init: Model, name: str) -> None:
+    """An encoder's scores keep their scale, so the old calibration serves until dev data gives a new one."""
+    if saved := init.conditions[name].get("calibration"):
+        model.conditions[name]["calibration"] = saved
+        for new, old in zip(model.task(name).predictors, init.task(name).predictors, strict=True):
+            new.calibration = old.calibration
+
+
+def _keep_other_tasks(session: TrainingSession, init: Model) -> None:
+    """Add the tasks of `init` that training has not touched. Those on its encoder move to the new one."""
+    model, on_encoder = session.model, session.base.tasks_on_encoder()
+    changed = continued_encoder(model, [name for name in model.tasks if name not in session.config.copy])
+    for name in init.tasks:
+        if name in model.tasks:
+            continue
+        logger.info("%s: kept from %s", name, init.name)
+        if name in on_encoder and changed:
+            task = init.task(name)
+            scorers: Any = {predictor.step.name: predictor.scorer for predictor in task.predictors}
+            model.add(task, scorers, init.conditions[name] | {"encoder": changed})
+        else:
+            model.copy_from(init, name)
 
 
 def conditions(config: TrainingConfig, base: BaseModel) -> object:
@@ -118,20 +154,14 @@ def _check_steps(config: TrainingConfig, base: BaseModel, names: list[str], trai
     for name in names:
         if base.init is None or name not in base.init.tasks:
             continue
-        # Copied tasks have older adapters, from which their heads can move on to the newer ones.
+        # Copied tasks have an older state of the encoder, from which their heads can move on.
         own, continued = (
             base.init.conditions[name].get("encoder", {}),
             continued_encoder(base.init, config.order),
         )
         if any(own.get(key) != continued.get(key) for key in ("name", "layers", "adapter")):
-            task = f"the {name} of {base.init.name}"
-            if continued:
-                raise UsageError(
-                    f'{task} is not on the encoder of its later tasks; keep it with `copy="{name}"`'
-                )
-            raise UsageError(
-                f"`init=` needs linear weights or adapters, and {task} has an encoder without adapters"
-            )
+            cause = f"the {name} of {base.init.name} is not on the encoder of its later tasks"
+            raise UsageError(f'{cause}; keep it with `copy="{name}"`')
         for predictor in base.init.task(name).predictors:
             if predictor.step.refined and predictor.hidden != hidden:
                 cause = "a model that is trained further keeps its hidden states"

@@ -8,6 +8,7 @@ import numpy as np
 
 from nlpstruct.arrays import Indices, Mask, Reals, Scores, offsets_of, owners_of
 from nlpstruct.batching import shared
+from nlpstruct.decoders.roles import role_constraints
 from nlpstruct.document import Frame, Sentence, Span
 from nlpstruct.errors import Infeasible, InputError
 from nlpstruct.metrics import score_roles
@@ -62,7 +63,7 @@ class Arguments(Step[Sentence]):
         self._meanings = RoleMeanings(state) if "thematic_roles" in state else None
         self._labels = ["", *labels]
         self._label_ids = {label: number for number, label in enumerate(self._labels)}
-        self._rules = Rules(constraints.declare(labels, core, state["unlinked"])).numbered(self._label_ids)
+        self._rules = Rules(role_constraints(labels, core, state["unlinked"])).numbered(self._label_ids)
         self._lexicon = lexicon
         self._rolesets = Memo(self._describe_roleset, 10_000)
         self._licences = Memo(self._license, 1000)

@@ -5,45 +5,26 @@
 - `R-X` needs an `X`, and `C-X` needs an earlier `X`.
 - Of the numbered roles, only the roleset's own appear.
 
-A model does without those that its corpus does not obey: see `relaxation`.
+`role_constraints` declares the second and the third. A model does without those that its corpus does not
+obey: see `relaxation`.
 """
 
 import re
 from collections.abc import Collection, Iterator
 from itertools import pairwise
 
+from nlpstruct.decoders.roles import role_constraints
 from nlpstruct.document import Frame
-from nlpstruct.roles import split_label
 from nlpstruct.semantics.head_words import is_only_head_word
-from nlpstruct.structures import AtMostOne, Excludes, Implies, RequiresEarlier, Rule, Rules
+from nlpstruct.structures import Rules
 
-_CORE = re.compile(r"(?:ARG|A)[0-9A](?:-DSP)?")
 _NUMBERED = re.compile(r"(?:[RC]-)?(?:ARG|A)([0-9])(?:-DSP)?")
-
-
-def is_core(label: str) -> bool:
-    return bool(_CORE.fullmatch(label))
 
 
 def numbered_role(label: str) -> str | None:
     """Return the role that a roleset must list to allow this label, such as ARG1 for R-ARG1."""
     match = _NUMBERED.fullmatch(label)
     return f"ARG{match[1]}" if match else None
-
-
-def declare(labels: Collection[str], core: Collection[str], unlinked: Collection[str] = ()) -> Iterator[Rule]:
-    for label in labels:
-        prefix, role = split_label(label)
-        if label in core:
-            yield AtMostOne(label)
-            if label.endswith("-DSP") and label[:-4] in labels:  # Direct speech is one way to fill a role.
-                yield Excludes(label, label[:-4])
-        if prefix in unlinked:
-            continue
-        if prefix == "R-":
-            yield Implies(label, role)
-        if prefix == "C-":
-            yield RequiresEarlier(label, role)
 
 
 def is_licensed(label: str, roles: Collection[str] | None) -> bool:
@@ -71,4 +52,4 @@ def violations(frame: Frame) -> Iterator[str]:
         if not is_licensed(label, frame.functions or None):
             yield f"the roleset has no {label}"
     used = dict.fromkeys(labels)
-    yield from map(str, Rules(declare(used, [label for label in used if is_core(label)])).broken(labels))
+    yield from map(str, Rules(role_constraints(used)).broken(labels))

@@ -5,9 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from nlpstruct.document import Sentence
-from nlpstruct.roles import split_label
-
-from .constraints import is_core
+from nlpstruct.roles import is_core, split_label
 
 _MIN_SHARE, _MIN_COUNT = 0.02, 2
 """A constraint is relaxed if so many of the frames that it concerns break it. Fewer may be mistakes."""

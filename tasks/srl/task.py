@@ -14,7 +14,7 @@ from nlpstruct.metrics import Metric, RoleMetric
 from nlpstruct.metrics.confidence import Judged, judge_frames
 from nlpstruct.options import Option, TaskOptions, parse_names
 from nlpstruct.predictor import Predictor
-from nlpstruct.roles import check_classes, split_label
+from nlpstruct.roles import check_classes, is_core, split_label
 from nlpstruct.semantics import head_words
 from nlpstruct.task import Fit, LabelSet, Run, Step, Task, Violation, between
 from nlpstruct.whole import whole_spans
@@ -139,7 +139,7 @@ class RoleLabelling(Task[Sentence]):
         labels = sorted(seen | {split_label(label)[1] for label in seen})
         relaxed, named = _relaxed(examples, options), options.get("core")
         if named is None:
-            named = set(filter(constraints.is_core, labels)) - set(relaxed.repeated)
+            named = set(filter(is_core, labels)) - set(relaxed.repeated)
         inherited = None if options.get("rolesets") else options.inherited()
         has_heads = head_words.has_head_words(examples)
         state = {

@@ -93,6 +93,8 @@ def test_every_method_agrees_with_enumeration(kind):
         assert by_output[tuple(distribution.best())] == pytest.approx(scored[0][0], abs=1e-9)
         assert distribution.log_partition() == pytest.approx(total, abs=1e-9)
         assert distribution.marginals() == pytest.approx(marginals, abs=1e-9)
+        entropy = -sum(np.exp(row[0] - total) * (row[0] - total) for row in scored)
+        assert distribution.entropy() == pytest.approx(entropy, abs=1e-8)
         if has_transitions:
             assert distribution.transition_marginals() == pytest.approx(counts, abs=1e-9)
         found = distribution.k_best(30)

@@ -8,7 +8,7 @@ import pytest
 import spacy
 
 import nlpstruct
-from nlpstruct import ModelError, Sentence, Span, UsageError
+from nlpstruct import ModelError, Sentence, Span
 from nlpstruct.scoring.encoder.pretrained import PretrainedEncoder
 
 STORY = (Path(__file__).parents[2] / "examples" / "story.txt").read_text("utf-8")
@@ -79,8 +79,6 @@ def test_it_can_be_the_base_of_a_linear_model_but_not_its_start(accurate, toy, t
     [sentence] = nlpstruct.load(tmp_path / "model")("The pilot painted a boat.").sentences
     assert sentence.heads == accurate(sentence.words).sentences[0].heads
     assert [argument.label for argument in sentence.frames[0].arguments] == ["ARG0", "ARG1"]
-    with pytest.raises(UsageError, match="has an encoder"):
-        nlpstruct.train("srl", toy(5), init="en-accurate")
 
 
 def test_the_arguments_have_the_highest_expected_gain_of_all_legal_sets(accurate):

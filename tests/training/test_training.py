@@ -142,3 +142,12 @@ def test_pruning_drops_weights_and_bytes(toy):
     assert pruned.model.weight_count("tagging") < 0.3 * whole.model.weight_count("tagging")
     assert len(pruned.model.to_bytes()) < len(whole.model.to_bytes())
     assert evaluate(pruned, toy(10, seed=1)).scores["tagging"]["upos"] > 95
+
+
+def test_a_model_that_is_trained_further_keeps_its_other_tasks(toy, fast, tmp_path):
+    (tmp_path / "a.txt").write_text("Kim left. Lee ran.")
+    nlp = nlpstruct.train("parsing", toy(20), init="en-fast", epochs=1, folds=2, replay=tmp_path / "a.txt")
+    assert nlp.tasks == fast.tasks
+    assert (
+        repr(nlp("Kim sold the boat.").sentences[0].frames) == "[<Frame sell.01 ARG0='Kim' ARG1='the boat'>]"
+    )

@@ -55,12 +55,13 @@ def annotate(
     for frame in sorted(frames or (), key=lambda frame: frame.predicate[:2]):
         predicate = to_words(frame.predicate)
         arguments = [to_words(argument) for argument in _sorted_spans(frame.arguments)]
+        parts = [predicate, *(argument for argument in arguments if argument.label == "C-V")]
         word_frame = Frame(
             predicate.sentence,
             predicate.start,
-            tuple(range(predicate.start, predicate.end)),
+            tuple(sorted(word for part in parts for word in range(part.start, part.end))),
             frame.roleset,
-            arguments,
+            [argument for argument in arguments if argument.label != "C-V"],
         )
         word_frame.confidence, word_frame.complete = frame.confidence, frame.complete
         assert predicate.sentence.frames is not None

@@ -58,6 +58,8 @@ def has_annotation(opening: str, reading: ReadOptions) -> bool:
     """Return whether any of the first lines has more than a text and its metadata."""
     for _, line in lines(Source("", opening)):
         with suppress(ValueError):
+            if label_studio.is_task(parse_object(line)):
+                return True
             row = _standard(parse_object(line))
             if "tokens" in _used_keys(row) or any(row[key] for key in _used_keys(row) - {"text"}):
                 return True
@@ -383,11 +385,19 @@ def _char_span_with_confidence(item: Any, text: str) -> CharSpan:
     return _char_span(item, text)._replace(confidence=confidence(item) if isinstance(item, dict) else None)
 
 
+def _roleset_of(span: Any) -> str | None:
+    """A tool's note on a predicate is its roleset only if it looks like one."""
+    note = span.get("roleset") if isinstance(span, dict) else None
+    return note if isinstance(note, str) and re.fullmatch(r"\S+\.\w+", note) else None
+
+
 def _linked_frames(row: dict[str, Any], key: str, text: str) -> list[CharFrame]:
     """Build frames from a flat list of spans, which are linked by `relations` or share one predicate."""
     spans = [_char_span(item, text) for item in row[key]]
     frames = {
-        span[:2]: CharFrame(span, None, []) for span in spans if span.label.lower() in _PREDICATE_LABELS
+        span[:2]: CharFrame(span, _roleset_of(item), [])
+        for item, span in zip(row[key], spans, strict=True)
+        if span.label.lower() in _PREDICATE_LABELS
     }
     ids = {
         str(item.get("id")): span

@@ -97,22 +97,20 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
 }
 
 
-class TorchGraph(GraphNetwork):
-    def __init__(self, arrays: Mapping[str, NDArray[Any]], device: str) -> None:
-        self._device, self.batch_pieces = device, batch_pieces(device)
-        super().__init__(arrays)
+class GraphProgram:
+    """Runs the nodes of an ONNX graph on tensors.
 
-    def _open(self, graph: bytes) -> bool:
+    Attributes:
+        weights: the graph's initialisers, by their names.
+        takes_batches: whether its input may hold several windows.
+    """
+
+    def __init__(self, graph: bytes) -> None:
         model = onnx.load_from_string(graph).graph
         if missing := {node.op_type for node in model.node} - _OPERATORS.keys():
-            raise ModelError(
-                f"this encoder runs only without a device, since it uses the operator {min(missing)}"
-            )
-        with running_on(self._device):
-            self._weights = {
-                weights.name: torch.tensor(onnx.numpy_helper.to_array(weights), device=self._device)
-                for weights in model.initializer
-            }
+            raise ModelError(f"PyTorch cannot run this encoder, since it uses the operator {min(missing)}")
+        self.weights = {weights.name: onnx.numpy_helper.to_array(weights) for weights in model.initializer}
+        self.takes_batches = bool(model.input[0].type.tensor_type.shape.dim[0].dim_value != 1)
         self._nodes = [
             (
                 _OPERATORS[node.op_type],
@@ -125,15 +123,30 @@ class TorchGraph(GraphNetwork):
         self._last_use = {name: step for step, node in enumerate(model.node) for name in node.input}
         self._output = model.output[0].name
         self._last_use[self._output] = len(self._nodes)
-        return bool(model.input[0].type.tensor_type.shape.dim[0].dim_value != 1)
+
+    def __call__(self, embedded: Tensor, weights: Mapping[str, Tensor]) -> Tensor:
+        values = {**weights, "embedded": embedded}
+        for step, (operator, inputs, outputs, options) in enumerate(self._nodes):
+            result = operator(*(values[name] if name else None for name in inputs), **options)
+            values.update(zip(outputs, result if isinstance(result, tuple) else [result], strict=False))
+            for name in inputs:
+                if self._last_use[name] == step:
+                    values.pop(name, None)
+        return values[self._output]
+
+
+class TorchGraph(GraphNetwork):
+    def __init__(self, arrays: Mapping[str, NDArray[Any]], device: str) -> None:
+        self._device, self.batch_pieces = device, batch_pieces(device)
+        super().__init__(arrays)
+
+    def _open(self, graph: bytes) -> bool:
+        self._program = GraphProgram(graph)
+        with running_on(self._device):
+            arrays = self._program.weights.items()
+            self._weights = {name: torch.tensor(array, device=self._device) for name, array in arrays}
+        return self._program.takes_batches
 
     def _run(self, embedded: Floats) -> Any:
         with running_on(self._device):
-            values = self._weights | {"embedded": torch.as_tensor(embedded, device=self._device)}
-            for step, (operator, inputs, outputs, options) in enumerate(self._nodes):
-                result = operator(*(values[name] if name else None for name in inputs), **options)
-                values.update(zip(outputs, result if isinstance(result, tuple) else [result], strict=False))
-                for name in inputs:
-                    if self._last_use[name] == step:
-                        values.pop(name, None)
-            return values[self._output].cpu().numpy()
+            return self._program(torch.as_tensor(embedded, device=self._device), self._weights).cpu().numpy()

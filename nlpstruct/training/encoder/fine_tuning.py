@@ -26,6 +26,7 @@ from nlpstruct.training.encoder.adapted import AdaptedTransformer
 from nlpstruct.training.encoder.base import TrainableEncoder
 from nlpstruct.training.encoder.batches import Schedule
 from nlpstruct.training.encoder.documents import train_on_documents
+from nlpstruct.training.encoder.saved_graph import SavedGraph
 from nlpstruct.training.encoder.small import SmallNetwork
 from nlpstruct.training.encoder.trainer import Trainer
 from nlpstruct.training.encoder.transformer import Transformer
@@ -35,6 +36,8 @@ logger = logging.getLogger(__name__)
 
 _AGREEMENT = 0.98
 """The least mean cosine between a word's vectors before and after export."""
+_FEW_WORDS, _CAUTIOUS_PACE = 20_000, 0.06
+"""A model that is continued on fewer words takes smaller batches, and this share of the learning rates."""
 
 
 class FineTuned(NamedTuple):
@@ -54,18 +57,20 @@ class FineTuned(NamedTuple):
 class FineTuner:
     """Tries the device, the encoder and its export when it is made, so that none fails after hours.
 
-    `start` holds the adapters of a model that is trained further.
+    `start` holds the encoder of a model that is trained further.
     """
 
-    def __init__(self, config: EncoderConfig, seed: int = 0, start: Adapters | None = None) -> None:
-        self._config = config
+    def __init__(self, config: EncoderConfig, seed: int = 0, start: Tensors | None = None) -> None:
+        self._config, self._start = config, start
         check_device(config.device)
-        self._transformer: Transformer | None = None
+        self._transformer: TrainableEncoder | None = None
         if config.adapter:
-            self._transformer = AdaptedTransformer(config, seed, start)
+            self._transformer = AdaptedTransformer(config, seed, Adapters(start) if start else None)
+        elif start and "graph" in start:
+            self._transformer = SavedGraph(start)
         elif config.name != SMALL_ENCODER:
-            self._transformer = Transformer(config)
-            self._transformer.check_export()
+            self._transformer = transformer = Transformer(config)
+            transformer.check_export()
 
     def fit(
         self,
@@ -77,12 +82,19 @@ class FineTuner:
         dev: Sequence[Sentence],
     ) -> FineTuned:
         """Train the encoder with heads for `predictors`, which belong to `tasks`."""
-        encoder: TrainableEncoder | None = self._transformer
+        encoder = self._transformer
         if encoder is None:
             counts, seed = Counter(words_of([*train, *auxiliary])), session.config.settings.seed
             encoder = SmallNetwork(counts, seed=seed, bfloat16=self._config.bfloat16)
+            if self._start:
+                encoder.continue_from(self._start)
+        pace = 1.0
+        if self._start and (words := sum(map(len, train))) < _FEW_WORDS:
+            encoder.batch_size, pace = max(100, encoder.batch_size * words // _FEW_WORDS), _CAUTIOUS_PACE
         settings, keep = session.config.settings, session.run.keep
-        trainer = Trainer(encoder, tasks, predictors, settings=settings, config=self._config, keep=keep)
+        trainer = Trainer(
+            encoder, tasks, predictors, settings=settings, config=self._config, keep=keep, pace=pace
+        )
         for task in tasks:
             for predictor in filter(trainer.networks.__contains__, task.predictors):
                 if old := session.base.initial_predictor(task.name, predictor):

@@ -26,6 +26,7 @@ class NetworkLearner:
         module: the encoder, followed by the heads.
         backpropagate: computes the gradient of a batch, and returns whether there is one.
         evaluate: returns the dev scores.
+        pace: a factor for the learning rates of all but the encoder's layers.
     """
 
     def __init__(
@@ -36,6 +37,7 @@ class NetworkLearner:
         backpropagate: Callable[[Sequence[Sentence], np.random.Generator], bool],
         evaluate: Callable[[], dict[str, float]],
         encoder_rate: float,
+        pace: float,
         seed: int,
     ) -> None:
         self._module, self._schedule, self._seed = module, schedule, seed
@@ -44,9 +46,9 @@ class NetworkLearner:
         self._weights = {name: w for name, w in module.named_parameters() if w.requires_grad}
         sparse = {name: w for name, w in self._weights.items() if name == "0.embeddings.weight"}
         self._dense = {name: w for name, w in self._weights.items() if name not in sparse}
-        self._optimisers: list[torch.optim.Optimizer] = [_adamw(self._dense, encoder_rate)]
+        self._optimisers: list[torch.optim.Optimizer] = [_adamw(self._dense, encoder_rate, pace)]
         if sparse:
-            group = {"params": list(sparse.values()), "peak": _EMBEDDING_RATE}
+            group = {"params": list(sparse.values()), "peak": pace * _EMBEDDING_RATE}
             self._optimisers.append(torch.optim.SparseAdam([group], betas=(0.9, 0.98)))
 
     def batches(self, epoch: int) -> list[tuple[int, Shard]]:
@@ -112,13 +114,13 @@ def _to_tensors(values: State, device: torch.device | str) -> dict[str, Any]:
     return {k: torch.tensor(v, device=device) if isinstance(v, np.ndarray) else v for k, v in values.items()}
 
 
-def _adamw(learned: Mapping[str, Tensor], encoder_rate: float) -> torch.optim.AdamW:
+def _adamw(learned: Mapping[str, Tensor], encoder_rate: float, pace: float) -> torch.optim.AdamW:
     """Return AdamW, with each parameter group's highest learning rate under the key "peak"."""
     groups: dict[float, list[Tensor]] = defaultdict(list)
     for name, weights in learned.items():
         if name.startswith("0.encoder"):
             groups[encoder_rate].append(weights)
         else:
-            groups[_FEATURE_RATE if "vectors" in name else _HEAD_RATE].append(weights)
+            groups[pace * (_FEATURE_RATE if "vectors" in name else _HEAD_RATE)].append(weights)
     listed = [{"params": groups[peak], "peak": peak} for peak in sorted(groups)]
     return torch.optim.AdamW(listed, betas=(0.9, 0.98), weight_decay=0.02, fused=True)

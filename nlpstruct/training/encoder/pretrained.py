@@ -1,7 +1,7 @@
 """Opening a Hugging Face encoder, by its name or from a folder."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -118,10 +118,14 @@ def reopen_pretrained(adapters: Adapters, weights: Path) -> Pretrained:
         intermediate_size=architecture["inner_size"],
         hidden_dim=architecture["inner_size"],
     )
+    return Pretrained(_load_weights(str(weights.parent), config), *saved_pieces(arrays))
+
+
+def saved_pieces(arrays: Mapping[str, Any]) -> tuple[WordPieceTokeniser, int]:
+    """Return a saved encoder's tokeniser, and the id of its mask token."""
     pieces = WordPieceTokeniser(arrays["tokenizer"].tobytes().decode(), *arrays["limits"].tolist())
     special = {token["content"]: token["id"] for token in json.loads(pieces.source)["added_tokens"]}
-    mask = special.get("[MASK]", special.get("<mask>", pieces.unknown))
-    return Pretrained(_load_weights(str(weights.parent), config), pieces, mask)
+    return pieces, special.get("[MASK]", special.get("<mask>", pieces.unknown))
 
 
 def _load_weights(name: str, config: Any, revision: str | None = None) -> Any:

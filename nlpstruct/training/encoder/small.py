@@ -64,6 +64,24 @@ class SmallNetwork(TrainableEncoder):
         inputs = [_EMBEDDING] + [self.size] * (_LAYERS - 1)
         self.encoder = nn.ModuleList(map(_BiLSTM, inputs))
 
+    def continue_from(self, arrays: Tensors) -> None:
+        """Take over a saved encoder's weights. The words that it lacks begin as its unknown word."""
+        vocabulary = np.union1d(arrays["vocabulary"], self._vocabulary)
+        saved = arrays["embeddings"] * arrays["scales"][:, None]
+        words = np.repeat(saved[UNKNOWN_WORD][None], len(vocabulary), 0)
+        words[vocabulary.searchsorted(arrays["vocabulary"])] = saved[UNKNOWN_WORD + 1 :]
+        table = torch.tensor(np.concatenate([saved[: UNKNOWN_WORD + 1], words]), dtype=torch.float32)
+        self._vocabulary = vocabulary
+        self.embeddings = nn.EmbeddingBag(*table.shape, mode="sum", sparse=True)
+        state = {"embeddings.weight": table}
+        for number in range(_LAYERS):
+            weights, biases = (torch.tensor(arrays[f"{key}{number}"]).float() for key in ("weights", "bias"))
+            for side, own, bias in zip(("left_to_right", "right_to_left"), weights, biases, strict=True):
+                named = {"weight_ih": own[:, :-_STATE], "weight_hh": own[:, -_STATE:], "bias_ih": bias}
+                named["bias_hh"] = torch.zeros_like(bias)
+                state |= {f"encoder.{number}.{side}.{name}_l0": values for name, values in named.items()}
+        self.load_state_dict(state)
+
     def lengths(self, sentences: Sequence[Sentence]) -> Indices:
         return np.array(list(map(len, sentences)), np.int64)
 

@@ -27,6 +27,7 @@ class Trainer:
         tasks: all the tasks that run, in order.
         predictors: those of their predictors that are to be trained. Each gets a network as its scorer.
         keep: the tasks on whose gold annotation later tasks train.
+        pace: a factor for all the default learning rates.
     """
 
     def __init__(
@@ -38,12 +39,14 @@ class Trainer:
         settings: Settings,
         config: EncoderConfig,
         keep: frozenset[str] = frozenset(),
+        pace: float = 1.0,
     ) -> None:
         torch.manual_seed(settings.seed)
         self.encoder, self.tasks, self._settings, self._keep = encoder, tasks, settings, keep
         self._batch = BatchVectors(config.bfloat16)
         self._objective = _objective(settings)
-        self.learning_rate = encoder.default_rate if config.learning_rate is None else config.learning_rate
+        self._pace, default_rate = pace, pace * encoder.default_rate
+        self.learning_rate = default_rate if config.learning_rate is None else config.learning_rate
         self.networks: dict[Predictor[Any], StepNetwork] = {}
         for predictor in predictors:
             heads = {name: encoder.adapt_head(head) for name, head in predictor.step.heads().items()}
@@ -69,6 +72,7 @@ class Trainer:
             backpropagate=self._backpropagate,
             evaluate=lambda: self.measure(dev),
             encoder_rate=self.learning_rate,
+            pace=self._pace,
             seed=self._settings.seed,
         )
         progress, best = run_epochs(

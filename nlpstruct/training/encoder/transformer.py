@@ -12,7 +12,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from nlpstruct.arrays import Indices
 from nlpstruct.document import Sentence
 from nlpstruct.errors import UsageError
-from nlpstruct.scoring.encoder.wordpieces import SHAPES, Layout
+from nlpstruct.scoring.encoder.wordpieces import SHAPES, Layout, WordPieceTokeniser
 from nlpstruct.tensor_files import Tensors
 from nlpstruct.training.config import EncoderConfig
 from nlpstruct.training.encoder import export
@@ -26,10 +26,50 @@ _LOWERCASED_SHARE = 0.04
 """The share of training sentences that lose their capitals."""
 
 
-class Transformer(TrainableEncoder):
-    """A pretrained encoder with an added embedding of word shape, which an uncased one would not see."""
+class PieceEncoder(TrainableEncoder):
+    """An encoder whose `forward` maps padded word pieces, their shapes and a mask to the pieces' vectors.
+
+    Attributes:
+        shapes: an added embedding of word shape, which an uncased encoder would not see.
+    """
 
     batch_size = 500
+    shapes: nn.Parameter
+    _pieces: WordPieceTokeniser
+    _mask: int
+
+    def lengths(self, sentences: Sequence[Sentence]) -> Indices:
+        layouts = (self._pieces.lay_out([sentence.words]) for sentence in sentences)
+        return np.array([sum(window.shape[1] for window in layout.windows) for layout in layouts], np.int64)
+
+    def word_vectors(self, sentences: Sequence[Sentence], noise: np.random.Generator | None = None) -> Tensor:
+        """A word's vector is the mean of its first and last pieces' vectors."""
+        if noise is None:
+            layout = self._pieces.lay_out([sentence.words for sentence in sentences])
+        else:
+            layout = self._noisy_layout(sentences, noise)
+        lengths = np.array([window.shape[1] for window in layout.windows])
+        mask = np.arange(lengths.max()) < lengths[:, None]
+        padded = np.zeros((2, *mask.shape), np.int64)
+        padded[:, mask] = np.hstack(layout.windows)
+        inputs = (torch.as_tensor(array, device=self.shapes.device) for array in (*padded, mask))
+        states: Tensor = self(*inputs).flatten(0, 1)
+        first, last = torch.as_tensor(np.flatnonzero(mask)[layout.ends], device=states.device)
+        return (states.index_select(0, first) + states.index_select(0, last)) / 2
+
+    def _noisy_layout(self, sentences: Sequence[Sentence], random: np.random.Generator) -> Layout:
+        words = [
+            list(map(str.lower, s.words)) if random.random() < _LOWERCASED_SHARE else s.words
+            for s in sentences
+        ]
+        layout = self._pieces.lay_out(words)
+        for pieces, shapes in layout.windows:
+            pieces[(shapes > 0) & (random.random(len(pieces)) < _MASKED_SHARE)] = self._mask
+        return layout
+
+
+class Transformer(PieceEncoder):
+    """A pretrained encoder from Hugging Face."""
 
     def __init__(self, config: EncoderConfig, pretrained: Pretrained | None = None) -> None:
         super().__init__()
@@ -57,10 +97,6 @@ class Transformer(TrainableEncoder):
         self.requires_grad_(False)
         stacks[0][count:].requires_grad_(True)
 
-    def lengths(self, sentences: Sequence[Sentence]) -> Indices:
-        layouts = (self._pieces.lay_out([sentence.words]) for sentence in sentences)
-        return np.array([sum(window.shape[1] for window in layout.windows) for layout in layouts], np.int64)
-
     def forward(self, pieces: Tensor, shapes: Tensor, mask: Tensor) -> Tensor:
         embedded = self.encoder.get_input_embeddings()(pieces) + functional.embedding(shapes, self.shapes)
         with ExitStack() as contexts:
@@ -70,31 +106,6 @@ class Transformer(TrainableEncoder):
                     contexts.enter_context(sdpa_kernel(SDPBackend.MATH))
             states: Tensor = self.encoder(inputs_embeds=embedded, attention_mask=mask)[0]
         return states.float()
-
-    def word_vectors(self, sentences: Sequence[Sentence], noise: np.random.Generator | None = None) -> Tensor:
-        """A word's vector is the mean of its first and last pieces' vectors."""
-        if noise is None:
-            layout = self._pieces.lay_out([sentence.words for sentence in sentences])
-        else:
-            layout = self._noisy_layout(sentences, noise)
-        lengths = np.array([window.shape[1] for window in layout.windows])
-        mask = np.arange(lengths.max()) < lengths[:, None]
-        padded = np.zeros((2, *mask.shape), np.int64)
-        padded[:, mask] = np.hstack(layout.windows)
-        inputs = (torch.as_tensor(array, device=self.shapes.device) for array in (*padded, mask))
-        states: Tensor = self(*inputs).flatten(0, 1)
-        first, last = torch.as_tensor(np.flatnonzero(mask)[layout.ends], device=states.device)
-        return (states.index_select(0, first) + states.index_select(0, last)) / 2
-
-    def _noisy_layout(self, sentences: Sequence[Sentence], random: np.random.Generator) -> Layout:
-        words = [
-            list(map(str.lower, s.words)) if random.random() < _LOWERCASED_SHARE else s.words
-            for s in sentences
-        ]
-        layout = self._pieces.lay_out(words)
-        for pieces, shapes in layout.windows:
-            pieces[(shapes > 0) & (random.random(len(pieces)) < _MASKED_SHARE)] = self._mask
-        return layout
 
     def check_export(self) -> None:
         """Raise `ModelError` if no model file could hold this encoder."""

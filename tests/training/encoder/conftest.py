@@ -1,21 +1,6 @@
 import string
-from importlib.util import find_spec
 
 import pytest
-
-
-class TorchModule(pytest.Module):
-    """A test file that imports PyTorch. It counts as slow, and is skipped before it is imported."""
-
-    def collect(self):
-        if self.config.getoption("quick") or not find_spec("torch"):
-            pytest.skip(f"{self.path.name} needs PyTorch; `make test-all` runs it")
-        self.add_marker("slow")
-        return super().collect()
-
-
-def pytest_pycollect_makemodule(module_path, parent):
-    return TorchModule.from_parent(parent, path=module_path)
 
 
 @pytest.fixture(scope="session")

@@ -206,3 +206,7 @@ def test_coreference_learns_on_the_finished_encoder(folder, stories, tmp_path):
     scores = nlpstruct.evaluate(nlp, stories(15, 2)).scores
     assert scores["ner"]["f1"] > 95 and scores["coref"]["conll"] > 80
     assert len({conditions["encoder"]["key"] for conditions in nlp.model.conditions.values()}) == 1
+
+    further = nlpstruct.train("ner", stories(10, 3), init=tmp_path / "my.model", epochs=1)
+    assert len({conditions["encoder"]["key"] for conditions in further.model.conditions.values()}) == 1
+    assert nlpstruct.evaluate(further, stories(15, 2)).scores["coref"]["conll"] > 80

@@ -274,7 +274,7 @@ def test_another_architecture_trains_beside_copied_tasks(tiny_encoder, toy, tmp_
         ({"trainer": "pomen"}, "needs linear weights"),
         ({"hidden": 2}, "`hidden=` is for linear features"),
         ({"order": 2}, "`order=2` is for linear features"),
-        ({"init": "en-fast"}, "`init=` needs a model with adapters"),
+        ({"init": "en-fast"}, "`init=` needs a model with an encoder"),
         ({"device": "abacus"}, "device 'abacus' cannot be used"),
         ({"encoder": "en-accurate"}, "a folder or a Hugging Face name"),
         ({"learning_rate": -1}, "learning rate"),
