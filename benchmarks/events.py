@@ -80,7 +80,7 @@ def speakers() -> None:
         nlp, counts = nlpstruct.load(model), Counter[str]()
         for sentences, quotations in _novels():
             words = [(s.id, start) for s in sentences for start, _ in s.offsets]
-            tagged = nlp.annotate(filter(len, sentences))
+            tagged = nlp.annotate([sentence for sentence in sentences if sentence.words])
             found = {
                 (row["sentence_id"], row["start_char"]): row["speaker"] for row in nlpstruct.events(tagged)
             }
