@@ -118,7 +118,7 @@ def remove_unfinished(folder: Path) -> None:
 
 
 def _is_running(process: int) -> bool:
-    if os.name != "posix" or process == os.getpid():
+    if os.name != "posix" or process in (0, os.getpid()):  # To `os.kill`, 0 is the caller's own group.
         return False
     try:
         os.kill(process, 0)

@@ -259,7 +259,10 @@ def test_a_task_may_have_options_of_its_own(run, cli):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("names", "counting, entities, misnamed, parsing, records, srl, tagging, or install the package"),
+        (
+            "names",
+            "counting, entities, misnamed, ner, parsing, records, srl, tagging, or install the package",
+        ),
         ("misnamed", "nlpstruct_entities:Entities must be a Task whose name is 'misnamed'"),
         ("entities --copy entities", "cannot be both trained and copied"),
         ("entities --copy counting", "this model has no counting"),

@@ -45,8 +45,10 @@ def read_markup(path: str | Path, encoding: str | None = None) -> str:
     if _MIME_HEADERS.match(page):
         page, declared = _page_in_archive(page, name)
         encoding = encoding or declared
+    if page.startswith((b"%PDF-", b"\xef\xbb\xbf%PDF-")):
+        raise InputError("this is a PDF file, not a page; save the page as HTML", name)
     markup = _decode(page, name, encoding).removeprefix("\ufeff")
-    if markup.count("\0") > len(markup) // 1000 or markup.startswith("%PDF-"):
+    if markup.count("\0") > len(markup) // 1000:
         hint = "for UTF-16 without a byte-order mark, see `encoding=`"
         raise InputError(f"this is a binary file, not a page ({hint})", name)
     _check_depth(markup, name)
