@@ -20,7 +20,8 @@ from nlpstruct.formats.in_memory import (
     validate_for_writing,
 )
 from nlpstruct.formats.reading import pair_words
-from nlpstruct.formats.tables.aliases import Aliases, read_aliases
+from nlpstruct.formats.tables.aliases import Aliases
+from nlpstruct.formats.tables.event_options import event_options
 from nlpstruct.inference.pipeline import Pipeline, load
 from nlpstruct.learning import Track, untracked
 from nlpstruct.model import Model
@@ -31,7 +32,6 @@ from nlpstruct.output import format_for
 from nlpstruct.output import write as write_sentences
 from nlpstruct.pretrained import DEFAULT_BASE
 from nlpstruct.roles import PREDICATE_CLASSES
-from nlpstruct.semantics.patterns import Pattern
 from nlpstruct.semantics.rows import EventOptions, draft_of
 from nlpstruct.semantics.table import EventTable
 from nlpstruct.task import corpus_reader
@@ -151,7 +151,7 @@ def events(
         >>> [row["agent"] for row in events(load("en-fast")("Kim sold the boat."))]
         ['Kim']
     """
-    options = _event_options(
+    options = event_options(
         pattern,
         predicate_classes=predicate_classes,
         min_confidence=min_confidence,
@@ -161,22 +161,6 @@ def events(
         aliases=aliases,
     )
     return _event_rows(documents, options, are_counted=False)
-
-
-def _event_options(
-    pattern: str,
-    predicate_classes: Iterable[str] = PREDICATE_CLASSES,
-    status: Iterable[str] | None = None,
-    aliases: Aliases = None,
-    **others: Any,
-) -> EventOptions:
-    return EventOptions(
-        pattern=Pattern.parse(pattern),
-        predicate_classes=parse_names(predicate_classes),
-        status=None if status is None else parse_names(status),
-        aliases=read_aliases(aliases),
-        **others,
-    )
 
 
 def _event_rows(documents: Sentences, options: EventOptions, are_counted: bool) -> Iterator[dict[str, Any]]:
@@ -213,7 +197,7 @@ def event_graph(
     from nlpstruct.semantics.graph import Actions, build_graph, count_actions
 
     actions: Actions = {}
-    count_actions(_event_rows(documents, _event_options(pattern, **options), True), actions, pronouns)
+    count_actions(_event_rows(documents, event_options(pattern, **options), True), actions, pronouns)
     return build_graph(actions)
 
 

@@ -32,6 +32,7 @@ class _Format(NamedTuple):
     writer: Callable[..., AbstractContextManager[Write]]
     endings: tuple[str, ...]
     drafts: Callable[[Iterable[Sentence]], Iterable[Any]] = list
+    is_implied_by_ending: bool = True
 
 
 def _stateless(write: Callable[[Iterable[Any], TextIO], None]) -> Writer:
@@ -64,7 +65,8 @@ _FORMATS = {
     "spacy": _Format(_imported_on_use("formats.spacy.docbin"), (".spacy",)),
     "events": _Format(events.table_writer, (".csv",)),
     "graphml": _Format(events.graph_writer, (".graphml",)),
-    "label-studio": _Format(label_studio.writer, (".json",)),
+    # Most who name a file .json mean JSON Lines, not Label Studio's tasks.
+    "label-studio": _Format(label_studio.writer, (".json",), is_implied_by_ending=False),
     "allennlp": _Format(_stateless(allennlp.write), (".jsonl",)),
 }
 FORMATS = tuple(_FORMATS)
@@ -114,6 +116,7 @@ def ending_for(format: str) -> str:
 
 def format_for(path: str | Path) -> str | None:
     """Return the output format that a file's ending stands for, if any."""
-    if ending_of(path) == ".json":  # Most who write this mean JSON Lines, not Label Studio's tasks.
-        return None
-    return next((name for name, format in _FORMATS.items() if ending_of(path) in format.endings), None)
+    for name, format in _FORMATS.items():
+        if format.is_implied_by_ending and ending_of(path) in format.endings:
+            return name
+    return None

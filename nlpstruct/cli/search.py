@@ -57,24 +57,22 @@ def search(
 ) -> None:
     """Find and count events. Raw text is tagged first, and files that have roles are used as they are."""
     from nlpstruct.cli import destinations, streams
-    from nlpstruct.formats.tables.aliases import read_aliases
+    from nlpstruct.formats.tables.event_options import event_options
     from nlpstruct.formats.tables.events import count_writer
     from nlpstruct.inference.job import Job
     from nlpstruct.model import Model
     from nlpstruct.output import format_for
-    from nlpstruct.semantics.patterns import Pattern
-    from nlpstruct.semantics.rows import EventOptions
 
     if not inputs and Path(pattern).suffix and os.path.isfile(pattern):
         raise UsageError(f"the pattern comes first, as in: nlpstruct search 'attack ARG0=rebel' {pattern}")
-    events = EventOptions(
-        pattern=Pattern.parse(pattern),
-        predicate_classes=parse_names(predicate_classes or PREDICATE_CLASSES),
+    events = event_options(
+        pattern,
+        predicate_classes=predicate_classes or PREDICATE_CLASSES,
         min_confidence=min_confidence,
         split_coordination=split_coordination,
         negated=negated,
-        status=None if status is None else parse_names(status),
-        aliases=read_aliases(aliases),
+        status=status,
+        aliases=aliases,
         pronouns=pronouns,
     )
     executor_factory = streams.executor_factory_for(jobs, None, fork=True)

@@ -9,7 +9,6 @@ from nlpstruct.cli import options
 from nlpstruct.cli.declared_options import prediction_options
 from nlpstruct.cli.terminal import report
 from nlpstruct.errors import UsageError
-from nlpstruct.options import parse_names
 from nlpstruct.pretrained import DEFAULT_MODEL
 
 _WITHOUT_RANKS = ("conll2000", "conll2009", "conll2012", "props", "spacy", "allennlp", "graphml")
@@ -73,12 +72,11 @@ def tag(
     """Annotate text with tags, chunks, trees, semantic roles, and any other layers of the model."""
     from nlpstruct import formats, overwriting
     from nlpstruct.cli import destinations, streams
-    from nlpstruct.formats.tables.aliases import read_aliases
+    from nlpstruct.formats.tables.event_options import event_options
     from nlpstruct.inference import uncertainty
     from nlpstruct.inference.job import Job
     from nlpstruct.model import Model
     from nlpstruct.output import EVENT_FORMATS
-    from nlpstruct.semantics.rows import EventOptions
 
     # PyTorch's threads and devices do not survive a fork.
     executor_factory = streams.executor_factory_for(jobs, scheduler, fork=keywords["device"] is None)
@@ -102,15 +100,15 @@ def tag(
         overwriting.check_input(path)
     if constraints:  # A worker on another machine could not read the file.
         keywords["constraints"] = formats.open_source(constraints)
-    events = EventOptions(
+    events = event_options(
         min_confidence=min_confidence,
         split_coordination=split_coordination,
         negated=negated,
-        status=None if status is None else parse_names(status),
-        aliases=read_aliases(aliases),
+        status=status,
+        aliases=aliases,
         pronouns=pronouns,
     )
-    if events != EventOptions() and destination.to not in EVENT_FORMATS:
+    if events != event_options() and destination.to not in EVENT_FORMATS:
         raise UsageError(
             "--min-confidence, --split-coordination, --negated, --status, --aliases and --pronouns "
             "go with --to events or --to graphml"

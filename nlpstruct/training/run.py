@@ -89,7 +89,7 @@ def train_model(
     if base.init:
         _keep_other_tasks(session, base.init)
     if gold_dev:
-        untouched = {*config.copy, *session.model.tasks} - set(order).difference(config.copy)
+        untouched = {*config.copy, *(name for name in session.model.tasks if name not in order)}
         calibrate(session.model, gold_dev, frozenset(config.keep), trained, skip=untouched)
     return session.model
 
