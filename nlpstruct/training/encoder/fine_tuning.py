@@ -37,7 +37,7 @@ logger = logging.getLogger(__name__)
 _AGREEMENT = 0.98
 """The least mean cosine between a word's vectors before and after export."""
 _FEW_WORDS, _CAUTIOUS_PACE = 20_000, 0.06
-"""A model that is continued on fewer words takes smaller batches, and this share of the learning rates."""
+"""On fewer words, a bundled model continues with smaller batches and this share of the learning rates."""
 
 
 class FineTuned(NamedTuple):
@@ -88,8 +88,8 @@ class FineTuner:
             encoder = SmallNetwork(counts, seed=seed, bfloat16=self._config.bfloat16)
             if self._start:
                 encoder.continue_from(self._start)
-        pace = 1.0
-        if self._start and (words := sum(map(len, train))) < _FEW_WORDS:
+        pace, init = 1.0, session.base.init
+        if init and init.card and (words := sum(map(len, train))) < _FEW_WORDS:
             encoder.batch_size, pace = max(100, encoder.batch_size * words // _FEW_WORDS), _CAUTIOUS_PACE
         settings, keep = session.config.settings, session.run.keep
         trainer = Trainer(

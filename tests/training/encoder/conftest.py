@@ -3,6 +3,14 @@ import string
 import pytest
 
 
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """Test processes that each use every core slow each other down many times over."""
+    import torch
+
+    torch.set_num_threads(1)
+
+
 @pytest.fixture(scope="session")
 def tiny_encoder(tmp_path_factory, toy):
     """A function that saves a randomly initialised encoder, with a window of 30 word pieces, in a folder."""
@@ -34,7 +42,6 @@ def tiny_encoder(tmp_path_factory, toy):
             model_type, vocab_size=len(vocabulary), max_position_embeddings=32, pad_token_id=1, **sizes
         )
         torch.manual_seed(0)
-        torch.set_num_threads(1)
         transformers.AutoModel.from_config(config).save_pretrained(folder)
         return folder
 

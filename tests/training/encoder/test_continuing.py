@@ -33,8 +33,9 @@ def test_the_graph_of_a_fine_tuned_encoder_learns(toy):
     assert graphs[0].tobytes() != graphs[1].tobytes() and analysis(new) == analysis(old)
 
 
-def test_a_model_learns_a_new_label_and_keeps_its_other_tasks(toy, tmp_path):
-    name, sentences = "en-standard", toy(150)
+@pytest.mark.parametrize("name", ["en-standard", "en-accurate"])
+def test_a_model_learns_a_new_label_and_keeps_its_other_tasks(name, toy, tmp_path):
+    sentences = toy(150)
     for sentence in sentences:
         sentence.deprels = ["obl:place" if label == "obl" else label for label in sentence.deprels]
     nlpstruct.train("parsing", sentences, init=name, output=tmp_path / "new")
