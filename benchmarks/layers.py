@@ -59,7 +59,7 @@ def _trees(longest: int) -> tuple[Step, Step]:
         trees = torch_struct.DependencyCRF(potentials, lengths, multiroot=False)
         loss = trees.partition.sum() - arcs.gather(1, gold.clamp(min=0)[:, None])[:, 0][gold >= 0].sum()
         gradients = torch.autograd.grad(loss, arcs)
-        heads = torch_struct.DependencyCRF(potentials.detach(), lengths, multiroot=False).argmax.argmax(1)
+        heads = trees.argmax.argmax(1)
         return [loss, *gradients, torch.where(heads == torch.arange(longest), 0, heads + 1)[mask[:, 1:]]]
 
     return ours, theirs

@@ -8,13 +8,13 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from nlpstruct.document import Frame, Sentence, Span
+from nlpstruct.editing import unescape
 from nlpstruct.output import write_corpus
 from nlpstruct.roles import split_label
 
 from . import held_out
 from .archives import read_members
 from .catalogue import check_build_paths
-from .editing import unescape
 from .ewt import FRAME_FILES
 from .propbank import covered_words, is_well_formed
 

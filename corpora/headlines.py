@@ -6,8 +6,7 @@ Treebanks have few headlines, so models tend to analyse them as noun phrases.
 from collections.abc import Iterable, Iterator
 
 from nlpstruct.document import ROOT, Sentence
-
-from .editing import subsentence
+from nlpstruct.editing import subsentence
 
 _MAX_WORDS = 16
 _ARTICLES = ("a", "an", "the")
@@ -28,7 +27,9 @@ def headlines(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
             if i == kept.index(True) or (title_case and copy.upos[i] not in _UNCAPITALISED_TAGS):
                 copy.words[i] = word[0].upper() + word[1:]
         copy.id = f"{sentence.id}-headline"
-        yield subsentence(copy, kept)
+        headline = subsentence(copy, kept)
+        headline.document, headline.new_document = headline.id, True
+        yield headline
 
 
 def _is_statement(sentence: Sentence) -> bool:

@@ -1,6 +1,6 @@
-"""Keeping EWT's dev and test sentences out of other training data."""
+"""Keeping dev and test sentences out of other training data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from nlpstruct import formats
@@ -14,13 +14,12 @@ _NGRAM_SIZE = 10
 class HeldOut:
     """Contains any sentence that equals a dev or test sentence, or shares ten words in a row with one.
 
-    Case and punctuation are ignored.
+    Those are EWT's, and the sentences of the files `others`. Case and punctuation are ignored.
     """
 
-    def __init__(self, corpora: Path) -> None:
-        self._ngrams = {
-            ngram for name in SOURCES for s in formats.read(corpora / name) for ngram in _ngrams(s.words)
-        }
+    def __init__(self, corpora: Path, others: Iterable[Path] = ()) -> None:
+        files = [*(corpora / name for name in SOURCES), *others]
+        self._ngrams = {ngram for file in files for s in formats.read(file) for ngram in _ngrams(s.words)}
 
     def __contains__(self, words: Sequence[str]) -> bool:
         return not self._ngrams.isdisjoint(_ngrams(words))

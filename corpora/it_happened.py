@@ -51,7 +51,8 @@ def build(corpora: Path, output: Path) -> list[str]:
     counts = Counter(feature for row in rows for feature in row)
     rows = [{feature: 1 for feature in row if counts[feature] >= _LEAST_COUNT} for row in rows]
     vectoriser = DictVectorizer()
-    model = linear_model.Ridge(_PENALTY, fit_intercept=False).fit(vectoriser.fit_transform(rows), values)
+    model = linear_model.Ridge(_PENALTY, fit_intercept=False, tol=1e-10)
+    model.fit(vectoriser.fit_transform(rows), values)
     fitted = zip(vectoriser.feature_names_, model.coef_.tolist(), strict=True)
     weights = {feature: round(weight, 3) for feature, weight in fitted}
     weights["bias"] = round(weights["bias"] + _BENEFIT_OF_DOUBT, 3)

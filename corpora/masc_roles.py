@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 from nlpstruct.document import Sentence, Span
+from nlpstruct.editing import subsentence, unescape
 from nlpstruct.errors import InputError
 from nlpstruct.output import write_corpus
 
@@ -13,7 +14,6 @@ from . import held_out
 from .archives import read_members
 from .catalogue import check_build_paths, document_name
 from .chunk_rules import derive_chunks
-from .editing import subsentence, unescape
 from .propbank import Skeleton, is_well_formed, parse_skeletons
 
 ARCHIVE = "propbank/masc-skeletons-and-trees.tar.gz"

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from nlpstruct.document import ROOT, Sentence
-
-from .editing import copy_annotation
+from nlpstruct.editing import copy_annotation
 
 _SPEECH_VERBS = frozenset(
     {"say", "add", "explain", "write", "note", "report", "warn", "claim", "state", "insist"}

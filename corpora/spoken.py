@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from nlpstruct import formats
+from nlpstruct.editing import subsentence
 from nlpstruct.output import write_corpus
 
 from . import held_out
 from .catalogue import check_build_paths
-from .editing import subsentence
 
 
 def build(name: str, corpora: Path, output: Path) -> list[str]:

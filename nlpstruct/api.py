@@ -360,6 +360,7 @@ def distill(
     jobs: int = 1,
     track: Track = untracked,
     tasks: Iterable[str] | None = None,
+    init: str | Path | None = None,
     epochs: int = 4,
     dropout: float = 0.05,
     seed: int = 0,
@@ -379,6 +380,7 @@ def distill(
         jobs: the number of processes that label the text.
         track: a function of items and a title, which iterates over them and may show a progress bar.
         tasks: the tasks to learn, with all that they need. By default the teacher's.
+        init: an earlier student to start from, such as en-standard.
         epochs: the number of passes over the labelled text.
         dropout: the dropout rate. Raise it for less than a million words.
         seed: the seed of the initial weights and of the order of the text.
@@ -395,7 +397,7 @@ def distill(
     training = config.training_config(model.tasks)
     student = import_extra(
         "nlpstruct.training.distillation.student", "encoder-training", "distillation"
-    ).Student(model, training)
+    ).Student(model, training, None if init is None else Model.open(init))
     reader = corpus_reader(training.order)
     gold, held_out = (reader.training_copies(reader.read(data)) for data in (train, dev))
     folder, checkpoint = Path(labels or f"{output}.labels"), Path(f"{output}.checkpoint")

@@ -11,7 +11,7 @@ import numpy as np
 from nlpstruct.arrays import Indices, Reals, Scores, apply_mask
 from nlpstruct.errors import Infeasible, InputError, OutOfTime
 from nlpstruct.label_rules import LabelRule, matching
-from nlpstruct.scoring import Block, Problem, Scorer
+from nlpstruct.scoring import Block, NeuralScorer, Problem, Scorer
 from nlpstruct.scoring.hidden_states import blocks_with_states, problem_with_states
 from nlpstruct.scoring.probabilities import Calibration
 from nlpstruct.step import Example, Run, Step
@@ -57,8 +57,11 @@ class Predictor(Generic[Example]):
 
     def build_problem(self, examples: Sequence[Example], run: Run) -> Problem:
         """Return the step's problem, with the hidden states and without the labels that rules forbid."""
-        step = self.step
-        problem = step.build_problem(examples, run)
+        step, scorer = self.step, getattr(self, "scorer", None)
+        if isinstance(scorer, NeuralScorer) and scorer.linear is None:
+            problem = step.problem_for_heads(examples, run)
+        else:
+            problem = step.build_problem(examples, run)
         forbidden = [label for rule in run.rules.get(step, ()) if rule.most == 0 for label in rule.labels]
         if forbidden and step.columns:
             array, scopes, _ = step.rule_scopes(examples, problem)

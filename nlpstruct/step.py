@@ -120,6 +120,10 @@ class Step(ABC, Generic[Example]):
         pointers = {name: block.templates.pointers for name, block in self.blocks().items()}
         return {name: Head(words, product=64 if len(words) > 1 else 0) for name, words in pointers.items()}
 
+    def problem_for_heads(self, examples: Sequence[Example], run: Run) -> Problem:
+        """Return `build_problem`, in which whatever only linear features read may be left out."""
+        return self.build_problem(examples, run)
+
     # Hooks for training.
 
     def training_examples(self, examples: Sequence[Any]) -> Sequence[Example]:

@@ -10,6 +10,7 @@ _MISSING: dict[str, dict[str, Any]] = {
         **dict.fromkeys(("head_words", "own_argument", "optional_verbs"), False),
         "whole_chunks": True,
         "threshold": None,
+        "least_odds": None,
         "unlabelled_credit": 0.0,
         "verb_tags": [],
         "unlinked": [],

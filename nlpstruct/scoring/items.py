@@ -37,12 +37,14 @@ class Table:
 
     def extended(self, **columns: NDArray[Any]) -> "Table":
         """Return a copy with further columns."""
-        codes = np.empty((len(self), len(self.columns) + len(columns)), np.uint32)
-        codes[:, : len(self.columns)] = self.codes
-        for number, column in enumerate(columns.values(), len(self.columns)):
+        rows, width = self.codes.shape
+        codes = np.empty((rows, width + len(columns)), np.uint32)
+        codes[:, :width] = self.codes
+        for number, column in enumerate(columns.values(), width):
             codes[:, number] = column
         table = object.__new__(Table)  # The rest is shared, and already checked.
-        vars(table).update(vars(self), columns=(*self.columns, *columns), codes=codes)
+        table.offsets, table.words, table.owners = self.offsets, self.words, self.owners
+        table.columns, table.codes = (*self.columns, *columns), codes
         return table
 
 
@@ -62,7 +64,10 @@ class Items:
 
     @classmethod
     def of(cls, table: Table, fields: Mapping[str, NDArray[Any]]) -> "Items":
-        return cls(table, list(fields), np.array([field.astype(np.int32) for field in fields.values()]))
+        values = np.empty((len(fields), len(next(iter(fields.values())))), np.int32)
+        for number, field in enumerate(fields.values()):
+            values[number] = field
+        return cls(table, list(fields), values)
 
     @classmethod
     def single(cls, table: Table) -> "Items":

@@ -75,7 +75,7 @@ def reason_for_doubt(tree: Tree, word: int) -> Reason | None:
             return Reason(reason.status, reason.is_firm and is_firm)
         if parent is None or not _shares_status(tree, word, parent):
             return None
-        is_firm &= tree.has_relation(word, "xcomp")
+        is_firm &= tree.has_relation(word, "xcomp") and tree.tag(word) != "VBN"  # Please find attached …
         word = parent
     return None
 
@@ -137,8 +137,8 @@ def _from_governor(tree: Tree, word: int, parent: int) -> Reason | None:
         return None if "on" in tree.child_forms(parent, "compound", "advmod") else Reason("wanted")
     if governor in _BEFORE_INFINITIVES:
         return _BEFORE_INFINITIVES[governor]
-    if tree.has_relation(word, "advcl"):  # A purpose, or the cause of a feeling, as in "glad to hear it".
-        return Reason("wanted", tree.tag(parent).startswith("V"))
+    if tree.has_relation(word, "advcl"):  # A purpose, an outcome, or a cause, as in "glad to hear it".
+        return Reason("wanted", False)
     return Reason("possible", False) if tree.has_relation(word, "acl", "csubj") else None
 
 

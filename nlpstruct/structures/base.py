@@ -158,14 +158,19 @@ class Structure(ABC):
         scores = np.ascontiguousarray(scores, self.precision)
         if scores.shape != (self.size,):
             raise ValueError(f"expected {self.size} scores, got an array of shape {scores.shape}")
-        if self.size and not scores.max() < np.inf:
+        if self.size and not scores[scores.argmax()] < np.inf:
             raise ValueError("scores must be finite or minus infinity")
         return scores
 
 
 def checked_offsets(offsets: Indices) -> Indices:
     offsets = np.ascontiguousarray(offsets, np.int64)
-    if offsets.ndim != 1 or not len(offsets) or offsets[0] != 0 or (offsets[1:] < offsets[:-1]).any():
+    if (
+        offsets.ndim != 1
+        or not len(offsets)
+        or offsets[0] != 0
+        or np.count_nonzero(offsets[1:] < offsets[:-1])
+    ):
         raise ValueError("offsets must start at 0 and never decrease")
     return offsets
 

@@ -10,7 +10,7 @@ import numpy as np
 from nlpstruct.arrays import Indices, Mask, Reals, Scores, owners_of
 from nlpstruct.compiling import kernel
 from nlpstruct.errors import UsageError
-from nlpstruct.structures import sums
+from nlpstruct.structures import scaled_sums, sums
 from nlpstruct.structures.base import Structure, raise_if_failed
 from nlpstruct.structures.ilp import Program
 from nlpstruct.structures.rules import AtMostOne, Excludes, Implies, RequiresEarlier, Rule, Rules
@@ -34,13 +34,14 @@ class SpanSet(Structure):
 
     def __init__(self, offsets: Indices, starts: Indices, ends: Indices, labels: int) -> None:
         super().__init__(offsets, {"labels": (int(offsets[-1]), labels)})
-        if not len(starts) == len(ends) == offsets[-1] or (starts < 0).any() or (ends <= starts).any():
+        if not len(starts) == len(ends) == offsets[-1] or np.count_nonzero((starts < 0) | (ends <= starts)):
             raise ValueError("each candidate needs a start and a later end")
-        shift = owners_of(self.offsets) * int(ends.max(initial=0) + 1)
+        self._owners = owners_of(self.offsets)
+        shift = self._owners * int(ends.max(initial=0) + 1)
         self._starts, self._ends = starts + shift, ends + shift
-        if (self._starts[1:] < self._starts[:-1]).any():
+        if np.count_nonzero(self._starts[1:] < self._starts[:-1]):
             raise ValueError("candidates must come in the order of their starts")
-        self._next_free = np.searchsorted(self._starts, self._ends)
+        self._next_free = self._starts.searchsorted(self._ends)
 
     def subset(self, rows: Indices) -> "SpanSet":
         """Return the same members with only these candidates, which are in ascending order."""
@@ -54,12 +55,10 @@ class SpanSet(Structure):
         labels, table = self.view(scores, "labels"), _rule_table(rules)
         if table[:, 1:].max(initial=0) >= labels.shape[1] or table.min(initial=0) < 0:
             raise ValueError("a rule names a label that the structure lacks")
-        chosen = np.zeros(len(labels), np.int64)
+        chosen, next_free = np.zeros(len(labels), np.int64), self._next_free - self.offsets[self._owners]
         unchecked = np.full(self.members, len(table) < len(rules.rules))
         raise_if_failed(
-            _schedule_all(
-                labels, self.offsets, self._next_free, table, MOST_TRACKED_LABELS, chosen, unchecked
-            )
+            _schedule_all(labels, self.offsets, next_free, table, MOST_TRACKED_LABELS, chosen, unchecked)
         )
         parts = chosen + labels.shape[1] * np.arange(len(labels))
         return parts, self.offsets, np.flatnonzero(unchecked).tolist()
@@ -77,7 +76,7 @@ class SpanSet(Structure):
         totals, out = np.zeros(self.members), np.zeros(self.size)
         unique = np.array(list({rule.label for rule in rules if isinstance(rule, AtMostOne)}), np.int64)
         marginals = self.view(out, "labels")
-        sums.scaled_span_sums(
+        scaled_sums.scaled_span_sums(
             labels, self.offsets, self._next_free, unique, MOST_TRACKED_LABELS, totals, marginals
         )
         for member in np.flatnonzero(np.isnan(totals)).tolist():
@@ -172,24 +171,21 @@ def _schedule_all(
     with both labels, under no other rule, scores higher than the result with the bans.
     """
     bits, pair_bits = np.empty(labels.shape[1], np.int64), np.empty(labels.shape[1], np.int64)
-    pair, spare = np.array([[0, 0, 1], [_NEEDED, 0, 0]]), np.empty_like(chosen)
+    pair, spare = np.empty((2, 3), np.int64), np.empty(len(chosen), np.int64)
+    pair[0, 1], pair[0, 2], pair[1, 0], pair[1, 1], pair[1, 2] = 0, 1, _NEEDED, 0, 0
     for member in range(len(offsets) - 1):
         first, end = offsets[member], offsets[member + 1]
-        scores, ends = labels[first:end], next_free[first:end] - first
+        scores, ends = labels[first:end], next_free[first:end]
         bits[:] = _FREE
         value = _schedule_lazily(scores, ends, rules, max_bits, np.bool_(True), bits, chosen[first:end])
         ban_lifted = False
-        if bits.min() == _BANNED:
-            for rule in range(len(rules)):
-                kind, label, other = rules[rule, 0], rules[rule, 1], rules[rule, 2]
-                if kind in (_EARLIER, _IMPLIES) and bits[label] == _BANNED:
-                    pair_bits[:] = _FREE
-                    pair_bits[label], pair_bits[other], pair[0, 0] = 0, 1, kind
-                    if (
-                        not _schedule(scores, ends, pair_bits, rules[rule, 1:], pair, spare[first:end])
-                        <= value
-                    ):
-                        bits[label], ban_lifted = _FREE, True
+        for rule in range(len(rules)):
+            kind, label, other = rules[rule, 0], rules[rule, 1], rules[rule, 2]
+            if kind in (_EARLIER, _IMPLIES) and bits[label] == _BANNED:
+                pair_bits[:] = _FREE
+                pair_bits[label], pair_bits[other], pair[0, 0] = 0, 1, kind
+                if not _schedule(scores, ends, pair_bits, rules[rule, 1:], pair, spare[first:end]) <= value:
+                    bits[label], ban_lifted = _FREE, True
         if ban_lifted:
             value = _schedule_lazily(scores, ends, rules, max_bits, np.bool_(False), bits, chosen[first:end])
         if value == -np.inf:
@@ -209,8 +205,9 @@ def _schedule_lazily(
     chosen: Indices,
 ) -> float:
     """Decode repeatedly, adding violated rules. Return the best score, or NaN if it takes too many bits."""
-    uses, earliest, tracked = np.empty_like(bits), np.empty_like(bits), np.empty_like(bits)
-    active, width, count = np.empty_like(rules), 0, 0
+    work = np.empty((3, len(bits)), np.int64)
+    uses, earliest, tracked = work[0], work[1], work[2]
+    active, width, count = np.empty((len(rules), 3), np.int64), 0, 0
     for label in range(len(bits)):
         bits[label] = min(bits[label], _FREE)
     while width <= max_bits:

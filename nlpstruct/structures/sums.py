@@ -13,14 +13,16 @@ import numpy as np
 from nlpstruct.arrays import Indices, Scores
 from nlpstruct.compiling import kernel
 
-_TINY, _SMALL = 1e-200, 1e-100
+_TINY = 1e-200
 
 
 @kernel
 def _log_add(a: float, b: float) -> float:
     """Return log(exp(a) + exp(b))."""
     top, gap = max(a, b), min(a, b) - max(a, b)
-    return top + log1p(exp(gap)) if gap > -40 else top
+    if gap > -18:
+        return top + log1p(exp(gap))
+    return top + exp(gap) if gap > -40 else top  # So small a number is its own log1p.
 
 
 @kernel
@@ -203,109 +205,6 @@ def segment_sums(
                     out[steps + a * size + k] += flow
                     ending[i - 1, a] += flow
     return -1
-
-
-@kernel
-def scaled_span_sums(
-    labels: Scores,
-    offsets: Indices,
-    next_free: Indices,
-    unique: Indices,
-    max_bits: int,
-    totals: Any,
-    out: Any,
-) -> None:
-    """Compute `span_sums` for every member in linear space, which is many times faster.
-
-    Each candidate's weights are divided by its largest, so no sum exceeds the number of outputs. A member
-    whose sum is out of range, or that needs more than `max_bits` bits, gets the total NaN and no marginals.
-    """
-    size = labels.shape[1]
-    bits, tracked = np.empty(size, np.int64), np.empty(size, np.int64)
-    for member in range(len(offsets) - 1):
-        first, count = offsets[member], offsets[member + 1] - offsets[member]
-        scores, weights = labels[first : first + count], out[first : first + count]
-        totals[member], width = np.nan, 0
-        bits[:] = -1
-        for label in unique:
-            uses = 0
-            for i in range(count):
-                uses += scores[i, label] > -np.inf
-            if uses > 1:
-                bits[label], tracked[width] = width, label
-                width += 1
-        if width > max_bits or bits[0] >= 0:
-            continue
-        scale, untracked = 0.0, np.zeros(count)
-        for i in range(count):
-            top = -1e300
-            for label in range(size):
-                top = max(top, scores[i, label])
-            scale += top
-            for label in range(size):
-                if scores[i, label] > -np.inf:
-                    weights[i, label] = exp(scores[i, label] - top)
-                    if label and bits[label] < 0:
-                        untracked[i] += weights[i, label]
-        total = _weigh_spans(
-            weights, untracked, next_free[first : first + count] - first, tracked[:width], bits
-        )
-        if total > 0:
-            totals[member] = scale + log(total)
-        else:
-            weights[:] = 0.0
-
-
-@kernel
-def _weigh_spans(weights: Any, untracked: Any, next_free: Indices, tracked: Indices, bits: Indices) -> float:
-    """Turn one member's weights into marginals, and return their total, or 0 if it is out of range.
-
-    `untracked` sums each candidate's weights for the labels without a bit, other than 0.
-    """
-    count, states = len(weights), 1 << len(tracked)
-    before, after = np.zeros((count + 1, states)), np.zeros((count + 1, states))
-    skipped, flows = np.ones(count), np.empty(len(tracked))
-    before[0, 0] = 1.0
-    for i in range(count):
-        for j in range(i + 1, next_free[i]):
-            skipped[i] *= weights[j, 0]
-        here, following, landing = before[i], before[i + 1], before[next_free[i]]
-        for used in range(states):
-            following[used] += here[used] * weights[i, 0]
-            landing[used] += here[used] * untracked[i] * skipped[i]
-        for bit in range(len(tracked)):
-            weight = weights[i, tracked[bit]] * skipped[i]
-            if weight > 0:
-                for block in range(0, states, 2 << bit):
-                    for used in range(block, block + (1 << bit)):
-                        landing[used + (1 << bit)] += here[used] * weight
-    total: float = before[count].sum()
-    if not _SMALL < total < 1 / _SMALL or not before.max() < 1 / _SMALL:
-        return 0.0
-    after[count] = 1 / total
-    for i in range(count - 1, -1, -1):
-        here, rest, following, landing = before[i], after[i], after[i + 1], after[next_free[i]]
-        unlabelled, labelled = 0.0, 0.0
-        for used in range(states):
-            rest[used] = following[used] * weights[i, 0] + landing[used] * untracked[i] * skipped[i]
-            unlabelled += here[used] * following[used]
-            labelled += here[used] * landing[used]
-        labelled *= skipped[i]
-        taken = labelled * untracked[i]
-        for bit in range(len(tracked)):
-            weight, flows[bit] = weights[i, tracked[bit]] * skipped[i], 0.0
-            if weight > 0:
-                for block in range(0, states, 2 << bit):
-                    for used in range(block, block + (1 << bit)):
-                        rest[used] += landing[used + (1 << bit)] * weight
-                        flows[bit] += here[used] * landing[used + (1 << bit)] * weight
-                taken += flows[bit]
-        weights[i, 0] *= unlabelled
-        for label in range(1, len(bits)):
-            weights[i, label] = flows[bits[label]] if bits[label] >= 0 else weights[i, label] * labelled
-        for j in range(i + 1, next_free[i]):
-            weights[j, 0] += taken
-    return total if after.max() < np.inf else 0.0
 
 
 @kernel

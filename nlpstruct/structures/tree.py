@@ -8,9 +8,11 @@ import numpy as np
 
 from nlpstruct.arrays import Indices, Reals, Scores
 from nlpstruct.compiling import kernel
-from nlpstruct.structures import sums
+from nlpstruct.structures import scaled_sums, sums
 from nlpstruct.structures.base import Structure, checked_offsets, raise_if_failed
 from nlpstruct.structures.ilp import Program
+
+_USUAL_LOSS = 8.0
 
 
 class Tree(Structure):
@@ -101,16 +103,20 @@ class ProjectiveTree(Tree):
         chart, splits = np.empty((2, longest, longest)), np.empty((2, longest, longest), np.int32)
         arcs, stack = np.empty((longest, longest + 1), np.int64), np.empty((2 * longest + 2, 3), np.int64)
         children = np.empty((2 * longest, longest), np.int32)
-        return _eisner(
-            scores, self.offsets, self.incoming, self.heads, arcs, chart, splits, children, stack, parts
-        )
+        graph = scores, self.offsets, self.incoming, self.heads
+        return _eisner(*graph, arcs, chart, splits, children, stack, parts)
 
     def is_legal(self, decisions: Indices) -> bool:
         return super().is_legal(decisions) and not any(map(_has_crossing_arcs, self._heads_in(decisions)))
 
     def _sum(self, scores: Scores, longest: int, totals: Reals, out: Reals) -> int:
-        work = np.empty((5, longest, longest + 1))
-        return sums.inside_outside(scores, self.offsets, self.incoming, self.heads, work, totals, out)
+        arcs = self.incoming, self.heads
+        scaled_sums.scaled_inside_outside(scores, self.offsets, *arcs, totals, out)
+        for member in np.flatnonzero(np.isnan(totals)).tolist():
+            own, work = self.offsets[member : member + 2], np.empty((5, longest, longest + 1))
+            if sums.inside_outside(scores, own, *arcs, work, totals[member:], out) >= 0:
+                return int(member)
+        return -1
 
     def formulate(self, program: Program, member: int) -> None:
         super().formulate(program, member)
@@ -256,6 +262,39 @@ def best_tree_of_matrix(matrix: Reals, largest: float, out: Indices) -> bool:
 
 
 @kernel
+def _best_heads_suffice(scores: Scores, incoming: Indices, heads: Indices, parts: Indices, work: Any) -> bool:
+    """Fill `parts` with each node's best arc, and return whether those form a projective tree.
+
+    They do if shift-reduce parsing can build them, and `work` has room for its stack and its counts.
+    """
+    stack, missing = work[:, 0], work[:, 1]
+    for node in range(len(parts)):
+        missing[node] = 0
+    for node in range(len(parts)):
+        top = -np.inf
+        for arc in range(incoming[node], incoming[node + 1]):
+            if scores[arc] > top:
+                top, parts[node] = scores[arc], arc
+        if top == -np.inf:
+            return False
+        if heads[parts[node]] >= 0:
+            missing[heads[parts[node]]] += 1
+    depth = 0
+    for node in range(len(parts)):
+        stack[depth] = node
+        depth += 1
+        while depth > 1:
+            left, right = stack[depth - 2], stack[depth - 1]
+            if heads[parts[left]] == right and missing[left] == 0:
+                stack[depth - 2] = right
+            elif heads[parts[right]] != left or missing[right] > 0:
+                break
+            depth -= 1
+            missing[stack[depth - 1]] -= 1
+    return bool(depth == 1 and heads[parts[stack[0]]] < 0)
+
+
+@kernel
 def _eisner(
     scores: Scores,
     offsets: Indices,
@@ -276,18 +315,29 @@ def _eisner(
         complete(h, e) = max over m of open(h, m) + complete(m, e)
     The root's one child r joins complete(r, first) and complete(r, last). A row of `children` counts, and
     then lists, the open spans on one side of a head.
+
+    The first search leaves out the arcs that are more than `_USUAL_LOSS` below their node's best. If its tree
+    loses more than that against all the best arcs, the search is repeated with a limit above that loss.
     """
-    for member in range(len(offsets) - 1):
+    member, limit = 0, _USUAL_LOSS
+    while member < len(offsets) - 1:
         first = offsets[member]
         n = offsets[member + 1] - first
-        if n == 0:
+        if n == 0 or _best_heads_suffice(scores, incoming[first:], heads, parts[first : first + n], stack):
+            member += 1
             continue
+        bound = 0.0
         for v in range(n):
             chart[0, v, v] = children[2 * v, 0] = children[2 * v + 1, 0] = 0
             for u in range(n + 1):
                 arcs[v, u] = -1
+            top = -np.inf
             for arc in range(incoming[first + v], incoming[first + v + 1]):
-                arcs[v, heads[arc] if heads[arc] >= 0 else n] = arc if scores[arc] > -np.inf else -1
+                top = scores[arc] if scores[arc] > top else top
+            bound += top
+            for arc in range(incoming[first + v], incoming[first + v + 1]):
+                if scores[arc] > top - limit:
+                    arcs[v, heads[arc] if heads[arc] >= 0 else n] = arc
         for width in range(1, n):
             for left in range(n - width):
                 for step in range(-1, 2, 2):
@@ -316,8 +366,12 @@ def _eisner(
         for r in range(n):
             if arcs[r, n] >= 0 and scores[arcs[r, n]] + chart[0, r, 0] + chart[0, r, n - 1] > top:
                 root, top = r, scores[arcs[r, n]] + chart[0, r, 0] + chart[0, r, n - 1]
+        if limit == _USUAL_LOSS and not bound - top < limit:
+            limit = 2 * (bound - top) if root >= 0 else np.inf
+            continue
         if root < 0:
             return member
+        member, limit = member + 1, _USUAL_LOSS
         parts[first + root] = arcs[root, n]
         stack[0, 0], stack[0, 1], stack[0, 2] = 0, root, 0
         stack[1, 0], stack[1, 1], stack[1, 2] = 0, root, n - 1

@@ -6,8 +6,12 @@ from itertools import chain
 import numpy as np
 
 from nlpstruct.document import Sentence
+from nlpstruct.editing import copy_annotation
+from nlpstruct.semantics.head_words import has_head_words
 
 _WITHOUT_STOP_SHARE = 0.08
+_LIST_ITEM_SHARE = 0.02
+_BULLETS = ("-", "-", "*", "•", "#", ">", "+")
 _MIN_TITLED_LETTERS = 4
 
 
@@ -24,7 +28,9 @@ _CASINGS: list[tuple[float, Callable[[str], str]]] = [
 
 
 def vary(sentence: Sentence, random: np.random.Generator) -> Sentence:
-    """Usually return the sentence, and at times a copy in another case or without its final stop."""
+    """Usually return the sentence, and at times a copy in another case, with a bullet or without its stop."""
+    if random.random() < _LIST_ITEM_SHARE and _has_loose_stop(sentence):
+        sentence = _as_list_item(sentence, _BULLETS[random.integers(len(_BULLETS))])
     if random.random() < _WITHOUT_STOP_SHARE and _has_loose_stop(sentence):
         s = sentence = sentence.copy()
         for column in (s.words, s.lemmas, s.upos, s.xpos, s.feats, s.heads, s.deprels):
@@ -34,6 +40,16 @@ def vary(sentence: Sentence, random: np.random.Generator) -> Sentence:
         sentence = sentence.copy()
         sentence.words = list(map(change, sentence.words))
     return sentence
+
+
+def _as_list_item(sentence: Sentence, bullet: str) -> Sentence:
+    """Open the sentence with a bullet or a heading's mark, which is attached as its stop is."""
+    if sentence.constituency or has_head_words([sentence]):
+        return sentence
+    item = Sentence([bullet, *sentence.words])
+    copy_annotation(sentence, item, {word: word + 1 for word in range(len(sentence))})
+    item.upos[0], item.heads[0], item.deprels[0] = item.upos[-1], item.heads[-1], item.deprels[-1]
+    return item
 
 
 def _has_loose_stop(sentence: Sentence) -> bool:

@@ -175,6 +175,8 @@ def _turn(tree: Tree, candidate: Candidate, by_head: dict[int, Candidate]) -> tu
 
 def match_mentions(tree: Tree, candidates: Sequence[Candidate]) -> dict[int, Mention]:
     """Return the annotated mention of each candidate that has one: the nearest of those with its head."""
+    if not tree.sentence.mentions:
+        return {}
     by_head: dict[int | None, list[int]] = {}
     for number, candidate in enumerate(candidates):
         by_head.setdefault(candidate.head, []).append(number)

@@ -71,6 +71,7 @@ class Chains:
 
     def extend(self, sentences: Iterable[Sentence]) -> None:
         """Set the chain, the referent and the confidence of each mention that has a `link`."""
+        unsure: list[tuple[Mention, Referent, float]] = []
         for sentence in sentences:
             if begins_text(sentence):
                 self._window.clear()
@@ -86,11 +87,23 @@ class Chains:
                 members[link.number] = member = self._join(link)
                 self._describe_chain(member, link)
             for mention in mentions:
-                self._write(mention, members[mention.link.number])
+                member = members[mention.link.number]
+                mention.chain = self._number(member.chain)
+                if mention.link.given is None:
+                    mention.referent = mention.confidence = None
+                    if member.chain.referent:
+                        unsure.append((mention, member.chain.referent, member.support))
+        confidences = self._calibration.curve([support for _, _, support in unsure]).tolist()
+        for (mention, referent, _), confidence in zip(unsure, confidences, strict=True):
+            mention.confidence = confidence
+            if confidence >= self._calibration.threshold:
+                mention.referent = referent
 
     def _join(self, link: Link) -> _Member:
         if link.given is not None:
             return _Member(self._given_chain(link.given), 1.0)
+        if not link.antecedents and not link.name:
+            return _Member(_Chain(), 1.0)
         # The probability of each antecedent passes on to that antecedent's own referent.
         linked: dict[_Chain, float] = defaultdict(float)
         supported: dict[_Chain, float] = defaultdict(float)
@@ -134,27 +147,21 @@ class Chains:
             chain.gender = link.pronoun
         is_fuller = name and (chain.name is None or len(name.words) > len(chain.name.words))
         if link.phrase and (is_fuller or chain.referent is None):
-            for other in (other for members in self._window for other in members.values()):
-                if other.chain is chain and other is not member:
-                    other.support *= member.support
+            if member.support < 1:
+                for other in (other for members in self._window for other in members.values()):
+                    if other.chain is chain and other is not member:
+                        other.support *= member.support
             chain.referent, chain.name, member.support = link.phrase, name, 1.0
         if name and chain.name:
             chain.gender = name.gender or chain.gender
             chain.name = chain.name._replace(gender=chain.name.gender or name.gender)
             self._names.add(chain.name, chain)
 
-    def _write(self, mention: Mention, member: _Member) -> None:
-        chain = member.chain
+    def _number(self, chain: _Chain) -> int:
+        """Return a chain's number, which it gets at its first mention."""
         if chain.number is None:
             self._count += 1
             while self._count in self._reserved:
                 self._count += 1
             chain.number = self._count
-        mention.chain = chain.number
-        if mention.link.given is not None:
-            return
-        mention.referent = mention.confidence = None
-        if chain.referent:
-            mention.confidence = float(self._calibration.curve(member.support))
-            if mention.confidence >= self._calibration.threshold:
-                mention.referent = chain.referent
+        return chain.number

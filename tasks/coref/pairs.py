@@ -1,7 +1,8 @@
 """Pairing each mention of a batch with its possible antecedents, and describing the pairs."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from nlpstruct.arrays import Indices, Mask, offsets_of, owners_of
 from nlpstruct.document import Sentence
 from nlpstruct.scoring import Items, code, word_table
+from nlpstruct.scoring.words import Memo
 
 from .candidates import Candidate, Tree, find_candidates, match_mentions
 
@@ -31,7 +33,13 @@ COLUMNS = np.dtype(
 
 
 def is_one_of(column: Indices, *values: str) -> Mask:
-    return np.isin(column, [code(value) for value in values])
+    found: Mask = reduce(or_, (column == code(value) for value in values))
+    return found
+
+
+def _gathered(columns: dict[str, Any], rows: Indices) -> dict[str, Any]:
+    """Return some rows of the columns, each of which is gathered when it is first read."""
+    return Memo(lambda name: columns[name].take(rows))
 
 
 class Pairs:
@@ -53,14 +61,17 @@ class Pairs:
         self.candidates = list(map(find_candidates, self.trees))
         self.starts = offsets_of(map(len, self.candidates))
         described = [row for place in range(len(sentences)) for row in self._describe(place)]
-        self._described = np.array(described, COLUMNS)
+        records = np.array(described, COLUMNS)
         places = {id(sentence): place for place, sentence in enumerate(sentences)}
         windows = [[*(places[id(s)] for s in e.context or ()), place] for place, e in enumerate(examples)]
         mentions, antecedents, distances = self._all_pairs(windows)
         is_first = mentions == antecedents
-        kept = is_first | _is_plausible(self._described[mentions], self._described[antecedents], distances)
-        self._mentions, antecedents = mentions[kept], antecedents[kept]
-        self.mention, self.antecedent = self._described[self._mentions], self._described[antecedents]
+        columns = {name: records[name].copy() for name in COLUMNS.names or ()}
+        kept = is_first | _is_plausible(
+            _gathered(columns, mentions), _gathered(columns, antecedents), distances
+        )
+        mentions, antecedents = mentions[kept], antecedents[kept]
+        self.mention, self.antecedent = _gathered(columns, mentions), _gathered(columns, antecedents)
         self.is_first, self.distances = is_first[kept], distances[kept]
         self.numbers = antecedents - self.starts[self.antecedent["sentence"]]
         self.offsets = np.append(np.flatnonzero(self.is_first), len(self.is_first))
@@ -73,15 +84,15 @@ class Pairs:
         def describe(number: int, c: Candidate) -> tuple[Any, ...]:
             verb = sentence.lemmas[c.governor] if c.governor >= 0 else None
             lemma = c.kind if c.is_pronoun else sentence.lemmas[c.word] or sentence.words[c.word]
-            text = " ".join(sentence.words[c.start : c.end])
+            text = " ".join(sentence.words[c.start : c.end]).lower()
             return (
                 *(place, base + c.start, base + c.end, base + c.head, base + c.word),
                 *(base + c.governor if c.governor >= 0 else -1, min(tree.depths[c.head], 5)),
-                *(code(c.kind), code(c.relation), code(lemma.lower()), code(text.lower()), code(verb)),
+                *(code(c.kind), code(c.relation), code(lemma.lower()), code(text), code(verb)),
                 matched[number].chain if number in matched else unlisted,
                 *(
                     c.is_pronoun,
-                    c.is_pronoun and "sel" in text.lower(),
+                    c.is_pronoun and "sel" in text,
                     c.is_plural,
                     c.is_quoted,
                     c.is_speaker,
@@ -92,20 +103,20 @@ class Pairs:
 
     def _all_pairs(self, windows: list[list[int]]) -> tuple[Indices, Indices, Indices]:
         """Pair each candidate of each window's last sentence with itself, and then with the nearest ones."""
-        starts = self.starts.tolist()
-        mentions: list[int] = []
-        antecedents: list[int] = []
-        distances: list[int] = []
-        for window in windows:
-            backwards = [range(starts[place + 1] - 1, starts[place] - 1, -1) for place in reversed(window)]
-            nearest = [candidate for own in backwards for candidate in own]
-            sentences_back = [distance for distance, own in enumerate(backwards) for _ in own]
-            for turn in reversed(range(len(backwards[0]))):
-                choices = slice(turn, turn + 1 + MOST_ANTECEDENTS)
-                antecedents += nearest[choices]
-                distances += sentences_back[choices]
-                mentions += [nearest[turn]] * (len(antecedents) - len(mentions))
-        return np.array(mentions, np.int64), np.array(antecedents, np.int64), np.array(distances, np.int64)
+        places = np.array([place for window in windows for place in reversed(window)], np.int64)
+        bounds = offsets_of(map(len, windows))
+        sizes = self.starts[places + 1] - self.starts[places]
+        # Each window's candidates, from its last one backwards.
+        firsts = np.append(0, sizes.cumsum())
+        listed = owners_of(firsts)
+        nearest = self.starts[places + 1][listed] - 1 - (np.arange(len(listed)) - firsts[listed])
+        sentences_back = (np.arange(len(places)) - bounds[owners_of(bounds)])[listed]
+        examples = owners_of(self.starts[: len(windows) + 1])
+        turns = firsts[bounds[examples]] + self.starts[examples + 1] - 1 - np.arange(len(examples))
+        counts = np.minimum(firsts[bounds[examples + 1]] - turns, MOST_ANTECEDENTS + 1)
+        mentions = np.arange(len(examples)).repeat(counts)
+        choices = np.arange(len(mentions)) + (turns - counts.cumsum() + counts)[mentions]
+        return mentions, nearest[choices], sentences_back[choices]
 
     @cached_property
     def owners(self) -> Indices:
@@ -184,7 +195,7 @@ def _configuration(m: Any, a: Any) -> Indices:
         (m["sentence"] == a["sentence"]) & is_subject & (a["depth"] <= m["depth"]),
         (m["sentence"] == a["sentence"]) & (a["head"] > m["head"]),
     )
-    bits: Indices = sum((way << bit for bit, way in enumerate(ways)), np.zeros(len(m), np.int64))
+    bits: Indices = sum((way << bit for bit, way in enumerate(ways)), np.zeros(len(is_subject), np.int64))
     return bits
 
 

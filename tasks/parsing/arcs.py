@@ -44,6 +44,15 @@ class Arcs(Step[Sentence]):
     def build_problem(self, examples: Sequence[Sentence], run: Run) -> Problem:
         return self.build_pruned_problem(examples, run, None, run.options.get("decoder") or self._decoder)
 
+    def problem_for_heads(self, examples: Sequence[Sentence], run: Run) -> Problem:
+        if constrained_words(examples, run).any() or max(map(len, examples), default=0) > description.WINDOW:
+            return self.build_problem(examples, run)
+        items, incoming, heads = description.all_arcs(examples)
+        decoder = run.options.get("decoder") or self._decoder
+        tree = constraints.tree_class(decoder)(items.table.offsets, incoming, heads)
+        given = np.full(len(items.table), description.NO_HEAD)
+        return Problem(tree, {"arcs": items}, notes=given, given_tags=kept_tags(examples, run.keep))
+
     def unpruned_problem(self, example: Sentence, problem: Problem, run: Run) -> Problem | None:
         """Retry with crossing arcs allowed, unless the user asked for projective trees."""
         crossing = self._decoder == "eisner" and not run.options.get("decoder")

@@ -79,6 +79,16 @@ def candidate_arcs(
     return Items(table, _ARC_FIELDS, values[:, : incoming[-1]]), incoming, heads[: incoming[-1]]
 
 
+def all_arcs(sentences: Sequence[Sentence]) -> tuple[Items, Indices, Indices]:
+    """Return what `candidate_arcs` does without pruning, with only the fields that an encoder reads."""
+    table = word_table(sentences)
+    incoming = np.zeros(len(table) + 1, np.int64)
+    (table.offsets[1:] - table.offsets[:-1])[table.owners].cumsum(out=incoming[1:])
+    values, heads = np.empty((3, incoming[-1]), np.int32), np.empty(incoming[-1], np.int64)
+    _list_arcs(table.offsets, values, heads)
+    return Items(table, ("head", "dep", "distance"), values), incoming, heads
+
+
 def count_arc_types(sentences: Sequence[Sentence]) -> Indices:
     """Count the word pairs (row 0) and the gold arcs (row 1) of each arc type, over words with a head."""
     table, upos_ids = tagged_words(sentences, Clusters({}))
@@ -121,6 +131,20 @@ def _bin(length: int) -> int:
 def _arc_type(upos_ids: Indices, head: int, dep: int) -> int:
     arc_type: int = (upos_ids[dep] * 17 + upos_ids[head]) * 20 + 10 * (head > dep) + _bin(abs(head - dep))
     return arc_type
+
+
+@kernel
+def _list_arcs(offsets: Indices, values: Any, heads: Indices) -> None:
+    arc = np.uint64(0)
+    for sentence in range(len(offsets) - 1):
+        first, end = offsets[sentence], offsets[sentence + 1]
+        for dep in range(first, end):
+            for side in range(-1, 2, 2):
+                for head in range(dep + side, end if side > 0 else first - 2, side):
+                    heads[arc] = head - first
+                    values[0, arc], values[1, arc] = -1 if head < first else head, dep
+                    values[2, arc] = side * _bin(abs(head - dep))
+                    arc += np.uint64(1)
 
 
 @kernel

@@ -1,19 +1,21 @@
 """The arguments of each predicate."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from nlpstruct.arrays import Indices, Mask, Reals, Scores, offsets_of, owners_of
+from nlpstruct.arrays import Indices, Mask, Reals, Scores, owners_of
 from nlpstruct.batching import shared
 from nlpstruct.decoders.roles import role_constraints
-from nlpstruct.document import Frame, Sentence, Span
-from nlpstruct.errors import Infeasible, InputError
+from nlpstruct.document import Sentence, Span
+from nlpstruct.errors import Infeasible
 from nlpstruct.metrics import score_roles
+from nlpstruct.predictor import Predictor
 from nlpstruct.roles import split_label
-from nlpstruct.scoring import Block, Head, Items, Problem, code, codes
+from nlpstruct.scoring import Block, Head, Items, Problem, code
 from nlpstruct.scoring.probabilities import Calibration
 from nlpstruct.scoring.words import Memo, kept_tags
 from nlpstruct.semantics.head_words import with_heads
@@ -23,12 +25,13 @@ from nlpstruct.task import Run, Step
 from nlpstruct.whole import given_whole, joined_words
 
 from . import candidates, constraints, features, gains, head_candidates, joint, meanings
+from .frames import BatchFrames, Frames, frames_of
 from .lexicon import Lexicon
 from .meanings import RoleMeanings
+from .shortlist import are_given, are_plausible
 from .syntax import Forest
 
 _TRANSITIVE = {"ARG0": "PAG", "ARG1": "PPT"}
-Frames = list[tuple[Sentence, Frame]]
 
 
 class _Candidates(NamedTuple):
@@ -51,7 +54,10 @@ class Arguments(Step[Sentence]):
     scope = "for a predicate"
     blended = True
 
-    def __init__(self, state: Mapping[str, Any], lexicon: Lexicon) -> None:
+    def __init__(
+        self, state: Mapping[str, Any], lexicon: Lexicon, shortlist: Predictor[Sentence] | None = None
+    ) -> None:
+        self._shortlist, self._least_odds = shortlist, state["least_odds"]
         labels, core = state["labels"], state["core"]
         self.columns = [(), *((label,) for label in labels)]
         self._whole_chunks, self._focused = state["whole_chunks"], state["focused"]
@@ -98,30 +104,37 @@ class Arguments(Step[Sentence]):
         return bytes(constraints.is_licensed(label, roles) for label in self._labels)
 
     def build_problem(self, examples: Sequence[Sentence], run: Run) -> Problem:
-        frames = _frames(examples)
-        sentence_ids = np.repeat(np.arange(len(examples)), [len(s.frames or ()) for s in examples])
-        bases = offsets_of(map(len, examples))[sentence_ids]
-        tokens, given = _annotated_positions(frames, bases)
-        offsets, starts, ends, items = self.propose(examples, frames, bases, tokens, given)
+        return self._problem(examples, run, prune=True)
+
+    def unpruned_problem(self, example: Sentence, problem: Problem, run: Run) -> Problem | None:
+        if self._shortlist:
+            problem = self._problem([example], run, prune=False)
+            return replace(problem, allowed=None)
+        return super().unpruned_problem(example, problem, run)
+
+    def _problem(self, examples: Sequence[Sentence], run: Run, prune: bool) -> Problem:
+        batch = BatchFrames(examples)
+        frames, bases = batch.frames, batch.bases
+        offsets, starts, ends, items = self.propose(batch, prune)
         owners = owners_of(offsets)
         licensed = b"".join([self._rolesets[frame.roleset][1] for _, frame in frames])
         legal = np.frombuffer(licensed, np.bool_).reshape(-1, len(self._labels)).take(owners, 0)
         notes = _Candidates(
-            frames, offsets, starts - bases[owners], ends - bases[owners], sentence_ids, bases
+            frames, offsets, starts - bases[owners], ends - bases[owners], batch.examples, bases
         )
         joined = joined_words(examples, run)
         complete_roles = not all(s.partial_roles for s in examples) or any(
             frame.complete for _, frame in frames
         )
         compatible = None
-        if len(given) or joined is not None or complete_roles:
+        if len(batch.given) or joined is not None or complete_roles:
             compatible = self._compatible(notes, legal)
             if joined is not None:
                 compatible.reshape(legal.shape)[joined[starts] | joined[ends], 1:] = False
         allowed = None
         if run.options.get("joint") and self._whole_chunks:
             allowed = np.ones_like(legal)
-            allowed[joint.cuts_chunk(examples, _predicates(frames, bases)[owners], starts, ends), 1:] = False
+            allowed[joint.cuts_chunk(examples, batch.predicates[owners], starts, ends), 1:] = False
             if compatible is not None:  # Given arguments are never pruned.
                 allowed[~compatible.reshape(legal.shape)[:, 0]] = True
             allowed = allowed.ravel()
@@ -130,30 +143,33 @@ class Arguments(Step[Sentence]):
         tags = kept_tags(examples, run.keep)
         return Problem(structure, {"labels": items}, allowed, compatible, notes, given_tags=tags)
 
-    def propose(
-        self, examples: Sequence[Sentence], frames: Frames, bases: Indices, tokens: Indices, given: Indices
-    ) -> tuple[Indices, Indices, Indices, Items]:
-        """Return the offsets of each frame's candidates, and their starts, ends and feature values.
-
-        `bases` has the first word of each frame's sentence. See `_annotated_positions` for the rest.
-        """
-        forest, verbs = shared(examples, Forest), _predicates(frames, bases)
+    def propose(self, batch: BatchFrames, prune: bool) -> tuple[Indices, Indices, Indices, Items]:
+        """Return the offsets of each frame's candidates, and their starts, ends and feature values."""
         if self._labels_heads:
-            offsets, starts, ends = head_candidates.propose(forest, verbs, tokens, given, self._own_argument)
-        else:
-            offsets, starts, ends = candidates.propose(
-                forest, verbs, tokens, given, self._focused, self._wide
+            forest = shared(batch.sentences, Forest)
+            offsets, starts, ends = head_candidates.propose(
+                forest, batch.predicates, batch.tokens, batch.given, self._own_argument
             )
+        else:
+            offsets, starts, ends = candidates.of_batch(batch, batch.given, self._focused, self._wide)
         owners = owners_of(offsets)
-        senses = codes(frame.roleset or sentence.lemmas[frame.predicate] for sentence, frame in frames)
-        roles = [self._rolesets[frame.roleset][0] for _, frame in frames]
-        per_frame = np.array([senses, roles, forest.passive[verbs]], np.int64).astype(np.int32)
-        values = [candidates.describe(forest, verbs[owners], starts, ends), per_frame.take(owners, 1)]
-        fields = [*candidates.FIELDS, "sense", "roles", "voice"]
+        items = candidates.items(batch, owners, starts, ends)
+        values = items.values
+        if self._shortlist and prune:
+            is_kept = are_plausible(self._shortlist, items, self._least_odds)
+            if len(batch.given):
+                is_kept |= are_given(batch, owners, starts, ends)
+            kept = np.flatnonzero(is_kept)
+            offsets, starts, ends, owners = kept.searchsorted(offsets), starts[kept], ends[kept], owners[kept]
+            values = values.take(kept, 1)
+        rolesets = [frame.roleset for _, frame in batch.frames]
+        of_frames = [np.array([[self._rolesets[name][0] for name in rolesets]], np.int64).astype(np.int32)]
+        fields = [*items.fields, "roles"]
         if self._meanings:
-            values.append(self._meanings.values([frame.roleset for _, frame in frames]).take(owners, 1))
+            of_frames.append(self._meanings.values(rolesets))
             fields += meanings.FIELDS
-        return offsets, starts, ends, Items(forest.table, fields, np.concatenate(values))
+        values = np.concatenate([values, *(rows.take(owners, 1) for rows in of_frames)])
+        return offsets, starts, ends, Items(items.table, fields, values)
 
     def decoding_scores(self, problem: Problem, scores: Scores, calibration: Calibration) -> Scores:
         """With a threshold, score each argument by its expected gain (minimum Bayes risk)."""
@@ -211,14 +227,14 @@ class Arguments(Step[Sentence]):
         used = parts[parts % len(self._labels) > 0]
         rows = used // len(self._labels)
         frames = owners_of(spans.offsets)[rows]
-        predicates = np.array([1 if f.confidence is None else f.confidence for _, f in _frames(examples)])
+        predicates = np.array([1 if f.confidence is None else f.confidence for _, f in frames_of(examples)])
         values = calibration.curve(
             np.where(marginals[used] == 1, 1, marginals[used] * predicates[frames])
         ).tolist()
         predicted = dict(
             zip(zip(frames.tolist(), spans.starts[rows].tolist(), strict=True), values, strict=True)
         )
-        for number, (_, frame) in enumerate(_frames(examples)):
+        for number, (_, frame) in enumerate(frames_of(examples)):
             for argument in frame.arguments:
                 if argument.confidence is None:
                     argument.confidence = predicted.get((number, argument.start), 1.0)
@@ -244,7 +260,7 @@ class Arguments(Step[Sentence]):
     def write(self, examples: Sequence[Sentence], problem: Problem, parts: Indices) -> None:
         spans: _Candidates = problem.notes
         rows, labels = np.divmod(np.sort(parts[parts % len(self._labels) > 0]), len(self._labels))
-        frames = _frames(examples)
+        frames = frames_of(examples)
         predicted = np.array([owners_of(spans.offsets)[rows], spans.starts[rows], spans.ends[rows], labels])
         for p, start, end, label in predicted.T.tolist():
             sentence, frame = frames[p]
@@ -273,7 +289,8 @@ class Arguments(Step[Sentence]):
         unlabelled = [sentence.copy() for sentence in sentences]
         for sentence in unlabelled:
             self.erase(sentence)
-        spans: _Candidates = self.build_problem(unlabelled, Run()).notes
+        is_trained = hasattr(self._shortlist, "scorer")
+        spans: _Candidates = self._problem(unlabelled, Run(), prune=is_trained).notes
         proposed = set(
             zip(owners_of(spans.offsets).tolist(), spans.starts.tolist(), spans.ends.tolist(), strict=True)
         )
@@ -282,27 +299,6 @@ class Arguments(Step[Sentence]):
         frames = [frame for sentence in sentences for frame in sentence.frames or ()]
         gold = [(p, a.start, a.end) for p, frame in enumerate(frames) for a in frame.arguments]
         return sum(span in proposed for span in gold), len(gold)
-
-
-def _frames(sentences: Sequence[Sentence]) -> Frames:
-    return [(sentence, frame) for sentence in sentences for frame in sentence.frames or ()]
-
-
-def _predicates(frames: Frames, bases: Indices) -> Indices:
-    return np.add(bases, np.array([frame.predicate for _, frame in frames], np.int64))
-
-
-def _annotated_positions(frames: Frames, bases: Indices) -> tuple[Indices, Indices]:
-    """Return rows of (frame, word) for predicate tokens, and of (frame, start, end) for given arguments."""
-    tokens, arguments = [], []
-    for number, (sentence, frame) in enumerate(frames):
-        in_range = 0 <= frame.predicate < len(sentence.words)
-        if frame.arguments or frame.predicate_tokens != (frame.predicate,) or not in_range:
-            _check_bounds(sentence, frame)
-            base = int(bases[number])
-            tokens += [(number, base + word) for word in frame.predicate_tokens]
-            arguments += [(number, base + span.start, base + span.end) for span in frame.arguments]
-    return np.array(tokens, np.int64).reshape(-1, 2), np.array(arguments, np.int64).reshape(-1, 3)
 
 
 def _mark_partial(sentence: Sentence) -> None:
@@ -314,14 +310,3 @@ def _mark_partial(sentence: Sentence) -> None:
 def _remove_argument(number: int, argument: Span, sentence: Sentence) -> None:
     (sentence.frames or [])[number].arguments.remove(argument)
     _mark_partial(sentence)
-
-
-def _check_bounds(sentence: Sentence, frame: Frame) -> None:
-    """Raise `InputError` for positions out of range, since the kernels do not check bounds."""
-    size = len(sentence.words)
-    words = (
-        frame.predicate in frame.predicate_tokens
-        and 0 <= min(frame.predicate_tokens) <= max(frame.predicate_tokens) < size
-    )
-    if not words or (frame.arguments and not all(0 <= a.start < a.end <= size for a in frame.arguments)):
-        raise InputError("a frame lies outside its sentence", sentence.source, sentence.line)

@@ -34,8 +34,11 @@ from typing import Any
 import numpy as np
 
 from nlpstruct.arrays import Codes, Indices, Mask
+from nlpstruct.batching import shared
 from nlpstruct.compiling import kernel
+from nlpstruct.scoring import Items, codes
 
+from .frames import BatchFrames
 from .syntax import Forest
 
 MAX_CANDIDATES = 150
@@ -46,7 +49,7 @@ _MAX_RUN_HEIGHT, _MAX_HEIGHT = 2, 3
 FIELDS = (
     *("verb", "first", "last", "head", "meeting", "branch", "left_out", "left_in", "right_in", "right_out"),
     *("path", "tags", "steps", "near", "side", "distance", "width", "cover", "edges"),
-    *("second", "following", "severed"),
+    *("second", "following", "severed", "sense", "voice"),
 )
 
 
@@ -66,12 +69,21 @@ def propose(
     return offsets, keys >> 32, keys & 0xFFFFFFFF
 
 
-def describe(forest: Forest, verbs: Indices, starts: Indices, ends: Indices) -> Any:
-    """Return the `FIELDS` of each candidate, as an array of shape (fields, candidates)."""
-    values = np.full((len(FIELDS), len(verbs)), -1, np.int32)
-    values[0], values[1], values[2] = verbs, starts, ends - 1
+def of_batch(
+    batch: BatchFrames, given: Indices, focused: bool, wide: bool
+) -> tuple[Indices, Indices, Indices]:
+    return propose(shared(batch.sentences, Forest), batch.predicates, batch.tokens, given, focused, wide)
+
+
+def items(batch: BatchFrames, owners: Indices, starts: Indices, ends: Indices) -> Items:
+    """Return the `FIELDS` of each candidate. `owners` has the number of its frame."""
+    forest = shared(batch.sentences, Forest)
+    senses = codes(frame.roleset or sentence.lemmas[frame.predicate] for sentence, frame in batch.frames)
+    values = np.full((len(FIELDS), len(owners)), -1, np.int32)
+    values[0], values[1], values[2] = batch.predicates[owners], starts, ends - 1
+    values[-2], values[-1] = senses[owners], forest.passive[batch.predicates][owners]
     _describe(forest.shape, forest.table.owners, forest.table["deprel"], forest.table["upos"], values)
-    return values
+    return Items(forest.table, FIELDS, values)
 
 
 @kernel
@@ -144,7 +156,10 @@ def _add_alternatives(
     start = verb + 1
     while blocked[start] == mark:
         start += 1
-    for end in keys[first:count] & 0xFFFFFFFF:
+    ends: Any = np.empty(count - first, np.int64)  # Inserting a span moves the keys.
+    for i in range(len(ends)):
+        ends[i] = keys[first + i] & 0xFFFFFFFF
+    for end in ends:
         if end > start and not punctuation[end - 1]:
             count = _add(punctuation, blocked, mark, keys, first, count, start, end)
     child, before = first_child[verb], -1

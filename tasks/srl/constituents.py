@@ -1,6 +1,6 @@
 """Arguments that are constituents of a given phrase-structure tree, as in CoNLL-2005."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -12,7 +12,8 @@ from nlpstruct.formats.columns.brackets import Tree, build_tree, read_brackets
 from nlpstruct.scoring import Block, Head, Items, code, word_table
 
 from . import features
-from .arguments import Arguments, Frames
+from .arguments import Arguments
+from .frames import BatchFrames
 
 _PUNCTUATION = frozenset([",", ".", ":", "``", "''", "-LRB-", "-RRB-", "HYPH", "NFP"])
 _BE = ("am", "are", "be", "been", "being", "is", "was", "were", "'m", "'re", "'s")
@@ -49,9 +50,8 @@ class ConstituentArguments(Arguments):
             "labels": Head(["verb", "head", "first", "last"], features.EMBEDDED_CONSTITUENTS, 256, 128, 16)
         }
 
-    def propose(
-        self, examples: Sequence[Sentence], frames: Frames, bases: Indices, tokens: Indices, given: Indices
-    ) -> tuple[Indices, Indices, Indices, Items]:
+    def propose(self, batch: BatchFrames, prune: bool) -> tuple[Indices, Indices, Indices, Items]:
+        examples, frames, bases = batch.sentences, batch.frames, batch.bases
         trees = {id(sentence): read_tree(sentence) for sentence in examples if sentence.frames}
         spans, rows, counts = [], [], []
         for (sentence, frame), base in zip(frames, bases.tolist(), strict=True):

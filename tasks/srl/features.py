@@ -219,3 +219,20 @@ EMBEDDED_MEANINGS = [
     "function0 + function1 + head.deprel + side + voice",
     *(f"function{n} + thematic{n} + head.marker" for n in (2, 3, 4)),
 ]
+
+# Whether a candidate is an argument at all.
+SHORTLIST = {
+    "shortlist": [
+        "path + side + cover",
+        "path + verb.tag + edges",
+        "sense + near + side",
+        "tags + cover + severed",
+        "head.deprel + distance + verb.deprel + cover",
+        "left_out.deprel + right_out.deprel + branch.deprel",
+        "first.tag + first[-1].tag + side + edges",
+        "last.tag + last[1].tag + width",
+        "severed + following.marker + second.deprel + near",
+        "steps + side + verb.frame + head.deprel",
+        "head.marker + steps + verb.upos",
+    ]
+}

@@ -25,9 +25,11 @@ from .constituents import ConstituentArguments, read_tree
 from .lexicon import read_rolesets
 from .predicates import NamedPredicates, PredicatePredictor, Predicates
 from .relaxation import Relaxed
+from .shortlist import LEAST_ODDS, Shortlist
 
 logger = logging.getLogger(__name__)
 
+_CANDIDATES = ("dependencies", "shortlist", "constituents")
 _THRESHOLD = 0.4
 """An argument raises the expected F1 if its probability is over half that F1. Only models with an encoder
 use it, since marginals would dominate the cost of the others."""
@@ -41,6 +43,7 @@ class _State(TypedDict):
     focused: bool
     wide: bool
     constituents: bool
+    least_odds: Annotated[float, between(1e-9, 1)] | None
     whole_chunks: bool
     threshold: Annotated[float, between(0, 1)] | None
     unlabelled_credit: Annotated[float, between(0, 1)]
@@ -70,8 +73,8 @@ class RoleLabelling(Task[Sentence]):
             "The roles that a predicate has at most once. Default: ARG0 to ARG9.", "LABELS", parse=parse_names
         ),
         "candidates": Option(
-            "Where the candidate arguments come from: dependencies (the default), or the constituents of the "
-            "trees in CoNLL-2005 or CoNLL-2012 files.",
+            "Where the candidate arguments come from: dependencies (the default), a learned shortlist of "
+            "those, which is faster, or the constituents of the trees in CoNLL-2005 or CoNLL-2012 files.",
             "KIND",
         ),
     }
@@ -95,14 +98,19 @@ class RoleLabelling(Task[Sentence]):
         ),
     }
     schema = _State
-    main = 1
 
     def __init__(self, state: dict[str, Any]) -> None:
         super().__init__(state)
         self._lexicon = lexicon.Lexicon(state)
         step = ConstituentArguments if state["constituents"] else Arguments
-        self._arguments = step(state, self._lexicon)
-        self.predictors = [PredicatePredictor(Predicates(self._lexicon)), Predictor(self._arguments)]
+        pruners = [Predictor(Shortlist(state["wide"]))] if state["least_odds"] else []
+        self._arguments = step(state, self._lexicon, *pruners)
+        self.predictors = [
+            PredicatePredictor(Predicates(self._lexicon)),
+            *pruners,
+            Predictor(self._arguments),
+        ]
+        self.main = len(self.predictors) - 1
         self.steps = [predictor.step for predictor in self.predictors]
         self._checked_rolesets: set[str] = set()
 
@@ -110,8 +118,10 @@ class RoleLabelling(Task[Sentence]):
     def check_options(cls, options: TaskOptions, examples: Sequence[Sentence] = ()) -> None:
         check_classes(options.get("predicate_classes") or ())
         head_words.check_conversion(options.get("arguments"))
-        if (candidates := options.get("candidates")) not in (None, "dependencies", "constituents"):
-            raise UsageError(f"unknown candidates {candidates!r}: choose from dependencies, constituents")
+        if (candidates := options.get("candidates")) not in (None, *_CANDIDATES):
+            raise UsageError(f"unknown candidates {candidates!r}: choose from {', '.join(_CANDIDATES)}")
+        if candidates == "shortlist" and head_words.has_head_words(examples):
+            raise UsageError("a shortlist is for spans, and the data has head words")
         if candidates and options.init:
             raise UsageError("a model that is trained further keeps its kind of candidates")
         seen = {a.label for sentence in examples for frame in sentence.frames or () for a in frame.arguments}
@@ -152,6 +162,7 @@ class RoleLabelling(Task[Sentence]):
             "optional_verbs": relaxed.optional_verbs,
             "unlinked": relaxed.unlinked,
             "constituents": options.get("candidates") == "constituents",
+            "least_odds": LEAST_ODDS if options.get("candidates") == "shortlist" else None,
             "wide": options.encoder,  # Beside an encoder, more candidates and richer features cost little.
             "threshold": _THRESHOLD if options.encoder else None,
             "unlabelled_credit": _UNLABELLED_CREDIT if options.encoder else 0.0,
@@ -183,6 +194,12 @@ class RoleLabelling(Task[Sentence]):
                 "named": old["named"] or new["named"],
             }
         )
+
+    @classmethod
+    def student_state(cls, state: dict[str, Any], options: TaskOptions) -> dict[str, Any]:
+        if state["head_words"] or state["constituents"]:
+            return state
+        return state | {"focused": True, "least_odds": LEAST_ODDS}
 
     @staticmethod
     def is_annotated(example: Sentence) -> bool:

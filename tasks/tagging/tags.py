@@ -105,7 +105,12 @@ class Tags(Step[Sentence]):
     def build_problem(self, examples: Sequence[Sentence], run: Run) -> Problem:
         table = word_table(examples)
         table = table.extended(usual=self._usual(words_of(examples))[:, 0], style=_styles(table))
-        table = self._clusters.extend(table, examples)
+        return self._problem(examples, run, self._clusters.extend(table, examples))
+
+    def problem_for_heads(self, examples: Sequence[Sentence], run: Run) -> Problem:
+        return self._problem(examples, run, word_table(examples))
+
+    def _problem(self, examples: Sequence[Sentence], run: Run, table: Table) -> Problem:
         structure = Chain(table.offsets, len(self.pairs))
         items = {
             "labels": Items.of(table, {"here": np.arange(len(table))}),

@@ -4,6 +4,7 @@ from itertools import product
 import pytest
 
 import nlpstruct
+from nlpstruct.batching import Batch
 from nlpstruct.corpora import open_text
 from nlpstruct.corpora.headlines import headlines
 
@@ -12,12 +13,12 @@ NAMES = ["Ada", "Ben", "Eva", "Ian", "Joe", "Leo", "Max", "Mia", "Sam", "Zoe"]
 
 @pytest.fixture
 def label(folder, build, monkeypatch):
-    """Two large genres and a small one, in sentences of four words."""
+    """Two large genres and a small one, in paragraphs of one or two sentences of four words."""
     monkeypatch.setattr(open_text, "PART_WORDS", 100)
     text = folder / "text"
     text.mkdir()
     pairs = list(product(NAMES, NAMES))
-    (text / "news.txt").write_text("".join(f"{a} sued {b}. {a} sued {b}.\n" for a, b in pairs))
+    (text / "news.txt").write_text("".join(f"{a} sued {b}. {a} sued {b}.\n" * 2 for a, b in pairs))
     (text / "tales.txt.gz").write_bytes(gzip.compress("".join(f"{a} met {b}.\n" for a, b in pairs).encode()))
     (text / "few.txt").write_text("We left early.\nKim rowed home.\n12 34 56 78\nYes.\n")
     (text / "credits.tsv").write_text("Nobody wrote this.\n")
@@ -25,11 +26,12 @@ def label(folder, build, monkeypatch):
 
 
 def test_genres_are_balanced_and_labelled_by_the_teacher(folder, label, nlp):
-    assert "204 words in 3 files, model-labelled by en-fast" in label().out
+    assert "208 words in 3 files, model-labelled by en-fast" in label().out
     sentences = [s for s in nlpstruct.read(folder / "out" / "open-text") if "headline" not in s.id]
     verbs = [sentence.words[1] for sentence in sentences]
-    assert {verb: verbs.count(verb) for verb in verbs} == {"left": 1, "sued": 25, "met": 25}
-    assert len({sentence.text for sentence in sentences}) == 51
+    assert {verb: verbs.count(verb) for verb in verbs} == {"left": 1, "sued": 26, "met": 25}
+    paragraphs = [[s.text for s in document] for document in Batch(sentences).documents]
+    assert len(set(map(tuple, paragraphs))) == len(paragraphs) == 1 + 13 + 25
     for ours, theirs in zip(sentences, nlp.annotate(sentences), strict=True):
         assert (ours.xpos, ours.heads, ours.chunks) == (theirs.xpos, theirs.heads, theirs.chunks)
         assert ours.frames == theirs.frames

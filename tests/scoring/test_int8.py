@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from llvmlite import binding
 
-from nlpstruct.scoring.encoder import int8, quantised_bert
+from nlpstruct.scoring.encoder import instructions, int8, quantised_bert
 
 
 def quantised(weights, bias, sample):
@@ -57,6 +57,7 @@ def test_a_row_does_not_depend_on_its_batch():
 _EXACT_SUMS = """
 import numpy as np
 from nlpstruct.scoring.encoder import int8
+from nlpstruct.scoring.encoder.layers import Dense
 random = np.random.default_rng(0)
 layer = np.zeros(1, int8.linear_type(70, 512))[0]
 ones = np.ones(512, np.float32)
@@ -67,18 +68,23 @@ out = np.empty((12, 70), np.float32)
 stored = (values + int8._OFFSET).astype(np.int8)
 int8._multiply(stored, ones[:12], layer["panels"], layer["weight_sums"], ones[:70], 0 * ones[:70], out)
 assert np.array_equal(out, values @ weights.T)
-print(int8._INSTRUCTIONS.intrinsic)
+weights = random.integers(-63, 64, (70, 512))
+weights[:, :2], values[:, 0] = (64, 63), 127
+for rows in (1, 12):
+    found = Dense(weights.astype(np.float32), None, 8)(values[:rows].astype(np.float32))
+    assert np.array_equal(found, values[:rows] @ weights.T)
+print(int8.INSTRUCTIONS.intrinsic)
 """
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("feature", [*int8._BY_FEATURE, ""])
+@pytest.mark.parametrize("feature", [*instructions.BY_FEATURE, ""])
 def test_every_instruction_set_gives_the_exact_sums(feature, tmp_path):
     if feature and not binding.get_host_cpu_features().get(feature[1:]):
         pytest.skip(f"this processor lacks {feature[1:]}")
     target = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": feature, "NUMBA_CACHE_DIR": str(tmp_path)}
     used = subprocess.check_output([sys.executable, "-c", _EXACT_SUMS], env=os.environ | target, text=True)
-    assert used.strip() == str(int8._BY_FEATURE.get(feature, int8._PORTABLE).intrinsic)
+    assert used.strip() == str(instructions.BY_FEATURE.get(feature, instructions.PORTABLE).intrinsic)
 
 
 def test_gelu_is_that_of_the_error_function():

@@ -7,17 +7,17 @@ with a scale of its own. Integer sums are exact, so a row's result depends neith
 instructions that the processor has.
 """
 
-from contextlib import suppress
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
-from numba import config, types
+from llvmlite import ir
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from nlpstruct.compiling import kernel
+from nlpstruct.scoring.encoder.instructions import INSTRUCTIONS, Instructions, add_products
 from nlpstruct.scoring.encoder.layers import Floats
 
 # A panel holds the weights of 16 outputs, with those for 4 adjacent inputs side by side.
@@ -25,47 +25,7 @@ _PANEL, _GROUP = 16, 4
 _TILE_ROWS, _TILE_COLUMNS = 6, 64
 
 
-class _Instructions(NamedTuple):
-    """A processor's way to add the products of 4 pairs of bytes to each of `lanes` sums.
-
-    Attributes:
-        columns: the outputs whose sums fit in the registers, for `_TILE_ROWS` rows.
-        offset: what is added to each input, if the instructions want it unsigned.
-        intrinsic: LLVM's name for the multiplication, or None for portable code.
-    """
-
-    lanes: int
-    columns: int
-    offset: int
-    intrinsic: str | None
-
-
-_BY_FEATURE = {
-    "+avx512vnni": _Instructions(16, 64, 128, "llvm.x86.avx512.vpdpbusd.512"),
-    "+avxvnni": _Instructions(8, 16, 128, "llvm.x86.avx512.vpdpbusd.256"),
-    "+avx512bw": _Instructions(16, 64, 128, "llvm.x86.avx512.pmaddubs.w.512"),
-    "+avx2": _Instructions(8, 16, 128, "llvm.x86.avx2.pmadd.ub.sw"),
-    "+dotprod": _Instructions(4, 16, 0, "llvm.aarch64.neon.sdot.v4i32.v16i8"),
-}
-_PORTABLE = _Instructions(4, 8, 0, None)
-
-
-def _best_instructions() -> _Instructions:
-    """Choose by the features of the processor that Numba compiles for."""
-    features = config.CPU_FEATURES
-    if features is None:
-        # LLVM knows Apple's processors by name, and need not list their features.
-        features = "+dotprod" if binding.get_host_cpu_name().startswith("apple-m") else ""
-        with suppress(RuntimeError):
-            features += "," + binding.get_host_cpu_features().flatten()
-    for feature, instructions in _BY_FEATURE.items():
-        if feature in features.split(",") and (config.ENABLE_AVX or "avx" not in feature):
-            return instructions
-    return _PORTABLE
-
-
-_INSTRUCTIONS = _best_instructions()
-_OFFSET = _INSTRUCTIONS.offset
+_OFFSET = INSTRUCTIONS.offset
 
 
 def linear_type(outputs: int, inputs: int) -> np.dtype[np.void]:
@@ -190,13 +150,13 @@ def _sum_tile(typing_context: Any, integers: Any, panels: Any, sums: Any) -> Any
             for kind, value in zip(signature.args, arguments, strict=True)
         )
         groups = builder.extract_value(right.shape, 1)
-        _generate_tile(builder, left.data, right.data, out.data, groups, _INSTRUCTIONS)
+        _generate_tile(builder, left.data, right.data, out.data, groups, INSTRUCTIONS)
 
     return types.void(integers, panels, sums), generate
 
 
 def _generate_tile(
-    builder: Any, inputs: Any, panels: Any, sums: Any, groups: Any, instructions: _Instructions
+    builder: Any, inputs: Any, panels: Any, sums: Any, groups: Any, instructions: Instructions
 ) -> None:
     """Generate the loops of `_sum_tile`, each over as many columns as have room in the registers."""
     int32, index = ir.IntType(32), cgutils.intp_t
@@ -222,36 +182,8 @@ def _generate_tile(
                 repeated = builder.shuffle_vector(group, group, vector(None))
                 for column in columns:
                     total = builder.load(totals[row, column])
-                    total = _add_products(builder, total, repeated, weights[column], instructions.intrinsic)
+                    total = add_products(builder, total, repeated, weights[column], instructions.intrinsic)
                     builder.store(total, totals[row, column])
         for (row, column), total in totals.items():
             target = pointer(sums, index(row * _TILE_COLUMNS + column), vector)
             builder.store(builder.load(total), target, align=4)
-
-
-def _add_products(builder: Any, total: Any, inputs: Any, weights: Any, name: str | None) -> Any:
-    """Add to each lane of `total` the dot product of that lane's 4 bytes in `inputs` and in `weights`."""
-    lanes = total.type.count
-
-    def vector(bits: int, count: int) -> Any:
-        return ir.VectorType(ir.IntType(bits), count)
-
-    def call(result: Any, *operands: Any) -> Any:
-        signature = ir.FunctionType(result, [operand.type for operand in operands])
-        return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
-
-    def add_pairs(values: Any) -> Any:
-        count = values.type.count
-        masks = (vector(32, count // 2)(list(range(start, count, 2))) for start in (0, 1))
-        return builder.add(*(builder.shuffle_vector(values, values, mask) for mask in masks))
-
-    if name and "vpdpbusd" in name:
-        return call(total.type, total, inputs, weights)
-    operands = [builder.bitcast(operand, vector(8, 4 * lanes)) for operand in (inputs, weights)]
-    if name and "sdot" in name:
-        return call(total.type, total, *operands)
-    if name:
-        pairs = call(vector(16, 2 * lanes), *operands)
-    else:
-        pairs = add_pairs(builder.mul(*(builder.sext(values, vector(16, 4 * lanes)) for values in operands)))
-    return builder.add(total, add_pairs(builder.sext(pairs, vector(32, 2 * lanes))))

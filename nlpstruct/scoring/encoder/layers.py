@@ -1,4 +1,4 @@
-"""Dense and LSTM layers in 16-bit fixed point.
+"""Dense and LSTM layers in fixed point, of 8 or 16 bits.
 
 Each input row is quantised with a scale of its own, and integer sums are exact. So a word's result depends
 neither on the rest of its batch nor on the processor, which is not true of a BLAS or of ONNX Runtime.
@@ -16,30 +16,45 @@ from numpy.typing import NDArray
 
 from nlpstruct.arrays import Indices
 from nlpstruct.compiling import kernel
+from nlpstruct.scoring.encoder.instructions import INSTRUCTIONS, add_products, add_short_products
 
 Floats = NDArray[np.float32]
 
 # The sums of one tile of the output stay in the processor's registers.
-_TILE_ROWS, _COLUMNS = 3, 32
+_TILE_ROWS, _COLUMNS = 4, 32
 # A panel of weights stays in the fastest cache while it is applied to this many rows.
 _ROWS = 4 * _TILE_ROWS
 _CACHE_LINE = 64
+_OFFSET = INSTRUCTIONS.offset
 
 
 class Dense:
-    """The affine map `inputs @ weights.T + bias`."""
+    """The affine map `inputs @ weights.T + bias`.
 
-    def __init__(self, weights: Floats, bias: Floats | None = None) -> None:
+    Attributes:
+        packed: the panels, each output's scale and bias, and the largest quantised input. A panel has the
+            weights of `_COLUMNS` outputs, with those for adjacent inputs side by side in groups of 4 bytes.
+            Its first row of groups holds the 32-bit numbers from which the sums start.
+    """
+
+    def __init__(self, weights: Floats, bias: Floats | None = None, bits: int = 16) -> None:
         self.outputs, self.inputs = weights.shape
         if not weights.size:
             raise ValueError("a layer has no weights")
-        padding = -self.outputs % _COLUMNS
-        padded = np.pad(weights.astype(np.float32), ((0, padding), (0, self.inputs % 2)))
-        # With weights and inputs up to this limit, no sum overflows 32 bits.
-        limit = min(isqrt((2**31 - 1) // self.inputs), 2**15 - 1)
-        scales = np.maximum(np.abs(padded).max(1), np.float32(1e-30)) / np.float32(limit)
-        integers = np.rint(padded / scales[:, None]).astype(np.int16)
-        panels = integers.reshape(len(padded) // _COLUMNS, _COLUMNS, -1, 2).transpose(0, 2, 1, 3)
+        group = 32 // bits
+        padded = np.zeros((self.outputs + -self.outputs % _COLUMNS, self.inputs + -self.inputs % group), "f")
+        padded[: self.outputs, : self.inputs] = weights
+        sizes = np.abs(padded)
+        if bits == 8:
+            # Without VNNI, x86 adds two adjacent products in 16 bits, which limits each pair of weights.
+            limit, sizes = 127, sizes[:, ::2] + sizes[:, 1::2]
+        else:
+            limit = min(isqrt((2**31 - 1) // self.inputs), 2**15 - 1)  # So no sum overflows 32 bits.
+        scales = np.maximum(sizes.max(1), np.float32(1e-30)) / np.float32(limit)
+        integers = np.rint(padded / scales[:, None]).astype(f"int{bits}")
+        starts = integers.sum(1, np.int32, keepdims=True) * np.int32(-_OFFSET if bits == 8 else 0)
+        groups = np.hstack([starts.view(integers.dtype), integers])
+        panels = groups.reshape(len(padded) // _COLUMNS, _COLUMNS, -1, group).transpose(0, 2, 1, 3)
         shifts = np.zeros_like(scales)
         if bias is not None:
             shifts[: self.outputs] = bias
@@ -61,9 +76,9 @@ class Projections:
         missing: (maps, outputs), each map's result where there is no input.
     """
 
-    def __init__(self, weights: Floats, bias: Floats, missing: Floats) -> None:
+    def __init__(self, weights: Floats, bias: Floats, missing: Floats, bits: int = 16) -> None:
         *arrays, limits = zip(
-            *(Dense(*layer).packed for layer in zip(weights, bias, strict=True)), strict=True
+            *(Dense(own, shift, bits).packed for own, shift in zip(weights, bias, strict=True)), strict=True
         )
         stacked = (_aligned(np.array(array)) for array in arrays)
         self._packed = *stacked, limits[0], np.array(missing, np.float32).reshape(bias.shape)
@@ -71,7 +86,7 @@ class Projections:
 
     def __call__(self, inputs: Floats, pointers: Indices) -> tuple[Floats, Indices]:
         """Return a table of results, and its row for each of `pointers` (maps, items), or -1 for none."""
-        if len(pointers) != self._maps or pointers.max(initial=-1) >= len(inputs):
+        if len(pointers) != self._maps or (pointers.size and pointers.flat[pointers.argmax()] >= len(inputs)):
             raise ValueError("a head reads a field that does not point at words")
         return _project(_checked(inputs, self._inputs), pointers, *self._packed)
 
@@ -100,8 +115,8 @@ class BiLSTM:
         bias: (2, 4·size).
     """
 
-    def __init__(self, weights: Floats, bias: Floats) -> None:
-        self._directions = [Dense(*direction) for direction in zip(weights, bias, strict=True)]
+    def __init__(self, weights: Floats, bias: Floats, bits: int = 16) -> None:
+        self._directions = [Dense(own, shift, bits) for own, shift in zip(weights, bias, strict=True)]
         self.size, remainder = divmod(weights.shape[1], 4)
         self.inputs = weights.shape[2] - self.size
         if len(weights) != 2 or remainder or self.inputs < 1:
@@ -110,9 +125,9 @@ class BiLSTM:
     def __call__(self, inputs: Floats, offsets: Indices) -> Floats:
         """Return both directions' states at each word, side by side. `offsets` delimits the sentences."""
         lengths = offsets[1:] - offsets[:-1]
-        if inputs.shape != (offsets[-1], self.inputs) or offsets[0] != 0 or lengths.min(initial=0) < 0:
+        if inputs.shape != (offsets[-1], self.inputs) or offsets[0] != 0 or np.count_nonzero(lengths < 0):
             raise ValueError("an LSTM's input has the wrong shape")
-        longest_first = np.argsort(-lengths)
+        longest_first = (-lengths).argsort()
         starts, lengths = offsets[longest_first], lengths[longest_first]
         out = np.empty((len(inputs), 2 * self.size), np.float32)
         for backward, gates in enumerate(self._directions):
@@ -120,9 +135,10 @@ class BiLSTM:
         return out
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
 def _apply_tile(
     typing_context: Any,
+    height: Any,
     inputs: Any,
     units: Any,
     first_row: Any,
@@ -134,60 +150,69 @@ def _apply_tile(
 ) -> Any:
     """Set out[row, column] to (inputs[row] · weights[column]) · units[row] · scales[column] + bias[column].
 
-    That is done for the rows of one tile and the columns of one panel, which is (pairs of inputs, columns,
-    2). LLVM turns the sum of two adjacent products into one instruction, such as x86's pmaddwd. It does not
-    find that in a plain loop.
+    That is done for `height` rows, which must be a constant, and the columns of one panel.
     """
+    has_bytes = panels.dtype.bitwidth == 8
+    lanes = INSTRUCTIONS.lanes if has_bytes else 16
+    columns_at_once = (
+        _COLUMNS if height.literal_value == 1 else min(max(INSTRUCTIONS.columns, lanes), _COLUMNS)
+    )
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        int16, int32, single, index = ir.IntType(16), ir.IntType(32), ir.FloatType(), cgutils.intp_t
-        lanes = 16
-        narrow, wide = ir.VectorType(int16, 2 * lanes), ir.VectorType(int32, 2 * lanes)
-        total, floats, blocks = ir.VectorType(int32, lanes), ir.VectorType(single, lanes), _COLUMNS // lanes
+        int32, single, index = ir.IntType(32), ir.FloatType(), cgutils.intp_t
+        sums, floats = ir.VectorType(int32, lanes), ir.VectorType(single, lanes)
         left, units, right, scales, bias, out = (
-            context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 1, 3, 5, 6, 7)
+            context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (1, 2, 4, 6, 7, 8)
         )
-        pairs, width = builder.extract_value(right.shape, 1), builder.extract_value(out.shape, 1)
-        rows, panel = [builder.add(arguments[2], index(row)) for row in range(_TILE_ROWS)], arguments[4]
+        lines, width = builder.extract_value(right.shape, 1), builder.extract_value(out.shape, 1)
+        groups, panel = builder.sub(lines, index(1)), arguments[5]
+        rows = [builder.add(arguments[3], index(row)) for row in range(height.literal_value)]
 
-        def element(array: Any, element_type: Any, position: Any) -> Any:
-            return builder.gep(builder.bitcast(array.data, element_type.as_pointer()), [position])
+        def pointer(array: Any, position: Any, element: Any) -> Any:
+            """Point at a position that is counted in groups of 4 bytes."""
+            address = builder.gep(builder.bitcast(array.data, int32.as_pointer()), [position])
+            return builder.bitcast(address, element.as_pointer())
 
-        def load(array: Any, element_type: Any, position: Any) -> Any:
-            return builder.load(element(array, element_type, position), align=2)
+        def load(array: Any, position: Any, element: Any) -> Any:
+            return builder.load(pointer(array, position, element), align=1)
 
         def flat(outer: Any, stride: Any, inner: Any) -> Any:
             return builder.add(builder.mul(outer, stride), inner)
 
-        def shuffle(vector: Any, positions: Any) -> Any:
-            return builder.shuffle_vector(vector, vector, total(list(positions)))
+        def repeated(array: Any, position: Any, element: Any) -> Any:
+            value = load(array, position, ir.VectorType(element, 1))
+            return builder.shuffle_vector(value, value, sums(None))
 
-        def repeat(value: Any, vector_type: Any) -> Any:
-            return shuffle(builder.insert_element(vector_type(None), value, int32(0)), [0] * lanes)
+        def panel_line(line: Any, column: int) -> Any:
+            return load(right, flat(flat(panel, lines, line), index(_COLUMNS), index(column)), sums)
 
-        totals = [[cgutils.alloca_once_value(builder, total(None)) for _ in range(blocks)] for _ in rows]
-        with cgutils.for_range(builder, pairs) as loop:
-            places = (flat(flat(panel, pairs, loop.index), index(blocks), index(b)) for b in range(blocks))
-            weights = [builder.sext(load(right, narrow, place), wide) for place in places]
+        for first in range(0, _COLUMNS, columns_at_once):
+            columns = range(first, first + columns_at_once, lanes)
+            totals = [
+                [cgutils.alloca_once_value(builder, panel_line(index(0), c)) for c in columns] for _ in rows
+            ]
+            with cgutils.for_range(builder, groups) as loop:
+                weights = [panel_line(builder.add(loop.index, index(1)), column) for column in columns]
+                for row, row_totals in zip(rows, totals, strict=True):
+                    group = repeated(left, flat(row, groups, loop.index), int32)
+                    for own, running in zip(weights, row_totals, strict=True):
+                        if has_bytes:
+                            total = add_products(
+                                builder, builder.load(running), group, own, INSTRUCTIONS.intrinsic
+                            )
+                        else:
+                            total = add_short_products(builder, builder.load(running), group, own)
+                        builder.store(total, running)
             for row, row_totals in zip(rows, totals, strict=True):
-                pair = load(left, int32, flat(row, pairs, loop.index))
-                repeated = builder.sext(builder.bitcast(repeat(pair, total), narrow), wide)
-                for block_weights, running in zip(weights, row_totals, strict=True):
-                    products = builder.mul(block_weights, repeated)
-                    halves = (shuffle(products, range(start, 2 * lanes, 2)) for start in (0, 1))
-                    builder.store(builder.add(builder.load(running), builder.add(*halves)), running)
-        for row, row_totals in zip(rows, totals, strict=True):
-            unit = repeat(load(units, single, row), floats)
-            for block, running in enumerate(row_totals):
-                columns = flat(panel, index(blocks), index(block))
-                values = builder.fmul(builder.sitofp(builder.load(running), floats), unit)
-                values = builder.fadd(
-                    builder.fmul(values, load(scales, floats, columns)), load(bias, floats, columns)
-                )
-                place = flat(row, builder.udiv(width, index(lanes)), columns)
-                builder.store(values, element(out, floats, place), align=4)
+                unit = repeated(units, row, single)
+                for column, running in zip(columns, row_totals, strict=True):
+                    output = flat(panel, index(_COLUMNS), index(column))
+                    values = builder.fmul(builder.sitofp(builder.load(running), floats), unit)
+                    values = builder.fmul(values, load(scales, output, floats))
+                    values = builder.fadd(values, load(bias, output, floats))
+                    builder.store(values, pointer(out, flat(row, width, output), floats), align=4)
 
-    return types.void(inputs, units, types.intp, panels, types.intp, scales, bias, out), generate
+    return types.void(height, inputs, units, types.intp, panels, types.intp, scales, bias, out), generate
 
 
 @kernel
@@ -199,8 +224,9 @@ def _quantise(values: Floats, limit: Any, integers: Any) -> Any:
         largest = np.maximum(largest, np.int32(bits[i] & 0x7FFFFFFF))
     scale = np.int32(largest).view(np.float32) / limit
     inverse = np.float32(1) / scale
+    offset = np.int32(_OFFSET if integers.itemsize == 1 else 0)
     for i in range(len(values)):
-        integers[i] = np.int32(np.rint(values[i] * inverse))
+        integers[i] = np.int32(np.int32(np.rint(values[i] * inverse)) + offset)
     return scale
 
 
@@ -211,14 +237,18 @@ def _apply(
     """Apply a packed layer to the first `count` of `_ROWS` quantised rows."""
     for panel in range(len(panels)):
         for first_row in range(0, count, _TILE_ROWS):
-            _apply_tile(integers, units, first_row, panels, panel, scales, bias, out)
+            if first_row == count - 1:
+                _apply_tile(1, integers, units, first_row, panels, panel, scales, bias, out)
+            else:
+                _apply_tile(_TILE_ROWS, integers, units, first_row, panels, panel, scales, bias, out)
 
 
 @kernel
 def _dense(
     inputs: Floats, rows: Indices, panels: Any, scales: Floats, bias: Floats, limit: Any, out: Floats
 ) -> None:
-    integers, units = np.zeros((_ROWS, 2 * panels.shape[1]), np.int16), np.zeros(_ROWS, np.float32)
+    integers = np.zeros((_ROWS, (panels.shape[1] - 1) * panels.shape[3]), panels.dtype)
+    units = np.zeros(_ROWS, np.float32)
     tile = np.empty((_ROWS, len(scales)), np.float32)
     for first in range(0, len(rows), _ROWS):
         count = min(_ROWS, len(rows) - first)
@@ -288,7 +318,8 @@ def _lstm(
 ) -> None:
     """Run one direction, and fill its half of `out`. Sentences come longest first, and share tiles."""
     width, size = inputs.shape[1], out.shape[1] // 2
-    integers, units = np.zeros((_ROWS, 2 * panels.shape[1]), np.int16), np.zeros(_ROWS, np.float32)
+    integers = np.zeros((_ROWS, (panels.shape[1] - 1) * panels.shape[3]), panels.dtype)
+    units = np.zeros(_ROWS, np.float32)
     gates = np.empty((_ROWS, len(scales)), np.float32)
     joined, cells = np.empty((_ROWS, width + size), np.float32), np.empty((_ROWS, size), np.float32)
     words = np.empty(_ROWS, np.int64)

@@ -50,6 +50,9 @@ class _SentenceCache(threading.local):
 class PretrainedEncoder:
     """Computes contextual word vectors. `name` is that of the model that it belongs to, for messages."""
 
+    bits = 16
+    """Its vectors have a few very large channels, beside which 8 bits would lose the others."""
+
     def __init__(self, pieces: WordPieceTokeniser, network: Network, name: str) -> None:
         self._pieces, self._network, self._name = pieces, network, name
         self.size = network.size

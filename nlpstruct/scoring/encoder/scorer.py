@@ -25,6 +25,10 @@ class WordEncoder(Protocol):
     def size(self) -> int:
         """The length of a word's vector."""
 
+    @property
+    def bits(self) -> int:
+        """The width of the integers in which heads read its vectors: 8 or 16."""
+
     def __call__(self, table: Table, given_tags: Codes | None = None) -> Floats:
         """Return a vector for each word of the table. See `Problem.given_tags`."""
 
@@ -61,7 +65,8 @@ class NeuralScorer:
 
     @cached_property
     def _layers(self) -> dict[str, "HeadLayers"]:
-        return {name: HeadLayers(head, self.weights[name]) for name, head in self.heads.items() if head.words}
+        heads, bits = self.heads.items(), self.encoder.bits
+        return {name: HeadLayers(head, self.weights[name], bits) for name, head in heads if head.words}
 
     def score(self, problem: Problem) -> Scores:
         """Return the score of every part. Arrays without a head score zero."""
@@ -85,16 +90,16 @@ class NeuralScorer:
 class HeadLayers:
     """A head's weights, arranged for speed."""
 
-    def __init__(self, head: Head, weights: Mapping[str, Floats]) -> None:
-        self._head, self._weights = head, weights
-        self._features = Dense(weights["features"]) if head.features else None
+    def __init__(self, head: Head, weights: Mapping[str, Floats], bits: int = 16) -> None:
+        self._head, self._weights, self._bits = head, weights, bits
+        self._features = Dense(weights["features"], None, bits) if head.features else None
         self._tabulated = None
         if self._features and len(head.features) == 1 and head.bits <= _MAX_TABULATED_BITS:
             self._tabulated, self._features = self._features(weights["vectors"]), None
         # The scores of the classes follow those of the labels.
         classes = weights.get("classes", weights["output"][:0])
         self._output = Dense(
-            np.vstack([weights["output"], classes]), np.pad(weights["bias"], (0, len(classes)))
+            np.vstack([weights["output"], classes]), np.pad(weights["bias"], (0, len(classes))), bits
         )
         self._class_labels = np.array([label for label, _ in head.label_classes], np.int64)
         if not all(0 <= label < len(weights["bias"]) for label in self._class_labels):
@@ -102,7 +107,9 @@ class HeadLayers:
 
     @cached_property
     def _words(self) -> Projections:
-        return Projections(self._weights["words"], self._weights["shift"], self._weights["nothing"])
+        return Projections(
+            self._weights["words"], self._weights["shift"], self._weights["nothing"], self._bits
+        )
 
     def score(self, vectors: Floats, items: Items, out: Floats) -> None:
         self.score_projected(*self._words(vectors, self._head.pointers(items)), items, out)

@@ -48,7 +48,8 @@ class SmallEncoder:
 
     Args:
         arrays: `vocabulary`, for `embedding_rows`; `embeddings`, as int8, and `scales` for their rows; and
-            for each layer N from 0, the `weightsN` and `biasN` of a `BiLSTM`.
+            for each layer N from 0, the `weightsN` and `biasN` of a `BiLSTM`. `bits`, if it is there,
+            holds the width of the integers in which they and the heads compute. Otherwise that is 16.
         name: the model that it belongs to, for messages.
     """
 
@@ -58,8 +59,11 @@ class SmallEncoder:
             _check(arrays)
             self._vocabulary, self._embeddings = arrays["vocabulary"], arrays["embeddings"]
             self._scales = arrays["scales"]
+            self.bits = int(arrays["bits"][0]) if "bits" in arrays else 16
+            if self.bits not in (8, 16):
+                raise ValueError("the encoder's integers have neither 8 nor 16 bits")
             numbers = takewhile(lambda number: f"weights{number}" in arrays, count())
-            self._layers = [BiLSTM(arrays[f"weights{n}"], arrays[f"bias{n}"]) for n in numbers]
+            self._layers = [BiLSTM(arrays[f"weights{n}"], arrays[f"bias{n}"], self.bits) for n in numbers]
             self.size = 2 * self._layers[0].size
             """The length of a word's vector."""
             sizes = [(layer.inputs, 2 * layer.size) for layer in self._layers]
@@ -91,7 +95,7 @@ def _check(arrays: Mapping[str, NDArray[Any]]) -> None:
     for key, (shape, dtype) in expected.items():
         if arrays[key].shape != shape or arrays[key].dtype != dtype:
             raise ValueError(f"the encoder's {key} have the wrong shape or type")
-    layers = [array for key, array in arrays.items() if key not in expected]
+    layers = [array for key, array in arrays.items() if key not in (*expected, "bits")]
     if not words or "weights0" not in arrays or len(layers) > 2 * _MAX_LAYERS:
         raise ValueError("the encoder has no words, or the wrong number of layers")
     if any(a.dtype != np.float16 or a.ndim < 2 or max(a.shape) > _MAX_SIZE for a in layers):

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 
-from nlpstruct.errors import UsageError
 from nlpstruct.learning import Settings
 from nlpstruct.options import Option, parse_names
-from nlpstruct.task import sentence_level, with_requirements
+from nlpstruct.task import with_requirements
 from nlpstruct.training.config import SMALL_ENCODER, EncoderConfig, TrainingConfig
 
 
@@ -21,6 +21,10 @@ class DistillationConfig:
             "The tasks to learn, with all that they need. Default: the teacher's.", "TASKS", parse=parse_names
         ),
     ] = ()
+    init: Annotated[
+        str | Path | None,
+        Option("An earlier student to start from, such as en-standard. Default: random weights.", "MODEL"),
+    ] = None
     epochs: Annotated[int, Option("The number of passes over the labelled text.", "N", int)] = 4
     dropout: Annotated[
         float, Option("The dropout rate. Raise it for less than a million words.", "RATE", float)
@@ -38,14 +42,10 @@ class DistillationConfig:
         encoder = EncoderConfig(
             name=SMALL_ENCODER, device=self.device, bfloat16=self.bfloat16, dropout=self.dropout
         )
-        if whole_documents := [name for name in self.tasks if name not in sentence_level(self.tasks)]:
-            raise UsageError(
-                f"a student learns from single sentences, so it cannot learn {whole_documents[0]}"
-            )
         # The learning rate decays to 0 over all epochs, so none is skipped.
         settings = Settings("crf", self.epochs, seed=self.seed, patience=self.epochs)
         return TrainingConfig(
-            tasks=with_requirements(self.tasks or sentence_level(teacher_tasks)),
+            tasks=with_requirements(self.tasks or teacher_tasks),
             settings=settings,
             encoder=encoder,
         )

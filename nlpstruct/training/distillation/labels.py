@@ -22,6 +22,8 @@ PART_WORDS = 50_000
 """The words in each file of labels. An interrupted run loses only the files that were being labelled."""
 _MAX_WORDS = 100
 """Longer sentences are mostly lists and tables, and slow to train on."""
+_MAX_SENTENCES = 20
+"""A longer paragraph is cut, since text may have no blank lines."""
 _MANIFEST = "labels.json"
 
 
@@ -36,8 +38,7 @@ def label_parts(
 ) -> Iterator[str]:
     """Write the teacher's analyses of each list of sentences to its path, and yield a summary of each file.
 
-    `augment` derives further sentences from a part's analyses. An encoder batches sentences best if they are
-    sorted by length.
+    `augment` derives further sentences from a part's analyses.
     """
     with local_executor(jobs, (teacher, augment)) as workers:
         yield from workers.map(_label_part, parts)
@@ -77,9 +78,9 @@ def label(
         raise UsageError(f"{folder}: {cause}; delete it, or name another with `labels=`")
     folder.mkdir(parents=True, exist_ok=True)
     _write_manifest(manifest, recipe, None)
-    groups = batches(_sentences(teacher, files, encoding), len, PART_WORDS)
+    groups = batches(_paragraphs(teacher, files, encoding), lambda own: sum(map(len, own)), PART_WORDS)
     parts = ((folder / f"{number:05}.conllu", group) for number, group in enumerate(groups, 1))
-    missing = ((path, sorted(map(Sentence, group), key=len)) for path, group in parts if not path.exists())
+    missing = ((path, as_documents(group, path.stem)) for path, group in parts if not path.exists())
     for summary in label_parts(teacher, missing, jobs):
         logger.info("labelled %s", summary)
     count = len(list(folder.glob("*.conllu")))
@@ -93,8 +94,27 @@ def _write_manifest(path: Path, recipe: dict[str, Any], parts: int | None) -> No
         json.dump({"recipe": recipe, "parts": parts}, file)
 
 
-def _sentences(teacher: Pipeline, files: Sequence[Path], encoding: str | None) -> Iterator[list[str]]:
+def as_documents(paragraphs: Iterable[Iterable[Sequence[str]]], name: str) -> list[Sentence]:
+    """Return the sentences of paragraphs of words, each of which becomes a document."""
+    sentences = []
+    for number, paragraph in enumerate(paragraphs, 1):
+        for place, words in enumerate(paragraph, 1):
+            sentences.append(sentence := Sentence(words, id=f"{name}-{number}-{place}"))
+            sentence.document, sentence.new_document = f"{name}-{number}", place == 1
+    return sentences
+
+
+def _paragraphs(teacher: Pipeline, files: Sequence[Path], encoding: str | None) -> Iterator[list[list[str]]]:
     for file in files:
         reading = formats.ReadOptions(encoding=encoding, split=teacher.split, need_words=True)
         for piece in filter(None, pieces(file, reading, lambda size: None)):
-            yield from (s.words for s in teacher.sentences(piece, reading) if 0 < len(s) <= _MAX_WORDS)
+            paragraph: list[list[str]] = []
+            for sentence in teacher.sentences(piece, reading):
+                begins = sentence.new_paragraph or sentence.new_document
+                if paragraph and (begins or len(paragraph) == _MAX_SENTENCES):
+                    yield paragraph
+                    paragraph = []
+                if 0 < len(sentence) <= _MAX_WORDS:
+                    paragraph.append(sentence.words)
+            if paragraph:
+                yield paragraph

@@ -126,7 +126,8 @@ class SmallNetwork(TrainableEncoder):
             bias = [lstm["bias_ih_l0"] + lstm["bias_hh_l0"] for lstm in lstms]
             arrays[f"weights{number}"] = torch.stack(weights).detach().half().numpy()
             arrays[f"bias{number}"] = torch.stack(bias).detach().half().numpy()
-        yield arrays
+        for bits in (8, 16):
+            yield arrays | {"bits": np.array([bits], np.uint8)}
 
 
 class _BiLSTM(nn.Module):

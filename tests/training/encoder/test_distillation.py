@@ -45,6 +45,16 @@ def test_a_student_learns_to_agree_with_its_teacher(text, toy, fast, cli, tmp_pa
     assert "en-fast" in cli("info", model).out
 
 
+def test_a_student_goes_on_from_an_earlier_one_and_learns_names_and_pronouns(stories, tmp_path):
+    (tmp_path / "text").write_text("\n\n".join(s.text for s in stories(40)), "utf-8")
+    options = {"init": "en-standard", "epochs": 1, "train": stories(40, 1), "output": tmp_path / "model"}
+    nlp = nlpstruct.distill("en-standard", tmp_path / "text", tasks="ner,coref", **options)
+    first, second = nlp("Mia Lund bought the old mill from a baker. She repaired it.")
+    assert first.heads == [2, 0, -1, 5, 5, 2, 8, 8, 2, 2]
+    assert [name.text for name in first.spans["entities"]] == ["Mia Lund"]
+    assert second.mentions[0].chain == first.mentions[0].chain
+
+
 def test_an_interrupted_run_resumes_to_the_same_bytes(text, toy, tmp_path, monkeypatch):
     def run(name, track=lambda items, title: items):
         options = {"tasks": "parsing", "epochs": 2, "train": toy(10), "dev": toy(5, 1), "track": track}
@@ -86,6 +96,7 @@ def test_labels_of_other_text_are_not_mixed_in(text, tmp_path):
         ("--text text --tasks records", "reads pages, not sentences"),
         ("--text text --dropout 1", "dropout rate"),
         ("--text text --epochs 0", "epochs"),
+        ("--text text --init en-fast", "no small encoder"),
     ],
 )
 def test_a_mistake_is_reported_before_any_text_is_labelled(text, cli, monkeypatch, options, cause):

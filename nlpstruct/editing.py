@@ -31,7 +31,7 @@ def subsentence(old: Sentence, kept: Sequence[bool]) -> Sentence:
 
 
 def copy_annotation(old: Sentence, new: Sentence, positions: Mapping[int, int]) -> None:
-    """Copy every layer from `old` to `new`. `positions` maps each word that is kept to its new index.
+    """Copy every layer but the mentions. `positions` maps each word of `old` that is kept to its new index.
 
     A frame is dropped if its predicate loses a word, and a span if its remaining words are not contiguous.
     """
@@ -42,6 +42,7 @@ def copy_annotation(old: Sentence, new: Sentence, positions: Mapping[int, int]) 
             new.heads[position] = positions.get(head, ROOT)
     if old.chunks is not None:
         new.chunks = _remap_spans(old.chunks, new, positions)
+    new.spans = {layer: _remap_spans(spans, new, positions) for layer, spans in old.spans.items()}
     if old.frames is not None:
         new.frames = []
         new.partial_roles = old.partial_roles
