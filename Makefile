@@ -12,8 +12,7 @@ TIMED := $(VENV)/timed
 # The benchmarks import nlpstruct.tasks, which mypy finds only in a copy that is laid out as it is installed.
 AS_INSTALLED := $(VENV)/as-installed
 EWT := build/ewt
-LABELLED := build/labelled
-TEACHER ?= en-accurate
+TEACHER ?= en-large
 MORE := masc-roles frame-examples atis eslspok
 ON_EWT := tagging,chunking,parsing,srl --train $(EWT)/train.conllu --train $(EWT)/train-quotations.conllu \
 	--dev $(EWT)/dev.conllu --rolesets $(EWT)/rolesets.json --decoder eisner --tokeniser rules
@@ -48,26 +47,37 @@ docs: $(VENV)/.dev
 # These need corpora: see docs/corpora.md. TEXT is a folder of text for the teacher to label, and
 # FAST=--bfloat16 halves the time on a processor that has bfloat16.
 NEEDS_TEXT = $(if $(TEXT),,$(error name a folder of .txt files, as in: make $(MAKECMDGOALS) TEXT=folder))
-LABEL = $(BIN)/nlpstruct corpus build open-text --text "$(TEXT)" --teacher $(TEACHER) --words 3000000 --jobs 2 \
-	-o $(LABELLED)
+# The held-out files are built first, so that their text is not labelled.
+LABEL = for name in ewt masc-roles frame-examples uner gum litbank gap; do \
+	$(BIN)/nlpstruct corpus build $$name -o $(EWT) || exit; done; \
+	$(BIN)/nlpstruct corpus build open-text --text "$(TEXT)" --teacher $(TEACHER) --words 4000000 --jobs 2 -o $(EWT)
+PARTS = $$(ls $(EWT)/open-text/*.conllu | head -n $(1))
+WITH_NAMES := tagging,ner,chunking,parsing,srl --train $(EWT)/uner-train.conllu \
+	--train $(EWT)/train-quotations.conllu --dev $(EWT)/uner-dev.conllu --rolesets $(EWT)/rolesets.json --decoder eisner
+COREFERENCE := coref --copy tagging,ner,chunking,parsing,srl --dev $(EWT)/gum-dev.conllu \
+	--dev $(EWT)/litbank-dev.conllu --train $(EWT)/gum-train.conllu $(EWT)/litbank-train.conllu $(EWT)/gap-train.conllu
 
-# Training holds its data in memory, so en-fast learns from the first 36 files of labels.
+# Training holds its data in memory, so en-fast learns from the first 38 files of labels.
 # EWT is given three times, or they would outweigh it.
 model: $(VENV)/.dev
 	$(NEEDS_TEXT)
-	for name in ewt clusters; do $(BIN)/nlpstruct corpus build $$name -o $(EWT) || exit; done
 	$(LABEL)
-	$(BIN)/nlpstruct train $(ON_EWT) $(EWT)/train.conllu $(EWT)/train.conllu \
-		$$(ls $(LABELLED)/open-text/*.conllu | head -n 36) --clusters $(EWT)/clusters.txt \
-		--batch 4 --epochs 3 --folds 2 --prune 0.3 -o nlpstruct/pretrained/en-fast.model
+	$(BIN)/nlpstruct corpus build clusters -o $(EWT)
+	$(BIN)/nlpstruct train $(WITH_NAMES) $(EWT)/uner-train.conllu $(EWT)/uner-train.conllu $(EWT)/gum-train.conllu \
+		$(EWT)/masc-roles.conllu $(call PARTS,38) --tokeniser rules --clusters $(EWT)/clusters.txt \
+		--candidates shortlist --batch 4 --epochs 3 --folds 2 --prune 0.3 -o build/en-fast-1.model
+	$(BIN)/nlpstruct train $(COREFERENCE) $(call PARTS,4) --base build/en-fast-1.model --epochs 3 --batch 8 \
+		--prune 0.3 -o nlpstruct/pretrained/en-fast.model
 
+GOLD := uner-train uner-train uner-train train-quotations train-quotations masc-roles gum-train frame-examples
 model-standard: $(VENV)/.torch
 	$(NEEDS_TEXT)
-	for name in ewt masc-roles; do $(BIN)/nlpstruct corpus build $$name -o $(EWT) || exit; done
 	$(LABEL)
-	$(BIN)/nlpstruct distill --teacher $(TEACHER) --labels $(LABELLED)/open-text --train $(EWT)/train.conllu \
-		--train $(EWT)/train-quotations.conllu --train $(EWT)/masc-roles.conllu --dev $(EWT)/dev.conllu \
-		--epochs 4 $(FAST) -o nlpstruct/pretrained/en-standard.model
+	$(BIN)/nlpstruct distill --teacher $(TEACHER) --init en-standard --tasks ner,chunking,srl \
+		--labels $(EWT)/open-text $(GOLD:%=--train $(EWT)/%.conllu) --dev $(EWT)/uner-dev.conllu \
+		--epochs 4 $(FAST) -o build/en-standard-1.model
+	$(BIN)/nlpstruct train $(COREFERENCE) $(call PARTS,10) --init build/en-standard-1.model --epochs 4 \
+		-o nlpstruct/pretrained/en-standard.model
 
 # Splits the sentences of a CoNLL-U file into a random share, and the others.
 SAMPLE = awk -v RS= -v ORS='\n\n' 'BEGIN { srand(1) } { print > (rand() < $(2) ? some : other) }' \
@@ -81,23 +91,20 @@ model-large: $(VENV)/.torch
 		--auxiliary $(EWT)/some-frame-examples.conllu --auxiliary $(EWT)/some-atis.conllu \
 		--encoder FacebookAI/roberta-large --adapter 32 --layers 18 --frozen-layers 6 \
 		--learning-rate 6e-4 --epochs 3 $(FAST) -o build/en-large-1.model
-	$(BIN)/nlpstruct train tagging,ner,chunking,parsing,srl --init build/en-large-1.model \
-		--train $(EWT)/uner-train.conllu --train $(EWT)/train-quotations.conllu --dev $(EWT)/uner-dev.conllu \
+	$(BIN)/nlpstruct train $(WITH_NAMES) --init build/en-large-1.model \
 		--auxiliary $(EWT)/gum-train.conllu --auxiliary $(EWT)/other-frame-examples.conllu \
-		--rolesets $(EWT)/rolesets.json --decoder eisner --learning-rate 3e-4 --epochs 1 $(FAST) \
-		-o build/en-large-2.model
-	$(BIN)/nlpstruct train coref --init build/en-large-2.model --copy tagging,ner,chunking,parsing,srl \
-		--train $(EWT)/gum-train.conllu $(EWT)/litbank-train.conllu $(EWT)/gap-train.conllu \
-		--dev $(EWT)/gum-dev.conllu --dev $(EWT)/litbank-dev.conllu --epochs 12 \
+		--learning-rate 3e-4 --epochs 1 $(FAST) -o build/en-large-2.model
+	$(BIN)/nlpstruct train $(COREFERENCE) --init build/en-large-2.model --epochs 12 \
 		-o nlpstruct/pretrained/en-large.model
 
 model-accurate: $(VENV)/.torch
 	$(NEEDS_TEXT)
-	for name in ewt masc-roles frame-examples; do $(BIN)/nlpstruct corpus build $$name -o $(EWT) || exit; done
-	$(BIN)/nlpstruct corpus build open-text --text "$(TEXT)" --teacher en-large --jobs 2 -o $(EWT)
-	$(BIN)/nlpstruct train $(ON_EWT) --auxiliary $(EWT)/open-text \
+	$(LABEL)
+	$(BIN)/nlpstruct train $(WITH_NAMES) --tokeniser rules --auxiliary $(EWT)/open-text \
 		--auxiliary $(EWT)/masc-roles.conllu --auxiliary $(EWT)/frame-examples.conllu \
-		--encoder sentence-transformers/all-MiniLM-L6-v2 --dropout 0 --epochs 3 $(FAST) \
+		--auxiliary $(EWT)/gum-train.conllu --encoder sentence-transformers/all-MiniLM-L6-v2 --dropout 0 \
+		--epochs 3 $(FAST) -o build/en-accurate-1.model
+	$(BIN)/nlpstruct train $(COREFERENCE) $(call PARTS,2) --init build/en-accurate-1.model --epochs 5 \
 		-o nlpstruct/pretrained/en-accurate.model
 
 # As in: make bench BENCH="--quick raw chunking"

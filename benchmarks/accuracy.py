@@ -2,7 +2,8 @@
 
 Usage: python benchmarks/accuracy.py [--quick] [PART ...]
 
-The parts are ewt, ewt-fast, ewt-accurate, ewt-large, names-large, constituents and conll2000.
+The parts are ewt, ewt-fast, ewt-accurate, ewt-large, names, names-fast, names-accurate, names-large,
+constituents and conll2000.
 
 One more part runs only if it is named: conll2000-large fine-tunes RoBERTa into build/conll2000-large.model,
 unless that exists, and scores it.
@@ -69,16 +70,12 @@ def on_ewt(name: str, model: object, conditions: int | None = None) -> None:
 def names_and_pronouns(name: str, model: str) -> None:
     """GUM's test split is not open, so its dev split stands here, although it set the threshold."""
     names = evaluate(built_corpus("uner", "-test"), "-m", model, "--tasks", "ner")["ner"]
-    rows = {"all": names, **names["labels"]}
-    by_label = [[label, row["precision"], row["recall"], row["f1"]] for label, row in rows.items()]
-    chains: list[list[object]] = [["Documents", "Pronouns, precision", "Recall", "CoNLL", "CoNLL, by heads"]]
-    for title, corpus in {"LitBank, test": ("litbank", "-test"), "GUM, dev": ("gum", "-dev")}.items():
+    header, row = ["Model", "Names F1"], [f"`{model}`", names["f1"]]
+    for title, corpus in {"LitBank": ("litbank", "-test"), "GUM": ("gum", "-dev")}.items():
         scores = evaluate(built_corpus(*corpus), "-m", model, "--tasks", "coref")["coref"]
-        pronouns = scores["pronouns"]
-        chains.append(
-            [title, pronouns["precision"], pronouns["recall"], scores["conll"], scores["conll_by_heads"]]
-        )
-    record(name, {"names": [["Names", "Precision", "Recall", "F1"], *by_label], "chains": chains})
+        header += [f"{title}: pronouns, precision / recall", f"{title}: CoNLL by heads"]
+        row += ["{precision:.1f} / {recall:.1f}".format(**scores["pronouns"]), scores["conll_by_heads"]]
+    record(name, {"scores": [header, row]})
 
 
 def on_constituents() -> None:
@@ -139,6 +136,9 @@ if __name__ == "__main__":
             "ewt-fast": partial(on_ewt, "ewt-fast", "en-fast"),
             "ewt-accurate": partial(on_ewt, "ewt-accurate", "en-accurate"),
             "ewt-large": partial(on_ewt, "ewt-large", "en-large"),
+            "names": partial(names_and_pronouns, "names", "en-standard"),
+            "names-fast": partial(names_and_pronouns, "names-fast", "en-fast"),
+            "names-accurate": partial(names_and_pronouns, "names-accurate", "en-accurate"),
             "names-large": partial(names_and_pronouns, "names-large", "en-large"),
             "constituents": on_constituents,
             "conll2000": linear_chunkers,

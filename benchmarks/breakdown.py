@@ -54,7 +54,7 @@ def _profile(warm_up: list[str], texts: list[str]) -> Figures:
         for predictor in nlp.model.task(task).predictors:
             step = predictor.step
             methods = (
-                (step, "build_problem"),
+                (predictor, "build_problem"),
                 (predictor.scorer, "score"),
                 (predictor, "predict"),
                 (step, "write"),
@@ -93,7 +93,7 @@ def _time_lengths(peer: bool, corpus: list[list[str]], lengths: tuple[int, ...],
         def sentence(words: list[str]) -> Any:
             return Doc(nlp.vocab, words, sent_starts=[True] + [False] * (len(words) - 1))
     else:
-        annotate, sentence = nlpstruct.load().annotate, nlpstruct.Sentence
+        annotate, sentence = nlpstruct.load(tasks=peers.SYNTAX_AND_ROLES).annotate, nlpstruct.Sentence
 
     def read(pieces: list[list[str]]) -> int:
         return sum(map(len, annotate(map(sentence, pieces))))

@@ -17,6 +17,8 @@ Annotate = Callable[[Iterable[str]], int]
 """Annotates texts, and returns the number of words that it found."""
 
 SPACY_MODEL = os.environ.get("SPACY_MODEL") or "en_core_web_sm"
+SYNTAX_AND_ROLES = "chunking,parsing,srl"
+"""The tasks that are timed against spaCy without its names."""
 UDPIPE_MODEL = CACHE / "brief.udpipe"
 UDPIPE_PUBLISHED_LAS = 77.0
 """The score from raw text of the fully trained English EWT model of UD 2.5."""
@@ -39,14 +41,14 @@ def missing(peer: str) -> str | None:
     return f'the module {peer} is missing: run `pip install ".[bench]"`'
 
 
-def load_spacy() -> Any:
+def load_spacy(with_names: bool = False) -> Any:
     import spacy
 
-    return spacy.load(SPACY_MODEL, exclude=["ner"])
+    return spacy.load(SPACY_MODEL, exclude=[] if with_names else ["ner"])
 
 
-def spacy_model() -> Annotate:
-    nlp = load_spacy()
+def spacy_model(with_names: bool = False) -> Annotate:
+    nlp = load_spacy(with_names)
     return lambda texts: sum(map(len, nlp.pipe(texts)))
 
 
@@ -54,11 +56,11 @@ def spacy_component(model: str) -> Annotate:
     import spacy
 
     nlp = spacy.blank("en")
-    nlp.add_pipe("nlpstruct", config={"model": model})
+    nlp.add_pipe("nlpstruct", config={"model": model, "tasks": SYNTAX_AND_ROLES.split(",")})
     return lambda texts: sum(map(len, nlp.pipe(texts)))
 
 
-def library(model: str = DEFAULT_MODEL, tasks: str | None = None) -> Annotate:
+def library(model: str = DEFAULT_MODEL, tasks: str | None = SYNTAX_AND_ROLES) -> Annotate:
     import nlpstruct
 
     nlp = nlpstruct.load(model, tasks)

@@ -20,7 +20,7 @@ from timing import CACHE, Figures, Plan, alternate, in_new_process, peak_megabyt
 
 import nlpstruct
 
-_SPACY = "spaCy"
+_SPACY, _WHOLE_SPACY = "spaCy", "spaCy with names"
 _STANDARD, _FAST = "en-standard", "en-fast"
 _TRANSFORMERS = ("en-accurate",) if QUICK else ("en-accurate", "en-large")
 _MODELS = (_STANDARD, _FAST, *_TRANSFORMERS)
@@ -49,20 +49,27 @@ def _raw_las(model: str) -> float:
 def raw_text(plan: Plan, results: Results) -> None:
     if not peers.UDPIPE_MODEL.exists():
         in_new_process(peers.train_udpipe)
-    systems = {_SPACY: (peers.spacy_model, plan.rounds)}
+    systems: dict[str, tuple[Callable[[], peers.Annotate], int]] = {
+        _SPACY: (peers.spacy_model, plan.rounds),
+        _WHOLE_SPACY: (partial(peers.spacy_model, True), plan.minor_rounds),
+    }
     for model in (_STANDARD, _FAST):
         systems[model] = partial(peers.library, model), plan.rounds
+        systems[f"{model} whole"] = partial(peers.library, model, None), plan.minor_rounds
         systems[f"{model} component"] = partial(peers.spacy_component, model), plan.rounds
     systems |= {task: (partial(peers.library, _FAST, task), plan.long_rounds) for task in _TASKS}
     systems |= {model: (partial(peers.library, model), plan.long_rounds) for model in _TRANSFORMERS}
     systems["UDPipe"] = peers.udpipe, plan.long_rounds
     measured = _time_alternately(plan, systems)
     speeds = {name: figures["speed"] for name, figures in measured.items()}
-    titles = {model: f"Raw text to all layers, `{model}`" for model in _MODELS}
+    titles = {model: f"Raw text to chunks, trees and roles, `{model}`" for model in _MODELS}
     titles |= {f"{model} component": f"As a spaCy component, `{model}`" for model in (_STANDARD, _FAST)}
     titles |= {task: f"`{_FAST}` with `--tasks {task}`" for task in _TASKS}
     for name, title in titles.items():
         results.compare(f"{title}, words/s", speeds[name], speeds[_SPACY], _SPACY)
+    for model in (_STANDARD, _FAST):
+        title = f"With names and pronouns too, `{model}`, words/s"
+        results.compare(title, speeds[f"{model} whole"], speeds[_WHOLE_SPACY], _WHOLE_SPACY)
     results.compare(f"{titles[_STANDARD]}, words/s", speeds[_STANDARD], speeds["UDPipe"], "UDPipe 1")
     las = {model: _raw_las(model) for model in _MODELS}
     words = warm_up_and_text(plan)[2]
@@ -80,7 +87,7 @@ def raw_text(plan: Plan, results: Results) -> None:
 
 def _time_calls(system: str) -> Figures:
     """Time a call for each of the plain sentences, after a warm-up on other text."""
-    nlp = peers.load_spacy() if system == _SPACY else nlpstruct.load(system)
+    nlp = peers.load_spacy() if system == _SPACY else nlpstruct.load(system, peers.SYNTAX_AND_ROLES)
     for text in paragraphs("train", limit=100)[0]:
         nlp(text)
     texts = [case.text for case in read_cases()][: 5 if QUICK else None]
@@ -125,7 +132,7 @@ def _compile() -> None:
 
 def _stream(path: Path) -> Figures:
     with path.open(encoding="utf-8") as lines:
-        peers.library()(line.strip() for line in lines if line.strip())
+        peers.library(tasks=None)(line.strip() for line in lines if line.strip())
     return {"memory": peak_megabytes()}
 
 
@@ -137,21 +144,22 @@ def million_words(plan: Plan, results: Results) -> None:
             json.dumps(in_new_process(partial(write_long_text, text, 3000 if plan.quick else 1_000_000)))
         )
     words = json.loads(count.read_text())
-    spacy = _time_alternately(plan, {_SPACY: (peers.spacy_model, plan.minor_rounds)})[_SPACY]
+    spacy = _time_alternately(plan, {_SPACY: (partial(peers.spacy_model, True), plan.minor_rounds)})[_SPACY]
     tag = partial(_command, *COMMAND, "tag", str(text), "--from", "text", "-o", str(output))
     measured = alternate(
         "long text", {"tag": (tag, plan.long_rounds), "library": (partial(_stream, text), 1)}
     )
     output.unlink()
     speed = words / measured["tag"]["seconds"]
-    results.compare(f"`nlpstruct tag` to CoNLL-U on {words:,} words, words/s", speed, spacy["speed"], _SPACY)
+    title = f"`nlpstruct tag` to all layers in CoNLL-U, on {words:,} words, words/s"
+    results.compare(title, speed, spacy["speed"], _WHOLE_SPACY)
     for name, title in {"tag": "`nlpstruct tag`", "library": "the library"}.items():
         results.add(f"Peak memory of {title} on {words:,} words, MB", measured[name]["memory"], ",.0f")
 
 
 def start_up(plan: Plan, results: Results) -> None:
     _compile()
-    program = f"import spacy; spacy.load({peers.SPACY_MODEL!r}, exclude=['ner'])(input())"
+    program = f"import spacy; spacy.load({peers.SPACY_MODEL!r})(input())"
     commands = {
         _SPACY: [sys.executable, "-c", program],
         "tag": [*COMMAND, "tag"],
@@ -162,7 +170,8 @@ def start_up(plan: Plan, results: Results) -> None:
         if not plan.quick:
             jobs["first run"] = (partial(_command, *commands["tag"], NUMBA_CACHE_DIR=empty), 1)
         seconds = {name: figures["seconds"] for name, figures in alternate("start-up", jobs).items()}
-    results.compare_times("From a cold process to one sentence, s", seconds["tag"], seconds[_SPACY], _SPACY)
+    title = "From a cold process to one sentence, s"
+    results.compare_times(title, seconds["tag"], seconds[_SPACY], _WHOLE_SPACY)
     if not plan.quick:
         results.add("The same on the very first run, which compiles, s", seconds["first run"], ".1f")
     results.add("`nlpstruct --help`, s", seconds["help"], ".2f")

@@ -42,7 +42,7 @@ def build(corpora: Path, output: Path, text: Path, teacher: str, words: int, job
     if not files:
         raise InputError("found no .txt files", str(text))
     digests = [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
-    recipe = {"teacher": model.checksum(), "words": words, "files": digests}
+    recipe = {"teacher": model.checksum(), "words": words, "unit": "paragraph", "files": digests}
     manifest = output / "open-text.json"
     if not manifest.exists():
         excluded = held_out.HeldOut(corpora, [*output.glob("*dev.conllu"), *output.glob("*test.conllu")])

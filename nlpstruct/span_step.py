@@ -25,7 +25,7 @@ Tags = list[str | None]
 SPAN_WIDTHS = 6
 """Spans may be of any length, but those of this many words or more share one whole-span score."""
 SPAN_FEATURES = {"span": ["width", "first.tag + last.tag", "first.shape + last.shape"]}
-_WORD_ARRAYS = ("open", "close", "inside")
+WORD_ARRAYS = ("open", "close", "inside")
 
 
 class SpanStep(Step[Sentence]):
@@ -73,30 +73,30 @@ class SpanStep(Step[Sentence]):
         facets = [[""], *([f"type {name}", "any"] for name in self._types[1:])]
         pairs = [[f"{left}>{right}"] for left in self._types for right in self._types]
         return {
-            **{name: Block(self._features, facets, bits=20) for name in _WORD_ARRAYS},
+            **{name: Block(self._features, facets, bits=20) for name in WORD_ARRAYS},
             "spans": Block(self._span_features, [[name] for name in self._types], bits=20),
             "transitions": Block({"transitions": ["bias"]}, pairs, bits=1),
         }
 
     def widths(self) -> dict[str, int]:
-        return dict.fromkeys((*_WORD_ARRAYS, "spans"), len(self._types)) | {
+        return dict.fromkeys((*WORD_ARRAYS, "spans"), len(self._types)) | {
             "transitions": len(self._types) ** 2
         }
 
     def heads(self) -> dict[str, Head]:
-        words = dict.fromkeys(_WORD_ARRAYS, Head(["here"], width=96))
+        words = dict.fromkeys(WORD_ARRAYS, Head(["here"], width=96))
         return words | {"spans": Head(["first", "last"], ["width"], 32, 32), "transitions": Head()}
 
     def build_problem(self, examples: Sequence[Sentence], run: Run) -> Problem:
         table = self.table(examples)
         structure = Segmentation(table.offsets, len(self._types), SPAN_WIDTHS)
-        items = dict.fromkeys(_WORD_ARRAYS, Items.of(table, {"here": np.arange(len(table))}))
+        items = dict.fromkeys(WORD_ARRAYS, Items.of(table, {"here": np.arange(len(table))}))
         items |= {"spans": _span_items(table), "transitions": Items.single(table)}
         joined, known = joined_words(examples, run), list(map(self._known_tags, examples))
         compatible = None
         if joined is not None or any(known):
             compatible = np.ones(structure.size, np.bool_)
-            opens, closes, inside = (structure.view(compatible, name) for name in _WORD_ARRAYS)
+            opens, closes, inside = (structure.view(compatible, name) for name in WORD_ARRAYS)
             tags = [own or [None] * len(sentence) for own, sentence in zip(known, examples, strict=True)]
             opens[:], closes[:], inside[:] = _masks(tags, self._types).transpose(1, 0, 2)
             if joined is not None:

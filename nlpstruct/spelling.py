@@ -23,6 +23,8 @@ _JOINER = re.compile("(?<=[A-Za-z])[\u200c\u200d]+")
 _APOSTROPHE = re.compile(
     rf"(?<=[^\W_])[{APOSTROPHES}](?=[^\W\d_])|^[{APOSTROPHES}](?=(?:s|m|d|re|ve|ll)$)", re.IGNORECASE
 )
+_IS_PLAIN = re.compile(r"[!-%'-;=-_a-~]*").fullmatch
+"""ASCII without spaces, markup and grave accents."""
 _LINE_BREAK = re.compile(r"(?<=[^\W\d_])[-\xad\u2010¬]\s+(?=[^\W\d_])")
 _WRAP = re.compile(r"\r\n|[\r\n]| [\r\n]")
 _UNSPACED = re.compile("[\u3001-\u30ff\u4e00-\u9fff\uff01-\uff65]")
@@ -113,6 +115,8 @@ def without_markup(text: str, marks: list[Mark]) -> str:
 
 def plain_letters(text: str) -> str:
     """Return text in NFC, without invisible marks or ligatures, and with plain apostrophes in its words."""
+    if _IS_PLAIN(text):
+        return text
     if len(text) <= _LONGEST_COMPOSED:
         text = unicodedata.normalize("NFC", text)
     return _APOSTROPHE.sub("'", _JOINER.sub("", text.translate(_PLAIN)))
@@ -120,7 +124,7 @@ def plain_letters(text: str) -> str:
 
 def normalise(word: str) -> str:
     """Spell a word as corpora do: in plain letters and ASCII punctuation, on one line, without markup."""
-    if word.isascii() and word.isalnum():
+    if (word.isascii() and word.isalnum()) or _IS_PLAIN(word):
         return word
     if "&" in word or "<" in word:
         word = without_markup(word, find_markup(word)).strip() or word

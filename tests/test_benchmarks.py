@@ -30,6 +30,7 @@ COMMANDS = [
     "server.py",
     "training_scale.py",
     "treebanks.py portuguese portuguese-roles english-roles tag-sets",
+    "versions.py",
 ]
 
 

@@ -34,7 +34,7 @@ _WANTED = """want wish hope ask request urge call beg plead demand order instruc
     intention desire effort proposal goal commit commitment petition push press pressure warn"""
 _BEFORE_INFINITIVES = {
     **_each(Reason("wanted"), _WANTED),
-    **_each(Reason("future"), "go gon about set due expect schedule slate predict project forecast"),
+    **_each(Reason("future"), "be go gon about set due expect schedule slate predict project forecast"),
     **_each(Reason("wanted", False), "have get choose decide decision like love"),
     **_each(
         Reason("possible", False), "able possible likely unlikely seem appear allow permit authorize let"
@@ -59,7 +59,7 @@ _BEFORE_NOUNS = {
 _BEFORE_FOR = frozenset({"call", "ask", "hope", "push", "appeal", "plan", "apply", "wait", "prepare", "need"})
 _ADJECTIVES = {
     **_each(Reason("wanted"), "propose plan intend attempt"),
-    **_each(Reason("future"), "future upcoming forthcoming expect schedule impending"),
+    **_each(Reason("future"), "future upcoming forthcoming expect schedule impending imminent"),
     **_each(Reason("possible"), "possible potential any"),
 }
 
@@ -90,12 +90,14 @@ def _in_clause(tree: Tree, word: int) -> Reason | None:
         return Reason("conditional")
     if "?" in "".join(tree.child_forms(word, "punct")) and not _introduces_quotation(tree, word):
         # "Why did she leave?" takes it for granted that she left.
-        return Reason("question", tree.has_relation(tree.extent(word)[0], "aux", "cop"))
+        return Reason("question", _asks_whether(tree, word))
     for auxiliary in tree.children(word, "aux"):
         if tree.forms[auxiliary] == "would" and tree.has_relation(word, "ccomp"):  # said that she would
             return Reason("future")
         if tree.forms[auxiliary] == "'d" and tree.tag(auxiliary) == "MD":
             return _AUXILIARIES["would"]
+        if tree.forms[auxiliary] == "could" and tree.children(word, "cop"):
+            return Reason("possible")
         if reason := _AUXILIARIES.get(tree.forms[auxiliary]):
             return reason
     for modifier in tree.children(word, "advmod", "discourse"):
@@ -110,6 +112,16 @@ def _in_clause(tree: Tree, word: int) -> Reason | None:
         if not tree.children(word, "nsubj", "csubj", "expl"):
             return Reason("wanted", False)
     return None
+
+
+def _asks_whether(tree: Tree, word: int) -> bool:
+    """Recognise "Did she leave?" by its inversion, and "What is it?", which takes nothing for granted."""
+    if tree.tag(word).startswith("W"):
+        return True
+    first = min(tree.children(word, "aux", "cop"), default=word)
+    subjects = tree.children(word, "nsubj", "expl")
+    is_inverted = first < word and all(first < subject for subject in subjects)
+    return is_inverted and not any(tree.tag(w).startswith("W") for w in range(tree.extent(word)[0], first))
 
 
 def _introduces_quotation(tree: Tree, verb: int) -> bool:

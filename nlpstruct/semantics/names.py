@@ -14,6 +14,11 @@ TITLES = {
     **dict.fromkeys(["dr", "prof", "professor", "president", "senator", "sen", "gov", "rev"], ""),
     **dict.fromkeys(["captain", "colonel", "general"], ""),
 }
+JOINED_COUNTRIES = frozenset({
+    ("trinidad", "tobago"), ("bosnia", "herzegovina"), ("antigua", "barbuda"), ("kitts", "nevis"),
+    ("tome", "principe"), ("turks", "caicos"), ("wallis", "futuna"),
+})  # fmt: skip
+"""The words on both sides of the "and" in a country's name."""
 _LEGAL_FORMS = frozenset({
     "inc", "incorporated", "corp", "corporation", "co", "company", "ltd", "limited", "plc", "llc", "ag",
     "group",

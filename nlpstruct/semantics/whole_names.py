@@ -3,21 +3,13 @@
 from collections.abc import Iterator
 
 from nlpstruct.document import Span
-from nlpstruct.semantics.names import TITLES, plain_words
+from nlpstruct.semantics.names import JOINED_COUNTRIES, TITLES, plain_words
 from nlpstruct.semantics.tree import Tree
 
 _ENTITIES = {
     **dict.fromkeys(["PER", "PERSON"], "PER"),
     **dict.fromkeys(["ORG", "ORGANIZATION"], "ORG"),
     **dict.fromkeys(["LOC", "LOCATION", "GPE", "FAC"], "LOC"),
-}
-_JOINED_COUNTRIES = {
-    ("trinidad", "tobago"),
-    ("bosnia", "herzegovina"),
-    ("antigua", "barbuda"),
-    ("kitts", "nevis"),
-    ("tome", "principe"),
-    ("turks", "caicos"),
 }
 
 
@@ -70,4 +62,4 @@ def _parts(tree: Tree, head: int, takes_conjuncts: bool = False) -> Iterator[int
 
 def _are_one_name(tree: Tree, first: int, second: int) -> bool:
     words = tuple(plain_words(f"{tree.forms[first]} {tree.forms[second]}"))
-    return words in _JOINED_COUNTRIES or "&" in tree.child_forms(second, "cc")
+    return words in JOINED_COUNTRIES or "&" in tree.child_forms(second, "cc")

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nlpstruct.scoring.words import Memo
+from nlpstruct.scoring.words import Coder, pack_codes
 
 from .constraints import numbered_role
 
 _NUMBERS = range(6)
+_ROLES = [f"ARG{number}" for number in _NUMBERS]
 FIELDS = tuple(f"{kind}{number}" for kind in ("function", "thematic") for number in _NUMBERS)
 """Each field holds the id of a function tag or thematic role, or 0 if the roleset has none for that role."""
 
@@ -38,16 +39,16 @@ class RoleMeanings:
         self._tables = state["roles"], state["thematic_roles"]
         names = names_in_order(state)
         self._ids = {name: number for number, name in enumerate(names, 1)}
-        self._rows = Memo(self._row, 10_000)
+        self._rows = Coder(self._row, len(FIELDS))
         self.count = len(names) + 1
 
-    def _row(self, roleset: str | None) -> list[int]:
+    def _row(self, roleset: str | None) -> bytes:
         tables = (table.get(roleset, {}) for table in self._tables)
-        return [self._ids.get(roles.get(f"ARG{number}"), 0) for roles in tables for number in _NUMBERS]
+        return pack_codes(*[self._ids.get(roles.get(role), 0) for roles in tables for role in _ROLES])
 
     def values(self, rolesets: Sequence[str | None]) -> NDArray[np.int32]:
         """Return the ids as an array of shape (fields, rolesets)."""
-        return np.array([self._rows[name] for name in rolesets], np.int32).reshape(-1, len(FIELDS)).T
+        return self._rows(list(rolesets)).view(np.int32).T
 
     @staticmethod
     def label_classes(labels: Sequence[str]) -> list[tuple[int, str]]:

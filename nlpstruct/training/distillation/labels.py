@@ -66,6 +66,7 @@ def label(
         "teacher": teacher.model.checksum(),
         "tasks": teacher.tasks,
         "encoding": encoding,
+        "unit": "paragraph",
         "files": list(map(file_digest, files)),
     }
     manifest = folder / _MANIFEST
