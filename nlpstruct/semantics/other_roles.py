@@ -5,7 +5,7 @@ import re
 from nlpstruct import roles
 from nlpstruct.document import Frame, Span
 from nlpstruct.semantics.keys import is_amount
-from nlpstruct.semantics.participants import PARTICIPANT_ROLES, participant
+from nlpstruct.semantics.participants import PARTICIPANT_ROLES, opens_modifier, participant
 from nlpstruct.semantics.tree import Tree
 
 CIRCUMSTANCE_ROLES = {"time": "ARGM-TMP", "place": "ARGM-LOC"}
@@ -47,7 +47,8 @@ def relation(tree: Tree, frame: Frame) -> str:
         )
         if (takes_side and not argument.label.startswith("ARGM")) or (is_verb and preposition == "against"):
             return f"{frame.lemma} {preposition.replace('in favour of', 'for')}"
-        if is_verb and argument.label == "ARG1" and preposition != "by":
+        is_object = is_verb and argument.label == "ARG1" and preposition != "by"
+        if is_object and not opens_modifier(tree, argument.start, participant(tree, argument.pieces).root):
             return f"{frame.lemma} {preposition}"
     return frame.lemma
 

@@ -1,5 +1,6 @@
 """Turning an argument into a participant: a phrase without its preposition, and a head word."""
 
+from itertools import product
 from typing import NamedTuple
 
 from nlpstruct.document import Frame, Span
@@ -16,6 +17,10 @@ _QUANTIFIERS = frozenset(
     | {"much", "more", "most", "half", "lot", "majority", "percent", "%", "dozen", "ten", "hundred"}
     | {"thousand", "million", "billion", "third", "quarter", "fifth"}
 )
+# "A number of people" are people, but it is "the number of people" that rises.
+_INDEFINITE_QUANTIFIERS = frozenset({"number", "total", "couple", "handful"})
+# Whoever is arrested "on suspicion of murder" is arrested for murder.
+_GROUNDS = frozenset({("on", "suspicion", "of"), ("on", "charge", "of"), ("in", "connection", "with")})
 _TYPES: dict[str | None, str] = {"PROPN": "name", "NOUN": "noun", "PRON": "pronoun", "DET": "pronoun"}
 _POSSESSIVES = {
     "my": "I",
@@ -152,9 +157,15 @@ def _covered(tree: Tree, word: int, span: Span) -> int:
 
 def _quantified(tree: Tree, word: int, end: int) -> int:
     """Return "rebels" for the head of "some of the rebels", and any other word itself."""
-    if tree.lemma(word).lower() in _QUANTIFIERS or tree.sentence.upos[word] == "NUM":
-        for child in tree.children(word, "nmod", "obl"):
-            if word < child < end and "of" in tree.child_forms(child, "case"):
+    lemma = tree.lemma(word).lower()
+    is_quantifier = lemma in _QUANTIFIERS or tree.sentence.upos[word] == "NUM"
+    if lemma in _INDEFINITE_QUANTIFIERS:
+        is_quantifier = "a" in tree.child_forms(word, "det")
+    for child in tree.children(word, "nmod", "obl"):
+        if word < child < end:
+            prepositions = tree.child_forms(child, "case")
+            phrases = product(tree.child_forms(word, "case"), [lemma], prepositions)
+            if (is_quantifier and "of" in prepositions) or not _GROUNDS.isdisjoint(phrases):
                 return _quantified(tree, child, end)
     return word
 
@@ -208,4 +219,10 @@ def _is_preposition(tree: Tree, word: int, root: int, span: Span) -> bool:
     if tree.has_relation(word, "mark"):  # from leaving
         return sentence.xpos[root] == "VBG" and not tree.children(root, "aux") and tree.forms[word] != "that"
     is_clause = any(span.start <= copula < span.end for copula in tree.children(root, "cop"))
-    return tree.has_relation(word, "case") and not is_clause
+    return tree.has_relation(word, "case") and not is_clause and not opens_modifier(tree, word, root)
+
+
+def opens_modifier(tree: Tree, preposition: int, root: int) -> bool:
+    """Return whether a preposition belongs to a phrase before the root, as in "at least six people"."""
+    parent = tree.parent(preposition)
+    return parent is not None and preposition < parent < root and not tree.has_relation(parent, "compound")

@@ -92,6 +92,8 @@ def test_speakers(nlp, text, lemma, speaker):
         ("The mayor, Ola Berg, hired a cook.", "hire", ("Ola Berg", "cook")),
         ('"I hired a cook," said Ola Berg.', "hire", ("Ola Berg", "cook")),
         ("They invested $50 million.", "invest", ("they", "$50 million")),
+        ("A number of people left the hall.", "leave", ("people", "hall")),
+        ("The ministry counted the number of cases.", "count", ("ministry", "number")),
         ("They like each other.", "like", ("they", "each other")),
         ("Police prevented the marchers from reaching the square.", "reach", ("marcher", "square")),
         ("Russia accused Ukraine of attacking the bridge.", "attack", ("Ukraine", "bridge")),
@@ -117,6 +119,19 @@ def test_keys(nlp, text, lemma, keys):
 )
 def test_nothing_is_dropped(nlp, text, expected):
     assert cells(nlp, text, "*", "relation destination more") == [expected]
+
+
+@pytest.mark.parametrize(
+    ("text", "lemma", "expected"),
+    [
+        ("The storm killed at least six people.", "kill", ("kill", "at least six people", "")),
+        ("Police said at least six people died.", "say", ("say", "at least six people died", "")),
+        ("Police arrested a man on suspicion of murder.", "arrest", ("arrest", "a man", "murder")),
+        ("Police arrested a man in connection with the theft.", "arrest", ("arrest", "a man", "theft")),
+    ],
+)
+def test_set_phrases_are_neither_relations_nor_keys(nlp, text, lemma, expected):
+    assert cells(nlp, text, lemma, "relation patient other_key") == [expected]
 
 
 def test_patterns_find_keys_and_relations(nlp):

@@ -113,9 +113,6 @@ CHANGES = {"lower": str.lower, "upper": str.upper, "bullet": "- {}".format, "emo
 @pytest.mark.parametrize("model", ["nlp", "fast"])
 @pytest.mark.parametrize("style", CHANGES)
 def test_the_tree_survives_the_way_people_type(request, model, style):
-    if model == "nlp" and style in ("lower", "bullet"):
-        reason = "en-standard gives even odds to the two attachments of 'to John', and these styles tip them"
-        request.applymarker(pytest.mark.xfail(reason=reason))
     nlp, change = request.getfixturevalue(model), CHANGES[style]
 
     def analysis(text):
