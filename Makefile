@@ -75,7 +75,7 @@ model-standard: $(VENV)/.torch
 	$(LABEL)
 	$(BIN)/nlpstruct distill --teacher $(TEACHER) --init en-standard --tasks ner,chunking,srl \
 		--labels $(EWT)/open-text $(GOLD:%=--train $(EWT)/%.conllu) --dev $(EWT)/uner-dev.conllu \
-		--epochs 4 $(FAST) -o build/en-standard-1.model
+		--epochs 3 $(FAST) -o build/en-standard-1.model
 	$(BIN)/nlpstruct train $(COREFERENCE) $(call PARTS,10) --init build/en-standard-1.model --epochs 4 \
 		-o nlpstruct/pretrained/en-standard.model
 
