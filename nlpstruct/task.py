@@ -258,9 +258,12 @@ class Task(ABC, Generic[Example]):
     def join_sentences(self, sentences: Sequence[Sentence], memory: Memory) -> None:
         """Complete what depends on all earlier sentences, given annotated ones in order.
 
-        A task that reads documents ends `annotate` with this. Where workers annotated the pieces of a file,
-        it is called once more for the whole file.
+        A task that reads documents ends `annotate` with this.
         """
+
+    def join_piece(self, sentences: Sequence[Sentence], memory: Memory, run: Run) -> None:
+        """Correct the next piece of a file, which a worker annotated without seeing the earlier ones."""
+        self.join_sentences(sentences, memory)
 
     @classmethod
     def run_for_inputs(cls, run: Run, trainer: str) -> Run:

@@ -9,10 +9,11 @@ from functools import cached_property
 from typing import Any
 
 from nlpstruct import formats, output
-from nlpstruct.batching import BATCH_WORDS, Batch, Memory, sentence_batches
+from nlpstruct.batching import BATCH_WORDS, Batch, Memory, one_blas_thread, sentence_batches
 from nlpstruct.document import Sentence
 from nlpstruct.errors import InputError
 from nlpstruct.files import file_digest
+from nlpstruct.inference.markup import with_marks, without_marks
 from nlpstruct.inference.messages import Message, capture_warnings
 from nlpstruct.inference.pipeline import Pipeline
 from nlpstruct.inference.splitting import is_raw
@@ -44,7 +45,7 @@ class Result:
     Attributes:
         is_last: whether the input ends here.
         drafts: the formatted sentences.
-        sentences: the annotated sentences instead, if their formatting has to wait for `Job.finish`.
+        sentences: the annotated sentences instead, without their marks, if they have to wait for `Job.finish`.
         count, skipped: the number of sentences that were read, and of malformed items besides.
     """
 
@@ -121,11 +122,11 @@ class Job:
                 sentences = self._read(piece.content, run, result)
                 limit = BATCH_WORDS // (self.k_best or 1)
                 for batch in sentence_batches(sentences, piece.content.ends_document, limit):
-                    annotated = self._annotate(batch, run)
-                    if self.pipeline.document_tasks:
-                        result.sentences += annotated
+                    if self.pipeline.document_tasks and self.k_best is None:
+                        batch[:] = [without_marks(sentence, run) for sentence in batch]
+                        result.sentences += self._annotate(batch, run)
                     else:
-                        result.drafts += output.drafts(annotated, self.to, self.events)
+                        result.drafts += output.drafts(self._annotate(batch, run), self.to, self.events)
             except InputError as error:
                 result.error = error
         # Sentences and their spans form reference cycles, which would pile up between automatic collections.
@@ -136,9 +137,10 @@ class Job:
         """Return a piece's drafts, after joining its sentences to those of the input's earlier pieces."""
         if not result.sentences:
             return result.drafts
-        for task in self.pipeline.document_tasks:
-            task.join_sentences(result.sentences, memory)
-        return output.drafts(result.sentences, self.to, self.events)
+        with one_blas_thread():
+            for task in self.pipeline.document_tasks:
+                task.join_piece(result.sentences, memory, self.pipeline.run(self.keep))
+        return output.drafts(list(map(with_marks, result.sentences)), self.to, self.events)
 
     def _read(self, content: formats.Source | Batch, run: Run, result: Result) -> Iterable[Sentence]:
         """Return the sentences to annotate. An error in reading is recorded, so that they are not lost."""
@@ -161,7 +163,8 @@ class Job:
         if self.k_best is not None:
             return pipeline.rank_batch(batch, run, self.k_best, pipeline.task_to_rank(self.k_best, self.rank))
         if self.reuse_roles:
-            pipeline.annotate_batch(Batch([s for s in batch if s.frames is None], batch.ends_document), run)
+            untagged = [sentence for sentence in batch if sentence.frames is None]
+            pipeline.annotate_batch(Batch(untagged, batch.ends_document, batch.memory), run)
         else:
             pipeline.annotate_batch(batch, run)
         return batch

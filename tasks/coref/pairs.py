@@ -55,7 +55,8 @@ class Pairs:
     def __init__(self, examples: Sequence[Sentence]) -> None:
         earlier = {id(s): s for example in examples for s in example.context or ()}
         own = set(map(id, examples))
-        sentences = [*examples, *(s for key, s in earlier.items() if key not in own)]
+        others = [s for key, s in earlier.items() if key not in own]
+        sentences = [*examples, *others] if others else examples
         self.table = word_table(sentences, "lemma", "tag", "deprel")
         self.trees = list(map(Tree, sentences))
         self.candidates = list(map(find_candidates, self.trees))

@@ -38,6 +38,17 @@ def test_text_gives_the_same_in_every_format(cli, nlp, prose, small_pieces, tmp_
     assert cli("tag", path, "--to", to).out == whole(nlp, path, to)
 
 
+@pytest.mark.parametrize("format", ["text", "lines"])
+def test_pronouns_marks_and_quotations_carry_on(cli, nlp, small_pieces, tmp_path, format):
+    story = "Mary Lund<sup>[3]</sup> opened the shop.\n\nShe <b>sold</b> bread to her brother.\n\n"
+    speech = 'He said, "I like it.\n' + "We buy our bread here.\n" * 40 + 'It is good."\n\n'
+    (path := tmp_path / "a.txt").write_text(story * 20 + speech + story)
+    found = cli("tag", path, "--from", format, "--to", "jsonl").out
+    assert found == whole(nlp, path, "jsonl", format)
+    mentions = [mention for line in found.splitlines() for mention in json.loads(line)["mentions"]]
+    assert len({mention["chain"] for mention in mentions if mention["text"] == "She"}) == 1
+
+
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r", "\r\r\n"])
 @pytest.mark.parametrize("format", ["text", "lines", "tokens"])
 def test_offsets_paragraphs_and_lines_carry_on(cli, nlp, prose, small_pieces, tmp_path, format, end):

@@ -152,7 +152,7 @@ def test_whole_spans_are_cut_by_nothing(either):
         edges = sum(edge in words[1:] for other in spans for edge in (other.start, other.end))
         return edges, sum(sentence.heads[word] not in words for word in words) - 1
 
-    assert np.sum([cuts(sentence) for sentence in either.annotate(sentences)], 0).all()
+    assert np.sum([cuts(sentence) for sentence in either.annotate(sentences, "ner")], 0).all()
     found = list(opened(either, keep_whole=["entities"]).annotate(sentences))
     assert {cuts(sentence) for sentence in found} == {(0, 0)} and all(map(is_legal, found))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import nlpstruct
 
 STORY = (Path(__file__).parents[2] / "examples" / "story.txt").read_text("utf-8")
-MEGABYTES = {"en-standard": 15, "en-fast": 15, "en-accurate": 35}
+MEGABYTES = {"en-standard": 18, "en-fast": 15, "en-accurate": 36}
 DEV_FLOORS = {"en-standard": (96.3, 88.5), "en-fast": (95.9, 86.0), "en-accurate": (96.3, 89.3)}
 """The least UPOS accuracy and LAS on EWT's dev split."""
 

@@ -148,7 +148,7 @@ def test_patterns_find_keys_and_relations(nlp):
 def test_pronouns_take_the_keys_of_their_chains(story_model, nlp):
     text = "Ola Berg lifted a cake. Tom Lund painted a boat. She cleaned it."
     linked = nlpstruct.load(story_model)(text)
-    sentences = list(nlp.annotate(linked))
+    sentences = list(nlp.annotate(linked, keep="ner,coref"))
     columns = ("agent", "agent_key", "agent_entity", "patient_key")
     [row] = nlpstruct.events(sentences, "clean ARG0=Berg")
     assert [row[name] for name in columns] == ["She", "Ola Berg", "PER", "boat"]

@@ -6,6 +6,7 @@ Other layouts, such as GUM's, also begin with the first two.
 
 import re
 from collections.abc import Sequence
+from unicodedata import normalize
 from urllib.parse import unquote
 from zlib import crc32
 
@@ -86,4 +87,5 @@ def _fields(mention: Mention) -> str:
 
 
 def _quote(text: str) -> str:
+    text = normalize("NFC", text)
     return _RESERVED.sub(lambda match: "".join(f"%{byte:02X}" for byte in match[0].encode()), text)

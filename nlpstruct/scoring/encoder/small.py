@@ -39,7 +39,8 @@ def embedding_rows(table: Table, given_tags: Codes | None, vocabulary: Codes) ->
 
 
 class _LastBatch(threading.local):
-    key: tuple[list[list[str]], bytes] | None = None
+    words: list[list[str]] | None = None
+    tags = b""
     vectors: Floats
 
 
@@ -71,17 +72,33 @@ class SmallEncoder:
                 raise ValueError("the encoder's layers do not fit together")
 
     def __call__(self, table: Table, given_tags: Codes | None = None) -> Floats:
-        """Return a vector for each word of the table. Successive steps on one batch share one pass."""
-        tags = b"" if given_tags is None else given_tags.tobytes()
-        if (table.words, tags) != self._last.key:
-            rows = embedding_rows(table, given_tags, self._vocabulary)
-            embedded = np.zeros((len(rows), self._embeddings.shape[1]), np.float32)
-            _embed(self._embeddings, self._scales, rows, embedded)
-            vectors = self._layers[0](embedded, table.offsets)
-            for layer in self._layers[1:]:
-                vectors += layer(vectors, table.offsets)
-            self._last.key, self._last.vectors = (list(map(list, table.words)), tags), vectors
-        return self._last.vectors
+        """Return a vector for each word of the table.
+
+        Successive steps on one batch share one pass, even if one of them appends sentences as its context.
+        """
+        last, tags = self._last, b"" if given_tags is None else given_tags.tobytes()
+        if last.words is None or tags != last.tags or table.words[: len(last.words)] != last.words:
+            last.vectors = self._encode(table, given_tags, 0)
+        elif len(table.words) > len(last.words):
+            last.vectors = np.concatenate([last.vectors, self._encode(table, given_tags, len(last.words))])
+        else:
+            return last.vectors
+        last.words, last.tags = list(map(list, table.words)), tags
+        return last.vectors
+
+    def _encode(self, table: Table, given_tags: Codes | None, first: int) -> Floats:
+        """Return the vectors of the sentences from the `first` on."""
+        start = table.offsets[first]
+        rows, offsets = (
+            embedding_rows(table, given_tags, self._vocabulary)[start:],
+            table.offsets[first:] - start,
+        )
+        embedded = np.zeros((len(rows), self._embeddings.shape[1]), np.float32)
+        _embed(self._embeddings, self._scales, rows, embedded)
+        vectors = self._layers[0](embedded, offsets)
+        for layer in self._layers[1:]:
+            vectors += layer(vectors, offsets)
+        return vectors
 
 
 def _check(arrays: Mapping[str, NDArray[Any]]) -> None:
