@@ -45,7 +45,7 @@ class Result:
     Attributes:
         is_last: whether the input ends here.
         drafts: the formatted sentences.
-        sentences: the annotated sentences instead, without their marks, if they have to wait for `Job.finish`.
+        sentences: the annotated sentences instead, without their marks, if they must wait for `Job.finish`.
         count, skipped: the number of sentences that were read, and of malformed items besides.
     """
 

@@ -140,7 +140,7 @@ def _sections(page: _Page, sentence: Sentence) -> Iterator[tuple[str, Iterator[_
     elif sentence.partial_chunks:
         yield "chunks", _tagged(page, sentence, [tag or "_" for tag in sentence.partial_chunks])
     for name, spans in sentence.spans.items():
-        for tier in tiers(spans):
+        for tier in filter(None, tiers(spans)):
             yield name, _brackets(page, sentence, tier)
     yield "who", _referents(page, sentence)
     if any(head is not None for head in sentence.heads):

@@ -62,7 +62,10 @@ class Name(NamedTuple):
         if short.words == full.words:
             return True
         if full.label == "PER":
-            shares_an_end = short.words[0] == full.words[0] or short.words[-1] == full.words[-1]
+            has_surname = "of" not in full.words  # As "Catherine of Aragon" has not.
+            shares_an_end = short.words[0] == full.words[0] or (
+                has_surname and short.words[-1] == full.words[-1]
+            )
             return shares_an_end and _is_subsequence(short.words, full.words)
         return short.is_acronym and len(full.words) > 1 and short.words[0] == full.initials
 

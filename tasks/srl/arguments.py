@@ -28,7 +28,7 @@ from . import candidates, constraints, features, gains, head_candidates, joint, 
 from .frames import BatchFrames, Frames, frames_of
 from .lexicon import Lexicon
 from .meanings import RoleMeanings
-from .shortlist import are_given, are_plausible
+from .shortlist import are_complete, are_given, are_plausible
 from .syntax import Forest
 
 _TRANSITIVE = {"ARG0": "PAG", "ARG1": "PPT"}
@@ -159,6 +159,8 @@ class Arguments(Step[Sentence]):
             is_kept = are_plausible(self._shortlist, items, self._least_odds)
             if len(batch.given):
                 is_kept |= are_given(batch, owners, starts, ends)
+            if not self._wide:  # Linear weights are better for having seen the easy negatives in training.
+                is_kept |= are_complete(batch)[owners]
             kept = np.flatnonzero(is_kept)
             offsets, starts, ends, owners = kept.searchsorted(offsets), starts[kept], ends[kept], owners[kept]
             values = values.take(kept, 1)

@@ -43,9 +43,8 @@ class Shortlist(Step[Sentence]):
         owners = owners_of(offsets)
         problem = _problem(candidates.items(batch, owners, starts, ends))
         problem.notes = owners, starts - batch.bases[owners], ends - batch.bases[owners]
-        is_open = np.array([s.partial_roles and not frame.complete for s, frame in batch.frames], np.bool_)
         is_given = are_given(batch, owners, starts, ends)
-        problem.compatible = np.stack([~is_given, is_given | is_open[owners]], 1).ravel()
+        problem.compatible = np.stack([~is_given, is_given | ~are_complete(batch)[owners]], 1).ravel()
         return problem
 
     def write(self, examples: Sequence[Sentence], problem: Problem, parts: Indices) -> None:
@@ -67,6 +66,11 @@ class Shortlist(Step[Sentence]):
 def are_plausible(shortlist: Predictor[Sentence], items: Items, least_odds: float) -> Mask:
     plausible: Mask = shortlist.scorer.score(_problem(items))[1::2] >= np.log(least_odds)
     return plausible
+
+
+def are_complete(batch: BatchFrames) -> Mask:
+    """Mark the frames that have all their arguments."""
+    return np.array([frame.complete or not s.partial_roles for s, frame in batch.frames], np.bool_)
 
 
 def are_given(batch: BatchFrames, owners: Indices, starts: Indices, ends: Indices) -> Mask:

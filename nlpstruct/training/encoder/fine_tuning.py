@@ -36,7 +36,7 @@ logger = logging.getLogger(__name__)
 
 _AGREEMENT = 0.98
 """The least mean cosine between a word's vectors before and after export."""
-_FEW_WORDS, _CAUTIOUS_PACE = 20_000, 0.06
+_FEW_WORDS, _CAUTIOUS_PACE = 20_000, 0.08
 """On fewer words, a bundled model continues with smaller batches and this share of the learning rates."""
 
 

@@ -72,6 +72,7 @@ def test_a_quotation_runs_on_to_the_end_of_its_paragraph(nlp):
         ("Recep Tayyip Erdoğan", "Erdogan", "PER", True),
         ("Mr Ola Berg", "Mrs Berg", "PER", False),
         ("Ola Berg", "Tom Berg", "PER", False),
+        ("Presidency of Ola Berg", "Berg", "PER", False),
         ("World Health Organization", "WHO", "ORG", True),
         ("the United States", "U.S.", "LOC", True),
         ("Acme Corp.", "Acme", "ORG", True),

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from collections import Counter
 from copy import deepcopy
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -120,6 +121,10 @@ def test_the_gradient_is_that_of_the_structures_likelihood(folder, toy):
         )
 
 
+def encoder_of(vectors):
+    return Mock(return_value=vectors, bits=16)
+
+
 def test_a_saved_model_and_the_trainer_score_as_pytorch_does(encoder, toy):
     gold = toy(40)
     trainer = trainer_for(encoder, gold, Settings("crf", 2))
@@ -130,7 +135,7 @@ def test_a_saved_model_and_the_trainer_score_as_pytorch_does(encoder, toy):
     for predictor, network in trainer.networks.items():
         problem = predictor.build_problem(gold, Run())
         weights = {name: head.weights() for name, head in network.arrays.items()}
-        saved = NeuralScorer(network.heads, weights, lambda table, tags: vectors.numpy())
+        saved = NeuralScorer(network.heads, weights, encoder_of(vectors.numpy()))
         expected = pytorch_scores(trainer, predictor, problem)
         for scorer in (saved, network):
             np.testing.assert_allclose(scorer.score(problem), expected, atol=3e-3, rtol=1e-3)
@@ -219,7 +224,7 @@ def test_a_role_is_scored_by_what_it_means_in_its_roleset(folder, toy):
     weights, vectors = network.arrays["labels"].weights(), np.ones((sum(map(len, gold)), 32), np.float32)
 
     def scores():
-        return NeuralScorer({"labels": head}, {"labels": weights}, lambda table, tags: vectors).score(problem)
+        return NeuralScorer({"labels": head}, {"labels": weights}, encoder_of(vectors)).score(problem)
 
     before = scores()
     weights["classes"][sorted(["PAG", "PPT", "theme"]).index("theme") + 1] = 1
