@@ -57,17 +57,18 @@ WITH_NAMES := tagging,ner,chunking,parsing,srl --train $(EWT)/uner-train.conllu 
 COREFERENCE := coref --copy tagging,ner,chunking,parsing,srl --dev $(EWT)/gum-dev.conllu \
 	--dev $(EWT)/litbank-dev.conllu --train $(EWT)/gum-train.conllu $(EWT)/litbank-train.conllu $(EWT)/gap-train.conllu
 
-# Training holds its data in memory, so en-fast learns from the first 38 files of labels.
-# EWT is given three times, or they would outweigh it.
+# Training holds its data in memory, so en-fast learns from the first 48 files of labels.
+# EWT is given four times, or they would outweigh it.
 model: $(VENV)/.dev
 	$(NEEDS_TEXT)
 	$(LABEL)
 	$(BIN)/nlpstruct corpus build clusters -o $(EWT)
-	$(BIN)/nlpstruct train $(WITH_NAMES) $(EWT)/uner-train.conllu $(EWT)/uner-train.conllu $(EWT)/gum-train.conllu \
-		$(EWT)/masc-roles.conllu $(call PARTS,38) --tokeniser rules --clusters $(EWT)/clusters.txt \
+	$(BIN)/nlpstruct train $(WITH_NAMES) $(EWT)/uner-train.conllu $(EWT)/uner-train.conllu $(EWT)/uner-train.conllu \
+		$(EWT)/gum-train.conllu $(EWT)/masc-roles.conllu $(call PARTS,48) \
+		--tokeniser rules --clusters $(EWT)/clusters.txt \
 		--candidates shortlist --batch 4 --epochs 3 --folds 2 --prune 0.3 -o build/en-fast-1.model
 	$(BIN)/nlpstruct train $(COREFERENCE) $(call PARTS,4) --base build/en-fast-1.model --epochs 3 --batch 8 \
-		--prune 0.3 -o nlpstruct/pretrained/en-fast.model
+		--prune 0.6 -o nlpstruct/pretrained/en-fast.model
 
 GOLD := uner-train uner-train uner-train train-quotations train-quotations masc-roles gum-train frame-examples
 model-standard: $(VENV)/.torch
