@@ -56,7 +56,22 @@ def features(tree: Tree, word: int, reason: Reason | None) -> set[str]:
         found |= {f"{own} under {above and above.status}" for own in (tag, relation)}
     if "?" in tree.forms[-1]:
         found.add(f"question {relation}")
-    return found
+    upwards = [word, *tree.ancestors(word)]
+    subjects = (tree.forms[subject] for own in upwards for subject in tree.children(own, "nsubj"))
+    person = next((subject_form(subject) or "noun" for subject in subjects), None)
+    found |= {f"{tag} by {person}", f"reason {status} by {person}", f"{tag} of {tree.lemma(word).lower()}"}
+    at_root = reason_for_doubt(tree, upwards[-1])
+    found.add(f"{tag} with root {tree.tag(upwards[-1])} {at_root and at_root.status}")
+    return found | {f"{tag} with {cue}" for cue in _cues(tree)}
+
+
+def _cues(tree: Tree) -> Iterator[str]:
+    """Yield what tells narrative from advice and speculation, anywhere in the sentence."""
+    for word, form in enumerate(tree.forms):
+        if tree.tag(word) in ("VBD", "VB"):
+            yield tree.tag(word)
+        elif tree.tag(word) == "MD" or form in ("?", "if", "you", "when"):
+            yield form
 
 
 def _clause(tree: Tree, word: int) -> Iterator[str]:
