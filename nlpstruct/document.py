@@ -102,7 +102,7 @@ class Span:
         """The span's syntactic head ("Friday" in "on Friday"), or None if there is no tree."""
         sentence = self.sentence
         if self.head_word is not None:
-            return sentence.tokens[self.head_word]
+            return _token(sentence, self.head_word)
 
         def rank(word: int) -> tuple[bool, int]:
             depth, ancestor = 0, sentence.heads[word]
@@ -111,7 +111,7 @@ class Span:
             return sentence.deprels[word] == "punct", depth
 
         attached = [word for word in range(self.start, self.end) if sentence.heads[word] is not None]
-        return sentence.tokens[min(attached, key=rank)] if attached else None
+        return _token(sentence, min(attached, key=rank)) if attached else None
 
     @property
     def pieces(self) -> list[Span]:
@@ -360,14 +360,7 @@ class Sentence:
 
     @property
     def tokens(self) -> list[Token]:
-        base = self.start_char
-        columns = (self.words, self.offsets, self.lemmas, self.upos, self.xpos, self.feats)
-        confidences: Sequence[float | None] = self.confidences or [None] * len(self)
-        rows = zip(*columns, self.heads, self.deprels, confidences, strict=True)
-        return [
-            Token(i, word, base + a, base + b, lemma, upos, xpos, feats, None if h == ROOT else h, rel, p)
-            for i, (word, (a, b), lemma, upos, xpos, feats, h, rel, p) in enumerate(rows)
-        ]
+        return [_token(self, i) for i in range(len(self))]
 
     @property
     def confidence(self) -> float | None:
@@ -469,6 +462,24 @@ class Document:
     def __repr__(self) -> str:
         opening = self.text if len(self.text) <= 40 else self.text[:39] + "…"
         return f"<Document {opening!r}, sentences: {len(self.sentences)}>"
+
+
+def _token(s: Sentence, i: int) -> Token:
+    start, end = s.start_char + s.offsets[i][0], s.start_char + s.offsets[i][1]
+    head, confidence = None if s.heads[i] == ROOT else s.heads[i], s.confidences[i] if s.confidences else None
+    return Token(
+        i,
+        s.words[i],
+        start,
+        end,
+        s.lemmas[i],
+        s.upos[i],
+        s.xpos[i],
+        s.feats[i],
+        head,
+        s.deprels[i],
+        confidence,
+    )
 
 
 def locate_words(words: Sequence[str], text: str) -> list[tuple[int, int]]:

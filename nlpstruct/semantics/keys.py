@@ -48,7 +48,7 @@ def key_of(tree: Tree, filler: Participant) -> Key:
     heads = (
         (filler.head, tree.parent(filler.head)) if tree.has_relation(filler.head, "flat") else (filler.head,)
     )
-    mentions = [m for m in tree.sentence.mentions or () if m.head and m.head.i in heads]
+    mentions = [m for m in tree.sentence.mentions or () if (head := m.head) and head.i in heads]
     mention = min(mentions, key=lambda m: m.end - m.start, default=None)
     # A corpus's chains have neither referents nor confidences, and are all trusted.
     if mention and (mention.referent or mention.confidence is None):

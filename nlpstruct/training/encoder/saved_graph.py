@@ -42,7 +42,7 @@ class SavedGraph(PieceEncoder):
         embedded = self.embeddings[pieces] + functional.embedding(shapes, self.shapes)
         weights = dict(zip(self._program.weights, self.encoder, strict=True))
         lengths, states = mask.sum(1), dict[int, Tensor]()
-        for length in lengths.unique().tolist():
+        for length in sorted(set(lengths.tolist())):
             rows = (lengths == length).nonzero().flatten()
             for own in rows.split(len(rows) if self._program.takes_batches else 1):
                 vectors = self._program(embedded[own, :length], weights)

@@ -72,7 +72,7 @@ class SmallNetwork(TrainableEncoder):
         words[vocabulary.searchsorted(arrays["vocabulary"])] = saved[UNKNOWN_WORD + 1 :]
         table = torch.tensor(np.concatenate([saved[: UNKNOWN_WORD + 1], words]), dtype=torch.float32)
         self._vocabulary = vocabulary
-        self.embeddings = nn.EmbeddingBag(*table.shape, mode="sum", sparse=True)
+        self.embeddings = nn.EmbeddingBag(len(table), table.shape[1], mode="sum", sparse=True)
         state = {"embeddings.weight": table}
         for number in range(_LAYERS):
             weights, biases = (torch.tensor(arrays[f"{key}{number}"]).float() for key in ("weights", "bias"))
