@@ -26,7 +26,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
 
 
 def calibration() -> None:
-    gold, nlp = nlpstruct.read(ewt("test")), nlpstruct.load(confidence=True)
+    gold, nlp = nlpstruct.read(ewt("test")), nlpstruct.load(tasks="chunking,srl", confidence=True)
     system = list(nlp.annotate(gold))
     figure = Figure((5, 3.2), layout="constrained")
     axes = figure.subplots()
