@@ -115,6 +115,8 @@ class Job:
         result = Result(piece.input, piece.content is None, piece.skipped, piece.error)
         if piece.content is None:
             return result
+        # The last piece's sentences and spans form cycles, which would pile up between automatic collections.
+        gc.collect(1)
         with capture_warnings():  # `validate` has already shown the warnings from building the pipeline.
             run = self.pipeline.run(self.keep)
         with capture_warnings() as result.messages:
@@ -129,8 +131,6 @@ class Job:
                         result.drafts += output.drafts(self._annotate(batch, run), self.to, self.events)
             except InputError as error:
                 result.error = error
-        # Sentences and their spans form reference cycles, which would pile up between automatic collections.
-        gc.collect(1)
         return result
 
     def finish(self, result: Result, memory: Memory) -> list[Any]:

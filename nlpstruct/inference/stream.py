@@ -1,5 +1,6 @@
 """Tagging files of any size: read pieces, tag them in parallel, and write the results in order."""
 
+import gc
 import logging
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -44,7 +45,7 @@ def tag_files(
     reader = _PieceReader(job.reading, progress)
     failed: set[int] = set()
     skipped = 0
-    results = executor.map(Job.tag, reader.read(paths, failed))
+    results = _freed_after_use(executor.map(Job.tag, reader.read(paths, failed)))
     for number, own_results in groupby(results, attrgetter("input")):
         joined = _JoinedResults(job, input_name(paths[number]))
         try:
@@ -55,6 +56,20 @@ def tag_files(
             destination.fail(number, error)
         skipped += joined.skipped
     report_skipped(skipped, reader.unit)
+
+
+def _freed_after_use(results: Iterable[Result]) -> Iterator[Result]:
+    """Collect each result's sentences, which live too long for the collector's young generations."""
+    try:
+        for number, result in enumerate(results):
+            yield result
+            result.sentences.clear()
+            if number:
+                gc.collect()
+            else:
+                gc.freeze()  # The model has been loaded by now, and need not be scanned again.
+    finally:
+        gc.unfreeze()
 
 
 class _PieceReader:

@@ -1,9 +1,11 @@
 """However an input is cut, the output is that of the input read whole."""
 
+import gc
 import gzip
 import io
 import json
 import random
+import weakref
 
 import pytest
 
@@ -11,6 +13,7 @@ import nlpstruct
 from nlpstruct import formats, output
 from nlpstruct.formats import pieces
 from nlpstruct.formats.io import feed
+from nlpstruct.inference.job import Job
 
 WRITTEN = ["conllu", "jsonl", "conll2000", "conll2012"]
 
@@ -87,6 +90,20 @@ def test_malformed_sentences_keep_their_lines_and_numbers(cli, nlp, documents, s
     status, out, err = cli("tag", path, "--to", "jsonl")
     assert (status, len(out.splitlines())) == (1, lines[: bad[0]].count(""))
     assert f"a.conll2000:{bad[0]}:" in err
+
+
+def test_the_sentences_of_earlier_pieces_are_freed(cli, prose, small_pieces, monkeypatch, tmp_path):
+    references, alive, finish = [], [], Job.finish
+
+    def note(job, result, memory):
+        alive.append(sum(reference() is not None for reference in references))
+        references.extend(map(weakref.ref, result.sentences))
+        return finish(job, result, memory)
+
+    monkeypatch.setattr(Job, "finish", note)
+    (path := tmp_path / "a.txt").write_text(prose(200))
+    assert cli("tag", path).status == 0
+    assert max(alive) < len(references) / 4 and not gc.get_freeze_count()
 
 
 def test_a_layer_is_missed_only_if_no_piece_has_it(cli, documents, small_pieces, tmp_path):
