@@ -66,7 +66,8 @@ def tag(path: Path, *options: object, model: str = "en-fast") -> Measurement:
     """Measure the command from its start to its last byte of output. The memory excludes Dask's workers."""
     start = time.perf_counter()
     with subprocess.Popen(
-        [*COMMAND, "tag", str(path), "-m", model, *map(str, options)], stdout=subprocess.PIPE
+        [*COMMAND, "tag", str(path), "-m", model, "--tasks", "chunking,srl", *map(str, options)],
+        stdout=subprocess.PIPE,
     ) as process:
         assert isinstance(process.stdout, io.BufferedReader)
         digest = hashlib.file_digest(process.stdout, "sha1").hexdigest()
