@@ -84,5 +84,8 @@ def test_a_script_runs_at_a_tiny_size(command, corpora, tmp_path):
     if "HF_HUB_OFFLINE forbids" in run.stderr:
         pytest.skip("the encoder of en-large has not been downloaded")
     assert run.returncode == 0, run.stderr
+    if script == "versions.py":  # It prints its table, and records nothing.
+        assert re.search(r"`en-fast` \|.*\d×", run.stdout)
+        return
     results = [json.loads(path.read_text("utf-8")) for path in (tmp_path / "results").iterdir()]
     assert results and all(len(rows) > 1 for result in results for rows in result["tables"].values())
