@@ -464,21 +464,21 @@ class Document:
         return f"<Document {opening!r}, sentences: {len(self.sentences)}>"
 
 
-def _token(s: Sentence, i: int) -> Token:
-    start, end = s.start_char + s.offsets[i][0], s.start_char + s.offsets[i][1]
-    head, confidence = None if s.heads[i] == ROOT else s.heads[i], s.confidences[i] if s.confidences else None
+def _token(sentence: Sentence, i: int) -> Token:
+    start, end = sentence.offsets[i]
+    head = sentence.heads[i]
     return Token(
         i,
-        s.words[i],
-        start,
-        end,
-        s.lemmas[i],
-        s.upos[i],
-        s.xpos[i],
-        s.feats[i],
-        head,
-        s.deprels[i],
-        confidence,
+        sentence.words[i],
+        sentence.start_char + start,
+        sentence.start_char + end,
+        sentence.lemmas[i],
+        sentence.upos[i],
+        sentence.xpos[i],
+        sentence.feats[i],
+        None if head == ROOT else head,
+        sentence.deprels[i],
+        sentence.confidences[i] if sentence.confidences else None,
     )
 
 

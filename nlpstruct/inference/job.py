@@ -115,7 +115,7 @@ class Job:
         result = Result(piece.input, piece.content is None, piece.skipped, piece.error)
         if piece.content is None:
             return result
-        # The last piece's sentences and spans form cycles, which would pile up between automatic collections.
+        # Earlier pieces' sentences and spans form cycles, which would pile up between automatic collections.
         gc.collect(1)
         with capture_warnings():  # `validate` has already shown the warnings from building the pipeline.
             run = self.pipeline.run(self.keep)

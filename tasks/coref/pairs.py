@@ -108,7 +108,7 @@ class Pairs:
         bounds = offsets_of(map(len, windows))
         sizes = self.starts[places + 1] - self.starts[places]
         # Each window's candidates, from its last one backwards.
-        firsts = np.append(0, sizes.cumsum())
+        firsts = offsets_of(sizes.tolist())
         listed = owners_of(firsts)
         nearest = self.starts[places + 1][listed] - 1 - (np.arange(len(listed)) - firsts[listed])
         sentences_back = (np.arange(len(places)) - bounds[owners_of(bounds)])[listed]

@@ -1,6 +1,5 @@
 """Every structure against brute-force enumeration, under random masks and ties."""
 
-import itertools
 from itertools import product
 
 import networkx as nx
@@ -142,7 +141,7 @@ def test_longer_trees_agree_with_the_ilp(kind):
 def test_the_shortcuts_of_eisners_algorithm_keep_it_exact(spread):
     """The best heads may be a tree already, and the arcs of the best tree may be far from the best."""
     random, structure = np.random.default_rng(0), complete_graph(ProjectiveTree, [5])
-    choices = itertools.product(*map(range, structure.incoming, structure.incoming[1:]))
+    choices = product(*map(range, structure.incoming, structure.incoming[1:]))
     trees = np.array([arcs for arcs in choices if is_tree(structure.heads[list(arcs)].tolist(), True)])
     for scores in spread * random.normal(size=(200, structure.size)):
         assert structure.best(scores).tolist() == trees[scores[trees].sum(1).argmax()].tolist()

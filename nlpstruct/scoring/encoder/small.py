@@ -89,10 +89,8 @@ class SmallEncoder:
     def _encode(self, table: Table, given_tags: Codes | None, first: int) -> Floats:
         """Return the vectors of the sentences from the `first` on."""
         start = table.offsets[first]
-        rows, offsets = (
-            embedding_rows(table, given_tags, self._vocabulary)[start:],
-            table.offsets[first:] - start,
-        )
+        rows = embedding_rows(table, given_tags, self._vocabulary)[start:]
+        offsets = table.offsets[first:] - start
         embedded = np.zeros((len(rows), self._embeddings.shape[1]), np.float32)
         _embed(self._embeddings, self._scales, rows, embedded)
         vectors = self._layers[0](embedded, offsets)
